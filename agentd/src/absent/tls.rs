@@ -1,0 +1,35 @@
+//! Stands in for `tls` in a build without that feature, where validation refuses `https://`.
+
+use std::io;
+
+use crate::features;
+use crate::http::{Identity, Socket, Stream};
+
+#[derive(Clone)]
+pub struct Connector;
+
+pub enum Acceptor {}
+
+impl Connector {
+    pub fn new(extra_roots: Option<&str>) -> io::Result<Self> {
+        extra_roots.map_or(Ok(Self), |_| Err(lacking()))
+    }
+
+    pub fn wrap(&self, _socket: Socket, _host: &str) -> io::Result<Box<dyn Stream>> {
+        Err(lacking())
+    }
+}
+
+impl Acceptor {
+    pub fn new(_identity: Identity) -> io::Result<Self> {
+        Err(lacking())
+    }
+
+    pub fn wrap(&self, _socket: Socket) -> io::Result<Box<dyn Stream>> {
+        match *self {}
+    }
+}
+
+fn lacking() -> io::Error {
+    io::Error::other(features::lacking("HTTPS", "tls"))
+}

@@ -1,0 +1,88 @@
+//! A run: steps from a task to an answer, with its budgets, its tools and its subagents.
+
+mod budget;
+mod exec;
+mod gate;
+mod run;
+mod toolbox;
+
+use std::sync::Arc;
+use std::{fmt, io};
+
+pub use budget::Limit;
+pub use gate::{Controls, Gate, Snapshot};
+pub use run::{Outcome, Run};
+pub use toolbox::{SPAWN_DESCRIPTION, spawn_schema};
+
+use crate::intel::IntelError;
+use crate::mcp::Server;
+use crate::tls::Connector;
+use crate::wait::Interrupt;
+
+/// What every run shares with the supervisor.
+pub struct Runtime {
+    pub gate: Gate,
+    pub tls: Connector,
+}
+
+/// What a run is asked to do.
+pub struct Task {
+    pub instruction: Option<String>,
+    pub resource: Option<Resource>,
+}
+
+/// The resource whose update started a run.
+pub struct Resource {
+    pub server: Arc<Server>,
+    pub uri: String,
+    /// `None` if the run has to read it.
+    pub content: Option<String>,
+}
+
+/// Why a run ended without an answer.
+#[derive(Debug)]
+pub enum RunError {
+    /// A drain stopped it at a step boundary.
+    Drained,
+    Cancelled,
+    Deadline,
+    Spent(Limit),
+    Intelligence(IntelError),
+    /// Its thread could not start, or its answer could not be printed.
+    Io(io::Error),
+}
+
+impl RunError {
+    /// The `status` of its `run.end` or `subagent.exit` event.
+    pub fn status(&self) -> &'static str {
+        match self {
+            Self::Drained => "drained",
+            Self::Cancelled => "cancelled",
+            Self::Deadline => "deadline",
+            Self::Spent(_) => "exhausted",
+            Self::Intelligence(_) | Self::Io(_) => "failed",
+        }
+    }
+}
+
+impl From<Interrupt> for RunError {
+    fn from(interrupt: Interrupt) -> Self {
+        match interrupt {
+            Interrupt::TimedOut => Self::Deadline,
+            Interrupt::Cancelled => Self::Cancelled,
+        }
+    }
+}
+
+impl fmt::Display for RunError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Drained => f.write_str("the daemon is draining"),
+            Self::Cancelled => f.write_str("the run was cancelled"),
+            Self::Deadline => f.write_str("the deadline passed"),
+            Self::Spent(limit) => write!(f, "the limit {} is reached", limit.key()),
+            Self::Intelligence(error) => error.fmt(f),
+            Self::Io(error) => error.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! The tools of one step, under names that a model endpoint accepts.
+
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::exec;
+use super::gate::Snapshot;
+use crate::intel::ToolOffer;
+use crate::mcp::{Server, Tool};
+
+pub const SPAWN_DESCRIPTION: &str =
+    "Give a task to a subagent, which has the same tools and a fresh context, and get its answer.";
+
+const MAX_NAME_BYTES: usize = 64;
+const MAX_PREFIX_BYTES: usize = 24;
+
+/// What a tool's name stands for.
+#[derive(Clone)]
+pub enum Target {
+    Subagent,
+    Exec,
+    Server(Arc<Server>, Arc<Tool>),
+}
+
+pub struct Toolbox {
+    /// The servers' tools come first, in the config's order.
+    tools: Vec<(String, Arc<Tool>, Target)>,
+}
+
+impl Toolbox {
+    pub fn new(snapshot: &Snapshot) -> Self {
+        let mut tools = Vec::new();
+        let mut taken = HashSet::new();
+        for server in &snapshot.servers {
+            for tool in server.tools() {
+                let name = wire_name(&server.name, &tool.name, |name| taken.contains(name));
+                if taken.insert(name.clone()) {
+                    tools.push((name, Arc::clone(&tool), Target::Server(Arc::clone(server), tool)));
+                }
+            }
+        }
+        // Neither of these names has the `__` that every server's tool has.
+        let mut add = |tool: Tool, target| tools.push((tool.name.clone(), Arc::new(tool), target));
+        if !snapshot.config.enable_exec.is_empty() {
+            add(exec::tool(&snapshot.config.enable_exec), Target::Exec);
+        }
+        add(
+            Tool { name: "subagent_spawn".into(), description: SPAWN_DESCRIPTION.into(), input_schema: spawn_schema() },
+            Target::Subagent,
+        );
+        Self { tools }
+    }
+
+    pub fn offers(&self) -> Vec<ToolOffer<'_>> {
+        self.tools
+            .iter()
+            .map(|(name, tool, _)| ToolOffer { name, description: &tool.description, input_schema: &tool.input_schema })
+            .collect()
+    }
+
+    pub fn find(&self, name: &str) -> Option<Target> {
+        self.tools.iter().find(|(known, ..)| known == name).map(|(.., target)| target.clone())
+    }
+}
+
+impl Target {
+    /// The `server` and `tool` of its events.
+    pub fn names(&self) -> (Option<&str>, &str) {
+        match self {
+            Self::Subagent => (None, "subagent.spawn"),
+            Self::Exec => (None, "exec"),
+            Self::Server(server, tool) => (Some(&server.name), &tool.name[..tool.name.floor_char_boundary(128)]),
+        }
+    }
+}
+
+pub fn spawn_schema() -> Value {
+    json!({
+        "type": "object",
+        "properties": {"instruction": {"type": "string", "description": "What the subagent is to do."}},
+        "required": ["instruction"],
+    })
+}
+
+/// `server__tool`, fitted to `[A-Za-z0-9_-]{1,64}`. A hash of the true names keeps it unique.
+fn wire_name(server: &str, tool: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let prefix = &server[..server.floor_char_boundary(MAX_PREFIX_BYTES)];
+    let fit = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    let mut name: String = format!("{prefix}__{tool}").chars().map(fit).collect();
+    if name.len() > MAX_NAME_BYTES || is_taken(&name) {
+        let mut hasher = DefaultHasher::new();
+        (server, tool).hash(&mut hasher);
+        name.truncate(MAX_NAME_BYTES - 9);
+        name += &format!("_{:08x}", hasher.finish() as u32);
+    }
+    name
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_that_collide_once_fitted_stay_distinct() {
+        let dotted = wire_name("fs", "read.file", |_| false);
+        assert_eq!(dotted, "fs__read_file");
+        assert_ne!(wire_name("fs", "read_file", |name| name == dotted), dotted);
+    }
+
+    #[test]
+    fn long_names_that_differ_only_at_the_end_stay_distinct() {
+        let [a, b] = ["a", "b"].map(|end| wire_name(&"s".repeat(99), &("é".repeat(127) + end), |_| false));
+        assert_ne!(a, b);
+        assert_eq!(a.len(), MAX_NAME_BYTES);
+    }
+}

@@ -1,0 +1,198 @@
+//! A config file as a tree that keeps key order and repeated keys, whatever its syntax.
+
+mod json;
+#[cfg_attr(not(feature = "config-yaml"), path = "../../absent/yaml.rs")]
+mod yaml;
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::path::Path;
+
+pub use json::blank_comments;
+
+use super::diagnostic::{Code, Problem, Report};
+use super::place::Place;
+use crate::secret::conceal;
+use crate::text::{self, FileError, Pipes};
+
+const MAX_BYTES: usize = 16 << 20;
+const MAX_DEPTH: usize = 64;
+/// Bounds memory: 16 MiB of `0,0,0` would otherwise become eight million nodes.
+const MAX_TOKENS: u32 = 1_000_000;
+
+/// Counted from 1, with the column in characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub line: u32,
+    pub column: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Node<'a> {
+    /// The node's number among the file's keys and values. Its key, if any, has the one before.
+    pub mark: u32,
+    pub data: Data<'a>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Data<'a> {
+    Null,
+    Bool,
+    Integer(u64),
+    /// Any number that is negative, too large, or written as a fraction.
+    Real(f64),
+    String(Cow<'a, str>),
+    Array(Vec<Node<'a>>),
+    Object(Vec<Member<'a>>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Member<'a> {
+    pub key: Cow<'a, str>,
+    pub value: Node<'a>,
+}
+
+impl Node<'_> {
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        let Data::Object(members) = &self.data else { return None };
+        members.iter().find(|member| member.key == key).map(|member| &member.value)
+    }
+}
+
+/// A file's text, or the reason that it has none.
+pub struct Source {
+    path: String,
+    text: Result<String, FileError>,
+    uncommented: OnceCell<String>,
+    /// By mark. For JSON they are worked out only when a diagnostic needs one.
+    positions: OnceCell<Vec<Position>>,
+}
+
+pub struct Document<'a> {
+    pub source: &'a Source,
+    /// `None` if the file could not be parsed.
+    pub root: Option<Node<'a>>,
+}
+
+/// Why a text is not a document.
+struct Malformed {
+    problem: Problem,
+    position: Option<Position>,
+}
+
+impl Source {
+    pub fn read(path: &str, pipes: Pipes) -> Self {
+        let text = text::read_file(path, MAX_BYTES, pipes);
+        Self { path: path.into(), text, uncommented: OnceCell::new(), positions: OnceCell::new() }
+    }
+
+    /// The path, unless it names no file and so may be something pasted by mistake.
+    pub fn name(&self) -> String {
+        if self.content().is_some() { self.path.clone() } else { conceal(&self.path) }
+    }
+
+    /// What identifies this version of the file, or `None` if it could not be opened.
+    pub fn content(&self) -> Option<Cow<'_, str>> {
+        match &self.text {
+            Ok(text) => Some(text.into()),
+            Err(FileError::Io(_)) => None,
+            Err(error) => Some(error.to_string().into()),
+        }
+    }
+
+    pub fn parse(&self, report: &mut Report) -> Document<'_> {
+        let root = self.tree().map_err(|Malformed { problem, position }| {
+            let unparsed = Document { source: self, root: None };
+            report.add_at(&Place::root(&unparsed), position, problem);
+        });
+        Document { source: self, root: root.ok() }
+    }
+
+    pub fn position(&self, mark: u32) -> Option<Position> {
+        let text = self.text.as_ref().ok()?;
+        let uncommented = self.uncommented.get().unwrap_or(text);
+        let positions = self.positions.get_or_init(|| locate(text, json::token_offsets(uncommented)));
+        positions.get(mark as usize).copied()
+    }
+
+    fn tree(&self) -> Result<Node<'_>, Malformed> {
+        let text = self.text.as_ref().map_err(|error| self.unreadable(error))?;
+        let extension = Path::new(&self.path).extension().unwrap_or_default();
+        if extension.eq_ignore_ascii_case("yaml") || extension.eq_ignore_ascii_case("yml") {
+            let (root, positions) = yaml::parse(text)?;
+            self.positions.get_or_init(|| positions);
+            return Ok(root);
+        }
+        let at = |offset, problem| Malformed { problem, position: locate(text, [offset]).pop() };
+        let uncommented = match blank_comments(text) {
+            Ok(Cow::Borrowed(text)) => text,
+            Ok(Cow::Owned(blanked)) => self.uncommented.get_or_init(|| blanked),
+            Err(offset) => return Err(at(offset, Problem::new(Code::Syntax, "a /* comment is never closed"))),
+        };
+        if uncommented.trim().is_empty() {
+            return Err(empty().into());
+        }
+        json::parse(uncommented).map_err(|(offset, problem)| at(offset, problem))
+    }
+
+    fn unreadable(&self, error: &FileError) -> Problem {
+        if self.path.contains("://") {
+            return Problem::new(Code::Unreadable, "config is read from a local file, never from a URL");
+        }
+        let code = match error {
+            FileError::TooLarge { .. } => Code::TooLarge,
+            FileError::Utf16 | FileError::NotUtf8 { .. } => Code::Encoding,
+            FileError::Io(_) | FileError::Directory | FileError::NotRegular => Code::Unreadable,
+        };
+        Problem::new(code, format!("the config file {error}"))
+    }
+}
+
+impl From<Problem> for Malformed {
+    fn from(problem: Problem) -> Self {
+        Self { problem, position: None }
+    }
+}
+
+fn empty() -> Problem {
+    Problem::new(Code::Empty, "the config file is empty").hint("a config with no settings is {}")
+}
+
+fn too_deep() -> Problem {
+    Problem::new(Code::TooDeep, format!("nesting is too deep: the limit is {MAX_DEPTH} levels"))
+}
+
+fn too_many_tokens() -> Problem {
+    Problem::new(Code::TooLarge, format!("the config is too large: the limit is {MAX_TOKENS} keys and values"))
+}
+
+/// Turns ascending byte offsets into positions, in one pass. LF, CRLF and CR each end a line.
+fn locate(text: &str, offsets: impl IntoIterator<Item = usize>) -> Vec<Position> {
+    let mut position = Position { line: 1, column: 1 };
+    let mut chars = text.char_indices().peekable();
+    let advance_to = |offset| {
+        while let Some((index, c)) = chars.next_if(|&(index, _)| index < offset) {
+            position = if c == '\n' || (c == '\r' && !text[index..].starts_with("\r\n")) {
+                Position { line: position.line + 1, column: 1 }
+            } else {
+                Position { column: position.column + 1, ..position }
+            };
+        }
+        position
+    };
+    offsets.into_iter().map(advance_to).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_count_characters_under_every_line_end() {
+        for line_end in ["\n", "\r\n", "\r"] {
+            let text = format!("a{line_end}é語x");
+            let found = locate(&text, [text.find('x').unwrap()]);
+            assert_eq!(found, [Position { line: 2, column: 3 }], "{line_end:?}");
+        }
+    }
+}

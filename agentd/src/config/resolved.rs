@@ -1,0 +1,151 @@
+//! The resolved config: what the daemon runs on, and its defaults.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::headers::Headers;
+use super::inputs::Layer;
+use super::servers::{ServerSpec, Subscription, Transport};
+use super::settings;
+use super::values::Timeout;
+use super::words::{Dialect, Level, Mode, Tag};
+use crate::cron::Cron;
+use crate::http::{Identity, Url};
+use crate::secret::SecretSource;
+
+/// Fields are named after the file's keys.
+#[derive(Debug)]
+pub struct Config {
+    pub model: Option<String>,
+    pub max_tokens: u64,
+    pub limits: Limits,
+    pub mcp_servers: Vec<ServerSpec>,
+    pub subscribe: Vec<Subscription>,
+    pub log_level: Level,
+    pub intelligence_headers: Headers,
+    pub mode: Mode,
+    pub run_id: Option<String>,
+    pub intelligence: Option<Url>,
+    pub serve_mcp: Option<Url>,
+    pub enable_exec: Vec<String>,
+    pub drain_timeout_secs: Timeout,
+    pub pod: Pod,
+    /// The layer that set each dotted key. A key that is not here has its default.
+    pub(super) provenance: Vec<(&'static str, Layer)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub max_steps: u64,
+    pub max_depth: u64,
+    pub deadline_secs: Timeout,
+    pub tree_token_budget: u64,
+    pub max_total_subagents: u64,
+}
+
+/// Settings that only a flag or a variable can give, so that no reload changes them.
+#[derive(Debug, Default)]
+pub struct Pod {
+    pub instruction: Option<String>,
+    pub interval: Option<Duration>,
+    pub cron: Option<Cron>,
+    pub watch_config: bool,
+    pub intelligence_token: Option<SecretSource>,
+    pub dialect: Option<Dialect>,
+    pub max_output_tokens: Option<u64>,
+    pub allow_trifecta: bool,
+    pub reload_quiesce: Option<Duration>,
+    pub grace: Option<Duration>,
+    pub metrics_addr: Option<String>,
+    pub serve_cert: Option<String>,
+    pub serve_key: Option<String>,
+    pub serve_client_ca: Option<String>,
+    pub serve_bearer: Option<SecretSource>,
+    pub tls_ca: Option<String>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            model: None,
+            max_tokens: 200_000,
+            limits: Limits {
+                max_steps: 50,
+                max_depth: 4,
+                deadline_secs: Timeout(Duration::from_secs(600)),
+                tree_token_budget: 2_000_000,
+                max_total_subagents: 64,
+            },
+            mcp_servers: Vec::new(),
+            subscribe: Vec::new(),
+            log_level: Level::Info,
+            intelligence_headers: Headers::default(),
+            mode: Mode::Once,
+            run_id: None,
+            intelligence: None,
+            serve_mcp: None,
+            enable_exec: Vec::new(),
+            drain_timeout_secs: Timeout(Duration::from_secs(25)),
+            pod: Pod::default(),
+            provenance: Vec::new(),
+        }
+    }
+}
+
+impl Config {
+    pub fn deadline(&self) -> Duration {
+        self.limits.deadline_secs.0
+    }
+
+    pub fn drain_timeout(&self) -> Duration {
+        self.drain_timeout_secs.0
+    }
+
+    pub fn reload_quiesce(&self) -> Duration {
+        self.pod.reload_quiesce.unwrap_or((self.drain_timeout() / 2).min(Duration::from_secs(10)))
+    }
+
+    /// The control surface's TLS files, if it serves HTTPS.
+    pub fn serve_identity(&self) -> Option<Identity> {
+        self.serve_mcp.as_ref().filter(|url| url.secure)?;
+        let Pod { serve_cert, serve_key, serve_client_ca, .. } = &self.pod;
+        Some(Identity { cert: serve_cert.clone()?, key: serve_key.clone()?, client_ca: serve_client_ca.clone() })
+    }
+
+    /// The trifecta tags of the whole process.
+    pub fn tags(&self) -> BTreeSet<Tag> {
+        let mut tags = BTreeSet::new();
+        if !self.enable_exec.is_empty() {
+            tags.extend([Tag::Sensitive, Tag::Egress]);
+        }
+        tags.extend(self.mcp_servers.iter().flat_map(|server| server.tags.legs()));
+        tags
+    }
+
+    /// Every secret that the daemon itself uses.
+    pub fn secrets(&self) -> impl Iterator<Item = &SecretSource> {
+        let server_headers = self.mcp_servers.iter().filter_map(|server| match &server.transport {
+            Transport::Http { headers, .. } => Some(headers),
+            Transport::Stdio(_) => None,
+        });
+        let in_headers = server_headers.chain([&self.intelligence_headers]).flat_map(Headers::secrets);
+        in_headers.chain(&self.pod.intelligence_token).chain(&self.pod.serve_bearer)
+    }
+
+    /// The file's keys with their resolved values, secrets masked (RFC 0017 §4.2).
+    pub fn redacted(&self, is_wanted: impl Fn(&str) -> bool) -> Value {
+        let mut document = json!({});
+        for file in settings::file_keys().filter(|file| is_wanted(file.key)) {
+            *file.key.split('.').fold(&mut document, |parent, key| &mut parent[key]) = (file.redacted)(self);
+        }
+        document
+    }
+
+    /// A map from each dotted key to the layer that set it.
+    pub fn provenance(&self) -> Value {
+        let layer = |key| self.provenance.iter().filter(|(set, _)| *set == key).map(|&(_, layer)| layer).max();
+        settings::file_keys().map(|file| (file.key, layer(file.key).unwrap_or(Layer::Default).as_str())).collect()
+    }
+}

@@ -1,0 +1,144 @@
+//! Settings whose value is one of a few words, and did-you-mean for near misses.
+
+use super::diagnostic::{Code, Problem};
+
+/// An enum whose values are spelled as fixed words.
+pub trait Word: Copy + 'static {
+    const VALUES: &[Self];
+    const WORDS: &[&str];
+}
+
+/// Declares a [`Word`] enum, which displays and serializes as its spelling.
+macro_rules! words {
+    ($(#[$doc:meta])* pub enum $name:ident { $($variant:ident = $word:literal,)+ }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum $name { $($variant,)+ }
+
+        impl $name {
+            pub fn as_str(self) -> &'static str {
+                <Self as $crate::config::Word>::WORDS[self as usize]
+            }
+        }
+
+        impl $crate::config::Word for $name {
+            const VALUES: &[Self] = &[$(Self::$variant,)+];
+            const WORDS: &[&str] = &[$($word,)+];
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(self.as_str())
+            }
+        }
+
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_str(self.as_str())
+            }
+        }
+    };
+}
+pub(super) use words;
+
+words! {
+    /// From the most severe to the most verbose.
+    pub enum Level { Error = "error", Warn = "warn", Info = "info", Debug = "debug", Trace = "trace", }
+}
+
+words! {
+    pub enum LogFormat { Json = "json", Text = "text", }
+}
+
+words! {
+    pub enum Mode { Once = "once", Loop = "loop", Reactive = "reactive", Schedule = "schedule", }
+}
+
+words! {
+    pub enum Dialect { OpenAi = "openai", Anthropic = "anthropic", }
+}
+
+words! {
+    /// A leg of the lethal trifecta.
+    pub enum Tag { UntrustedInput = "untrusted_input", Sensitive = "sensitive", Egress = "egress", }
+}
+
+/// Looks up a word. Only a near miss is quoted: any other text may be a misplaced secret.
+pub fn parse<W: Word>(text: &str, code: Code) -> Result<W, Problem> {
+    if let Some(index) = W::WORDS.iter().position(|word| *word == text) {
+        return Ok(W::VALUES[index]);
+    }
+    let choices = W::WORDS.join("|");
+    Err(match nearest(text, W::WORDS.iter().copied()) {
+        None => Problem::new(code, format!("expected one of {choices}")),
+        word => {
+            let problem = Problem::new(code, format!("'{}' is not one of {choices}", text.escape_debug()));
+            Problem { value: Some(text.into()), ..problem.suggest(word) }
+        }
+    })
+}
+
+/// The word that `text` is most likely a slip for.
+pub fn nearest<'a>(text: &str, words: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    if text.len() > 64 {
+        return None;
+    }
+    let typed = letters(text);
+    let scored = words.into_iter().filter(|word| word.len() <= 64).filter_map(|word| {
+        let meant = letters(word);
+        let allowed = if meant.len() < 5 { 1 } else { 2 };
+        // `warning` for `warn`, and `deadline` for `deadline_secs`.
+        let is_stem = (typed.starts_with(&meant) && meant.len() >= 4 && typed.len() <= meant.len() + 3)
+            || (meant.starts_with(&typed) && typed.len() >= 4);
+        let distance = edit_distance(&typed, &meant);
+        (distance <= allowed || is_stem).then_some((distance, word))
+    });
+    scored.min_by_key(|&(distance, _)| distance).map(|(_, word)| word)
+}
+
+/// Case and separators are the commonest slips, so they do not count.
+fn letters(text: &str) -> Vec<char> {
+    text.chars().filter(|c| !matches!(c, '_' | '-')).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+/// Insertions, deletions, substitutions and swaps of neighbours each count as one.
+fn edit_distance(a: &[char], b: &[char]) -> usize {
+    let mut rows: Vec<Vec<usize>> = vec![(0..=b.len()).collect()];
+    for i in 1..=a.len() {
+        let mut row = vec![i];
+        for j in 1..=b.len() {
+            let substituted = rows[i - 1][j - 1] + usize::from(a[i - 1] != b[j - 1]);
+            let mut best = substituted.min(rows[i - 1][j] + 1).min(row[j - 1] + 1);
+            if i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1] {
+                best = best.min(rows[i - 2][j - 2] + 1);
+            }
+            row.push(best);
+        }
+        rows.push(row);
+    }
+    rows[a.len()][b.len()]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slips_of_case_separator_order_and_length_find_their_word() {
+        let keys = ["model", "max_tokens", "deadline_secs", "warn"];
+        for (typed, meant) in
+            [("maxTokens", "max_tokens"), ("modle", "model"), ("deadline", "deadline_secs"), ("warning", "warn")]
+        {
+            assert_eq!(nearest(typed, keys), Some(meant));
+        }
+        assert_eq!(nearest("colour", keys), None);
+    }
+
+    #[test]
+    fn only_a_near_miss_is_quoted() {
+        let near = parse::<Tag>("sensitiv", Code::UnknownTag).unwrap_err();
+        assert_eq!(near.value.as_deref(), Some("sensitiv"));
+        let far = parse::<Tag>("hunter2", Code::UnknownTag).unwrap_err();
+        assert!(!format!("{far:?}").contains("hunter2"));
+    }
+}

@@ -1,0 +1,154 @@
+//! The MCP methods of the control surface, in both eras, and its three resources (RFC 0017 §4.2).
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::View;
+use super::commands::{self, Command};
+use super::endpoint::respond;
+use super::hub::Audience;
+use crate::clock::{self, FOREVER};
+use crate::http::server::Response;
+use crate::mcp::protocol::{self, META_SERVER_INFO, RpcError, SESSION_HEADER, SESSION_VERSIONS, STATELESS_VERSION};
+use crate::wait::{self, Deadline};
+use crate::{config, manifest};
+
+pub(super) struct Call<'a> {
+    pub id: &'a Value,
+    pub method: &'a str,
+    pub params: &'a Value,
+    pub session: &'a str,
+    pub stateless: bool,
+}
+
+struct Resource {
+    uri: &'static str,
+    description: &'static str,
+    mime_type: &'static str,
+    read: fn(&View) -> Value,
+}
+
+static RESOURCES: [Resource; 3] = [
+    Resource {
+        uri: "agent://config/schema",
+        description: "The JSON Schema of the config file.",
+        mime_type: "application/schema+json",
+        read: |_| config::schema(),
+    },
+    Resource {
+        uri: "agent://config/effective",
+        description: "The running config, with secrets masked, its generation and each key's provenance.",
+        mime_type: "application/json",
+        read: effective_config,
+    },
+    Resource {
+        uri: "agent://capabilities",
+        description: "The capabilities manifest.",
+        mime_type: "application/json",
+        read: |view| manifest::build(&view.running().0, &view.run_id),
+    },
+];
+
+pub(super) fn versions() -> Vec<&'static str> {
+    [STATELESS_VERSION].into_iter().chain(SESSION_VERSIONS).collect()
+}
+
+pub(super) fn dispatch(view: &Arc<View>, call: &Call<'_>) -> Response {
+    let outcome = match call.method {
+        "initialize" => return respond(call.id, Ok(initialize(call.params))).with(SESSION_HEADER, &clock::ulid()),
+        "subscriptions/listen" => return listen(view, call),
+        "ping" => Ok(json!({})),
+        "server/discover" => Ok(json!({"supportedVersions": versions(), "capabilities": capabilities()})),
+        "tools/list" => Ok(json!({"tools": commands::tools()})),
+        "resources/list" => Ok(json!({"resources": RESOURCES.iter().map(Resource::listing).collect::<Value>()})),
+        "resources/templates/list" => Ok(json!({"resourceTemplates": []})),
+        "resources/read" => named_resource(call).map(|resource| resource.contents(view)),
+        "resources/subscribe" | "resources/unsubscribe" => named_resource(call).map(|resource| {
+            view.hub.set_subscribed(call.session, resource.uri, call.method == "resources/subscribe");
+            json!({})
+        }),
+        method => Command::parse(method, call.params).and_then(|command| submit(view, command)),
+    };
+    respond(call.id, outcome.map(|result| if call.stateless { stamp(result, call.method) } else { result }))
+}
+
+/// The GET stream of the session era.
+pub(super) fn session_stream(view: &Arc<View>, session: &str) -> Response {
+    stream(view, Audience::Session(session.into()))
+}
+
+fn listen(view: &Arc<View>, call: &Call<'_>) -> Response {
+    let filter = &call.params["notifications"];
+    if !filter.is_object() {
+        return respond(call.id, Err(commands::invalid("notifications")));
+    }
+    let is_wanted = |uri: &&str| {
+        filter["resourceSubscriptions"].as_array().is_some_and(|uris| uris.iter().any(|wanted| wanted == uri))
+    };
+    let uris = RESOURCES.iter().map(|resource| resource.uri).filter(is_wanted).collect();
+    stream(view, Audience::Listen { id: call.id.clone(), uris, tools: filter["toolsListChanged"] == true })
+}
+
+fn stream(view: &Arc<View>, audience: Audience) -> Response {
+    let Some((key, messages)) = view.hub.open(audience) else {
+        return Response::text(503, "too many streams are open");
+    };
+    let view = Arc::clone(view);
+    Response::events(messages, move || view.hub.hang_up(key))
+}
+
+/// The supervisor answers every command or drops it, so this wait needs no limit of its own.
+fn submit(view: &View, command: Command) -> Result<Value, RpcError> {
+    let (answer, awaited) = wait::oneshot();
+    (view.submit)(command, answer);
+    let answered = awaited.wait(&Deadline::after(FOREVER)).ok().flatten();
+    answered.unwrap_or_else(|| Err(RpcError::unavailable("the daemon is draining, or the request was cancelled")))
+}
+
+fn initialize(params: &Value) -> Value {
+    let version = SESSION_VERSIONS.into_iter().find(|&version| params["protocolVersion"] == version);
+    json!({"protocolVersion": version.unwrap_or(SESSION_VERSIONS[0]), "capabilities": capabilities(), "serverInfo": protocol::implementation()})
+}
+
+fn capabilities() -> Value {
+    json!({"tools": {"listChanged": true}, "resources": {"subscribe": true}})
+}
+
+/// Adds what the stateless era requires of a result. Nothing here may be cached: a reload changes it.
+fn stamp(mut result: Value, method: &str) -> Value {
+    result["resultType"] = "complete".into();
+    result["_meta"] = json!({META_SERVER_INFO: protocol::implementation()});
+    if method.ends_with("/list") || matches!(method, "server/discover" | "resources/read") {
+        result["ttlMs"] = 0.into();
+        result["cacheScope"] = "private".into();
+    }
+    result
+}
+
+fn named_resource(call: &Call<'_>) -> Result<&'static Resource, RpcError> {
+    let uri = call.params["uri"].as_str().ok_or_else(|| commands::invalid("uri"))?;
+    let code = if call.stateless { RpcError::INVALID_PARAMS } else { RpcError::RESOURCE_NOT_FOUND };
+    RESOURCES.iter().find(|resource| resource.uri == uri).ok_or_else(|| RpcError::new(code, "resource not found"))
+}
+
+fn effective_config(view: &View) -> Value {
+    let (config, generation) = view.running();
+    let mut document = config.redacted(|_| true);
+    document["run_id"] = view.run_id.as_str().into();
+    document["generation"] = generation.into();
+    document["provenance"] = config.provenance();
+    document
+}
+
+impl Resource {
+    fn listing(&self) -> Value {
+        let name = self.uri.trim_start_matches("agent://");
+        json!({"uri": self.uri, "name": name, "description": self.description, "mimeType": self.mime_type})
+    }
+
+    /// The schema's text is byte for byte what `--config-schema` prints.
+    fn contents(&self, view: &View) -> Value {
+        json!({"contents": [{"uri": self.uri, "mimeType": self.mime_type, "text": format!("{:#}\n", (self.read)(view))}]})
+    }
+}

@@ -1,0 +1,108 @@
+//! The inbound surfaces: MCP with the `a2a.*` methods on one listener, metrics and probes on another.
+//!
+//! Reads are answered from a published view, without the supervisor. Anything with an effect is
+//! sent to it as a [`Command`].
+
+mod commands;
+mod endpoint;
+mod hub;
+mod methods;
+mod probes;
+
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+pub use commands::{Answer, Command, operator_methods, run_accepted, run_result};
+
+use crate::config::Config;
+use crate::http::server::Listener;
+use crate::log::event;
+use crate::tls::Acceptor;
+use crate::wait::lock;
+use hub::Hub;
+
+/// The supervisor's handle on both listeners, either of which may be off.
+pub struct Surfaces {
+    view: Arc<View>,
+    control: Option<Listener>,
+    tools_fingerprint: u64,
+}
+
+/// What the listeners' threads share.
+struct View {
+    /// The running config and its generation.
+    running: Mutex<(Arc<Config>, u64)>,
+    run_id: String,
+    ready: AtomicBool,
+    hub: Hub,
+    submit: Box<dyn Fn(Command, Answer) + Send + Sync>,
+}
+
+impl Surfaces {
+    pub fn start(
+        config: &Arc<Config>,
+        run_id: &str,
+        submit: impl Fn(Command, Answer) + Send + Sync + 'static,
+    ) -> io::Result<Self> {
+        let view = Arc::new(View {
+            running: Mutex::new((Arc::clone(config), 0)),
+            run_id: run_id.into(),
+            ready: AtomicBool::new(false),
+            hub: Hub::default(),
+            submit: Box::new(submit),
+        });
+        if let Some(address) = &config.pod.metrics_addr {
+            let view = Arc::clone(&view);
+            announce(
+                "metrics",
+                address,
+                Listener::start(address, None, move |request| probes::handle(&view, request)),
+            )?;
+        }
+        let mut control = None;
+        if let Some(url) = &config.serve_mcp {
+            let (view, tls) = (Arc::clone(&view), config.serve_identity().map(Acceptor::new).transpose()?);
+            let listener =
+                Listener::start((url.host.as_str(), url.port), tls, move |request| endpoint::handle(&view, request));
+            control = Some(announce("mcp", &url.authority(), listener)?);
+        }
+        Ok(Self { view, control, tools_fingerprint: 0 })
+    }
+
+    pub fn set_ready(&self, ready: bool) {
+        self.view.ready.store(ready, Ordering::Relaxed);
+    }
+
+    /// Publishes an applied reload, and tells the resources' subscribers (RFC 0017 §4.2).
+    pub fn set_config(&self, config: &Arc<Config>, generation: u64) {
+        *lock(&self.view.running) = (Arc::clone(config), generation);
+        self.view.hub.resources_updated();
+    }
+
+    /// Tells subscribers if the agent's tools have changed (RFC 0017 §5.3).
+    pub fn set_tools(&mut self, fingerprint: impl FnOnce() -> u64) {
+        let fingerprint = if self.control.is_some() { fingerprint() } else { return };
+        if std::mem::replace(&mut self.tools_fingerprint, fingerprint) != fingerprint {
+            self.view.hub.tools_changed();
+        }
+    }
+
+    /// Ends the streams, and lets the last responses go out.
+    pub fn close(self) {
+        self.view.hub.close();
+        self.control.inspect(Listener::flush);
+    }
+}
+
+impl View {
+    fn running(&self) -> (Arc<Config>, u64) {
+        lock(&self.running).clone()
+    }
+}
+
+fn announce(surface: &str, wanted: &str, listener: io::Result<Listener>) -> io::Result<Listener> {
+    let listener = listener.map_err(|error| io::Error::new(error.kind(), format!("{wanted}: {error}")))?;
+    event!(Info, "control.listen", surface = surface, address = listener.address.to_string());
+    Ok(listener)
+}

@@ -1,0 +1,44 @@
+//! The exit-code table, and the one place that maps failures onto it.
+
+use std::process::ExitCode;
+
+use crate::agent::RunError;
+
+/// Why the process ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// The work is done, or a drain completed.
+    Done = 0,
+    /// A failure with no code of its own.
+    Failure = 1,
+    /// Bad config or usage, before any side effect.
+    Config = 2,
+    /// The model endpoint is unreachable or refusing, or its secret is unreadable.
+    Intelligence = 4,
+    /// An MCP server did not connect.
+    Server = 6,
+    /// The steps or tokens are spent.
+    Budget = 7,
+    /// The deadline passed.
+    Deadline = 124,
+    /// A drain was cut short by its timeout or a second signal.
+    Forced = 143,
+}
+
+impl From<&RunError> for Exit {
+    fn from(error: &RunError) -> Self {
+        match error {
+            RunError::Drained => Self::Done,
+            RunError::Intelligence(_) => Self::Intelligence,
+            RunError::Spent(_) => Self::Budget,
+            RunError::Deadline => Self::Deadline,
+            RunError::Cancelled | RunError::Io(_) => Self::Failure,
+        }
+    }
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}

@@ -1,0 +1,74 @@
+//! The Anthropic Messages dialect.
+
+use serde_json::{Value, json};
+
+use super::{Api, Exchange, Prompt, Reply, ToolCall, ToolOffer, ToolResult, sum_of};
+use crate::config::Config;
+
+const DEFAULT_MAX_OUTPUT_TOKENS: u64 = 4096;
+
+pub(super) const API: Api = Api {
+    path: "/messages",
+    credential: ("x-api-key", ""),
+    fixed_headers: &[("anthropic-version", "2023-06-01")],
+    encode,
+    decode,
+};
+
+fn encode(prompt: &Prompt<'_>, config: &Config) -> Value {
+    let block = |(call, result): (&ToolCall, &ToolResult)| json!({"type": "tool_result", "tool_use_id": call.id, "content": result.text, "is_error": result.is_error});
+    let mut messages = vec![json!({"role": "user", "content": prompt.task})];
+    for Exchange { reply, results } in prompt.history {
+        messages.push(reply.message.clone());
+        messages
+            .push(json!({"role": "user", "content": reply.calls.iter().zip(results).map(block).collect::<Value>()}));
+    }
+    let tool = |tool: &ToolOffer<'_>| json!({"name": tool.name, "description": tool.description, "input_schema": tool.input_schema});
+    json!({
+        "max_tokens": config.pod.max_output_tokens.unwrap_or(DEFAULT_MAX_OUTPUT_TOKENS),
+        "messages": messages,
+        "tools": prompt.tools.iter().map(tool).collect::<Value>(),
+    })
+}
+
+fn decode(document: Value) -> Option<Reply> {
+    let blocks = document["content"].as_array()?;
+    let of_type = |kind: &'static str| blocks.iter().filter(move |block| block["type"] == kind);
+    let call = |block: &Value| {
+        Some(ToolCall {
+            id: block["id"].as_str()?.into(),
+            name: block["name"].as_str()?.into(),
+            arguments: block["input"].clone(),
+        })
+    };
+    let counts = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
+    Some(Reply {
+        text: of_type("text").filter_map(|block| block["text"].as_str()).collect(),
+        calls: of_type("tool_use").map(call).collect::<Option<_>>()?,
+        tokens: sum_of(&document["usage"], &counts),
+        message: json!({"role": "assistant", "content": blocks}),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn all_results_of_a_step_go_back_in_one_user_message() {
+        let call = |id| json!({"type": "tool_use", "id": id, "name": "echo", "input": {}});
+        let content = json!([{"type": "thinking", "thinking": "hm", "signature": "s"}, call("a"), call("b")]);
+        let reply = decode(json!({"content": content, "usage": {"input_tokens": 3, "output_tokens": 4}})).unwrap();
+        assert_eq!((reply.text.as_str(), reply.tokens), ("", 7));
+
+        let results = [false, true].map(|is_error| ToolResult { text: "r".into(), is_error }).into();
+        let body =
+            encode(&Prompt { task: "go", history: &[Exchange { reply, results }], tools: &[] }, &Config::default());
+        assert_eq!(body["messages"][1]["content"], content);
+        assert_eq!(
+            body["messages"][2]["content"][1],
+            json!({"type": "tool_result", "tool_use_id": "b", "content": "r", "is_error": true})
+        );
+        assert_eq!(body["max_tokens"], 4096);
+    }
+}

@@ -1,0 +1,200 @@
+//! Events on stderr and results on stdout. Neither stream can stall the daemon.
+
+use std::cell::RefCell;
+use std::fmt::Write;
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::config::{Level, LogFormat};
+use crate::wait::lock;
+use crate::{clock, sys};
+
+/// The `agent_path` of the supervisor. Runs are `0.N`, and their subagents `0.N.M`.
+pub const ROOT_AGENT: &str = "0";
+
+/// How long a full stderr may hold up the daemon before lines are dropped.
+const STDERR_PATIENCE: Duration = Duration::from_millis(500);
+
+static LEVEL: AtomicU8 = AtomicU8::new(Level::Info as u8);
+static PROCESS: OnceLock<Process> = OnceLock::new();
+static STDERR: Mutex<Outlet> = Mutex::new(Outlet::OPEN);
+static STDOUT: Mutex<Outlet> = Mutex::new(Outlet::OPEN);
+
+thread_local! {
+    static AGENT: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+/// A named value of an event. A null is left out.
+pub type Field = (&'static str, Value);
+
+struct Process {
+    format: LogFormat,
+    run_id: String,
+    pid: u32,
+}
+
+/// Logs an event: `event!(Warn, "mcp.disconnect", server = name)`.
+macro_rules! event {
+    ($level:ident, $name:expr $(, $key:ident = $value:expr)* $(,)?) => {
+        if $crate::log::enabled($crate::config::Level::$level) {
+            let fields = [$((stringify!($key), serde_json::json!($value))),*];
+            $crate::log::emit($crate::config::Level::$level, $name, &fields);
+        }
+    };
+}
+pub(crate) use event;
+
+/// Starts logging. Until then, events are discarded.
+pub fn init(format: LogFormat, level: Level, run_id: &str) {
+    set_level(level);
+    PROCESS.get_or_init(|| Process { format, run_id: run_id.into(), pid: std::process::id() });
+}
+
+pub fn set_level(level: Level) {
+    LEVEL.store(level as u8, Ordering::Relaxed);
+}
+
+pub fn enabled(level: Level) -> bool {
+    level as u8 <= LEVEL.load(Ordering::Relaxed)
+}
+
+/// Attributes this thread's events to an agent.
+pub fn act_as(agent_path: &str) {
+    AGENT.set(Some(agent_path.into()));
+}
+
+pub fn emit_if_enabled(level: Level, name: &str, fields: &[Field]) {
+    if enabled(level) {
+        emit(level, name, fields);
+    }
+}
+
+/// Logs an event whatever the level is.
+pub fn emit(level: Level, name: &str, fields: &[Field]) {
+    let Some(process) = PROCESS.get() else { return };
+    let mut stderr = lock(&STDERR);
+    let mut lines = String::new();
+    if stderr.dropped > 0 {
+        lines = process.render(Level::Warn, "log.dropped", &[("lines", json!(stderr.dropped))]);
+    }
+    lines += &process.render(level, name, fields);
+    // There is nowhere to report a failure of stderr, until it works again.
+    let _ = stderr.write(io::stderr().as_fd(), &lines, STDERR_PATIENCE);
+}
+
+/// Prints a run's answer, unless stdout takes nothing for `patience`.
+pub fn print_result(answer: &str, patience: Duration) -> io::Result<()> {
+    lock(&STDOUT).write(io::stdout().as_fd(), &format!("{answer}\n"), patience)
+}
+
+/// One JSON line that starts with `ts`, `level` and `event`.
+pub fn json_line<'a>(level: Level, name: &str, fields: impl IntoIterator<Item = &'a Field>) -> String {
+    let mut line = format!(r#"{{"ts":"{}","level":"{level}","event":"{name}""#, clock::timestamp());
+    for (key, value) in fields.into_iter().filter(|(_, value)| !value.is_null()) {
+        let _ = write!(line, r#","{key}":{value}"#);
+    }
+    line + "}\n"
+}
+
+/// The fields as one JSON object.
+pub fn object(fields: &[Field]) -> Value {
+    fields.iter().filter(|(_, value)| !value.is_null()).cloned().collect()
+}
+
+impl Process {
+    fn render(&self, level: Level, name: &str, fields: &[Field]) -> String {
+        let agent = AGENT.with_borrow(|agent| agent.clone().unwrap_or_else(|| ROOT_AGENT.into()));
+        if self.format == LogFormat::Text {
+            let mut line = format!("{} {:5} [{agent}] {name}", clock::timestamp(), level.as_str());
+            for (key, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
+                let _ = write!(line, " {key}={value}");
+            }
+            return line + "\n";
+        }
+        let common = [
+            ("run_id", json!(self.run_id)),
+            ("agent_id", json!(agent)),
+            ("agent_path", json!(agent)),
+            ("comp", json!(component(name))),
+            ("pid", json!(self.pid)),
+        ];
+        json_line(level, name, fields.iter().chain(&common))
+    }
+}
+
+fn component(event: &str) -> &'static str {
+    match event.split('.').next() {
+        Some("intel") => "intel",
+        Some("mcp" | "subscribe" | "unsubscribe") => "mcp",
+        Some("run" | "subagent" | "tool" | "limit") => "agent",
+        Some("control") => "control",
+        _ => "supervisor",
+    }
+}
+
+/// An output stream whose reader may stop reading.
+struct Outlet {
+    /// Writes given up since the last one that went through.
+    dropped: u64,
+    /// The end of a write that was given up halfway. It goes out first, to keep lines whole.
+    unfinished: Vec<u8>,
+}
+
+impl Outlet {
+    const OPEN: Self = Self { dropped: 0, unfinished: Vec::new() };
+
+    fn write(&mut self, fd: BorrowedFd<'_>, text: &str, patience: Duration) -> io::Result<()> {
+        // Only the first write of a stall waits for the reader.
+        let patience = if self.dropped == 0 { patience } else { Duration::ZERO };
+        self.dropped += 1;
+        self.flush(fd, patience)?;
+        self.unfinished = text.into();
+        let result = self.flush(fd, patience);
+        if result.is_ok() {
+            *self = Self::OPEN;
+        } else if self.unfinished.len() == text.len() {
+            self.unfinished.clear();
+        }
+        result
+    }
+
+    fn flush(&mut self, fd: BorrowedFd<'_>, patience: Duration) -> io::Result<()> {
+        let mut sent = 0;
+        let mut result = Ok(());
+        while sent < self.unfinished.len() && result.is_ok() {
+            result = sys::write_within(fd, &self.unfinished[sent..], patience).map(|count| sent += count);
+        }
+        self.unfinished.drain(..sent);
+        result
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use super::*;
+
+    #[test]
+    fn a_stalled_reader_loses_whole_lines_only() {
+        let (mut reader, writer) = io::pipe().unwrap();
+        let mut outlet = Outlet::OPEN;
+        let line = format!("{}\n", "x".repeat(9999));
+        while outlet.write(writer.as_fd(), &line, Duration::ZERO).is_ok() {}
+        assert!(outlet.write(writer.as_fd(), "lost\n", Duration::ZERO).is_err());
+
+        let mut seen = vec![0; 32_768];
+        reader.read_exact(&mut seen).unwrap();
+        outlet.write(writer.as_fd(), "last\n", Duration::ZERO).unwrap();
+        drop(writer);
+        reader.read_to_end(&mut seen).unwrap();
+
+        let seen = String::from_utf8(seen).unwrap();
+        assert_eq!(seen.replace(&line, ""), "last\n");
+    }
+}

@@ -1,0 +1,187 @@
+//! JSON-RPC requests over one connection, in the form that its era asks for.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::inbox::{Inbox, Notice};
+use super::protocol::{self, CANCELLED, STATELESS_VERSION, VERSION_HEADER};
+use super::stdio::Stdio;
+use super::streamable::Streamable;
+use super::{McpError, mirror};
+use crate::config::{self, ServerSpec};
+use crate::tls::Connector;
+use crate::wait::{Cancel, Deadline, Interrupt};
+
+/// For telling a server that a request is abandoned. The run that gave up waits this long.
+const COURTESY: Duration = Duration::from_millis(250);
+
+/// Carries messages to a server, and delivers all that comes back to the [`Inbox`].
+pub trait Transport: Send + Sync {
+    fn send(&self, message: &Outgoing, deadline: &Deadline) -> Result<(), McpError>;
+
+    /// Opens a stream of notifications that lasts until `until`. With no body, it is the one
+    /// stream of a session.
+    fn listen(&self, message: Outgoing, until: &Cancel) -> Result<(), McpError>;
+
+    /// Returns once the server is stopped or the session is ended.
+    fn close(&self, goodbye: &Outgoing);
+}
+
+/// A message, and the headers that go with it over HTTP.
+#[derive(Default)]
+pub struct Outgoing {
+    pub body: Option<Value>,
+    pub headers: Vec<(String, String)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Era {
+    /// `initialize` is yet to be answered.
+    Opening,
+    Session(&'static str),
+    Stateless,
+}
+
+#[derive(Clone)]
+pub struct Client {
+    pub era: Era,
+    pub inbox: Arc<Inbox>,
+    transport: Arc<dyn Transport>,
+    next_id: Arc<AtomicU64>,
+}
+
+/// An acknowledged `subscriptions/listen`.
+pub struct Listening {
+    id: u64,
+    until: Cancel,
+    /// The part of the filter that the server agreed to.
+    pub honoured: Value,
+}
+
+impl Client {
+    /// A stdio server is started, and lives no longer than the calling thread.
+    pub fn open(
+        spec: &ServerSpec,
+        tls: &Connector,
+        notify: impl Fn(Notice) + Send + Sync + 'static,
+    ) -> Result<Self, McpError> {
+        let inbox = Arc::new(Inbox::new(notify));
+        let transport: Arc<dyn Transport> = match &spec.transport {
+            config::Transport::Stdio(launch) => {
+                Arc::new(Stdio::start(&spec.name, launch, &inbox).map_err(McpError::Spawn)?)
+            }
+            config::Transport::Http { endpoint, headers } => Arc::new(Streamable::new(endpoint, headers, tls, &inbox)),
+        };
+        Ok(Self { era: Era::Opening, inbox, transport, next_id: Arc::new(1.into()) })
+    }
+
+    pub fn in_era(&self, era: Era) -> Self {
+        Self { era, ..self.clone() }
+    }
+
+    pub fn request(&self, method: &str, params: Value, deadline: &Deadline) -> Result<Value, McpError> {
+        self.exchange(method, params, deadline, |message| self.transport.send(&message, deadline)).1
+    }
+
+    /// Calls a tool, and tells the server if the caller stops waiting.
+    pub fn call_tool(
+        &self,
+        name: &str,
+        schema: &Value,
+        arguments: &Value,
+        deadline: &Deadline,
+    ) -> Result<Value, McpError> {
+        let (id, result) =
+            self.exchange("tools/call", json!({"name": name, "arguments": arguments}), deadline, |mut message| {
+                if self.era == Era::Stateless {
+                    message.headers.extend(mirror::argument_headers(schema, arguments));
+                }
+                self.transport.send(&message, deadline)
+            });
+        if matches!(result, Err(McpError::Interrupted(_))) {
+            self.abandon(id);
+        }
+        result
+    }
+
+    pub fn notify(&self, method: &str, params: Value, deadline: &Deadline) -> Result<(), McpError> {
+        self.transport.send(&self.outgoing(None, method, params), deadline)
+    }
+
+    /// Sends `subscriptions/listen`, and waits for its acknowledgement.
+    pub fn listen(&self, filter: Value, deadline: &Deadline) -> Result<Listening, McpError> {
+        let until = Cancel::default();
+        let (id, result) =
+            self.exchange("subscriptions/listen", json!({"notifications": filter}), deadline, |message| {
+                self.transport.listen(message, &until)
+            });
+        let mut acknowledgement = result.inspect_err(|_| until.cancel())?;
+        Ok(Listening { id, until, honoured: acknowledgement["notifications"].take() })
+    }
+
+    pub fn stop_listening(&self, listening: &Listening) {
+        self.inbox.forget(listening.id);
+        listening.until.cancel();
+        self.abandon(listening.id);
+    }
+
+    /// Opens the stream on which a session's notifications arrive.
+    pub fn open_session_stream(&self) -> Result<(), McpError> {
+        self.transport.listen(self.bodiless(), &Cancel::default())
+    }
+
+    pub fn close(&self) {
+        self.transport.close(&self.bodiless());
+    }
+
+    fn exchange(
+        &self,
+        method: &str,
+        params: Value,
+        deadline: &Deadline,
+        send: impl FnOnce(Outgoing) -> Result<(), McpError>,
+    ) -> (u64, Result<Value, McpError>) {
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        let result = self.inbox.expect(id).and_then(|awaited| {
+            send(self.outgoing(Some(id), method, params))?;
+            awaited.wait(deadline)?.ok_or(Interrupt::Cancelled)?
+        });
+        if result.is_err() {
+            self.inbox.forget(id);
+        }
+        (id, result)
+    }
+
+    fn abandon(&self, id: u64) {
+        let _ = self.notify(CANCELLED, json!({"requestId": id}), &Deadline::after(COURTESY));
+    }
+
+    fn bodiless(&self) -> Outgoing {
+        let version = match self.era {
+            Era::Opening => return Outgoing::default(),
+            Era::Session(version) => version,
+            Era::Stateless => STATELESS_VERSION,
+        };
+        Outgoing { body: None, headers: vec![(VERSION_HEADER.into(), version.into())] }
+    }
+
+    fn outgoing(&self, id: Option<u64>, method: &str, mut params: Value) -> Outgoing {
+        let mut headers = self.bodiless().headers;
+        if self.era == Era::Stateless {
+            headers.extend(mirror::routing_headers(method, &params));
+            params["_meta"] = json!({
+                protocol::META_VERSION: STATELESS_VERSION,
+                protocol::META_CLIENT_INFO: protocol::implementation(),
+                protocol::META_CLIENT_CAPABILITIES: {},
+            });
+        }
+        let mut body = protocol::notification(method, params);
+        if let Some(id) = id {
+            body["id"] = id.into();
+        }
+        Outgoing { body: Some(body), headers }
+    }
+}

@@ -1,0 +1,86 @@
+//! The MCP client: both eras of the protocol, over stdio and Streamable HTTP.
+//!
+//! A [`Server`] keeps a `Session` alive. A session speaks MCP through a `Client`, which pairs
+//! requests with the replies that a `Transport` delivers to its `Inbox`.
+
+mod client;
+mod inbox;
+pub mod mirror;
+pub mod protocol;
+mod server;
+mod session;
+mod stdio;
+mod streamable;
+
+use std::time::Duration;
+use std::{fmt, io};
+
+pub use server::{News, Server};
+pub use session::Tool;
+
+use crate::http::HttpError;
+use crate::secret::SecretError;
+use crate::wait::Interrupt;
+
+/// One message from a server, and also its whole list of tools.
+const MAX_MESSAGE_BYTES: usize = 8 << 20;
+/// For a handshake, and for each request other than a tool call.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Debug)]
+pub enum McpError {
+    Spawn(io::Error),
+    Secret(SecretError),
+    Http(HttpError),
+    Status(u16),
+    /// The server has forgotten the session, so it did not act on the request.
+    SessionExpired,
+    /// The connection is gone, for this reason.
+    Lost(String),
+    /// The server answered with a JSON-RPC error.
+    Refused {
+        code: i64,
+        message: String,
+    },
+    /// The server did something that the protocol or a limit does not allow.
+    Violation(&'static str),
+    Interrupted(Interrupt),
+}
+
+impl McpError {
+    /// The error without the server's own words, which may quote arguments or secrets.
+    pub fn for_log(&self) -> String {
+        match self {
+            Self::Refused { code, .. } => format!("the server answered with error {code}"),
+            other => other.to_string(),
+        }
+    }
+}
+
+impl From<Interrupt> for McpError {
+    fn from(interrupt: Interrupt) -> Self {
+        Self::Interrupted(interrupt)
+    }
+}
+
+impl From<HttpError> for McpError {
+    fn from(error: HttpError) -> Self {
+        Self::Http(error)
+    }
+}
+
+impl fmt::Display for McpError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Spawn(error) => write!(f, "the server cannot be started: {error}"),
+            Self::Secret(error) => write!(f, "the request was not sent: {error}"),
+            Self::Http(error) => write!(f, "no reply from the server: {error}"),
+            Self::Status(status) => write!(f, "the server answered with HTTP status {status}"),
+            Self::SessionExpired => f.write_str("the session expired"),
+            Self::Lost(reason) => f.write_str(reason),
+            Self::Refused { code, message } => write!(f, "{message} (error {code})"),
+            Self::Violation(what) => write!(f, "the server {what}"),
+            Self::Interrupted(interrupt) => write!(f, "the request was not answered: {interrupt}"),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! The stdio transport: a child process, and a thread for each of its three pipes.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::sync::mpsc::{self, SyncSender, TrySendError};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::client::{Outgoing, Transport};
+use super::inbox::Inbox;
+use super::{MAX_MESSAGE_BYTES, McpError};
+use crate::child::{self, Group};
+use crate::config::{Launch, Level};
+use crate::log::{self, event};
+use crate::secret::{Redactor, SecretSource};
+use crate::text;
+use crate::wait::{self, Awaited, Cancel, Deadline, lock};
+
+/// Messages that may wait for a server that has stopped reading.
+const MAX_BACKLOG: usize = 64;
+/// The reply to a server's request echoes its id, so a longer one is not sent.
+const MAX_REPLY_BYTES: usize = 4 << 10;
+const MAX_STDERR_LINE_BYTES: usize = 16 << 10;
+const MAX_STDERR_LINES_PER_SECOND: u32 = 100;
+/// The end of output comes just before the exit status, which says more.
+const EXIT_STATUS_GRACE: Duration = Duration::from_millis(100);
+
+pub struct Stdio {
+    group: Group,
+    input: Arc<Input>,
+    inbox: Arc<Inbox>,
+}
+
+/// The queue to the thread that writes to stdin. Dropping the sender closes stdin.
+struct Input(Mutex<Option<SyncSender<String>>>);
+
+impl Stdio {
+    pub fn start(name: &str, launch: &Launch, inbox: &Arc<Inbox>) -> io::Result<Self> {
+        let (child_stdin, mut stdin) = io::pipe()?;
+        let (stdout, child_stdout) = io::pipe()?;
+        let (stderr, child_stderr) = io::pipe()?;
+        let (lines, backlog) = mpsc::sync_channel::<String>(MAX_BACKLOG);
+        let input = Arc::new(Input(Mutex::new(Some(lines))));
+        let (exited, exit) = wait::oneshot();
+
+        // The threads come first: if the spawn fails, they see their pipes close and end.
+        let writer_inbox = Arc::clone(inbox);
+        wait::spawn("mcp-stdin", move || {
+            if backlog.iter().try_for_each(|line| stdin.write_all(line.as_bytes())).is_err() {
+                std::thread::sleep(EXIT_STATUS_GRACE);
+                writer_inbox.lose("the server closed its input".into());
+            }
+        })?;
+        let reader = Reader { server: name.into(), inbox: Arc::clone(inbox), input: Arc::clone(&input) };
+        wait::spawn("mcp-stdout", move || reader.run(BufReader::new(stdout), exit))?;
+        let (server, passthrough) = (name.to_owned(), launch.env_passthrough.clone());
+        wait::spawn("mcp-stderr", move || {
+            drop(relay_stderr(&server, BufReader::with_capacity(1024, stderr), &passthrough))
+        })?;
+
+        let mut command = child::command(&launch.command, &launch.argv, &launch.env_passthrough);
+        command.stdin(child_stdin).stdout(child_stdout).stderr(child_stderr);
+        let exit_inbox = Arc::clone(inbox);
+        let group = Group::spawn(command, move |status| {
+            let reason = format!("the server ended with {status}");
+            exit_inbox.lose(reason.clone());
+            exited.send(reason);
+        })?;
+        Ok(Self { group, input, inbox: Arc::clone(inbox) })
+    }
+
+    /// Never blocks: a server that does not read is left to the caller's deadline.
+    fn write(&self, message: &Outgoing) -> Result<(), McpError> {
+        let queued = message.body.iter().try_for_each(|body| self.input.queue(format!("{body}\n")));
+        queued.inspect_err(|error| self.inbox.lose(error.to_string()))
+    }
+}
+
+impl Transport for Stdio {
+    fn send(&self, message: &Outgoing, _deadline: &Deadline) -> Result<(), McpError> {
+        self.write(message)
+    }
+
+    /// Stdout is the only stream, and it is always open.
+    fn listen(&self, message: Outgoing, _until: &Cancel) -> Result<(), McpError> {
+        self.write(&message)
+    }
+
+    fn close(&self, _goodbye: &Outgoing) {
+        lock(&self.input.0).take();
+        self.group.stop();
+        self.inbox.close("the server was stopped".into());
+    }
+}
+
+impl Input {
+    fn queue(&self, line: String) -> Result<(), McpError> {
+        match lock(&self.0).as_ref().map(|lines| lines.try_send(line)) {
+            Some(Ok(())) => Ok(()),
+            Some(Err(TrySendError::Full(_))) => Err(McpError::Violation("has stopped reading its input")),
+            _ => Err(McpError::Lost("the server's input is closed".into())),
+        }
+    }
+}
+
+struct Reader {
+    server: String,
+    inbox: Arc<Inbox>,
+    input: Arc<Input>,
+}
+
+impl Reader {
+    fn run(&self, mut stdout: impl BufRead, exit: Awaited<String>) {
+        let mut was_noisy = false;
+        let reason = loop {
+            let line = match text::read_line(&mut stdout, MAX_MESSAGE_BYTES) {
+                Ok(Some(line)) if !line.is_empty() => line,
+                Ok(None) => break format!("the server sent a line of over {MAX_MESSAGE_BYTES} bytes"),
+                _ => {
+                    break exit
+                        .wait(&Deadline::after(EXIT_STATUS_GRACE))
+                        .ok()
+                        .flatten()
+                        .unwrap_or("the server closed its output".into());
+                }
+            };
+            match serde_json::from_slice(&line) {
+                Ok(message) => self.deliver(message),
+                Err(_) if was_noisy || line.trim_ascii().is_empty() => {}
+                Err(_) => {
+                    was_noisy = true;
+                    event!(Warn, "mcp.noise", server = self.server, msg = "skipping output that is not JSON");
+                }
+            }
+        };
+        self.inbox.close(reason);
+    }
+
+    fn deliver(&self, message: Value) {
+        let reply = self.inbox.deliver(message).map(|reply| format!("{reply}\n"));
+        if let Some(line) = reply.filter(|line| line.len() <= MAX_REPLY_BYTES) {
+            // A server that asks faster than it reads goes unanswered.
+            let _ = self.input.queue(line);
+        }
+    }
+}
+
+/// Turns a server's stderr into `debug` events, with the values that it was passed masked.
+fn relay_stderr(server: &str, mut stderr: impl BufRead, passthrough: &[String]) -> io::Result<()> {
+    let (mut second, mut lines_this_second) = (Instant::now(), 0);
+    while !stderr.fill_buf()?.is_empty() {
+        let mut line = Vec::new();
+        stderr.by_ref().take(MAX_STDERR_LINE_BYTES as u64).read_until(b'\n', &mut line)?;
+        if !line.ends_with(b"\n") {
+            stderr.skip_until(b'\n')?;
+        }
+        if second.elapsed() >= Duration::from_secs(1) {
+            (second, lines_this_second) = (Instant::now(), 0);
+        }
+        if log::enabled(Level::Debug) && lines_this_second < MAX_STDERR_LINES_PER_SECOND {
+            lines_this_second += 1;
+            let passed: Vec<_> = passthrough.iter().cloned().map(SecretSource::Env).collect();
+            let line = Redactor::knowing(&passed).quote(String::from_utf8_lossy(&line).trim_end());
+            event!(Debug, "mcp.stderr", server = server, line = line);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,175 @@
+//! The Streamable HTTP transport: a POST for each message, answered in JSON or as an event stream.
+
+use std::io::BufReader;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::client::{Outgoing, Transport};
+use super::inbox::Inbox;
+use super::protocol::{SESSION_HEADER, VERSION_HEADER};
+use super::{MAX_MESSAGE_BYTES, McpError, PATIENCE};
+use crate::clock::FOREVER;
+use crate::config::Headers;
+use crate::http::client::{Request, Response};
+use crate::http::{EventStream, HttpError, Url};
+use crate::secret::Redactor;
+use crate::tls::Connector;
+use crate::wait::{self, Cancel, Deadline};
+
+/// Some servers hold back a stream's head until its first event, so it is not awaited for long.
+const STREAM_HEAD_PATIENCE: Duration = Duration::from_secs(1);
+const GOODBYE_PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub struct Streamable(Arc<Link>);
+
+struct Link {
+    endpoint: Url,
+    headers: Headers,
+    tls: Connector,
+    inbox: Arc<Inbox>,
+    session: OnceLock<String>,
+    /// Ends every stream.
+    closed: Cancel,
+}
+
+impl Streamable {
+    pub fn new(endpoint: &Url, headers: &Headers, tls: &Connector, inbox: &Arc<Inbox>) -> Self {
+        Self(Arc::new(Link {
+            endpoint: endpoint.clone(),
+            headers: headers.clone(),
+            tls: tls.clone(),
+            inbox: Arc::clone(inbox),
+            session: OnceLock::new(),
+            closed: Cancel::default(),
+        }))
+    }
+}
+
+impl Transport for Streamable {
+    /// Returns when the reply is in the inbox.
+    fn send(&self, message: &Outgoing, deadline: &Deadline) -> Result<(), McpError> {
+        let link = &self.0;
+        let is_awaited = || request_id(message).is_some_and(|id| link.inbox.is_awaited(id));
+        let result =
+            link.open("POST", message, deadline).and_then(|response| link.receive(response, message, is_awaited));
+        if result.is_err() {
+            deadline.remaining()?;
+        }
+        match result {
+            Err(error @ (McpError::SessionExpired | McpError::Http(HttpError::Io(_)))) => {
+                link.inbox.lose(error.to_string());
+                Err(error)
+            }
+            Ok(()) if is_awaited() => Err(McpError::Violation("ended its response without a reply")),
+            result => result,
+        }
+    }
+
+    fn listen(&self, message: Outgoing, until: &Cancel) -> Result<(), McpError> {
+        let (link, until) = (Arc::clone(&self.0), until.clone());
+        let (opened, opening) = wait::oneshot::<()>();
+        let stream = move || {
+            let deadline = until.deadline(FOREVER);
+            let _ends_with_link = link.closed.on_cancel(move || until.cancel());
+            let response = link.open(if message.body.is_some() { "POST" } else { "GET" }, &message, &deadline);
+            drop(opened);
+            let ended = response.and_then(|response| link.receive(response, &message, || !link.closed.is_cancelled()));
+            if !deadline.cancel.is_cancelled() {
+                link.stream_ended(request_id(&message), ended);
+            }
+        };
+        wait::spawn("mcp-stream", stream).map_err(McpError::Spawn)?;
+        let _ = opening.wait(&self.0.closed.deadline(STREAM_HEAD_PATIENCE));
+        Ok(())
+    }
+
+    /// A call in flight has a connection of its own, and is left to finish with its session.
+    fn close(&self, goodbye: &Outgoing) {
+        let link = &self.0;
+        link.closed.cancel();
+        if link.session.get().is_some() && link.inbox.is_idle() {
+            let _ = link.open("DELETE", goodbye, &Deadline::after(GOODBYE_PATIENCE));
+        }
+    }
+}
+
+impl Link {
+    fn open(&self, method: &'static str, message: &Outgoing, deadline: &Deadline) -> Result<Response, McpError> {
+        let mut request = Request::new(method, &self.endpoint);
+        request
+            .set("accept", if method == "GET" { "text/event-stream" } else { "application/json, text/event-stream" });
+        request.set_declared(&self.headers).map_err(McpError::Secret)?;
+        message.headers.iter().for_each(|(name, value)| request.set(name, value));
+        self.session.get().inspect(|session| request.set(SESSION_HEADER, session));
+        let body = message.body.as_ref().map(Value::to_string).unwrap_or_default();
+        let response = request.send(body.as_bytes(), &self.tls, deadline)?;
+
+        let is_initialize = message.body.as_ref().is_some_and(|body| body["method"] == "initialize");
+        match response.head.fields.get(SESSION_HEADER) {
+            _ if response.head.status == 404 && method == "POST" && self.session.get().is_some() => {
+                return Err(McpError::SessionExpired);
+            }
+            Some(session) if is_initialize => drop(self.session.set(session.into())),
+            _ => {}
+        }
+        Ok(response)
+    }
+
+    /// Delivers the response's messages for as long as `wanted` holds.
+    fn receive(&self, response: Response, sent: &Outgoing, wanted: impl Fn() -> bool) -> Result<(), McpError> {
+        let Response { head, body, redactor } = response;
+        let is_stream = head
+            .fields
+            .get("content-type")
+            .is_some_and(|kind| kind.to_ascii_lowercase().starts_with("text/event-stream"));
+        if head.is_success() && is_stream {
+            let mut events = EventStream::new(BufReader::new(body), MAX_MESSAGE_BYTES);
+            while wanted()
+                && let Some(data) = events.next_data()?
+            {
+                self.deliver(&data, &redactor, sent);
+            }
+            return Ok(());
+        }
+        let id = request_id(sent);
+        // An error status may carry the JSON-RPC error that explains it.
+        if id.is_some() && !matches!(head.status, 401 | 403) {
+            self.deliver(&body.bytes(MAX_MESSAGE_BYTES)?, &redactor, sent);
+        }
+        let is_answered = id.is_some_and(|id| !self.inbox.is_awaited(id));
+        let is_accepted = head.is_success() && sent.body.is_some();
+        if is_answered || is_accepted { Ok(()) } else { Err(McpError::Status(head.status)) }
+    }
+
+    fn deliver(&self, data: &[u8], redactor: &Redactor, sent: &Outgoing) {
+        let Ok(mut message) = serde_json::from_slice(data) else { return };
+        redactor.json(&mut message);
+        if let Some(reply) = self.inbox.deliver(message) {
+            let headers = sent.headers.iter().filter(|(name, _)| name == VERSION_HEADER).cloned().collect();
+            let _ = self.open("POST", &Outgoing { body: Some(reply), headers }, &self.closed.deadline(PATIENCE));
+        }
+    }
+
+    /// Updates may have been missed, so the loss of a live stream is the loss of the connection.
+    fn stream_ended(&self, listen_id: Option<u64>, ended: Result<(), McpError>) {
+        match (listen_id, ended) {
+            (Some(id), ended) if !self.inbox.is_listening(id) => {
+                self.inbox.resolve(
+                    id,
+                    Err(ended.err().unwrap_or(McpError::Violation("did not acknowledge the subscription"))),
+                );
+            }
+            // This server offers no stream, which it may.
+            (None, Err(McpError::Status(200..300 | 400 | 404..=406 | 501))) => {}
+            (_, Ok(())) => self.inbox.lose("the server ended its event stream".into()),
+            (_, Err(error)) => self.inbox.lose(format!("the event stream failed: {}", error.for_log())),
+        }
+    }
+}
+
+fn request_id(message: &Outgoing) -> Option<u64> {
+    message.body.as_ref()?["id"].as_u64()
+}

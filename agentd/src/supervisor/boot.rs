@@ -1,0 +1,155 @@
+//! From a process's start to its reactor, and from the reactor to its exit.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+use std::time::Instant;
+use std::{fmt, panic, process};
+
+use super::fleet::Fleet;
+use super::reconfigure::log_loaded;
+use super::runs::Runs;
+use super::{Event, Events, SETTLE_LIMIT, Supervisor};
+use crate::agent::{Gate, Runtime, Snapshot};
+use crate::config::{Config, Diagnostic, Files, Inputs, Level, LogFormat, Scope, settings};
+use crate::control::Surfaces;
+use crate::exit::Exit;
+use crate::log::{self, event};
+use crate::sys::signals::{Signal, Signals};
+use crate::text::Pipes;
+use crate::tls::Connector;
+use crate::{child, clock, features, sys, wait, watch};
+
+const EVENT_BACKLOG: usize = 64;
+
+/// Something that the daemon needs could not be set up.
+struct BootError(&'static str, io::Error);
+
+/// Runs the daemon to its end. The error is the first fault of its config.
+pub fn start(inputs: Inputs, format: LogFormat) -> Result<Exit, Box<Diagnostic>> {
+    // SIGHUP is caught before anything else. SIGTERM keeps its default action while the config is
+    // read, which may be from a pipe: nothing needs draining yet.
+    let signals = Signals::new().and_then(|signals| {
+        if features::HOT_RELOAD { signals.catch(Signal::Hangup).map(|()| signals) } else { Ok(signals) }
+    });
+    let files = Files::read(&inputs, Pipes::Wait);
+    let loaded = files.evaluate(&inputs, Scope::Pod);
+    if let Some(error) = loaded.errors().next() {
+        return Err(error.clone().into());
+    }
+    let fingerprint = if loaded.config.pod.watch_config { files.fingerprint() } else { None };
+    drop(files);
+
+    let config = Arc::new(loaded.config);
+    let run_id = config.run_id.clone().unwrap_or_else(clock::ulid);
+    log::init(format, config.log_level, &run_id);
+    panic::set_hook(Box::new(die_of_panic));
+
+    let (sender, inbound) = mpsc::sync_channel(EVENT_BACKLOG);
+    let events = Events(sender);
+    let relayed = signals.and_then(|signals| relay_signals(signals, events.clone()));
+    event!(Info, "proc.start", version = env!("CARGO_PKG_VERSION"), mode = config.mode);
+    log_loaded(&config, &loaded.diagnostics, 0);
+
+    let assembled = relayed
+        .map_err(|error| BootError("catch signals", error))
+        .and_then(|()| assemble(inputs, config, &run_id, fingerprint, &events));
+    let exit = match assembled {
+        Ok(mut supervisor) => {
+            let exit = supervisor.run(&inbound);
+            // With these gone, every operator who still waits is told so.
+            drop((inbound, supervisor.runs));
+            child::kill_all();
+            supervisor.surfaces.close();
+            exit
+        }
+        Err(error) => {
+            event!(Error, "proc.fail", error = error.to_string());
+            Exit::Failure
+        }
+    };
+    event!(Info, "proc.exit", code = exit as u8);
+    Ok(exit)
+}
+
+fn assemble(
+    inputs: Inputs,
+    config: Arc<Config>,
+    run_id: &str,
+    fingerprint: Option<u64>,
+    events: &Events,
+) -> Result<Supervisor, BootError> {
+    let tls = Connector::new(config.pod.tls_ca.as_deref()).map_err(|error| BootError("set up TLS", error))?;
+    let to_reactor = events.clone();
+    let surfaces =
+        Surfaces::start(&config, run_id, move |command, answer| to_reactor.send(Event::Operator(command, answer)));
+    let surfaces = surfaces.map_err(|error| BootError("listen", error))?;
+    if config.pod.watch_config {
+        let files = [&settings::CONFIG, &settings::MCP_CONFIG].into_iter().filter_map(|setting| inputs.text(setting));
+        let to_reactor = events.clone();
+        let watched = watch::start(files.map(PathBuf::from).collect(), move || to_reactor.send(Event::FileTouched));
+        watched.map_err(|error| BootError("watch the config", error))?;
+    }
+    let to_reactor = events.clone();
+    let gate = Gate::new(Snapshot { config: Arc::clone(&config), servers: Vec::new() }, move || {
+        to_reactor.send(Event::StepsQuiet)
+    });
+    let runtime = Arc::new(Runtime { gate, tls: tls.clone() });
+
+    let mut supervisor = Supervisor {
+        inputs,
+        config: Arc::clone(&config),
+        generation: 0,
+        surfaces,
+        fleet: Fleet::new(tls, events.clone()),
+        subscriptions: Default::default(),
+        runs: Runs::new(Arc::clone(&runtime), events.clone()),
+        runtime,
+        schedule: None,
+        starting_until: Some(Instant::now() + SETTLE_LIMIT),
+        reload: Default::default(),
+        reload_waiters: Vec::new(),
+        fingerprint,
+        drain: None,
+        was_signalled: false,
+        paused: false,
+        lame_duck: false,
+    };
+    supervisor.reconcile(&config);
+    supervisor.publish();
+    // The file may have changed before the watch was armed.
+    supervisor.reload_if_files_differ();
+    Ok(supervisor)
+}
+
+fn relay_signals(signals: Signals, events: Events) -> io::Result<()> {
+    sys::process::adopt_orphans()?;
+    [Signal::Terminate, Signal::Interrupt, Signal::Child].into_iter().try_for_each(|signal| signals.catch(signal))?;
+    wait::spawn("signals", move || {
+        for signal in signals {
+            match signal {
+                Signal::Child => child::reap(),
+                other => events.send(Event::Signal(other)),
+            }
+        }
+    })
+}
+
+/// A panic on any thread leaves state that cannot be trusted, so it ends the daemon. Its message
+/// may quote data, so only its place is logged.
+fn die_of_panic(info: &panic::PanicHookInfo<'_>) {
+    let place = info.location().map(ToString::to_string);
+    // This thread may hold the locks that logging and stopping children need.
+    let line = log::json_line(Level::Error, "proc.panic", &[("at", place.into())]);
+    let _ = io::stderr().write_all(line.as_bytes());
+    for group in sys::process::groups_of_children() {
+        sys::process::signal_group(group, sys::process::Stop::Kill);
+    }
+    process::exit(Exit::Failure as i32);
+}
+
+impl fmt::Display for BootError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "cannot {}: {}", self.0, self.1)
+    }
+}

@@ -1,0 +1,86 @@
+//! The drain, as a state machine: let the steps in flight finish, stop the servers, exit.
+
+use std::time::{Duration, Instant};
+
+use crate::clock;
+use crate::exit::Exit;
+
+pub struct Drain {
+    deadline: Instant,
+    /// The exit code that `once` mode has earned. It stands however the drain ends.
+    verdict: Option<Exit>,
+    is_stopping_servers: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Facts {
+    pub runs: usize,
+    pub servers: usize,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Action {
+    StopServers,
+    Exit(Exit),
+}
+
+impl Drain {
+    pub fn new(now: Instant, timeout: Duration, verdict: Option<Exit>) -> Self {
+        Self { deadline: clock::after(now, timeout), verdict, is_stopping_servers: false }
+    }
+
+    /// Takes a further request to drain, which can bring the deadline forward but not put it off.
+    pub fn tighten(&mut self, now: Instant, timeout: Duration, verdict: Option<Exit>) {
+        self.deadline = self.deadline.min(clock::after(now, timeout));
+        // A run that the drain itself stopped has earned nothing.
+        self.verdict = self.verdict.or(verdict.filter(|&exit| exit != Exit::Done));
+    }
+
+    pub fn deadline(&self) -> Instant {
+        self.deadline
+    }
+
+    pub fn poll(&mut self, now: Instant, facts: Facts) -> Option<Action> {
+        if facts.runs == 0 && facts.servers == 0 {
+            return Some(Action::Exit(self.verdict.unwrap_or(Exit::Done)));
+        }
+        if now >= self.deadline {
+            return Some(Action::Exit(self.verdict.unwrap_or(Exit::Forced)));
+        }
+        let may_stop = facts.runs == 0 && !std::mem::replace(&mut self.is_stopping_servers, true);
+        may_stop.then_some(Action::StopServers)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TIMEOUT: Duration = Duration::from_secs(25);
+    const BUSY: Facts = Facts { runs: 1, servers: 1 };
+
+    #[test]
+    fn servers_stop_only_after_the_last_run_and_only_once() {
+        let now = Instant::now();
+        let mut drain = Drain::new(now, TIMEOUT, None);
+        assert_eq!(drain.poll(now, BUSY), None);
+        assert_eq!(drain.poll(now, Facts { runs: 0, servers: 1 }), Some(Action::StopServers));
+        assert_eq!(drain.poll(now, Facts { runs: 0, servers: 1 }), None);
+        assert_eq!(drain.poll(now, Facts { runs: 0, servers: 0 }), Some(Action::Exit(Exit::Done)));
+    }
+
+    #[test]
+    fn the_timeout_forces_the_exit_and_cannot_be_put_off() {
+        let now = Instant::now();
+        let mut drain = Drain::new(now, TIMEOUT, None);
+        drain.tighten(now, Duration::MAX, None);
+        assert_eq!(drain.poll(now + TIMEOUT, BUSY), Some(Action::Exit(Exit::Forced)));
+    }
+
+    #[test]
+    fn a_stubborn_server_does_not_change_the_verdict_of_a_finished_run() {
+        let now = Instant::now();
+        let mut drain = Drain::new(now, TIMEOUT, Some(Exit::Budget));
+        assert_eq!(drain.poll(now + TIMEOUT, Facts { runs: 0, servers: 1 }), Some(Action::Exit(Exit::Budget)));
+    }
+}

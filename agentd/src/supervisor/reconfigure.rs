@@ -1,0 +1,182 @@
+//! Carries out a reload. Every trigger goes through this one routine (RFC 0017 §5.3).
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::Supervisor;
+use super::reload::{Action, Facts, Trigger};
+use crate::config::{Config, Diagnostic, Files, Level, Mode, Scope, ServerSpec};
+use crate::control::Answer;
+use crate::log::{self, event};
+use crate::mcp::protocol::RpcError;
+use crate::text::Pipes;
+use crate::{clock, metrics};
+
+/// Keeps a rejection to one line of a size that log collectors accept.
+const MAX_LOGGED_DIAGNOSTICS: usize = 50;
+
+/// A config that has passed validation and the restart-only gate.
+pub struct Plan {
+    config: Arc<Config>,
+    warnings: Vec<Diagnostic>,
+    trigger: Trigger,
+    waiters: Vec<Answer>,
+}
+
+impl Supervisor {
+    /// The error says why there will be no reload.
+    pub(super) fn request_reload(&mut self, trigger: Trigger) -> Result<(), &'static str> {
+        if self.drain.is_some() {
+            return Err("the daemon is draining");
+        }
+        if self.config.mode == Mode::Once {
+            return Err("once mode does not reload");
+        }
+        if self.reload.request(trigger) {
+            event!(Info, "config.reload_requested", trigger = trigger.as_str());
+        }
+        Ok(())
+    }
+
+    /// A file that is missing is between two steps of an editor's save, and another event follows.
+    pub(super) fn reload_if_files_differ(&mut self) {
+        if self.config.pod.watch_config
+            && Files::read(&self.inputs, Pipes::Refuse).fingerprint().is_some_and(|seen| Some(seen) != self.fingerprint)
+        {
+            let _ = self.request_reload(Trigger::Watch);
+        }
+    }
+
+    pub(super) fn advance_reload(&mut self, now: Instant) {
+        loop {
+            let facts = Facts { steps_in_flight: self.sync_gate(), settled: self.is_settled() };
+            match self.reload.poll(Instant::now(), facts) {
+                None => return,
+                Some(Action::Validate(trigger)) => self.validate(trigger),
+                Some(Action::Reconcile) => {
+                    let Some(config) = self.reload.plan().map(|plan| Arc::clone(&plan.config)) else { return };
+                    self.reconcile(&config);
+                    self.place_subscriptions(now);
+                }
+                Some(Action::Commit { plan, elapsed, quiesce_timeout }) => self.commit(plan, elapsed, quiesce_timeout),
+            }
+        }
+    }
+
+    /// Step 4: servers by name, then subscriptions. Startup is the same, from nothing.
+    pub(super) fn reconcile(&mut self, config: &Config) {
+        if self.retire_servers(&config.mcp_servers) {
+            self.reload.hold_to_the_end();
+        }
+        self.fleet.complete(&config.mcp_servers);
+        let wanted = if config.mode == Mode::Reactive { &config.subscribe[..] } else { &[] };
+        let effects = self.subscriptions.reconcile(wanted);
+        self.carry_out(effects);
+    }
+
+    /// Stops each server that is not in `kept`, once no step uses it. True if there was any.
+    pub(super) fn retire_servers(&mut self, kept: &[ServerSpec]) -> bool {
+        let stale = self.fleet.remove_stale(kept);
+        if stale.is_empty() {
+            return false;
+        }
+        // The snapshot must let go of them first. The gate is shut, so no step sees this one.
+        self.publish();
+        for (id, server) in stale {
+            self.subscriptions.orphan(id);
+            self.fleet.retire(id, server);
+        }
+        true
+    }
+
+    /// Steps 1 and 2, which have no side effect.
+    fn validate(&mut self, trigger: Trigger) {
+        let began = Instant::now();
+        let waiters = std::mem::take(&mut self.reload_waiters);
+        let files = Files::read(&self.inputs, Pipes::Refuse);
+        if self.config.pod.watch_config {
+            self.fingerprint = files.fingerprint();
+        }
+        let loaded = files.evaluate(&self.inputs, Scope::Pod);
+        if !loaded.is_valid() {
+            return reject("invalid", None, loaded.errors(), trigger, waiters);
+        }
+        let blocked = files.restart_required(&self.config, &loaded.config);
+        if let Some(first) = blocked.first() {
+            return reject("restart_required", Some(&first.path), blocked.iter(), trigger, waiters);
+        }
+        let plan = Plan { config: Arc::new(loaded.config), warnings: loaded.diagnostics, trigger, waiters };
+        self.reload.accept(plan, began, self.config.reload_quiesce());
+    }
+
+    /// Steps 5 and 6. The swap comes first, so whoever sees `config.reloaded` finds it true.
+    fn commit(&mut self, plan: Plan, elapsed: Duration, quiesce_timeout: bool) {
+        let changed = plan.config.changed_since(&self.config);
+        // The reload that turns the level down still announces itself.
+        let was_logged = log::enabled(Level::Info);
+        self.config = plan.config;
+        self.generation += 1;
+        self.publish();
+        log::set_level(self.config.log_level);
+        metrics::RELOADS_APPLIED.add(1);
+        metrics::GENERATION.set(self.generation);
+        self.surfaces.set_tools(|| self.fleet.tools_fingerprint());
+        self.surfaces.set_config(&self.config, self.generation);
+
+        log_loaded(&self.config, &plan.warnings, self.generation);
+        let fields = [
+            ("changed", json!(changed)),
+            ("applied_ms", json!(clock::millis(elapsed))),
+            ("generation", json!(self.generation)),
+            ("trigger", json!(plan.trigger.as_str())),
+            ("quiesce_timeout", json!(quiesce_timeout)),
+        ];
+        if was_logged || log::enabled(Level::Info) {
+            log::emit(Level::Info, "config.reloaded", &fields);
+        }
+        plan.waiters.into_iter().for_each(|waiter| waiter.send(Ok(log::object(&fields))));
+    }
+}
+
+/// Records the resolved set. Commands and URLs stay out, since a flag may have put a key in one.
+pub fn log_loaded(config: &Config, warnings: &[Diagnostic], generation: u64) {
+    for warning in warnings {
+        log::emit_if_enabled(Level::Warn, "config.warn", &warning.fields());
+    }
+    event!(
+        Info,
+        "config.loaded",
+        generation = generation,
+        mode = config.mode,
+        model = config.model,
+        max_tokens = config.max_tokens,
+        limits = config.redacted(|key| key.starts_with("limits."))["limits"],
+        log_level = config.log_level,
+        mcp_servers = config.mcp_servers.iter().map(|server| &server.name).collect::<Vec<_>>(),
+        subscriptions = config.subscribe.len(),
+        provenance = config.provenance(),
+    );
+}
+
+fn reject<'a>(
+    reason: &str,
+    field: Option<&str>,
+    errors: impl Iterator<Item = &'a Diagnostic>,
+    trigger: Trigger,
+    waiters: Vec<Answer>,
+) {
+    let diagnostics: Value = errors.take(MAX_LOGGED_DIAGNOSTICS).map(|error| log::object(&error.fields())).collect();
+    let fields = [
+        ("reason", json!(reason)),
+        ("field", json!(field)),
+        ("trigger", json!(trigger.as_str())),
+        ("diagnostics", diagnostics),
+    ];
+    metrics::RELOADS_REJECTED.add(1);
+    log::emit_if_enabled(Level::Warn, "config.reload_rejected", &fields);
+    let error =
+        RpcError::new(RpcError::RELOAD_REJECTED, format!("reload rejected: {reason}")).with(log::object(&fields));
+    waiters.into_iter().for_each(|waiter| waiter.send(Err(error.clone())));
+}

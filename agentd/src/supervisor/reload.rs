@@ -1,0 +1,208 @@
+//! The order of a reload, as a state machine: validate, quiesce, apply, commit (RFC 0017 §5.3).
+
+use std::time::{Duration, Instant};
+
+use super::SETTLE_LIMIT;
+use crate::clock;
+
+/// How long steps are held for a slow handshake, if the old snapshot can still serve them.
+const HOLD_LIMIT: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trigger {
+    Sighup,
+    Watch,
+    Operator,
+}
+
+/// `P` is the validated plan, which the machine carries but does not look at.
+pub struct Reload<P> {
+    /// Triggers fold into this, and it outlasts the reload under way, so the last file wins.
+    pending: Option<Trigger>,
+    active: Option<Active<P>>,
+}
+
+struct Active<P> {
+    plan: P,
+    began: Instant,
+    phase: Phase,
+}
+
+#[derive(Clone, Copy)]
+enum Phase {
+    Quiescing { until: Instant },
+    Applying { until: Instant, hold: Hold, quiesce_timeout: bool },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Hold {
+    Until(Instant),
+    ToTheEnd,
+    Released,
+}
+
+#[derive(Clone, Copy)]
+pub struct Facts {
+    pub steps_in_flight: usize,
+    /// No handshake, stop or subscription is outstanding.
+    pub settled: bool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Action<P> {
+    /// Read and validate the files. If they are good, call [`Reload::accept`].
+    Validate(Trigger),
+    /// Bring the servers and subscriptions in line with [`Reload::plan`].
+    Reconcile,
+    Commit {
+        plan: P,
+        elapsed: Duration,
+        quiesce_timeout: bool,
+    },
+}
+
+impl Trigger {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Sighup => "sighup",
+            Self::Watch => "watch",
+            Self::Operator => "operator",
+        }
+    }
+}
+
+impl<P> Default for Reload<P> {
+    fn default() -> Self {
+        Self { pending: None, active: None }
+    }
+}
+
+impl<P> Reload<P> {
+    /// False if the trigger was folded into one that is already waiting.
+    pub fn request(&mut self, trigger: Trigger) -> bool {
+        let is_first = self.pending.is_none();
+        self.pending.get_or_insert(trigger);
+        is_first
+    }
+
+    pub fn accept(&mut self, plan: P, now: Instant, quiesce: Duration) {
+        self.active = Some(Active { plan, began: now, phase: Phase::Quiescing { until: clock::after(now, quiesce) } });
+    }
+
+    /// A server has been taken from the old snapshot, so no step may begin before the commit.
+    pub fn hold_to_the_end(&mut self) {
+        if let Some(Active { phase: Phase::Applying { hold, .. }, .. }) = &mut self.active {
+            *hold = Hold::ToTheEnd;
+        }
+    }
+
+    pub fn plan(&self) -> Option<&P> {
+        self.active.as_ref().map(|active| &active.plan)
+    }
+
+    pub fn is_active(&self) -> bool {
+        self.active.is_some()
+    }
+
+    pub fn holds_steps(&self) -> bool {
+        self.active.as_ref().is_some_and(|active| !matches!(active.phase, Phase::Applying { hold: Hold::Released, .. }))
+    }
+
+    pub fn next_wake(&self) -> Option<Instant> {
+        Some(match self.active.as_ref()?.phase {
+            Phase::Applying { hold: Hold::Until(until), .. }
+            | Phase::Applying { until, .. }
+            | Phase::Quiescing { until } => until,
+        })
+    }
+
+    pub fn poll(&mut self, now: Instant, facts: Facts) -> Option<Action<P>> {
+        let Some(active) = &mut self.active else {
+            return self.pending.take().map(Action::Validate);
+        };
+        match &mut active.phase {
+            Phase::Quiescing { until } if facts.steps_in_flight == 0 || now >= *until => {
+                let quiesce_timeout = facts.steps_in_flight > 0;
+                active.phase =
+                    Phase::Applying { until: now + SETTLE_LIMIT, hold: Hold::Until(now + HOLD_LIMIT), quiesce_timeout };
+                Some(Action::Reconcile)
+            }
+            &mut Phase::Applying { until, quiesce_timeout, .. } if facts.settled || now >= until => {
+                let Active { plan, began, .. } = self.active.take()?;
+                Some(Action::Commit { plan, elapsed: now - began, quiesce_timeout })
+            }
+            Phase::Applying { hold, .. } if matches!(*hold, Hold::Until(until) if now >= until) => {
+                *hold = Hold::Released;
+                None
+            }
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const QUIESCE: Duration = Duration::from_secs(10);
+    const QUIET: Facts = Facts { steps_in_flight: 0, settled: true };
+    const STEPPING: Facts = Facts { steps_in_flight: 1, settled: true };
+    const CONNECTING: Facts = Facts { steps_in_flight: 0, settled: false };
+
+    fn accepted(now: Instant) -> Reload<()> {
+        let mut reload = Reload::default();
+        reload.accept((), now, QUIESCE);
+        reload
+    }
+
+    #[test]
+    fn a_burst_of_triggers_is_one_reload_and_a_rejection_holds_nothing() {
+        let (now, mut reload) = (Instant::now(), Reload::<()>::default());
+        assert_eq!([Trigger::Sighup, Trigger::Watch].map(|trigger| reload.request(trigger)), [true, false]);
+        assert_eq!(reload.poll(now, QUIET), Some(Action::Validate(Trigger::Sighup)));
+        assert_eq!(reload.poll(now, QUIET), None);
+        assert!(!reload.holds_steps());
+        assert_eq!(reload.next_wake(), None);
+    }
+
+    #[test]
+    fn a_trigger_during_a_reload_causes_another_after_it() {
+        let now = Instant::now();
+        let mut reload = accepted(now);
+        reload.request(Trigger::Sighup);
+        assert_eq!(reload.poll(now, QUIET), Some(Action::Reconcile));
+        assert_eq!(
+            reload.poll(now, QUIET),
+            Some(Action::Commit { plan: (), elapsed: Duration::ZERO, quiesce_timeout: false })
+        );
+        assert_eq!(reload.poll(now, QUIET), Some(Action::Validate(Trigger::Sighup)));
+    }
+
+    #[test]
+    fn quiesce_waits_for_a_step_and_applies_anyway_at_its_timeout() {
+        let now = Instant::now();
+        let mut reload = accepted(now);
+        assert_eq!(reload.poll(now, STEPPING), None);
+        assert_eq!(reload.next_wake(), Some(now + QUIESCE));
+        assert_eq!(reload.poll(now + QUIESCE, STEPPING), Some(Action::Reconcile));
+        assert_eq!(
+            reload.poll(now + QUIESCE, STEPPING),
+            Some(Action::Commit { plan: (), elapsed: QUIESCE, quiesce_timeout: true })
+        );
+    }
+
+    #[test]
+    fn a_slow_handshake_releases_the_steps_unless_a_server_was_retired() {
+        for retired in [false, true] {
+            let now = Instant::now();
+            let mut reload = accepted(now);
+            reload.poll(now, QUIET);
+            if retired {
+                reload.hold_to_the_end();
+            }
+            assert_eq!(reload.poll(now + HOLD_LIMIT, CONNECTING), None);
+            assert_eq!(reload.holds_steps(), retired);
+            assert!(matches!(reload.poll(now + SETTLE_LIMIT, CONNECTING), Some(Action::Commit { .. })));
+        }
+    }
+}
