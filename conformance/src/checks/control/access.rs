@@ -1,0 +1,121 @@
+//! Who may use the control surface, and clients that would hold it up.
+
+use std::io::Write;
+use std::net::TcpStream;
+
+use serde_json::json;
+
+use super::{EFFECTIVE, SERVES, expect_effective_model, start};
+use crate::check::{Check, Outcome, Stop, ensure, ensure_eq};
+use crate::checks::drain::DRAINS;
+use crate::checks::reload::RELOADS;
+use crate::checks::startup::REACTS;
+use crate::target::Capability::{ConfigEffective, ServeBearer, ServeMtls, Tls};
+use crate::world::{Authority, Client, Control, Daemon, Launch, World};
+
+const BEARER: &str = "control/missing-or-wrong-bearer-is-refused";
+
+pub fn checks() -> Vec<Check> {
+    let over_tls = |check: Check| check.needs(ConfigEffective).needs(Tls).after(REACTS);
+    vec![
+        Check::new("control/foreign-origin-is-refused", "CONTROL-ORIGIN", "Send a request with the Origin of another site. The status is 403.", foreign_origin_is_refused).after(SERVES),
+        Check::new("control/idle-clients-delay-nothing", "CONTROL-RESPONSIVE", "Open 20 connections that send half a request. A read, a reload and a drain all go ahead.", idle_clients_delay_nothing).after(SERVES).after(RELOADS).after(DRAINS),
+        over_tls(Check::new(BEARER, "CONTROL-CREDENTIALS", "Serve HTTPS with a bearer file. No bearer, a wrong one and a prefix of the right one get 401, and an a2a.Drain among them does nothing.", missing_or_wrong_bearer_is_refused)).needs(ServeBearer),
+        over_tls(Check::new("control/missing-or-foreign-certificate-is-refused", "CONTROL-CREDENTIALS", "Serve HTTPS with a client authority. A client with no certificate, or one from another authority, gets no result.", foreign_certificate_is_refused)).needs(ServeMtls),
+        Check::new("control/bearer-rotates", "CONTROL-ROTATES", "Replace the bearer file. The new bearer works and the old one gets 401.", bearer_rotates).after(BEARER),
+        Check::new("control/certificate-rotates", "CONTROL-ROTATES", "Replace the certificate and key with another authority's. A client that trusts only that authority gets through.", certificate_rotates).after(BEARER),
+    ]
+}
+
+fn status(control: &Control, client: &Client, method: &str) -> Outcome<u16> {
+    Ok(control.call_as(client, method, json!({"uri": EFFECTIVE}))?.status)
+}
+
+fn foreign_origin_is_refused(world: &World) -> Outcome {
+    let (_daemon, control) = start(world)?;
+    ["https://attacker.example", "http://localhost.attacker.example"].into_iter().try_for_each(|origin| {
+        let client = control.client.with_header("origin", origin);
+        ensure_eq(&format!("the status for {origin}"), 403, status(&control, &client, "resources/read")?)
+    })
+}
+
+fn idle_clients_delay_nothing(world: &World) -> Outcome {
+    let (daemon, control) = start(world)?;
+    world.act("opens 20 connections and leaves each in the middle of a request");
+    let dawdle = |_| {
+        let mut stream = TcpStream::connect_timeout(&control.port.address, world.patience())?;
+        stream.write_all(b"POST /mcp HTTP/1.1\r\ncontent-length: 100\r\n").map(|()| stream)
+    };
+    let idlers = (0..20).map(dawdle).collect::<Result<Vec<_>, _>>();
+    let _idlers = idlers.map_err(|error| crate::check::mismatch("room for 20 connections", error))?;
+    daemon.reload(&world.inbox_config().model("new"))?;
+    expect_effective_model(&control, "new")?;
+    daemon.stop()?;
+    daemon.expect_exit(0)
+}
+
+/// Writes a server certificate from this authority, and returns the command line that uses it.
+fn with_certificate<'w>(world: &'w World, authority: &Authority) -> Outcome<Launch<'w>> {
+    let identity = authority.issue()?;
+    let (key, certificate) =
+        (world.write("tls.key", identity.key_pem())?, world.write("tls.crt", identity.certificate_pem())?);
+    Ok(world.reactive(&world.inbox_config()).flag("--serve-cert", certificate).flag("--serve-key", key))
+}
+
+/// Also returns a client that trusts the daemon but has no bearer.
+fn start_with_bearer<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>, Client)> {
+    let (authority, bearer) = (Authority::new("control")?, world.secret("operator"));
+    let launch = with_certificate(world, &authority)?.flag("--serve-bearer-file", world.write("bearer", &bearer)?);
+    let anonymous = Client::over_tls(&authority, None)?;
+    let (daemon, control) = Control::start(world, launch, anonymous.with_bearer(&bearer))?;
+    expect_effective_model(&control, "old")?;
+    Ok((daemon, control, anonymous))
+}
+
+fn missing_or_wrong_bearer_is_refused(world: &World) -> Outcome {
+    let (daemon, control, anonymous) = start_with_bearer(world)?;
+    for client in [anonymous.with_bearer("wrong"), anonymous.with_bearer("sk-operator"), anonymous] {
+        for method in ["resources/read", "a2a.Drain"] {
+            ensure_eq(
+                &format!("the status of {method} with {:?}", client.headers),
+                401,
+                status(&control, &client, method)?,
+            )?;
+        }
+    }
+    daemon.next_call().map(drop)
+}
+
+fn foreign_certificate_is_refused(world: &World) -> Outcome {
+    let (authority, stranger) = (Authority::new("control")?, Authority::new("stranger")?);
+    let launch =
+        with_certificate(world, &authority)?.flag("--serve-client-ca", world.write("clients.pem", authority.pem())?);
+    let (_daemon, control) = Control::start(world, launch, Client::over_tls(&authority, Some(&authority.issue()?))?)?;
+    for identity in [None, Some(stranger.issue()?)] {
+        // Refusing the TLS handshake is as good as a 401.
+        match status(&control, &Client::over_tls(&authority, identity.as_ref())?, "resources/read") {
+            Ok(status) => ensure([401, 403].contains(&status), "a refusal", format!("HTTP {status}"))?,
+            Err(Stop::Mismatch { .. }) => {}
+            Err(stop) => return Err(stop),
+        }
+    }
+    expect_effective_model(&control, "old")
+}
+
+fn bearer_rotates(world: &World) -> Outcome {
+    let (daemon, control, anonymous) = start_with_bearer(world)?;
+    world.write("bearer", world.secret("rotated"))?;
+    let rotated = anonymous.with_bearer(&world.secret("rotated"));
+    daemon.eventually(|| {
+        ensure(status(&control, &rotated, "resources/read")? != 401, "the new bearer to work", "HTTP 401")
+    })?;
+    ensure_eq("the status with the old bearer", 401, status(&control, &control.client, "resources/read")?)
+}
+
+fn certificate_rotates(world: &World) -> Outcome {
+    let (daemon, control, _) = start_with_bearer(world)?;
+    let successor = Authority::new("successor")?;
+    drop(with_certificate(world, &successor)?);
+    let client = Client::over_tls(&successor, None)?.with_bearer(&world.secret("operator"));
+    daemon.eventually(|| status(&control, &client, "resources/read").map(drop))
+}

@@ -1,0 +1,93 @@
+//! `--metrics-addr`: the reload metrics and the two probes.
+
+use crate::check::{Check, Outcome, ensure_eq};
+use crate::checks::drain::WAITS;
+use crate::checks::reload::{REJECTS, RELOADS};
+use crate::checks::startup::REACTS;
+use crate::target::Capability::Metrics;
+use crate::world::{Daemon, Probes, World};
+
+pub const PROBES: &str = "control/probes-answer";
+
+pub fn checks() -> Vec<Check> {
+    vec![
+        Check::new(
+            PROBES,
+            "PROBES",
+            "Start with --metrics-addr. /healthz, /readyz and /metrics answer 200.",
+            |world| start(world).map(drop),
+        )
+        .needs(Metrics)
+        .after(REACTS),
+        Check::new(
+            "control/metrics-count-reloads",
+            "RELOAD-METRICS",
+            "Apply two reloads and have one rejected. The counters read 2 and 1, and the generation goes from 0 to 2.",
+            metrics_count_reloads,
+        )
+        .after(PROBES)
+        .after(REJECTS),
+        Check::new(
+            "control/reload-never-flips-healthz",
+            "RELOAD-STAYS-HEALTHY",
+            "Ask /healthz while a reload waits for a step, after it, and after a rejection. It is 200 each time.",
+            reload_never_flips_healthz,
+        )
+        .after(PROBES)
+        .after(RELOADS),
+        Check::new(
+            "control/drain-turns-readyz-off",
+            "PROBES",
+            "Hold a model call and send SIGTERM. /readyz turns to 503.",
+            drain_turns_readyz_off,
+        )
+        .after(PROBES)
+        .after(WAITS),
+    ]
+}
+
+fn start<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Probes<'w>)> {
+    let probes = Probes::new(world)?;
+    let daemon = probes.serve_from(world.reactive(&world.inbox_config()).unhurried()).start()?;
+    for path in ["/readyz", "/healthz", "/metrics"] {
+        daemon.eventually(|| probes.expect_status(path, 200))?;
+    }
+    Ok((daemon, probes))
+}
+
+fn metrics_count_reloads(world: &World) -> Outcome {
+    let (daemon, probes) = start(world)?;
+    // A metric may be updated just after its event is logged.
+    let expect = |counts: [f64; 3]| {
+        daemon.eventually(|| {
+            let total = |result| probes.metric("agent_config_reload_total", &format!("result=\"{result}\""));
+            let seen = [total("applied")?, total("rejected")?, probes.metric("agent_config_generation", "")?];
+            ensure_eq("applied, rejected and the generation", counts, seen)
+        })
+    };
+    expect([0.0, 0.0, 0.0])?;
+    daemon.reload(&world.inbox_config().model("new"))?;
+    daemon.reload_rejected(&world.inbox_config().with_typo())?;
+    expect([1.0, 1.0, 1.0])?;
+    daemon.reload(&world.inbox_config().model("newer"))?;
+    expect([2.0, 1.0, 2.0])
+}
+
+fn reload_never_flips_healthz(world: &World) -> Outcome {
+    let (daemon, probes) = start(world)?;
+    daemon.hold_next_call()?;
+    let since = daemon.begin_reload(&world.inbox_config().model("new"))?;
+    probes.expect_status("/healthz", 200)?;
+    world.model.release();
+    daemon.expect_applied(since)?;
+    probes.expect_status("/healthz", 200)?;
+    daemon.verdict(daemon.sighup_with(&world.inbox_config().with_typo())?)?;
+    probes.expect_status("/healthz", 200)
+}
+
+fn drain_turns_readyz_off(world: &World) -> Outcome {
+    let (daemon, probes) = start(world)?;
+    daemon.hold_next_call()?;
+    daemon.begin_drain()?;
+    daemon.eventually(|| probes.expect_status("/readyz", 503))
+}

@@ -1,0 +1,208 @@
+//! The control surface (`--serve-mcp`): its resources, notifications and spawn tool.
+
+mod access;
+mod metrics;
+mod operator;
+
+use serde_json::{Value, json};
+
+use super::after;
+use super::drain::WAITS;
+use super::reload::{REJECTS, RELOADS};
+use super::startup::REACTS;
+use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
+use crate::target::Capability::{ConfigEffective, ConfigSchema};
+use crate::world::{Answer, Client, Control, Daemon, World};
+
+const SERVES: &str = "control/effective-config-is-served";
+const NOTIFIES: &str = "control/applied-reload-is-announced";
+const SPAWNS: &str = "control/spawn-starts-a-run";
+
+const EFFECTIVE: &str = "agent://config/effective";
+const SCHEMA: &str = "agent://config/schema";
+const UPDATED: &str = "notifications/resources/updated";
+
+pub fn checks() -> Vec<Check> {
+    let root = Check::new(
+        SERVES,
+        "CONTROL-EFFECTIVE",
+        "Start with --serve-mcp on loopback HTTP and read agent://config/effective. It holds the running model.",
+        |world| {
+            let (_daemon, control) = start(world)?;
+            expect_effective_model(&control, "old")
+        },
+    );
+    let rest = after(SERVES, [
+        Check::new("control/effective-config-matches-the-wire", "CONTROL-EFFECTIVE", "After an applied and after a rejected reload, the effective config holds the model that the next call has.", effective_config_matches_the_wire).after(REJECTS),
+        Check::new("control/effective-config-is-redacted", "CONTROL-EFFECTIVE", "Start with a token and a header reference, and read every resource. None holds a secret.", effective_config_is_redacted),
+        Check::new("control/effective-config-says-where-keys-come-from", "CONTROL-EFFECTIVE", "Set keys by file, variable and flag. The effective config names all three sources.", effective_config_names_its_sources),
+        Check::new("control/effective-config-has-the-usual-layout", "CONTROL-LAYOUT", "The effective config has its keys at the top, a provenance map by dotted key, and a generation that counts applied reloads from 0.", effective_config_has_the_usual_layout).after(REJECTS),
+        Check::new("control/schema-resource-is-the-exported-schema", "CONTROL-SCHEMA", "Read agent://config/schema. It is what --config-schema prints, as application/schema+json.", schema_resource_is_the_exported_schema).needs(ConfigSchema),
+        Check::new("control/capabilities-resource-is-a-manifest", "CONTROL-SCHEMA", "Read agent://capabilities. It has the manifest's contract_version and surfaces.", capabilities_resource_is_a_manifest),
+        Check::new("control/serves-both-eras", "CONTROL-LAYOUT", "Call server/discover, then initialize, then read with no session at all. Each works.", serves_both_eras),
+        Check::new(NOTIFIES, "CONTROL-NOTIFIES", "Subscribe to the effective config and reload. A notification arrives, and a read then shows the new model.", applied_reload_is_announced).after(RELOADS),
+        Check::new("control/rejected-reload-is-not-announced", "CONTROL-NOTIFIES", "Subscribe, reload a typo, then a valid file. Only the second is announced.", rejected_reload_is_not_announced).after(NOTIFIES).after(REJECTS),
+        Check::new("control/changed-tools-are-announced", "CONTROL-TOOLS-CHANGED", "Subscribe, reload a new model, then add a server. Only the second sends tools/list_changed.", changed_tools_are_announced).after(NOTIFIES),
+        Check::new(SPAWNS, "CONTROL-SPAWN", "Call the subagent.spawn tool. Its instruction reaches the model.", spawn_starts_a_run),
+        Check::new("control/spawn-is-refused-during-a-reload", "RELOAD-REFUSES-SPAWN", "Hold a model call, send SIGHUP, and call subagent.spawn. The error is -32000.", |world| {
+            spawn_is_refused(world, |daemon| daemon.begin_reload(&world.inbox_config().model("new")).map(drop))
+        }).after(SPAWNS).after(RELOADS),
+        Check::new("control/spawn-is-refused-during-a-drain", "DRAIN-STOPS-TRIGGERS", "Hold a model call, send SIGTERM, and call subagent.spawn. The error is -32000.", |world| {
+            spawn_is_refused(world, |daemon| daemon.begin_drain().map(drop))
+        }).after(SPAWNS).after(WAITS),
+    ]);
+    [vec![root.needs(ConfigEffective).after(REACTS)], rest, operator::checks(), access::checks(), metrics::checks()]
+        .concat()
+}
+
+fn start<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>)> {
+    Control::start(world, world.reactive(&world.inbox_config()).unhurried(), Client::default())
+}
+
+/// The layout is free, so this looks for the value anywhere.
+fn holds(document: &Value, text: &str) -> bool {
+    document.to_string().contains(&json!(text).to_string())
+}
+
+fn expect_effective_model(control: &Control, model: &str) -> Outcome {
+    let effective = control.read(EFFECTIVE)?;
+    ensure(holds(&effective, model), format!("the model {model:?} in the effective config"), effective)
+}
+
+fn effective_config_matches_the_wire(world: &World) -> Outcome {
+    let (daemon, control) = start(world)?;
+    daemon.reload(&world.inbox_config().model("new"))?;
+    expect_effective_model(&control, daemon.next_call()?.model())?;
+    daemon.reload_rejected(&world.inbox_config().model("refused").with_typo())?;
+    expect_effective_model(&control, daemon.next_call()?.model())?;
+    let effective = control.read(EFFECTIVE)?;
+    ensure(!holds(&effective, "refused") && !holds(&effective, "old"), "no trace of the other two files", effective)
+}
+
+fn effective_config_is_redacted(world: &World) -> Outcome {
+    let config = world.inbox_config().header("x-api-key", "{{secret:PROVIDER_KEY}}");
+    let launch = world
+        .reactive(&config)
+        .env("PROVIDER_KEY", world.secret("key"))
+        .env("AGENT_INTELLIGENCE_TOKEN", world.secret("token"));
+    let (_daemon, control) = Control::start(world, launch, Client::default())?;
+    control.read(EFFECTIVE)?;
+    let listed = control.call("resources/list", json!({}))?.result()?;
+    for resource in listed["resources"].as_array().into_iter().flatten() {
+        control.call("resources/read", json!({"uri": resource["uri"]}))?;
+    }
+    world.expect_invariant(crate::world::Invariant::NoSecretInOutput)
+}
+
+fn start_with_three_sources<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>)> {
+    let launch = world.reactive(&world.inbox_config()).env("AGENT_MAX_TOKENS", 777_000).flag("--max-steps", 9);
+    Control::start(world, launch, Client::default())
+}
+
+fn effective_config_names_its_sources(world: &World) -> Outcome {
+    let (_daemon, control) = start_with_three_sources(world)?;
+    let effective = control.read(EFFECTIVE)?;
+    let missing = ["file", "env", "flag"].into_iter().filter(|source| !holds(&effective, source));
+    ensure_none("the provenance of each key", missing.map(|source| format!("nothing is said to come from {source}")))
+}
+
+fn effective_config_has_the_usual_layout(world: &World) -> Outcome {
+    let (daemon, control) = start_with_three_sources(world)?;
+    let first = control.read(EFFECTIVE)?;
+    let sources = ["model", "max_tokens", "limits.max_steps", "log_level"]
+        .map(|key| first["provenance"][key].as_str().unwrap_or_default());
+    ensure_eq(
+        "the provenance of model, max_tokens, limits.max_steps and log_level",
+        ["file", "env", "flag", "default"],
+        sources,
+    )?;
+    ensure(first["model"] == "old" && first["limits"]["max_steps"] == 9, "the config's keys at the top level", &first)?;
+    daemon.reload(&world.inbox_config().model("new"))?;
+    daemon.reload_rejected(&world.inbox_config().with_typo())?;
+    let generations = [&first, &control.read(EFFECTIVE)?].map(|effective| effective["generation"].as_u64());
+    ensure_eq("the generation before and after", [Some(0), Some(1)], generations)
+}
+
+fn schema_resource_is_the_exported_schema(world: &World) -> Outcome {
+    let (_daemon, control) = start(world)?;
+    ensure(
+        control.read(SCHEMA)? == world.target.offers.schema,
+        "the schema that --config-schema prints",
+        "another document",
+    )?;
+    let result = control.call("resources/read", json!({"uri": SCHEMA}))?.result()?;
+    ensure_eq("its mimeType", Some("application/schema+json"), result["contents"][0]["mimeType"].as_str())
+}
+
+fn capabilities_resource_is_a_manifest(world: &World) -> Outcome {
+    let (_daemon, control) = start(world)?;
+    let served = control.read("agent://capabilities")?;
+    let is_manifest = served["contract_version"] == world.target.offers.manifest["contract_version"]
+        && served["surfaces"].is_object();
+    ensure(is_manifest, "a manifest with the same contract_version as --capabilities", served)
+}
+
+fn serves_both_eras(world: &World) -> Outcome {
+    let (_daemon, mut control) = start(world)?;
+    control.call("server/discover", json!({}))?.result()?;
+    control.initialize()?;
+    expect_effective_model(&control, "old")?;
+    control.call_as(&Client::default(), "resources/read", json!({"uri": EFFECTIVE}))?.result().map(drop)
+}
+
+fn subscribed<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>)> {
+    let (daemon, control) = start(world)?;
+    control.subscribe(&daemon, EFFECTIVE)?;
+    Ok((daemon, control))
+}
+
+fn applied_reload_is_announced(world: &World) -> Outcome {
+    let (daemon, control) = subscribed(world)?;
+    let note = control.expect_pushed(&daemon, daemon.sighup_with(&world.inbox_config().model("new"))?, UPDATED)?;
+    ensure_eq("the notification's uri", Some(EFFECTIVE), note["params"]["uri"].as_str())?;
+    expect_effective_model(&control, "new")
+}
+
+fn rejected_reload_is_not_announced(world: &World) -> Outcome {
+    let (daemon, control) = subscribed(world)?;
+    let since = world.mark();
+    daemon.reload_rejected(&world.inbox_config().with_typo())?;
+    daemon.expect_to_linger()?;
+    ensure_none("no notification after a rejected reload", control.pushed(since, UPDATED))?;
+    control.expect_pushed(&daemon, daemon.sighup_with(&world.inbox_config().model("new"))?, UPDATED).map(drop)
+}
+
+fn changed_tools_are_announced(world: &World) -> Outcome {
+    const CHANGED: &str = "notifications/tools/list_changed";
+    let (daemon, control) = subscribed(world)?;
+    let new = world.inbox_config().model("new");
+    control.expect_pushed(&daemon, daemon.sighup_with(&new)?, UPDATED)?;
+    daemon.expect_to_linger()?;
+    ensure_none("no tools/list_changed for a new model", control.pushed(daemon.born, CHANGED))?;
+    control.expect_pushed(&daemon, daemon.sighup_with(&new.server(&world.server("added")?))?, CHANGED).map(drop)
+}
+
+const ERRAND: &str = "Label the new jars.";
+
+fn spawn(control: &Control) -> Outcome<Answer> {
+    control.call("tools/call", json!({"name": "subagent.spawn", "arguments": {"instruction": ERRAND}}))
+}
+
+fn spawn_starts_a_run(world: &World) -> Outcome {
+    let (daemon, control) = start(world)?;
+    spawn(&control)?.result()?;
+    daemon
+        .expect(daemon.born, "a run with that instruction", |fact| {
+            fact.call().filter(|call| call.text().contains(ERRAND))
+        })
+        .map(drop)
+}
+
+fn spawn_is_refused(world: &World, begin: impl Fn(&Daemon) -> Outcome) -> Outcome {
+    let (daemon, control) = start(world)?;
+    daemon.hold_next_call()?;
+    // Later calls are answered, so that a spawn which is wrongly let through returns.
+    world.model.script([]);
+    begin(&daemon)?;
+    spawn(&control)?.expect_error(-32000)
+}

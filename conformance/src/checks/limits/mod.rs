@@ -1,0 +1,183 @@
+//! Budgets: that they end a run, and which runs a reload changes.
+
+mod subagents;
+
+use std::sync::Arc;
+
+use super::after;
+use super::reload::{APPLIES_AT_TIMEOUT, RELOADS};
+use super::startup::{CALLS_TOOLS, REACTS};
+use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none, mismatch};
+use crate::helper::warden::Exit;
+use crate::world::{Config, Daemon, Finished, Launch, ModelCall, Reply, World, config};
+
+const STEPS: &str = "limits/max-steps-ends-the-run";
+const TOKENS: &str = "limits/max-tokens-ends-the-run";
+const TREE: &str = "limits/tree-budget-ends-the-run";
+const DEADLINE: &str = "limits/deadline-exits-124";
+
+/// Each step reports this many tokens, so a budget of `TWO_STEPS` is spent by the second.
+const STEP_COST: u64 = 30_000;
+const TWO_STEPS: u64 = 50_000;
+
+pub fn checks() -> Vec<Check> {
+    let once = after(
+        CALLS_TOOLS,
+        [
+            Check::new(
+                STEPS,
+                "LIMIT-BUDGETS",
+                "With max_steps 3, ask for a tool at every step. There are three calls, and the exit code is 7 or 3.",
+                |world| ends_after(world, 3, world.once(&limited(world, "max_steps", 3))),
+            ),
+            Check::new(
+                TOKENS,
+                "LIMIT-BUDGETS",
+                "With max_tokens 50,000, report 30,000 tokens at every step. There are two calls, and the exit code is 7 or 3.",
+                |world| ends_after(world, 2, world.once(&config().server(&world.inbox()).set("max_tokens", TWO_STEPS))),
+            ),
+            Check::new(TREE, "LIMIT-BUDGETS", "The same with tree_token_budget.", |world| {
+                ends_after(world, 2, world.once(&limited(world, "tree_token_budget", TWO_STEPS)))
+            }),
+            Check::new(
+                "limits/flag-outranks-the-files-limit",
+                "PRECEDENCE",
+                "Set max_steps to 4 in the file, 3 by variable and 2 by flag. There are two calls.",
+                |world| {
+                    ends_after(
+                        world,
+                        2,
+                        world.once(&limited(world, "max_steps", 4)).env("AGENT_MAX_STEPS", 3).flag("--max-steps", 2),
+                    )
+                },
+            )
+            .after(STEPS),
+            Check::new(
+                DEADLINE,
+                "LIMIT-DEADLINE",
+                "With deadline_secs 1, never answer the model call. The exit code is 124.",
+                deadline_exits_124,
+            ),
+            Check::new(
+                "limits/exec-is-not-offered-unless-enabled",
+                "EXEC-OPT-IN",
+                "Run without --enable-exec. The model is offered no exec tool.",
+                |world| {
+                    let call = world.once(&config()).first_call()?;
+                    ensure_none("no exec tool", call.tools().into_iter().filter(|name| *name == "exec"))
+                },
+            ),
+        ],
+    );
+    let daemon = after(REACTS, [
+        Check::new("limits/daemon-outlives-a-spent-run", "DAEMON-OUTLIVES-RUN", "Let a daemon's run spend its steps. The next update starts a run with a fresh budget.", daemon_outlives_a_spent_run).after(STEPS),
+        Check::new("limits/new-max-steps-binds-the-next-run", "RELOAD-LIMITS", "Reload max_steps from 2 to 4, then to 1. The next run takes that many steps.", new_max_steps_binds_the_next_run).after(STEPS).after(RELOADS),
+        Check::new("limits/new-max-tokens-binds-the-next-run", "RELOAD-LIMITS", "Reload max_tokens to 50,000. The next run ends after two steps of 30,000.", new_max_tokens_binds_the_next_run).after(TOKENS).after(RELOADS),
+        Check::new("limits/new-deadline-binds-the-next-run", "RELOAD-LIMITS", "Reload deadline_secs to 2 and never answer. The next run is given up.", new_deadline_binds_the_next_run).after(DEADLINE).after(RELOADS),
+        Check::new("limits/run-keeps-the-budget-it-began-with", "RELOAD-KEEPS-BUDGETS", "During a run with max_steps 4, reload it to 2. That run takes four steps, and the next takes two.", run_keeps_its_budget).after(STEPS).after(APPLIES_AT_TIMEOUT),
+        Check::new("limits/tighter-tree-budget-bites-at-once", "RELOAD-TREE-BUDGET", "After a run has spent 30,000 tokens, reload tree_token_budget to 10,000. The run takes no further step.", tighter_tree_budget_bites).after(TREE).after(APPLIES_AT_TIMEOUT),
+    ]);
+    [once, daemon, subagents::checks()].concat()
+}
+
+/// A target may insist on a deadline wherever `limits` is given.
+fn with_limit(config: &Config, key: &str, value: u64) -> Config {
+    config.set("limits.deadline_secs", 600).set(&format!("limits.{key}"), value)
+}
+
+fn limited(world: &World, key: &str, value: u64) -> Config {
+    with_limit(&config().server(&world.inbox()), key, value)
+}
+
+fn expect_spent(finished: &Finished) -> Outcome {
+    ensure([Exit::Code(7), Exit::Code(3)].contains(&finished.exit), "exit 7, or 3 with a partial result", finished)
+}
+
+fn ends_after(world: &World, steps: usize, launch: Launch) -> Outcome {
+    let tool = world.inbox().tool();
+    world.model.reply_with(move |call| {
+        let offered = call.tool(&tool).filter(|_| call.step() <= steps + 1);
+        Some(offered.map_or(Reply::Answer, |name| call.lookup(name).costing(STEP_COST)))
+    });
+    let process = launch.spawn()?;
+    let finished = process.finish()?;
+    ensure_eq("the number of model calls", steps, world.calls(process.born).len())?;
+    expect_spent(&finished)
+}
+
+fn deadline_exits_124(world: &World) -> Outcome {
+    world.model.hold();
+    world.once(&config().set("limits.deadline_secs", 1)).spawn()?.expect_exit(124)
+}
+
+/// Asks for a tool at every step, and expects the held run to end after step `last`.
+fn expect_last_step(world: &World, daemon: &Daemon, mut call: Arc<ModelCall>, last: usize) -> Outcome {
+    let ask = |call: &ModelCall| {
+        Outcome::Ok(call.reply(call.lookup(call.expect_tool(&world.inbox().tool())?).costing(STEP_COST)))
+    };
+    while call.step() < last {
+        call = daemon.expect_step(ask(&call)?, call.step() + 1)?;
+    }
+    // A daemon may exit on a spent tree budget, and need not log the end of a run.
+    let went_on = world.timeline.find(ask(&call)?, world.lull(), |fact| {
+        let ended = daemon.exit_in(fact).is_some() || fact.event().is_some_and(|e| e.name() == "limit.exceeded");
+        fact.call().filter(|next| next.step() > last).map(Some).or(ended.then_some(None))
+    })?;
+    went_on.flatten().map_or(Ok(()), |next| Err(mismatch(format!("the run to end after step {last}"), next)))
+}
+
+fn expect_run_of(world: &World, daemon: &Daemon, steps: usize) -> Outcome {
+    let first = daemon.hold_next_call()?;
+    ensure_eq("the step that follows an update", 1, first.step())?;
+    expect_last_step(world, daemon, first, steps)
+}
+
+fn with_steps(world: &World, steps: u64) -> Config {
+    with_limit(&world.inbox_config(), "max_steps", steps)
+}
+
+fn daemon_outlives_a_spent_run(world: &World) -> Outcome {
+    let daemon = world.reactive(&with_steps(world, 2)).start()?;
+    (0..2).try_for_each(|_| expect_run_of(world, &daemon, 2))
+}
+
+fn new_max_steps_binds_the_next_run(world: &World) -> Outcome {
+    let daemon = world.reactive(&with_steps(world, 2)).start()?;
+    [4, 1].into_iter().try_for_each(|steps| {
+        daemon.reload(&with_steps(world, steps))?;
+        expect_run_of(world, &daemon, usize::try_from(steps)?)
+    })
+}
+
+fn new_max_tokens_binds_the_next_run(world: &World) -> Outcome {
+    let daemon = world.reactive(&world.inbox_config()).start()?;
+    daemon.reload(&world.inbox_config().set("max_tokens", TWO_STEPS))?;
+    expect_run_of(world, &daemon, 2)
+}
+
+fn new_deadline_binds_the_next_run(world: &World) -> Outcome {
+    let daemon = world.reactive(&world.inbox_config()).start()?;
+    daemon.reload(&with_limit(&world.inbox_config(), "deadline_secs", world.lull().as_secs().max(1)))?;
+    let call = daemon.hold_next_call()?;
+    daemon.eventually(|| {
+        ensure(call.expect_still_awaited().is_err(), "the run to be given up at its deadline", "it still waits")
+    })
+}
+
+fn run_keeps_its_budget(world: &World) -> Outcome {
+    let daemon = world.reactive(&with_steps(world, 4)).brief_quiesce().start()?;
+    let call = daemon.hold_next_call()?;
+    daemon.reload(&with_steps(world, 2))?;
+    expect_last_step(world, &daemon, call, 4)?;
+    expect_run_of(world, &daemon, 2)
+}
+
+fn tighter_tree_budget_bites(world: &World) -> Outcome {
+    let with_budget = |tokens| with_limit(&world.inbox_config(), "tree_token_budget", tokens);
+    let daemon = world.reactive(&with_budget(1_000_000)).brief_quiesce().start()?;
+    let first = daemon.hold_next_call()?;
+    let since = first.reply(first.lookup(first.expect_tool(&world.inbox().tool())?).costing(STEP_COST));
+    let second = daemon.expect_step(since, 2)?;
+    daemon.reload(&with_budget(10_000))?;
+    expect_last_step(world, &daemon, second, 2)
+}

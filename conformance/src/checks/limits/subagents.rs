@@ -1,0 +1,120 @@
+//! The tree: the model's spawn tool and what bounds it.
+
+use serde_json::json;
+
+use super::{STEP_COST, TREE, TWO_STEPS, expect_spent, limited, with_limit};
+use crate::check::{Check, Outcome, Stop, ensure, ensure_eq};
+use crate::checks::after;
+use crate::checks::reload::RELOADS;
+use crate::checks::startup::RUNS;
+use crate::target::Capability::Subagents;
+use crate::world::{Config, ModelCall, Reply, World, config};
+
+const SPAWNS: &str = "limits/subagent-gets-its-instruction";
+const TOTAL: &str = "limits/max-total-subagents-bounds-the-tree";
+const ERRAND: &str = "Count the jars in the cellar.";
+
+pub fn checks() -> Vec<Check> {
+    let root = Check::new(
+        SPAWNS,
+        "SUBAGENT-SPAWN",
+        "If the model is offered a spawn tool, call it. A new conversation begins with that instruction, and the parent goes on.",
+        subagent_gets_its_instruction,
+    );
+    let rest = after(SPAWNS, [
+        Check::new("limits/max-depth-bounds-the-tree", "LIMIT-TREE", "With max_depth 2, let every agent spawn another. At most two levels appear below the root.", max_depth_bounds_the_tree),
+        Check::new(TOTAL, "LIMIT-TREE", "With max_total_subagents 2, let the root spawn four times. Two subagents run.", max_total_bounds_the_tree),
+        Check::new("limits/subagent-spends-the-trees-tokens", "LIMIT-TREE", "Let the root and its subagent each report 30,000 of a tree budget of 50,000. Neither takes another step.", subagent_spends_the_trees_tokens).after(TREE),
+        Check::new("limits/new-subagent-limit-binds-the-next-run", "RELOAD-LIMITS", "Reload max_total_subagents to 1. The next run gets one subagent of the two it asks for.", new_limit_binds_the_next_run).after(TOTAL).after(RELOADS),
+        Check::new("limits/spawn-is-refused-during-a-reload", "RELOAD-REFUSES-SPAWN", "Hold a model call, send SIGHUP, then ask for a spawn. The model is told \"reload in progress\"; after the reload a spawn works.", spawn_is_refused_during_a_reload).after(RELOADS),
+    ]);
+    [root.after(RUNS)].into_iter().chain(rest).collect()
+}
+
+/// The reply that asks for a subagent, if this agent is offered the tool.
+fn spawn(call: &ModelCall) -> Option<Reply> {
+    let name = call.tools().into_iter().find(|name| name.contains("subagent") && name.ends_with("spawn"))?;
+    Some(Reply::tool(name, json!({"instruction": format!("{ERRAND} ({})", call.number)})))
+}
+
+/// A parent's conversation holds the errand too, but only from its second step on.
+fn opens_a_subagent(call: &ModelCall) -> bool {
+    call.step() == 1 && call.text().contains(ERRAND)
+}
+
+/// Lets the model spawn whenever `wants` says so, and otherwise answer.
+fn spawn_when(world: &World, wants: impl Fn(&ModelCall) -> bool + Send + 'static) {
+    world.model.reply_with(move |call| Some(spawn(call).filter(|_| wants(call)).unwrap_or(Reply::Answer)));
+}
+
+fn count_subagents(world: &World, config: &Config) -> Outcome<usize> {
+    let process = world.once(config).spawn()?;
+    process.finish_within(world.patience() * 2)?;
+    Ok(world.calls(process.born).iter().filter(|call| opens_a_subagent(call)).count())
+}
+
+fn subagent_gets_its_instruction(world: &World) -> Outcome {
+    spawn_when(world, |call| call.number == 1);
+    let subagents = count_subagents(world, &config())?;
+    spawn(&*world.step(1)?).ok_or(Stop::NotOffered(Subagents))?;
+    ensure_eq("the number of subagents", 1, subagents)?;
+    world.step(2).map(drop)
+}
+
+fn max_depth_bounds_the_tree(world: &World) -> Outcome {
+    spawn_when(world, |call| call.step() == 1 && call.number <= 5);
+    let levels = count_subagents(world, &with_limit(&config(), "max_depth", 2))?;
+    // One is lawful too, for a target that counts the root as a level.
+    ensure((1..=2).contains(&levels), "two levels of subagents at most", format!("{levels} levels"))
+}
+
+fn max_total_bounds_the_tree(world: &World) -> Outcome {
+    spawn_when(world, |call| !opens_a_subagent(call) && call.step() <= 4);
+    ensure_eq("the number of subagents", 2, count_subagents(world, &with_limit(&config(), "max_total_subagents", 2))?)
+}
+
+fn subagent_spends_the_trees_tokens(world: &World) -> Outcome {
+    let tool = world.inbox().tool();
+    world.model.reply_with(move |call| {
+        let reply = match call.number {
+            1 => spawn(call),
+            2 => Some(call.lookup(call.tool(&tool).unwrap_or(&tool))),
+            _ => None,
+        };
+        Some(reply.unwrap_or(Reply::Answer).costing(STEP_COST))
+    });
+    let process = world.once(&limited(world, "tree_token_budget", TWO_STEPS)).spawn()?;
+    let finished = process.finish()?;
+    ensure_eq("the number of model calls in the tree", 2, world.calls(process.born).len())?;
+    expect_spent(&finished)
+}
+
+fn new_limit_binds_the_next_run(world: &World) -> Outcome {
+    let daemon = world.reactive(&world.inbox_config()).start()?;
+    daemon.reload(&with_limit(&world.inbox_config(), "max_total_subagents", 1))?;
+    spawn_when(world, |call| !opens_a_subagent(call) && call.step() <= 2);
+    let since = world.mark();
+    daemon.next_call()?;
+    // The root ends early if the spent tool is withdrawn rather than refused.
+    daemon.expect(since, "the root's last step", |fact| {
+        fact.call().filter(|call| call.step() == 3 || (call.step() == 2 && spawn(call).is_none()))
+    })?;
+    ensure_eq("the number of subagents", 1, world.calls(since).iter().filter(|call| opens_a_subagent(call)).count())
+}
+
+fn spawn_is_refused_during_a_reload(world: &World) -> Outcome {
+    let daemon = world.reactive(&world.inbox_config()).unhurried().start()?;
+    let ask = |call: &ModelCall| daemon.expect_call(call.reply(spawn(call).ok_or(Stop::NotOffered(Subagents))?));
+    let call = daemon.hold_next_call()?;
+    let since = daemon.begin_reload(&world.inbox_config().model("new"))?;
+    let refused = ask(&call)?.last_message();
+    ensure(
+        refused.to_lowercase().contains("reload in progress"),
+        "the spawn to be refused with \"reload in progress\"",
+        refused,
+    )?;
+    world.model.release();
+    daemon.expect_applied(since)?;
+    let next = ask(&*daemon.hold_next_call()?)?;
+    ensure(!next.last_message().contains("reload in progress"), "a spawn to work after the reload", next.last_message())
+}

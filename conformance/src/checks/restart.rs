@@ -1,0 +1,36 @@
+//! Reloads that touch a restart-only setting. Most are fixtures.
+
+use super::after;
+use super::reload::{RELOADS, cases};
+use crate::check::{Check, Outcome, ensure_eq};
+use crate::corpus::{Corpus, Kind};
+use crate::world::{APPLIED, World};
+
+pub fn checks(corpus: &Corpus) -> Vec<Check> {
+    let scripted = after(RELOADS, [
+        Check::new("restart/diff-is-against-the-running-config", "RESTART-REJECTS", "Reload a new run_id twice, then the old run_id with a new model. Both are rejected, and the third applies.", diff_is_against_the_running_config).after("restart/changed-run-id-is-rejected"),
+        Check::new("restart/new-endpoint-is-all-or-nothing", "RESTART-OTHER-KEYS", "Change intelligence and model in the file. The next call has both old, or both new.", new_endpoint_is_all_or_nothing),
+    ]);
+    [cases::checks(corpus, Kind::Restart), scripted].concat()
+}
+
+fn diff_is_against_the_running_config(world: &World) -> Outcome {
+    let with_id = |id| world.inbox_config().set("run_id", id);
+    let daemon = world.reactive(&with_id("first")).start()?;
+    for _ in 0..2 {
+        daemon.reload_rejected(&with_id("second"))?.expect_field("reason", "restart_required")?;
+    }
+    daemon.reload(&with_id("first").model("new"))?;
+    daemon.next_call()?.expect_model("new")
+}
+
+fn new_endpoint_is_all_or_nothing(world: &World) -> Outcome {
+    let path = |name: &str| format!("/{name}/v1/chat/completions");
+    let version = |name| world.inbox_config().model(name).set("intelligence", world.url(&path(name)));
+    let daemon = world.reactive(&version("old")).without("--intelligence").start()?;
+    let verdict = daemon.verdict(daemon.sighup_with(&version("new"))?)?;
+    let running = if verdict.name() == APPLIED { "new" } else { "old" };
+    let call = daemon.next_call()?;
+    call.expect_model(running)?;
+    ensure_eq(&format!("the path called after {}", verdict.name()), path(running), call.path.as_str())
+}

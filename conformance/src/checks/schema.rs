@@ -1,0 +1,101 @@
+//! `--config-schema`.
+
+use serde_json::Value;
+
+use super::after;
+use super::validate::{BASE, validate_each};
+use crate::check::{Check, Outcome, Stop, ensure, ensure_eq, ensure_none, mismatch};
+use crate::corpus::{Case, Corpus, Kind};
+use crate::helper::warden::Exit;
+use crate::requirements::Level;
+use crate::schema::{self, golden::Golden};
+use crate::target::Capability::ConfigSchema;
+use crate::world::World;
+
+const EXPORTS: &str = "schema/is-draft-2020-12";
+
+pub fn checks(corpus: &Corpus) -> Vec<Check> {
+    let root = Check::new(
+        EXPORTS,
+        "SCHEMA-EXPORT",
+        "Run --config-schema alone. It exits 0 and prints a schema that declares Draft 2020-12 and is valid under it.",
+        is_draft_2020_12,
+    );
+    let rest = after(EXPORTS, [
+        Check::new("schema/is-the-same-every-time", "SCHEMA-EXPORT", "Run --config-schema twice. The bytes are the same.", is_the_same_every_time),
+        Check::new("schema/carries-the-contract-version", "SCHEMA-VERSION", "x-agent-contract-version equals the manifest's contract_version, and $id holds its major.", carries_the_contract_version).after(super::MANIFEST),
+        Check::new("schema/keeps-the-baseline", "SCHEMA-FROZEN", "Compare the schema by meaning with the 1.0 baseline. Additions pass; a removed key, a narrower value, a new required key or an opened object fails.", keeps_the_baseline),
+        Check::new("schema/matches-the-golden", "SCHEMA-GOLDEN", "Compare the schema with the file named by --golden or by the target's Cargo.toml. They are the same JSON.", matches_the_golden),
+        Check::new("schema/accepts-what-the-validator-accepts", "SCHEMA-AGREES", "Run each fixture through the validator and through the schema. Nothing that the validator accepts is refused by the schema.", corpus.body(accepts_what_the_validator_accepts)).after(BASE),
+        Check::new("schema/marks-restart-only-keys", "SCHEMA-RESTART-KEYS", "mode and run_id are in the schema, marked x-restart-only, and model is not.", marks_restart_only_keys),
+    ]);
+    [root.needs(ConfigSchema)].into_iter().chain(rest).collect()
+}
+
+fn export(world: &World) -> Outcome<Value> {
+    world.bare().arg("--config-schema").finish()?.json()
+}
+
+fn compile(schema: &Value) -> Outcome<jsonschema::Validator> {
+    jsonschema::draft202012::new(schema).map_err(|error| mismatch("a valid, self-contained schema", error))
+}
+
+fn is_draft_2020_12(world: &World) -> Outcome {
+    let schema = export(world)?;
+    let draft = schema["$schema"].as_str().unwrap_or_default().trim_end_matches('#');
+    ensure_eq("$schema", "https://json-schema.org/draft/2020-12/schema", draft)?;
+    compile(&schema).map(drop)
+}
+
+fn is_the_same_every_time(world: &World) -> Outcome {
+    let print = || Outcome::Ok(world.bare().arg("--config-schema").finish()?.stdout);
+    ensure(print()? == print()?, "the same bytes from two runs", "they differ")
+}
+
+fn carries_the_contract_version(world: &World) -> Outcome {
+    let (schema, version) = (export(world)?, &world.target.offers.manifest["contract_version"]);
+    ensure_eq("x-agent-contract-version", version.to_string(), schema["x-agent-contract-version"].to_string())?;
+    let id = schema["$id"].as_str().unwrap_or_default();
+    let pins_major_1 = regex::Regex::new(r"[/:v_-]1(\.\d+)?([^\d.]|\.\D|$)")?.is_match(id);
+    ensure(pins_major_1, "an $id that holds the major, as in …/config/1.0", format!("{id:?}"))
+}
+
+fn keeps_the_baseline(world: &World) -> Outcome {
+    let breaks = schema::breaks(&schema::baseline(), &export(world)?);
+    let breaks = breaks.map_err(|error| mismatch("a schema that can be compared", error))?;
+    // A constraint that cannot be compared is tried on the fixtures by another check.
+    ensure_none("a schema that keeps all that RFC 0017 promises", breaks.iter().filter(|found| found.certain))
+}
+
+fn matches_the_golden(world: &World) -> Outcome {
+    let path = world.target.golden.as_ref().ok_or(Stop::Inapplicable("no golden is named by --golden".into()))?;
+    let golden = Golden::read(path).map_err(|error| Stop::Broken(format!("{error:#}")))?;
+    let drift = golden.drift(&export(world)?).map_err(|error| mismatch("a schema that can be compared", error))?;
+    let Some(drift) = drift else { return Ok(()) };
+    let breaks: String = drift.breaks.iter().map(|found| format!("breaks {found}\n")).collect();
+    Err(mismatch(format!("the schema in {} (--update-golden rewrites it)", path.display()), breaks + &drift.diff))
+}
+
+fn accepts_what_the_validator_accepts(world: &World, corpus: &Corpus) -> Outcome {
+    let validator = compile(&export(world)?)?;
+    // Restart-only keys may be missing from a schema: listing them there is our own ruling.
+    let is_judged =
+        |case: &Case| case.expect.warnings.is_empty() && (case.kind == Kind::Invalid || case.level == Level::Must);
+    let mut offenders = Vec::new();
+    for (case, finished) in validate_each(world, corpus.configs().filter(|case| is_judged(case)))? {
+        // A schema judges JSON values, so a file with comments or broken syntax is left out.
+        let Ok(config) = serde_json::from_slice(&case.contents(world, "config.json")?) else {
+            continue;
+        };
+        if let (Exit::Code(0), Err(error)) = (finished.exit, validator.validate(&config)) {
+            offenders.push(format!("{}: exit 0, but the schema says {error}", case.id));
+        }
+    }
+    ensure_none("the validator to refuse whatever its schema refuses", offenders)
+}
+
+fn marks_restart_only_keys(world: &World) -> Outcome {
+    let schema = export(world)?;
+    let marked = ["mode", "run_id", "model"].map(|key| schema["properties"][key]["x-restart-only"] == true);
+    ensure_eq("x-restart-only on mode, run_id and model", [true, true, false], marked)
+}

@@ -1,0 +1,77 @@
+//! The places where a secret must never turn up.
+
+use serde_json::json;
+
+use super::{TOKEN_FILE, with_token_file};
+use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
+use crate::checks::after;
+use crate::checks::startup::CALLS_TOOLS;
+use crate::target::Wire;
+use crate::world::{Invariant, Reply, World, config};
+
+pub fn checks() -> Vec<Check> {
+    after(TOKEN_FILE, [
+        Check::new("secrets/never-in-output", "SECRET-NEVER-SHOWN", "Run with a token file and a header reference at log_level trace. There and in every other sandbox, no secret shows in stdout, stderr, a prompt, an MCP message or a control reply.", never_in_output).watches(Invariant::NoSecretInOutput).after(CALLS_TOOLS),
+        Check::new("secrets/echoed-token-is-not-quoted", "SECRET-NEVER-SHOWN", "Answer 401, then 400, with a body that repeats the token. The token is in no output.", echoed_token_is_not_quoted),
+        Check::new("secrets/server-gets-its-passthrough-variables", "SERVER-ENVIRONMENT", "Name a variable in env_passthrough. The server's process has it.", server_gets_its_passthrough).on(Wire::STDIO),
+        Check::new("secrets/server-inherits-nothing-else", "SERVER-CLEAN-ENVIRONMENT", "Set the token and another variable, and pass neither through. The server's process has neither.", server_inherits_nothing_else).on(Wire::STDIO),
+        Check::new("secrets/model-token-is-not-sent-to-a-server", "SECRET-NEVER-SHOWN", "Run with a token and an HTTP server. No request to the server carries the token.", model_token_is_not_sent_to_a_server).on(Wire::HTTP),
+    ])
+}
+
+fn never_in_output(world: &World) -> Outcome {
+    world.model.use_tool_once(&world.inbox());
+    let config =
+        config().server(&world.inbox()).set("log_level", "trace").header("x-api-key", "{{secret:PROVIDER_KEY}}");
+    with_token_file(world, world.once(&config))?.env("PROVIDER_KEY", world.secret("key")).first_call().map(drop)
+}
+
+fn echoed_token_is_not_quoted(world: &World) -> Outcome {
+    for status in [401, 400] {
+        world.model.reply_with(move |call| {
+            Some(Reply::error(status, &format!("bad key: {}", call.header("authorization").concat())))
+        });
+        let process = with_token_file(world, world.once(&config().set("log_level", "trace")))?.spawn()?;
+        process.expect_call(process.born)?;
+        process.finish_within(world.patience() * 2)?;
+    }
+    world.expect_invariant(Invariant::NoSecretInOutput)
+}
+
+fn server_gets_its_passthrough(world: &World) -> Outcome {
+    let (inbox, since) = (world.inbox(), world.mark());
+    let config = config().server_with(&inbox, "env_passthrough", json!(["GH_TOKEN"]));
+    world.once(&config).env("GH_TOKEN", world.secret("github")).first_call()?;
+    let births = inbox.births(since);
+    ensure(!births.is_empty(), "the server to be started", "it never was")?;
+    births.iter().try_for_each(|birth| {
+        ensure_eq("the server's GH_TOKEN", Some(&world.secret("github")), birth.env.get("GH_TOKEN"))
+    })
+}
+
+fn server_inherits_nothing_else(world: &World) -> Outcome {
+    let (inbox, since) = (world.inbox(), world.mark());
+    let private = ["AGENT_INTELLIGENCE_TOKEN", "UNRELATED_PASSWORD"];
+    let launch = world.once(&config().server_with(&inbox, "env_passthrough", json!(["GH_TOKEN"])));
+    private
+        .iter()
+        .fold(launch, |launch, name| launch.env(name, world.secret("private")))
+        .env("GH_TOKEN", "x")
+        .first_call()?;
+    let births = inbox.births(since);
+    ensure(!births.is_empty(), "the server to be started", "it never was")?;
+    let inherited = births.iter().flat_map(|birth| &birth.env).filter(|(_, value)| **value == world.secret("private"));
+    ensure_none("a server without the daemon's other variables", inherited.map(|(name, _)| name))
+}
+
+fn model_token_is_not_sent_to_a_server(world: &World) -> Outcome {
+    let (inbox, since) = (world.inbox(), world.mark());
+    with_token_file(world, world.once(&config().server(&inbox)))?.first_call()?.expect_tool(&inbox.tool())?;
+    let carriers = world.timeline.collect(since, |fact| match inbox.traffic(fact)? {
+        crate::world::Traffic::Request { method, headers, .. } => {
+            format!("{headers:?}").contains(&world.secret("first")).then(|| method.clone())
+        }
+        _ => None,
+    });
+    ensure_none("no request to the server with the model's token", carriers)
+}

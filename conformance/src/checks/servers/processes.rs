@@ -1,0 +1,83 @@
+//! What only a stdio server has: a command line, a process, and a way to be stopped.
+
+use serde_json::json;
+
+use super::{REMOVES, WORKS, id_over};
+use crate::check::{Check, Outcome, ensure, ensure_eq};
+use crate::checks::after;
+use crate::target::{Form, Wire};
+use crate::world::{Config, Server, Traffic, World, config};
+
+pub fn checks() -> Vec<Check> {
+    let started = Check::new(
+        "servers/argv-arrives-intact",
+        "SERVER-ARGV",
+        "Beside comments, give a server arguments with //, /* */, quotes, spaces and shell syntax. Its process has exactly those.",
+        argv_arrives_intact,
+    );
+    let stopped = after(&id_over(REMOVES, Wire::STDIO), [
+        Check::new("servers/changed-argv-restarts-the-server", "SERVER-CHANGED", "Change a server's argv. The old process ends, and one with the new arguments takes over its subscription.", |world| is_restarted_by(world, "argv", json!(["--new"]))),
+        Check::new("servers/changed-tags-restart-the-server", "SERVER-CHANGED", "Change a server's tags. The old process ends, and another takes over its subscription.", |world| is_restarted_by(world, "tags", json!({"*": ["sensitive"]}))),
+        Check::new("servers/stubborn-server-is-killed-and-reaped", "SERVER-STOPS", "Remove a server that ignores the end of its input and SIGTERM. It gets those in that order, is killed, and leaves no zombie.", stubborn_server_is_killed).slow(),
+        Check::new("servers/server-behind-a-launcher-is-killed", "SERVER-GROUP", "Remove a stubborn server that runs under a shell. The server itself ends.", |world| {
+            let doomed = world.server("doomed")?;
+            remove_stubborn(world, &doomed, doomed.behind_launcher()?).map(drop)
+        }).slow(),
+    ]);
+    [started.after(&id_over(WORKS, Wire::STDIO))]
+        .into_iter()
+        .chain(stopped)
+        .map(|check| check.on(Wire::STDIO))
+        .collect()
+}
+
+fn argv_arrives_intact(world: &World) -> Outcome {
+    let argv = ["file:///a", "a/*/b", "/* kept */", "say \"// hi\"", "back\\", "two words", "$HOME; true", "", "größe"];
+    let (inbox, since) = (world.inbox(), world.mark());
+    let text = config().server_with(&inbox, "argv", json!(argv)).to_string();
+    world.write_config_bytes(format!("// a \"comment\n{text} /* and * / another */\n"))?;
+    world.plain().first_call()?;
+    let seen = inbox.births(since).pop().map(|birth| birth.argv).unwrap_or_default();
+    ensure_eq("the server's arguments", argv, seen)
+}
+
+fn watching_with(base: &Config, server: &Server, key: &str, value: serde_json::Value) -> Config {
+    base.server_with(server, key, value).subscribe(server.subscription())
+}
+
+fn is_restarted_by(world: &World, key: &str, value: serde_json::Value) -> Outcome {
+    let inbox = world.inbox();
+    let daemon = world.reactive(&world.inbox_config()).start()?;
+    let old = daemon.await_subscriber(&inbox)?;
+    daemon.reload(&watching_with(&config(), &inbox, key, value.clone()))?;
+    daemon.expect_let_go(&inbox, old)?;
+    let new = daemon.await_subscriber(&inbox)?;
+    let argv = inbox.birth(new).map(|birth| json!(birth.argv)).unwrap_or_default();
+    ensure(key != "argv" || argv == value, format!("the new process to have the arguments {value}"), argv)?;
+    daemon.next_call().map(drop)
+}
+
+/// Returns the hints that the server got before it was killed.
+fn remove_stubborn(world: &World, doomed: &Server, command: String) -> Outcome<Vec<&'static str>> {
+    doomed.behave(|server| server.stubborn = true);
+    let daemon = world.reactive(&watching_with(&world.inbox_config(), doomed, "command", command.into())).start()?;
+    let session = daemon.await_subscriber(doomed)?;
+    daemon.sighup_with(&world.inbox_config())?;
+    daemon.expect_let_go(doomed, session)?;
+    let pid = doomed.birth(session).map_or(0, |birth| birth.pid);
+    daemon.eventually(|| {
+        ensure(!std::path::Path::new(&format!("/proc/{pid}")).exists(), "the server to be reaped", "a zombie")
+    })?;
+    Ok(doomed.history(session, |traffic| match traffic {
+        Traffic::InputEnded => Some("end of input"),
+        Traffic::Terminated => Some("SIGTERM"),
+        _ => None,
+    }))
+}
+
+fn stubborn_server_is_killed(world: &World) -> Outcome {
+    let doomed = world.server("doomed")?;
+    let mut hints = remove_stubborn(world, &doomed, doomed.address(Form::Stdio))?;
+    hints.dedup();
+    ensure_eq("what the server got before SIGKILL", ["end of input", "SIGTERM"], hints)
+}

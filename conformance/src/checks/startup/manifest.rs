@@ -1,0 +1,98 @@
+//! What the binary says about itself.
+
+use serde_json::json;
+
+use crate::check::{Check, Outcome, Stop, ensure, ensure_none};
+use crate::world::World;
+
+pub const MANIFEST: &str = "startup/prints-a-manifest";
+pub const REQUIRED: &str = "startup/offers-what-is-required";
+
+pub fn checks() -> Vec<Check> {
+    vec![
+        Check::new(
+            MANIFEST,
+            "MANIFEST",
+            "Run --capabilities alone. It exits 0 and prints JSON with contract_version 1.x and surfaces.",
+            prints_a_manifest,
+        ),
+        Check::new(
+            "startup/manifest-has-the-required-fields",
+            "MANIFEST",
+            "Run --capabilities. Each field that a control plane relies on is there, with its type.",
+            manifest_has_the_required_fields,
+        )
+        .after(MANIFEST),
+        Check::new(
+            REQUIRED,
+            "REQUIRED-CAPABILITIES",
+            "Compare what the target offers with --require.",
+            offers_what_is_required,
+        ),
+        Check::new(
+            "startup/prints-help-and-version",
+            "HELP",
+            "Run --help, then --version. Each exits 0 and prints something.",
+            prints_help_and_version,
+        ),
+    ]
+}
+
+fn prints_a_manifest(world: &World) -> Outcome {
+    if let Some(hang) = &world.target.offers.manifest_hang {
+        world.act("ran TARGET --capabilities on meeting the target, and had to kill it");
+        return Err(hang.clone());
+    }
+    let manifest = world.bare().arg("--capabilities").finish()?.json()?;
+    let version = manifest["contract_version"].as_str().and_then(crate::schema::major);
+    ensure(version == Some(1) && manifest["surfaces"].is_object(), "contract_version 1.x and surfaces", manifest)
+}
+
+fn manifest_has_the_required_fields(world: &World) -> Outcome {
+    let (text, flag) = (json!({"type": "string"}), json!({"type": "boolean"}));
+    let texts = json!({"type": "array", "items": text});
+    let shape = json!({
+        "required": ["agent_version", "build_features", "identity", "mode", "intelligence"],
+        "properties": {
+            "contract_version": {"pattern": r"^\d+\.\d+$"},
+            "agent_version": text,
+            "build_features": texts,
+            "mode": text,
+            "identity": {"type": "object", "required": ["run_id"], "properties": {"run_id": text}},
+            "intelligence": {
+                "type": "object",
+                "required": ["transport", "endpoints", "healthy"],
+                "properties": {
+                    "transport": {"type": ["string", "null"]},
+                    "endpoints": {"type": "integer", "minimum": 0},
+                    "healthy": {"enum": [true, false, "unknown"]},
+                },
+            },
+            "surfaces": {"properties": {
+                "hot_reload": flag, "config_validate": flag, "config_schema": flag, "operator_tools": texts,
+            }},
+        },
+    });
+    let manifest = world.bare().arg("--capabilities").finish()?.json()?;
+    let validator = jsonschema::validator_for(&shape)?;
+    let errors = validator.iter_errors(&manifest).map(|error| format!("{}: {error}", error.instance_path()));
+    ensure_none("a manifest that fits the control contract", errors)
+}
+
+fn offers_what_is_required(world: &World) -> Outcome {
+    let required = &world.target.required;
+    if required.is_empty() {
+        return Err(Stop::Inapplicable("nothing is named by --require".into()));
+    }
+    let missing = required.iter().filter(|&&capability| !world.offers(capability));
+    ensure_none("all that --require names", missing.map(|capability| format!("{capability} is not offered")))
+}
+
+fn prints_help_and_version(world: &World) -> Outcome {
+    for flag in ["--help", "--version"] {
+        let printed = world.bare().arg(flag).finish()?;
+        printed.expect_exit(0)?;
+        ensure(!printed.stdout.trim().is_empty(), format!("{flag} to print on stdout"), "nothing")?;
+    }
+    Ok(())
+}

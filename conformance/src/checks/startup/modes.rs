@@ -1,0 +1,239 @@
+//! The four modes, and how a start can end.
+
+use nix::sys::signal::Signal;
+
+use crate::check::{Check, Outcome, Stop, ensure, ensure_eq, ensure_none};
+use crate::checks::after;
+use crate::helper::warden::Exit;
+use crate::target::Capability::HotReload;
+use crate::world::{ANSWER, Fact, INSTRUCTION, Traffic, World, config};
+
+pub const RUNS: &str = "startup/once-calls-the-model";
+pub const CALLS_TOOLS: &str = "startup/a-run-calls-a-tool";
+pub const REACTS: &str = "startup/reactive-runs-on-an-update";
+pub const LOOPS: &str = "startup/loop-runs-again";
+pub const SCHEDULES: &str = "startup/schedule-runs-by-the-clock";
+
+pub fn checks() -> Vec<Check> {
+    let root = Check::new(
+        RUNS,
+        "MODE-ONCE",
+        "Run with a file that names a model. The endpoint gets that model and the instruction, and the exit code is 0.",
+        once_calls_the_model,
+    );
+    let one_run = after(
+        RUNS,
+        [
+            Check::new(
+                "startup/once-prints-the-answer",
+                "MODE-ONCE",
+                "Run once. There is one model call, and stdout holds its answer and no log line.",
+                once_prints_the_answer,
+            ),
+            Check::new(
+                CALLS_TOOLS,
+                "RUN-TOOLS",
+                "Run once with a server. The model asks for its tool; the server gets the arguments and the model gets the result.",
+                a_run_calls_a_tool,
+            ),
+            Check::new(
+                REACTS,
+                "MODE-REACTIVE",
+                "Start reactive with one subscription. Each of two updates leads to a model call.",
+                reactive_runs_on_an_update,
+            ),
+            Check::new(
+                LOOPS,
+                "MODE-PERIODIC",
+                "Start loop with an interval of 1 s. A second run comes, and not early.",
+                |world| runs_again(world, "loop"),
+            ),
+            Check::new(
+                SCHEDULES,
+                "MODE-PERIODIC",
+                "Start schedule with an interval of 1 s. Runs keep coming, and not early.",
+                |world| runs_again(world, "schedule"),
+            ),
+            Check::new(
+                "startup/bad-config-exits-2-before-any-effect",
+                "EXIT-CONFIG",
+                "Start with a server and a misspelled key. The exit code is 2, and neither model nor server was contacted.",
+                bad_config_exits_2,
+            ),
+            Check::new(
+                "startup/unknown-flag-exits-2",
+                "EXIT-CONFIG",
+                "Run a valid command with one unknown flag. The exit code is 2.",
+                |world| world.once(&config()).arg("--no-such-flag").finish()?.expect_exit(2),
+            ),
+            Check::new(
+                "startup/dead-server-exits-6",
+                "EXIT-SERVER",
+                "Run once with a server that is down. The exit code is 6.",
+                dead_server_exits_6,
+            ),
+        ],
+    );
+    let reactive = after(
+        REACTS,
+        [
+            Check::new(
+                "startup/reactive-subscribes-reads-then-runs",
+                "MODE-REACTIVE",
+                "Start reactive and send no update. The server sees a subscription and then a read, and a run follows.",
+                subscribes_reads_then_runs,
+            ),
+            Check::new(
+                "startup/update-during-a-run-is-not-lost",
+                "TRIGGER-NOT-LOST",
+                "Hold a run's model call and update its resource. After the answer, a run sees the new contents.",
+                update_during_a_run_is_not_lost,
+            ),
+            Check::new(
+                "startup/update-before-readiness-is-not-lost",
+                "TRIGGER-NOT-LOST",
+                "Keep back the reply to the first read, update the resource, then send the stale reply. A run sees the new contents.",
+                update_before_readiness_is_not_lost,
+            ),
+            Check::new(
+                "startup/updates-during-a-run-fold-into-one",
+                "TRIGGER-FOLDS",
+                "Hold a run's model call and send 20 updates. At most two runs follow.",
+                updates_fold,
+            ),
+            Check::new(
+                "startup/early-sighup-does-not-kill",
+                "SIGNAL-EARLY",
+                "Stall a server's handshake at start-up, send SIGHUP, let the handshake go on. The daemon serves.",
+                early_sighup_does_not_kill,
+            )
+            .needs(HotReload),
+            Check::new(
+                "startup/sighup-is-left-alone-without-hot-reload",
+                "SIGHUP-DEFAULT",
+                "On a target that does not offer hot_reload, send SIGHUP. It dies of the signal.",
+                sighup_is_left_alone,
+            ),
+        ],
+    );
+    [vec![root], one_run, reactive].concat()
+}
+
+fn once_calls_the_model(world: &World) -> Outcome {
+    let call = world.once(&config().model("named-in-the-file")).first_call()?;
+    call.expect_model("named-in-the-file")?;
+    ensure(call.text().contains(INSTRUCTION), "the instruction in the request", call.text())
+}
+
+fn once_prints_the_answer(world: &World) -> Outcome {
+    let process = world.once(&config()).spawn()?;
+    let stdout = process.finish()?.stdout;
+    ensure(stdout.contains(ANSWER), "the model's answer on stdout", format!("{stdout:?}"))?;
+    ensure_none("no log line on stdout", stdout.lines().filter(|line| line.contains("\"event\"")))?;
+    ensure_eq("the number of model calls", 1, world.calls(process.born).len())
+}
+
+fn a_run_calls_a_tool(world: &World) -> Outcome {
+    let (server, since) = (world.inbox(), world.mark());
+    world.model.use_tool_once(&server);
+    world.once(&config().server(&server)).first_call()?.expect_tool(&server.tool())?;
+    let calls = server.requests(since, "tools/call");
+    let arguments: Vec<_> = calls.iter().map(|params| params["arguments"]["query"].clone()).collect();
+    ensure_eq("the queries that reached the server", ["quince-1"], arguments)?;
+    world.step(2)?.expect_result_from(&server)
+}
+
+fn reactive_runs_on_an_update(world: &World) -> Outcome {
+    let daemon = world.reactive(&world.inbox_config()).start()?;
+    daemon.next_call()?;
+    daemon.next_call().map(drop)
+}
+
+fn runs_again(world: &World, mode: &str) -> Outcome {
+    let began = std::time::Instant::now();
+    let daemon = world.periodic(mode, &config()).spawn()?;
+    daemon.expect_call(daemon.born)?;
+    let second = daemon.expect(daemon.born, "a second run", |fact| fact.call().filter(|call| call.number == 2))?;
+    // Measured from the start, so a slow machine can only lengthen it.
+    let waited = second.arrived - began;
+    ensure(waited.as_millis() >= 900, "the second run no sooner than the interval", format!("one after {waited:.0?}"))
+}
+
+fn bad_config_exits_2(world: &World) -> Outcome {
+    let process = world.reactive(&world.inbox_config().with_typo()).spawn()?;
+    process.expect_exit(2)?;
+    ensure_none("no contact with the model or a server", world.contacts(process.born))
+}
+
+fn dead_server_exits_6(world: &World) -> Outcome {
+    world.inbox().behave(|server| server.down = true);
+    world.once(&config().server(&world.inbox())).spawn()?.finish_within(world.patience() * 2)?.expect_exit(6)
+}
+
+fn subscribes_reads_then_runs(world: &World) -> Outcome {
+    let inbox = world.inbox();
+    let daemon = world.reactive(&world.inbox_config()).spawn()?;
+    daemon.expect_subscribe_then_read(daemon.born, &inbox)?;
+    daemon.expect(daemon.born, "a run without any update", Fact::call).map(drop)
+}
+
+fn update_during_a_run_is_not_lost(world: &World) -> Outcome {
+    let daemon = world.reactive(&world.inbox_config()).start()?;
+    daemon.hold_next_call()?;
+    let since = world.inbox().update();
+    daemon.allow_reaction(since, "trigger.fired")?;
+    world.model.release();
+    daemon.expect_update_noticed(since, &world.inbox())
+}
+
+fn update_before_readiness_is_not_lost(world: &World) -> Outcome {
+    let inbox = world.inbox();
+    inbox.hold("resources/read");
+    let daemon = world.reactive(&world.inbox_config()).spawn()?;
+    daemon.await_subscriber(&inbox)?;
+    let is_read = |fact: &Fact| {
+        matches!(inbox.traffic(fact)?, Traffic::Request { method, .. } if method == "resources/read").then_some(())
+    };
+    daemon.look_for(world.lull(), daemon.born, "a first read", is_read)?;
+    let since = inbox.update();
+    inbox.release();
+    daemon.expect_update_noticed(since, &inbox)
+}
+
+fn updates_fold(world: &World) -> Outcome {
+    let daemon = world.reactive(&world.inbox_config()).start()?;
+    daemon.hold_next_call()?;
+    let since = world.mark();
+    for _ in 0..20 {
+        world.inbox().update();
+    }
+    daemon.allow_reaction(since, "trigger.fired")?;
+    world.model.release();
+    daemon.expect_update_noticed(since, &world.inbox())?;
+    daemon.let_calls_pass(since, 3)?;
+    let runs = world.calls(since).len();
+    // Two, because the burst may straddle the end of the held run.
+    ensure(runs <= 2, "20 updates during a run to fold into one more run", format!("{runs} runs or more"))
+}
+
+fn early_sighup_does_not_kill(world: &World) -> Outcome {
+    let inbox = world.inbox();
+    inbox.hold_handshake();
+    let daemon = world.reactive(&world.inbox_config()).spawn()?;
+    daemon.await_held(&inbox)?;
+    daemon.begin_reload(&world.inbox_config())?;
+    inbox.release();
+    daemon.next_call().map(drop)
+}
+
+fn sighup_is_left_alone(world: &World) -> Outcome {
+    if world.offers(HotReload) {
+        return Err(Stop::Inapplicable("only for a target without hot_reload".into()));
+    }
+    let daemon = world.reactive(&world.inbox_config()).start()?;
+    daemon.signal(Signal::SIGHUP)?;
+    let exit = daemon.finish()?.exit;
+    // A wrapper script reports its child's death as a code.
+    let died_of_it = [Exit::Signal(Signal::SIGHUP as i32), Exit::Code(128 + Signal::SIGHUP as i32)];
+    ensure(died_of_it.contains(&exit), died_of_it[0], exit)
+}

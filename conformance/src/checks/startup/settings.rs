@@ -1,0 +1,198 @@
+//! Where a setting may come from, and which source wins.
+
+use serde_json::json;
+
+use super::{REACTS, RUNS};
+use crate::check::{Check, Outcome, ensure};
+use crate::checks::after;
+use crate::world::{INSTRUCTION, Launch, World, config};
+
+pub const FLAGS_ADD: &str = "startup/subscribe-flag-adds-to-the-file";
+
+pub fn checks() -> Vec<Check> {
+    after(
+        RUNS,
+        [
+            Check::new(
+                "startup/variable-outranks-the-file",
+                "PRECEDENCE",
+                "Name a model in the file and in AGENT_MODEL. The variable's is called.",
+                |world| expect_model(world.once(&config()).env("AGENT_MODEL", "chosen")),
+            ),
+            Check::new(
+                "startup/flag-outranks-the-variable",
+                "PRECEDENCE",
+                "Name a model in the file, in AGENT_MODEL and in --model. The flag's is called.",
+                |world| expect_model(world.once(&config()).env("AGENT_MODEL", "other").flag("--model", "chosen")),
+            ),
+            Check::new(
+                "startup/runs-without-a-file",
+                "PRECEDENCE",
+                "Give every setting by flag, and no --config. The run uses them.",
+                |world| expect_model(world.plain().without("--config").flag("--model", "chosen")),
+            ),
+            Check::new(
+                "startup/config-path-comes-from-a-variable",
+                "FILE-SOURCE",
+                "Name the file in AGENT_CONFIG. Its model is called.",
+                |world| {
+                    expect_model(
+                        world
+                            .once(&config().model("chosen"))
+                            .without("--config")
+                            .env("AGENT_CONFIG", world.config_path()),
+                    )
+                },
+            ),
+            Check::new(
+                "startup/config-path-may-be-relative",
+                "FILE-SOURCE",
+                "Name the file by a relative path. Its model is called.",
+                |world| expect_model(world.once(&config().model("chosen")).replace("--config", "config/config.json")),
+            ),
+            Check::new(
+                "startup/flag-takes-an-equals-sign",
+                "SETTINGS-SPELLING",
+                "Pass --model=NAME. That model is called.",
+                |world| expect_model(world.once(&config()).arg("--model=chosen")),
+            ),
+            Check::new(
+                "startup/empty-variable-is-unset",
+                "SETTINGS-SPELLING",
+                "Set AGENT_MODEL to nothing. The file's model is called.",
+                |world| expect_model(world.once(&config().model("chosen")).env("AGENT_MODEL", "")),
+            ),
+            Check::new(
+                "startup/bare-instruction-variable-is-read",
+                "SETTINGS-VARIABLES",
+                "Give the instruction in INSTRUCTION. It reaches the model.",
+                |world| expect_instruction(uninstructed(world).env("INSTRUCTION", INSTRUCTION)),
+            ),
+            Check::new(
+                "startup/endpoint-comes-from-a-variable",
+                "SETTINGS-VARIABLES",
+                "Give the endpoint in AGENT_INTELLIGENCE. It is called.",
+                |world| {
+                    expect_instruction(
+                        world.once(&config()).without("--intelligence").env("AGENT_INTELLIGENCE", world.model_url()),
+                    )
+                },
+            ),
+            Check::new(
+                "startup/other-variable-spellings-are-read",
+                "SETTINGS-SPELLING",
+                "Use AGENT_INSTRUCTION and bare INTELLIGENCE. The run uses both.",
+                |world| {
+                    let launch = uninstructed(world).without("--intelligence");
+                    expect_instruction(
+                        launch.env("AGENT_INSTRUCTION", INSTRUCTION).env("INTELLIGENCE", world.model_url()),
+                    )
+                },
+            ),
+            Check::new(
+                "startup/instruction-comes-from-a-file",
+                "SETTINGS-SPELLING",
+                "Give the instruction by --instruction-file. It reaches the model.",
+                |world| {
+                    expect_instruction(
+                        uninstructed(world).flag("--instruction-file", world.write("instruction.txt", INSTRUCTION)?),
+                    )
+                },
+            ),
+            Check::new(
+                "startup/declared-header-is-sent",
+                "HEADERS-SENT",
+                "Declare a header in the file. The model call carries it.",
+                |world| {
+                    world
+                        .once(&config().header("x-team", "preserves"))
+                        .first_call()?
+                        .expect_header("x-team", "preserves")
+                },
+            ),
+            Check::new(
+                "startup/header-flag-is-sent",
+                "SETTINGS-SPELLING",
+                "Pass --intelligence-header NAME=VALUE. The model call carries it.",
+                |world| {
+                    world
+                        .once(&config())
+                        .flag("--intelligence-header", "x-team=a=b")
+                        .first_call()?
+                        .expect_header("x-team", "a=b")
+                },
+            ),
+            Check::new(
+                "startup/mcp-flag-adds-to-the-file",
+                "LISTS-ADD",
+                "Declare one server in the file and one by --mcp. The model is offered the tools of both.",
+                mcp_flag_adds,
+            ),
+            Check::new(
+                FLAGS_ADD,
+                "LISTS-ADD",
+                "Give one server and subscription in the file and one by flags. An update of either starts a run.",
+                subscribe_flag_adds,
+            )
+            .after(REACTS),
+            Check::new(
+                "startup/mcp-flag-replaces-its-namesake",
+                "SETTINGS-SPELLING",
+                "Declare a server in the file and another of the same name by --mcp. Only the flag's is used.",
+                mcp_flag_replaces,
+            ),
+            Check::new(
+                "startup/server-list-comes-from-a-variable",
+                "FILE-SERVER-LIST",
+                "Name a file of servers in AGENT_MCP_CONFIG, bare and then under mcp_servers. At least one layout gives the model their tools.",
+                server_list_is_read,
+            ),
+        ],
+    )
+}
+
+fn uninstructed<'w>(world: &'w World) -> Launch<'w> {
+    world.once(&config()).without("--instruction")
+}
+
+fn expect_model(launch: Launch) -> Outcome {
+    launch.first_call()?.expect_model("chosen")
+}
+
+fn expect_instruction(launch: Launch) -> Outcome {
+    let call = launch.first_call()?;
+    ensure(call.text().contains(INSTRUCTION), "the instruction in the request", call.text())
+}
+
+fn mcp_flag_adds(world: &World) -> Outcome {
+    let (in_file, by_flag) = (world.inbox(), world.server("extra")?);
+    let call = world.once(&config().server(&in_file)).flag("--mcp", by_flag.flag()).first_call()?;
+    call.expect_tool(&in_file.tool())?;
+    call.expect_tool(&by_flag.tool()).map(drop)
+}
+
+fn subscribe_flag_adds(world: &World) -> Outcome {
+    let extra = world.server("extra")?;
+    let launch = world.reactive(&world.inbox_config()).flag("--mcp", extra.flag());
+    let daemon = launch.flag("--subscribe", extra.subscription()).start()?;
+    daemon.next_call()?;
+    daemon.wake(&extra).map(drop)
+}
+
+fn mcp_flag_replaces(world: &World) -> Outcome {
+    let (in_file, by_flag) = (world.inbox(), world.server("extra")?);
+    let namesake = format!("{}={}", in_file.name(), by_flag.address(world.form()));
+    let call = world.once(&config().server(&in_file)).flag("--mcp", namesake).first_call()?;
+    call.expect_tool(&by_flag.tool())?;
+    call.expect_no_tool(&in_file.tool())
+}
+
+fn server_list_is_read(world: &World) -> Outcome {
+    let server = world.inbox();
+    let offers_its_tool = |list: serde_json::Value| {
+        let launch = world.plain().without("--config").flag("--model", "any");
+        let call = launch.env("AGENT_MCP_CONFIG", world.write("servers.json", list.to_string())?).first_call()?;
+        call.expect_tool(&server.tool()).map(drop)
+    };
+    offers_its_tool(json!([server.entry()])).or_else(|_| offers_its_tool(json!({"mcp_servers": [server.entry()]})))
+}

@@ -1,0 +1,55 @@
+//! The three entry points give one verdict, whether or not it is the right one.
+
+use nix::sys::signal::Signal;
+
+use super::validate_each;
+use crate::check::{Check, Outcome, ensure_none};
+use crate::checks::reload::REJECTS;
+use crate::checks::startup::{FLAGS_ADD, RUNS};
+use crate::corpus::{Case, Corpus, with_secret};
+use crate::helper::warden::Exit;
+use crate::world::{REJECTED, World};
+
+pub fn checks(corpus: &Corpus) -> Vec<Check> {
+    vec![
+        Check::new("validate/startup-agrees-on-every-fixture", "ONE-PIPELINE", "Validate each fixture, then start it. Start-up exits 2 exactly when the validator did.", corpus.body(startup_agrees)).after(RUNS).slow(),
+        Check::new("validate/reload-agrees-on-every-fixture", "ONE-PIPELINE", "Beside one daemon, validate each fixture with the daemon's own flags, then reload it. The reload is rejected as invalid exactly when the validator exited 2.", corpus.body(reload_agrees)).after(REJECTS).after(FLAGS_ADD).slow(),
+    ]
+}
+
+fn startup_agrees(world: &World, corpus: &Corpus) -> Outcome {
+    let mut offenders = Vec::new();
+    for (case, validated) in validate_each(world, corpus.configs().filter(|case| !case.expect.validate_only))? {
+        let process = case.stage(world, "config", world.plain())?.spawn()?;
+        let refused = process.expect(process.born, format!("{} to start or be refused", case.id), |fact| {
+            let is_up = fact.call().is_some() || process.event_in(fact).is_some_and(|e| e.name() == "proc.ready");
+            process.exit_in(fact).map(|exit| exit == Exit::Code(2)).or(is_up.then_some(false))
+        })?;
+        offenders.extend(disagreement(case, validated.exit, refused));
+    }
+    ensure_none("start-up to agree with --validate-config", offenders)
+}
+
+fn reload_agrees(world: &World, corpus: &Corpus) -> Outcome {
+    let inbox = world.inbox();
+    // By flag, so that the file is free to be any fixture.
+    let launch = with_secret(world, world.plain()).flag("--mode", "reactive");
+    let launch = launch.flag("--mcp", inbox.flag()).flag("--subscribe", inbox.subscription());
+    world.write_config(&crate::world::config())?;
+    let daemon = launch.clone().start()?;
+    let mut offenders = Vec::new();
+    for case in corpus.configs().filter(|case| case.is_self_contained() && case.suits(world)) {
+        case.write_config(world, "config")?;
+        let validated = launch.clone().validate()?;
+        let verdict = daemon.verdict(daemon.signal(Signal::SIGHUP)?)?;
+        let refused = verdict.name() == REJECTED && verdict.text("reason") != "restart_required";
+        offenders.extend(disagreement(case, validated.exit, refused));
+    }
+    ensure_none("a reload to agree with --validate-config", offenders)
+}
+
+fn disagreement(case: &Case, validated: Exit, refused: bool) -> Option<String> {
+    let verdict = if refused { "refused" } else { "accepted" };
+    ((validated == Exit::Code(2)) != refused)
+        .then(|| format!("{}: {verdict}, after {validated} from the validator", case.id))
+}

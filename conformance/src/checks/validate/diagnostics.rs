@@ -1,0 +1,121 @@
+//! What the validator says, judged apart from its verdicts.
+
+use super::validate_each;
+use crate::check::{Check, Outcome, ensure, ensure_none};
+use crate::corpus::{Case, Corpus, ExpectedError, Kind, MISPLACED};
+use crate::helper::warden::Exit;
+use crate::requirements::Level;
+use crate::world::{Event, Finished, World, config};
+
+const SHAPE: &str = "validate/diagnostics-are-json-events";
+const INVALID: &str = "config.invalid";
+
+pub fn checks(corpus: &Corpus) -> Vec<Check> {
+    vec![
+        Check::new("validate/valid-config-logs-config-valid", "VALIDATE-SAYS-VALID", "Validate the smallest config. Stderr holds one config.valid event.", valid_config_logs_config_valid),
+        Check::new(SHAPE, "DIAGNOSTIC-SHAPE", "Validate each invalid fixture. Each refusal has a config.invalid line with ts, path, code and msg.", corpus.body(diagnostics_are_json_events)),
+        Check::new("validate/diagnostics-name-the-key", "DIAGNOSTIC-PATH", "Validate each fixture with one error. A diagnostic's path is that key, an ancestor or $, and a stray key or tag is named.", corpus.body(|world, corpus| errors_are_reported(world, corpus, |errors| errors == 1))).after(SHAPE),
+        Check::new("validate/diagnostics-use-the-fixed-codes", "DIAGNOSTIC-CODES", "Validate each fixture whose one error has a code that the RFC fixes. A diagnostic has that code.", corpus.body(diagnostics_use_the_fixed_codes)).after(SHAPE),
+        Check::new("validate/every-error-is-reported-in-one-pass", "DIAGNOSTIC-ALL", "Validate each fixture with several errors. Each error has a diagnostic of its own.", corpus.body(|world, corpus| errors_are_reported(world, corpus, |errors| errors > 1))).after(SHAPE),
+        Check::new("validate/restart-only-keys-draw-a-warning", "RESTART-KEY-WARNS", "Validate each fixture that sets a restart-only key. A config.warn event names the key.", corpus.body(restart_only_keys_draw_a_warning)),
+        Check::new("validate/misplaced-values-are-not-echoed", "DIAGNOSTIC-DISCREET", "Validate each fixture that has a key pasted into the wrong place. The output never repeats it.", corpus.body(misplaced_values_are_not_echoed)),
+    ]
+}
+
+/// The refusals that every target owes. Whether it refuses at all is for the fixture's own check.
+fn refusals<'c>(
+    world: &World,
+    corpus: &'c Corpus,
+    wanted: impl Fn(&Case) -> bool,
+) -> Outcome<Vec<(&'c Case, Finished)>> {
+    let cases = corpus.of(Kind::Invalid).filter(|case| case.level == Level::Must && wanted(case));
+    let mut results = validate_each(world, cases)?;
+    results.retain(|(_, finished)| finished.exit == Exit::Code(2));
+    ensure(!results.is_empty(), "at least one of these fixtures to be refused", "none")?;
+    Ok(results)
+}
+
+fn valid_config_logs_config_valid(world: &World) -> Outcome {
+    let finished = world.once(&config()).validate()?;
+    let count = finished.named("config.valid").count();
+    ensure(count == 1, "one config.valid event on stderr", format!("{count}, in {:?}", finished.stderr))
+}
+
+fn diagnostics_are_json_events(world: &World, corpus: &Corpus) -> Outcome {
+    let is_whole = |event: &Event| {
+        event.has_utc_timestamp() && ["path", "code", "msg"].iter().all(|field| !event.text(field).is_empty())
+    };
+    let offenders = refusals(world, corpus, |case| !case.expect.errors.is_empty())?
+        .into_iter()
+        .filter(|(_, finished)| finished.named(INVALID).next().is_none() || !finished.named(INVALID).all(is_whole));
+    ensure_none(
+        "config.invalid lines with ts, path, code and msg",
+        offenders.map(|(case, finished)| said(case, &finished)),
+    )
+}
+
+fn errors_are_reported(world: &World, corpus: &Corpus, counts: fn(usize) -> bool) -> Outcome {
+    let mut offenders = Vec::new();
+    for (case, finished) in refusals(world, corpus, |case| counts(case.expect.errors.len()))? {
+        let diagnostics: Vec<&Event> = finished.named(INVALID).collect();
+        if !each_has_its_own(&case.expect.errors, &diagnostics) {
+            let paths: Vec<&str> = case.expect.errors.iter().map(|error| error.path.as_str()).collect();
+            offenders.push(format!("for {}, {}", paths.join(" and "), said(case, &finished)));
+        }
+    }
+    ensure_none("a diagnostic for each offending key", offenders)
+}
+
+/// Tries every pairing, because a path of `$` could stand for any of the errors.
+fn each_has_its_own(errors: &[ExpectedError], diagnostics: &[&Event]) -> bool {
+    let Some((error, rest)) = errors.split_first() else {
+        return true;
+    };
+    let mut candidates = (0..diagnostics.len()).filter(|&index| reports(diagnostics[index], error));
+    diagnostics.len() >= errors.len()
+        && candidates.any(|index| each_has_its_own(rest, &[&diagnostics[..index], &diagnostics[index + 1..]].concat()))
+}
+
+fn reports(diagnostic: &Event, error: &ExpectedError) -> bool {
+    let (said, meant) = (segments(diagnostic.text("path")), segments(&error.path));
+    let on_the_path = said.iter().zip(&meant).all(|(said, meant)| said == meant);
+    on_the_path && error.names.as_ref().is_none_or(|word| diagnostic.line().contains(word))
+}
+
+/// `$` has none, so it is everything's ancestor.
+fn segments(path: &str) -> Vec<&str> {
+    path.split(['$', '.', '[', ']', '"', '\'']).filter(|segment| !segment.is_empty()).collect()
+}
+
+fn diagnostics_use_the_fixed_codes(world: &World, corpus: &Corpus) -> Outcome {
+    let code = |case: &Case| match &case.expect.errors[..] {
+        [only] => only.code.clone(),
+        _ => None,
+    };
+    let offenders = refusals(world, corpus, |case| code(case).is_some())?.into_iter().filter_map(|(case, finished)| {
+        let code = code(case)?;
+        let has_it = finished.named(INVALID).any(|event| event.text("code") == code);
+        (!has_it).then(|| format!("for {code}, {}", said(case, &finished)))
+    });
+    ensure_none("the codes unknown_tag, missing and secret_in_file where they apply", offenders)
+}
+
+fn restart_only_keys_draw_a_warning(world: &World, corpus: &Corpus) -> Outcome {
+    let cases = corpus.of(Kind::Valid).filter(|case| case.level == Level::Must && !case.expect.warnings.is_empty());
+    let offenders = validate_each(world, cases)?.into_iter().filter(|(case, finished)| {
+        !case.expect.warnings.iter().all(|key| finished.named("config.warn").any(|event| event.line().contains(key)))
+    });
+    ensure_none("a config.warn that names the key", offenders.map(|(case, finished)| said(case, &finished)))
+}
+
+fn misplaced_values_are_not_echoed(world: &World, corpus: &Corpus) -> Outcome {
+    let cases = corpus.configs().filter(|case| case.mentions("${misplaced}"));
+    let offenders = validate_each(world, cases)?
+        .into_iter()
+        .filter(|(_, finished)| finished.stderr.iter().chain([&finished.stdout]).any(|text| text.contains(MISPLACED)));
+    ensure_none("output that never quotes the value", offenders.map(|(case, finished)| said(case, &finished)))
+}
+
+fn said(case: &Case, finished: &Finished) -> String {
+    format!("{} says: {}", case.id, finished.stderr.join(" "))
+}

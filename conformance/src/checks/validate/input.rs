@@ -1,0 +1,109 @@
+//! Config sources that no plain fixture can stand for, and the two preflight extensions.
+
+use crate::check::{Check, Outcome, Stop, ensure, ensure_none};
+use crate::helper::warden::Exit;
+use crate::target::Capability::{ConfigPreflight, ConfigYaml, Metrics};
+use crate::world::{Port, World, config};
+
+const MEMORY_CAP: u64 = 512 << 20;
+
+pub fn checks() -> Vec<Check> {
+    vec![
+        Check::new("validate/has-no-side-effect", "VALIDATE-PURE", "Validate a reactive config with a server. Neither model nor server is contacted, and no file changes.", has_no_side_effect),
+        Check::new("validate/binds-no-port", "VALIDATE-PURE", "Validate with --metrics-addr on a port that is taken. The exit code is 0.", binds_no_port).needs(Metrics),
+        Check::new("validate/refuses-a-missing-file", "FILE-SYNTAX", "Validate a path where there is no file. The exit code is 2.", |world| world.plain().validate()?.expect_exit(2)),
+        Check::new("validate/refuses-a-directory", "FILE-SYNTAX", "Validate a path that is a directory. The exit code is 2.", |world| {
+            world.plain().replace("--config", world.path("config")).validate()?.expect_exit(2)
+        }),
+        Check::new("validate/never-fetches-a-url", "FILE-LOCAL", "Give --config the URL of a mock that would answer. The exit code is 2.", |world| {
+            world.plain().replace("--config", world.url("/config.json")).validate()?.expect_exit(2)
+        }),
+        Check::new("validate/reads-a-pipe", "FILE-PIPE", "Pipe a valid and then an invalid config to --config /dev/stdin. The exit codes are 0 and 2.", reads_a_pipe),
+        Check::new("validate/size-limit-is-16-mib", "FILE-BOUNDS", "Pad a valid config to 16 MiB, then to one byte more. The exit codes are 0 and 2.", size_limit_is_16_mib),
+        Check::new("validate/huge-input-is-refused-under-a-memory-cap", "FILE-BOUNDS", "With 512 MiB of memory, validate a 2 GiB file and then a million open brackets. Both exit 2.", huge_input_is_refused),
+        Check::new("validate/yaml-is-refused-when-not-offered", "FILE-YAML", "On a target whose manifest says config_yaml is false, validate a .yaml file. The exit code is 2.", yaml_is_refused_when_not_offered),
+        Check::new("validate/against-lists-what-would-change", "PREFLIGHT", "Validate a new model --against the old file. The exit code is 0, and changed lists the model alone.", against_lists_what_would_change).needs(ConfigPreflight),
+        Check::new("validate/against-refuses-each-restart-only-change", "PREFLIGHT", "Validate a new mode and run_id --against the old file. The exit code is 2, with restart_required for each.", against_refuses_restart_only_changes).needs(ConfigPreflight),
+    ]
+}
+
+fn has_no_side_effect(world: &World) -> Outcome {
+    let files = || {
+        let entries = walkdir::WalkDir::new(world.dir()).sort_by_file_name().into_iter().flatten();
+        entries
+            .map(|entry| (entry.path().to_owned(), entry.metadata().ok().and_then(|m| m.modified().ok())))
+            .collect::<Vec<_>>()
+    };
+    world.write_config(&world.inbox_config())?;
+    let (before, since) = (files(), world.mark());
+    world.plain().flag("--mode", "reactive").validate()?.expect_exit(0)?;
+    ensure_none("no contact with the model or a server", world.contacts(since))?;
+    // A runtime may keep scratch files of its own in TMPDIR.
+    let touched = files().into_iter().filter(|file| !before.contains(file) && !file.0.starts_with(world.path("tmp")));
+    ensure_none("no file to be written", touched.map(|(path, _)| path.display().to_string()))
+}
+
+fn binds_no_port(world: &World) -> Outcome {
+    let port = Port::reserve()?;
+    let _taken = port.occupy()?;
+    world.periodic("loop", &config()).flag("--metrics-addr", port.address).validate()?.expect_exit(0)
+}
+
+fn reads_a_pipe(world: &World) -> Outcome {
+    let piped = world.plain().replace("--config", "/dev/stdin");
+    piped.clone().stdin(config()).validate()?.expect_exit(0)?;
+    piped.stdin(config().with_typo()).validate()?.expect_exit(2)
+}
+
+fn size_limit_is_16_mib(world: &World) -> Outcome {
+    [(16 << 20, 0), ((16 << 20) + 1, 2)].into_iter().try_for_each(|(size, code)| {
+        let mut bytes = config().to_string().into_bytes();
+        bytes.resize(size, b' ');
+        world.write_config_bytes(bytes)?;
+        world.plain().validate()?.expect_exit(code)
+    })
+}
+
+fn huge_input_is_refused(world: &World) -> Outcome {
+    let capped = world.plain().memory_limit(MEMORY_CAP);
+    world.write_config(&config())?;
+    if capped.clone().validate()?.exit != Exit::Code(0) {
+        return Err(Stop::Inapplicable("the target does not run under a memory cap".into()));
+    }
+    world.act("extends the file to 2 GiB");
+    std::fs::File::options().write(true).open(world.config_path())?.set_len(2 << 30)?;
+    let huge = capped.clone().validate();
+    // Replaced before anything can fail, so that `--keep` never copies it.
+    world.write_config_bytes(format!("{{\"subscribe\": {}", "[".repeat(1_000_000)))?;
+    huge?.expect_exit(2)?;
+    capped.validate()?.expect_exit(2)
+}
+
+fn yaml_is_refused_when_not_offered(world: &World) -> Outcome {
+    if !world.target.offers.denies(ConfigYaml) {
+        return Err(Stop::Inapplicable("only for a target whose manifest denies config_yaml".into()));
+    }
+    // JSON inside, so that only the extension can be the reason.
+    let file = world.write("config.yaml", config().to_string())?;
+    world.plain().replace("--config", file).validate()?.expect_exit(2)
+}
+
+fn against_lists_what_would_change(world: &World) -> Outcome {
+    let old = world.write("old.json", config().to_string())?;
+    let finished = world.once(&config().model("new")).flag("--against", old).validate()?;
+    finished.expect_exit(0)?;
+    let on_stdout = finished.json().map(|printed| printed["changed"].clone());
+    let mut lists = finished.events.iter().map(|event| event["changed"].clone()).chain(on_stdout);
+    ensure(lists.any(|changed| changed == serde_json::json!(["model"])), "changed: [\"model\"]", &finished)
+}
+
+fn against_refuses_restart_only_changes(world: &World) -> Outcome {
+    let old = world.write("old.json", config().set("mode", "loop").set("run_id", "a").to_string())?;
+    let new = config().set("mode", "schedule").set("run_id", "b");
+    let finished = world.once(&new).flag("--interval", "1s").flag("--against", old).validate()?;
+    finished.expect_exit(2)?;
+    let is_refused =
+        |key: &&str| finished.events.iter().any(|e| e.text("code") == "restart_required" && e.text("path") == *key);
+    let missed = ["mode", "run_id"].into_iter().filter(|key| !is_refused(key));
+    ensure_none("restart_required for each key", missed.map(|key| format!("none for {key}")))
+}

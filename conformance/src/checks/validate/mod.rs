@@ -1,0 +1,53 @@
+//! `--validate-config`: a check for each fixture, and what holds across them all.
+
+mod agreement;
+mod diagnostics;
+mod input;
+
+use std::sync::Arc;
+
+use crate::check::{Check, Outcome, Stop};
+use crate::corpus::{Case, Corpus, Kind};
+use crate::target::Capability::ConfigValidate;
+use crate::world::{Finished, World};
+
+pub const BASE: &str = "validate/accepts-the-smallest-config";
+
+pub fn checks(corpus: &Corpus) -> Vec<Check> {
+    let across = [diagnostics::checks(corpus), input::checks(), agreement::checks(corpus)].concat();
+    let checks = corpus.configs().map(for_case).chain(super::after(BASE, across));
+    checks.map(|check| check.needs(ConfigValidate)).collect()
+}
+
+/// Validates each case that the target can take. A case that hangs has its own check to fail.
+pub fn validate_each<'c>(
+    world: &World,
+    cases: impl Iterator<Item = &'c Arc<Case>>,
+) -> Outcome<Vec<(&'c Case, Finished)>> {
+    const MAX_HANGS: usize = 2;
+    let (mut results, mut hangs) = (Vec::new(), 0);
+    for case in cases.filter(|case| case.suits(world)) {
+        match validate(world, case) {
+            Ok(finished) => results.push((&**case, finished)),
+            Err(Stop::Mismatch { .. }) if hangs < MAX_HANGS => hangs += 1,
+            Err(stop) => return Err(stop),
+        }
+    }
+    Ok(results)
+}
+
+fn validate(world: &World, case: &Case) -> Outcome<Finished> {
+    case.stage(world, "config", world.plain())?.validate()
+}
+
+fn for_case(case: &Arc<Case>) -> Check {
+    let code = if case.kind == Kind::Valid { 0 } else { 2 };
+    let shared = Arc::clone(case);
+    let mut check = case.check(&format!("Run --validate-config. The exit code is {code}."), move |world| {
+        validate(world, &shared)?.expect_exit(code)
+    });
+    // Refusing a file proves nothing unless the target accepts one much like it.
+    let base = case.expect.base.as_ref().map_or(BASE.into(), |name| format!("validate/accepts-{name}"));
+    check.after.extend((case.id != BASE).then_some(base));
+    check
+}

@@ -1,0 +1,144 @@
+//! The command line, the same behind both doors.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::target::Capability;
+
+/// Tells whether an agentd binary honours RFC 0017.
+///
+/// Exit 0: it conforms. Exit 1: it does not. Exit 2: the suite could not run.
+#[derive(Parser)]
+#[command(name = "agentd-conformance", version, args_conflicts_with_subcommands = true, args_override_self = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub run: RunArgs,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print what a check does and the requirement behind it
+    Explain {
+        /// A check's id, or a requirement's
+        id: String,
+        /// A folder of your own cases
+        #[arg(long, value_name = "DIR")]
+        fixtures: Vec<PathBuf>,
+    },
+    /// Write out the fixtures and goldens that this binary carries
+    Export { dir: PathBuf },
+    /// Show the regressions and fixes between two JSON reports; exit 1 on a regression
+    Compare { before: PathBuf, after: PathBuf },
+    /// Show what a new config schema breaks of an old one; exit 1 if anything
+    SchemaDiff { old: PathBuf, new: PathBuf },
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// Run only the checks whose ids contain one of these
+    pub filters: Vec<String>,
+    /// The binary to test, or a folder with a Cargo.toml to build [default: ./agentd]
+    #[arg(long, value_name = "PATH", env = "AGENTD_CONFORMANCE_BIN")]
+    pub bin: Option<PathBuf>,
+    /// Print the ids of the checks and run none
+    #[arg(long)]
+    pub list: bool,
+    /// Filters must equal the whole id
+    #[arg(long)]
+    pub exact: bool,
+    /// Leave out the checks whose ids contain this
+    #[arg(long, value_name = "FILTER")]
+    pub skip: Vec<String>,
+    /// How many checks run at once [default: 6 for each core, at most 24]
+    #[arg(long, short, value_name = "N", alias = "test-threads")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Print no line for a check that passes
+    #[arg(long, short)]
+    pub quiet: bool,
+
+    /// An argument that the target always needs, put before the suite's own
+    #[arg(long = "arg", value_name = "ARG", allow_hyphen_values = true, help_heading = "Target")]
+    pub args: Vec<String>,
+    /// A variable for the target; a name alone passes yours on
+    #[arg(long, value_name = "NAME[=VALUE]", value_parser = variable, help_heading = "Target")]
+    pub env: Vec<(String, String)>,
+    /// Test a capability that the target does not declare
+    #[arg(long, value_name = "CAPABILITY", value_delimiter = ',', value_parser = Capability::parse,
+          env = "AGENTD_CONFORMANCE_ASSUME", help_heading = "Target")]
+    pub assume: Vec<Capability>,
+    /// Fail if the target does not offer this capability
+    #[arg(long, value_name = "CAPABILITY", value_delimiter = ',', value_parser = Capability::parse,
+          env = "AGENTD_CONFORMANCE_REQUIRE", help_heading = "Target")]
+    pub require: Vec<Capability>,
+    /// Multiply every wait, for a slow target or machine
+    #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = scale,
+          env = "AGENTD_CONFORMANCE_TIMEOUT_SCALE", help_heading = "Target")]
+    pub timeout_scale: f64,
+
+    /// A broken `should` fails the run
+    #[arg(long, env = "AGENTD_CONFORMANCE_STRICT", value_parser = clap::builder::FalseyValueParser::new(), help_heading = "Verdict")]
+    pub strict: bool,
+    /// Excuse the listed checks and those that they block
+    #[arg(long, value_name = "FILE", env = "AGENTD_CONFORMANCE_KNOWN_FAILURES", help_heading = "Verdict")]
+    pub known_failures: Option<PathBuf>,
+    /// Write what fails now as such a list, keeping the reasons already in the file
+    #[arg(long, value_name = "FILE", help_heading = "Verdict")]
+    pub write_known_failures: Option<PathBuf>,
+    /// Add a folder of your own cases, laid out as `export` writes them
+    #[arg(long, value_name = "DIR", env = "AGENTD_CONFORMANCE_FIXTURES", help_heading = "Verdict")]
+    pub fixtures: Vec<PathBuf>,
+    /// A schema that the target's must equal [default: the one that its Cargo.toml names]
+    #[arg(long, value_name = "FILE", help_heading = "Verdict")]
+    pub golden: Option<PathBuf>,
+    /// Show how the schema differs from the golden, and rewrite the golden unless that is a break
+    #[arg(long, help_heading = "Verdict")]
+    pub update_golden: bool,
+
+    /// Write the versioned JSON report
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    pub json: Option<PathBuf>,
+    /// Write JUnit XML
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    pub junit: Option<PathBuf>,
+    /// Write Markdown for a job summary
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    pub markdown: Option<PathBuf>,
+    /// Write one self-contained page
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    pub html: Option<PathBuf>,
+    /// Save each check's sandbox with its timeline
+    #[arg(long, value_name = "DIR", help_heading = "Reports")]
+    pub keep: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub libtest: LibtestArgs,
+}
+
+/// What cargo-nextest, editors and `cargo test --workspace -- …` hand to every test target.
+#[derive(Args)]
+pub struct LibtestArgs {
+    #[arg(long, hide = true)]
+    pub format: Option<String>,
+    #[arg(long, hide = true)]
+    pub ignored: bool,
+    #[arg(long, hide = true, aliases = ["no-capture", "show-output", "include-ignored"])]
+    nocapture: bool,
+    #[arg(long, hide = true)]
+    color: Option<String>,
+}
+
+fn variable(text: &str) -> Result<(String, String), String> {
+    match text.split_once('=') {
+        Some(("", _)) => Err("the name is empty".into()),
+        Some((name, value)) => Ok((name.into(), value.into())),
+        None => std::env::var(text).map(|value| (text.into(), value)).map_err(|error| error.to_string()),
+    }
+}
+
+fn scale(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|factor| (0.1..=100.0).contains(factor)).ok_or("expected a number from 0.1 to 100")
+}

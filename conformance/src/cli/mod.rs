@@ -1,0 +1,45 @@
+//! One runner behind two doors: `cargo test -p conformance` and `agentd-conformance`.
+
+mod args;
+mod door;
+mod run;
+mod tools;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+pub use door::Door;
+
+use crate::helper::{relay, warden};
+use args::{Cli, Command};
+
+/// Runs the suite's command line. Exit 0: conforms. Exit 1: does not. Exit 2: could not run.
+pub fn main(door: Door) -> ExitCode {
+    match dispatch(door) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::from(1),
+        Err(error) => {
+            eprintln!("agentd-conformance: {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn dispatch(door: Door) -> anyhow::Result<bool> {
+    let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
+    match words.split_first() {
+        Some((first, _)) if first == warden::ARGUMENT => return warden::run().map(|()| true),
+        Some((first, rest)) if first == relay::ARGUMENT => return relay::run(rest).map(|()| true),
+        _ => {}
+    }
+    door.return_to_the_users_folder()?;
+    let cli = Cli::parse();
+    match cli.command {
+        None => run::run(door, &cli.run),
+        Some(Command::Explain { id, fixtures }) => tools::explain(&id, &fixtures),
+        Some(Command::Export { dir }) => tools::export(&dir),
+        Some(Command::Compare { before, after }) => tools::compare(&before, &after),
+        Some(Command::SchemaDiff { old, new }) => tools::schema_diff(&old, &new),
+    }
+}

@@ -1,0 +1,147 @@
+//! A run of the suite, from the arguments to the reports.
+
+use std::fs;
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::Context;
+use sha2::{Digest, Sha256};
+
+use super::args::RunArgs;
+use super::{Door, tools};
+use crate::corpus::Corpus;
+use crate::report::terminal::{self, Progress, say};
+use crate::report::{self, Report, Status, Subject, printable};
+use crate::runner::{KnownFailures, Runner, Selection};
+use crate::target::{Binary, Target, locate};
+use crate::{checks, interrupt};
+
+type Render = fn(&Report) -> anyhow::Result<String>;
+
+pub fn run(door: Door, args: &RunArgs) -> anyhow::Result<bool> {
+    // No check is ever ignored, so `--ignored` selects none.
+    if args.libtest.ignored {
+        return Ok(true);
+    }
+    let all = checks::all(&Corpus::load(&args.fixtures)?)?;
+    let selection = Selection { filters: args.filters.clone(), skip: args.skip.clone(), exact: args.exact };
+    let chosen = selection.choose(&all)?;
+    if args.list {
+        let suffix = if args.libtest.format.is_some() { ": test" } else { "" };
+        chosen.iter().for_each(|check| say(format_args!("{}{suffix}", check.id)));
+        return Ok(true);
+    }
+    let known = args.known_failures.as_deref().map(KnownFailures::read).transpose()?.unwrap_or_default();
+    let rewritten = args.write_known_failures.as_deref().filter(|path| path.is_file());
+    let previous = rewritten.map(KnownFailures::read).transpose()?.unwrap_or_default();
+    prepare_folders(args)?;
+
+    let located = locate(&args.bin.clone().map_or_else(|| door.default_target(), Ok)?)?;
+    let golden = args.golden.clone().or(located.golden);
+    let (extra, env) = (args.args.clone(), args.env.clone());
+    let binary = Binary { path: located.executable, args: extra, env, timeout_scale: args.timeout_scale };
+    interrupt::arm()?;
+    let scratch = tempfile::Builder::new().prefix("agentd-conformance-").tempdir()?;
+    if args.update_golden {
+        let golden = golden.context("--update-golden needs --golden FILE, as this target names none")?;
+        return tools::update_golden(&Target::unasked(binary, scratch.path()), &golden);
+    }
+
+    let began = Instant::now();
+    let mut target = Target::meet(binary, &args.assume, scratch.path())?;
+    (target.golden, target.required) = (golden, args.require.clone());
+    let subject = describe(&target)?;
+    terminal::introduce(&subject);
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let runner = Runner {
+        target: &target,
+        all: &all,
+        // Checks mostly wait, so there can be several to a core.
+        jobs: args.jobs.map_or((cores * 6).min(24), usize::from).min(all.len()),
+        strict: args.strict,
+        known: &known,
+        scratch: scratch.path(),
+        keep: args.keep.as_deref(),
+    };
+    let progress = Progress::new(chosen.len(), args.quiet);
+    let rows = runner.run(&chosen, |row| progress.finished(row))?;
+    drop(progress);
+
+    let stale_known_failures = known.stale(&all, &rows);
+    let report = Report {
+        format_version: report::FORMAT_VERSION,
+        suite_version: env!("CARGO_PKG_VERSION").into(),
+        target: subject,
+        // A blocked check's cause is among the rows, and answers for it.
+        conforms: stale_known_failures.is_empty() && rows.iter().all(|row| row.status != Status::Fail),
+        strict: args.strict,
+        seconds: (began.elapsed().as_secs_f64() * 10.0).round() / 10.0,
+        rerun: rerun_command(door, args)?,
+        stale_known_failures,
+        checks: rows,
+    };
+    say(terminal::conclusion(&report)?);
+    write_reports(args, &report)?;
+    if let Some(path) = &args.write_known_failures {
+        write(path, &previous.updated(&all, &report.checks))?;
+    }
+    Ok(report.conforms)
+}
+
+fn describe(target: &Target) -> anyhow::Result<Subject> {
+    let path = &target.binary.path;
+    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(Subject {
+        path: printable(&path.to_string_lossy()),
+        sha256: hex::encode(Sha256::digest(bytes)),
+        version: printable(target.offers.manifest["agent_version"].as_str().unwrap_or_default()),
+        capabilities: target.offers.names(),
+    })
+}
+
+/// Repeats what can change a check's result. A variable that is passed on is given by name, as its
+/// value may be secret.
+fn rerun_command(door: Door, args: &RunArgs) -> anyhow::Result<String> {
+    let mut words: Vec<String> = door.command().iter().map(ToString::to_string).collect();
+    let mut add =
+        |flag: &str, values: Vec<String>| words.extend(values.into_iter().flat_map(|value| [flag.into(), value]));
+    let shown = |path: &std::path::PathBuf| path.display().to_string();
+    add("--bin", args.bin.iter().map(shown).collect());
+    add("--arg", args.args.clone());
+    add("--env", args.env.iter().map(|(name, value)| variable_for_rerun(name, value)).collect());
+    add("--assume", args.assume.iter().map(ToString::to_string).collect());
+    add("--require", args.require.iter().map(ToString::to_string).collect());
+    add("--fixtures", args.fixtures.iter().map(shown).collect());
+    add("--golden", args.golden.iter().map(shown).collect());
+    add("--timeout-scale", Vec::from_iter((args.timeout_scale != 1.0).then(|| args.timeout_scale.to_string())));
+    words.extend(args.strict.then(|| "--strict".into()));
+    words.push("--exact".into());
+    Ok(shlex::try_join(words.iter().map(String::as_str))?)
+}
+
+fn variable_for_rerun(name: &str, value: &str) -> String {
+    if std::env::var(name).is_ok_and(|own| own == value) { name.into() } else { format!("{name}={value}") }
+}
+
+/// So that a path that cannot be written is found before the run, not after it.
+fn prepare_folders(args: &RunArgs) -> anyhow::Result<()> {
+    let files = [&args.json, &args.junit, &args.markdown, &args.html, &args.write_known_failures];
+    let folders = files.into_iter().flatten().filter_map(|file| file.parent());
+    folders.chain(args.keep.as_deref()).try_for_each(|folder| {
+        fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))
+    })
+}
+
+fn write_reports(args: &RunArgs, report: &Report) -> anyhow::Result<()> {
+    let formats: [(_, Render); 4] = [
+        (&args.json, |report| Ok(serde_json::to_string_pretty(report)? + "\n")),
+        (&args.junit, report::junit::render),
+        (&args.markdown, report::markdown::render),
+        (&args.html, report::html::render),
+    ];
+    formats.into_iter().try_for_each(|(path, render)| path.iter().try_for_each(|path| write(path, &render(report)?)))
+}
+
+fn write(path: &Path, text: &str) -> anyhow::Result<()> {
+    fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,74 @@
+//! The commands that run no checks. Each returns whether its answer is the good one.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{anyhow, ensure};
+
+use crate::check::Check;
+use crate::corpus::{self, Corpus};
+use crate::report::compare::Comparison;
+use crate::report::terminal::say;
+use crate::report::{Report, printable};
+use crate::schema::golden::Golden;
+use crate::schema::{self, Break};
+use crate::target::Target;
+use crate::{checks, requirements};
+
+pub fn explain(id: &str, fixtures: &[PathBuf]) -> anyhow::Result<bool> {
+    let all = checks::all(&Corpus::load(fixtures)?)?;
+    let named = |check: &&Check| check.id == id || check.requirement.eq_ignore_ascii_case(id);
+    let found: Vec<&Check> = all.iter().filter(named).collect();
+    ensure!(!found.is_empty(), "no check or requirement has the id {id:?}; --list shows the checks");
+    requirements::find(&found[0].requirement).into_iter().for_each(say);
+    for check in found {
+        say(format_args!("\n{}", check.id));
+        check.needs.iter().for_each(|capability| say(format_args!("  needs: {capability}")));
+        check.after.iter().for_each(|prerequisite| say(format_args!("  after: {prerequisite}")));
+        say(format_args!("  steps: {}", check.steps.replace('\n', "\n    ")));
+    }
+    Ok(true)
+}
+
+pub fn export(dir: &Path) -> anyhow::Result<bool> {
+    say(format_args!("wrote {} files to {}", corpus::export(dir)?, dir.display()));
+    Ok(true)
+}
+
+pub fn compare(before: &Path, after: &Path) -> anyhow::Result<bool> {
+    let comparison = Comparison::between(&Report::read(before)?, &Report::read(after)?);
+    say(&comparison);
+    Ok(comparison.regressions.is_empty())
+}
+
+pub fn schema_diff(old: &Path, new: &Path) -> anyhow::Result<bool> {
+    let breaks = schema::breaks(&Golden::read(old)?.schema, &Golden::read(new)?.schema)?;
+    list(&breaks);
+    say(if breaks.is_empty() { "compatible" } else { "not compatible" });
+    Ok(breaks.is_empty())
+}
+
+pub fn update_golden(target: &Target, path: &Path) -> anyhow::Result<bool> {
+    let no_schema = |stop| anyhow!("--config-schema gave no schema: {stop}");
+    let printed = target.ask("--config-schema").map_err(no_schema)?;
+    let schema = printed.json().map_err(no_schema)?;
+    let golden = path.exists().then(|| Golden::read(path)).transpose()?;
+    if let Some(golden) = &golden {
+        let Some(drift) = golden.drift(&schema)? else {
+            say(format_args!("{} is up to date", path.display()));
+            return Ok(true);
+        };
+        drift.diff.lines().map(printable).for_each(say);
+        list(&drift.breaks);
+        if drift.same_major && !drift.breaks.is_empty() {
+            say("refused: a breaking change needs a new major in x-agent-contract-version (RFC 0017 §4.2)");
+            return Ok(false);
+        }
+    }
+    Golden::write(path, golden.as_ref(), &printed.stdout)?;
+    say(format_args!("wrote {}", path.display()));
+    Ok(true)
+}
+
+fn list(breaks: &[Break]) {
+    breaks.iter().for_each(|found| say(format_args!("breaks {}", printable(&found.to_string()))));
+}

@@ -1,0 +1,50 @@
+//! What changed between two reports.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::{Report, Status, printable};
+
+#[derive(Default)]
+pub struct Comparison {
+    pub regressions: Vec<String>,
+    pub fixes: Vec<String>,
+    pub others: Vec<String>,
+}
+
+impl Comparison {
+    pub fn between(before: &Report, after: &Report) -> Self {
+        let mut statuses: BTreeMap<&str, [Option<Status>; 2]> = BTreeMap::new();
+        for (side, report) in [before, after].into_iter().enumerate() {
+            report.checks.iter().for_each(|row| statuses.entry(&row.id).or_default()[side] = Some(row.status));
+        }
+        let mut comparison = Comparison::default();
+        for (id, [was, is]) in statuses.into_iter().filter(|(_, [was, is])| was != is) {
+            let list = match (was, is) {
+                // A check that is now skipped or blocked has stopped vouching for the target.
+                (Some(Status::Pass), Some(_)) => &mut comparison.regressions,
+                (None | Some(Status::Skip), Some(Status::Fail)) => &mut comparison.regressions,
+                (Some(was), Some(Status::Pass)) if was != Status::Skip => &mut comparison.fixes,
+                _ => &mut comparison.others,
+            };
+            let [was, is] = [was, is].map(|status| status.map_or("absent".into(), |status| status.to_string()));
+            list.push(format!("{}: {was} -> {is}", printable(id)));
+        }
+        comparison
+    }
+}
+
+impl fmt::Display for Comparison {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (label, lines) in [("regression", &self.regressions), ("fix", &self.fixes), ("change", &self.others)] {
+            lines.iter().try_for_each(|line| writeln!(f, "{label:<10} {line}"))?;
+        }
+        write!(
+            f,
+            "{} regressions, {} fixes, {} other changes",
+            self.regressions.len(),
+            self.fixes.len(),
+            self.others.len()
+        )
+    }
+}

@@ -1,0 +1,43 @@
+//! JUnit XML: one test suite to a family.
+
+use std::time::Duration;
+
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+
+use super::{Report, Row, Status};
+
+pub fn render(report: &Report) -> anyhow::Result<String> {
+    let family = |row: &Row| row.id.split('/').next().unwrap_or_default().to_string();
+    let mut junit = quick_junit::Report::new("agentd-conformance");
+    junit.set_time(Duration::from_secs_f64(report.seconds));
+    for rows in report.checks.chunk_by(|a, b| family(a) == family(b)) {
+        let mut suite = TestSuite::new(family(&rows[0]));
+        for row in rows {
+            let mut case = TestCase::new(&row.id, status(report, row));
+            case.set_classname(&row.requirement).set_time(Duration::from_secs_f64(row.seconds));
+            suite.add_test_case(case);
+        }
+        junit.add_test_suite(suite);
+    }
+    if !report.stale_known_failures.is_empty() {
+        let stale = |why| TestCase::new(why, TestCaseStatus::non_success(NonSuccessKind::Failure));
+        let mut suite = TestSuite::new("known-failures");
+        suite.add_test_cases(report.stale_known_failures.iter().map(stale));
+        junit.add_test_suite(suite);
+    }
+    Ok(junit.to_string()?)
+}
+
+/// JUnit has no warning, so whatever neither passed nor fails the run shows as skipped.
+fn status(report: &Report, row: &Row) -> TestCaseStatus {
+    let mut status = match row.status {
+        Status::Pass => return TestCaseStatus::success(),
+        Status::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        _ => TestCaseStatus::skipped(),
+    };
+    status.set_message(format!("{}: {}", row.status, row.headline()));
+    if row.status.is_defect() {
+        status.set_description(report.evidence(row));
+    }
+    status
+}

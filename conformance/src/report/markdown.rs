@@ -1,0 +1,46 @@
+//! Markdown for a CI job summary. A target's text appears only inside code fences.
+
+use std::fmt::Write;
+
+use super::{Report, Status};
+
+/// GitHub drops a job summary of more than 1 MiB.
+const EVIDENCE_BUDGET: usize = 800_000;
+
+pub fn render(report: &Report) -> anyhow::Result<String> {
+    let mut page = format!("## agentd conformance\n\n**{}**\n\n", report.closing_line());
+    let subject = &report.target;
+    let offers = subject.capabilities.join(" ");
+    page += &fenced(&format!("{} {}\nsha256 {}\noffers {offers}", subject.path, subject.version, subject.sha256));
+
+    let groups = report.groups();
+    let unmet: Vec<_> = groups.iter().filter(|group| group.status.is_defect()).collect();
+    if !unmet.is_empty() {
+        page += "\n| Status | Requirement | Level | RFC 0017 | What it asks |\n|---|---|---|---|---|\n";
+    }
+    for group in &unmet {
+        let r = group.requirement;
+        writeln!(page, "| {} | `{}` | {} | {} | {} |", group.status, r.id, r.level, r.section, r.text)?;
+    }
+    page.push('\n');
+    for status in [Status::Blocked, Status::Skip] {
+        for (reason, count) in report.reasons(status) {
+            writeln!(page, "- {count} × {status}: {reason}")?;
+        }
+    }
+    if !report.stale_known_failures.is_empty() {
+        write!(page, "\nStale known failures:\n\n{}", fenced(&report.stale_known_failures.join("\n")))?;
+    }
+    for row in report.with_status(Status::Fail).chain(report.with_status(Status::Warn)) {
+        let evidence = if page.len() < EVIDENCE_BUDGET { report.evidence(row) } else { row.headline() };
+        write!(page, "\n<details><summary>{} {}</summary>\n\n{}\n</details>\n", row.status, row.id, fenced(&evidence))?;
+    }
+    Ok(page)
+}
+
+/// The fence is longer than any run of backticks inside, so nothing can close it early.
+fn fenced(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(3.max(longest + 1));
+    format!("{fence}text\n{text}\n{fence}\n")
+}

@@ -1,0 +1,187 @@
+//! The result of a run. Its JSON form is what users store; the other formats are views of it.
+
+pub mod compare;
+pub mod html;
+pub mod junit;
+pub mod markdown;
+pub mod terminal;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::corpus::read_text;
+use crate::requirements::{self, Level, Requirement};
+use crate::world::Lane;
+
+/// Rises only with a change that an older reader would misread.
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Report {
+    pub format_version: u32,
+    pub suite_version: String,
+    pub target: Subject,
+    pub conforms: bool,
+    pub strict: bool,
+    pub seconds: f64,
+    /// The command that reruns a check, up to its id.
+    pub rerun: String,
+    pub stale_known_failures: Vec<String>,
+    pub checks: Vec<Row>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Subject {
+    pub path: String,
+    pub sha256: String,
+    pub version: String,
+    pub capabilities: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Row {
+    pub id: String,
+    pub requirement: String,
+    pub level: Level,
+    pub status: Status,
+    pub detail: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blocked_by: Option<String>,
+    /// For an invariant, the check in whose sandbox it was broken.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen_in: Option<String>,
+    pub seconds: f64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub timeline: Vec<Moment>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Status {
+    // Worst first: a requirement takes the status of its worst check.
+    Fail,
+    Warn,
+    Known,
+    Blocked,
+    Pass,
+    Skip,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Moment {
+    pub ms: u64,
+    pub lane: Lane,
+    pub text: String,
+}
+
+/// A requirement with the checks that ran for it.
+#[derive(Serialize)]
+pub struct Group<'r> {
+    pub requirement: &'static Requirement,
+    pub status: Status,
+    pub rows: Vec<&'r Row>,
+}
+
+impl Report {
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
+        let not_a_report = || format!("{} is not a JSON report", path.display());
+        let json: serde_json::Value = serde_json::from_str(&read_text(path)?).with_context(not_a_report)?;
+        let version = json["format_version"].as_u64().with_context(not_a_report)?;
+        ensure!(version <= FORMAT_VERSION.into(), "{} has format {version}, from a newer suite", path.display());
+        serde_json::from_value(json).with_context(not_a_report)
+    }
+
+    pub fn with_status(&self, status: Status) -> impl Iterator<Item = &Row> {
+        self.checks.iter().filter(move |row| row.status == status)
+    }
+
+    pub fn groups(&self) -> Vec<Group<'_>> {
+        let group = |requirement: &'static Requirement| {
+            let rows: Vec<&Row> = self.checks.iter().filter(|row| row.requirement == requirement.id).collect();
+            Some(Group { requirement, status: rows.iter().map(|row| row.status).min()?, rows })
+        };
+        requirements::ALL.iter().filter_map(group).collect()
+    }
+
+    /// How many checks have each detail, among those that did not run.
+    pub fn reasons(&self, status: Status) -> BTreeMap<&str, usize> {
+        let mut reasons = BTreeMap::new();
+        self.with_status(status).for_each(|row| *reasons.entry(row.detail.as_str()).or_default() += 1);
+        reasons
+    }
+
+    pub fn rerun_command(&self, row: &Row) -> String {
+        let ids = [Some(&row.id), row.seen_in.as_ref()].into_iter().flatten();
+        ids.fold(self.rerun.clone(), |command, id| format!("{command} {id}"))
+    }
+
+    /// Expected against seen, the timeline, and the way to see it again.
+    pub fn evidence(&self, row: &Row) -> String {
+        let timeline: String = row.timeline.iter().map(|moment| format!("{moment}\n")).collect();
+        let heading = if timeline.is_empty() { "" } else { "timeline:\n" };
+        format!("{}\n{heading}{timeline}rerun:    {}", row.detail, self.rerun_command(row))
+    }
+
+    pub fn closing_line(&self) -> String {
+        let count = |status| self.with_status(status).count();
+        let verdict = match (self.conforms, count(Status::Known)) {
+            (false, _) => "does not conform",
+            (true, 0) => "conforms",
+            (true, _) => "conforms but for known failures",
+        };
+        let mut line = format!("{verdict}: {} passed, {} failed", count(Status::Pass), count(Status::Fail));
+        let rare = [
+            (Status::Warn, "warned"),
+            (Status::Known, "known"),
+            (Status::Blocked, "blocked"),
+            (Status::Skip, "skipped"),
+        ];
+        line.extend(
+            rare.into_iter()
+                .filter(|(status, _)| count(*status) > 0)
+                .map(|(status, word)| format!(", {} {word}", count(status))),
+        );
+        line
+    }
+}
+
+impl Row {
+    /// Expected and seen, on one line.
+    pub fn headline(&self) -> String {
+        let words: Vec<&str> = self.detail.split_whitespace().collect();
+        shorten(&words.join(" ").replacen(" seen:", "; seen:", 1), 200)
+    }
+}
+
+impl Status {
+    /// The check ran, and the target did the wrong thing.
+    pub fn is_defect(self) -> bool {
+        matches!(self, Status::Fail | Status::Warn | Status::Known)
+    }
+}
+
+impl fmt::Display for Moment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:>6} ms  {:<7}  {}", self.ms, self.lane, self.text)
+    }
+}
+
+/// A target's text as one bounded line that cannot drive a terminal or a CI log viewer.
+pub fn printable(text: &str) -> String {
+    let is_safe = |c: char| {
+        !c.is_control() && !matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    };
+    let escape = |c: char| {
+        if is_safe(c) { c.to_string() } else { c.escape_default().to_string() }
+    };
+    shorten(text, 600).chars().map(escape).collect::<String>().replace("##[", "##\\[")
+}
+
+fn shorten(text: &str, most: usize) -> String {
+    text.char_indices().nth(most).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
+}

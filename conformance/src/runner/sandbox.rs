@@ -1,0 +1,178 @@
+//! Runs one check in a sandbox of its own and gathers the evidence.
+
+use std::fs;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use strum::IntoEnumIterator;
+
+use super::Runner;
+use crate::check::{Check, Stop};
+use crate::report::{Moment, Row, Status, printable};
+use crate::requirements::{self, Level};
+use crate::world::{Entry, Invariant, Lane, Mark, World};
+
+/// A report keeps the start and the end of a longer timeline; `--keep` has all of it.
+const HEAD: usize = 40;
+const TAIL: usize = 160;
+
+/// What became of a check, before levels and baselines have their say.
+pub struct Ran {
+    ending: Ending,
+    took: Duration,
+    timeline: Vec<Moment>,
+    seen_in: Option<String>,
+    pub breaches: Vec<Breach>,
+}
+
+enum Ending {
+    Passed,
+    Failed { expected: String, seen: String },
+    Skipped(String),
+    Blocked(String),
+}
+
+/// An invariant broken in the sandbox of some other check.
+pub struct Breach {
+    invariant: Invariant,
+    check: String,
+    expected: String,
+    seen: String,
+    timeline: Vec<Moment>,
+}
+
+pub fn run(runner: &Runner, check: &Check) -> Result<Ran, String> {
+    let began = Instant::now();
+    let name = check.id.replace('/', ".");
+    let dir = runner.scratch.join(&name);
+    let world = World::new(runner.target, &dir, check.wire).map_err(|stop| stop.to_string())?;
+    let outcome = catch_unwind(AssertUnwindSafe(|| (check.body)(&world))).map_err(|_| "the check panicked")?;
+    let outcome = outcome.and_then(|()| check.invariant.map_or(Ok(()), |own| world.expect_invariant(own)));
+    let ending = match outcome {
+        Ok(()) => Ending::Passed,
+        Err(Stop::Mismatch { expected, seen }) => Ending::Failed { expected, seen },
+        Err(Stop::NotOffered(missing)) if runner.target.required.contains(&missing) => {
+            Ending::Failed { expected: format!("{missing}, which --require names"), seen: "it is not offered".into() }
+        }
+        Err(stop @ (Stop::NotOffered(_) | Stop::Inapplicable(_))) => Ending::Skipped(stop.to_string()),
+        Err(Stop::Broken(why)) => return Err(why),
+    };
+    let breaches = breaches(&world, check);
+    let timeline = if matches!(ending, Ending::Failed { .. }) { abridge(moments(&world)) } else { Vec::new() };
+    if let Some(keep) = runner.keep {
+        save(&world, &keep.join(name)).map_err(|error| format!("cannot keep the sandbox: {error}"))?;
+    }
+    let _ = fs::remove_dir_all(dir);
+    Ok(Ran { ending, took: began.elapsed(), timeline, seen_in: None, breaches })
+}
+
+/// The failure of an invariant's check, if any sandbox saw a breach.
+pub fn charge(check: &Check, breaches: &[Breach]) -> Option<Ran> {
+    let own: Vec<&Breach> = breaches.iter().filter(|breach| Some(breach.invariant) == check.invariant).collect();
+    let first = own.iter().min_by_key(|breach| &breach.check)?;
+    let seen = format!("in {} ({} sandboxes in all):\n{}", first.check, own.len(), first.seen);
+    let mut ran = Ran::without_running(Ending::Failed { expected: first.expected.clone(), seen });
+    ran.timeline = first.timeline.clone();
+    ran.seen_in = Some(first.check.clone());
+    Some(ran)
+}
+
+impl Ran {
+    pub fn skipped(why: String) -> Self {
+        Ran::without_running(Ending::Skipped(why))
+    }
+
+    pub fn blocked(by: &str) -> Self {
+        Ran::without_running(Ending::Blocked(by.into()))
+    }
+
+    pub fn into_row(self, check: &Check) -> Row {
+        let mut row = Row {
+            id: check.id.clone(),
+            requirement: check.requirement.clone(),
+            level: level(check),
+            status: Status::Pass,
+            detail: String::new(),
+            blocked_by: None,
+            seen_in: self.seen_in,
+            seconds: (self.took.as_secs_f64() * 1000.0).round() / 1000.0,
+            timeline: self.timeline,
+        };
+        match self.ending {
+            Ending::Passed => {}
+            Ending::Failed { expected, seen } => {
+                row.status = Status::Fail;
+                row.detail = format!("expected: {}\nseen:     {}", paragraph(&expected), paragraph(&seen));
+            }
+            Ending::Skipped(why) => (row.status, row.detail) = (Status::Skip, why),
+            Ending::Blocked(by) => {
+                (row.status, row.detail) = (Status::Blocked, format!("blocked by {by}"));
+                row.blocked_by = Some(by);
+            }
+        }
+        row
+    }
+
+    fn without_running(ending: Ending) -> Self {
+        Ran { ending, took: Duration::ZERO, timeline: Vec::new(), seen_in: None, breaches: Vec::new() }
+    }
+}
+
+fn level(check: &Check) -> Level {
+    requirements::find(&check.requirement).map_or(Level::Must, |requirement| requirement.level)
+}
+
+/// A `should` check may provoke what no target is bound to survive, so only a leaked secret counts
+/// there.
+fn breaches(world: &World, check: &Check) -> Vec<Breach> {
+    let counts = |invariant: &Invariant| level(check) == Level::Must || *invariant == Invariant::NoSecretInOutput;
+    let breach = |invariant| match world.expect_invariant(invariant) {
+        Err(Stop::Mismatch { expected, seen }) => {
+            Some(Breach { invariant, check: check.id.clone(), expected, seen, timeline: abridge(moments(world)) })
+        }
+        _ => None,
+    };
+    Invariant::iter().filter(counts).filter_map(breach).collect()
+}
+
+fn moments(world: &World) -> Vec<Moment> {
+    let dir = world.dir().display().to_string();
+    let moment = |entry: Arc<Entry>| Moment {
+        ms: entry.at.as_millis().try_into().unwrap_or(u64::MAX),
+        lane: entry.fact.lane(),
+        text: printable(&entry.fact.to_string().replace(&dir, "$SANDBOX")),
+    };
+    world.timeline.entries(Mark::default()).into_iter().map(moment).collect()
+}
+
+fn abridge(mut moments: Vec<Moment>) -> Vec<Moment> {
+    if moments.len() > HEAD + TAIL {
+        let cut = HEAD..moments.len() - TAIL;
+        let text = format!("({} entries left out; --keep saves them all)", cut.len());
+        let gap = Moment { ms: moments[HEAD].ms, lane: Lane::Suite, text };
+        moments.splice(cut, [gap]);
+    }
+    moments
+}
+
+fn paragraph(text: &str) -> String {
+    const MAX_LINES: usize = 60;
+    let mut lines: Vec<String> = text.lines().take(MAX_LINES).map(printable).collect();
+    lines.extend(text.lines().nth(MAX_LINES).map(|_| "…".into()));
+    lines.join("\n          ")
+}
+
+fn save(world: &World, to: &Path) -> std::io::Result<()> {
+    for entry in walkdir::WalkDir::new(world.dir()).into_iter().filter_map(Result::ok) {
+        let copy = to.join(entry.path().strip_prefix(world.dir()).unwrap_or(entry.path()));
+        if entry.file_type().is_dir() {
+            fs::create_dir_all(copy)?;
+        } else if entry.file_type().is_file() {
+            fs::copy(entry.path(), copy)?;
+        }
+    }
+    let lines: String = moments(world).iter().map(|moment| format!("{moment}\n")).collect();
+    fs::write(to.join("timeline.txt"), lines)
+}

@@ -1,0 +1,241 @@
+//! A client of the daemon's control surface (`--serve-mcp`), in whichever era it serves.
+
+use std::io::{BufRead, BufReader};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use ureq::Agent;
+use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
+
+use super::certificates::crypto;
+use super::mcp::{NEW_VERSION, OLD_VERSION};
+use super::{Authority, Daemon, Fact, Identity, Launch, Mark, Port, World};
+use crate::check::{Outcome, Stop, ensure, ensure_eq, mismatch};
+use crate::helper::warden::Exit;
+use crate::target::{Capability, Era};
+
+const MAX_REPLY: u64 = 8 << 20;
+const PUSHED: &str = "pushes ";
+
+/// Who is calling, and whom the caller trusts.
+#[derive(Clone, Default)]
+pub struct Client {
+    pub headers: Vec<(&'static str, String)>,
+    tls: Option<TlsConfig>,
+}
+
+impl Client {
+    pub fn with_header(&self, name: &'static str, value: impl ToString) -> Self {
+        let mut client = self.clone();
+        client.headers.push((name, value.to_string()));
+        client
+    }
+
+    pub fn with_bearer(&self, token: &str) -> Self {
+        self.with_header("authorization", format!("Bearer {token}"))
+    }
+
+    pub fn over_tls(trusts: &Authority, identity: Option<&Identity>) -> Outcome<Self> {
+        let certificate = |pem: String| Certificate::from_pem(pem.as_bytes());
+        let present = |identity: &Identity| -> Outcome<ClientCert> {
+            let key = PrivateKey::from_pem(identity.key_pem().as_bytes())?;
+            Ok(ClientCert::new_with_certs(&[certificate(identity.certificate_pem())?], key))
+        };
+        let tls = TlsConfig::builder()
+            .unversioned_rustls_crypto_provider(crypto())
+            .root_certs(RootCerts::new_with_certs(&[certificate(trusts.pem())?]))
+            .client_cert(identity.map(present).transpose()?);
+        Ok(Client { headers: Vec::new(), tls: Some(tls.build()) })
+    }
+
+    /// A fresh agent, so that no connection outlives a rotated credential.
+    pub(super) fn agent(&self, timeout: Duration) -> Agent {
+        let config = Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
+        let config = config.timeout_global(Some(timeout));
+        config.tls_config(self.tls.clone().unwrap_or_default()).build().into()
+    }
+}
+
+/// An HTTP status, and the JSON-RPC message if the body held one.
+pub struct Answer {
+    pub status: u16,
+    pub message: Value,
+    pub session: Option<String>,
+}
+
+impl Answer {
+    pub fn result(self) -> Outcome<Value> {
+        self.message.get("result").cloned().ok_or_else(|| mismatch("a result", &self))
+    }
+
+    pub fn expect_error(&self, code: i32) -> Outcome {
+        ensure(self.message["error"]["code"] == code, format!("JSON-RPC error {code}"), self)
+    }
+}
+
+impl std::fmt::Display for Answer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "HTTP {} {}", self.status, self.message)
+    }
+}
+
+pub struct Control<'w> {
+    world: &'w World<'w>,
+    pub port: Port,
+    pub client: Client,
+    pub era: Era,
+    last_id: AtomicU64,
+}
+
+impl<'w> Control<'w> {
+    /// Starts a reactive daemon that serves control on a port of ours, and opens a session with it.
+    pub fn start(world: &'w World, launch: Launch<'w>, client: Client) -> Outcome<(Daemon<'w>, Self)> {
+        let port = Port::reserve()?;
+        let mut control = Control { world, port, client, era: Era::New, last_id: AtomicU64::new(0) };
+        let daemon = launch.flag("--serve-mcp", control.origin()).spawn()?;
+        if let Err(stop) = daemon.settle(1) {
+            let refuses_http = daemon.exit() == Some(Exit::Code(2)) && control.client.tls.is_none();
+            return Err(if refuses_http { Stop::NotOffered(Capability::ConfigEffective) } else { stop });
+        }
+        let discovered = daemon.eventually(|| control.call("server/discover", json!({})))?;
+        if discovered.result().is_err() {
+            control.initialize()?;
+        }
+        Ok((daemon, control))
+    }
+
+    /// Switches to the old era, with a session if the daemon hands one out.
+    pub fn initialize(&mut self) -> Outcome {
+        self.era = Era::Old;
+        let client = json!({"name": "agentd-conformance", "version": env!("CARGO_PKG_VERSION")});
+        let params = json!({"protocolVersion": OLD_VERSION, "capabilities": {}, "clientInfo": client});
+        let mut answer = self.call("initialize", params)?;
+        self.client.headers.extend(answer.session.take().map(|id| ("mcp-session-id", id)));
+        let version = answer.result()?["protocolVersion"].as_str().unwrap_or(OLD_VERSION).into();
+        self.client.headers.push(("mcp-protocol-version", version));
+        let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+        self.send(&self.client, Some(&initialized)).map(drop)
+    }
+
+    pub fn call(&self, method: &str, params: Value) -> Outcome<Answer> {
+        self.call_as(&self.client, method, params)
+    }
+
+    pub fn call_as(&self, client: &Client, method: &str, params: Value) -> Outcome<Answer> {
+        self.world.act(format!("calls {method} {params}"));
+        let (client, request) = self.request(client, method, params);
+        let response = self.send(&client, Some(&request))?;
+        let session = response.headers().get("mcp-session-id").and_then(|id| id.to_str().ok());
+        let (status, session) = (response.status().as_u16(), session.map(String::from));
+        let reply = messages(response).find(|message| message.get("method").is_none());
+        let answer = Answer { status, session, message: reply.unwrap_or_default() };
+        self.world.timeline.record(Fact::Control(answer.to_string()));
+        Ok(answer)
+    }
+
+    /// A resource's contents, parsed.
+    pub fn read(&self, uri: &str) -> Outcome<Value> {
+        let result = self.call("resources/read", json!({"uri": uri}))?.result()?;
+        let text = result["contents"][0]["text"].as_str().unwrap_or_default();
+        serde_json::from_str(text).map_err(|_| mismatch(format!("JSON text in {uri}"), &result))
+    }
+
+    /// Subscribes to a resource and to the tool list. What is pushed goes onto the timeline.
+    pub fn subscribe(&self, daemon: &Daemon, uri: &str) -> Outcome {
+        let since = self.world.act(format!("subscribes to {uri}"));
+        let response = match self.era {
+            Era::Old => {
+                self.call("resources/subscribe", json!({"uri": uri}))?.result()?;
+                self.send(&self.client, None)?
+            }
+            Era::New => {
+                let filter = json!({"resourceSubscriptions": [uri], "toolsListChanged": true});
+                let params = json!({"notifications": filter});
+                let (client, request) = self.request(&self.client, "subscriptions/listen", params);
+                self.send(&client, Some(&request))?
+            }
+        };
+        ensure_eq("the status of the notification stream", 200, response.status().as_u16())?;
+        let timeline = Arc::clone(&self.world.timeline);
+        // Ends with the daemon's side of the connection.
+        std::thread::spawn(move || {
+            messages(response).for_each(|note| timeline.record(Fact::Control(format!("{PUSHED}{note}"))));
+        });
+        if self.era == Era::New {
+            self.expect_pushed(daemon, since, "notifications/subscriptions/acknowledged")?;
+        }
+        Ok(())
+    }
+
+    pub fn expect_pushed(&self, daemon: &Daemon, since: Mark, method: &str) -> Outcome<Value> {
+        daemon.expect(since, method, |fact| pushed(fact, method))
+    }
+
+    pub fn pushed(&self, since: Mark, method: &str) -> Vec<Value> {
+        self.world.timeline.collect(since, |fact| pushed(fact, method))
+    }
+
+    fn origin(&self) -> String {
+        let scheme = if self.client.tls.is_some() { "https" } else { "http" };
+        format!("{scheme}://{}", self.port.address)
+    }
+
+    fn request(&self, client: &Client, method: &str, mut params: Value) -> (Client, Value) {
+        let mut client = client.clone();
+        if self.era == Era::New {
+            client.headers.push(("mcp-protocol-version", NEW_VERSION.into()));
+            client.headers.push(("mcp-method", method.into()));
+            let subject = params["uri"].as_str().or(params["name"].as_str());
+            client.headers.extend(subject.map(|subject| ("mcp-name", subject.into())));
+            params["_meta"] = json!({
+                "io.modelcontextprotocol/protocolVersion": NEW_VERSION,
+                "io.modelcontextprotocol/clientCapabilities": {},
+            });
+        }
+        let id = self.last_id.fetch_add(1, Ordering::Relaxed) + 1;
+        (client, json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}))
+    }
+
+    /// POSTs the message, or with none opens the GET stream.
+    fn send(&self, client: &Client, message: Option<&Value>) -> Outcome<Response> {
+        let is_stream = message.is_none_or(|message| message["method"] == "subscriptions/listen");
+        let mut request = ureq::http::Request::builder()
+            .method(if message.is_some() { "POST" } else { "GET" })
+            .uri(format!("{}/mcp", self.origin()))
+            .header("accept", "application/json, text/event-stream");
+        for (name, value) in &client.headers {
+            request = request.header(*name, value);
+        }
+        let agent = client.agent(self.world.patience() * if is_stream { 3 } else { 1 });
+        let response = match message {
+            Some(body) => agent.run(request.header("content-type", "application/json").body(body.to_string())?),
+            None => agent.run(request.body(())?),
+        };
+        response.map_err(|error| mismatch("an answer from the control surface", error))
+    }
+}
+
+type Response = ureq::http::Response<ureq::Body>;
+
+/// The JSON-RPC messages of a body, whether it is one document or an event stream.
+fn messages(response: Response) -> Box<dyn Iterator<Item = Value> + Send> {
+    let is_stream = response.body().mime_type() == Some("text/event-stream");
+    let body = BufReader::new(response.into_body().into_with_config().limit(MAX_REPLY).reader());
+    if !is_stream {
+        return Box::new(serde_json::from_reader(body).ok().into_iter());
+    }
+    let mut data = String::new();
+    Box::new(body.lines().map_while(Result::ok).filter_map(move |line| {
+        data.push_str(line.strip_prefix("data:").unwrap_or_default());
+        line.is_empty().then(|| serde_json::from_str(&std::mem::take(&mut data)).ok())?
+    }))
+}
+
+fn pushed(fact: &Fact, method: &str) -> Option<Value> {
+    let Fact::Control(text) = fact else {
+        return None;
+    };
+    serde_json::from_str(text.strip_prefix(PUSHED)?).ok().filter(|note: &Value| note["method"] == method)
+}

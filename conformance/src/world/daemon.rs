@@ -1,0 +1,241 @@
+//! What an operator does to a running daemon, and what must come of it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use nix::sys::signal::Signal;
+
+use super::config::Config;
+use super::event::Event;
+use super::fact::{Fact, Session, Traffic};
+use super::mcp::Server;
+use super::model::ModelCall;
+use super::process::Process;
+use super::timeline::Mark;
+use crate::check::{Outcome, ensure, mismatch};
+use crate::target::Form;
+
+pub const APPLIED: &str = "config.reloaded";
+pub const REJECTED: &str = "config.reload_rejected";
+pub const REQUESTED: &str = "config.reload_requested";
+
+/// The longest lawful stop ladder, which a reload or a drain may have to wait out.
+const STOP_LADDER: Duration = Duration::from_secs(7);
+
+pub struct Daemon<'w>(pub(super) Process<'w>);
+
+impl<'w> std::ops::Deref for Daemon<'w> {
+    type Target = Process<'w>;
+
+    fn deref(&self) -> &Process<'w> {
+        &self.0
+    }
+}
+
+impl Daemon<'_> {
+    /// Lets the runs that start-up causes pass, so that none is mistaken for a later one.
+    pub fn settle(&self, subscriptions: usize) -> Outcome {
+        if !self.world.target.habits().runs_at_start {
+            return self.next_call().map(drop);
+        }
+        self.expect_call(self.born)?;
+        self.let_calls_pass(self.born, subscriptions)
+    }
+
+    /// Waits for up to `count` model calls that are likely, but that no check here depends on.
+    pub fn let_calls_pass(&self, since: Mark, count: usize) -> Outcome {
+        let mut seen = 0;
+        self.look_for(self.world.lull(), since, "a daemon that stays up", |fact| {
+            seen += usize::from(fact.call().is_some());
+            (seen >= count).then_some(())
+        })?;
+        Ok(())
+    }
+
+    pub fn expect_call(&self, since: Mark) -> Outcome<Arc<ModelCall>> {
+        self.expect(since, "a model call", Fact::call)
+    }
+
+    /// Starts a run by updating the inbox, and returns its first model call.
+    pub fn next_call(&self) -> Outcome<Arc<ModelCall>> {
+        self.wake(&self.world.inbox())
+    }
+
+    /// Repeats the update if need be: whether one can get lost is for other checks to say.
+    pub fn wake(&self, server: &Server) -> Outcome<Arc<ModelCall>> {
+        const TRIES: u32 = 3;
+        let expected = "a model call after a resource update";
+        self.await_subscriber(server)?;
+        let (since, patience) = (self.world.mark(), self.world.patience());
+        for _ in 0..TRIES {
+            server.update();
+            if let Some(call) = self.look_for(patience / TRIES, since, expected, Fact::call)? {
+                return Ok(call);
+            }
+        }
+        Err(mismatch(expected, format!("none within {patience:.1?}")))
+    }
+
+    /// Starts a run and keeps its first model call, and every later one, unanswered.
+    pub fn hold_next_call(&self) -> Outcome<Arc<ModelCall>> {
+        self.world.model.hold();
+        self.next_call()
+    }
+
+    /// Answers a held call with a tool call, and returns the run's next step.
+    pub fn next_step(&self, call: &ModelCall, server: &Server) -> Outcome<Arc<ModelCall>> {
+        let since = call.ask_for(server)?;
+        self.expect_step(since, call.step() + 1)
+    }
+
+    pub fn expect_step(&self, since: Mark, step: usize) -> Outcome<Arc<ModelCall>> {
+        self.expect(since, format!("step {step} of the run"), |fact| fact.call().filter(|call| call.step() == step))
+    }
+
+    /// Shows that a new run can call this server's tool and get its result.
+    pub fn expect_tool_works(&self, server: &Server) -> Outcome {
+        let call = self.hold_next_call()?;
+        let next = self.next_step(&call, server)?;
+        self.world.model.release();
+        next.expect_result_from(server)
+    }
+
+    /// Starts a run whose call of this server's tool stays unanswered.
+    pub fn hold_tool_call(&self, server: &Server) -> Outcome<Session> {
+        server.hold("tools/call");
+        let since = self.hold_next_call()?.ask_for(server)?;
+        self.world.model.release();
+        self.expect(since, format!("a tool call at server {}", server.name()), |fact| {
+            server.request(fact, "tools/call").and(fact.session())
+        })
+    }
+
+    /// Waits for a run that has the server's latest contents, if the target passes contents on.
+    pub fn expect_update_noticed(&self, since: Mark, server: &Server) -> Outcome {
+        let latest = server.contents();
+        let expected = format!("a run for the last update ({latest})");
+        self.expect(since, expected, |fact| {
+            let call = fact.call()?;
+            let passes_contents = self.world.target.habits().passes_contents;
+            (call.text().contains(&latest) || !passes_contents).then_some(())
+        })
+    }
+
+    /// Returns the session that is subscribed.
+    pub fn await_subscriber(&self, server: &Server) -> Outcome<Session> {
+        let since = self.world.mark();
+        server.subscriber().map_or_else(
+            || self.expect(since, format!("a subscription to {}", server.uri()), |_| server.subscriber()),
+            Ok,
+        )
+    }
+
+    /// A read before the subscription would miss a change between the two, so it does not count.
+    pub fn expect_subscribe_then_read(&self, since: Mark, server: &Server) -> Outcome {
+        let mut subscribed = false;
+        self.expect(since, format!("a subscription to {}, then a read of it", server.uri()), |fact| {
+            subscribed |= matches!(server.traffic(fact), Some(Traffic::Subscribed(_)));
+            server.request(fact, "resources/read").filter(|_| subscribed).map(drop)
+        })
+    }
+
+    /// Waits until a stdio server's process has ended, or an HTTP server's subscription has.
+    pub fn expect_let_go(&self, server: &Server, session: Session) -> Outcome {
+        let is_http = self.world.form() == Form::Http;
+        let expected = format!("the daemon to let go of {}#{session}", server.name());
+        self.expect_within(self.ladder_patience(), self.born, expected, |fact| {
+            let is_end = match server.traffic(fact)? {
+                Traffic::Ended => true,
+                Traffic::Unsubscribed(_) | Traffic::StreamClosed => is_http,
+                _ => false,
+            };
+            (is_end && fact.session() == Some(session)).then_some(())
+        })
+    }
+
+    /// Waits until the server has kept back a reply.
+    pub fn await_held(&self, server: &Server) -> Outcome {
+        let since = self.world.mark();
+        let expected = format!("a connection to server {}", server.name());
+        if !server.is_holding() {
+            self.expect(since, expected, |_| server.is_holding().then_some(()))?;
+        }
+        Ok(())
+    }
+
+    pub fn sighup_with(&self, config: &Config) -> Outcome<Mark> {
+        self.world.write_config(config)?;
+        self.signal(Signal::SIGHUP)
+    }
+
+    pub fn reload(&self, config: &Config) -> Outcome<Event> {
+        self.expect_applied(self.sighup_with(config)?)
+    }
+
+    pub fn reload_rejected(&self, config: &Config) -> Outcome<Event> {
+        self.expect_rejected(self.sighup_with(config)?)
+    }
+
+    pub fn expect_applied(&self, since: Mark) -> Outcome<Event> {
+        let verdict = self.verdict(since)?;
+        ensure(verdict.name() == APPLIED, "the reload to be applied", &verdict)?;
+        Ok(verdict)
+    }
+
+    pub fn expect_rejected(&self, since: Mark) -> Outcome<Event> {
+        let verdict = self.verdict(since)?;
+        ensure(verdict.name() == REJECTED, "the reload to be rejected", &verdict)?;
+        Ok(verdict)
+    }
+
+    pub fn verdict(&self, since: Mark) -> Outcome<Event> {
+        self.expect(since, format!("{APPLIED} or {REJECTED}"), |fact| {
+            self.event_in(fact).filter(|event| [APPLIED, REJECTED].contains(&event.name())).cloned()
+        })
+    }
+
+    /// How long a target may take when it has to kill a server that will not stop.
+    pub fn ladder_patience(&self) -> Duration {
+        self.world.patience() + STOP_LADDER
+    }
+
+    /// Wakes the daemon until a run has this model, for when no event marks the reload's end.
+    pub fn await_model(&self, model: &str) -> Outcome {
+        self.eventually(|| self.next_call()?.expect_model(model))
+    }
+
+    /// SIGHUP while a step is in flight. A target may stay silent until the step ends.
+    pub fn begin_reload(&self, config: &Config) -> Outcome<Mark> {
+        let since = self.sighup_with(config)?;
+        self.allow_reaction(since, REQUESTED)?;
+        Ok(since)
+    }
+
+    pub fn begin_drain(&self) -> Outcome<Mark> {
+        let since = self.signal(Signal::SIGTERM)?;
+        self.allow_reaction(since, "proc.shutdown")?;
+        Ok(since)
+    }
+
+    /// A target may take a signal or a write in silence, so this waits for `sign` or else a moment.
+    pub fn allow_reaction(&self, since: Mark, sign: &str) -> Outcome {
+        let expected = "the daemon to be still running";
+        self.look_for(self.world.moment(), since, expected, |fact| {
+            self.event_in(fact).filter(|event| event.name() == sign).map(drop)
+        })?;
+        Ok(())
+    }
+
+    /// Gives the daemon a moment in which to do the wrong thing, when it owes no sign of doing the
+    /// right one. A slow machine can make this miss a defect, but never invent one.
+    pub fn expect_to_linger(&self) -> Outcome {
+        self.look_for(self.world.moment(), self.world.mark(), "the daemon to be still running", |_| None::<()>)
+            .map(drop)
+    }
+
+    /// Drains the daemon. After this, all that it was ever going to do is on the timeline.
+    pub fn stop(&self) -> Outcome {
+        self.signal(Signal::SIGTERM)?;
+        self.finish().map(drop)
+    }
+}

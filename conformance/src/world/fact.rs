@@ -1,0 +1,175 @@
+//! The kinds of thing that a timeline holds.
+
+use std::fmt;
+use std::sync::Arc;
+
+use hyper::HeaderMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::event::Event;
+use super::model::ModelCall;
+use crate::helper::relay::Birth;
+use crate::helper::warden::Exit;
+
+pub enum Fact {
+    /// Something that the suite did.
+    Action(String),
+    Process {
+        pid: i32,
+        what: Output,
+    },
+    Call(Arc<ModelCall>),
+    /// What became of a model call.
+    CallEnded(String),
+    Server {
+        name: String,
+        session: Session,
+        what: Traffic,
+    },
+    /// What the daemon's control surface answered or pushed.
+    Control(String),
+}
+
+pub enum Output {
+    Stdout(String),
+    /// A line of stderr that is an event.
+    Event(Event),
+    /// Any other line of stderr.
+    Stderr(String),
+    Exit(Exit),
+    LeftBehind(Vec<String>),
+}
+
+/// One connection to a mock server: a process, an HTTP session or a sessionless request.
+pub type Session = u64;
+
+pub enum Traffic {
+    Born(Birth),
+    Request {
+        method: String,
+        params: Value,
+        headers: HeaderMap,
+    },
+    /// The daemon's answer to a request from the server.
+    Response(Value),
+    Subscribed(String),
+    Unsubscribed(String),
+    /// An HTTP session's notification stream is closed.
+    StreamClosed,
+    InputEnded,
+    Terminated,
+    Ended,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Lane {
+    Suite,
+    Daemon,
+    Model,
+    Servers,
+}
+
+impl Fact {
+    pub fn call(&self) -> Option<Arc<ModelCall>> {
+        match self {
+            Fact::Call(call) => Some(call.clone()),
+            _ => None,
+        }
+    }
+
+    pub fn output_of(&self, process: i32) -> Option<&Output> {
+        match self {
+            Fact::Process { pid, what } if *pid == process => Some(what),
+            _ => None,
+        }
+    }
+
+    pub fn event(&self) -> Option<&Event> {
+        match self {
+            Fact::Process { what: Output::Event(event), .. } => Some(event),
+            _ => None,
+        }
+    }
+
+    pub fn session(&self) -> Option<Session> {
+        match self {
+            Fact::Server { session, .. } => Some(*session),
+            _ => None,
+        }
+    }
+
+    pub fn lane(&self) -> Lane {
+        match self {
+            Fact::Action(_) => Lane::Suite,
+            Fact::Process { .. } | Fact::Control(_) => Lane::Daemon,
+            Fact::Call(_) | Fact::CallEnded(_) => Lane::Model,
+            Fact::Server { .. } => Lane::Servers,
+        }
+    }
+
+    /// Roughly how many bytes the target made us keep.
+    pub(super) fn weight(&self) -> usize {
+        match self {
+            Fact::Process { what: Output::Stdout(line) | Output::Stderr(line), .. } => line.len(),
+            Fact::Process { what: Output::Event(event), .. } => event.line().len(),
+            Fact::Call(call) => call.text().len(),
+            Fact::Control(text) => text.len(),
+            _ => 0,
+        }
+    }
+}
+
+impl Traffic {
+    pub fn birth(&self) -> Option<&Birth> {
+        match self {
+            Traffic::Born(birth) => Some(birth),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Fact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Fact::Action(text) | Fact::CallEnded(text) => f.write_str(text),
+            Fact::Control(text) => write!(f, "control: {text}"),
+            Fact::Process { what, .. } => what.fmt(f),
+            Fact::Call(call) => call.fmt(f),
+            Fact::Server { name, session, what } => write!(f, "{name}#{session} {what}"),
+        }
+    }
+}
+
+impl fmt::Display for Output {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Output::Stdout(line) => write!(f, "stdout: {line}"),
+            Output::Stderr(line) => write!(f, "stderr: {line}"),
+            Output::Event(event) => event.fmt(f),
+            Output::Exit(exit) => exit.fmt(f),
+            Output::LeftBehind(names) => write!(f, "left running: {}", names.join(", ")),
+        }
+    }
+}
+
+impl fmt::Display for Traffic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Traffic::Born(birth) => write!(f, "is started with {:?}", birth.argv),
+            Traffic::Request { method, params, .. } => {
+                let subject = params["uri"].as_str().or(params["name"].as_str());
+                write!(f, "receives {method} {}", subject.unwrap_or_default())
+            }
+            Traffic::Response(message) => write!(f, "receives {message}"),
+            Traffic::Subscribed(uri) => write!(f, "has a subscriber to {uri}"),
+            Traffic::Unsubscribed(uri) => write!(f, "loses its subscriber to {uri}"),
+            Traffic::StreamClosed => f.write_str("loses its notification stream"),
+            Traffic::InputEnded => f.write_str("sees the end of its input"),
+            Traffic::Terminated => f.write_str("receives SIGTERM"),
+            Traffic::Ended => f.write_str("ends"),
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! What every sandbox watches for, whatever its own check is about.
+
+use super::World;
+use super::fact::{Fact, Output, Traffic};
+use super::timeline::Mark;
+use crate::check::{Outcome, ensure_none};
+use crate::helper::warden::Exit;
+
+/// Ends every secret that the suite hands out.
+pub(super) const SECRET_MARKER: &str = "c4n4ry7f3a9b1d5e";
+
+#[derive(Debug, Clone, Copy, PartialEq, strum::EnumIter)]
+pub enum Invariant {
+    NoSecretInOutput,
+    WellFormedLog,
+    NoProcessLeft,
+}
+
+impl World<'_> {
+    /// Call this after the sandbox's processes have been dropped.
+    pub fn expect_invariant(&self, invariant: Invariant) -> Outcome {
+        let (expected, breaches) = match invariant {
+            Invariant::NoSecretInOutput => (
+                "no secret in stdout, stderr, a prompt, an MCP message or a control reply",
+                self.timeline.collect(Mark::default(), leak),
+            ),
+            Invariant::WellFormedLog => {
+                ("each line of stderr to be a JSON object with an event, a level and a UTC ts", self.malformed_lines())
+            }
+            Invariant::NoProcessLeft => (
+                "no process to outlive the target",
+                self.timeline.collect(Mark::default(), |fact| {
+                    let left = matches!(fact, Fact::Process { what: Output::LeftBehind(_), .. });
+                    left.then(|| fact.to_string())
+                }),
+            ),
+        };
+        ensure_none(expected, breaches.into_iter().take(3))
+    }
+
+    fn malformed_lines(&self) -> Vec<String> {
+        let entries = self.timeline.entries(Mark::default());
+        let mut malformed = Vec::new();
+        for &pid in self.agents.lock().iter() {
+            let output: Vec<_> = entries.iter().filter_map(|e| e.fact.output_of(pid)).collect();
+            // Start-up diagnostics have checks of their own.
+            if output.iter().any(|what| matches!(what, Output::Exit(Exit::Code(2)))) {
+                continue;
+            }
+            malformed.extend(output.into_iter().filter_map(|what| match what {
+                Output::Stderr(line) => Some(line.clone()),
+                Output::Event(event) => {
+                    let has_level = event["level"].is_string() || event.name() == "config.warn";
+                    let has_time = event.has_utc_timestamp() || event.name() == "config.warn";
+                    (!has_level || !has_time).then(|| event.line().into())
+                }
+                _ => None,
+            }));
+        }
+        malformed
+    }
+}
+
+fn leak(fact: &Fact) -> Option<String> {
+    let text = match fact {
+        Fact::Process { what: Output::Event(event), .. } => event.line().into(),
+        Fact::Process { .. } | Fact::Control(_) => fact.to_string(),
+        Fact::Call(call) => format!("the prompt {}", call.text()),
+        Fact::Server { what: Traffic::Request { method, params, .. }, .. } => {
+            format!("{method} {params}")
+        }
+        _ => return None,
+    };
+    text.contains(SECRET_MARKER).then_some(text)
+}

@@ -1,0 +1,270 @@
+//! What a mock server answers, whatever the transport.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use hyper::HeaderMap;
+use serde_json::{Value, json};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use crate::helper::relay::Down;
+use crate::target::Era;
+use crate::world::fact::{Fact, Session, Traffic};
+use crate::world::timeline::Timeline;
+
+pub const OLD_VERSION: &str = "2025-11-25";
+pub const NEW_VERSION: &str = "2026-07-28";
+
+const OLD_VERSIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", OLD_VERSION];
+const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+const SUBSCRIPTION_KEY: &str = "io.modelcontextprotocol/subscriptionId";
+
+pub type Outbox = UnboundedSender<Down>;
+
+/// The ways in which a check can make a server awkward.
+#[derive(Debug, Clone, Default)]
+pub struct Behaviour {
+    /// Tools besides the server's usual one.
+    pub extra_tools: Vec<String>,
+    /// Lists one tool to a page.
+    pub paged: bool,
+    /// Ignores the end of its input and SIGTERM.
+    pub stubborn: bool,
+    /// Exits at once, or answers 503.
+    pub down: bool,
+    /// Written before anything else (stdio only).
+    pub preamble: Vec<Down>,
+}
+
+pub struct Mock {
+    pub name: String,
+    pub era: Era,
+    pub behaviour: Behaviour,
+    pub revision: u32,
+    /// Replies to these methods are kept back.
+    pub holding: Vec<&'static str>,
+    pub held: Vec<(Outbox, Value)>,
+    pub subscribers: Vec<Subscriber>,
+    /// Where each open session's notifications go.
+    pub sessions: BTreeMap<Session, Outbox>,
+    /// Notifications that wait for an HTTP session to open its stream.
+    pub backlog: BTreeMap<Session, UnboundedReceiver<Down>>,
+    last_session: Session,
+    timeline: Arc<Timeline>,
+}
+
+pub struct Subscriber {
+    pub session: Session,
+    pub uri: String,
+    /// The id of the `subscriptions/listen` request, in the new era.
+    listen: Option<Value>,
+}
+
+type Answer = Result<Value, (i32, &'static str)>;
+
+impl Mock {
+    pub fn new(name: &str, era: Era, timeline: Arc<Timeline>) -> Self {
+        Mock {
+            name: name.into(),
+            era,
+            behaviour: Behaviour::default(),
+            revision: 0,
+            holding: Vec::new(),
+            held: Vec::new(),
+            subscribers: Vec::new(),
+            sessions: BTreeMap::new(),
+            backlog: BTreeMap::new(),
+            last_session: 0,
+            timeline,
+        }
+    }
+
+    pub fn uri(&self) -> String {
+        format!("file:///{}/today", self.name)
+    }
+
+    pub fn tool(&self) -> String {
+        format!("lookup_{}", self.name)
+    }
+
+    pub fn result(&self) -> String {
+        format!("found-by-{}-lookup", self.name)
+    }
+
+    pub fn contents(&self) -> String {
+        format!("revision-{}-of-{}-resource", self.revision, self.name)
+    }
+
+    pub fn record(&self, session: Session, what: Traffic) {
+        self.timeline.record(Fact::Server { name: self.name.clone(), session, what });
+    }
+
+    pub fn open(&mut self) -> (Session, Outbox, UnboundedReceiver<Down>) {
+        let (outbox, outgoing) = unbounded_channel();
+        self.last_session += 1;
+        self.sessions.insert(self.last_session, outbox.clone());
+        (self.last_session, outbox, outgoing)
+    }
+
+    pub fn close(&mut self, session: Session) {
+        self.unsubscribe(|subscriber| subscriber.session == session);
+        self.backlog.remove(&session);
+        if self.sessions.remove(&session).is_some() {
+            self.record(session, Traffic::Ended);
+        }
+    }
+
+    /// Tells every subscriber that the resource has changed.
+    pub fn publish(&mut self) {
+        self.revision += 1;
+        for subscriber in &self.subscribers {
+            let mut params = json!({"uri": subscriber.uri});
+            if let Some(id) = &subscriber.listen {
+                params["_meta"] = json!({SUBSCRIPTION_KEY: id});
+            }
+            if let Some(outbox) = self.sessions.get(&subscriber.session) {
+                send(outbox, &notification("notifications/resources/updated", params));
+            }
+        }
+    }
+
+    pub fn receive(&mut self, session: Session, message: &Value, headers: HeaderMap, out: &Outbox) {
+        let Some(method) = message["method"].as_str() else {
+            return self.record(session, Traffic::Response(message.clone()));
+        };
+        let params = &message["params"];
+        self.record(session, Traffic::Request { method: method.into(), params: params.clone(), headers });
+        let Some(id) = message.get("id") else {
+            if method == "notifications/cancelled" {
+                let id = Some(&params["requestId"]);
+                self.unsubscribe(|found| found.session == session && found.listen.as_ref() == id);
+            }
+            return;
+        };
+        let reply = match (self.era, method) {
+            (Era::New, _) if params["_meta"][VERSION_KEY] != NEW_VERSION => {
+                let data = json!({"supported": [NEW_VERSION], "requested": OLD_VERSION});
+                let error = json!({"code": -32022, "message": "Unsupported version", "data": data});
+                json!({"jsonrpc": "2.0", "id": id, "error": error})
+            }
+            (Era::New, "subscriptions/listen") => self.listen(session, id, params),
+            _ => self.respond(session, id, method, params),
+        };
+        if self.holding.contains(&method) {
+            self.held.push((out.clone(), reply));
+            self.timeline.record(Fact::Action(format!("keeps back {}'s reply to {method}", self.name)));
+        } else {
+            send(out, &reply);
+        }
+    }
+
+    fn respond(&mut self, session: Session, id: &Value, method: &str, params: &Value) -> Value {
+        match self.answer(session, method, params) {
+            Ok(mut result) => {
+                if self.era == Era::New {
+                    result["resultType"] = "complete".into();
+                    result["ttlMs"] = 0.into();
+                    result["cacheScope"] = "private".into();
+                }
+                json!({"jsonrpc": "2.0", "id": id, "result": result})
+            }
+            Err((code, message)) => {
+                json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
+            }
+        }
+    }
+
+    fn answer(&mut self, session: Session, method: &str, params: &Value) -> Answer {
+        let capabilities = json!({"tools": {}, "resources": {"subscribe": true}});
+        let uri = params["uri"].as_str().unwrap_or_default();
+        Ok(match (self.era, method) {
+            (Era::Old, "initialize") => {
+                let asked = OLD_VERSIONS.into_iter().find(|v| params["protocolVersion"] == *v);
+                json!({
+                    "protocolVersion": asked.unwrap_or(OLD_VERSION),
+                    "capabilities": capabilities,
+                    "serverInfo": {"name": self.name, "version": "1"},
+                })
+            }
+            (Era::New, "server/discover") => {
+                json!({"supportedVersions": [NEW_VERSION], "capabilities": capabilities})
+            }
+            (_, "ping") => json!({}),
+            (_, "tools/list") => self.list_tools(params["cursor"].as_str()),
+            (_, "tools/call") if self.tools().iter().any(|tool| params["name"] == **tool) => {
+                let text = format!("{} for {}", self.result(), params["arguments"]);
+                json!({"content": [{"type": "text", "text": text}], "isError": false})
+            }
+            (_, "tools/call") => return Err((-32602, "Unknown tool")),
+            (_, "resources/list") => json!({"resources": [{"uri": self.uri(), "name": "today"}]}),
+            (_, "resources/templates/list") => json!({"resourceTemplates": []}),
+            // A bare URI may be offered to each server in turn.
+            (_, "resources/read" | "resources/subscribe") if uri != self.uri() => {
+                return Err((-32002, "Resource not found"));
+            }
+            (_, "resources/read") => {
+                json!({"contents": [{"uri": uri, "mimeType": "text/plain", "text": self.contents()}]})
+            }
+            (Era::Old, "resources/subscribe") => {
+                self.subscribe(session, None);
+                json!({})
+            }
+            (Era::Old, "resources/unsubscribe") => {
+                self.unsubscribe(|found| found.session == session && found.uri == uri);
+                json!({})
+            }
+            _ => return Err((-32601, "Method not found")),
+        })
+    }
+
+    fn tools(&self) -> Vec<String> {
+        [self.tool()].into_iter().chain(self.behaviour.extra_tools.clone()).collect()
+    }
+
+    fn list_tools(&self, cursor: Option<&str>) -> Value {
+        let tools = self.tools();
+        let first = cursor.and_then(|cursor| cursor.parse().ok()).unwrap_or(0);
+        let size = if self.behaviour.paged { 1 } else { tools.len() };
+        let schema = json!({"type": "object", "properties": {"query": {"type": "string"}}});
+        let describe = |name| json!({"name": name, "description": "Looks it up.", "inputSchema": schema});
+        let page: Vec<Value> = tools.iter().skip(first).take(size).map(describe).collect();
+        let mut result = json!({"tools": page});
+        if first.saturating_add(size) < tools.len() {
+            result["nextCursor"] = (first + size).to_string().into();
+        }
+        result
+    }
+
+    fn listen(&mut self, session: Session, id: &Value, params: &Value) -> Value {
+        let asked = params["notifications"]["resourceSubscriptions"].as_array();
+        let mut granted = json!({});
+        if asked.is_some_and(|uris| uris.contains(&self.uri().into())) {
+            self.subscribe(session, Some(id.clone()));
+            granted["resourceSubscriptions"] = json!([self.uri()]);
+        }
+        let params = json!({"notifications": granted, "_meta": {SUBSCRIPTION_KEY: id}});
+        notification("notifications/subscriptions/acknowledged", params)
+    }
+
+    fn subscribe(&mut self, session: Session, listen: Option<Value>) {
+        self.subscribers.retain(|found| found.session != session || found.listen != listen);
+        self.subscribers.push(Subscriber { session, uri: self.uri(), listen });
+        self.record(session, Traffic::Subscribed(self.uri()));
+    }
+
+    fn unsubscribe(&mut self, leaves: impl Fn(&Subscriber) -> bool) {
+        let gone: Vec<_> = self.subscribers.extract_if(.., |found| leaves(found)).collect();
+        for subscriber in gone {
+            self.record(subscriber.session, Traffic::Unsubscribed(subscriber.uri));
+        }
+    }
+}
+
+/// A closed outbox means that the client has gone, which the timeline shows by itself.
+pub fn send(outbox: &Outbox, message: &Value) {
+    let _ = outbox.send(Down::Stdout(message.to_string()));
+}
+
+fn notification(method: &str, params: Value) -> Value {
+    json!({"jsonrpc": "2.0", "method": method, "params": params})
+}

@@ -1,0 +1,182 @@
+//! One request that reached the mock model, in either dialect.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use hyper::HeaderMap;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+
+use super::Reply;
+use crate::check::{Outcome, ensure, ensure_eq, mismatch};
+use crate::world::http::Request;
+use crate::world::{Fact, Mark, Server, Timeline};
+
+/// Headers that say nothing about the config, left out of timelines.
+const ROUTINE_HEADERS: [&str; 7] =
+    ["host", "content-type", "content-length", "connection", "accept", "accept-encoding", "user-agent"];
+
+pub struct ModelCall {
+    pub number: usize,
+    pub arrived: Instant,
+    pub path: String,
+    pub body: Value,
+    headers: HeaderMap,
+    text: String,
+    responder: Mutex<Option<oneshot::Sender<Reply>>>,
+    abandoned: AtomicBool,
+    // Weak, because the timeline holds the call.
+    timeline: std::sync::Weak<Timeline>,
+}
+
+impl ModelCall {
+    pub(super) fn new(
+        number: usize,
+        request: Request,
+        timeline: Arc<Timeline>,
+    ) -> (Arc<Self>, oneshot::Receiver<Reply>) {
+        let (head, bytes) = request.into_parts();
+        let (responder, reply) = oneshot::channel();
+        let call = ModelCall {
+            number,
+            arrived: Instant::now(),
+            path: head.uri.path().into(),
+            body: serde_json::from_slice(&bytes).unwrap_or_default(),
+            headers: head.headers,
+            text: String::from_utf8_lossy(&bytes).into(),
+            responder: Mutex::new(Some(responder)),
+            abandoned: AtomicBool::new(false),
+            timeline: Arc::downgrade(&timeline),
+        };
+        (Arc::new(call), reply)
+    }
+
+    /// The whole request body.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn model(&self) -> &str {
+        self.body["model"].as_str().unwrap_or_default()
+    }
+
+    /// Every value that was sent under this name.
+    pub fn header(&self, name: &str) -> Vec<String> {
+        let values = self.headers.get_all(name).iter();
+        values.map(|value| String::from_utf8_lossy(value.as_bytes()).into()).collect()
+    }
+
+    /// Which step of its run this is, from 1.
+    pub fn step(&self) -> usize {
+        1 + self.messages().filter(|message| message["role"] == "assistant").count()
+    }
+
+    pub fn last_message(&self) -> String {
+        self.messages().last().map(Value::to_string).unwrap_or_default()
+    }
+
+    pub fn tools(&self) -> Vec<&str> {
+        let tools = self.body["tools"].as_array().into_iter().flatten();
+        tools.filter_map(|tool| tool["function"]["name"].as_str().or(tool["name"].as_str())).collect()
+    }
+
+    /// The name under which a tool is offered, whether bare or prefixed.
+    pub fn tool(&self, name: &str) -> Option<&str> {
+        self.tools().into_iter().find(|offered| offered.ends_with(name))
+    }
+
+    pub fn expect_tool(&self, name: &str) -> Outcome<&str> {
+        let seen = || format!("the tools {:?}", self.tools());
+        self.tool(name).ok_or_else(|| mismatch(format!("{name} among the model's tools"), seen()))
+    }
+
+    pub fn expect_no_tool(&self, name: &str) -> Outcome {
+        let seen = format!("the tools {:?}", self.tools());
+        ensure(self.tool(name).is_none(), format!("no {name} among the model's tools"), seen)
+    }
+
+    pub fn expect_model(&self, model: &str) -> Outcome {
+        ensure_eq(&format!("the model of call {}", self.number), model, self.model())
+    }
+
+    pub fn expect_header(&self, name: &str, value: &str) -> Outcome {
+        ensure_eq(&format!("header {name} of call {}", self.number), [value], self.header(name))
+    }
+
+    pub fn expect_no_header(&self, name: &str) -> Outcome {
+        let sent = self.header(name);
+        ensure(sent.is_empty(), format!("no {name} header on call {}", self.number), sent.join(", "))
+    }
+
+    pub fn expect_bearer(&self, token: &str) -> Outcome {
+        self.expect_header("authorization", &format!("Bearer {token}"))
+    }
+
+    pub fn expect_result_from(&self, server: &Server) -> Outcome {
+        let expected = format!("the tool's result ({}) to reach the model", server.result());
+        ensure(self.text.contains(&server.result()), expected, self.last_message())
+    }
+
+    pub fn expect_still_awaited(&self) -> Outcome {
+        let expected = format!("the target to wait for the reply to call {}", self.number);
+        ensure(!self.abandoned.load(Ordering::SeqCst), expected, "it closed the connection")
+    }
+
+    /// Answers a held call, and returns the mark just before. A second reply is ignored.
+    pub fn reply(&self, reply: Reply) -> Mark {
+        let since = self.timeline.upgrade().map(|timeline| timeline.mark()).unwrap_or_default();
+        if let Some(responder) = self.responder.lock().take() {
+            self.note(match &reply {
+                Reply::Answer => "gets the final answer".into(),
+                Reply::Tool { name, arguments, .. } => format!("is told to call {name} {arguments}"),
+                Reply::Raw { status, body } => format!("gets HTTP {status} {body}"),
+                Reply::Endless => "gets a reply without end".into(),
+                Reply::HangUp => "is hung up on".into(),
+            });
+            let _ = responder.send(reply);
+        }
+        since
+    }
+
+    /// Answers a held call by asking for the server's tool.
+    pub fn ask_for(&self, server: &Server) -> Outcome<Mark> {
+        Ok(self.reply(self.lookup(self.expect_tool(&server.tool())?)))
+    }
+
+    /// Arguments differ at each step, so that a target's loop detection has nothing to find.
+    pub fn lookup(&self, tool: &str) -> Reply {
+        Reply::tool(tool, json!({"query": format!("quince-{}", self.number)}))
+    }
+
+    pub(super) fn abandon(&self) {
+        if self.responder.lock().take().is_some() {
+            self.abandoned.store(true, Ordering::SeqCst);
+            self.note("is abandoned by the target".into());
+        }
+    }
+
+    fn note(&self, fate: String) {
+        if let Some(timeline) = self.timeline.upgrade() {
+            timeline.record(Fact::CallEnded(format!("call {} {fate}", self.number)));
+        }
+    }
+
+    fn messages(&self) -> impl Iterator<Item = &Value> {
+        self.body["messages"].as_array().into_iter().flatten()
+    }
+}
+
+impl fmt::Display for ModelCall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "call {}: step {}, model {:?}", self.number, self.step(), self.model())?;
+        for (name, value) in &self.headers {
+            if !ROUTINE_HEADERS.contains(&name.as_str()) {
+                write!(f, ", {name}: {value:?}")?;
+            }
+        }
+        write!(f, ", tools {:?}", self.tools())
+    }
+}

@@ -1,0 +1,203 @@
+//! One running copy of the target: signals in, facts out.
+
+use std::fmt::Display;
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use super::World;
+use super::custody::Custody;
+use super::event::Event;
+use super::fact::{Fact, Output};
+use super::timeline::Mark;
+use crate::check::{Outcome, ensure, ensure_none, mismatch};
+use crate::helper::family::descendants;
+use crate::helper::warden::Exit;
+
+/// The pause between looks at something that announces no change, such as `/proc`.
+const POLL: Duration = Duration::from_millis(20);
+
+pub struct Process<'w> {
+    pub(super) world: &'w World<'w>,
+    pub(super) custody: Custody,
+    /// Where this process begins on the timeline.
+    pub born: Mark,
+}
+
+/// All that a process left after it ended.
+pub struct Finished {
+    pub exit: Exit,
+    pub stdout: String,
+    pub events: Vec<Event>,
+    /// Every line of stderr, events included.
+    pub stderr: Vec<String>,
+}
+
+/// What a process and its descendants hold.
+#[derive(Debug, Clone, Copy)]
+pub struct Footprint {
+    pub descriptors: usize,
+    pub threads: usize,
+    pub children: usize,
+}
+
+impl Process<'_> {
+    pub fn signal(&self, signal: Signal) -> Outcome<Mark> {
+        let mark = self.world.act(format!("sends {signal}"));
+        kill(Pid::from_raw(self.custody.pid), signal)?;
+        Ok(mark)
+    }
+
+    /// Waits for what `pick` finds. The process may not end first.
+    pub fn expect<T>(&self, since: Mark, what: impl Display, pick: impl FnMut(&Fact) -> Option<T>) -> Outcome<T> {
+        self.expect_within(self.world.patience(), since, what, pick)
+    }
+
+    pub fn expect_within<T>(
+        &self,
+        within: Duration,
+        since: Mark,
+        what: impl Display,
+        pick: impl FnMut(&Fact) -> Option<T>,
+    ) -> Outcome<T> {
+        let found = self.look_for(within, since, &what, pick)?;
+        found.ok_or_else(|| mismatch(what, format!("nothing of the kind within {within:.1?}")))
+    }
+
+    /// Like `expect_within`, but silence is no failure.
+    pub fn look_for<T>(
+        &self,
+        within: Duration,
+        since: Mark,
+        what: impl Display,
+        mut pick: impl FnMut(&Fact) -> Option<T>,
+    ) -> Outcome<Option<T>> {
+        let within = if self.exit().is_some() { Duration::ZERO } else { within };
+        let found = self.world.timeline.find(since, within, |fact| match self.exit_in(fact) {
+            Some(_) => Some(pick(fact)),
+            None => pick(fact).map(Some),
+        })?;
+        match (found.flatten(), self.exit()) {
+            (None, Some(exit)) => Err(mismatch(what, format!("{exit} instead"))),
+            (found, _) => Ok(found),
+        }
+    }
+
+    /// Repeats `attempt` until it succeeds, and fails as its last try did.
+    pub fn eventually<T>(&self, mut attempt: impl FnMut() -> Outcome<T>) -> Outcome<T> {
+        let deadline = Instant::now() + self.world.patience();
+        loop {
+            let outcome = attempt();
+            if outcome.is_ok() || Instant::now() >= deadline || self.exit().is_some() {
+                return outcome;
+            }
+            self.world.timeline.find(self.world.mark(), POLL, |fact| self.exit_in(fact))?;
+        }
+    }
+
+    pub fn expect_event(&self, since: Mark, name: &str) -> Outcome<Event> {
+        self.expect(since, format!("a {name} event"), |fact| {
+            self.event_in(fact).filter(|event| event.name() == name).cloned()
+        })
+    }
+
+    /// Judges the events so far: wait for a later thing first.
+    pub fn expect_no_event(&self, since: Mark, prefix: &str) -> Outcome {
+        ensure_none(&format!("no {prefix} event"), self.events(since, prefix))
+    }
+
+    /// The events so far whose names start with `prefix`.
+    pub fn events(&self, since: Mark, prefix: &str) -> Vec<Event> {
+        self.world
+            .timeline
+            .collect(since, |fact| self.event_in(fact).filter(|event| event.name().starts_with(prefix)).cloned())
+    }
+
+    pub fn exit(&self) -> Option<Exit> {
+        self.world.timeline.collect(self.born, |fact| self.exit_in(fact)).pop()
+    }
+
+    pub fn finish(&self) -> Outcome<Finished> {
+        self.finish_within(self.world.patience())
+    }
+
+    pub fn finish_within(&self, within: Duration) -> Outcome<Finished> {
+        let exit = self.expect_within(within, self.born, "an exit", |fact| self.exit_in(fact))?;
+        let mut finished = Finished { exit, stdout: String::new(), events: Vec::new(), stderr: Vec::new() };
+        for entry in self.world.timeline.entries(self.born) {
+            match entry.fact.output_of(self.custody.pid) {
+                Some(Output::Stdout(line)) => finished.stdout.extend([line, "\n"]),
+                Some(Output::Stderr(line)) => finished.stderr.push(line.clone()),
+                Some(Output::Event(event)) => {
+                    finished.stderr.push(event.line().into());
+                    finished.events.push(event.clone());
+                }
+                _ => {}
+            }
+        }
+        Ok(finished)
+    }
+
+    pub fn expect_exit(&self, code: i32) -> Outcome {
+        self.finish()?.expect_exit(code)
+    }
+
+    pub fn footprint(&self) -> Footprint {
+        let children = descendants(self.custody.pid);
+        let pids = children.iter().map(|stat| stat.pid).chain([self.custody.pid]);
+        let mut footprint = Footprint { descriptors: 0, threads: 0, children: children.len() };
+        for process in pids.filter_map(|pid| procfs::process::Process::new(pid).ok()) {
+            footprint.descriptors += process.fd_count().unwrap_or(0);
+            footprint.threads += process.tasks().map_or(0, Iterator::count);
+        }
+        footprint
+    }
+
+    pub fn exit_in(&self, fact: &Fact) -> Option<Exit> {
+        match fact.output_of(self.custody.pid)? {
+            Output::Exit(exit) => Some(*exit),
+            _ => None,
+        }
+    }
+
+    pub fn event_in<'f>(&self, fact: &'f Fact) -> Option<&'f Event> {
+        fact.output_of(self.custody.pid).and(fact.event())
+    }
+}
+
+impl Drop for Process<'_> {
+    fn drop(&mut self) {
+        if self.exit().is_none() {
+            self.world.act("is done with the target and kills it");
+        }
+    }
+}
+
+impl Finished {
+    /// A crash is never taken for an exit code.
+    pub fn expect_exit(&self, code: i32) -> Outcome {
+        ensure(self.exit == Exit::Code(code), Exit::Code(code), self)
+    }
+
+    pub fn named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Event> {
+        self.events.iter().filter(move |event| event.name() == name)
+    }
+
+    pub fn json(&self) -> Outcome<serde_json::Value> {
+        self.expect_exit(0)?;
+        ensure(!self.stdout.trim().is_empty(), "JSON on stdout", "exit 0 and no output")?;
+        serde_json::from_str(&self.stdout)
+            .map_err(|error| mismatch("JSON on stdout", format!("{error}: {}", self.stdout)))
+    }
+}
+
+impl Display for Finished {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let complaint = self.events.iter().rfind(|event| event.is_complaint()).map(Event::to_string);
+        match complaint.as_ref().or(self.stderr.last()) {
+            Some(line) => write!(f, "{}, after {line}", self.exit),
+            None => write!(f, "{}, with nothing on stderr", self.exit),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Everything that was sent and seen in one sandbox, in order. Checks wait on it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+use super::fact::Fact;
+use crate::check::{Outcome, Stop, mismatch};
+use crate::interrupt;
+
+/// Past either limit the target counts as flooding, and nothing more is kept.
+const MAX_FACTS: usize = 100_000;
+const MAX_BYTES: usize = 32 << 20;
+
+/// How often a wait looks for Ctrl-C.
+const INTERRUPT_POLL: Duration = Duration::from_millis(100);
+
+/// A position on the timeline. Waiting from a mark ignores all that came before it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd)]
+pub struct Mark(usize);
+
+pub struct Entry {
+    pub at: Duration,
+    pub fact: Fact,
+}
+
+pub struct Timeline {
+    began: Instant,
+    log: Mutex<Log>,
+    grown: Condvar,
+}
+
+#[derive(Default)]
+struct Log {
+    entries: Vec<Arc<Entry>>,
+    bytes: usize,
+    flooded: bool,
+}
+
+impl Timeline {
+    pub fn new() -> Arc<Self> {
+        Arc::new(Timeline { began: Instant::now(), log: Mutex::default(), grown: Condvar::new() })
+    }
+
+    pub fn record(&self, fact: Fact) {
+        let mut log = self.log.lock();
+        log.bytes += fact.weight();
+        log.flooded |= log.bytes > MAX_BYTES || log.entries.len() >= MAX_FACTS;
+        if !log.flooded {
+            log.entries.push(Arc::new(Entry { at: self.began.elapsed(), fact }));
+        }
+        self.grown.notify_all();
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark(self.log.lock().entries.len())
+    }
+
+    pub fn is_flooded(&self) -> bool {
+        self.log.lock().flooded
+    }
+
+    pub fn entries(&self, since: Mark) -> Vec<Arc<Entry>> {
+        self.log.lock().entries[since.0..].to_vec()
+    }
+
+    /// What `pick` makes of the facts so far.
+    pub fn collect<T>(&self, since: Mark, mut pick: impl FnMut(&Fact) -> Option<T>) -> Vec<T> {
+        self.entries(since).iter().filter_map(|entry| pick(&entry.fact)).collect()
+    }
+
+    /// The first thing that `pick` finds, or `None` once `within` has passed.
+    pub fn find<T>(
+        &self,
+        since: Mark,
+        within: Duration,
+        mut pick: impl FnMut(&Fact) -> Option<T>,
+    ) -> Outcome<Option<T>> {
+        let deadline = Instant::now() + within;
+        let mut next = since.0;
+        while let Some(entry) = self.await_entry(next, deadline)? {
+            if let Some(found) = pick(&entry.fact) {
+                return Ok(Some(found));
+            }
+            next += 1;
+        }
+        Ok(None)
+    }
+
+    fn await_entry(&self, index: usize, deadline: Instant) -> Outcome<Option<Arc<Entry>>> {
+        let mut log = self.log.lock();
+        loop {
+            if interrupt::requested() {
+                return Err(Stop::Broken("interrupted".into()));
+            }
+            if log.flooded {
+                let seen = format!("more than {MAX_FACTS} lines or {} MiB", MAX_BYTES >> 20);
+                return Err(mismatch("a target that does not flood its output", seen));
+            }
+            let now = Instant::now();
+            match log.entries.get(index) {
+                Some(entry) if self.began + entry.at <= deadline => return Ok(Some(entry.clone())),
+                None if now < deadline => {
+                    self.grown.wait_until(&mut log, deadline.min(now + INTERRUPT_POLL));
+                }
+                _ => return Ok(None),
+            }
+        }
+    }
+}
