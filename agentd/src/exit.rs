@@ -1,7 +1,5 @@
 //! The exit-code table, and the one place that maps failures onto it.
 
-use std::process::ExitCode;
-
 use crate::agent::RunError;
 
 /// Why the process ends.
@@ -34,11 +32,5 @@ impl From<&RunError> for Exit {
             RunError::Deadline => Self::Deadline,
             RunError::Cancelled | RunError::Io(_) => Self::Failure,
         }
-    }
-}
-
-impl From<Exit> for ExitCode {
-    fn from(exit: Exit) -> Self {
-        Self::from(exit as u8)
     }
 }

@@ -1,3 +1,5 @@
-fn main() -> std::process::ExitCode {
-    agentd::cli::run().into()
-}
+//! The `agentd` binary. Its entry point is in `sys`, with the rest of the `unsafe` code.
+#![no_main]
+
+#[path = "sys/entry.rs"]
+mod entry;

@@ -1,1 +1,66 @@
+//! The scenarios that the `timings` and `gate` benchmarks share.
+//!
+//! `AGENTD_BIN` names the binary to measure. Without it, `ci/build` makes the reference.
 
+pub mod daemon;
+mod peers;
+pub mod relay;
+pub mod validate;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+/// Something that can be timed again and again.
+pub type Scenario<'a> = Box<dyn FnMut() -> Result<Duration> + 'a>;
+
+/// The binary under test.
+pub struct Target {
+    pub path: PathBuf,
+    /// Whether its servers can have a `command`. If not, they have an `endpoint`.
+    pub offers_stdio: bool,
+}
+
+impl Target {
+    pub fn find() -> Result<Self> {
+        let path = match std::env::var_os("AGENTD_BIN") {
+            Some(path) => path.into(),
+            None => PathBuf::from(
+                stdout_of(&mut Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("../ci/build")))?.trim(),
+            ),
+        };
+        let offers_stdio = stdout_of(Command::new(&path).arg("--config-schema"))?.contains("\"command\"");
+        Ok(Self { path, offers_stdio })
+    }
+}
+
+/// Times a process from its spawn to its exit, which must be a success.
+pub fn process(mut command: Command) -> Scenario<'static> {
+    command.env_clear().stderr(Stdio::null());
+    Box::new(move || {
+        let began = Instant::now();
+        let status = command.status()?;
+        let elapsed = began.elapsed();
+        ensure!(status.success(), "{command:?} ended with {status}");
+        Ok(elapsed)
+    })
+}
+
+/// The median of each scenario. They take turns, so that a noisy moment slows them all alike.
+pub fn medians_in_turn<const N: usize>(rounds: usize, mut scenarios: [Scenario<'_>; N]) -> Result<[Duration; N]> {
+    let mut samples = [const { Vec::new() }; N];
+    for _ in 0..rounds {
+        for (scenario, samples) in scenarios.iter_mut().zip(&mut samples) {
+            samples.push(scenario()?);
+        }
+    }
+    Ok(samples.map(|mut samples| *samples.select_nth_unstable(rounds / 2).1))
+}
+
+fn stdout_of(command: &mut Command) -> Result<String> {
+    let output = command.stderr(Stdio::inherit()).output()?;
+    ensure!(output.status.success(), "{command:?} ended with {}", output.status);
+    Ok(String::from_utf8(output.stdout)?)
+}

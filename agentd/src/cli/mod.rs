@@ -3,6 +3,7 @@
 mod help;
 
 use std::env;
+use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 
 use serde_json::json;
@@ -13,9 +14,9 @@ use crate::config::settings::{AGAINST, CAPABILITIES, CONFIG_SCHEMA, FILE_ONLY, H
 use crate::config::{self, Diagnostic, Inputs, Level, LogFormat, Scope};
 use crate::{clock, log, manifest, supervisor};
 
-/// Does what this process's arguments and environment ask.
-pub fn run() -> Exit {
-    let inputs = Inputs::new(env::args_os().skip(1), |name| env::var_os(name));
+/// Does what the arguments, without the program's name, and the environment ask.
+pub fn run(args: impl IntoIterator<Item = OsString>) -> Exit {
+    let inputs = Inputs::new(args, |name| env::var_os(name));
     let format = inputs
         .log_format()
         .unwrap_or_else(|| if io::stderr().is_terminal() { LogFormat::Text } else { LogFormat::Json });
