@@ -30,7 +30,7 @@ fn main() -> Result<()> {
     for count in [100, 1000, 10_000] {
         let file = workbench.large_file(count)?;
         measure(&mut criterion, &format!("in-process/{count}"), validate::in_process(&file));
-        measure(&mut criterion, &format!("parse-only/{count}"), validate::parse_only(&file)?);
+        measure(&mut criterion, &format!("parse-only/{count}"), validate::parse_only(&file));
     }
 
     let mut daemon = Daemon::start(&target)?;

@@ -76,14 +76,13 @@ pub fn in_process(file: &Path) -> Scenario<'_> {
     })
 }
 
-/// Parsing the same bytes into a `serde_json::Value`, which are already in memory.
-pub fn parse_only(file: &Path) -> Result<Scenario<'static>> {
-    let bytes = fs::read(file)?;
-    Ok(Box::new(move || {
+/// Reading the same file and parsing it into a `serde_json::Value`.
+pub fn parse_only(file: &Path) -> Scenario<'_> {
+    Box::new(move || {
         let began = Instant::now();
-        black_box(serde_json::from_slice::<Value>(&bytes)?);
+        black_box(serde_json::from_slice::<Value>(&fs::read(file)?)?);
         Ok(began.elapsed())
-    }))
+    })
 }
 
 fn arguments(file: &Path) -> Vec<std::ffi::OsString> {

@@ -12,7 +12,7 @@ use super::place::Place;
 use super::resolve::Layers;
 use super::servers::{ServerSpec, Subscription, Tags, Transport};
 use super::settings::{MCP, MCP_CONFIG, MCP_TAGS, SUBSCRIBE};
-use super::values::{self, FromText};
+use super::values::FromText;
 use super::words::{self, Tag};
 use crate::secret::conceal;
 
@@ -66,19 +66,23 @@ pub fn subscriptions(
 ) -> Vec<Subscription> {
     let declared: HashSet<&str> = servers.iter().map(|server| server.name.as_str()).collect();
     let complete = layers.complete;
-    let parse = |text: &str| match Subscription::split(text, |name| declared.contains(name))? {
-        (Some(name), _) if complete && !declared.contains(name) => Err(unknown_server(name, servers)),
-        (server, uri) => Ok(Subscription { server: server.map(str::to_owned), uri: uri.into() }),
+    let parse = |mut text: String| {
+        let (server, uri) = Subscription::split(&text, |name| declared.contains(name))?;
+        if let Some(name) = server.filter(|name| complete && !declared.contains(name)) {
+            return Err(unknown_server(name, servers));
+        }
+        let server = server.map(str::to_owned);
+        text.drain(..text.len() - uri.len());
+        Ok(Subscription { server, uri: text })
     };
     let list = layers.file.key("subscribe");
     let listed = layers.base(&SUBSCRIBE, from_file).into_iter();
     let mut subscriptions: Vec<_> =
-        listed.filter_map(|Indexed(index, text)| layers.report.accept(&list.index(index), parse(&text))).collect();
+        listed.filter_map(|Indexed(index, text)| layers.report.accept(&list.index(index), parse(text))).collect();
     for given in layers.inputs.all(&SUBSCRIBE) {
         layers.credit(&SUBSCRIBE, given.layer);
         for text in given.items(',') {
-            subscriptions
-                .extend(layers.report.accept(&given.place(), values::check_plain(text).and_then(|()| parse(text))));
+            subscriptions.extend(layers.report.accept(&given.place(), String::from_text(text).and_then(parse)));
         }
     }
     subscriptions

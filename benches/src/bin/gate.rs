@@ -26,7 +26,7 @@ fn main() -> Result<()> {
     println!("{:36}{in_process:.1?}", "validate, in process (reference)");
     for count in [100, 1000, 10_000] {
         let file = workbench.large_file(count)?;
-        let [validated, parsed] = medians_in_turn(51, [validate::in_process(&file), validate::parse_only(&file)?])?;
+        let [validated, parsed] = medians_in_turn(51, [validate::in_process(&file), validate::parse_only(&file)])?;
         compare(&format!("  with {count} servers"), validated, "parsing alone", parsed, 1.5);
     }
 

@@ -14,19 +14,24 @@ pub fn blank_comments(text: &str) -> Result<Cow<'_, str>, usize> {
     let bytes = text.as_bytes();
     let mut blanked = String::new();
     let mut index = 0;
-    while index < bytes.len() {
-        let start = index;
-        index = match bytes[start..] {
-            [b'"', ..] => string_end(bytes, start),
-            [b'/', b'/', ..] => text[start..].find(['\n', '\r']).map_or(text.len(), |length| start + length),
-            [b'/', b'*', ..] => start + text[start + 2..].find("*/").ok_or(start)? + 4,
-            _ => start + 1,
-        };
-        if bytes[start] == b'/' && index > start + 1 {
-            blanked.reserve(text.len() - blanked.len());
-            blanked.push_str(&text[blanked.len()..start]);
-            blanked.extend(std::iter::repeat_n(' ', index - start));
+    while let Some(slash) = text.get(index..).and_then(|rest| rest.find('/')).map(|length| index + length) {
+        // No string spans lines, so only the slash's own line can put it inside one.
+        index += text[index..slash].rfind('\n').unwrap_or(0);
+        while index < slash {
+            index = if bytes[index] == b'"' { string_end(bytes, index) } else { index + 1 };
         }
+        if index > slash {
+            continue;
+        }
+        index = match bytes.get(slash + 1) {
+            Some(b'/') => text[slash..].find(['\n', '\r']).map_or(text.len(), |length| slash + length),
+            Some(b'*') => slash + text[slash + 2..].find("*/").ok_or(slash)? + 4,
+            // The parser will stop here too.
+            _ => break,
+        };
+        blanked.reserve(text.len() - blanked.len());
+        blanked.push_str(&text[blanked.len()..slash]);
+        blanked.extend(std::iter::repeat_n(' ', index - slash));
     }
     if blanked.is_empty() {
         return Ok(text.into());
