@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::{Context, ensure};
 use serde::Deserialize;
@@ -11,7 +12,7 @@ use crate::check::{Check, Outcome};
 use crate::report::printable;
 use crate::requirements::{self, Level};
 use crate::target::Capability;
-use crate::world::World;
+use crate::world::{Finished, World};
 
 #[derive(Debug, Clone, Copy, PartialEq, strum::Display, strum::EnumIter)]
 #[strum(serialize_all = "lowercase")]
@@ -28,6 +29,8 @@ pub struct Case {
     pub level: Level,
     pub expect: Expectation,
     pub files: Files,
+    /// What the target's validator said of it, for the checks that go through every case.
+    pub validated: OnceLock<Outcome<Finished>>,
 }
 
 /// The contents of `case.toml`; `fixtures/README.md` describes each key.
@@ -142,7 +145,7 @@ impl Case {
             Kind::Invalid => format!("validate/rejects-{name}"),
             Kind::Reload | Kind::Restart => format!("{kind}/{name}"),
         };
-        let case = Case { id, kind, level: requirement.level, expect, files };
+        let case = Case { id, kind, level: requirement.level, expect, files, validated: OnceLock::new() };
         let is_reload = matches!(kind, Kind::Reload | Kind::Restart);
         for stem in if is_reload { &["before", "after"][..] } else { &["config"] } {
             ensure!(case.file(stem).is_some(), "no {stem}.json");

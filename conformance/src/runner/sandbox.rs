@@ -72,7 +72,7 @@ pub fn run(runner: &Runner, check: &Check) -> Result<Ran, String> {
 pub fn charge(check: &Check, breaches: &[Breach]) -> Option<Ran> {
     let own: Vec<&Breach> = breaches.iter().filter(|breach| Some(breach.invariant) == check.invariant).collect();
     let first = own.iter().min_by_key(|breach| &breach.check)?;
-    let seen = format!("in {} ({} sandboxes in all):\n{}", first.check, own.len(), first.seen);
+    let seen = format!("in {} and {} other sandboxes:\n{}", first.check, own.len() - 1, first.seen);
     let mut ran = Ran::without_running(Ending::Failed { expected: first.expected.clone(), seen });
     ran.timeline = first.timeline.clone();
     ran.seen_in = Some(first.check.clone());

@@ -22,6 +22,7 @@ pub enum Capability {
     Anthropic,
     TlsCa,
     ServeBearer,
+    ServeBearerFile,
     ServeMtls,
     #[strum(serialize = "a2a.Drain")]
     Drain,
@@ -51,7 +52,8 @@ impl Capability {
             Capability::Metrics => "--metrics-addr",
             Capability::Anthropic => "--intelligence-dialect",
             Capability::TlsCa => "--tls-ca",
-            Capability::ServeBearer => "--serve-bearer-file",
+            Capability::ServeBearer => "--serve-bearer",
+            Capability::ServeBearerFile => "--serve-bearer-file",
             Capability::ServeMtls => "--serve-client-ca",
             _ => return None,
         })

@@ -37,6 +37,8 @@ pub enum Output {
     Event(Event),
     /// Any other line of stderr.
     Stderr(String),
+    /// The check is over, and the suite is about to kill the target.
+    Dismissed,
     Exit(Exit),
     LeftBehind(Vec<String>),
 }
@@ -103,7 +105,7 @@ impl Fact {
 
     pub fn lane(&self) -> Lane {
         match self {
-            Fact::Action(_) => Lane::Suite,
+            Fact::Action(_) | Fact::Process { what: Output::Dismissed, .. } => Lane::Suite,
             Fact::Process { .. } | Fact::Control(_) => Lane::Daemon,
             Fact::Call(_) | Fact::CallEnded(_) => Lane::Model,
             Fact::Server { .. } => Lane::Servers,
@@ -149,6 +151,7 @@ impl fmt::Display for Output {
             Output::Stdout(line) => write!(f, "stdout: {line}"),
             Output::Stderr(line) => write!(f, "stderr: {line}"),
             Output::Event(event) => event.fmt(f),
+            Output::Dismissed => f.write_str("is done with the target and kills it"),
             Output::Exit(exit) => exit.fmt(f),
             Output::LeftBehind(names) => write!(f, "left running: {}", names.join(", ")),
         }

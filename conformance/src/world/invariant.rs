@@ -42,17 +42,17 @@ impl World<'_> {
         let entries = self.timeline.entries(Mark::default());
         let mut malformed = Vec::new();
         for &pid in self.agents.lock().iter() {
-            let output: Vec<_> = entries.iter().filter_map(|e| e.fact.output_of(pid)).collect();
+            // A line that our own SIGKILL cuts short, or provokes from a child, is no defect.
+            let output = entries.iter().filter_map(|entry| entry.fact.output_of(pid));
+            let output: Vec<_> = output.take_while(|what| !matches!(what, Output::Dismissed)).collect();
             // Start-up diagnostics have checks of their own.
             if output.iter().any(|what| matches!(what, Output::Exit(Exit::Code(2)))) {
                 continue;
             }
             malformed.extend(output.into_iter().filter_map(|what| match what {
                 Output::Stderr(line) => Some(line.clone()),
-                Output::Event(event) => {
-                    let has_level = event["level"].is_string() || event.name() == "config.warn";
-                    let has_time = event.has_utc_timestamp() || event.name() == "config.warn";
-                    (!has_level || !has_time).then(|| event.line().into())
+                Output::Event(event) if event.name() != "config.warn" => {
+                    (!event["level"].is_string() || !event.has_utc_timestamp()).then(|| event.line().into())
                 }
                 _ => None,
             }));

@@ -26,6 +26,7 @@ pub struct Process<'w> {
 }
 
 /// All that a process left after it ended.
+#[derive(Clone)]
 pub struct Finished {
     pub exit: Exit,
     pub stdout: String,
@@ -169,7 +170,7 @@ impl Process<'_> {
 impl Drop for Process<'_> {
     fn drop(&mut self) {
         if self.exit().is_none() {
-            self.world.act("is done with the target and kills it");
+            self.world.timeline.record(Fact::Process { pid: self.custody.pid, what: Output::Dismissed });
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A client of `--metrics-addr`: the metrics and the two probes.
 
 use super::{Client, Fact, Launch, Port, World};
-use crate::check::{Outcome, ensure_eq, mismatch};
+use crate::check::{Outcome, Stop, ensure_eq, mismatch};
 
 pub struct Probes<'w> {
     world: &'w World<'w>,
@@ -19,6 +19,14 @@ impl<'w> Probes<'w> {
 
     pub fn expect_status(&self, path: &str, status: u16) -> Outcome {
         ensure_eq(&format!("the status of {path}"), status, self.get(path)?.0)
+    }
+
+    /// Where a probe is served is our own ruling, so a `must` that needs one applies only if it is here.
+    pub fn require(&self, path: &str) -> Outcome {
+        match self.get(path)?.0 {
+            404 => Err(Stop::Inapplicable(format!("the target serves no {path} beside its metrics"))),
+            _ => Ok(()),
+        }
     }
 
     /// The sum of a metric's samples whose labels include `label`. A counter that has not been

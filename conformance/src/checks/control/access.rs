@@ -9,20 +9,20 @@ use super::{EFFECTIVE, SERVES, expect_effective_model, start};
 use crate::check::{Check, Outcome, Stop, ensure, ensure_eq};
 use crate::checks::drain::DRAINS;
 use crate::checks::reload::RELOADS;
-use crate::checks::startup::REACTS;
-use crate::target::Capability::{ConfigEffective, ServeBearer, ServeMtls, Tls};
+
+use crate::target::Capability::{ServeBearer, ServeBearerFile, ServeMtls, Tls};
 use crate::world::{Authority, Client, Control, Daemon, Launch, World};
 
 const BEARER: &str = "control/missing-or-wrong-bearer-is-refused";
 
 pub fn checks() -> Vec<Check> {
-    let over_tls = |check: Check| check.needs(ConfigEffective).needs(Tls).after(REACTS);
+    let over_tls = |check: Check| check.needs(Tls).after(SERVES);
     vec![
         Check::new("control/foreign-origin-is-refused", "CONTROL-ORIGIN", "Send a request with the Origin of another site. The status is 403.", foreign_origin_is_refused).after(SERVES),
         Check::new("control/idle-clients-delay-nothing", "CONTROL-RESPONSIVE", "Open 20 connections that send half a request. A read, a reload and a drain all go ahead.", idle_clients_delay_nothing).after(SERVES).after(RELOADS).after(DRAINS),
-        over_tls(Check::new(BEARER, "CONTROL-CREDENTIALS", "Serve HTTPS with a bearer file. No bearer, a wrong one and a prefix of the right one get 401, and an a2a.Drain among them does nothing.", missing_or_wrong_bearer_is_refused)).needs(ServeBearer),
+        over_tls(Check::new(BEARER, "CONTROL-CREDENTIALS", "Serve HTTPS with a bearer. No bearer, a wrong one and a prefix of the right one get 401, and an a2a.Drain among them does nothing.", missing_or_wrong_bearer_is_refused)).needs(ServeBearer),
         over_tls(Check::new("control/missing-or-foreign-certificate-is-refused", "CONTROL-CREDENTIALS", "Serve HTTPS with a client authority. A client with no certificate, or one from another authority, gets no result.", foreign_certificate_is_refused)).needs(ServeMtls),
-        Check::new("control/bearer-rotates", "CONTROL-ROTATES", "Replace the bearer file. The new bearer works and the old one gets 401.", bearer_rotates).after(BEARER),
+        Check::new("control/bearer-rotates", "CONTROL-ROTATES", "Replace the bearer file. The new bearer works and the old one gets 401.", bearer_rotates).needs(ServeBearerFile).after(BEARER),
         Check::new("control/certificate-rotates", "CONTROL-ROTATES", "Replace the certificate and key with another authority's. A client that trusts only that authority gets through.", certificate_rotates).after(BEARER),
     ]
 }
@@ -65,7 +65,12 @@ fn with_certificate<'w>(world: &'w World, authority: &Authority) -> Outcome<Laun
 /// Also returns a client that trusts the daemon but has no bearer.
 fn start_with_bearer<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>, Client)> {
     let (authority, bearer) = (Authority::new("control")?, world.secret("operator"));
-    let launch = with_certificate(world, &authority)?.flag("--serve-bearer-file", world.write("bearer", &bearer)?);
+    let launch = with_certificate(world, &authority)?;
+    let launch = if world.offers(ServeBearerFile) {
+        launch.flag("--serve-bearer-file", world.write("bearer", &bearer)?)
+    } else {
+        launch.flag("--serve-bearer", &bearer)
+    };
     let anonymous = Client::over_tls(&authority, None)?;
     let (daemon, control) = Control::start(world, launch, anonymous.with_bearer(&bearer))?;
     expect_effective_model(&control, "old")?;

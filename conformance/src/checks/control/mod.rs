@@ -14,7 +14,7 @@ use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
 use crate::target::Capability::{ConfigEffective, ConfigSchema};
 use crate::world::{Answer, Client, Control, Daemon, World};
 
-const SERVES: &str = "control/effective-config-is-served";
+pub const SERVES: &str = "control/effective-config-is-served";
 const NOTIFIES: &str = "control/applied-reload-is-announced";
 const SPAWNS: &str = "control/spawn-starts-a-run";
 

@@ -14,7 +14,7 @@ use crate::world::{Client, Control, Probes, REQUESTED, World};
 pub fn checks() -> Vec<Check> {
     after(SERVES, [
         Check::new("control/drain-method-drains", "OPERATOR-METHODS", "Hold a model call and call a2a.Drain. It reports the run in flight; the daemon waits for it and exits 0.", drain_method_drains).needs(Drain).after(WAITS),
-        Check::new("control/lame-duck-flips-readiness", "OPERATOR-METHODS", "Call a2a.LameDuck, then again with ready true. /readyz follows, and /healthz stays 200.", lame_duck_flips_readiness).needs(LameDuck).needs(Metrics).after(super::metrics::PROBES),
+        Check::new("control/lame-duck-flips-readiness", "OPERATOR-METHODS", "Call a2a.LameDuck, then again with ready true. /readyz follows, and /healthz stays 200.", lame_duck_flips_readiness).needs(LameDuck).needs(Metrics).after(super::metrics::SERVED),
         Check::new("control/pause-holds-a-run-until-resume", "OPERATOR-METHODS", "Call a2a.Pause during a step. The next step comes only after a2a.Resume.", pause_holds_a_run).needs(Pause).after(CALLS_TOOLS),
         Check::new("control/cancel-ends-a-run", "OPERATOR-METHODS", "Call a2a.Cancel during a step. The run takes no further step, and the next update starts a new one.", cancel_ends_a_run).needs(Cancel).after(CALLS_TOOLS),
         Check::new("control/reload-method-returns-the-outcome", "OPERATOR-RELOAD", "Call a2a.Reload on a new model and then on a typo. The first returns what changed and is on the wire at once; the second is an error with the reason.", reload_method_returns_the_outcome).needs(Reload).after(REJECTS),
@@ -43,6 +43,8 @@ fn lame_duck_flips_readiness(world: &World) -> Outcome {
     let probes = Probes::new(world)?;
     let (daemon, control) =
         Control::start(world, probes.serve_from(world.reactive(&world.inbox_config())), Client::default())?;
+    daemon.eventually(|| probes.expect_status("/metrics", 200))?;
+    probes.require("/readyz")?;
     operate(&control, "a2a.LameDuck", json!({}), ("ready", false))?;
     daemon.eventually(|| probes.expect_status("/readyz", 503))?;
     probes.expect_status("/healthz", 200)?;

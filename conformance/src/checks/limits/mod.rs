@@ -9,7 +9,7 @@ use super::reload::{APPLIES_AT_TIMEOUT, RELOADS};
 use super::startup::{CALLS_TOOLS, REACTS};
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none, mismatch};
 use crate::helper::warden::Exit;
-use crate::world::{Config, Daemon, Finished, Launch, ModelCall, Reply, World, config};
+use crate::world::{Config, Daemon, Fact, Finished, Launch, ModelCall, Reply, World, config};
 
 const STEPS: &str = "limits/max-steps-ends-the-run";
 const TOKENS: &str = "limits/max-tokens-ends-the-run";
@@ -110,6 +110,10 @@ fn deadline_exits_124(world: &World) -> Outcome {
     world.once(&config().set("limits.deadline_secs", 1)).spawn()?.expect_exit(124)
 }
 
+fn is_limit(fact: &Fact) -> bool {
+    fact.event().is_some_and(|event| event.name() == "limit.exceeded")
+}
+
 /// Asks for a tool at every step, and expects the held run to end after step `last`.
 fn expect_last_step(world: &World, daemon: &Daemon, mut call: Arc<ModelCall>, last: usize) -> Outcome {
     let ask = |call: &ModelCall| {
@@ -120,7 +124,7 @@ fn expect_last_step(world: &World, daemon: &Daemon, mut call: Arc<ModelCall>, la
     }
     // A daemon may exit on a spent tree budget, and need not log the end of a run.
     let went_on = world.timeline.find(ask(&call)?, world.lull(), |fact| {
-        let ended = daemon.exit_in(fact).is_some() || fact.event().is_some_and(|e| e.name() == "limit.exceeded");
+        let ended = daemon.exit_in(fact).is_some() || is_limit(fact);
         fact.call().filter(|next| next.step() > last).map(Some).or(ended.then_some(None))
     })?;
     went_on.flatten().map_or(Ok(()), |next| Err(mismatch(format!("the run to end after step {last}"), next)))
@@ -159,8 +163,8 @@ fn new_deadline_binds_the_next_run(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).start()?;
     daemon.reload(&with_limit(&world.inbox_config(), "deadline_secs", world.lull().as_secs().max(1)))?;
     let call = daemon.hold_next_call()?;
-    daemon.eventually(|| {
-        ensure(call.expect_still_awaited().is_err(), "the run to be given up at its deadline", "it still waits")
+    daemon.expect(daemon.born, "the run to be given up at its deadline", |fact| {
+        (is_limit(fact) || call.expect_still_awaited().is_err()).then_some(())
     })
 }
 

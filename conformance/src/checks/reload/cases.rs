@@ -6,7 +6,10 @@ use nix::sys::signal::Signal;
 
 use super::{REJECTS, RELOADS};
 use crate::check::{Check, Outcome, ensure};
+use crate::checks::control::SERVES;
+use crate::checks::startup::SENDS_HEADERS;
 use crate::corpus::{Case, Corpus, Kind, Verdict};
+use crate::target::Capability;
 use crate::world::{APPLIED, Event, ModelCall, World};
 
 pub fn checks(corpus: &Corpus, kind: Kind) -> Vec<Check> {
@@ -14,7 +17,11 @@ pub fn checks(corpus: &Corpus, kind: Kind) -> Vec<Check> {
         let steps = "Start on the first file, replace it with the second and send SIGHUP. The verdict and the next model call are as case.toml says.";
         let shared = Arc::clone(case);
         let prerequisite = if case.expect.outcome == Some(Verdict::Invalid) { REJECTS } else { RELOADS };
-        case.check(steps, move |world| reload(world, &shared)).after(prerequisite)
+        let mut check = case.check(steps, move |world| reload(world, &shared)).after(prerequisite);
+        let judges_headers = case.expect.wire.iter().any(|wire| wire.headers.len() + wire.absent_headers.len() > 0);
+        check.after.extend(judges_headers.then(|| SENDS_HEADERS.into()));
+        check.after.extend(case.expect.needs.contains(&Capability::ConfigEffective).then(|| SERVES.into()));
+        check
     };
     corpus.of(kind).map(check).collect()
 }

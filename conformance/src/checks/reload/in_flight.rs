@@ -7,7 +7,7 @@ use nix::sys::signal::Signal;
 use super::RELOADS;
 use crate::check::{Check, Outcome, ensure, ensure_eq};
 use crate::checks::after;
-use crate::checks::startup::CALLS_TOOLS;
+use crate::checks::startup::{CALLS_TOOLS, SENDS_HEADERS};
 use crate::world::{Daemon, Event, ModelCall, World};
 
 pub const APPLIES_AT_TIMEOUT: &str = "reload/applies-at-the-quiesce-timeout";
@@ -15,7 +15,7 @@ pub const APPLIES_AT_TIMEOUT: &str = "reload/applies-at-the-quiesce-timeout";
 pub fn checks() -> Vec<Check> {
     after(RELOADS, [
         Check::new("reload/run-in-flight-survives", "RELOAD-KEEPS-WORK", "Hold a model call, reload, then ask for a tool. The tool is called, the run goes on, and the reload applies.", run_in_flight_survives).after(CALLS_TOOLS),
-        Check::new("reload/no-step-mixes-two-configs", "RELOAD-SNAPSHOT", "Change the model and a header while a run goes through several steps. Each call has both old or both new, and never old after new.", no_step_mixes_two_configs).after(CALLS_TOOLS),
+        Check::new("reload/no-step-mixes-two-configs", "RELOAD-SNAPSHOT", "Change the model and a header while a run goes through several steps. Each call has both old or both new, and never old after new.", no_step_mixes_two_configs).after(CALLS_TOOLS).after(SENDS_HEADERS),
         Check::new("reload/signals-do-not-break-a-slow-reply", "RELOAD-KEEPS-WORK", "Send 30 SIGHUPs while a model call is held. The call is neither dropped nor repeated, and the run goes on.", signals_do_not_break_a_slow_reply).after(CALLS_TOOLS),
         Check::new("reload/update-during-a-reload-is-not-lost", "TRIGGER-NOT-LOST", "Stall an added server's handshake and update the inbox meanwhile. A run sees the new contents.", update_during_a_reload_is_not_lost),
         Check::new(APPLIES_AT_TIMEOUT, "RELOAD-QUIESCE", "With a quiesce of 1 s, hang the model and reload. The reload applies, and the hung call is still awaited.", |world| timed_out(world).map(drop)),

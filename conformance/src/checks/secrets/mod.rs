@@ -4,7 +4,7 @@ mod leaks;
 mod rotation;
 
 use super::after;
-use super::startup::RUNS;
+use super::startup::{RUNS, SENDS_HEADERS};
 use crate::check::{Check, Outcome};
 use crate::world::{Launch, World, config};
 
@@ -40,13 +40,15 @@ pub fn checks() -> Vec<Check> {
                 "SECRET-REFERENCES",
                 "Declare authorization as Bearer {{secret-file:PATH}}. The model call has the file's contents there.",
                 |world| expect_token(world, world.once(&config().header("authorization", &bearer_reference(world)?))),
-            ),
+            )
+            .after(SENDS_HEADERS),
             Check::new(
                 "secrets/header-variable-reference-is-resolved",
                 "SECRET-REFERENCES",
                 "Declare x-api-key as {{secret:NAME}}. The model call has the variable's value there.",
                 variable_reference_is_resolved,
-            ),
+            )
+            .after(SENDS_HEADERS),
         ],
     );
     let tidiness = after(

@@ -10,7 +10,7 @@ use crate::check::Check;
 
 pub use manifest::{MANIFEST, REQUIRED};
 pub use modes::{CALLS_TOOLS, LOOPS, REACTS, RUNS, SCHEDULES};
-pub use settings::FLAGS_ADD;
+pub use settings::{FLAGS_ADD, SENDS_HEADERS};
 
 pub fn checks() -> Vec<Check> {
     [manifest::checks(), modes::checks(), settings::checks(), endpoint::checks(), logs::checks()].concat()

@@ -45,7 +45,7 @@ pub fn checks() -> Vec<Check> {
             Check::new(
                 LOOPS,
                 "MODE-PERIODIC",
-                "Start loop with an interval of 1 s. A second run comes, and not early.",
+                "Start loop with an interval of 1 s. Runs keep coming, and not early.",
                 |world| runs_again(world, "loop"),
             ),
             Check::new(
@@ -153,10 +153,11 @@ fn runs_again(world: &World, mode: &str) -> Outcome {
     let began = std::time::Instant::now();
     let daemon = world.periodic(mode, &config()).spawn()?;
     daemon.expect_call(daemon.born)?;
-    let second = daemon.expect(daemon.born, "a second run", |fact| fact.call().filter(|call| call.number == 2))?;
-    // Measured from the start, so a slow machine can only lengthen it.
-    let waited = second.arrived - began;
-    ensure(waited.as_millis() >= 900, "the second run no sooner than the interval", format!("one after {waited:.0?}"))
+    let third = daemon.expect(daemon.born, "two more runs", |fact| fact.call().filter(|call| call.number == 3))?;
+    // Measured from the start, so a slow machine can only lengthen it. A clock may tick at once and
+    // again at the next whole second, so only the third run must be an interval away.
+    let waited = third.arrived - began;
+    ensure(waited.as_millis() >= 900, "runs an interval apart", format!("three within {waited:.0?}"))
 }
 
 fn bad_config_exits_2(world: &World) -> Outcome {

@@ -7,6 +7,7 @@ use crate::check::{Check, Outcome, ensure};
 use crate::checks::after;
 use crate::world::{INSTRUCTION, Launch, World, config};
 
+pub const SENDS_HEADERS: &str = "startup/declared-header-is-sent";
 pub const FLAGS_ADD: &str = "startup/subscribe-flag-adds-to-the-file";
 
 pub fn checks() -> Vec<Check> {
@@ -100,7 +101,7 @@ pub fn checks() -> Vec<Check> {
                 },
             ),
             Check::new(
-                "startup/declared-header-is-sent",
+                SENDS_HEADERS,
                 "HEADERS-SENT",
                 "Declare a header in the file. The model call carries it.",
                 |world| {

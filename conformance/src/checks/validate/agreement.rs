@@ -1,5 +1,7 @@
 //! The three entry points give one verdict, whether or not it is the right one.
 
+use std::collections::HashMap;
+
 use nix::sys::signal::Signal;
 
 use super::validate_each;
@@ -18,16 +20,21 @@ pub fn checks(corpus: &Corpus) -> Vec<Check> {
 }
 
 fn startup_agrees(world: &World, corpus: &Corpus) -> Outcome {
-    let mut offenders = Vec::new();
-    for (case, validated) in validate_each(world, corpus.configs().filter(|case| !case.expect.validate_only))? {
-        let process = case.stage(world, "config", world.plain())?.spawn()?;
-        let refused = process.expect(process.born, format!("{} to start or be refused", case.id), |fact| {
-            let is_up = fact.call().is_some() || process.event_in(fact).is_some_and(|e| e.name() == "proc.ready");
-            process.exit_in(fact).map(|exit| exit == Exit::Code(2)).or(is_up.then_some(false))
-        })?;
-        offenders.extend(disagreement(case, validated.exit, refused));
-    }
+    let cases = || corpus.configs().filter(|case| !case.expect.validate_only && case.suits(world));
+    // Start-ups come first: by their end, the fixtures' own checks have done the validating.
+    let refusals = cases().map(|case| Ok((&case.id, is_refused_at_startup(world, case)?)));
+    let refused: HashMap<&String, bool> = refusals.collect::<Outcome<_>>()?;
+    let validated = validate_each(world, cases())?;
+    let offenders = validated.iter().filter_map(|(case, said)| disagreement(case, said.exit, refused[&case.id]));
     ensure_none("start-up to agree with --validate-config", offenders)
+}
+
+fn is_refused_at_startup(world: &World, case: &Case) -> Outcome<bool> {
+    let process = case.stage(world, "config", world.plain())?.spawn()?;
+    process.expect(process.born, format!("{} to start or be refused", case.id), |fact| {
+        let is_up = fact.call().is_some() || process.event_in(fact).is_some_and(|e| e.name() == "proc.ready");
+        process.exit_in(fact).map(|exit| exit == Exit::Code(2)).or(is_up.then_some(false))
+    })
 }
 
 fn reload_agrees(world: &World, corpus: &Corpus) -> Outcome {

@@ -17,7 +17,7 @@ pub fn checks(corpus: &Corpus) -> Vec<Check> {
         Check::new("validate/diagnostics-name-the-key", "DIAGNOSTIC-PATH", "Validate each fixture with one error. A diagnostic's path is that key, an ancestor or $, and a stray key or tag is named.", corpus.body(|world, corpus| errors_are_reported(world, corpus, |errors| errors == 1))).after(SHAPE),
         Check::new("validate/diagnostics-use-the-fixed-codes", "DIAGNOSTIC-CODES", "Validate each fixture whose one error has a code that the RFC fixes. A diagnostic has that code.", corpus.body(diagnostics_use_the_fixed_codes)).after(SHAPE),
         Check::new("validate/every-error-is-reported-in-one-pass", "DIAGNOSTIC-ALL", "Validate each fixture with several errors. Each error has a diagnostic of its own.", corpus.body(|world, corpus| errors_are_reported(world, corpus, |errors| errors > 1))).after(SHAPE),
-        Check::new("validate/restart-only-keys-draw-a-warning", "RESTART-KEY-WARNS", "Validate each fixture that sets a restart-only key. A config.warn event names the key.", corpus.body(restart_only_keys_draw_a_warning)),
+        Check::new("validate/restart-only-keys-draw-a-warning", "RESTART-KEY-WARNS", "Validate each fixture that sets a restart-only key. A config.warn event names the key.", corpus.body(restart_only_keys_draw_a_warning)).after("validate/accepts-mode-in-the-file"),
         Check::new("validate/misplaced-values-are-not-echoed", "DIAGNOSTIC-DISCREET", "Validate each fixture that has a key pasted into the wrong place. The output never repeats it.", corpus.body(misplaced_values_are_not_echoed)),
     ]
 }

@@ -19,7 +19,8 @@ pub fn checks(corpus: &Corpus) -> Vec<Check> {
     checks.map(|check| check.needs(ConfigValidate)).collect()
 }
 
-/// Validates each case that the target can take. A case that hangs has its own check to fail.
+/// What the validator says of each case that the target can take. One that hangs has its own check
+/// to fail, but many would make this endless.
 pub fn validate_each<'c>(
     world: &World,
     cases: impl Iterator<Item = &'c Arc<Case>>,
@@ -27,7 +28,7 @@ pub fn validate_each<'c>(
     const MAX_HANGS: usize = 2;
     let (mut results, mut hangs) = (Vec::new(), 0);
     for case in cases.filter(|case| case.suits(world)) {
-        match validate(world, case) {
+        match case.validated.get_or_init(|| validate(world, case)).clone() {
             Ok(finished) => results.push((&**case, finished)),
             Err(Stop::Mismatch { .. }) if hangs < MAX_HANGS => hangs += 1,
             Err(stop) => return Err(stop),
@@ -44,7 +45,10 @@ fn for_case(case: &Arc<Case>) -> Check {
     let code = if case.kind == Kind::Valid { 0 } else { 2 };
     let shared = Arc::clone(case);
     let mut check = case.check(&format!("Run --validate-config. The exit code is {code}."), move |world| {
-        validate(world, &shared)?.expect_exit(code)
+        // Always run afresh, so that a failure has its own timeline.
+        let validated = validate(world, &shared);
+        let _ = shared.validated.set(validated.clone());
+        validated?.expect_exit(code)
     });
     // Refusing a file proves nothing unless the target accepts one much like it.
     let base = case.expect.base.as_ref().map_or(BASE.into(), |name| format!("validate/accepts-{name}"));
