@@ -1,0 +1,25 @@
+name: CI
+on:
+  push:
+    branches: [main]
+  pull_request:
+permissions:
+  contents: read
+jobs:
+  ci:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: .ci/run
+  action:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - id: build
+        run: echo "bin=$(ci/build | tail -n 1)" >> "$GITHUB_OUTPUT"
+      - uses: ./ci/action
+        with:
+          bin: ${{ steps.build.outputs.bin }}
+          require: config_validate,config_schema,hot_reload
+          strict: "true"

@@ -1,0 +1,58 @@
+//! Requirements, checks and their ids hold together.
+
+use std::collections::{BTreeSet, HashMap};
+
+use conformance::check::Check;
+use conformance::corpus::Corpus;
+use conformance::requirements::{self, Level};
+
+use crate::support::repository;
+
+fn checks() -> Vec<Check> {
+    conformance::checks::all(&Corpus::load(&[]).unwrap()).unwrap()
+}
+
+#[test]
+fn every_check_has_a_requirement_and_every_requirement_a_check() {
+    let checks = checks();
+    let cited: BTreeSet<&str> = checks.iter().map(|check| check.requirement.as_str()).collect();
+    let stated: BTreeSet<&str> = requirements::ALL.iter().map(|requirement| requirement.id).collect();
+    assert_eq!(stated.len(), requirements::ALL.len(), "docs/contract.md repeats an id");
+    assert_eq!(&cited - &stated, BTreeSet::new(), "cited by a check, but not in docs/contract.md");
+    assert_eq!(&stated - &cited, BTreeSet::new(), "in docs/contract.md, but judged by no check");
+}
+
+#[test]
+fn no_row_of_the_contract_is_lost_to_a_typo() {
+    let contract = std::fs::read_to_string(repository().join("docs/contract.md")).unwrap();
+    assert_eq!(contract.lines().filter(|line| line.starts_with("| `")).count(), requirements::ALL.len());
+}
+
+/// Otherwise a mere warning would hide a `must` and the run would still conform.
+#[test]
+fn a_must_never_waits_for_a_should() {
+    let checks = checks();
+    let level = |check: &Check| requirements::find(&check.requirement).unwrap().level;
+    let levels: HashMap<&String, Level> = checks.iter().map(|check| (&check.id, level(check))).collect();
+    let musts = checks.iter().filter(|check| level(check) == Level::Must);
+    let offenders: Vec<_> =
+        musts.filter(|check| check.after.iter().any(|id| levels[id] == Level::Should)).map(|check| &check.id).collect();
+    assert_eq!(offenders, Vec::<&String>::new());
+}
+
+#[test]
+fn ids_are_a_family_and_plain_words() {
+    let form = regex::Regex::new("^[a-z]+/[a-z0-9]+(-[a-z0-9]+)*$").unwrap();
+    checks().iter().for_each(|check| assert!(form.is_match(&check.id), "{}", check.id));
+}
+
+/// Users keep these ids in their known-failure lists and reports.
+#[test]
+fn no_id_is_ever_dropped() {
+    let checks = checks();
+    let ids = checks.iter().map(|check| check.id.as_str());
+    let current: BTreeSet<&str> = ids.chain(requirements::ALL.iter().map(|requirement| requirement.id)).collect();
+    let listed: BTreeSet<&str> = include_str!("../../stored/ids.txt").lines().collect();
+    assert_eq!(&listed - &current, BTreeSet::new(), "an id must never be renamed or removed");
+    assert_eq!(&current - &listed, BTreeSet::new(), "add these to selftest/stored/ids.txt");
+}
