@@ -19,20 +19,24 @@ pub type Scenario<'a> = Box<dyn FnMut() -> Result<Duration> + 'a>;
 /// The binary under test.
 pub struct Target {
     pub path: PathBuf,
+    /// Whether it was built from this tree, so that in-process figures say something about it.
+    pub is_reference: bool,
     /// Whether its servers can have a `command`. If not, they have an `endpoint`.
     pub offers_stdio: bool,
 }
 
 impl Target {
     pub fn find() -> Result<Self> {
-        let path = match std::env::var_os("AGENTD_BIN") {
+        let given = std::env::var_os("AGENTD_BIN").filter(|path| !path.is_empty());
+        let is_reference = given.is_none();
+        let path = match given {
             Some(path) => path.into(),
             None => PathBuf::from(
                 stdout_of(&mut Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("../ci/build")))?.trim(),
             ),
         };
         let offers_stdio = stdout_of(Command::new(&path).arg("--config-schema"))?.contains("\"command\"");
-        Ok(Self { path, offers_stdio })
+        Ok(Self { path, is_reference, offers_stdio })
     }
 }
 

@@ -15,6 +15,9 @@ use super::words::{self, Level, Mode, Tag, Word};
 use crate::http::Url;
 use crate::secret::conceal;
 
+/// Bounds memory: a server costs far more as a value than as the two bytes of `{}`.
+const MAX_ITEMS: usize = 100_000;
+
 /// The schema's `$defs`.
 pub type Defs = Map<String, Value>;
 
@@ -212,7 +215,11 @@ impl<T: Describe> Describe for Vec<T> {
         let Data::Array(items) = place.data()? else {
             return mismatch(place, "an array", report);
         };
-        let mut valid = Vec::with_capacity(items.len().min(1 << 14));
+        if items.len() > MAX_ITEMS {
+            report.add(place, Problem::new(Code::TooLarge, format!("too many items: the limit is {MAX_ITEMS}")));
+            return None;
+        }
+        let mut valid = Vec::with_capacity(items.len());
         valid.extend((0..items.len()).filter_map(|index| T::read(&place.index(index), report)));
         Some(valid)
     }

@@ -22,23 +22,29 @@ fn main() -> Result<()> {
     let [whole, empty] = medians_in_turn(2000, [validate::whole_process(&target, &file), workbench.empty_program()?])?;
     compare("validate, whole process", whole, "an empty program", empty, 1.15);
 
+    let in_process = target.is_reference.then(|| report_in_process(&workbench)).transpose()?;
+    if let Err(error) = report_live(&target) {
+        println!("the live figures could not be measured: {error:#}");
+    }
+
+    if let Some(time) = in_process {
+        ensure!(time < LIMIT, "validation takes {time:?} in process, and the limit is {LIMIT:?}");
+    }
+    let own = whole.saturating_sub(empty);
+    ensure!(own < LIMIT, "validation takes {own:?} more than an empty program, and the limit is {LIMIT:?}");
+    println!("\npassed: validation takes under {LIMIT:?}");
+    Ok(())
+}
+
+fn report_in_process(workbench: &Workbench) -> Result<Duration> {
     let [in_process] = medians_in_turn(2000, [validate::in_process(&workbench.typical_file(true)?)])?;
-    println!("{:36}{in_process:.1?}", "validate, in process (reference)");
+    println!("{:36}{in_process:.1?}", "validate, in process");
     for count in [100, 1000, 10_000] {
         let file = workbench.large_file(count)?;
         let [validated, parsed] = medians_in_turn(51, [validate::in_process(&file), validate::parse_only(&file)])?;
         compare(&format!("  with {count} servers"), validated, "parsing alone", parsed, 1.5);
     }
-
-    if let Err(error) = report_live(&target) {
-        println!("the live figures could not be measured: {error:#}");
-    }
-
-    ensure!(in_process < LIMIT, "validation takes {in_process:?} in process, and the limit is {LIMIT:?}");
-    let own = whole.saturating_sub(empty);
-    ensure!(own < LIMIT, "validation takes {own:?} more than an empty program, and the limit is {LIMIT:?}");
-    println!("\npassed: validation takes under {LIMIT:?}, in process and beyond an empty program");
-    Ok(())
+    Ok(in_process)
 }
 
 fn report_live(target: &Target) -> Result<()> {

@@ -9,8 +9,15 @@ use super::{Data, MAX_BYTES, MAX_DEPTH, MAX_TOKENS, Malformed, Member, Node, Pos
 use super::{empty, too_deep, too_many_tokens};
 use crate::config::diagnostic::{Code, Problem};
 
+/// The parser reads a whole `[…]` ahead in case it is a key, which no limit below could stop.
+const MAX_PUNCTUATION: usize = 300_000;
+
 /// The tree, and the position of each mark.
 pub(super) fn parse(text: &str) -> Result<(Node<'_>, Vec<Position>), Malformed> {
+    if text.bytes().filter(|byte| b",:?[{".contains(byte)).count() > MAX_PUNCTUATION {
+        let msg = format!("the file is too large for YAML: the limit is {MAX_PUNCTUATION} commas, colons and brackets");
+        return Err(Problem::new(Code::TooLarge, msg).hint("use JSON").into());
+    }
     let mut reader = Reader {
         parser: Parser::new_from_str(text),
         at: Position { line: 1, column: 1 },
