@@ -6,6 +6,7 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Mutex, OnceLock};
+use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -22,6 +23,7 @@ const STDERR_PATIENCE: Duration = Duration::from_millis(500);
 
 static LEVEL: AtomicU8 = AtomicU8::new(Level::Info as u8);
 static PROCESS: OnceLock<Process> = OnceLock::new();
+static LAST_SPEAKER: OnceLock<ThreadId> = OnceLock::new();
 static STDERR: Mutex<Outlet> = Mutex::new(Outlet::OPEN);
 static STDOUT: Mutex<Outlet> = Mutex::new(Outlet::OPEN);
 
@@ -68,6 +70,11 @@ pub fn act_as(agent_path: &str) {
     AGENT.set(Some(agent_path.into()));
 }
 
+/// From now on only this thread is heard, so that nothing follows `proc.exit`.
+pub fn silence_other_threads() {
+    LAST_SPEAKER.get_or_init(|| thread::current().id());
+}
+
 pub fn emit_if_enabled(level: Level, name: &str, fields: &[Field]) {
     if enabled(level) {
         emit(level, name, fields);
@@ -78,6 +85,9 @@ pub fn emit_if_enabled(level: Level, name: &str, fields: &[Field]) {
 pub fn emit(level: Level, name: &str, fields: &[Field]) {
     let Some(process) = PROCESS.get() else { return };
     let mut stderr = lock(&STDERR);
+    if LAST_SPEAKER.get().is_some_and(|&speaker| speaker != thread::current().id()) {
+        return;
+    }
     let mut lines = String::new();
     if stderr.dropped > 0 {
         lines = process.render(Level::Warn, "log.dropped", &[("lines", json!(stderr.dropped))]);

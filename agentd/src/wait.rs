@@ -1,7 +1,7 @@
 //! Waiting that a deadline or a cancellation always cuts short, with no polling.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{fmt, io, thread};
 
@@ -96,41 +96,47 @@ impl Deadline {
 
 /// Makes a channel for one value.
 pub fn oneshot<T>() -> (Reply<T>, Awaited<T>) {
-    let (sender, receiver) = mpsc::sync_channel(1);
-    (Reply(sender.clone()), Awaited { sender, receiver })
+    let slot = Arc::new(Slot { state: Mutex::new((None, false)), settled: Condvar::new() });
+    (Reply(Arc::clone(&slot)), Awaited(slot))
 }
 
 /// The sending half of a [`oneshot`]. Dropping it unsent wakes the receiver with `None`.
-pub struct Reply<T>(mpsc::SyncSender<Option<T>>);
+pub struct Reply<T>(Arc<Slot<T>>);
 
 /// The receiving half of a [`oneshot`].
-pub struct Awaited<T> {
-    sender: mpsc::SyncSender<Option<T>>,
-    receiver: mpsc::Receiver<Option<T>>,
+pub struct Awaited<T>(Arc<Slot<T>>);
+
+struct Slot<T> {
+    /// The value, and whether the wait for it is over.
+    state: Mutex<(Option<T>, bool)>,
+    settled: Condvar,
 }
 
 impl<T> Reply<T> {
     /// Never blocks. A value that nobody waits for any more is dropped.
     pub fn send(self, value: T) {
-        let _ = self.0.try_send(Some(value));
+        lock(&self.0.state).0 = Some(value);
     }
 }
 
 impl<T> Drop for Reply<T> {
     fn drop(&mut self) {
-        let _ = self.0.try_send(None);
+        lock(&self.0.state).1 = true;
+        self.0.settled.notify_all();
     }
 }
 
 impl<T: Send + 'static> Awaited<T> {
     pub fn wait(self, deadline: &Deadline) -> Result<Option<T>, Interrupt> {
-        let waker = Reply(self.sender);
+        let waker = Reply(Arc::clone(&self.0));
         let _registration = deadline.cancel.on_cancel(move || drop(waker));
-        match self.receiver.recv_timeout(deadline.remaining()?) {
-            Ok(None) if deadline.cancel.is_cancelled() => Err(Interrupt::Cancelled),
-            Ok(value) => Ok(value),
-            Err(_) => Err(Interrupt::TimedOut),
+        let left = deadline.remaining()?;
+        let waited = self.0.settled.wait_timeout_while(lock(&self.0.state), left, |(_, is_over)| !*is_over);
+        let value = waited.unwrap_or_else(PoisonError::into_inner).0.0.take();
+        if value.is_none() {
+            deadline.remaining()?;
         }
+        Ok(value)
     }
 }
 

@@ -204,12 +204,11 @@ impl Keeper {
         let first = client.insert(self.open()?);
         let mut greeting = session::greet(first, Opening::Probe, &deadline);
         // Some servers die of a request that comes before `initialize`.
-        if greeting.is_err() && first.inbox.loss().is_some() && deadline.remaining().is_ok() {
+        if matches!(greeting, Err(McpError::Lost(_))) && deadline.remaining().is_ok() {
             first.close();
             greeting = session::greet(client.insert(self.open()?), Opening::InitializeOnly, &deadline);
         }
-        let greeting = greeting?;
-        Session::begin(greeting, &deadline).inspect(|session| *client = Some(session.client().clone()))
+        Session::begin(greeting?, &deadline).inspect(|session| *client = Some(session.client().clone()))
     }
 
     fn open(&self) -> Result<Client, McpError> {

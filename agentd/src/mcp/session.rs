@@ -1,6 +1,7 @@
 //! What agentd asks of a connected server: its tools, its resources and their updates.
 
 use std::collections::HashMap;
+use std::io::ErrorKind;
 use std::sync::{Arc, Mutex, Once};
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use serde_json::{Value, json};
 use super::client::{Client, Era, Listening};
 use super::protocol::{self, SESSION_VERSIONS, STATELESS_VERSION};
 use super::{MAX_MESSAGE_BYTES, McpError};
+use crate::http::HttpError;
 use crate::intel::ToolResult;
 use crate::wait::{Deadline, lock};
 
@@ -51,6 +53,10 @@ pub fn greet(client: &Client, opening: Opening, deadline: &Deadline) -> Result<G
     }
     let was_slow = match discover(client, &deadline.within(PROBE_PATIENCE)) {
         Ok(greeting) => return Ok(greeting),
+        // Nobody heard the probe. A server that came up just now must not be taken for an old one.
+        Err(McpError::Http(HttpError::Io(error))) if error.kind() == ErrorKind::ConnectionRefused => {
+            return Err(HttpError::Io(error).into());
+        }
         Err(error) => matches!(error, McpError::Interrupted(_)),
     };
     match initialize(client, deadline) {

@@ -57,6 +57,7 @@ pub fn start(inputs: Inputs, format: LogFormat) -> Result<Exit, Box<Diagnostic>>
     let exit = match assembled {
         Ok(mut supervisor) => {
             let exit = supervisor.run(&inbound);
+            log::silence_other_threads();
             // With these gone, every operator who still waits is told so.
             drop((inbound, supervisor.runs));
             child::kill_all();
