@@ -8,7 +8,7 @@ use super::startup::{CALLS_TOOLS, LOOPS, REACTS};
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
 use crate::helper::warden::Exit;
 use crate::target::Wire;
-use crate::world::{APPLIED, Finished, Invariant, Server, Traffic, World, config};
+use crate::world::{APPLIED, Daemon, Finished, Invariant, Server, Traffic, World, config};
 
 pub const DRAINS: &str = "drain/sigterm-exits-0-when-idle";
 pub const WAITS: &str = "drain/waits-for-the-model-call-in-flight";
@@ -35,7 +35,8 @@ pub fn checks() -> Vec<Check> {
         Check::new("drain/sighup-is-ignored", "DRAIN-IGNORES-SIGHUP", "Hold a model call, send SIGTERM, then a new file and SIGHUP. There is no config.reload event, its server is never contacted, and the exit code is 0.", sighup_is_ignored).after(RELOADS),
         Check::new(FORCED, "DRAIN-BOUNDED", "Hang the model and send SIGTERM twice. The daemon exits long before its drain timeout.", |world| forced(world).map(drop)),
         Check::new(TIMES_OUT, "DRAIN-BOUNDED", "With a drain timeout of 2 s, hang the model and send SIGTERM. The daemon exits.", |world| timed_out(world).map(drop)).slow(),
-        Check::new("drain/cut-short-exits-143", "DRAIN-EXIT-CODE", "End one drain by a second signal and one by its timeout. Both exit 143.", |world| forced(world)?.expect_exit(143).and_then(|()| timed_out(world)?.expect_exit(143))).after(FORCED).after(TIMES_OUT),
+        Check::new("drain/ends-at-its-timeout-despite-a-reload", "DRAIN-BOUNDED", "Hang the model and send SIGHUP, then SIGTERM while the reload waits. The daemon exits at its drain timeout of 3 s.", ends_despite_a_reload).after(TIMES_OUT).after(RELOADS).slow(),
+Check::new("drain/cut-short-exits-143", "DRAIN-EXIT-CODE", "End one drain by a second signal and one by its timeout. Both exit 143.", |world| forced(world)?.expect_exit(143).and_then(|()| timed_out(world)?.expect_exit(143))).after(FORCED).after(TIMES_OUT),
         Check::new("drain/wins-over-a-waiting-reload", "DRAIN-IGNORES-SIGHUP", "Hold a model call, send SIGHUP, then SIGTERM, then reply. The reload never applies, and the exit code is 0.", wins_over_a_waiting_reload).after("reload/waits-for-the-step-in-flight"),
     ]);
     [vec![root.after(REACTS)], idle, busy].concat()
@@ -123,7 +124,18 @@ fn forced(world: &World) -> Outcome<Finished> {
 fn timed_out(world: &World) -> Outcome<Finished> {
     let daemon = world.reactive(&world.inbox_config()).timeouts(1, 2).start()?;
     daemon.hold_next_call()?;
-    daemon.begin_drain()?;
+    drain_to_the_timeout(&daemon)
+}
+
+fn ends_despite_a_reload(world: &World) -> Outcome {
+    let daemon = world.reactive(&world.inbox_config()).timeouts(2, 3).start()?;
+    daemon.hold_next_call()?;
+    daemon.begin_reload(&world.inbox_config().model("new"))?;
+    drain_to_the_timeout(&daemon).map(drop)
+}
+
+fn drain_to_the_timeout(daemon: &Daemon) -> Outcome<Finished> {
+    daemon.signal(Signal::SIGTERM)?;
     let finished = daemon.finish_within(daemon.ladder_patience())?;
     ensure(!matches!(finished.exit, Exit::Signal(_)), "an exit of the daemon's own making", finished.exit)?;
     Ok(finished)

@@ -52,11 +52,7 @@ pub fn update_golden(target: &Target, path: &Path) -> anyhow::Result<bool> {
     let printed = target.ask("--config-schema").map_err(no_schema)?;
     let schema = printed.json().map_err(no_schema)?;
     let golden = path.exists().then(|| Golden::read(path)).transpose()?;
-    if let Some(golden) = &golden {
-        let Some(drift) = golden.drift(&schema)? else {
-            say(format_args!("{} is up to date", path.display()));
-            return Ok(true);
-        };
+    if let Some(drift) = golden.as_ref().map(|golden| golden.drift(&schema)).transpose()?.flatten() {
         drift.diff.lines().map(printable).for_each(say);
         list(&drift.breaks);
         if drift.same_major && !drift.breaks.is_empty() {

@@ -19,6 +19,8 @@ pub use in_flight::APPLIES_AT_TIMEOUT;
 pub const RELOADS: &str = "reload/sighup-applies-a-new-model";
 pub const REJECTS: &str = "reload/invalid-file-changes-nothing";
 
+const IN_A_LOOP: &str = "reload/works-in-loop-mode";
+
 pub fn checks(corpus: &Corpus) -> Vec<Check> {
     let root = Check::new(
         RELOADS,
@@ -36,7 +38,7 @@ pub fn checks(corpus: &Corpus) -> Vec<Check> {
                 invalid_file_changes_nothing,
             ),
             Check::new(
-                "reload/works-in-loop-mode",
+                IN_A_LOOP,
                 "RELOAD-EVERY-MODE",
                 "In loop mode, change the model and send SIGHUP. Later runs have the new model.",
                 |world| works_in(world, "loop"),
@@ -81,9 +83,8 @@ pub fn checks(corpus: &Corpus) -> Vec<Check> {
             Check::new(
                 "reload/deleted-file-is-rejected",
                 "RELOAD-ALL-OR-NOTHING",
-                "Delete the file and send SIGHUP. It is rejected, and the old model stays.",
-                deleted_file_is_rejected,
-            ),
+                "In loop mode, which needs nothing from the file, delete it and send SIGHUP. It is rejected, and the old model stays.",
+                deleted_file_is_rejected).after(IN_A_LOOP),
             Check::new(
                 "reload/never-blocks-on-a-pipe",
                 "FILE-PIPE",

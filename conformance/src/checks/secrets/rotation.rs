@@ -16,8 +16,11 @@ pub fn checks() -> Vec<Check> {
         Check::new("secrets/token-rotates-in-a-kubernetes-volume", "SECRET-ROTATES", "Swap a Secret volume's ..data link three times. Each next run has the new token.", token_rotates_in_a_volume).after(ROTATES),
         Check::new("secrets/token-rotates-in-place", "SECRET-ROTATES", "Overwrite the token file with one of the same size and modification time. The next run has the new token.", token_rotates_in_place).after(ROTATES),
         Check::new("secrets/unreadable-token-fails-one-run-only", "SECRET-UNREADABLE", "Delete a daemon's token file and wake it. Nothing is sent. Restore the file: the next run has the new token.", |world| spoiled_token_is_not_sent(world, None)).after(ROTATES),
-        Check::new("secrets/token-with-a-line-break-is-not-sent", "SECRET-LINE-BREAK", "Put CRLF and a header inside the token. Nothing is sent until the file is mended.", |world| {
-            spoiled_token_is_not_sent(world, Some(world.secret("split") + "\r\nx-injected: yes"))
+        Check::new("secrets/token-with-a-line-break-is-not-sent", "SECRET-LINE-BREAK", "Put CRLF, LF or CR and then a header inside the token. Nothing is sent until the file is mended.", |world| {
+            {
+    let split = |end| Some(format!("{}{end}x-injected: yes", world.secret("split")));
+    ["\r\n", "\n", "\r"].into_iter().try_for_each(|end| spoiled_token_is_not_sent(world, split(end)))
+}
         }).after(ROTATES),
         Check::new("secrets/empty-token-is-not-sent", "SECRET-TIDY", "Empty the token file. Nothing is sent until the file is mended.", |world| spoiled_token_is_not_sent(world, Some(String::new()))).after(ROTATES),
         Check::new("secrets/reload-with-a-missing-secret-sends-nothing-wrong", "SECRET-UNREADABLE", "Reload a header that refers to a missing file. Either the reload is rejected whole, or nothing is sent until the file exists.", reload_with_a_missing_secret).after(RELOADS).after(HEADER_FILE),

@@ -6,7 +6,7 @@ use super::{REMOVES, WORKS, id_over};
 use crate::check::{Check, Outcome, ensure, ensure_eq};
 use crate::checks::after;
 use crate::target::{Form, Wire};
-use crate::world::{Config, Server, Traffic, World, config};
+use crate::world::{Config, Fact, Server, Traffic, World, config};
 
 pub fn checks() -> Vec<Check> {
     let started = Check::new(
@@ -19,7 +19,8 @@ pub fn checks() -> Vec<Check> {
         Check::new("servers/changed-argv-restarts-the-server", "SERVER-CHANGED", "Change a server's argv. The old process ends, and one with the new arguments takes over its subscription.", |world| is_restarted_by(world, "argv", json!(["--new"]))),
         Check::new("servers/changed-tags-restart-the-server", "SERVER-CHANGED", "Change a server's tags. The old process ends, and another takes over its subscription.", |world| is_restarted_by(world, "tags", json!({"*": ["sensitive"]}))),
         Check::new("servers/stubborn-server-is-killed-and-reaped", "SERVER-STOPS", "Remove a server that ignores the end of its input and SIGTERM. It gets those in that order, is killed, and leaves no zombie.", stubborn_server_is_killed).slow(),
-        Check::new("servers/server-behind-a-launcher-is-killed", "SERVER-GROUP", "Remove a stubborn server that runs under a shell. The server itself ends.", |world| {
+        Check::new("servers/stubborn-server-is-replaced-once", "SERVER-CHANGED", "Change the argv of a server that ignores the end of its input and SIGTERM. It is killed, and one subscriber takes its place.", stubborn_server_is_replaced_once).slow(),
+Check::new("servers/server-behind-a-launcher-is-killed", "SERVER-GROUP", "Remove a stubborn server that runs under a shell. The server itself ends.", |world| {
             let doomed = world.server("doomed")?;
             remove_stubborn(world, &doomed, doomed.behind_launcher()?).map(drop)
         }).slow(),
@@ -80,4 +81,20 @@ fn stubborn_server_is_killed(world: &World) -> Outcome {
     let mut hints = remove_stubborn(world, &doomed, doomed.address(Form::Stdio))?;
     hints.dedup();
     ensure_eq("what the server got before SIGKILL", ["end of input", "SIGTERM"], hints)
+}
+
+fn stubborn_server_is_replaced_once(world: &World) -> Outcome {
+    let inbox = world.inbox();
+    inbox.behave(|server| server.stubborn = true);
+    let daemon = world.reactive(&world.inbox_config()).start()?;
+    let old = daemon.await_subscriber(&inbox)?;
+    inbox.behave(|server| server.stubborn = false);
+    let since = daemon.sighup_with(&watching_with(&config(), &inbox, "argv", json!(["--new"])))?;
+    daemon.expect_let_go(&inbox, old)?;
+    daemon.next_call()?;
+    let subscribed =
+        |fact: &Fact| fact.session().filter(|_| matches!(inbox.traffic(fact), Some(Traffic::Subscribed(_))));
+    let mut sessions = world.timeline.collect(since, subscribed);
+    sessions.dedup();
+    ensure_eq("the number of processes that took its place", 1, sessions.len())
 }

@@ -3,14 +3,15 @@
 use super::{CALLS_TOOLS, REACTS};
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
 use crate::checks::after;
-use crate::world::{ANSWER, Finished, INSTRUCTION, Invariant, Launch, World};
+use crate::world::{ANSWER, Config, Finished, INSTRUCTION, Invariant, Launch, World};
 
 pub fn checks() -> Vec<Check> {
     let checks = [
         Check::new("startup/log-lines-are-json", "LOG-FORMAT", "Take a daemon through a run with a tool call and stop it. There and in every other sandbox, each line of stderr is a JSON object with ts, level and event.", log_lines_are_json).watches(Invariant::WellFormedLog),
         Check::new("startup/log-lines-say-who-wrote-them", "LOG-IDENTITY", "Start a daemon with --run-id. Each line after start-up has that run_id, and agent_id, agent_path, comp and pid.", log_lines_say_who_wrote_them),
         Check::new("startup/lifecycle-events-are-logged", "LOG-EVENTS", "Take a daemon through a run and stop it. It logs proc.start, config.loaded, mcp.connect, proc.ready and proc.exit.", lifecycle_events_are_logged),
-        Check::new("startup/prompts-are-not-logged", "LOG-NO-CONTENT", "Take a daemon through a run with a tool call. Its log holds no instruction, argument, result or answer.", prompts_are_not_logged),
+        Check::new("startup/work-events-are-logged", "LOG-EVENTS", "At log_level debug, take a daemon through a run with a tool call. It logs subscribe, trigger.fired, tool.call and tool.result.", work_events_are_logged),
+Check::new("startup/prompts-are-not-logged", "LOG-NO-CONTENT", "Take a daemon through a run with a tool call. Its log holds no instruction, argument, result or answer.", prompts_are_not_logged),
     ];
     after(REACTS, after(CALLS_TOOLS, checks))
 }
@@ -39,9 +40,21 @@ fn log_lines_say_who_wrote_them(world: &World) -> Outcome {
 }
 
 fn lifecycle_events_are_logged(world: &World) -> Outcome {
-    let finished = whole_life(world, world.reactive(&world.inbox_config()))?;
-    let names = ["proc.start", "config.loaded", "mcp.connect", "proc.ready", "proc.exit"];
-    let missing = names.into_iter().filter(|name| finished.named(name).next().is_none());
+    expect_events(
+        world,
+        &world.inbox_config(),
+        &["proc.start", "config.loaded", "mcp.connect", "proc.ready", "proc.exit"],
+    )
+}
+
+fn work_events_are_logged(world: &World) -> Outcome {
+    let verbose = world.inbox_config().set("log_level", "debug");
+    expect_events(world, &verbose, &["subscribe", "trigger.fired", "tool.call", "tool.result"])
+}
+
+fn expect_events(world: &World, config: &Config, names: &[&str]) -> Outcome {
+    let finished = whole_life(world, world.reactive(config))?;
+    let missing = names.iter().filter(|name| finished.named(name).next().is_none());
     ensure_none(&format!("the events {}", names.join(", ")), missing.map(|name| format!("no {name}")))
 }
 

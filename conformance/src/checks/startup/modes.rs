@@ -102,6 +102,12 @@ pub fn checks() -> Vec<Check> {
                 updates_fold,
             ),
             Check::new(
+                "startup/at-most-four-runs-at-a-time",
+                "TRIGGER-FOLDS",
+                "Start with six subscriptions and hold every model call. At most four arrive until one is answered, and in the end all six do.",
+                at_most_four_runs,
+            ),
+            Check::new(
                 "startup/early-sighup-does-not-kill",
                 "SIGNAL-EARLY",
                 "Stall a server's handshake at start-up, send SIGHUP, let the handshake go on. The daemon serves.",
@@ -215,6 +221,22 @@ fn updates_fold(world: &World) -> Outcome {
     let runs = world.calls(since).len();
     // Two, because the burst may straddle the end of the held run.
     ensure(runs <= 2, "20 updates during a run to fold into one more run", format!("{runs} runs or more"))
+}
+
+fn at_most_four_runs(world: &World) -> Outcome {
+    let servers: Vec<_> = (1..=6).map(|number| world.server(&format!("feed{number}"))).collect::<Outcome<_>>()?;
+    world.model.hold();
+    let daemon = world.reactive(&servers.iter().fold(config(), |config, server| config.watching(server))).spawn()?;
+    for server in &servers {
+        daemon.await_subscriber(server)?;
+        server.update();
+    }
+    daemon.expect_call(daemon.born)?;
+    daemon.let_calls_pass(daemon.born, 5)?;
+    let at_once = world.calls(daemon.born).len();
+    ensure(at_once <= 4, "at most four runs at a time", format!("{at_once} runs"))?;
+    world.model.release();
+    servers.iter().try_for_each(|server| daemon.expect_update_noticed(daemon.born, server))
 }
 
 fn early_sighup_does_not_kill(world: &World) -> Outcome {

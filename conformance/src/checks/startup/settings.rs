@@ -79,8 +79,8 @@ pub fn checks() -> Vec<Check> {
                     )
                 },
             ),
-            Check::new(
-                "startup/other-variable-spellings-are-read",
+            Check::new("startup/mode-and-subscriptions-come-from-variables", "SETTINGS-VARIABLES", "Set AGENT_MODE to reactive and list two subscriptions in AGENT_SUBSCRIBE. An update of either starts a run.", subscriptions_come_from_a_variable).after(REACTS),
+Check::new("startup/other-variable-spellings-are-read",
                 "SETTINGS-SPELLING",
                 "Use AGENT_INSTRUCTION and bare INTELLIGENCE. The run uses both.",
                 |world| {
@@ -178,6 +178,15 @@ fn subscribe_flag_adds(world: &World) -> Outcome {
     let daemon = launch.flag("--subscribe", extra.subscription()).start()?;
     daemon.next_call()?;
     daemon.wake(&extra).map(drop)
+}
+
+fn subscriptions_come_from_a_variable(world: &World) -> Outcome {
+    let servers = [world.inbox(), world.server("extra")?];
+    let list = servers.each_ref().map(|server| server.subscription()).join(",");
+    let launch = world.once(&config().server(&servers[0]).server(&servers[1]));
+    let daemon = launch.env("AGENT_MODE", "reactive").env("AGENT_SUBSCRIBE", list).spawn()?;
+    daemon.settle(servers.len())?;
+    servers.iter().try_for_each(|server| daemon.wake(server).map(drop))
 }
 
 fn mcp_flag_replaces(world: &World) -> Outcome {
