@@ -1,4 +1,4 @@
-//! Ctrl-C: every wait gives up, so each sandbox is taken down in the ordinary way.
+//! Ctrl-C and `--fail-fast`: every wait gives up, so each sandbox is taken down in the ordinary way.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -12,6 +12,10 @@ pub fn arm() -> std::io::Result<()> {
         signal_hook::flag::register(signal, Arc::clone(&REQUESTED))?;
     }
     Ok(())
+}
+
+pub fn request() {
+    REQUESTED.store(true, Ordering::Relaxed);
 }
 
 pub fn requested() -> bool {

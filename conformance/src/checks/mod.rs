@@ -6,6 +6,7 @@
 
 mod control;
 mod drain;
+pub mod explore;
 mod limits;
 mod reload;
 mod restart;
@@ -38,6 +39,7 @@ pub fn all(corpus: &Corpus) -> anyhow::Result<Vec<Check>> {
         watch::checks(),
         limits::checks(),
         control::checks(),
+        explore::checks(),
     ];
     let all = families.concat();
     let mut ids = HashSet::new();

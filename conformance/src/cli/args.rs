@@ -29,6 +29,25 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         fixtures: Vec<PathBuf>,
     },
+    /// Take random operator actions, and shrink any failure to a few of them
+    Explore {
+        /// Chooses the actions [default: a new one, which is printed]
+        #[arg(long, value_name = "N")]
+        seed: Option<u64>,
+        /// How many actions to take
+        #[arg(long, value_name = "N", default_value_t = 500, value_parser = clap::value_parser!(u16).range(1..=3000))]
+        steps: u16,
+        #[command(flatten)]
+        run: RunArgs,
+    },
+    /// Race reloads against runs and rotations, and look for lost runs and leaks
+    Soak {
+        /// How many reloads to make
+        #[arg(long, value_name = "N", default_value_t = 10_000)]
+        reloads: usize,
+        #[command(flatten)]
+        run: RunArgs,
+    },
     /// Write out the fixtures and goldens that this binary carries
     Export { dir: PathBuf },
     /// Show the regressions and fixes between two JSON reports; exit 1 on a regression
@@ -56,6 +75,9 @@ pub struct RunArgs {
     /// How many checks run at once [default: 6 for each core, at most 24]
     #[arg(long, short, value_name = "N", alias = "test-threads")]
     pub jobs: Option<NonZeroUsize>,
+    /// Stop at the first failure
+    #[arg(long)]
+    pub fail_fast: bool,
     /// Print no line for a check that passes
     #[arg(long, short)]
     pub quiet: bool,

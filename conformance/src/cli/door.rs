@@ -38,10 +38,10 @@ impl Door {
         Ok(path)
     }
 
-    pub(super) fn command(self) -> &'static [&'static str] {
+    pub(super) fn command(self) -> &'static str {
         match self {
-            Door::CargoTest => &["cargo", "test", "-p", "conformance", "--"],
-            Door::Binary => &["agentd-conformance"],
+            Door::CargoTest => "cargo test -p conformance --",
+            Door::Binary => "agentd-conformance",
         }
     }
 }

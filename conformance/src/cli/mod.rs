@@ -11,8 +11,10 @@ use clap::Parser;
 
 pub use door::Door;
 
+use crate::checks::explore;
 use crate::helper::{relay, warden};
 use args::{Cli, Command};
+use run::Special;
 
 /// Runs the suite's command line. Exit 0: conforms. Exit 1: does not. Exit 2: could not run.
 pub fn main(door: Door) -> ExitCode {
@@ -36,7 +38,16 @@ fn dispatch(door: Door) -> anyhow::Result<bool> {
     door.return_to_the_users_folder()?;
     let cli = Cli::parse();
     match cli.command {
-        None => run::run(door, &cli.run),
+        None => run::run(door, &cli.run, None),
+        Some(Command::Explore { seed, steps, run }) => {
+            let seed = seed.unwrap_or_else(|| fastrand::u32(..).into());
+            let check = explore::exploration("explore/chosen-seed", seed, steps.into());
+            run::run(door, &run, Some(Special { command: format!("explore --seed {seed} --steps {steps}"), check }))
+        }
+        Some(Command::Soak { reloads, run }) => {
+            let check = explore::soak("explore/soak", reloads);
+            run::run(door, &run, Some(Special { command: format!("soak --reloads {reloads}"), check }))
+        }
         Some(Command::Explain { id, fixtures }) => tools::explain(&id, &fixtures),
         Some(Command::Export { dir }) => tools::export(&dir),
         Some(Command::Compare { before, after }) => tools::compare(&before, &after),

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::args::RunArgs;
 use super::{Door, tools};
+use crate::check::Check;
 use crate::corpus::Corpus;
 use crate::report::terminal::{self, Progress, say};
 use crate::report::{self, Report, Status, Subject, printable};
@@ -18,13 +19,26 @@ use crate::{checks, interrupt};
 
 type Render = fn(&Report) -> anyhow::Result<String>;
 
-pub fn run(door: Door, args: &RunArgs) -> anyhow::Result<bool> {
+/// A check that exists only when its subcommand asks for it, and then runs alone.
+pub struct Special {
+    pub command: String,
+    pub check: Check,
+}
+
+pub fn run(door: Door, args: &RunArgs, special: Option<Special>) -> anyhow::Result<bool> {
     // No check is ever ignored, so `--ignored` selects none.
     if args.libtest.ignored {
         return Ok(true);
     }
-    let all = checks::all(&Corpus::load(&args.fixtures)?)?;
-    let selection = Selection { filters: args.filters.clone(), skip: args.skip.clone(), exact: args.exact };
+    let mut all = checks::all(&Corpus::load(&args.fixtures)?)?;
+    let mut selection = Selection { filters: args.filters.clone(), skip: args.skip.clone(), exact: args.exact };
+    let mut command = door.command().to_string();
+    if let Some(special) = special {
+        say(&special.command);
+        command = format!("{command} {}", special.command);
+        selection.filters.push(special.check.id.clone());
+        all.push(special.check);
+    }
     let chosen = selection.choose(&all)?;
     if args.list {
         let suffix = if args.libtest.format.is_some() { ": test" } else { "" };
@@ -59,6 +73,7 @@ pub fn run(door: Door, args: &RunArgs) -> anyhow::Result<bool> {
         // Checks mostly wait, so there can be several to a core.
         jobs: args.jobs.map_or((cores * 6).min(24), usize::from).min(all.len()),
         strict: args.strict,
+        fail_fast: args.fail_fast,
         known: &known,
         scratch: scratch.path(),
         keep: args.keep.as_deref(),
@@ -76,7 +91,7 @@ pub fn run(door: Door, args: &RunArgs) -> anyhow::Result<bool> {
         conforms: stale_known_failures.is_empty() && rows.iter().all(|row| row.status != Status::Fail),
         strict: args.strict,
         seconds: (began.elapsed().as_secs_f64() * 10.0).round() / 10.0,
-        rerun: rerun_command(door, args)?,
+        rerun: format!("{command} {}", rerun_arguments(args)?),
         stale_known_failures,
         checks: rows,
     };
@@ -101,8 +116,8 @@ fn describe(target: &Target) -> anyhow::Result<Subject> {
 
 /// Repeats what can change a check's result. A variable that is passed on is given by name, as its
 /// value may be secret.
-fn rerun_command(door: Door, args: &RunArgs) -> anyhow::Result<String> {
-    let mut words: Vec<String> = door.command().iter().map(ToString::to_string).collect();
+fn rerun_arguments(args: &RunArgs) -> anyhow::Result<String> {
+    let mut words: Vec<String> = Vec::new();
     let mut add =
         |flag: &str, values: Vec<String>| words.extend(values.into_iter().flat_map(|value| [flag.into(), value]));
     let shown = |path: &std::path::PathBuf| path.display().to_string();

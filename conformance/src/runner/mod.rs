@@ -50,6 +50,7 @@ pub struct Runner<'r> {
     pub all: &'r [Check],
     pub jobs: usize,
     pub strict: bool,
+    pub fail_fast: bool,
     pub known: &'r KnownFailures,
     /// Where the sandboxes are made, and where they are kept afterwards.
     pub scratch: &'r Path,
@@ -100,8 +101,11 @@ impl<'r> Runner<'r> {
             }
         });
         let Board { mut done, breaches, trouble, .. } = board.into_inner();
-        ensure!(!interrupt::requested(), "interrupted");
-        trouble.map_or(Ok(()), |trouble| Err(anyhow!(trouble)))?;
+        let failed_fast = self.fail_fast && done.values().any(|row| row.status == Status::Fail);
+        if !failed_fast {
+            ensure!(!interrupt::requested(), "interrupted");
+            trouble.map_or(Ok(()), |trouble| Err(anyhow!(trouble)))?;
+        }
 
         for check in chosen.iter().filter(|check| check.invariant.is_some()) {
             let Some(row) = done.get_mut(check.id.as_str()) else {
@@ -115,7 +119,9 @@ impl<'r> Runner<'r> {
         let blamed: HashSet<String> = done.values().filter_map(|row| row.blocked_by.clone()).collect();
         let rows = self.all.iter().filter_map(|check| done.remove(check.id.as_str()));
         let is_relevant = |row: &Row| {
-            is_chosen(&row.id) || blamed.contains(&row.id) || (row.id == REQUIRED && row.status.is_defect())
+            is_chosen(&row.id)
+                || blamed.contains(&row.id)
+                || (row.status.is_defect() && (row.id == REQUIRED || failed_fast))
         };
         Ok(rows.filter(is_relevant).collect())
     }
@@ -137,6 +143,9 @@ impl<'r> Runner<'r> {
                 Ok(mut ran) => {
                     state.breaches.append(&mut ran.breaches);
                     let row = self.grade(check, ran);
+                    if self.fail_fast && row.status == Status::Fail {
+                        interrupt::request();
+                    }
                     finished(check, &row);
                     state.done.insert(&check.id, row);
                 }

@@ -41,6 +41,8 @@ pub struct Footprint {
     pub descriptors: usize,
     pub threads: usize,
     pub children: usize,
+    /// In bytes, of the process alone.
+    pub resident: u64,
 }
 
 impl Process<'_> {
@@ -147,12 +149,27 @@ impl Process<'_> {
     pub fn footprint(&self) -> Footprint {
         let children = descendants(self.custody.pid);
         let pids = children.iter().map(|stat| stat.pid).chain([self.custody.pid]);
-        let mut footprint = Footprint { descriptors: 0, threads: 0, children: children.len() };
+        let stat = procfs::process::Process::new(self.custody.pid).and_then(|process| process.stat());
+        let resident = stat.map_or(0, |stat| stat.rss * procfs::page_size());
+        let mut footprint = Footprint { descriptors: 0, threads: 0, children: children.len(), resident };
         for process in pids.filter_map(|pid| procfs::process::Process::new(pid).ok()) {
             footprint.descriptors += process.fd_count().unwrap_or(0);
             footprint.threads += process.tasks().map_or(0, Iterator::count);
         }
         footprint
+    }
+
+    /// Waits for descriptors, threads and children to come back down.
+    pub fn expect_no_growth_from(&self, before: Footprint) -> Outcome<Footprint> {
+        // Room for a runtime's pools to grow, and less than the fewest reloads that a check makes.
+        const SLACK: usize = 10;
+        self.eventually(|| {
+            let now = self.footprint();
+            let is_flat = now.descriptors <= before.descriptors + SLACK
+                && now.threads <= before.threads + SLACK
+                && now.children <= before.children;
+            ensure(is_flat, format!("about {before:?}"), format!("{now:?}")).map(|()| now)
+        })
     }
 
     pub fn exit_in(&self, fact: &Fact) -> Option<Exit> {

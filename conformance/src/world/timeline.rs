@@ -34,6 +34,8 @@ pub struct Timeline {
 #[derive(Default)]
 struct Log {
     entries: Vec<Arc<Entry>>,
+    /// How many entries have been dropped from the front.
+    forgotten: usize,
     bytes: usize,
     flooded: bool,
 }
@@ -54,7 +56,14 @@ impl Timeline {
     }
 
     pub fn mark(&self) -> Mark {
-        Mark(self.log.lock().entries.len())
+        let log = self.log.lock();
+        Mark(log.forgotten + log.entries.len())
+    }
+
+    /// Drops all that has been recorded, so that a long run is not taken for a flood.
+    pub fn forget(&self) {
+        let mut log = self.log.lock();
+        *log = Log { forgotten: log.forgotten + log.entries.len(), flooded: log.flooded, ..Log::default() };
     }
 
     pub fn is_flooded(&self) -> bool {
@@ -62,7 +71,8 @@ impl Timeline {
     }
 
     pub fn entries(&self, since: Mark) -> Vec<Arc<Entry>> {
-        self.log.lock().entries[since.0..].to_vec()
+        let log = self.log.lock();
+        log.entries[since.0.saturating_sub(log.forgotten)..].to_vec()
     }
 
     /// What `pick` makes of the facts so far.
@@ -78,7 +88,7 @@ impl Timeline {
         mut pick: impl FnMut(&Fact) -> Option<T>,
     ) -> Outcome<Option<T>> {
         let deadline = Instant::now() + within;
-        let mut next = since.0;
+        let mut next = since.0.max(self.log.lock().forgotten);
         while let Some(entry) = self.await_entry(next, deadline)? {
             if let Some(found) = pick(&entry.fact) {
                 return Ok(Some(found));
@@ -99,7 +109,7 @@ impl Timeline {
                 return Err(mismatch("a target that does not flood its output", seen));
             }
             let now = Instant::now();
-            match log.entries.get(index) {
+            match log.entries.get(index - log.forgotten) {
                 Some(entry) if self.began + entry.at <= deadline => return Ok(Some(entry.clone())),
                 None if now < deadline => {
                     self.grown.wait_until(&mut log, deadline.min(now + INTERRUPT_POLL));

@@ -31,6 +31,11 @@ impl<'w> Volume<'w> {
         self.dir.join(FILE).display().to_string()
     }
 
+    /// Renames a new file over the current version's, leaving the links alone.
+    pub fn replace_file(&self, contents: &str) -> Outcome {
+        self.world.write(&format!("volume/..data/{FILE}"), contents).map(drop)
+    }
+
     pub fn swap(&self, contents: &str) -> Outcome {
         self.world.act(format!("swaps the volume's ..data link: {contents}"));
         let old = self.version.replace(self.version.get() + 1);

@@ -79,3 +79,23 @@ fn the_target_gets_what_env_names_and_none_of_our_other_variables() {
     let mut command = desk.command(&format!("{target} --env GIVEN=a=b --env PASSED once-calls-the-model"));
     assert!(command.env("PASSED", "yes").env("PRIVATE", "no").output().unwrap().status.success());
 }
+
+#[test]
+fn fail_fast_ends_a_run_that_would_otherwise_hang() {
+    let desk = Desk::new();
+    let target = desk.wrapped(&format!("{REFUSES_ALL}\n[ \"$1\" = --version ] && exec sleep 600"));
+    let report =
+        desk.report(&format!("{target} --fail-fast --timeout-scale 100 help-and-version accepts-one-server"), 1);
+    assert_eq!(with_status(&report, "fail"), ["validate/accepts-the-smallest-config"]);
+}
+
+#[test]
+fn the_explorer_shrinks_a_cached_token_to_one_action() {
+    let desk = Desk::new();
+    let caching = r#"for arg; do shift; case $arg in */token) cp "$arg" cached; arg=$PWD/cached;; esac; set -- "$@" "$arg"; done"#;
+    let printed = desk.run(&format!("explore --seed 3 --steps 40 {} --timeout-scale 10", desk.wrapped(caching)), 1);
+    let story = printed.lines().skip_while(|line| !line.contains("with seed 3, shrunk from 40 actions to:"));
+    let story: Vec<&str> = story.skip(1).take(2).map(|line| line.trim_start_matches([' ', '|'])).collect();
+    assert_eq!(story, ["rotate the token", "send SIGTERM"]);
+    assert_has(&printed, "rerun:    agentd-conformance explore --seed 3 --steps 40 --bin sh");
+}

@@ -8,7 +8,7 @@ use super::startup::{RUNS, SENDS_HEADERS};
 use crate::check::{Check, Outcome};
 use crate::world::{Launch, World, config};
 
-const TOKEN_FILE: &str = "secrets/token-file-is-sent";
+pub const TOKEN_FILE: &str = "secrets/token-file-is-sent";
 const HEADER_FILE: &str = "secrets/header-file-reference-is-resolved";
 
 pub fn checks() -> Vec<Check> {

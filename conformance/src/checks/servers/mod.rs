@@ -6,7 +6,7 @@ mod untidy;
 
 use super::reload::{APPLIES_AT_TIMEOUT, REJECTS, RELOADS};
 use super::startup::REACTS;
-use crate::check::{Check, Outcome, ensure, ensure_none};
+use crate::check::{Check, Outcome, ensure_none};
 use crate::target::Wire;
 use crate::world::{World, config};
 
@@ -172,8 +172,6 @@ fn step_in_flight_keeps_its_servers(world: &World) -> Outcome {
 }
 
 fn reloads_do_not_leak(world: &World) -> Outcome {
-    // Room for a runtime's pools to grow. A leak adds one for each cycle, of at least 20.
-    const SLACK: usize = 10;
     let guest = world.server("guest")?;
     let daemon = world.reactive(&world.inbox_config()).start()?;
     let cycle = || {
@@ -185,11 +183,5 @@ fn reloads_do_not_leak(world: &World) -> Outcome {
     cycle()?;
     let (before, began) = (daemon.footprint(), std::time::Instant::now());
     (0..100).take_while(|&done| done < 20 || began.elapsed() < world.patience()).try_for_each(|_| cycle())?;
-    daemon.eventually(|| {
-        let now = daemon.footprint();
-        let is_flat = now.descriptors <= before.descriptors + SLACK
-            && now.threads <= before.threads + SLACK
-            && now.children <= before.children;
-        ensure(is_flat, format!("about {before:?}"), format!("{now:?}"))
-    })
+    daemon.expect_no_growth_from(before).map(drop)
 }

@@ -1,0 +1,162 @@
+//! Performs actions on a daemon while keeping the model of what it may now do.
+
+use std::sync::Arc;
+
+use nix::sys::signal::Signal;
+
+use super::action::Action;
+use super::version::{GUEST, Version};
+use crate::check::Outcome;
+use crate::helper::warden::Exit;
+use crate::world::{Daemon, Invariant, Mark, ModelCall, REJECTED, Volume, World};
+
+pub fn perform(world: &World, actions: &[Action]) -> Outcome {
+    let mut operator = Operator::start(world)?;
+    let outcome = actions.iter().try_for_each(|&action| operator.act(action)).and_then(|()| operator.drain());
+    // A daemon may give up when a server dies.
+    let gave_up = operator.guest_may_be_down && operator.daemon.exit() == Some(Exit::Code(6));
+    drop(operator);
+    if !gave_up {
+        outcome?;
+    }
+    world.expect_invariant(Invariant::NoSecretInOutput)?;
+    world.expect_invariant(Invariant::NoProcessLeft)
+}
+
+struct Operator<'w> {
+    world: &'w World<'w>,
+    daemon: Daemon<'w>,
+    volume: Volume<'w>,
+    on_disk: Version,
+    /// The versions that the daemon may be running, oldest first.
+    possible: Vec<Version>,
+    /// Signals may fold, so after a burst nobody can tell which one an event answers.
+    verdicts_are_paired: bool,
+    guest_may_be_down: bool,
+    rotations: usize,
+    held: Option<Held>,
+}
+
+/// A model call in flight, and what the daemon owes once it is answered.
+struct Held {
+    call: Arc<ModelCall>,
+    update: Option<Mark>,
+    /// The file on disk has been signalled, and not edited since.
+    reload: bool,
+}
+
+impl<'w> Operator<'w> {
+    fn start(world: &'w World) -> Outcome<Self> {
+        let first = Version::default();
+        let volume = Volume::mount(world, &first.config(world)?.to_string())?;
+        let launch = world.plain().flag("--mode", "reactive").replace("--config", volume.path()).unhurried();
+        let daemon = launch.flag("--intelligence-token-file", world.write("token", world.secret("0"))?).start()?;
+        Ok(Operator {
+            world,
+            daemon,
+            volume,
+            on_disk: first,
+            possible: vec![first],
+            verdicts_are_paired: true,
+            guest_may_be_down: false,
+            rotations: 0,
+            held: None,
+        })
+    }
+
+    fn act(&mut self, action: Action) -> Outcome {
+        match (action, &mut self.held) {
+            (Action::Edit { version, by_swap }, _) => self.edit(version, by_swap)?,
+            (Action::Sighup { times }, _) => self.sighup(times)?,
+            (Action::Rotate, _) => {
+                self.rotations += 1;
+                self.world.write("token", self.token())?;
+            }
+            (Action::Update, None) => self.judge(&*self.daemon.next_call()?)?,
+            // One at most, or a target that does not fold them would have runs left over.
+            (Action::Update, Some(held)) => drop(held.update.get_or_insert_with(|| self.world.inbox().update())),
+            (Action::Hold, None) => {
+                let call = self.daemon.hold_next_call()?;
+                self.judge(&call)?;
+                self.held = Some(Held { call, update: None, reload: false });
+            }
+            (Action::Hold, Some(_)) => {}
+            (Action::Release, _) => self.release()?,
+            (Action::KillServer, _) => {
+                self.guest_may_be_down = true;
+                self.world.server(GUEST)?.crash();
+            }
+        }
+        Ok(())
+    }
+
+    fn edit(&mut self, version: Version, by_swap: bool) -> Outcome {
+        let text = version.config(self.world)?.to_string();
+        if by_swap { self.volume.swap(&text) } else { self.volume.replace_file(&text) }?;
+        self.on_disk = version;
+        self.possible.extend(version.flaw.is_none().then_some(version));
+        self.held.iter_mut().for_each(|held| held.reload = false);
+        Ok(())
+    }
+
+    fn sighup(&mut self, times: u8) -> Outcome {
+        let since = self.world.mark();
+        (0..times).try_for_each(|_| self.daemon.signal(Signal::SIGHUP).map(drop))?;
+        self.verdicts_are_paired &= times == 1 && self.held.is_none();
+        match (&mut self.held, self.on_disk.flaw) {
+            (Some(held), _) => held.reload = true,
+            (None, Some(_)) if self.verdicts_are_paired => drop(self.daemon.expect_rejected(since)?),
+            (None, Some(_)) => drop(self.daemon.expect_event(since, REJECTED)?),
+            (None, None) if self.verdicts_are_paired => {
+                self.daemon.expect_applied(since)?;
+                self.possible = vec![self.on_disk];
+            }
+            (None, None) => self.await_the_last_file()?,
+        }
+        Ok(())
+    }
+
+    fn await_the_last_file(&mut self) -> Outcome {
+        self.daemon.await_model(&self.on_disk.model())?;
+        self.possible = vec![self.on_disk];
+        Ok(())
+    }
+
+    fn release(&mut self) -> Outcome {
+        let Some(held) = self.held.take() else { return Ok(()) };
+        held.call.expect_still_awaited()?;
+        let next = self.daemon.next_step(&held.call, &self.world.inbox())?;
+        next.expect_result_from(&self.world.inbox())?;
+        self.judge(&next)?;
+        self.world.model.release();
+        if let Some(since) = held.update {
+            self.daemon.expect_update_noticed(since, &self.world.inbox())?;
+        }
+        if held.reload && self.on_disk.flaw.is_none() {
+            self.await_the_last_file()?;
+        }
+        Ok(())
+    }
+
+    fn drain(&mut self) -> Outcome {
+        self.release()?;
+        let call = self.daemon.hold_next_call()?;
+        self.judge(&call)?;
+        self.daemon.begin_drain()?;
+        let since = self.daemon.signal(Signal::SIGHUP)?;
+        self.daemon.expect_to_linger()?;
+        self.world.model.release();
+        self.daemon.expect_exit(0)?;
+        self.daemon.expect_no_event(since, "config.reload")
+    }
+
+    /// Judges a call that is known to have begun after every action so far.
+    fn judge(&self, call: &ModelCall) -> Outcome {
+        Version::expect_one_of(&self.possible, self.world, call, self.guest_may_be_down)?;
+        call.expect_bearer(&self.token())
+    }
+
+    fn token(&self) -> String {
+        self.world.secret(&self.rotations.to_string())
+    }
+}

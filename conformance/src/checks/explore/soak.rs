@@ -1,0 +1,56 @@
+//! Thousands of reloads, each racing a run and a rotation.
+
+use nix::sys::signal::Signal;
+
+use super::version::Version;
+use crate::check::{Outcome, Stop, ensure};
+use crate::world::{Daemon, Invariant, World};
+
+/// How many reloads fit on a timeline before it is cleared.
+const BATCH: usize = 100;
+
+/// Allocators and caches settle by growing; a leak of 200 bytes a reload passes this in 10,000.
+const MEMORY_SLACK: u64 = 3 << 19;
+
+pub fn run(world: &World, reloads: usize) -> Outcome {
+    let mut running = Version::default();
+    let launch = world.reactive(&running.config(world)?);
+    let daemon = launch.flag("--intelligence-token-file", world.write("token", world.secret("0"))?).start()?;
+    let (mut random, mut warm) = (fastrand::Rng::with_seed(0), None);
+    for number in 1..=reloads {
+        running = race(world, &daemon, running, Version::random(number, &mut random))?;
+        if number % BATCH == 0 {
+            world.expect_invariant(Invariant::NoSecretInOutput)?;
+            world.timeline.forget();
+        }
+        // Measured with the second server in place, as it may be at the end.
+        if warm.is_none() && number >= reloads / 10 && running.has_guest {
+            warm = Some(daemon.footprint());
+        }
+    }
+    let before = warm.ok_or(Stop::Inapplicable("too few reloads to measure any growth".into()))?;
+    let after = daemon.expect_no_growth_from(before)?;
+    world.act(format!("measures {before:?} after a tenth of the reloads, and {after:?} after {reloads}"));
+    ensure(after.resident <= before.resident + MEMORY_SLACK, format!("about {before:?}"), format!("{after:?}"))?;
+    daemon.stop()?;
+    daemon.expect_exit(0)
+}
+
+/// Returns the version that is running afterwards.
+fn race(world: &World, daemon: &Daemon, running: Version, next: Version) -> Outcome<Version> {
+    let token = world.secret(&next.model());
+    world.write("token", &token)?;
+    world.write_config(&next.config(world)?)?;
+    let since = world.inbox().update();
+    daemon.signal(Signal::SIGHUP)?;
+    let winner = match next.flaw {
+        None => daemon.expect_applied(since).map(|_| next)?,
+        Some(_) => daemon.expect_rejected(since).map(|_| running)?,
+    };
+    daemon.expect_update_noticed(since, &world.inbox())?;
+    for call in world.calls(since) {
+        Version::expect_one_of(&[running, winner], world, &call, false)?;
+        call.expect_bearer(&token)?;
+    }
+    Ok(winner)
+}

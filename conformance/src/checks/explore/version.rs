@@ -1,0 +1,84 @@
+//! One edition of the config file, recognisable in every model call that uses it.
+
+use crate::check::{Outcome, mismatch};
+use crate::world::{Config, ModelCall, World};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Flaw {
+    Typo,
+    RestartOnly,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Version {
+    /// Rises with each edit, and is both the model's name and a header's value.
+    pub number: usize,
+    pub has_guest: bool,
+    pub has_extra_header: bool,
+    pub flaw: Option<Flaw>,
+}
+
+pub const GUEST: &str = "guest";
+
+impl Version {
+    pub fn random(number: usize, random: &mut fastrand::Rng) -> Self {
+        let flaw = match random.u8(..6) {
+            0 => Some(Flaw::Typo),
+            1 => Some(Flaw::RestartOnly),
+            _ => None,
+        };
+        Version { number, has_guest: random.bool(), has_extra_header: random.bool(), flaw }
+    }
+
+    pub fn model(self) -> String {
+        format!("v{}", self.number)
+    }
+
+    pub fn config(self, world: &World) -> Outcome<Config> {
+        let mut config = world.inbox_config().model(&self.model()).header("x-version", &self.model());
+        if self.has_guest {
+            config = config.server(&world.server(GUEST)?);
+        }
+        if self.has_extra_header {
+            config = config.header("x-extra", "yes");
+        }
+        Ok(match self.flaw {
+            Some(Flaw::Typo) => config.with_typo(),
+            Some(Flaw::RestartOnly) => config.set("run_id", self.model()),
+            None => config,
+        })
+    }
+
+    /// The call matches one of `valid` in full, except that a guest that was killed may be missing.
+    pub fn expect_one_of(valid: &[Version], world: &World, call: &ModelCall, guest_may_be_down: bool) -> Outcome {
+        let expected =
+            || format!("a model among {:?}", valid.iter().map(|version| version.model()).collect::<Vec<_>>());
+        let version = valid.iter().find(|version| version.model() == call.model());
+        let version = version.ok_or_else(|| mismatch(expected(), call))?;
+        call.expect_header("x-version", &version.model())?;
+        match version.has_extra_header {
+            true => call.expect_header("x-extra", "yes")?,
+            false => call.expect_no_header("x-extra")?,
+        }
+        let tool = world.server(GUEST)?.tool();
+        match version.has_guest {
+            true if guest_may_be_down => {}
+            true => drop(call.expect_tool(&tool)?),
+            false => call.expect_no_tool(&tool)?,
+        }
+        Ok(())
+    }
+}
+
+impl std::fmt::Display for Version {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let traits = [
+            (self.has_guest, ", with a second server"),
+            (self.has_extra_header, ", with a second header"),
+            (self.flaw == Some(Flaw::Typo), ", with a typo"),
+            (self.flaw == Some(Flaw::RestartOnly), ", with a new run_id"),
+        ];
+        f.write_str(&self.model())?;
+        traits.into_iter().filter(|(holds, _)| *holds).try_for_each(|(_, text)| f.write_str(text))
+    }
+}
