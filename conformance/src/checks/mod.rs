@@ -7,6 +7,7 @@
 mod control;
 mod drain;
 pub mod explore;
+mod layers;
 mod limits;
 mod reload;
 mod restart;
@@ -39,6 +40,7 @@ pub fn all(corpus: &Corpus) -> anyhow::Result<Vec<Check>> {
         watch::checks(),
         limits::checks(),
         control::checks(),
+        layers::checks(),
         explore::checks(),
     ];
     let all = families.concat();

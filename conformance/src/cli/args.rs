@@ -75,6 +75,9 @@ pub struct RunArgs {
     /// How many checks run at once [default: 6 for each core, at most 24]
     #[arg(long, short, value_name = "N", alias = "test-threads")]
     pub jobs: Option<NonZeroUsize>,
+    /// Also run the checks that wait up to a minute for a cron tick
+    #[arg(long, env = "AGENTD_CONFORMANCE_WAIT_FOR_CRON", value_parser = clap::builder::FalseyValueParser::new())]
+    pub wait_for_cron: bool,
     /// Stop at the first failure
     #[arg(long)]
     pub fail_fast: bool,

@@ -63,7 +63,7 @@ pub fn run(door: Door, args: &RunArgs, special: Option<Special>) -> anyhow::Resu
 
     let began = Instant::now();
     let mut target = Target::meet(binary, &args.assume, scratch.path())?;
-    (target.golden, target.required) = (golden, args.require.clone());
+    (target.golden, target.required, target.waits_for_cron) = (golden, args.require.clone(), args.wait_for_cron);
     let subject = describe(&target)?;
     terminal::introduce(&subject);
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -130,6 +130,7 @@ fn rerun_arguments(args: &RunArgs) -> anyhow::Result<String> {
     add("--golden", args.golden.iter().map(shown).collect());
     add("--timeout-scale", Vec::from_iter((args.timeout_scale != 1.0).then(|| args.timeout_scale.to_string())));
     words.extend(args.strict.then(|| "--strict".into()));
+    words.extend(args.wait_for_cron.then(|| "--wait-for-cron".into()));
     words.push("--exact".into());
     Ok(shlex::try_join(words.iter().map(String::as_str))?)
 }

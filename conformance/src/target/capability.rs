@@ -14,6 +14,7 @@ pub enum Capability {
     ConfigYaml,
     ConfigPreflight,
     Tls,
+    RuntimeLayers,
     /// Servers given by `command`.
     Command,
     /// Servers given by `endpoint`.

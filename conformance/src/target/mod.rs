@@ -43,6 +43,8 @@ pub struct Target {
     pub golden: Option<PathBuf>,
     /// What the user insists that it offers.
     pub required: Vec<Capability>,
+    /// Whether the user has a minute to spare for the checks that need a cron tick.
+    pub waits_for_cron: bool,
     scratch: PathBuf,
     habits: OnceLock<Habits>,
 }
@@ -61,6 +63,7 @@ impl Target {
             offers: Offers::default(),
             golden: None,
             required: Vec::new(),
+            waits_for_cron: false,
             scratch: scratch.into(),
             habits: OnceLock::new(),
         }

@@ -172,6 +172,11 @@ impl Daemon<'_> {
         self.expect_applied(self.sighup_with(config)?)
     }
 
+    /// SIGHUP with the config file as it is.
+    pub fn reload_in_place(&self) -> Outcome<Event> {
+        self.expect_applied(self.signal(Signal::SIGHUP)?)
+    }
+
     pub fn reload_rejected(&self, config: &Config) -> Outcome<Event> {
         self.expect_rejected(self.sighup_with(config)?)
     }

@@ -189,6 +189,12 @@ impl<'t> World<'t> {
         Ok(self.path(name))
     }
 
+    /// Writes a script that the target can run, and returns its path.
+    pub fn write_program(&self, name: &str, script: &str) -> Outcome<String> {
+        custody::write_script(&self.dir.join(name), script)?;
+        Ok(self.path(name))
+    }
+
     /// Truncates and writes, as an editor or a shell's `>` does.
     pub fn overwrite(&self, path: &str, text: &str) -> Outcome {
         self.act(format!("overwrites {path} in place: {text}"));

@@ -11,6 +11,8 @@ use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none, mismatch};
 use crate::helper::warden::Exit;
 use crate::world::{Config, Daemon, Fact, Finished, Launch, ModelCall, Reply, World, config};
 
+pub use subagents::{SPAWNS, opens_a_subagent, spawn};
+
 const STEPS: &str = "limits/max-steps-ends-the-run";
 const TOKENS: &str = "limits/max-tokens-ends-the-run";
 const TREE: &str = "limits/tree-budget-ends-the-run";

@@ -10,7 +10,7 @@ use crate::checks::startup::RUNS;
 use crate::target::Capability::Subagents;
 use crate::world::{Config, ModelCall, Reply, World, config};
 
-const SPAWNS: &str = "limits/subagent-gets-its-instruction";
+pub const SPAWNS: &str = "limits/subagent-gets-its-instruction";
 const TOTAL: &str = "limits/max-total-subagents-bounds-the-tree";
 const ERRAND: &str = "Count the jars in the cellar.";
 
@@ -32,13 +32,13 @@ pub fn checks() -> Vec<Check> {
 }
 
 /// The reply that asks for a subagent, if this agent is offered the tool.
-fn spawn(call: &ModelCall) -> Option<Reply> {
+pub fn spawn(call: &ModelCall) -> Option<Reply> {
     let name = call.tools().into_iter().find(|name| name.contains("subagent") && name.ends_with("spawn"))?;
     Some(Reply::tool(name, json!({"instruction": format!("{ERRAND} ({})", call.number)})))
 }
 
 /// A parent's conversation holds the errand too, but only from its second step on.
-fn opens_a_subagent(call: &ModelCall) -> bool {
+pub fn opens_a_subagent(call: &ModelCall) -> bool {
     call.step() == 1 && call.text().contains(ERRAND)
 }
 

@@ -10,7 +10,6 @@ use super::protocol::{Behaviour, Mock, send};
 use crate::check::{Outcome, ensure_none};
 use crate::helper::relay::{self, Birth, Down};
 use crate::target::{Era, Form};
-use crate::world::custody::write_script;
 use crate::world::fact::{Fact, Session, Traffic};
 use crate::world::{Mark, World};
 
@@ -51,9 +50,7 @@ impl World<'_> {
         let suite = std::env::current_exe()?.display().to_string();
         let port = self.servers.relay_port.get().copied().unwrap_or_default().to_string();
         let relay = shlex::try_join([&suite, relay::ARGUMENT, &port, server])?;
-        let path = self.path(&format!("servers/{file}"));
-        write_script(path.as_ref(), &format!("#!/bin/sh\n{exec}{relay} \"$@\"\nexit\n"))?;
-        Ok(path)
+        self.write_program(&format!("servers/{file}"), &format!("#!/bin/sh\n{exec}{relay} \"$@\"\nexit\n"))
     }
 }
 

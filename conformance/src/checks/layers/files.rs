@@ -1,0 +1,102 @@
+//! The policy and the runtime folder of one sandbox, and how their hooks show at the model.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use crate::check::{Outcome, ensure_eq};
+use crate::world::{Config, Launch, ModelCall, World};
+
+pub const POLICY: &str = "policy.json";
+pub const FOLDER: &str = "runtime";
+pub const MCP: &str = "runtime/mcp.json";
+pub const CRON: &str = "runtime/cron.json";
+pub const HOOKS: &str = "runtime/hooks.json";
+/// These two are the daemon's own agent's.
+pub const PROFILE: &str = "runtime/agents/default/profile.json";
+pub const AGENT_HOOKS: &str = "runtime/agents/default/hooks.json";
+
+pub struct Layers<'w>(&'w World<'w>);
+
+impl<'w> Layers<'w> {
+    /// An empty policy and an empty runtime folder.
+    pub fn new(world: &'w World<'w>) -> Outcome<Self> {
+        std::fs::create_dir(world.path(FOLDER))?;
+        let layers = Layers(world);
+        layers.put(POLICY, json!({}))?;
+        Ok(layers)
+    }
+
+    pub fn put(&self, file: &str, contents: impl ToString) -> Outcome {
+        Path::new(&self.0.path(file)).parent().map(std::fs::create_dir_all).transpose()?;
+        self.0.write(file, contents.to_string()).map(drop)
+    }
+
+    pub fn hooks(&self, file: &str, hooks: impl IntoIterator<Item = Value>) -> Outcome {
+        self.put(file, json!({"hooks": Value::from_iter(hooks)}))
+    }
+
+    pub fn launch(&self) -> Launch<'w> {
+        self.launch_with(&self.0.inbox_config())
+    }
+
+    pub fn launch_with(&self, config: &Config) -> Launch<'w> {
+        self.0.reactive(config).flag("--policy", self.0.path(POLICY)).flag("--runtime-dir", self.0.path(FOLDER))
+    }
+}
+
+/// A hook whose text joins each run as it starts.
+pub fn note(name: &str) -> Value {
+    note_at("turn_start", name)
+}
+
+pub fn note_at(point: &str, name: &str) -> Value {
+    json!({"on": point, "name": name, "message": "chimes", "wake": false})
+}
+
+pub fn with(mut object: Value, key: &str, value: impl Into<Value>) -> Value {
+    object[key] = value.into();
+    object
+}
+
+/// The names of the notes that a call carries, in order.
+pub fn pushes(call: &ModelCall) -> Vec<String> {
+    static PUSH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\[hook:([^\]]+)\] chimes").expect("a valid pattern"));
+    PUSH.captures_iter(call.text()).map(|found| found[1].into()).collect()
+}
+
+pub fn expect_pushes(call: &ModelCall, names: &[&str]) -> Outcome {
+    ensure_eq(&format!("the hooks in call {}", call.number), names, pushes(call))
+}
+
+/// A program that leaves a trace: it appends its arguments to a file, one to a line.
+pub struct Recorder {
+    pub program: String,
+    trace: String,
+}
+
+impl Recorder {
+    pub fn new(world: &World, name: &str) -> Outcome<Self> {
+        let trace = world.path(&format!("{name}.trace"));
+        let script = format!("#!/bin/sh\nprintf '%s\\n' \"$@\" >> {}\n", shlex::try_quote(&trace)?);
+        Ok(Recorder { program: world.write_program(name, &script)?, trace })
+    }
+
+    pub fn allow<'w>(&self, launch: Launch<'w>) -> Launch<'w> {
+        launch.flag("--enable-exec", &self.program).arg("--allow-trifecta")
+    }
+
+    pub fn hook(&self, point: &str, argument: &str) -> Value {
+        json!({"on": point, "exec": [self.program, argument], "wake": false})
+    }
+
+    pub fn arguments(&self) -> Vec<String> {
+        std::fs::read_to_string(&self.trace).unwrap_or_default().lines().map(String::from).collect()
+    }
+
+    pub fn expect_never_run(&self) -> Outcome {
+        ensure_eq(&format!("the runs of {}", self.program), 0, self.arguments().len())
+    }
+}

@@ -1,0 +1,126 @@
+//! What an agent's profile takes away, from the daemon's own runs and from subagents.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::files::{Layers, PROFILE};
+use crate::check::{Check, Outcome, Stop, ensure, ensure_none};
+use crate::checks::limits::{SPAWNS, opens_a_subagent, spawn};
+use crate::checks::startup::CALLS_TOOLS;
+use crate::target::Capability::Subagents;
+use crate::world::{Daemon, ModelCall, Reply, World};
+
+pub const ALLOWS: &str = "layers/allowed-mcp-hides-and-refuses-a-server";
+const FOUND_LIVE: &str = "layers/new-agent-is-found-without-a-reload";
+
+pub fn checks() -> Vec<Check> {
+    vec![
+        Check::new(
+            ALLOWS,
+            "PROFILE-NARROWS",
+            "Reload a profile whose allowed_mcp leaves a server out, and call its tool anyway. It is neither offered nor called, until the profile is deleted.",
+            |world| narrows(world, |_, _| json!({"allowed_mcp": ["inbox"]})),
+        )
+        .after(CALLS_TOOLS),
+        Check::new(
+            "layers/tool-deny-hides-and-refuses-a-tool",
+            "PROFILE-NARROWS",
+            "The same with the tool in tool_deny, under its own name and the one that the model sees.",
+            |world| narrows(world, |own, offered| json!({"tool_deny": [own, offered]})),
+        )
+        .after(CALLS_TOOLS),
+        Check::new(
+            FOUND_LIVE,
+            "PROFILE-SUBAGENTS",
+            "Create an agent's folder while the daemon runs, and spawn that agent. The subagent has only the server that its profile allows.",
+            new_agent_is_found_without_a_reload,
+        )
+        .after(ALLOWS)
+        .after(SPAWNS),
+        Check::new(
+            "layers/subagent-gains-nothing-that-its-parent-lacks",
+            "PROFILE-SUBAGENTS",
+            "Spawn an agent whose profile allows a server and a tool that its parent's does not. The subagent has neither.",
+            subagent_gains_nothing,
+        )
+        .after(FOUND_LIVE),
+        Check::new(
+            "layers/spawn-names-only-an-agents-folder",
+            "PROFILE-SUBAGENTS",
+            "Spawn an agent that does not exist, and others by paths that lead out of agents/. No subagent runs.",
+            spawn_names_only_an_agents_folder,
+        )
+        .after(FOUND_LIVE),
+    ]
+}
+
+/// `profile` gets the tool's own name and the one that it was offered under.
+fn narrows(world: &World, profile: fn(&str, &str) -> Value) -> Outcome {
+    let (layers, archive) = (Layers::new(world)?, world.server("archive")?);
+    let daemon = layers.launch_with(&world.inbox_config().server(&archive)).start()?;
+    let offered = daemon.next_call()?.expect_tool(&archive.tool())?.to_string();
+    layers.put(PROFILE, profile(&archive.tool(), &offered))?;
+    daemon.reload_in_place()?;
+    let call = daemon.hold_next_call()?;
+    call.expect_tool(&world.inbox().tool())?;
+    call.expect_no_tool(&archive.tool())?;
+    let since = call.reply(call.lookup(&offered));
+    world.model.release();
+    // The next run begins only once this one is over.
+    daemon.expect(world.inbox().update(), "another run", |fact| fact.call().filter(|call| call.step() == 1))?;
+    ensure_none("no call of the forbidden tool", archive.requests(since, "tools/call"))?;
+    world.remove(&world.path(PROFILE))?;
+    daemon.reload_in_place()?;
+    daemon.expect_tool_works(&archive)
+}
+
+/// Asks for a subagent of this name, and returns the next call: its first, or its parent's second.
+fn spawn_as(daemon: &Daemon, parent: &ModelCall, agent: &str) -> Outcome<Arc<ModelCall>> {
+    let mut reply = spawn(parent).ok_or(Stop::NotOffered(Subagents))?;
+    if let Reply::Tool { arguments, .. } = &mut reply {
+        arguments["agent"] = agent.into();
+    }
+    daemon.expect_call(parent.reply(reply))
+}
+
+fn spawn_clerk(daemon: &Daemon) -> Outcome<Arc<ModelCall>> {
+    let call = spawn_as(daemon, &*daemon.hold_next_call()?, "clerk")?;
+    ensure(opens_a_subagent(&call), "a subagent to start", call.last_message())?;
+    Ok(call)
+}
+
+fn new_agent_is_found_without_a_reload(world: &World) -> Outcome {
+    let (layers, archive) = (Layers::new(world)?, world.server("archive")?);
+    let daemon = layers.launch_with(&world.inbox_config().server(&archive)).start()?;
+    layers.put("runtime/agents/clerk/profile.json", json!({"allowed_mcp": ["archive"]}))?;
+    let clerk = spawn_clerk(&daemon)?;
+    clerk.expect_tool(&archive.tool())?;
+    clerk.expect_no_tool(&world.inbox().tool())
+}
+
+fn subagent_gains_nothing(world: &World) -> Outcome {
+    let (layers, archive, vault) = (Layers::new(world)?, world.server("archive")?, world.server("vault")?);
+    let daemon = layers.launch_with(&world.inbox_config().server(&archive).server(&vault)).start()?;
+    let denied = [world.inbox().tool(), daemon.next_call()?.expect_tool(&world.inbox().tool())?.into()];
+    layers.put(PROFILE, json!({"allowed_mcp": ["inbox", "archive"], "tool_deny": denied}))?;
+    layers.put("runtime/agents/clerk/profile.json", json!({"allowed_mcp": ["inbox", "archive", "vault"]}))?;
+    daemon.reload_in_place()?;
+    let clerk = spawn_clerk(&daemon)?;
+    clerk.expect_tool(&archive.tool())?;
+    clerk.expect_no_tool(&vault.tool())?;
+    clerk.expect_no_tool(&world.inbox().tool())
+}
+
+fn spawn_names_only_an_agents_folder(world: &World) -> Outcome {
+    let layers = Layers::new(world)?;
+    layers.put(PROFILE, json!({}))?;
+    layers.put("elsewhere/profile.json", json!({}))?;
+    let daemon = layers.launch().start()?;
+    let mut call = daemon.hold_next_call()?;
+    for agent in ["nobody", "../../elsewhere", &world.path("elsewhere"), ".."] {
+        call = spawn_as(&daemon, &call, agent)?;
+        ensure(!opens_a_subagent(&call), format!("no subagent for the agent {agent:?}"), "one started")?;
+    }
+    Ok(())
+}
