@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::files::{HOOKS, Layers, MCP, expect_pushes, note, with};
 use crate::check::{Check, Outcome, ensure, ensure_none};
-use crate::checks::servers::{ADDS, REMOVES};
+use crate::checks::startup::CALLS_TOOLS;
 use crate::world::World;
 
 const COMES_AND_GOES: &str = "layers/runtime-server-comes-and-goes";
@@ -18,8 +18,7 @@ pub fn checks() -> Vec<Check> {
             "Add a server to the runtime folder and remove it, each with SIGHUP. Its tool works and then goes; the config file's server keeps its connection.",
             runtime_server_comes_and_goes,
         )
-        .after(ADDS)
-        .after(REMOVES),
+        .after(CALLS_TOOLS),
         Check::new(
             "layers/runtime-server-cannot-complete-the-trifecta",
             "LAYERS-SERVERS",

@@ -11,8 +11,8 @@ use crate::target::Wire;
 use crate::world::{World, config};
 
 const WORKS: &str = "servers/tool-call-round-trip";
-pub const ADDS: &str = "servers/added-server-is-used";
-pub const REMOVES: &str = "servers/removed-server-is-let-go";
+const ADDS: &str = "servers/added-server-is-used";
+const REMOVES: &str = "servers/removed-server-is-let-go";
 
 pub fn checks() -> Vec<Check> {
     let inventory = [Wire::STDIO, Wire::HTTP].map(|wire| over(wire, inventory(wire)));
