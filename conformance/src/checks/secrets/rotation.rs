@@ -1,7 +1,10 @@
 //! Secret files that change, or go bad, under a running process.
 
+use std::io::Read;
+use std::net::{Ipv4Addr, TcpListener};
+
 use super::{HEADER_FILE, TOKEN_FILE, bearer_reference, put_token, with_token_file};
-use crate::check::{Check, Outcome, ensure_none};
+use crate::check::{Check, Outcome, ensure, ensure_none};
 use crate::checks::after;
 use crate::checks::reload::RELOADS;
 use crate::checks::startup::{CALLS_TOOLS, REACTS};
@@ -16,12 +19,7 @@ pub fn checks() -> Vec<Check> {
         Check::new("secrets/token-rotates-in-a-kubernetes-volume", "SECRET-ROTATES", "Swap a Secret volume's ..data link three times. Each next run has the new token.", token_rotates_in_a_volume).after(ROTATES),
         Check::new("secrets/token-rotates-in-place", "SECRET-ROTATES", "Overwrite the token file with one of the same size and modification time. The next run has the new token.", token_rotates_in_place).after(ROTATES),
         Check::new("secrets/unreadable-token-fails-one-run-only", "SECRET-UNREADABLE", "Delete a daemon's token file and wake it. Nothing is sent. Restore the file: the next run has the new token.", |world| spoiled_token_is_not_sent(world, None)).after(ROTATES),
-        Check::new("secrets/token-with-a-line-break-is-not-sent", "SECRET-LINE-BREAK", "Put CRLF, LF or CR and then a header inside the token. Nothing is sent until the file is mended.", |world| {
-            {
-    let split = |end| Some(format!("{}{end}x-injected: yes", world.secret("split")));
-    ["\r\n", "\n", "\r"].into_iter().try_for_each(|end| spoiled_token_is_not_sent(world, split(end)))
-}
-        }).after(ROTATES),
+        Check::new("secrets/token-with-a-line-break-is-not-sent", "SECRET-LINE-BREAK", "Put CRLF, LF or CR and then a header inside the token. Nothing is sent until the file is mended.", line_break_is_not_sent).after(ROTATES),
         Check::new("secrets/empty-token-is-not-sent", "SECRET-TIDY", "Empty the token file. Nothing is sent until the file is mended.", |world| spoiled_token_is_not_sent(world, Some(String::new()))).after(ROTATES),
         Check::new("secrets/reload-with-a-missing-secret-sends-nothing-wrong", "SECRET-UNREADABLE", "Reload a header that refers to a missing file. Either the reload is rejected whole, or nothing is sent until the file exists.", reload_with_a_missing_secret).after(RELOADS).after(HEADER_FILE),
     ]);
@@ -84,6 +82,32 @@ fn spoiled_token_is_not_sent(world: &World, contents: Option<String>) -> Outcome
         None => world.remove(&world.path("token"))?,
     }
     expect_nothing_until_mended(world, &daemon)
+}
+
+fn line_break_is_not_sent(world: &World) -> Outcome {
+    let split = |end| format!("{}{end}x-injected: yes", world.secret("split"));
+    ["\r\n", "\n", "\r"].into_iter().try_for_each(|end| spoiled_token_is_not_sent(world, Some(split(end))))?;
+    // A lone CR makes the request malformed, so the mock model would never count it as a call.
+    let sent = bytes_sent_with_token(world, &split("\r"))?;
+    ensure(!sent.contains("x-injected"), "no request with a CR inside its token", "one was sent")
+}
+
+/// Runs once against a socket that never answers, and returns whatever was written to it.
+fn bytes_sent_with_token(world: &World, token: &str) -> Outcome<String> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    listener.set_nonblocking(true)?;
+    let endpoint = format!("http://{}/v1/chat/completions", listener.local_addr()?);
+    let launch = world.once(&config()).replace("--intelligence", endpoint);
+    let process = launch.flag("--intelligence-token-file", world.write("token", token)?).spawn()?;
+    // A target that did send waits for an answer, so it is no error if it does not exit.
+    world.timeline.find(process.born, world.patience(), |fact| process.exit_in(fact))?;
+    let mut sent = Vec::new();
+    for mut stream in listener.incoming().map_while(Result::ok) {
+        stream.set_nonblocking(true)?;
+        // What had arrived is kept when the read would block.
+        let _ = stream.read_to_end(&mut sent);
+    }
+    Ok(String::from_utf8_lossy(&sent).into_owned())
 }
 
 /// Wakes the daemon while its secret is unusable, then mends the file. Whatever arrives must have
