@@ -4,6 +4,8 @@ pub mod cases;
 mod events;
 mod in_flight;
 
+use std::time::Duration;
+
 use nix::sys::signal::Signal;
 use nix::sys::stat::Mode;
 
@@ -54,7 +56,7 @@ pub fn checks(corpus: &Corpus) -> Vec<Check> {
             Check::new(
                 "reload/burst-ends-on-the-last-file",
                 "RELOAD-LAST-FILE-WINS",
-                "Write 20 files in a row, each with its SIGHUP. The last model ends up on the wire.",
+                "Write 20 files in a row, each with its SIGHUP, and then 20 more 10 ms apart. Each time, the last model ends up on the wire.",
                 burst_ends_on_the_last_file,
             ),
             Check::new(
@@ -84,7 +86,16 @@ pub fn checks(corpus: &Corpus) -> Vec<Check> {
                 "reload/deleted-file-is-rejected",
                 "RELOAD-ALL-OR-NOTHING",
                 "In loop mode, which needs nothing from the file, delete it and send SIGHUP. It is rejected, and the old model stays.",
-                deleted_file_is_rejected).after(IN_A_LOOP),
+                |world| loss_is_rejected(world, || world.remove(&world.config_path())),
+            )
+            .after(IN_A_LOOP),
+            Check::new(
+                "reload/emptied-file-is-rejected",
+                "FILE-AMBIGUOUS",
+                "In loop mode, which needs nothing from the file, truncate it and send SIGHUP. It is rejected, and the old model stays.",
+                |world| loss_is_rejected(world, || world.write_config_bytes("")),
+            )
+            .after(IN_A_LOOP),
             Check::new(
                 "reload/never-blocks-on-a-pipe",
                 "FILE-PIPE",
@@ -132,13 +143,18 @@ fn works_in(world: &World, mode: &str) -> Outcome {
     daemon.expect(since, "a run with the new model", |fact| fact.call().filter(|call| call.model() == "new")).map(drop)
 }
 
+/// The first burst may be over before the daemon wakes. The second lands among its reloads.
 fn burst_ends_on_the_last_file(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    for number in 1..=20 {
-        daemon.sighup_with(&world.inbox_config().model(&format!("model-{number}")))?;
-    }
-    daemon.await_model("model-20")?;
-    daemon.next_call()?.expect_model("model-20")
+    [("quick", Duration::ZERO), ("spread", Duration::from_millis(10))].into_iter().try_for_each(|(burst, gap)| {
+        for number in 1..=20 {
+            let since = daemon.sighup_with(&world.inbox_config().model(&format!("{burst}-{number}")))?;
+            daemon.look_for(gap, since, "the daemon to be still running", |_| None::<()>)?;
+        }
+        let last = format!("{burst}-20");
+        daemon.await_model(&last)?;
+        daemon.next_call()?.expect_model(&last)
+    })
 }
 
 fn signal_during_a_reload_is_not_lost(world: &World) -> Outcome {
@@ -174,10 +190,11 @@ fn half_written_file_is_rejected(world: &World) -> Outcome {
     daemon.next_call()?.expect_model("new")
 }
 
-fn deleted_file_is_rejected(world: &World) -> Outcome {
+/// A reactive daemon would reject the defaults too, for their lack of a subscription.
+fn loss_is_rejected(world: &World, lose: impl Fn() -> Outcome) -> Outcome {
     let daemon = world.periodic("loop", &config()).spawn()?;
     daemon.expect_call(daemon.born)?;
-    world.remove(&world.config_path())?;
+    lose()?;
     daemon.expect_rejected(daemon.signal(Signal::SIGHUP)?)?;
     daemon.expect_call(world.mark())?.expect_model("old")
 }

@@ -14,7 +14,7 @@ pub fn checks(corpus: &Corpus) -> Vec<Check> {
     vec![
         Check::new("validate/valid-config-logs-config-valid", "VALIDATE-SAYS-VALID", "Validate the smallest config. Stderr holds one config.valid event.", valid_config_logs_config_valid),
         Check::new(SHAPE, "DIAGNOSTIC-SHAPE", "Validate each invalid fixture. Each refusal has a config.invalid line with ts, path, code and msg.", corpus.body(diagnostics_are_json_events)),
-        Check::new("validate/diagnostics-name-the-key", "DIAGNOSTIC-PATH", "Validate each fixture with one error. A diagnostic's path is that key, an ancestor or $, and a stray key or tag is named.", corpus.body(|world, corpus| errors_are_reported(world, corpus, |errors| errors == 1))).after(SHAPE),
+        Check::new("validate/diagnostics-name-the-key", "DIAGNOSTIC-PATH", "Validate each fixture with one error. A diagnostic's path is that key, or else an ancestor or $ with the stray key or tag named.", corpus.body(|world, corpus| errors_are_reported(world, corpus, |errors| errors == 1))).after(SHAPE),
         Check::new("validate/diagnostics-use-the-fixed-codes", "DIAGNOSTIC-CODES", "Validate each fixture whose one error has a code that the RFC fixes. A diagnostic has that code.", corpus.body(diagnostics_use_the_fixed_codes)).after(SHAPE),
         Check::new("validate/every-error-is-reported-in-one-pass", "DIAGNOSTIC-ALL", "Validate each fixture with several errors. Each error has a diagnostic of its own.", corpus.body(|world, corpus| errors_are_reported(world, corpus, |errors| errors > 1))).after(SHAPE),
         Check::new("validate/restart-only-keys-draw-a-warning", "RESTART-KEY-WARNS", "Validate each fixture that sets a restart-only key. A config.warn event names the key.", corpus.body(restart_only_keys_draw_a_warning)).after("validate/accepts-mode-in-the-file"),
@@ -79,7 +79,9 @@ fn each_has_its_own(errors: &[ExpectedError], diagnostics: &[&Event]) -> bool {
 fn reports(diagnostic: &Event, error: &ExpectedError) -> bool {
     let (said, meant) = (segments(diagnostic.text("path")), segments(&error.path));
     let on_the_path = said.iter().zip(&meant).all(|(said, meant)| said == meant);
-    on_the_path && error.names.as_ref().is_none_or(|word| diagnostic.line().contains(word))
+    // An exact path needs no quotation, which a target may withhold in case it is a secret.
+    let is_exact = said.len() >= meant.len();
+    on_the_path && (is_exact || error.names.as_ref().is_none_or(|word| diagnostic.line().contains(word)))
 }
 
 /// `$` has none, so it is everything's ancestor.
