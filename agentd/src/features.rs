@@ -4,6 +4,7 @@ pub const HOT_RELOAD: bool = cfg!(feature = "hot-reload");
 pub const CONFIG_WATCH: bool = cfg!(feature = "config-watch");
 pub const CONFIG_YAML: bool = cfg!(feature = "config-yaml");
 pub const CRON: bool = cfg!(feature = "cron");
+pub const RUNTIME_LAYERS: bool = cfg!(feature = "runtime-layers");
 pub const TLS: bool = cfg!(feature = "tls");
 
 /// The names of the cargo features that are on.
@@ -14,6 +15,7 @@ pub fn enabled() -> Vec<&'static str> {
         ("config-yaml", CONFIG_YAML),
         ("cron", CRON),
         ("tls", TLS),
+        ("runtime-layers", RUNTIME_LAYERS),
     ];
     all.into_iter().filter_map(|(name, on)| on.then_some(name)).collect()
 }

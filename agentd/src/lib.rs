@@ -22,6 +22,8 @@ mod cron;
 mod exit;
 mod features;
 mod intel;
+#[cfg_attr(not(feature = "runtime-layers"), path = "absent/layers.rs")]
+mod layers;
 mod log;
 mod manifest;
 mod mcp;

@@ -50,6 +50,7 @@ pub fn build(config: &Config, run_id: &str) -> Value {
             "config_watch": features::CONFIG_WATCH,
             "config_yaml": features::CONFIG_YAML,
             "tls": features::TLS,
+            "runtime_layers": features::RUNTIME_LAYERS,
             "operator_tools": control::operator_methods(),
             "management": address_or_false(config.serve_mcp.as_ref().map(Url::to_string)),
             "metrics": address_or_false(config.pod.metrics_addr.clone()),

@@ -40,7 +40,8 @@ pub fn call(allowed: &[String], arguments: &Value, deadline: &Deadline) -> Resul
         .map_err(|error| format!("the program could not be run: {error}"))
 }
 
-fn execute(program: &str, args: &[String], deadline: &Deadline) -> io::Result<ToolResult> {
+/// The caller must have checked that `program` is allowed.
+pub fn execute(program: &str, args: &[String], deadline: &Deadline) -> io::Result<ToolResult> {
     let (pipe, writer) = io::pipe()?;
     let (collected, output) = wait::oneshot();
     wait::spawn("exec-output", move || {

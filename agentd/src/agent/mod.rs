@@ -10,6 +10,8 @@ use std::sync::Arc;
 use std::{fmt, io};
 
 pub use budget::Limit;
+#[cfg(feature = "runtime-layers")]
+pub use exec::execute;
 pub use gate::{Controls, Gate, Snapshot};
 pub use run::{Outcome, Run};
 pub use toolbox::{SPAWN_DESCRIPTION, spawn_schema};

@@ -10,8 +10,9 @@ use super::budget::{Budget, Limit};
 use super::gate::Step;
 use super::toolbox::{Target, Toolbox};
 use super::{Resource, RunError, Runtime, Task, exec};
-use crate::config::{Config, Level};
+use crate::config::{Config, Level, Mode};
 use crate::intel::{self, Exchange, IntelError, Prompt, Reply, Retry, ToolCall, ToolResult};
+use crate::layers::{Point, Role};
 use crate::log::{self, event};
 use crate::secret::Redactor;
 use crate::wait::{Cancel, Deadline};
@@ -30,6 +31,7 @@ pub struct Run {
     deadline: Deadline,
     subagents: u32,
     history: Vec<Exchange>,
+    role: Role,
 }
 
 pub struct Outcome {
@@ -47,7 +49,7 @@ enum Progress {
 
 impl Run {
     /// Mints the budgets and starts the clock.
-    pub fn new(runtime: Arc<Runtime>, path: String, config: &Config, cancel: &Cancel) -> Self {
+    pub fn new(runtime: Arc<Runtime>, path: String, config: &Config, cancel: &Cancel, role: Role) -> Self {
         Self {
             runtime,
             path,
@@ -55,6 +57,7 @@ impl Run {
             deadline: cancel.deadline(config.deadline()),
             subagents: 0,
             history: Vec::new(),
+            role,
         }
     }
 
@@ -62,7 +65,9 @@ impl Run {
     pub fn execute(&mut self, task: Task, end_event: &str) -> Outcome {
         log::act_as(&self.path);
         let task = self.wording(task);
+        let task = self.role.begin_turn(task, self.runtime.gate.config().mode == Mode::Once, &self.deadline);
         let result = self.answer(&task);
+        self.role.end_turn(status(&result));
         match &result {
             Err(RunError::Spent(limit)) => log_limit(*limit),
             Err(RunError::Deadline) => event!(Warn, "limit.exceeded", limit = "deadline_secs"),
@@ -127,7 +132,7 @@ impl Run {
         let config = Arc::clone(&snapshot.config);
         self.budget.allow_step(&config).map_err(RunError::Spent)?;
 
-        let toolbox = Toolbox::new(&snapshot);
+        let toolbox = Toolbox::new(&snapshot).fitted(&self.role, &config);
         let reply = match self.ask(&config, &Prompt { task, history: &self.history, tools: &toolbox.offers() }) {
             Ok(reply) => reply,
             Err(error) => return Ok(Progress::Failed(error)),
@@ -173,12 +178,19 @@ impl Run {
         let began = Instant::now();
         let (server, tool) = target.as_ref().map_or((None, "unknown"), Target::names);
         event!(Info, "tool.call", server = server, tool = tool);
+        let facts = [("server", json!(server)), ("tool", json!(tool))];
+        if target.is_some() {
+            self.role.fire(Point::SkillStart, &facts, &self.deadline);
+        }
         let mut logged_error = None;
         let result = match &target {
             None => Err(format!("there is no tool named {}", call.name)),
             Some(_) if !call.arguments.is_object() => Err("the arguments must be a JSON object".into()),
             Some(Target::Subagent) => {
                 self.spawn(&call.arguments, step).map(|text| ToolResult { text, is_error: false })
+            }
+            Some(Target::AddHook) => {
+                self.role.add_hook(&call.arguments, &self.deadline).map(|text| ToolResult { text, is_error: false })
             }
             Some(Target::Exec) => exec::call(&config.enable_exec, &call.arguments, &self.deadline),
             Some(Target::Server(server, tool)) => server.call(tool, &call.arguments, &self.deadline).map_err(|error| {
@@ -197,6 +209,10 @@ impl Run {
             error = logged_error,
             ms = clock::millis(began.elapsed())
         );
+        if target.is_some() {
+            let facts = [&facts[..], &[("is_error", json!(result.is_error))]].concat();
+            self.role.fire(Point::SkillEnd, &facts, &self.deadline);
+        }
         result
     }
 
@@ -207,6 +223,9 @@ impl Run {
             instruction: Some(instruction.ok_or("'instruction' must be a non-empty string")?.into()),
             resource: None,
         };
+        let agent = Some(&arguments["agent"]).filter(|agent| !agent.is_null());
+        let agent = agent.map(|agent| agent.as_str().ok_or("'agent' must be a string")).transpose()?;
+        let role = self.role.for_subagent(agent)?;
         let config = self.runtime.gate.admit_subagent()?;
         let budget = self.budget.allow_subagent(&config).map_err(|limit| {
             log_limit(limit);
@@ -220,9 +239,12 @@ impl Run {
             deadline: self.deadline.within(config.deadline()),
             subagents: 0,
             history: Vec::new(),
+            role,
         };
         metrics::SUBAGENTS.add(1);
         event!(Info, "subagent.spawn", handle = subagent.path);
+        let who = ("subagent_name", json!(subagent.role.agent_name()));
+        self.role.fire(Point::TaskStart, std::slice::from_ref(&who), &self.deadline);
         // It gets a thread for the sake of its stack, since `max_depth` may be any number.
         let work = || subagent.execute(task, "subagent.exit").result;
         let result = step.at_boundary(|| {
@@ -233,8 +255,13 @@ impl Run {
             })
         });
         self.budget.settle(&subagent.budget);
+        self.role.fire(Point::TaskEnd, &[who, ("status", json!(status(&result)))], &self.deadline);
         result.map_err(|error| format!("the subagent gave no answer: {error}"))
     }
+}
+
+fn status(result: &Result<String, RunError>) -> &'static str {
+    result.as_ref().err().map_or("done", RunError::status)
 }
 
 fn retry_pause(error: &IntelError, failures: u32) -> Option<Duration> {

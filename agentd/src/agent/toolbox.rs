@@ -8,7 +8,10 @@ use serde_json::{Value, json};
 
 use super::exec;
 use super::gate::Snapshot;
+use crate::config::Config;
+use crate::features;
 use crate::intel::ToolOffer;
+use crate::layers::Role;
 use crate::mcp::{Server, Tool};
 
 pub const SPAWN_DESCRIPTION: &str =
@@ -22,6 +25,7 @@ const MAX_PREFIX_BYTES: usize = 24;
 pub enum Target {
     Subagent,
     Exec,
+    AddHook,
     Server(Arc<Server>, Arc<Tool>),
 }
 
@@ -54,6 +58,16 @@ impl Toolbox {
         Self { tools }
     }
 
+    /// The tools that `role` has. One that it lacks is neither offered nor found.
+    pub fn fitted(mut self, role: &Role, config: &Config) -> Self {
+        self.tools.extend(role.hook_tool().map(|tool| (tool.name.clone(), Arc::new(tool), Target::AddHook)));
+        self.tools.retain(|(offered_name, tool, target)| {
+            let (server, logged_name) = target.names();
+            role.allows(config, server, &[&tool.name, logged_name, offered_name])
+        });
+        self
+    }
+
     pub fn offers(&self) -> Vec<ToolOffer<'_>> {
         self.tools
             .iter()
@@ -72,17 +86,23 @@ impl Target {
         match self {
             Self::Subagent => (None, "subagent.spawn"),
             Self::Exec => (None, "exec"),
+            Self::AddHook => (None, "hooks_add"),
             Self::Server(server, tool) => (Some(&server.name), &tool.name[..tool.name.floor_char_boundary(128)]),
         }
     }
 }
 
 pub fn spawn_schema() -> Value {
-    json!({
+    let mut schema = json!({
         "type": "object",
         "properties": {"instruction": {"type": "string", "description": "What the subagent is to do."}},
         "required": ["instruction"],
-    })
+    });
+    if features::RUNTIME_LAYERS {
+        let description = "Optional: the name of a configured agent, whose profile narrows the subagent's tools.";
+        schema["properties"]["agent"] = json!({"type": "string", "description": description});
+    }
+    schema
 }
 
 /// `server__tool`, fitted to `[A-Za-z0-9_-]{1,64}`. A hash of the true names keeps it unique.

@@ -41,6 +41,7 @@ fn is_built_in(setting: &Setting) -> bool {
         "--watch-config" => features::CONFIG_WATCH,
         "--cron" => features::CRON,
         "--serve-cert" | "--serve-key" | "--serve-client-ca" | "--tls-ca" => features::TLS,
+        "--policy" | "--runtime-dir" | "--agent" | "--policy-schema" | "--runtime-schema" => features::RUNTIME_LAYERS,
         _ => true,
     }
 }

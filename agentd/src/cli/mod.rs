@@ -10,9 +10,11 @@ use serde_json::json;
 
 pub use crate::exit::Exit;
 
+use crate::config::place::Place;
 use crate::config::settings::{AGAINST, CAPABILITIES, CONFIG_SCHEMA, FILE_ONLY, HELP, VALIDATE_CONFIG, VERSION};
+use crate::config::settings::{POLICY_SCHEMA, RUNTIME_SCHEMA};
 use crate::config::{self, Diagnostic, Inputs, Level, LogFormat, Scope};
-use crate::{clock, log, manifest, supervisor};
+use crate::{clock, layers, log, manifest, supervisor};
 
 /// Does what the arguments, without the program's name, and the environment ask.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> Exit {
@@ -35,6 +37,12 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> Exit {
     if inputs.is_on(&CONFIG_SCHEMA) {
         return print(&format!("{:#}", config::schema()));
     }
+    if inputs.is_on(&POLICY_SCHEMA) || inputs.is_on(&RUNTIME_SCHEMA) {
+        return match if inputs.is_on(&POLICY_SCHEMA) { layers::policy_schema() } else { layers::runtime_schema() } {
+            Ok(schema) => print(&format!("{schema:#}")),
+            Err(problem) => refuse(&Place::NOWHERE.diagnose(problem), format),
+        };
+    }
     if inputs.is_on(&CAPABILITIES) {
         // A control plane asks before it has a config, so what is missing or wrong takes its default.
         let config = config::load(&inputs, Scope::FileOnly).config;
@@ -46,10 +54,13 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> Exit {
 /// `--validate-config` (RFC 0017 §4.1).
 fn validate(inputs: &Inputs, format: LogFormat) -> Exit {
     let scope = if inputs.is_on(&FILE_ONLY) { Scope::FileOnly } else { Scope::Pod };
-    let (loaded, changed) = match inputs.text(&AGAINST) {
+    let (mut loaded, changed) = match inputs.text(&AGAINST) {
         Some(old) => config::load_against(inputs, scope, old),
         None => (config::load(inputs, scope), None),
     };
+    // A start would go on without a bad runtime file, but a reload would not.
+    let runtime_faults = layers::load(inputs, scope, &mut loaded);
+    loaded.diagnostics.extend(runtime_faults);
     let mut report: String = loaded.diagnostics.iter().map(|diagnostic| render(diagnostic, format)).collect();
     if loaded.is_valid() {
         report += &match (format, changed) {

@@ -56,16 +56,16 @@ macro_rules! describe {
                 $(
                     let mut property = <$type as Describe>::schema(defs);
                     property["description"] = concat!($($field_doc),*).trim().into();
-                    $(super::settings::$setting.annotate(&mut property);)?
+                    $($crate::config::settings::$setting.annotate(&mut property);)?
                     properties.insert(stringify!($field).into(), property);
                 )+
-                super::describe::define(defs, $title, concat!($($doc),*), properties, &[$($required),*])
+                $crate::config::describe::define(defs, $title, concat!($($doc),*), properties, &[$($required),*])
             }
 
             fn read(place: &Place<'_>, report: &mut Report) -> Option<Self> {
                 let mut value = Self::default();
                 let keys = &[$(stringify!($field)),+];
-                super::describe::read_object(place, keys, &[$($required),*], report, |key, place, report| {
+                $crate::config::describe::read_object(place, keys, &[$($required),*], report, |key, place, report| {
                     $(if key == stringify!($field) {
                         value.$field = Describe::read(place, report);
                     })+
@@ -75,7 +75,7 @@ macro_rules! describe {
         }
     };
 }
-pub(super) use describe;
+pub(crate) use describe;
 
 /// Adds a closed object to `$defs`, and returns a reference to it.
 pub fn define(defs: &mut Defs, title: &str, doc: &str, properties: Defs, required: &[&str]) -> Value {
@@ -246,10 +246,10 @@ fn members<'a>(place: &Place<'a>, report: &mut Report) -> Option<&'a [Member<'a>
 }
 
 /// Names the type that was found, never the value.
-fn mismatch<T>(place: &Place<'_>, expected: &str, report: &mut Report) -> Option<T> {
+pub fn mismatch<T>(place: &Place<'_>, expected: &str, report: &mut Report) -> Option<T> {
     let found = match place.data()? {
         Data::Null => "null",
-        Data::Bool => "a boolean",
+        Data::Bool(_) => "a boolean",
         Data::Integer(_) | Data::Real(_) => "a number",
         Data::String(_) => "a string",
         Data::Array(_) => "an array",

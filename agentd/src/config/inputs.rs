@@ -28,7 +28,7 @@ pub struct Inputs {
 }
 
 /// One flag or variable.
-pub(super) struct Given {
+pub(crate) struct Given {
     setting: &'static Setting,
     name: &'static str,
     pub layer: Layer,
@@ -90,7 +90,7 @@ impl Inputs {
         self.given.iter().filter(move |given| std::ptr::eq(given.setting, setting))
     }
 
-    pub(super) fn winner(&self, setting: &Setting) -> Option<&Given> {
+    pub(crate) fn winner(&self, setting: &Setting) -> Option<&Given> {
         self.all(setting).last()
     }
 

@@ -155,7 +155,7 @@ fn parse_tag_flag(given: &Given) -> Result<(&str, Vec<Tag>), Problem> {
     Ok((name, tags.split(',').map(|tag| Tag::from_text(tag.trim())).collect::<Result<_, _>>()?))
 }
 
-fn duplicate_server(name: &str) -> Problem {
+pub fn duplicate_server(name: &str) -> Problem {
     Problem::new(Code::DuplicateServer, format!("duplicate server name '{}'", conceal(name)))
 }
 

@@ -2,22 +2,22 @@
 //!
 //! Startup, `--validate-config` and reload all call [`Files::evaluate`], so they cannot disagree.
 
-mod describe;
-mod diagnostic;
+pub(crate) mod describe;
+pub(crate) mod diagnostic;
 mod diff;
-mod document;
-mod file;
+pub(crate) mod document;
+pub(crate) mod file;
 mod headers;
 mod inputs;
-mod inventory;
-mod place;
+pub(crate) mod inventory;
+pub(crate) mod place;
 mod resolve;
 mod resolved;
-mod rules;
-mod servers;
+pub(crate) mod rules;
+pub(crate) mod servers;
 pub mod settings;
-mod values;
-mod words;
+pub(crate) mod values;
+pub(crate) mod words;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 

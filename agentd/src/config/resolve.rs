@@ -92,6 +92,7 @@ impl<'a> Layers<'a> {
                 .pick(&set::DRAIN_TIMEOUT, file.drain_timeout_secs)
                 .unwrap_or(default.drain_timeout_secs),
             pod: self.pod(),
+            layers: default.layers,
             provenance: Vec::new(),
         }
     }

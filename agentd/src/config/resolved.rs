@@ -1,6 +1,7 @@
 //! The resolved config: what the daemon runs on, and its defaults.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -13,10 +14,11 @@ use super::values::Timeout;
 use super::words::{Dialect, Level, Mode, Tag};
 use crate::cron::Cron;
 use crate::http::{Identity, Url};
+use crate::layers::Layers;
 use crate::secret::SecretSource;
 
 /// Fields are named after the file's keys.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Config {
     pub model: Option<String>,
     pub max_tokens: u64,
@@ -32,6 +34,7 @@ pub struct Config {
     pub enable_exec: Vec<String>,
     pub drain_timeout_secs: Timeout,
     pub pod: Pod,
+    pub layers: Arc<Layers>,
     /// The layer that set each dotted key. A key that is not here has its default.
     pub(super) provenance: Vec<(&'static str, Layer)>,
 }
@@ -46,7 +49,7 @@ pub struct Limits {
 }
 
 /// Settings that only a flag or a variable can give, so that no reload changes them.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Pod {
     pub instruction: Option<String>,
     pub interval: Option<Duration>,
@@ -89,6 +92,7 @@ impl Default for Config {
             enable_exec: Vec::new(),
             drain_timeout_secs: Timeout(Duration::from_secs(25)),
             pod: Pod::default(),
+            layers: Arc::default(),
             provenance: Vec::new(),
         }
     }
@@ -112,6 +116,12 @@ impl Config {
         self.serve_mcp.as_ref().filter(|url| url.secure)?;
         let Pod { serve_cert, serve_key, serve_client_ca, .. } = &self.pod;
         Some(Identity { cert: serve_cert.clone()?, key: serve_key.clone()?, client_ca: serve_client_ca.clone() })
+    }
+
+    /// Adds the servers of a runtime file.
+    pub fn add_servers(&mut self, servers: Vec<ServerSpec>) {
+        self.provenance.extend(servers.first().map(|_| ("mcp_servers", Layer::File)));
+        self.mcp_servers.extend(servers);
     }
 
     /// The trifecta tags of the whole process.

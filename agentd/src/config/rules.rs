@@ -66,16 +66,20 @@ fn watch(config: &Config, layers: &mut Layers<'_>) {
 }
 
 fn trifecta(config: &Config, layers: &mut Layers<'_>) {
+    if let Some(problem) = trifecta_problem(config) {
+        layers.blame(&set::MCP, problem);
+    }
+}
+
+pub fn trifecta_problem(config: &Config) -> Option<Problem> {
     if !config.pod.allow_trifecta && config.tags().len() == Tag::VALUES.len() {
         let problem = Problem::new(
             Code::Trifecta,
             "untrusted_input, sensitive and egress meet in one process, which needs --allow-trifecta",
         );
-        layers.blame(
-            &set::MCP,
-            problem.hint("an untagged server counts as untrusted_input, and exec as sensitive and egress"),
-        );
+        return Some(problem.hint("an untagged server counts as untrusted_input, and exec as sensitive and egress"));
     }
+    None
 }
 
 fn timeouts(config: &Config, layers: &mut Layers<'_>) {

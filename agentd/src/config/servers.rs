@@ -58,7 +58,7 @@ pub struct Subscription {
 impl ServerSpec {
     /// Checks that the keys of a file's server fit together. A server with faults still gives a
     /// spec if it has a name, so that its subscriptions are not reported as well.
-    pub(super) fn from_file(file: ServerFile, place: &Place<'_>, report: &mut Report) -> Option<Self> {
+    pub(crate) fn from_file(file: ServerFile, place: &Place<'_>, report: &mut Report) -> Option<Self> {
         let is_set = |key| place.entry(key).is_set();
         let (kind, foreign_keys): (_, &[_]) = match (is_set("command"), is_set("endpoint")) {
             (true, _) => (Some(TransportKind::Stdio), &["endpoint", "headers"]),

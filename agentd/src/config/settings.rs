@@ -93,6 +93,10 @@ settings! {
     AGAINST: "--against" "OLD" [];
     /// Print the config file's JSON Schema and exit.
     CONFIG_SCHEMA: "--config-schema" "" [];
+    /// Print the policy's JSON Schema and exit (feature runtime-layers).
+    POLICY_SCHEMA: "--policy-schema" "" [];
+    /// Print the runtime files' JSON Schema and exit (feature runtime-layers).
+    RUNTIME_SCHEMA: "--runtime-schema" "" [];
     /// Print the capabilities manifest and exit.
     CAPABILITIES: "--capabilities" "" [];
     /// Print this help and exit.
@@ -182,4 +186,10 @@ settings! {
     SERVE_BEARER_FILE: "--serve-bearer-file" "FILE" ["AGENT_SERVE_BEARER_FILE"];
     /// Authorities to trust for outbound HTTPS, besides the public roots.
     TLS_CA: "--tls-ca" "FILE" ["AGENT_TLS_CA"];
+    /// Hooks, jobs and permissions that only a restart can change (feature runtime-layers).
+    POLICY: "--policy" "FILE" ["AGENT_POLICY"];
+    /// A folder of servers, jobs, hooks and agents, read at each reload (feature runtime-layers).
+    RUNTIME_DIR: "--runtime-dir" "DIR" ["AGENT_RUNTIME_DIR"];
+    /// The daemon's own agent in that folder; default unless set (feature runtime-layers).
+    AGENT: "--agent" "NAME" ["AGENT_AGENT"];
 }

@@ -39,7 +39,7 @@ macro_rules! words {
         }
     };
 }
-pub(super) use words;
+pub(crate) use words;
 
 words! {
     /// From the most severe to the most verbose.

@@ -18,7 +18,7 @@ pub enum Command {
     Hold { paused: bool },
     Cancel { handle: Option<String> },
     Reload,
-    Spawn { instruction: String, detach: bool },
+    Spawn { instruction: String, detach: bool, agent: Option<String> },
 }
 
 /// Where the supervisor sends a command's result. It is dropped if a drain or a cancel overtakes it.
@@ -47,6 +47,7 @@ impl Command {
                 let instruction = arguments["instruction"].as_str().filter(|text| !text.trim().is_empty());
                 Self::Spawn {
                     instruction: instruction.ok_or_else(|| invalid("instruction"))?.into(),
+                    agent: optional(arguments, "agent", Value::as_str)?.map(str::to_owned),
                     detach: optional(arguments, "detach", Value::as_bool)?.unwrap_or(false),
                 }
             }
@@ -68,6 +69,11 @@ pub(super) fn tools() -> Value {
 /// The result of `subagent.spawn` with `detach`.
 pub fn run_accepted(handle: &str) -> Value {
     tool_result(handle, "accepted", handle, false)
+}
+
+/// The result of `subagent.spawn` with an agent that cannot run.
+pub fn run_refused(handle: &str, reason: &str) -> Value {
+    tool_result(handle, "refused", reason, true)
 }
 
 /// The result of `subagent.spawn` once its run has ended.

@@ -13,7 +13,7 @@ use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-pub use commands::{Answer, Command, operator_methods, run_accepted, run_result};
+pub use commands::{Answer, Command, operator_methods, run_accepted, run_refused, run_result};
 
 use crate::config::Config;
 use crate::http::server::Listener;

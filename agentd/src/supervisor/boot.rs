@@ -18,7 +18,7 @@ use crate::log::{self, event};
 use crate::sys::signals::{Signal, Signals};
 use crate::text::Pipes;
 use crate::tls::Connector;
-use crate::{child, clock, features, sys, wait, watch};
+use crate::{child, clock, features, layers, sys, wait, watch};
 
 const EVENT_BACKLOG: usize = 64;
 
@@ -33,10 +33,13 @@ pub fn start(inputs: Inputs, format: LogFormat) -> Result<Exit, Box<Diagnostic>>
         if features::HOT_RELOAD { signals.catch(Signal::Hangup).map(|()| signals) } else { Ok(signals) }
     });
     let files = Files::read(&inputs, Pipes::Wait);
-    let loaded = files.evaluate(&inputs, Scope::Pod);
+    let mut loaded = files.evaluate(&inputs, Scope::Pod);
+    let dropped = layers::load(&inputs, Scope::Pod, &mut loaded);
     if let Some(error) = loaded.errors().next() {
         return Err(error.clone().into());
     }
+    // From here they are logged as warnings: a bad runtime file must not stop a start.
+    loaded.diagnostics.extend(dropped);
     let fingerprint = if loaded.config.pod.watch_config { files.fingerprint() } else { None };
     drop(files);
 

@@ -116,6 +116,10 @@ impl Fleet {
         self.in_standing(Standing::Connecting) == 0 && !self.leaving.values().any(|leaver| leaver.is_stopping)
     }
 
+    pub fn is_up(&self, name: &str) -> bool {
+        self.members.iter().any(|known| known.spec.name == name && known.standing == Standing::Up)
+    }
+
     pub fn has_failure(&self) -> bool {
         self.is_short || self.in_standing(Standing::Down) > 0
     }

@@ -7,6 +7,7 @@
 mod boot;
 mod drain;
 mod fleet;
+mod layered;
 mod operator;
 mod queue;
 mod reconfigure;
@@ -47,6 +48,8 @@ enum Event {
     StepsQuiet,
     RunEnded(String, Outcome),
     Operator(Command, Answer),
+    /// The hooks of `session_start` or `session_end` have all fired.
+    SessionHooksRan,
 }
 
 /// Other threads' way to the reactor. It is bounded, so a peer that floods is made to wait; the
@@ -108,6 +111,7 @@ impl Supervisor {
             Event::FileTouched => self.reload_if_files_differ(),
             Event::Server(id, news) => self.hear(id, news),
             Event::StepsQuiet => {}
+            Event::SessionHooksRan => self.runs.session.settle(),
             Event::RunEnded(handle, outcome) => self.end_run(&handle, outcome, now),
             Event::Operator(command, answer) => self.obey(command, answer, now),
         }
@@ -121,6 +125,7 @@ impl Supervisor {
         }
         if self.is_serving() {
             self.advance_reload(now);
+            self.advance_layers(now);
             if self.schedule.as_mut().is_some_and(|schedule| schedule.is_due(now, SystemTime::now())) {
                 self.runs.trigger(Cause::Schedule, Work::Instruction);
             }
@@ -132,6 +137,7 @@ impl Supervisor {
             }
         }
         self.surfaces.set_ready(self.is_serving() && !self.lame_duck);
+        self.close_session(now);
         self.advance_drain(now)
     }
 
@@ -144,6 +150,7 @@ impl Supervisor {
         [self.starting_until, self.reload.next_wake(), self.subscriptions.next_wake(), queued, scheduled]
             .into_iter()
             .flatten()
+            .chain(self.next_job(now))
             .min()
     }
 
@@ -152,7 +159,7 @@ impl Supervisor {
     }
 
     fn may_start_runs(&self) -> bool {
-        self.is_serving() && !self.controls().holding
+        self.is_serving() && !self.controls().holding && !self.runs.session.is_busy()
     }
 
     fn is_settled(&self) -> bool {
@@ -188,6 +195,7 @@ impl Supervisor {
         self.starting_until = None;
         self.surfaces.set_ready(!self.lame_duck);
         event!(Info, "proc.ready", mode = self.config.mode);
+        self.open_session();
         match self.config.mode {
             Mode::Once => self.runs.trigger(Cause::Once, Work::Instruction),
             Mode::Loop => self.runs.trigger(Cause::Loop, Work::Instruction),
@@ -271,6 +279,7 @@ impl Supervisor {
     fn advance_drain(&mut self, now: Instant) -> Option<Exit> {
         loop {
             let facts = drain::Facts { runs: self.runs.in_flight(), servers: self.fleet.alive() };
+            let facts = drain::Facts { runs: facts.runs + usize::from(self.runs.session.is_busy()), ..facts };
             match self.drain.as_mut()?.poll(now, facts)? {
                 drain::Action::StopServers => drop(self.retire_servers(&[])),
                 drain::Action::Exit(exit) => return Some(exit),

@@ -8,6 +8,7 @@ use super::Supervisor;
 use super::reload::Trigger;
 use super::runs::{Cause, Work};
 use crate::control::{self, Answer, Command};
+use crate::layers::Session;
 use crate::log::event;
 use crate::mcp::protocol::RpcError;
 
@@ -19,8 +20,8 @@ impl Supervisor {
                 Ok(()) => return self.reload_waiters.push(answer),
                 Err(reason) => Err(RpcError::unavailable(reason)),
             },
-            Command::Spawn { instruction, detach } => match self.admit_assignment() {
-                Ok(handle) => return self.assign(handle, instruction, detach, answer),
+            Command::Spawn { instruction, detach, agent } => match self.admit_assignment() {
+                Ok(handle) => return self.assign(handle, instruction, detach, agent, answer),
                 Err(reason) => Err(RpcError::unavailable(reason)),
             },
             Command::Drain { within } => {
@@ -55,13 +56,17 @@ impl Supervisor {
         self.runs.reserve_handle().ok_or("too many runs are waiting")
     }
 
-    fn assign(&mut self, handle: String, instruction: String, detach: bool, answer: Answer) {
+    fn assign(&mut self, handle: String, instruction: String, detach: bool, agent: Option<String>, answer: Answer) {
+        let role = match Session::cast(&self.config, agent.as_deref()) {
+            Ok(role) => Some(role),
+            Err(reason) => return answer.send(Ok(control::run_refused(&handle, &reason))),
+        };
         let answer = if detach {
             answer.send(Ok(control::run_accepted(&handle)));
             None
         } else {
             Some(answer)
         };
-        self.runs.trigger(Cause::Operator(handle), Work::Assignment { instruction, answer });
+        self.runs.trigger(Cause::Operator(handle), Work::Assignment { instruction, answer, role });
     }
 }

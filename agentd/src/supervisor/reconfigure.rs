@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 
 use super::Supervisor;
 use super::reload::{Action, Facts, Trigger};
-use crate::config::{Config, Diagnostic, Files, Level, Mode, Scope, ServerSpec};
+use crate::config::{Config, Diagnostic, Files, Level, Loaded, Mode, Scope, ServerSpec};
 use crate::control::Answer;
 use crate::log::{self, event};
 use crate::mcp::protocol::RpcError;
 use crate::text::Pipes;
-use crate::{clock, metrics};
+use crate::{clock, layers, metrics};
 
 /// Keeps a rejection to one line of a size that log collectors accept.
 const MAX_LOGGED_DIAGNOSTICS: usize = 50;
@@ -94,12 +94,16 @@ impl Supervisor {
     /// Steps 1 and 2, which have no side effect.
     fn validate(&mut self, trigger: Trigger) {
         let began = Instant::now();
+        if trigger == Trigger::Agent {
+            return self.validate_runtime_folder(began);
+        }
         let waiters = std::mem::take(&mut self.reload_waiters);
         let files = Files::read(&self.inputs, Pipes::Refuse);
         if self.config.pod.watch_config {
             self.fingerprint = files.fingerprint();
         }
-        let loaded = files.evaluate(&self.inputs, Scope::Pod);
+        let mut loaded = files.evaluate(&self.inputs, Scope::Pod);
+        layers::reload(&self.config, &mut loaded);
         if !loaded.is_valid() {
             return reject("invalid", None, loaded.errors(), trigger, waiters);
         }
@@ -111,9 +115,23 @@ impl Supervisor {
         self.reload.accept(plan, began, self.config.reload_quiesce());
     }
 
+    /// The agent's reload starts from the running config, so it cannot apply a file that an operator has staged.
+    fn validate_runtime_folder(&mut self, began: Instant) {
+        let mut candidate = Loaded { config: Config::clone(&self.config), diagnostics: Vec::new() };
+        layers::reload(&self.config, &mut candidate);
+        let (trigger, waiters) = (Trigger::Agent, Vec::new());
+        if !candidate.is_valid() {
+            return reject("invalid", None, candidate.errors(), trigger, waiters);
+        }
+        let plan = Plan { config: Arc::new(candidate.config), warnings: Vec::new(), trigger, waiters };
+        self.reload.accept(plan, began, self.config.reload_quiesce());
+    }
+
     /// Steps 5 and 6. The swap comes first, so whoever sees `config.reloaded` finds it true.
     fn commit(&mut self, plan: Plan, elapsed: Duration, quiesce_timeout: bool) {
         let changed = plan.config.changed_since(&self.config);
+        let is_up = |name: &str| self.fleet.is_up(name);
+        let of_layers = layers::reload_fields(&self.config, &plan.config, plan.trigger == Trigger::Agent, is_up);
         // The reload that turns the level down still announces itself.
         let was_logged = log::enabled(Level::Info);
         self.config = plan.config;
@@ -133,6 +151,7 @@ impl Supervisor {
             ("trigger", json!(plan.trigger.as_str())),
             ("quiesce_timeout", json!(quiesce_timeout)),
         ];
+        let fields = [&fields[..], &of_layers].concat();
         if was_logged || log::enabled(Level::Info) {
             log::emit(Level::Info, "config.reloaded", &fields);
         }

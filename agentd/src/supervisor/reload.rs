@@ -13,6 +13,8 @@ pub enum Trigger {
     Sighup,
     Watch,
     Operator,
+    /// The end of a run that added a hook.
+    Agent,
 }
 
 /// `P` is the validated plan, which the machine carries but does not look at.
@@ -67,6 +69,7 @@ impl Trigger {
             Self::Sighup => "sighup",
             Self::Watch => "watch",
             Self::Operator => "operator",
+            Self::Agent => "llm_op",
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::agent::{Outcome, Resource, Run, RunError, Runtime, Task};
 use crate::clock::{self, FOREVER};
 use crate::config::{Config, Subscription};
 use crate::control::{self, Answer};
+use crate::layers::{Role, Session, Summons};
 use crate::log::{self, ROOT_AGENT, event};
 use crate::metrics;
 use crate::wait::{self, Cancel};
@@ -30,6 +31,8 @@ pub enum Cause {
     Resource(Subscription),
     /// With the handle that the run will have.
     Operator(String),
+    /// A cron job, or a hook that wakes.
+    Layers(Summons),
 }
 
 pub enum Work {
@@ -42,6 +45,7 @@ pub enum Work {
     Assignment {
         instruction: String,
         answer: Option<Answer>,
+        role: Option<Role>,
     },
 }
 
@@ -57,9 +61,11 @@ struct Active {
     cancel: Cancel,
     /// Its subscription was removed, so it is not to be tried again.
     is_forgotten: bool,
+    role: Role,
 }
 
 pub struct Runs {
+    pub session: Session,
     queue: Queue<Cause, Job>,
     /// By handle.
     active: BTreeMap<String, Active>,
@@ -70,7 +76,18 @@ pub struct Runs {
 
 impl Runs {
     pub fn new(runtime: Arc<Runtime>, events: Events) -> Self {
-        Self { queue: Queue::default(), active: BTreeMap::new(), handles: 0, runtime, events }
+        Self {
+            session: Session::default(),
+            queue: Queue::default(),
+            active: BTreeMap::new(),
+            handles: 0,
+            runtime,
+            events,
+        }
+    }
+
+    pub fn events(&self) -> Events {
+        self.events.clone()
     }
 
     pub fn trigger(&mut self, cause: Cause, work: Work) {
@@ -125,8 +142,12 @@ impl Runs {
                 self.queue.finish(&cause);
                 continue;
             };
+            let Some((role, task)) = self.cast(&cause, &mut job.work, task, config) else {
+                self.queue.finish(&cause);
+                continue;
+            };
             let handle = if let Cause::Operator(handle) = &cause { handle.clone() } else { self.mint_handle() };
-            let active = Active { cause, job, cancel: Cancel::default(), is_forgotten: false };
+            let active = Active { cause, job, cancel: Cancel::default(), is_forgotten: false, role };
             if let Err(error) = self.launch(&handle, &active, task, config) {
                 event!(Error, "run.end", handle = handle, status = "failed", error = error.to_string());
                 stillborn.push((handle.clone(), Outcome { result: Err(RunError::Io(error)), acted: false }));
@@ -139,7 +160,8 @@ impl Runs {
 
     /// Queues what follows from a run's end, and gives its cause.
     pub fn end(&mut self, handle: &str, outcome: Outcome, config: &Config, now: Instant) -> Option<Cause> {
-        let Active { cause, job, is_forgotten, .. } = self.active.remove(handle)?;
+        let Active { cause, job, is_forgotten, role, .. } = self.active.remove(handle)?;
+        self.session.dismiss(role, matches!(outcome.result, Err(RunError::Cancelled)));
         self.queue.finish(&cause);
         metrics::RUNS_IN_FLIGHT.set(self.active.len() as u64);
         if outcome.result.is_ok() { &metrics::RUNS_DONE } else { &metrics::RUNS_FAILED }.add(1);
@@ -166,6 +188,16 @@ impl Runs {
         Some(cause)
     }
 
+    /// The run's part in the runtime layers, which also word the task of a run that they asked for.
+    fn cast(&mut self, cause: &Cause, work: &mut Work, task: Task, config: &Config) -> Option<(Role, Task)> {
+        if let Cause::Layers(summons) = cause {
+            let (role, instruction) = self.session.summon(config, summons)?;
+            return Some((role, Task { instruction: Some(instruction), ..task }));
+        }
+        let chosen = if let Work::Assignment { role, .. } = work { role.take() } else { None };
+        Some((self.session.admit(config, chosen), task))
+    }
+
     fn mint_handle(&mut self) -> String {
         self.handles += 1;
         format!("{ROOT_AGENT}.{}", self.handles)
@@ -178,12 +210,14 @@ impl Runs {
             Cause::Schedule => ("schedule", "run.end"),
             Cause::Resource(_) => ("resource", "run.end"),
             Cause::Operator(_) => ("operator", "subagent.exit"),
+            Cause::Layers(ref summons) => (summons.kind(), "run.end"),
         };
         let resource = task.resource.as_ref();
         event!(
             Info,
             "trigger.fired",
             kind = kind,
+            job = if let Cause::Layers(summons) = &active.cause { summons.job() } else { None },
             handle = handle,
             server = resource.map(|resource| &resource.server.name),
             uri = resource.map(|resource| &resource.uri)
@@ -193,7 +227,7 @@ impl Runs {
         }
         let patience = if active.cause == Cause::Once { FOREVER } else { STDOUT_PATIENCE };
         let (is_once, handle, events) = (active.cause == Cause::Once, handle.to_owned(), self.events.clone());
-        let mut run = Run::new(Arc::clone(&self.runtime), handle.clone(), config, &active.cancel);
+        let mut run = Run::new(Arc::clone(&self.runtime), handle.clone(), config, &active.cancel, active.role.clone());
         wait::spawn("run", move || {
             let mut outcome = run.execute(task, end_event);
             if let Ok(Err(error)) = outcome.result.as_ref().map(|answer| log::print_result(answer, patience)) {

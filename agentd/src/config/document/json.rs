@@ -144,8 +144,8 @@ impl<'de> Visitor<'de> for &mut Builder {
         Ok(Data::Null)
     }
 
-    fn visit_bool<E>(self, _: bool) -> Result<Data<'de>, E> {
-        Ok(Data::Bool)
+    fn visit_bool<E>(self, value: bool) -> Result<Data<'de>, E> {
+        Ok(Data::Bool(value))
     }
 
     fn visit_u64<E>(self, value: u64) -> Result<Data<'de>, E> {

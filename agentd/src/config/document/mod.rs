@@ -37,7 +37,7 @@ pub struct Node<'a> {
 #[derive(Clone, Debug)]
 pub enum Data<'a> {
     Null,
-    Bool,
+    Bool(#[cfg_attr(not(feature = "runtime-layers"), expect(dead_code, reason = "no config key is a boolean"))] bool),
     Integer(u64),
     /// Any number that is negative, too large, or written as a fraction.
     Real(f64),
@@ -84,6 +84,12 @@ impl Source {
     pub fn read(path: &str, pipes: Pipes) -> Self {
         let text = text::read_file(path, MAX_BYTES, pipes);
         Self { path: path.into(), text, uncommented: OnceCell::new(), positions: OnceCell::new() }
+    }
+
+    /// Text that is in no file. The extension of `path` gives its syntax.
+    #[cfg(feature = "runtime-layers")]
+    pub fn of_text(path: &str, text: String) -> Self {
+        Self { path: path.into(), text: Ok(text), uncommented: OnceCell::new(), positions: OnceCell::new() }
     }
 
     /// The path, unless it names no file and so may be something pasted by mistake.

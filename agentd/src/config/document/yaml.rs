@@ -164,7 +164,7 @@ impl<'a> Reader<'a> {
 fn data_of(scalar: Scalar<'_>) -> Data<'_> {
     match scalar {
         Scalar::Null => Data::Null,
-        Scalar::Boolean(_) => Data::Bool,
+        Scalar::Boolean(value) => Data::Bool(value),
         Scalar::Integer(value) => u64::try_from(value).map_or(Data::Real(value as f64), Data::Integer),
         Scalar::FloatingPoint(value) => Data::Real(*value),
         Scalar::String(text) => Data::String(text),

@@ -1,0 +1,206 @@
+//! The shapes of the policy and the runtime files, from which their readers and schemas both come.
+
+use serde_json::{Value, json};
+
+use super::folder::AgentName;
+use super::hook::{HookName, Point};
+use super::job::Timing;
+use super::template::{Guard, Template};
+use crate::config::describe::{self, Defs, Describe, Indexed, Textual, describe};
+use crate::config::diagnostic::{Code, Problem, Report};
+use crate::config::document::Data;
+use crate::config::file::ServerFile;
+use crate::config::place::Place;
+use crate::config::servers::ServerName;
+use crate::config::values::{Count, FromText, NonEmpty};
+use crate::config::words::{self, words};
+use crate::config::{CONTRACT_VERSION, Word};
+
+/// The hooks, or the jobs, of one file.
+pub const MAX_ENTRIES: usize = 256;
+
+describe! {
+    /// The agentd policy. It is read once, and nothing at runtime can change it.
+    pub struct PolicyFile as "Policy", requires [] {
+        /// Hooks that fire before those of the runtime folder.
+        hooks: Entries<HookFile>,
+        /// Jobs that the runtime folder can neither remove nor replace.
+        cron: Entries<JobFile>,
+        /// What the model may do to its own config.
+        permissions: PermissionsFile,
+        /// The runs that hooks may start after each outside trigger; 25 unless set.
+        max_hook_driven_turns: Count<0>,
+    }
+}
+
+describe! {
+    /// What the model may do to its own config.
+    pub struct PermissionsFile as "Permissions", requires [] {
+        /// The self-configuring tools that the model is offered.
+        tool: Vec<GatedTool>,
+    }
+}
+
+describe! {
+    /// mcp.json or mcp.yaml in the runtime folder.
+    pub struct McpFile as "mcp", requires [] {
+        /// Servers besides those of the config, whose names they may not take.
+        mcp_servers: Vec<Indexed<ServerFile>>,
+    }
+}
+
+describe! {
+    /// cron.json or cron.yaml in the runtime folder.
+    pub struct CronFile as "cron", requires [] {
+        /// Jobs besides those of the policy, whose names they may not take.
+        cron: Entries<JobFile>,
+    }
+}
+
+describe! {
+    /// hooks.json or hooks.yaml, in the runtime folder or in agents/NAME.
+    pub struct HooksFile as "hooks", requires [] {
+        /// They fire in this order.
+        hooks: Entries<HookFile>,
+    }
+}
+
+describe! {
+    /// profile.json or profile.yaml in agents/NAME.
+    pub struct ProfileFile as "profile", requires [] {
+        /// The servers whose tools the agent gets; all of them unless set.
+        allowed_mcp: Vec<ServerName>,
+        /// Tools that the agent does not get: a server's tool by its own name, hooks_add, exec or subagent.spawn.
+        tool_deny: Vec<NonEmpty>,
+    }
+}
+
+describe! {
+    /// A hook. It has either a message or an exec.
+    pub struct HookFile as "Hook", requires ["on"] {
+        /// The point at which it fires.
+        on: Point,
+        /// A Jinja template for the text that the model gets.
+        message: Template,
+        /// A program that --enable-exec lists, and its arguments. No shell or template is involved.
+        exec: Vec<String>,
+        /// The NAME in [hook:NAME]; the point unless set.
+        name: HookName,
+        /// Whether the message starts a run, or waits for one; true unless set.
+        wake: bool,
+        /// A Jinja template. The hook is skipped when it renders as false or as nothing.
+        push_when: Guard,
+    }
+}
+
+describe! {
+    /// Add a hook, which sends you a message at a point in your life cycle. It takes effect when this run ends.
+    pub struct HookArguments as "hooks_add", requires ["on", "message"] {
+        /// When it fires. A turn is a run, a task is a subagent, and a skill is a tool call.
+        on: Point,
+        /// A Jinja template over point, agent_name and, at skill_start and skill_end, tool.
+        message: Template,
+        /// The label that the message comes with, as [hook:NAME].
+        name: HookName,
+        /// True, the default, starts a new run with the message. False adds it to a run that starts anyway.
+        wake: bool,
+        /// A Jinja template. The hook is skipped when it renders as false or as nothing.
+        push_when: Guard,
+    }
+}
+
+describe! {
+    /// A run that the clock starts.
+    pub struct JobFile as "Job", requires ["name", "schedule", "message"] {
+        /// Unique among the jobs. A reload matches jobs by name.
+        name: NonEmpty,
+        /// Five cron fields, in UTC.
+        schedule: Timing,
+        /// What the run is asked to do. It is not a template.
+        message: NonEmpty,
+        /// The folder under agents/ whose profile and hooks the run gets; the daemon's own unless set.
+        agent: AgentName,
+        /// True unless set.
+        enabled: bool,
+    }
+}
+
+words! {
+    pub enum GatedTool { HooksAdd = "hooks_add", }
+}
+
+/// A list of at most [`MAX_ENTRIES`].
+pub struct Entries<T>(pub Vec<Indexed<T>>);
+
+/// The JSON Schema (Draft 2020-12) of the policy.
+pub fn policy_schema() -> Result<Value, Problem> {
+    let mut defs = Defs::new();
+    PolicyFile::schema(&mut defs);
+    Ok(document("policy", defs.remove("Policy").unwrap_or_default(), defs))
+}
+
+/// The JSON Schema (Draft 2020-12) of the runtime files, with one entry in `$defs` for each.
+pub fn runtime_schema() -> Result<Value, Problem> {
+    let mut defs = Defs::new();
+    let files = [McpFile::schema, CronFile::schema, HooksFile::schema, ProfileFile::schema];
+    let files = files.map(|schema| schema(&mut defs));
+    Ok(document("runtime", json!({"description": "A file of the runtime folder.", "anyOf": files}), defs))
+}
+
+fn document(name: &str, mut schema: Value, mut defs: Defs) -> Value {
+    if let Some(hook) = defs.get_mut("Hook") {
+        hook["oneOf"] = json!([{"required": ["message"]}, {"required": ["exec"]}]);
+        hook["properties"]["exec"]["minItems"] = json!(1);
+    }
+    schema["$schema"] = json!("https://json-schema.org/draft/2020-12/schema");
+    schema["$id"] = json!(format!("https://agentd.dev/schema/{name}/{CONTRACT_VERSION}"));
+    schema["x-agent-contract-version"] = json!(CONTRACT_VERSION);
+    schema["title"] = json!(format!("agentd {name}"));
+    schema["$defs"] = defs.into();
+    schema.sort_all_objects();
+    schema
+}
+
+impl<T: Describe> Describe for Entries<T> {
+    fn schema(defs: &mut Defs) -> Value {
+        json!({"type": "array", "items": T::schema(defs), "maxItems": MAX_ENTRIES})
+    }
+
+    fn read(place: &Place<'_>, report: &mut Report) -> Option<Self> {
+        if matches!(place.data(), Some(Data::Array(items)) if items.len() > MAX_ENTRIES) {
+            report.add(place, Problem::new(Code::TooLarge, format!("too many entries: the limit is {MAX_ENTRIES}")));
+            return None;
+        }
+        Vec::read(place, report).map(Self)
+    }
+}
+
+impl Describe for bool {
+    fn schema(_: &mut Defs) -> Value {
+        json!({"type": "boolean"})
+    }
+
+    fn read(place: &Place<'_>, report: &mut Report) -> Option<Self> {
+        match *place.data()? {
+            Data::Bool(value) => Some(value),
+            _ => describe::mismatch(place, "true or false", report),
+        }
+    }
+}
+
+macro_rules! textual_words {
+    ($($word:ty),+) => {$(
+        impl FromText for $word {
+            fn from_text(text: &str) -> Result<Self, Problem> {
+                words::parse(text, Code::InvalidValue)
+            }
+        }
+
+        impl Textual for $word {
+            fn schema() -> Value {
+                json!({"enum": Self::WORDS})
+            }
+        }
+    )+};
+}
+textual_words!(Point, GatedTool);

@@ -1,0 +1,164 @@
+//! Jinja templates, with bounded work and output. They see their facts and nothing else.
+
+use std::sync::LazyLock;
+
+use minijinja::Environment;
+use serde_json::{Value, json};
+
+use crate::config::describe::Textual;
+use crate::config::diagnostic::{Code, Problem};
+use crate::config::values::{FromText, NonEmpty};
+use crate::log::Field;
+
+const MAX_SOURCE_BYTES: usize = 8 << 10;
+const MAX_OUTPUT_BYTES: usize = 16 << 10;
+/// The engine charges one for each instruction and for each 64 bytes that it allocates.
+const FUEL: u64 = 20_000;
+const MAX_RECURSION: usize = 50;
+
+/// It has no loader, and no function that reaches outside.
+static ENGINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut engine = Environment::new();
+    engine.set_fuel(Some(FUEL));
+    engine.set_recursion_limit(MAX_RECURSION);
+    engine
+});
+
+/// Source that is known to compile.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Template(String);
+
+/// A template that answers yes or no.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Guard(pub Template);
+
+impl Template {
+    pub fn source(&self) -> &str {
+        &self.0
+    }
+
+    /// The error is fit for the log: it quotes nothing of the template.
+    pub fn render(&self, facts: &[Field]) -> Result<String, String> {
+        let context = facts.iter().filter_map(|(name, value)| match value {
+            Value::String(text) => Some((*name, minijinja::Value::from(text.as_str()))),
+            Value::Bool(truth) => Some((*name, minijinja::Value::from(*truth))),
+            _ => None,
+        });
+        let context = minijinja::Value::from(context.collect::<std::collections::BTreeMap<_, _>>());
+        let text = ENGINE.render_str(&self.0, context).map_err(|error| summary(&error))?;
+        if text.len() > MAX_OUTPUT_BYTES {
+            return Err(format!("the template's output is over {MAX_OUTPUT_BYTES} bytes"));
+        }
+        Ok(text)
+    }
+}
+
+impl Guard {
+    pub fn holds(&self, facts: &[Field]) -> Result<bool, String> {
+        let answer = self.0.render(facts)?.trim().to_ascii_lowercase();
+        Ok(!matches!(answer.as_str(), "" | "none") && bool::from_text(&answer) != Ok(false))
+    }
+}
+
+impl FromText for Template {
+    fn from_text(text: &str) -> Result<Self, Problem> {
+        if text.len() > MAX_SOURCE_BYTES {
+            return Err(Problem::new(Code::TooLarge, format!("too long: the limit is {MAX_SOURCE_BYTES} bytes")));
+        }
+        let NonEmpty(source) = NonEmpty::from_text(text)?;
+        ENGINE.template_from_str(&source).map(drop).map_err(|error| {
+            let problem = Problem::invalid(format!("not a valid template: {}", summary(&error)));
+            Problem { hint: error.detail().map(String::from), ..problem }
+        })?;
+        Ok(Self(source))
+    }
+}
+
+impl FromText for Guard {
+    fn from_text(text: &str) -> Result<Self, Problem> {
+        let template = Template::from_text(text)?;
+        // An expression without its braces is plain text, and would always hold.
+        if !text.contains('{') && bool::from_text(text).is_err() {
+            return Err(Problem::invalid("expected a template").hint("put the expression between {{ and }}"));
+        }
+        Ok(Self(template))
+    }
+}
+
+impl Textual for Template {
+    fn schema() -> Value {
+        json!({"type": "string", "minLength": 1, "maxLength": MAX_SOURCE_BYTES})
+    }
+}
+
+impl Textual for Guard {
+    fn schema() -> Value {
+        <Template as Textual>::schema()
+    }
+}
+
+fn summary(error: &minijinja::Error) -> String {
+    format!("{} on line {}", error.kind(), error.line().unwrap_or(1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn render(source: &str) -> Result<String, String> {
+        Template::from_text(source).map_err(|problem| problem.msg)?.render(&[("tool", json!("<{{ 1 }}>"))])
+    }
+
+    #[test]
+    fn a_fact_stays_text() {
+        assert_eq!(render("{{ tool }}").unwrap(), "<{{ 1 }}>");
+    }
+
+    #[test]
+    fn work_memory_and_output_are_bounded() {
+        for greedy in [
+            "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}",
+            "{% set n = namespace(s='x') %}{% for _ in range(60) %}{% set n.s = n.s ~ n.s %}{% endfor %}",
+            "{% set s = 'x' * 99999999 %}",
+            "{{ 'x' * 20000 }}",
+            "{% macro again() %}{{ again() }}{% endmacro %}{{ again() }}",
+        ] {
+            assert!(Template::from_text(greedy).unwrap().render(&[]).is_err(), "{greedy}");
+        }
+    }
+
+    #[test]
+    fn no_depth_of_source_or_value_overflows_the_stack() {
+        let mut deep: Vec<_> = ["+1", ".a", "|e", "()", "[0]", "~1", " or 1", " if 1", " is odd"]
+            .iter()
+            .map(|link| format!("{{{{ tool{} }}}}", link.repeat(8000 / link.len())))
+            .collect();
+        deep.extend(["(", "[", "-", "not "].map(|open| format!("{{{{ {}1 }}}}", open.repeat(8000 / open.len()))));
+        deep.push(format!("{{% if 0 %}}{}{{% endif %}}", "{%elif 0%}".repeat(800)));
+        for rounds in [20, 50, 100, 999] {
+            let (open, close) = ("[".repeat(40), "]".repeat(40));
+            let nest = format!("{{% for _ in range({rounds}) %}}{{% set n.v = {open}n.v{close} %}}{{% endfor %}}");
+            deep.push(format!("{{% set n = namespace(v=0) %}}{nest}{{{{ n.v == n.v|list }}}}{{{{ n.v }}}}"));
+        }
+        deep.push("{% set n = namespace() %}{% set n.v = n %}{{ n }}{{ n == n.v }}{{ [n, n]|sort }}".into());
+        for source in deep {
+            println!("{}", &source[..60]);
+            assert!(render(&source).unwrap_or_default().len() <= MAX_OUTPUT_BYTES);
+        }
+    }
+
+    #[test]
+    fn files_and_secrets_are_out_of_reach() {
+        for source in ["{% include 'Cargo.toml' %}", "{{secret:HOME}}", "{{ env.HOME }}"] {
+            assert!(render(source).is_err(), "{source}");
+        }
+    }
+
+    #[test]
+    fn a_guard_fails_on_false_or_nothing_and_needs_its_braces() {
+        let holds = |source| Guard::from_text(source).unwrap().holds(&[]).unwrap();
+        assert_eq!(["{{ 1 < 2 }}", "true", "{{ 'word' }}"].map(holds), [true; 3]);
+        assert_eq!(["{{ 1 > 2 }}", "False", "{{ unknown }}", "{{ none }}", "{{ 0 }}"].map(holds), [false; 5]);
+        assert!(Guard::from_text("tool == 'exec'").is_err());
+    }
+}
