@@ -118,7 +118,7 @@ fn the_reload_example_shows_each_outcome() {
     }
 }
 
-#[cfg(all(feature = "config-watch", feature = "config-yaml", feature = "cron", feature = "tls"))]
+#[cfg(all(feature = "config-watch", feature = "runtime-layers", feature = "tls"))]
 mod with_every_feature {
     use saphyr::{LoadableYamlNode, Yaml};
 
@@ -150,6 +150,18 @@ mod with_every_feature {
         let env = container["env"].as_vec().unwrap().iter().map(|entry| (text(&entry["name"]), text(&entry["value"])));
         let output = agentd().arg("--validate-config").args(args).envs(env).output().unwrap();
         assert!(output.status.success() && stderr_of(&output).lines().count() == 1, "{}", stderr_of(&output));
+    }
+
+    #[test]
+    fn the_runtime_layers_example_is_valid() {
+        let example = in_repository("examples/layers");
+        let args = ["--validate-config", "--file-only", "--policy", "policy.yaml", "--runtime-dir", "runtime"];
+        let output = agentd().current_dir(&example).args(args).output().unwrap();
+        assert!(output.status.success(), "{}", stderr_of(&output));
+        for block in page("runtime-layers.md").split("```").filter_map(|block| block.strip_prefix("yaml\n# ")) {
+            let (file, text) = block.split_once('\n').unwrap();
+            assert_eq!(fs::read_to_string(example.join(file)).unwrap(), text);
+        }
     }
 
     #[test]

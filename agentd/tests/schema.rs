@@ -30,3 +30,15 @@ fn the_schema_is_valid_and_its_defaults_fit_it() {
     assert_eq!(config["limits"]["max_steps"], 50);
     jsonschema::draft202012::new(&schema).unwrap().validate(&config).unwrap();
 }
+
+#[cfg(feature = "runtime-layers")]
+#[test]
+fn the_schemas_of_the_runtime_layers_match_their_goldens() {
+    for name in ["policy-schema", "runtime-schema"] {
+        let output = Command::new(env!("CARGO_BIN_EXE_agentd")).arg(format!("--{name}")).output().unwrap();
+        jsonschema::draft202012::meta::validate(&serde_json::from_slice(&output.stdout).unwrap()).unwrap();
+        insta::with_settings!({snapshot_path => "../../golden/agentd", prepend_module_to_snapshot => false, omit_expression => true}, {
+            insta::assert_snapshot!(name, String::from_utf8(output.stdout).unwrap());
+        });
+    }
+}

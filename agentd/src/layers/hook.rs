@@ -66,9 +66,9 @@ impl Hook {
     ) -> Option<Self> {
         let is_set = |key| place.entry(key).is_set();
         let action = if is_set("exec") {
-            for key in ["message", "wake"].into_iter().filter(|key| is_set(key)) {
-                let problem = Problem::new(Code::Conflict, "a hook has either a message (with wake) or an exec");
-                report.add(&place.key(key).on_key(), problem);
+            if is_set("message") {
+                let problem = Problem::new(Code::Conflict, "a hook has either a message or an exec");
+                report.add(&place.key("message").on_key(), problem);
             }
             report.accept(&place.key("exec"), Action::exec(file.exec?, may_run))?
         } else if is_set("message") {

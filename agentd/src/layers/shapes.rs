@@ -86,7 +86,7 @@ describe! {
         exec: Vec<String>,
         /// The NAME in [hook:NAME]; the point unless set.
         name: HookName,
-        /// Whether the message starts a run, or waits for one; true unless set.
+        /// Whether the message starts a run, or waits for one; true unless set. An exec starts none.
         wake: bool,
         /// A Jinja template. The hook is skipped when it renders as false or as nothing.
         push_when: Guard,

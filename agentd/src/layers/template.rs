@@ -1,8 +1,9 @@
 //! Jinja templates, with bounded work and output. They see their facts and nothing else.
 
 use std::sync::LazyLock;
+use std::thread;
 
-use minijinja::Environment;
+use minijinja::{Environment, Error, ErrorKind};
 use serde_json::{Value, json};
 
 use crate::config::describe::Textual;
@@ -15,12 +16,16 @@ const MAX_OUTPUT_BYTES: usize = 16 << 10;
 /// The engine charges one for each instruction and for each 64 bytes that it allocates.
 const FUEL: u64 = 20_000;
 const MAX_RECURSION: usize = 50;
+/// The engine recurses once for each link of a chain such as `1+1+…`, and for each level of a value.
+const STACK_BYTES: usize = 64 << 20;
 
 /// It has no loader, and no function that reaches outside.
 static ENGINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut engine = Environment::new();
     engine.set_fuel(Some(FUEL));
     engine.set_recursion_limit(MAX_RECURSION);
+    // A namespace can hold itself, and printing or comparing that one never ends.
+    engine.remove_global("namespace");
     engine
 });
 
@@ -45,7 +50,7 @@ impl Template {
             _ => None,
         });
         let context = minijinja::Value::from(context.collect::<std::collections::BTreeMap<_, _>>());
-        let text = ENGINE.render_str(&self.0, context).map_err(|error| summary(&error))?;
+        let text = on_large_stack(|| ENGINE.render_str(&self.0, context)).map_err(|error| summary(&error))?;
         if text.len() > MAX_OUTPUT_BYTES {
             return Err(format!("the template's output is over {MAX_OUTPUT_BYTES} bytes"));
         }
@@ -66,7 +71,7 @@ impl FromText for Template {
             return Err(Problem::new(Code::TooLarge, format!("too long: the limit is {MAX_SOURCE_BYTES} bytes")));
         }
         let NonEmpty(source) = NonEmpty::from_text(text)?;
-        ENGINE.template_from_str(&source).map(drop).map_err(|error| {
+        on_large_stack(|| ENGINE.template_from_str(&source).map(drop)).map_err(|error| {
             let problem = Problem::invalid(format!("not a valid template: {}", summary(&error)));
             Problem { hint: error.detail().map(String::from), ..problem }
         })?;
@@ -97,7 +102,14 @@ impl Textual for Guard {
     }
 }
 
-fn summary(error: &minijinja::Error) -> String {
+fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
+    thread::scope(|scope| {
+        let thread = thread::Builder::new().name("template".into()).stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        thread.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(|| Err(ErrorKind::InvalidOperation.into()))
+    })
+}
+
+fn summary(error: &Error) -> String {
     format!("{} on line {}", error.kind(), error.line().unwrap_or(1))
 }
 
@@ -118,7 +130,7 @@ mod tests {
     fn work_memory_and_output_are_bounded() {
         for greedy in [
             "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}",
-            "{% set n = namespace(s='x') %}{% for _ in range(60) %}{% set n.s = n.s ~ n.s %}{% endfor %}",
+            &format!("{{% set s = 'x' %}}{}", "{% set s = s ~ s %}".repeat(60)),
             "{% set s = 'x' * 99999999 %}",
             "{{ 'x' * 20000 }}",
             "{% macro again() %}{{ again() }}{% endmacro %}{{ again() }}",
@@ -135,14 +147,11 @@ mod tests {
             .collect();
         deep.extend(["(", "[", "-", "not "].map(|open| format!("{{{{ {}1 }}}}", open.repeat(8000 / open.len()))));
         deep.push(format!("{{% if 0 %}}{}{{% endif %}}", "{%elif 0%}".repeat(800)));
-        for rounds in [20, 50, 100, 999] {
-            let (open, close) = ("[".repeat(40), "]".repeat(40));
-            let nest = format!("{{% for _ in range({rounds}) %}}{{% set n.v = {open}n.v{close} %}}{{% endfor %}}");
-            deep.push(format!("{{% set n = namespace(v=0) %}}{nest}{{{{ n.v == n.v|list }}}}{{{{ n.v }}}}"));
-        }
+        let nest = format!("{{% set v = {}v{} %}}", "[".repeat(40), "]".repeat(40));
+        deep.push(format!("{}{{{{ v == v|list }}}}{{{{ v }}}}", nest.repeat(80)));
+        deep.push("{% for _ in [1, 2] %}{{ loop.changed(loop) }}{{ loop }}{{ loop == loop }}{% endfor %}".into());
         deep.push("{% set n = namespace() %}{% set n.v = n %}{{ n }}{{ n == n.v }}{{ [n, n]|sort }}".into());
         for source in deep {
-            println!("{}", &source[..60]);
             assert!(render(&source).unwrap_or_default().len() <= MAX_OUTPUT_BYTES);
         }
     }
