@@ -112,7 +112,7 @@ impl Supervisor {
             return reject("restart_required", Some(&first.path), blocked.iter(), trigger, waiters);
         }
         let plan = Plan { config: Arc::new(loaded.config), warnings: loaded.diagnostics, trigger, waiters };
-        self.reload.accept(plan, began, self.config.reload_quiesce());
+        self.accept(plan, began);
     }
 
     /// The agent's reload starts from the running config, so it cannot apply a file that an operator has staged.
@@ -123,7 +123,10 @@ impl Supervisor {
         if !candidate.is_valid() {
             return reject("invalid", None, candidate.errors(), trigger, waiters);
         }
-        let plan = Plan { config: Arc::new(candidate.config), warnings: Vec::new(), trigger, waiters };
+        self.accept(Plan { config: Arc::new(candidate.config), warnings: Vec::new(), trigger, waiters }, began);
+    }
+
+    fn accept(&mut self, plan: Plan, began: Instant) {
         self.reload.accept(plan, began, self.config.reload_quiesce());
     }
 
