@@ -120,7 +120,9 @@ impl Config {
 
     /// Adds the servers of a runtime file.
     pub fn add_servers(&mut self, servers: Vec<ServerSpec>) {
-        self.provenance.extend(servers.first().map(|_| ("mcp_servers", Layer::File)));
+        if !servers.is_empty() && !self.provenance.iter().any(|(key, _)| *key == "mcp_servers") {
+            self.provenance.push(("mcp_servers", Layer::File));
+        }
         self.mcp_servers.extend(servers);
     }
 
