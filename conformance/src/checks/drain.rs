@@ -1,5 +1,7 @@
 //! SIGTERM and SIGINT.
 
+use std::time::Duration;
+
 use nix::sys::signal::Signal;
 
 use super::after;
@@ -8,7 +10,7 @@ use super::startup::{CALLS_TOOLS, LOOPS, REACTS};
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
 use crate::helper::warden::Exit;
 use crate::target::Wire;
-use crate::world::{APPLIED, Daemon, Finished, Invariant, Server, Traffic, World, config};
+use crate::world::{APPLIED, Daemon, Finished, Invariant, Launch, Server, Traffic, World, config};
 
 pub const DRAINS: &str = "drain/sigterm-exits-0-when-idle";
 pub const WAITS: &str = "drain/waits-for-the-model-call-in-flight";
@@ -31,13 +33,17 @@ pub fn checks() -> Vec<Check> {
     ]);
     let busy = after(WAITS, [
         Check::new("drain/waits-for-the-tool-call-in-flight", "DRAIN-FINISHES-STEP", "Hold a tool call and send SIGTERM. Its server is not stopped before it replies, and the daemon exits 0.", waits_for_the_tool_call).after(CALLS_TOOLS),
+        Check::new("drain/step-in-flight-makes-its-tool-call", "DRAIN-FINISHES-STEP", "Hold a model call, send SIGTERM, then ask for a tool. The tool is called, and the daemon exits 0.", step_makes_its_tool_call).after(CALLS_TOOLS),
+        Check::new("drain/sigint-waits-for-the-model-call", "DRAIN-FINISHES-STEP", "Hold a model call and send SIGINT. The daemon waits for the reply, then exits 0.", |world| waits_from_the_start(world, world.reactive(&world.inbox_config()), Signal::SIGINT)),
+        Check::new("drain/loop-waits-for-the-model-call", "DRAIN-FINISHES-STEP", "In loop mode, hold a model call and send SIGTERM. The daemon waits for the reply, then exits 0.", |world| waits_from_the_start(world, world.periodic("loop", &config()), Signal::SIGTERM)).after(LOOPS),
+        Check::new("drain/uses-the-time-that-it-is-given", "DRAIN-FINISHES-STEP", "With a drain timeout of a minute, hold a model call for 11 s after SIGTERM. The daemon waits for the reply, then exits 0.", uses_the_time_that_it_is_given).slow(),
         Check::new("drain/starts-no-new-run", "DRAIN-STOPS-TRIGGERS", "Hold a model call, send SIGTERM, and update two resources. No run starts before the exit.", starts_no_new_run),
         Check::new("drain/sighup-is-ignored", "DRAIN-IGNORES-SIGHUP", "Hold a model call, send SIGTERM, then a new file and SIGHUP. There is no config.reload event, its server is never contacted, and the exit code is 0.", sighup_is_ignored).after(RELOADS),
         Check::new(FORCED, "DRAIN-BOUNDED", "Hang the model and send SIGTERM twice. The daemon exits long before its drain timeout.", |world| forced(world).map(drop)),
         Check::new(TIMES_OUT, "DRAIN-BOUNDED", "With a drain timeout of 2 s, hang the model and send SIGTERM. The daemon exits.", |world| timed_out(world).map(drop)).slow(),
         Check::new("drain/ends-at-its-timeout-despite-a-reload", "DRAIN-BOUNDED", "Hang the model and send SIGHUP, then SIGTERM while the reload waits. The daemon exits at its drain timeout of 3 s.", ends_despite_a_reload).after(TIMES_OUT).after(RELOADS).slow(),
 Check::new("drain/cut-short-exits-143", "DRAIN-EXIT-CODE", "End one drain by a second signal and one by its timeout. Both exit 143.", |world| forced(world)?.expect_exit(143).and_then(|()| timed_out(world)?.expect_exit(143))).after(FORCED).after(TIMES_OUT),
-        Check::new("drain/wins-over-a-waiting-reload", "DRAIN-IGNORES-SIGHUP", "Hold a model call, send SIGHUP, then SIGTERM, then reply. The reload never applies, and the exit code is 0.", wins_over_a_waiting_reload).after("reload/waits-for-the-step-in-flight"),
+        Check::new("drain/wins-over-a-waiting-reload", "DRAIN-DROPS-RELOAD", "Hold a model call, send SIGHUP, then SIGTERM, then reply. The reload never applies, and the exit code is 0.", wins_over_a_waiting_reload).after("reload/waits-for-the-step-in-flight"),
     ]);
     [vec![root.after(REACTS)], idle, busy].concat()
 }
@@ -63,6 +69,38 @@ fn waits_for_the_model_call(world: &World) -> Outcome {
     call.expect_still_awaited()?;
     world.model.release();
     daemon.expect_exit(0)
+}
+
+fn waits_from_the_start(world: &World, launch: Launch, signal: Signal) -> Outcome {
+    world.model.hold();
+    let daemon = launch.unhurried().spawn()?;
+    let call = daemon.expect_call(daemon.born)?;
+    daemon.signal(signal)?;
+    daemon.expect_to_linger()?;
+    call.expect_still_awaited()?;
+    world.model.release();
+    daemon.expect_exit(0)
+}
+
+/// With the check of a short timeout, this leaves no room for a constant in place of the setting.
+fn uses_the_time_that_it_is_given(world: &World) -> Outcome {
+    let daemon = world.reactive(&world.inbox_config()).timeouts(1, 60).start()?;
+    let call = daemon.hold_next_call()?;
+    daemon.signal(Signal::SIGTERM)?;
+    daemon.expect_to_linger_for(Duration::from_secs(11))?;
+    call.expect_still_awaited()?;
+    world.model.release();
+    daemon.expect_exit(0)
+}
+
+fn step_makes_its_tool_call(world: &World) -> Outcome {
+    let daemon = world.reactive(&world.inbox_config()).unhurried().start()?;
+    let call = daemon.hold_next_call()?;
+    daemon.begin_drain()?;
+    let since = call.ask_for(&world.inbox())?;
+    world.model.release();
+    daemon.expect_exit(0)?;
+    ensure_eq("the number of tool calls", 1, world.inbox().requests(since, "tools/call").len())
 }
 
 fn waits_for_the_tool_call(world: &World) -> Outcome {

@@ -14,6 +14,8 @@ use crate::world::World;
 
 const EXPORTS: &str = "schema/is-draft-2020-12";
 
+const NULL: &str = "validate/rejects-a-null-value";
+
 pub fn checks(corpus: &Corpus) -> Vec<Check> {
     let root = Check::new(
         EXPORTS,
@@ -79,8 +81,11 @@ fn matches_the_golden(world: &World) -> Outcome {
 fn accepts_what_the_validator_accepts(world: &World, corpus: &Corpus) -> Outcome {
     let validator = compile(&export(world)?)?;
     // Restart-only keys may be missing from a schema: listing them there is our own ruling.
-    let is_judged =
-        |case: &Case| case.expect.warnings.is_empty() && (case.kind == Kind::Invalid || case.level == Level::Must);
+    // So is the refusal of a null, which the RFC's own types accept and its schema does not.
+    let is_judged = |case: &Case| {
+        let is_binding = case.level == Level::Must || (case.kind == Kind::Invalid && case.id != NULL);
+        case.expect.warnings.is_empty() && is_binding
+    };
     let mut offenders = Vec::new();
     for (case, finished) in validate_each(world, corpus.configs().filter(|case| is_judged(case)))? {
         // A schema judges JSON values, so a file with comments or broken syntax is left out.

@@ -1,6 +1,7 @@
 //! `--watch-config`.
 
 use super::after;
+use super::drain::DRAINS;
 use super::reload::{REJECTS, RELOADS};
 use crate::check::{Check, Outcome, ensure_eq, mismatch};
 use crate::target::Capability::ConfigWatch;
@@ -28,8 +29,8 @@ pub fn checks() -> Vec<Check> {
         }),
         Check::new("watch/request-is-logged-with-its-trigger", "RELOAD-EVENTS", "Replace the config. config.reload_requested has trigger watch.", request_is_logged),
         Check::new("watch/recovers-after-a-bad-file", "WATCH-RELOADS", "Write a good file, a bad one and a good one. The bad one is rejected and changes nothing; the last applies.", recovers_after_a_bad_file).after(REJECTS),
-        Check::new("watch/same-bytes-do-not-reload", "WATCH-QUIET", "Write the same bytes again, and another file beside the config, then a real change. Only the real change reloads.", same_bytes_do_not_reload),
-        Check::new("watch/is-off-without-the-flag", "WATCH-OPT-IN", "Replace the config of a daemon started without --watch-config. The old model stays.", is_off_without_the_flag),
+        Check::new("watch/same-bytes-do-not-reload", "WATCH-QUIET", "Write the same bytes again, and another file beside the config, then a real change. Only the real change reloads.", same_bytes_do_not_reload).after(DRAINS),
+        Check::new("watch/is-off-without-the-flag", "WATCH-OPT-IN", "Replace the config of a daemon started without --watch-config. The old model stays.", is_off_without_the_flag).after(DRAINS),
     ]);
     [root.needs(ConfigWatch).after(RELOADS)].into_iter().chain(rest).collect()
 }

@@ -47,6 +47,8 @@ pub struct Target {
     pub waits_for_cron: bool,
     scratch: PathBuf,
     habits: OnceLock<Habits>,
+    /// The era over the form that is not its usual one.
+    other_era: OnceLock<Era>,
 }
 
 impl Target {
@@ -66,6 +68,7 @@ impl Target {
             waits_for_cron: false,
             scratch: scratch.into(),
             habits: OnceLock::new(),
+            other_era: OnceLock::new(),
         }
     }
 
@@ -81,5 +84,14 @@ impl Target {
     /// Learned on first use, since that takes a running daemon.
     pub fn habits(&self) -> Habits {
         *self.habits.get_or_init(|| Habits::learn(self))
+    }
+
+    /// A target may speak one era over stdio and the other over HTTP.
+    pub fn era_over(&self, form: Form) -> Era {
+        let habits = self.habits();
+        if form == self.offers.usual_form() {
+            return habits.era;
+        }
+        *self.other_era.get_or_init(|| habits.learn_era(self, form))
     }
 }

@@ -92,12 +92,26 @@ pub struct Control<'w> {
 impl<'w> Control<'w> {
     /// Starts a reactive daemon that serves control on a port of ours, and opens a session with it.
     pub fn start(world: &'w World, launch: Launch<'w>, client: Client) -> Outcome<(Daemon<'w>, Self)> {
+        Self::open(world, launch, client, |stop| stop)
+    }
+
+    /// A target may refuse to serve plain HTTP. Only a launch with nothing else to refuse can tell.
+    pub fn start_if_offered(world: &'w World) -> Outcome<(Daemon<'w>, Self)> {
+        let launch = world.reactive(&world.inbox_config());
+        Self::open(world, launch, Client::default(), |_| Stop::NotOffered(Capability::ConfigEffective))
+    }
+
+    fn open(
+        world: &'w World,
+        launch: Launch<'w>,
+        client: Client,
+        on_refusal: fn(Stop) -> Stop,
+    ) -> Outcome<(Daemon<'w>, Self)> {
         let port = Port::reserve()?;
         let mut control = Control { world, port, client, era: Era::New, last_id: AtomicU64::new(0) };
         let daemon = launch.flag("--serve-mcp", control.origin()).spawn()?;
         if let Err(stop) = daemon.settle(1) {
-            let refuses_http = daemon.exit() == Some(Exit::Code(2)) && control.client.tls.is_none();
-            return Err(if refuses_http { Stop::NotOffered(Capability::ConfigEffective) } else { stop });
+            return Err(if daemon.exit() == Some(Exit::Code(2)) { on_refusal(stop) } else { stop });
         }
         let discovered = daemon.eventually(|| control.call("server/discover", json!({})))?;
         if discovered.result().is_err() {

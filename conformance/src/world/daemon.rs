@@ -63,13 +63,13 @@ impl Daemon<'_> {
 
     /// Repeats the update if need be: whether one can get lost is for other checks to say.
     pub fn wake(&self, server: &Server) -> Outcome<Arc<ModelCall>> {
-        const TRIES: u32 = 3;
         let expected = "a model call after a resource update";
         self.await_subscriber(server)?;
         let (since, patience) = (self.world.mark(), self.world.patience());
-        for _ in 0..TRIES {
+        // The first wait is whole, or a daemon that is merely slow would be left with a run too many.
+        for wait in [patience, patience / 4] {
             server.update();
-            if let Some(call) = self.look_for(patience / TRIES, since, expected, Fact::call)? {
+            if let Some(call) = self.look_for(wait, since, expected, Fact::call)? {
                 return Ok(call);
             }
         }
@@ -115,10 +115,20 @@ impl Daemon<'_> {
         let latest = server.contents();
         let expected = format!("a run for the last update ({latest})");
         self.expect(since, expected, |fact| {
-            let call = fact.call()?;
+            let call = fact.call().filter(|call| call.step() == 1)?;
             let passes_contents = self.world.target.habits().passes_contents;
             (call.text().contains(&latest) || !passes_contents).then_some(())
         })
+    }
+
+    /// Waits for the run that a fresh subscription owes, unless the target never has one.
+    pub fn expect_to_catch_up(&self, since: Mark, server: &Server) -> Outcome {
+        self.expect_subscribe_then_read(since, server)?;
+        if self.world.target.habits().runs_at_start {
+            self.expect_update_noticed(since, server)
+        } else {
+            self.let_calls_pass(since, 1)
+        }
     }
 
     /// Returns the session that is subscribed.
@@ -199,9 +209,9 @@ impl Daemon<'_> {
         })
     }
 
-    /// How long a target may take when it has to kill a server that will not stop.
+    /// How long a target may take to kill a server that will not stop: a run's copy, and then its own.
     pub fn ladder_patience(&self) -> Duration {
-        self.world.patience() + STOP_LADDER
+        self.world.patience() + STOP_LADDER * 2
     }
 
     /// Wakes the daemon until a run has this model, for when no event marks the reload's end.
@@ -218,14 +228,18 @@ impl Daemon<'_> {
 
     pub fn begin_drain(&self) -> Outcome<Mark> {
         let since = self.signal(Signal::SIGTERM)?;
-        self.allow_reaction(since, "proc.shutdown")?;
+        // Longer than a moment: what follows would blame a silent target that was merely slow.
+        self.await_sign(self.world.lull(), since, "proc.shutdown")?;
         Ok(since)
     }
 
     /// A target may take a signal or a write in silence, so this waits for `sign` or else a moment.
     pub fn allow_reaction(&self, since: Mark, sign: &str) -> Outcome {
-        let expected = "the daemon to be still running";
-        self.look_for(self.world.moment(), since, expected, |fact| {
+        self.await_sign(self.world.moment(), since, sign)
+    }
+
+    fn await_sign(&self, within: Duration, since: Mark, sign: &str) -> Outcome {
+        self.look_for(within, since, "the daemon to be still running", |fact| {
             self.event_in(fact).filter(|event| event.name() == sign).map(drop)
         })?;
         Ok(())
@@ -234,8 +248,11 @@ impl Daemon<'_> {
     /// Gives the daemon a moment in which to do the wrong thing, when it owes no sign of doing the
     /// right one. A slow machine can make this miss a defect, but never invent one.
     pub fn expect_to_linger(&self) -> Outcome {
-        self.look_for(self.world.moment(), self.world.mark(), "the daemon to be still running", |_| None::<()>)
-            .map(drop)
+        self.expect_to_linger_for(self.world.moment())
+    }
+
+    pub fn expect_to_linger_for(&self, time: Duration) -> Outcome {
+        self.look_for(time, self.world.mark(), "the daemon to be still running", |_| None::<()>).map(drop)
     }
 
     /// Drains the daemon. After this, all that it was ever going to do is on the timeline.

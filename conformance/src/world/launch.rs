@@ -84,6 +84,16 @@ impl<'w> Launch<'w> {
         self
     }
 
+    /// Two launches: one with the flag, and one with its `AGENT_` variable.
+    pub fn by_flag_and_variable(&self, flag: &str, value: impl Display) -> [Self; 2] {
+        let variable = format!("AGENT_{}", flag.trim_start_matches('-').replace('-', "_").to_uppercase());
+        [self.clone().flag(flag, &value), self.clone().env(&variable, value)]
+    }
+
+    pub fn edit_config(self, edit: impl FnOnce(Config) -> Config) -> Self {
+        Launch { config: self.config.map(edit), ..self }
+    }
+
     pub fn stdin(mut self, text: impl Display) -> Self {
         self.order.stdin = Some(text.to_string());
         self

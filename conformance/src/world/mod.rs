@@ -103,7 +103,7 @@ impl<'t> World<'t> {
     }
 
     pub fn era(&self) -> Era {
-        self.wire.and_then(|wire| wire.era).unwrap_or_else(|| self.target.habits().era)
+        self.wire.and_then(|wire| wire.era).unwrap_or_else(|| self.target.era_over(self.form()))
     }
 
     pub fn mark(&self) -> Mark {

@@ -37,7 +37,7 @@ pub struct Node<'a> {
 #[derive(Clone, Debug)]
 pub enum Data<'a> {
     Null,
-    Bool(#[cfg_attr(not(feature = "runtime-layers"), expect(dead_code, reason = "no config key is a boolean"))] bool),
+    Bool(bool),
     Integer(u64),
     /// Any number that is negative, too large, or written as a fraction.
     Real(f64),

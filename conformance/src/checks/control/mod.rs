@@ -4,6 +4,9 @@ mod access;
 mod metrics;
 mod operator;
 
+use std::net::TcpStream;
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::after;
@@ -12,7 +15,7 @@ use super::reload::{REJECTS, RELOADS};
 use super::startup::REACTS;
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
 use crate::target::Capability::{ConfigEffective, ConfigSchema};
-use crate::world::{Answer, Client, Control, Daemon, World};
+use crate::world::{Answer, Client, Control, Daemon, ModelCall, World};
 
 pub const SERVES: &str = "control/effective-config-is-served";
 const NOTIFIES: &str = "control/applied-reload-is-announced";
@@ -28,7 +31,7 @@ pub fn checks() -> Vec<Check> {
         "CONTROL-EFFECTIVE",
         "Start with --serve-mcp on loopback HTTP and read agent://config/effective. It holds the running model.",
         |world| {
-            let (_daemon, control) = start(world)?;
+            let (_daemon, control) = Control::start_if_offered(world)?;
             expect_effective_model(&control, "old")
         },
     );
@@ -44,12 +47,9 @@ pub fn checks() -> Vec<Check> {
         Check::new("control/rejected-reload-is-not-announced", "CONTROL-NOTIFIES", "Subscribe, reload a typo, then a valid file. Only the second is announced.", rejected_reload_is_not_announced).after(NOTIFIES).after(REJECTS),
         Check::new("control/changed-tools-are-announced", "CONTROL-TOOLS-CHANGED", "Subscribe, reload a new model, then add a server. Only the second sends tools/list_changed.", changed_tools_are_announced).after(NOTIFIES),
         Check::new(SPAWNS, "CONTROL-SPAWN", "Call the subagent.spawn tool. Its instruction reaches the model.", spawn_starts_a_run),
-        Check::new("control/spawn-is-refused-during-a-reload", "RELOAD-REFUSES-SPAWN", "Hold a model call, send SIGHUP, and call subagent.spawn. The error is -32000.", |world| {
-            spawn_is_refused(world, |daemon| daemon.begin_reload(&world.inbox_config().model("new")).map(drop))
-        }).after(SPAWNS).after(RELOADS),
-        Check::new("control/spawn-is-refused-during-a-drain", "DRAIN-STOPS-TRIGGERS", "Hold a model call, send SIGTERM, and call subagent.spawn. The error is -32000.", |world| {
-            spawn_is_refused(world, |daemon| daemon.begin_drain().map(drop))
-        }).after(SPAWNS).after(WAITS),
+        Check::new("control/spawn-has-the-new-model", "CONTROL-SPAWN", "Reload the model, then call subagent.spawn. Its run has the new one.", spawn_has_the_new_model).after(SPAWNS).after(RELOADS),
+        Check::new("control/spawn-is-refused-during-a-reload", "RELOAD-REFUSES-SPAWN", "Hold a model call, send SIGHUP, and call subagent.spawn. The error is -32000.", spawn_is_refused_during_a_reload).after(SPAWNS).after(RELOADS),
+        Check::new("control/spawn-is-refused-during-a-drain", "DRAIN-STOPS-TRIGGERS", "Hold a model call, send SIGTERM, and call subagent.spawn. The error is -32000, or the listener is closed.", spawn_is_refused_during_a_drain).after(SPAWNS).after(WAITS),
     ]);
     [vec![root.needs(ConfigEffective).after(REACTS)], rest, operator::checks(), access::checks(), metrics::checks()]
         .concat()
@@ -158,8 +158,11 @@ fn subscribed<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>)> {
 
 fn applied_reload_is_announced(world: &World) -> Outcome {
     let (daemon, control) = subscribed(world)?;
-    let note = control.expect_pushed(&daemon, daemon.sighup_with(&world.inbox_config().model("new"))?, UPDATED)?;
-    ensure_eq("the notification's uri", Some(EFFECTIVE), note["params"]["uri"].as_str())?;
+    let since = daemon.sighup_with(&world.inbox_config().model("new"))?;
+    // The schema's notification may come first.
+    daemon.expect(since, format!("{UPDATED} for {EFFECTIVE}"), |_| {
+        control.pushed(since, UPDATED).into_iter().find(|note| note["params"]["uri"] == EFFECTIVE)
+    })?;
     expect_effective_model(&control, "new")
 }
 
@@ -188,21 +191,45 @@ fn spawn(control: &Control) -> Outcome<Answer> {
     control.call("tools/call", json!({"name": "subagent.spawn", "arguments": {"instruction": ERRAND}}))
 }
 
-fn spawn_starts_a_run(world: &World) -> Outcome {
-    let (daemon, control) = start(world)?;
-    spawn(&control)?.result()?;
-    daemon
-        .expect(daemon.born, "a run with that instruction", |fact| {
-            fact.call().filter(|call| call.text().contains(ERRAND))
-        })
-        .map(drop)
+fn spawn_a_run(daemon: &Daemon, control: &Control) -> Outcome<Arc<ModelCall>> {
+    spawn(control)?.result()?;
+    daemon.expect(daemon.born, "a run with that instruction", |fact| {
+        fact.call().filter(|call| call.text().contains(ERRAND))
+    })
 }
 
-fn spawn_is_refused(world: &World, begin: impl Fn(&Daemon) -> Outcome) -> Outcome {
+fn spawn_starts_a_run(world: &World) -> Outcome {
+    let (daemon, control) = start(world)?;
+    spawn_a_run(&daemon, &control).map(drop)
+}
+
+fn spawn_has_the_new_model(world: &World) -> Outcome {
+    let (daemon, control) = start(world)?;
+    daemon.reload(&world.inbox_config().model("new"))?;
+    spawn_a_run(&daemon, &control)?.expect_model("new")
+}
+
+fn start_busy<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>)> {
     let (daemon, control) = start(world)?;
     daemon.hold_next_call()?;
     // Later calls are answered, so that a spawn which is wrongly let through returns.
     world.model.script([]);
-    begin(&daemon)?;
+    Ok((daemon, control))
+}
+
+fn spawn_is_refused_during_a_reload(world: &World) -> Outcome {
+    let (daemon, control) = start_busy(world)?;
+    daemon.begin_reload(&world.inbox_config().model("new"))?;
+    // The event comes before the file is validated, and the refusals begin after that.
+    daemon.expect_to_linger()?;
     spawn(&control)?.expect_error(-32000)
+}
+
+fn spawn_is_refused_during_a_drain(world: &World) -> Outcome {
+    let (daemon, control) = start_busy(world)?;
+    daemon.begin_drain()?;
+    match spawn(&control) {
+        Err(_) if TcpStream::connect(control.port.address).is_err() => daemon.expect_to_linger(),
+        answer => answer?.expect_error(-32000),
+    }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{SERVES, start};
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
 use crate::checks::after;
-use crate::checks::drain::WAITS;
+use crate::checks::drain::{DRAINS, WAITS};
 use crate::checks::reload::REJECTS;
 use crate::checks::startup::CALLS_TOOLS;
 use crate::target::Capability::{Cancel, Drain, LameDuck, Metrics, Pause, Reload};
@@ -16,7 +16,7 @@ pub fn checks() -> Vec<Check> {
         Check::new("control/drain-method-drains", "OPERATOR-METHODS", "Hold a model call and call a2a.Drain. It reports the run in flight; the daemon waits for it and exits 0.", drain_method_drains).needs(Drain).after(WAITS),
         Check::new("control/lame-duck-flips-readiness", "OPERATOR-METHODS", "Call a2a.LameDuck, then again with ready true. /readyz follows, and /healthz stays 200.", lame_duck_flips_readiness).needs(LameDuck).needs(Metrics).after(super::metrics::SERVED),
         Check::new("control/pause-holds-a-run-until-resume", "OPERATOR-METHODS", "Call a2a.Pause during a step. The next step comes only after a2a.Resume.", pause_holds_a_run).needs(Pause).after(CALLS_TOOLS),
-        Check::new("control/cancel-ends-a-run", "OPERATOR-METHODS", "Call a2a.Cancel during a step. The run takes no further step, and the next update starts a new one.", cancel_ends_a_run).needs(Cancel).after(CALLS_TOOLS),
+        Check::new("control/cancel-ends-a-run", "OPERATOR-METHODS", "Call a2a.Cancel during a step. The run takes no further step, and the next update starts a new one.", cancel_ends_a_run).needs(Cancel).after(DRAINS).after(CALLS_TOOLS),
         Check::new("control/reload-method-returns-the-outcome", "OPERATOR-RELOAD", "Call a2a.Reload on a new model and then on a typo. The first returns what changed and is on the wire at once; the second is an error with the reason.", reload_method_returns_the_outcome).needs(Reload).after(REJECTS),
     ])
 }

@@ -9,6 +9,7 @@ mod profiles;
 mod servers;
 
 use super::after;
+use super::drain::DRAINS;
 use super::reload::RELOADS;
 use crate::check::{Check, Outcome};
 use crate::target::Capability::RuntimeLayers;
@@ -31,7 +32,7 @@ pub fn checks() -> Vec<Check> {
         "Replace the runtime hooks, then delete their file, each time with SIGHUP. The next run has exactly the hooks on disk.",
         reload_replaces_the_hooks,
     );
-    let roots = vec![pushes.needs(RuntimeLayers).after(RELOADS), swaps.after(PUSHES)];
+    let roots = vec![pushes.needs(RuntimeLayers).after(RELOADS).after(DRAINS), swaps.after(PUSHES)];
     let rest = [loading::checks(), hooks::checks(), servers::checks(), profiles::checks(), cron::checks()];
     [roots, after(SWAPS, rest.concat()), hooks_add::checks()].concat()
 }

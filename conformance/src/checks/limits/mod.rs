@@ -16,6 +16,7 @@ pub use subagents::{SPAWNS, opens_a_subagent, spawn};
 const STEPS: &str = "limits/max-steps-ends-the-run";
 const TOKENS: &str = "limits/max-tokens-ends-the-run";
 const TREE: &str = "limits/tree-budget-ends-the-run";
+const FLAG_OUTRANKS: &str = "limits/flag-outranks-the-files-limit";
 const DEADLINE: &str = "limits/deadline-exits-124";
 
 /// Each step reports this many tokens, so a budget of `TWO_STEPS` is spent by the second.
@@ -42,7 +43,7 @@ pub fn checks() -> Vec<Check> {
                 ends_after(world, 2, world.once(&limited(world, "tree_token_budget", TWO_STEPS)))
             }),
             Check::new(
-                "limits/flag-outranks-the-files-limit",
+                FLAG_OUTRANKS,
                 "PRECEDENCE",
                 "Set max_steps to 4 in the file, 3 by variable and 2 by flag. There are two calls.",
                 |world| {
@@ -61,6 +62,25 @@ pub fn checks() -> Vec<Check> {
                 deadline_exits_124,
             ),
             Check::new(
+                "limits/token-budgets-come-from-flags-and-variables",
+                "LIMIT-BUDGETS",
+                "Give 50,000 by --max-tokens, by --tree-token-budget and by their variables, in turn. Each run makes two calls of 30,000.",
+                token_budgets_come_from_flags_and_variables,
+            )
+            .after(TOKENS)
+            .after(TREE),
+            Check::new(
+                "limits/deadline-comes-from-a-flag-and-a-variable",
+                "LIMIT-DEADLINE",
+                "Give 1s by --deadline, then by AGENT_DEADLINE, and never answer. Each exits 124.",
+                |world| {
+                    world.model.hold();
+                    let launches = world.once(&config()).by_flag_and_variable("--deadline", "1s");
+                    launches.into_iter().try_for_each(|launch| launch.finish()?.expect_exit(124))
+                },
+            )
+            .after(DEADLINE),
+            Check::new(
                 "limits/exec-is-not-offered-unless-enabled",
                 "EXEC-OPT-IN",
                 "Run without --enable-exec. The model is offered no exec tool.",
@@ -74,6 +94,7 @@ pub fn checks() -> Vec<Check> {
     let daemon = after(REACTS, [
         Check::new("limits/daemon-outlives-a-spent-run", "DAEMON-OUTLIVES-RUN", "Let a daemon's run spend its steps. The next update starts a run with a fresh budget.", daemon_outlives_a_spent_run).after(STEPS),
         Check::new("limits/new-max-steps-binds-the-next-run", "RELOAD-LIMITS", "Reload max_steps from 2 to 4, then to 1. The next run takes that many steps.", new_max_steps_binds_the_next_run).after(STEPS).after(RELOADS),
+        Check::new("limits/flag-outranks-a-reloaded-limit", "PRECEDENCE", "Start with --max-steps 2, and reload the file's from 3 to 4. The next run takes two steps.", flag_outranks_a_reloaded_limit).after(FLAG_OUTRANKS).after(RELOADS),
         Check::new("limits/new-max-tokens-binds-the-next-run", "RELOAD-LIMITS", "Reload max_tokens to 50,000. The next run ends after two steps of 30,000.", new_max_tokens_binds_the_next_run).after(TOKENS).after(RELOADS),
         Check::new("limits/new-deadline-binds-the-next-run", "RELOAD-LIMITS", "Reload deadline_secs to 2 and never answer. The next run is given up.", new_deadline_binds_the_next_run).after(DEADLINE).after(RELOADS),
         Check::new("limits/run-keeps-the-budget-it-began-with", "RELOAD-KEEPS-BUDGETS", "During a run with max_steps 4, reload it to 2. That run takes four steps, and the next takes two.", run_keeps_its_budget).after(STEPS).after(APPLIES_AT_TIMEOUT),
@@ -107,6 +128,12 @@ fn ends_after(world: &World, steps: usize, launch: Launch) -> Outcome {
     expect_spent(&finished)
 }
 
+fn token_budgets_come_from_flags_and_variables(world: &World) -> Outcome {
+    let launch = world.once(&config().server(&world.inbox()));
+    let launches = ["--max-tokens", "--tree-token-budget"].map(|flag| launch.by_flag_and_variable(flag, TWO_STEPS));
+    launches.concat().into_iter().try_for_each(|launch| ends_after(world, 2, launch))
+}
+
 fn deadline_exits_124(world: &World) -> Outcome {
     world.model.hold();
     world.once(&config().set("limits.deadline_secs", 1)).spawn()?.expect_exit(124)
@@ -129,6 +156,10 @@ fn expect_last_step(world: &World, daemon: &Daemon, mut call: Arc<ModelCall>, la
         let ended = daemon.exit_in(fact).is_some() || is_limit(fact);
         fact.call().filter(|next| next.step() > last).map(Some).or(ended.then_some(None))
     })?;
+    // A crash also ends a run.
+    if daemon.exit().is_some() {
+        expect_spent(&daemon.finish()?)?;
+    }
     went_on.flatten().map_or(Ok(()), |next| Err(mismatch(format!("the run to end after step {last}"), next)))
 }
 
@@ -153,6 +184,12 @@ fn new_max_steps_binds_the_next_run(world: &World) -> Outcome {
         daemon.reload(&with_steps(world, steps))?;
         expect_run_of(world, &daemon, usize::try_from(steps)?)
     })
+}
+
+fn flag_outranks_a_reloaded_limit(world: &World) -> Outcome {
+    let daemon = world.reactive(&with_steps(world, 3)).flag("--max-steps", 2).start()?;
+    daemon.reload(&with_steps(world, 4))?;
+    expect_run_of(world, &daemon, 2)
 }
 
 fn new_max_tokens_binds_the_next_run(world: &World) -> Outcome {

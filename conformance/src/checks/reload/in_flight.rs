@@ -8,9 +8,11 @@ use super::RELOADS;
 use crate::check::{Check, Outcome, ensure, ensure_eq};
 use crate::checks::after;
 use crate::checks::startup::{CALLS_TOOLS, SENDS_HEADERS};
-use crate::world::{Daemon, Event, ModelCall, World};
+use crate::world::{APPLIED, Daemon, Event, ModelCall, World};
 
 pub const APPLIES_AT_TIMEOUT: &str = "reload/applies-at-the-quiesce-timeout";
+
+const WAITS: &str = "reload/waits-for-the-step-in-flight";
 
 pub fn checks() -> Vec<Check> {
     after(RELOADS, [
@@ -19,7 +21,8 @@ pub fn checks() -> Vec<Check> {
         Check::new("reload/signals-do-not-break-a-slow-reply", "RELOAD-KEEPS-WORK", "Send 30 SIGHUPs while a model call is held. The call is neither dropped nor repeated, and the run goes on.", signals_do_not_break_a_slow_reply).after(CALLS_TOOLS),
         Check::new("reload/update-during-a-reload-is-not-lost", "TRIGGER-NOT-LOST", "Stall an added server's handshake and update the inbox meanwhile. A run sees the new contents.", update_during_a_reload_is_not_lost),
         Check::new(APPLIES_AT_TIMEOUT, "RELOAD-QUIESCE", "With a quiesce of 1 s, hang the model and reload. The reload applies, and the hung call is still awaited.", |world| timed_out(world).map(drop)),
-        Check::new("reload/waits-for-the-step-in-flight", "RELOAD-QUIESCE", "With a quiesce of 1 s, hang the model and reload. config.reloaded comes no sooner than that, with quiesce_timeout true.", waits_for_the_step).after(APPLIES_AT_TIMEOUT),
+        Check::new(WAITS, "RELOAD-QUIESCE", "With a quiesce of 1 s, hang the model and reload. config.reloaded comes no sooner than that, with quiesce_timeout true.", waits_for_the_step).after(APPLIES_AT_TIMEOUT),
+        Check::new("reload/waits-for-as-long-as-it-is-told", "RELOAD-QUIESCE", "With a quiesce of a minute, hold a model call for 9 s after SIGHUP. The reload applies only after the reply.", waits_for_as_long_as_it_is_told).after(WAITS).slow(),
         Check::new("reload/next-step-after-a-timeout-is-new", "RELOAD-SNAPSHOT", "Let a reload apply at its timeout, then let the hung run go on. Its next step has the new model.", next_step_after_a_timeout_is_new).after(APPLIES_AT_TIMEOUT).after(CALLS_TOOLS),
     ])
 }
@@ -104,4 +107,15 @@ fn waits_for_the_step(world: &World) -> Outcome {
 fn next_step_after_a_timeout_is_new(world: &World) -> Outcome {
     let TimedOut { daemon, call, .. } = timed_out(world)?;
     daemon.next_step(&call, &world.inbox())?.expect_model("new")
+}
+
+/// With the check of a short quiesce, this leaves no room for a constant in place of the setting.
+fn waits_for_as_long_as_it_is_told(world: &World) -> Outcome {
+    let daemon = world.reactive(&world.inbox_config()).timeouts(60, 61).start()?;
+    daemon.hold_next_call()?;
+    let since = daemon.sighup_with(&world.inbox_config().model("new"))?;
+    daemon.expect_to_linger_for(Duration::from_secs(9))?;
+    daemon.expect_no_event(since, APPLIED)?;
+    world.model.release();
+    daemon.expect_applied(since).map(drop)
 }

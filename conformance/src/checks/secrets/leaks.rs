@@ -7,12 +7,18 @@ use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
 use crate::checks::after;
 use crate::checks::startup::CALLS_TOOLS;
 use crate::target::Wire;
-use crate::world::{Invariant, Reply, World, config};
+use crate::world::{Invariant, Launch, Reply, World, config};
 
 pub fn checks() -> Vec<Check> {
     after(TOKEN_FILE, [
         Check::new("secrets/never-in-output", "SECRET-NEVER-SHOWN", "Run with a token file and a header reference at log_level trace. There and in every other sandbox, no secret shows in stdout, stderr, a prompt, an MCP message or a control reply.", never_in_output).watches(Invariant::NoSecretInOutput).after(CALLS_TOOLS),
-        Check::new("secrets/echoed-token-is-not-quoted", "SECRET-NEVER-SHOWN", "Answer 401, then 400, with a body that repeats the token. The token is in no output.", echoed_token_is_not_quoted),
+        Check::new("secrets/echoed-token-is-not-quoted", "SECRET-NEVER-SHOWN", "Answer 401, then 400, with a body that repeats the token. The token is in no output.", |world| {
+            echo_is_not_quoted(world, "authorization", with_token_file(world, world.once(&config()))?)
+        }),
+        Check::new("secrets/echoed-header-is-not-quoted", "SECRET-NEVER-SHOWN", "The same with the value of a {{secret:NAME}} in a declared header.", |world| {
+            let launch = world.once(&config().header("x-api-key", "{{secret:PROVIDER_KEY}}"));
+            echo_is_not_quoted(world, "x-api-key", launch.env("PROVIDER_KEY", world.secret("key")))
+        }).after("secrets/header-variable-reference-is-resolved"),
         Check::new("secrets/server-gets-its-passthrough-variables", "SERVER-ENVIRONMENT", "Name a variable in env_passthrough. The server's process has it.", server_gets_its_passthrough).on(Wire::STDIO),
         Check::new("secrets/server-inherits-nothing-else", "SERVER-CLEAN-ENVIRONMENT", "Set the token and another variable, and pass neither through. The server's process has neither.", server_inherits_nothing_else).on(Wire::STDIO),
         Check::new("secrets/model-token-is-not-sent-to-a-server", "SECRET-NEVER-SHOWN", "Run with a token and an HTTP server. No request to the server carries the token.", model_token_is_not_sent_to_a_server).on(Wire::HTTP),
@@ -26,12 +32,12 @@ fn never_in_output(world: &World) -> Outcome {
     with_token_file(world, world.once(&config))?.env("PROVIDER_KEY", world.secret("key")).first_call().map(drop)
 }
 
-fn echoed_token_is_not_quoted(world: &World) -> Outcome {
+fn echo_is_not_quoted(world: &World, header: &'static str, launch: Launch) -> Outcome {
     for status in [401, 400] {
-        world.model.reply_with(move |call| {
-            Some(Reply::error(status, &format!("bad key: {}", call.header("authorization").concat())))
-        });
-        let process = with_token_file(world, world.once(&config().set("log_level", "trace")))?.spawn()?;
+        world
+            .model
+            .reply_with(move |call| Some(Reply::error(status, &format!("bad key: {}", call.header(header).concat()))));
+        let process = launch.clone().edit_config(|config| config.set("log_level", "trace")).spawn()?;
         process.expect_call(process.born)?;
         process.finish_within(world.patience() * 2)?;
     }

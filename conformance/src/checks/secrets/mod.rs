@@ -8,6 +8,8 @@ use super::startup::{RUNS, SENDS_HEADERS};
 use crate::check::{Check, Outcome};
 use crate::world::{Launch, World, config};
 
+pub use rotation::ROTATES;
+
 pub const TOKEN_FILE: &str = "secrets/token-file-is-sent";
 const HEADER_FILE: &str = "secrets/header-file-reference-is-resolved";
 
@@ -73,11 +75,11 @@ pub fn checks() -> Vec<Check> {
 }
 
 /// Writes the token file, and returns its path.
-fn put_token(world: &World, label: &str) -> Outcome<String> {
+pub fn put_token(world: &World, label: &str) -> Outcome<String> {
     world.write("token", world.secret(label))
 }
 
-fn with_token_file<'w>(world: &World, launch: Launch<'w>) -> Outcome<Launch<'w>> {
+pub fn with_token_file<'w>(world: &World, launch: Launch<'w>) -> Outcome<Launch<'w>> {
     Ok(launch.flag("--intelligence-token-file", put_token(world, "first")?))
 }
 

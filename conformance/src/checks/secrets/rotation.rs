@@ -11,16 +11,18 @@ use crate::checks::startup::{CALLS_TOOLS, REACTS};
 use crate::target::Wire;
 use crate::world::{APPLIED, Config, Daemon, Launch, Volume, World, config};
 
-const ROTATES: &str = "secrets/token-rotates-between-runs";
+pub const ROTATES: &str = "secrets/token-rotates-between-runs";
 
 pub fn checks() -> Vec<Check> {
     let across_runs = after(REACTS, [
         Check::new(ROTATES, "SECRET-ROTATES", "Replace a daemon's token file twice, with no signal. Each next run has the new token.", token_rotates_between_runs).after(TOKEN_FILE),
         Check::new("secrets/token-rotates-in-a-kubernetes-volume", "SECRET-ROTATES", "Swap a Secret volume's ..data link three times. Each next run has the new token.", token_rotates_in_a_volume).after(ROTATES),
         Check::new("secrets/token-rotates-in-place", "SECRET-ROTATES", "Overwrite the token file with one of the same size and modification time. The next run has the new token.", token_rotates_in_place).after(ROTATES),
-        Check::new("secrets/unreadable-token-fails-one-run-only", "SECRET-UNREADABLE", "Delete a daemon's token file and wake it. Nothing is sent. Restore the file: the next run has the new token.", |world| spoiled_token_is_not_sent(world, None)).after(ROTATES),
-        Check::new("secrets/token-with-a-line-break-is-not-sent", "SECRET-LINE-BREAK", "Put CRLF, LF or CR and then a header inside the token. Nothing is sent until the file is mended.", line_break_is_not_sent).after(ROTATES),
-        Check::new("secrets/empty-token-is-not-sent", "SECRET-TIDY", "Empty the token file. Nothing is sent until the file is mended.", |world| spoiled_token_is_not_sent(world, Some(String::new()))).after(ROTATES),
+        Check::new("secrets/unreadable-token-fails-one-run-only", "SECRET-UNREADABLE", "Delete a daemon's token file and wake it. Nothing is sent. Restore the file: the next run has the new token.", |world| spoiled_secret_is_not_sent(world, with_token_file, None)).after(ROTATES),
+        Check::new("secrets/unreadable-reference-fails-one-run-only", "SECRET-UNREADABLE", "The same with a {{secret-file:PATH}} in a declared header.", |world| spoiled_secret_is_not_sent(world, with_reference, None)).after(HEADER_FILE),
+        Check::new("secrets/token-with-a-line-break-is-not-sent", "SECRET-LINE-BREAK", "Put CRLF, LF or CR and then a header inside the token. Nothing is sent until the file is mended.", |world| line_break_is_not_sent(world, with_token_file)).after(ROTATES),
+        Check::new("secrets/reference-with-a-line-break-is-not-sent", "SECRET-LINE-BREAK", "The same with a {{secret-file:PATH}} in a declared header.", |world| line_break_is_not_sent(world, with_reference)).after(HEADER_FILE),
+        Check::new("secrets/empty-token-is-not-sent", "SECRET-TIDY", "Empty the token file. Nothing is sent until the file is mended.", |world| spoiled_secret_is_not_sent(world, with_token_file, Some(String::new()))).after(ROTATES),
         Check::new("secrets/reload-with-a-missing-secret-sends-nothing-wrong", "SECRET-UNREADABLE", "Reload a header that refers to a missing file. Either the reload is rejected whole, or nothing is sent until the file exists.", reload_with_a_missing_secret).after(RELOADS).after(HEADER_FILE),
     ]);
     let within_a_run = after(CALLS_TOOLS, [
@@ -43,14 +45,22 @@ fn with_a_tool(world: &World) -> Config {
     config().server(&world.inbox())
 }
 
-fn start_with_token<'w>(world: &'w World) -> Outcome<Daemon<'w>> {
-    let daemon = with_token_file(world, world.reactive(&world.inbox_config()))?.start()?;
+/// Makes a launch send the file `token` as its bearer.
+type Source = for<'w> fn(&World, Launch<'w>) -> Outcome<Launch<'w>>;
+
+fn with_reference<'w>(world: &World, launch: Launch<'w>) -> Outcome<Launch<'w>> {
+    let reference = bearer_reference(world)?;
+    Ok(launch.edit_config(|config| config.header("authorization", &reference)))
+}
+
+fn start_with<'w>(world: &'w World, source: Source) -> Outcome<Daemon<'w>> {
+    let daemon = source(world, world.reactive(&world.inbox_config()))?.start()?;
     daemon.next_call()?.expect_bearer(&world.secret("first"))?;
     Ok(daemon)
 }
 
 fn token_rotates_between_runs(world: &World) -> Outcome {
-    let daemon = start_with_token(world)?;
+    let daemon = start_with(world, with_token_file)?;
     ["second", "third"].into_iter().try_for_each(|label| {
         put_token(world, label)?;
         daemon.next_call()?.expect_bearer(&world.secret(label))
@@ -67,7 +77,7 @@ fn token_rotates_in_a_volume(world: &World) -> Outcome {
 }
 
 fn token_rotates_in_place(world: &World) -> Outcome {
-    let daemon = start_with_token(world)?;
+    let daemon = start_with(world, with_token_file)?;
     let (path, token) = (world.path("token"), world.secret("other"));
     let modified = std::fs::metadata(&path)?.modified()?;
     world.overwrite(&path, &token)?;
@@ -75,8 +85,8 @@ fn token_rotates_in_place(world: &World) -> Outcome {
     daemon.next_call()?.expect_bearer(&token)
 }
 
-fn spoiled_token_is_not_sent(world: &World, contents: Option<String>) -> Outcome {
-    let daemon = start_with_token(world)?;
+fn spoiled_secret_is_not_sent(world: &World, source: Source, contents: Option<String>) -> Outcome {
+    let daemon = start_with(world, source)?;
     match contents {
         Some(text) => world.write("token", text).map(drop)?,
         None => world.remove(&world.path("token"))?,
@@ -84,21 +94,22 @@ fn spoiled_token_is_not_sent(world: &World, contents: Option<String>) -> Outcome
     expect_nothing_until_mended(world, &daemon)
 }
 
-fn line_break_is_not_sent(world: &World) -> Outcome {
+fn line_break_is_not_sent(world: &World, source: Source) -> Outcome {
     let split = |end| format!("{}{end}x-injected: yes", world.secret("split"));
-    ["\r\n", "\n", "\r"].into_iter().try_for_each(|end| spoiled_token_is_not_sent(world, Some(split(end))))?;
+    ["\r\n", "\n", "\r"].into_iter().try_for_each(|end| spoiled_secret_is_not_sent(world, source, Some(split(end))))?;
     // A lone CR makes the request malformed, so the mock model would never count it as a call.
-    let sent = bytes_sent_with_token(world, &split("\r"))?;
+    let sent = bytes_sent_with_token(world, source, &split("\r"))?;
     ensure(!sent.contains("x-injected"), "no request with a CR inside its token", "one was sent")
 }
 
 /// Runs once against a socket that never answers, and returns whatever was written to it.
-fn bytes_sent_with_token(world: &World, token: &str) -> Outcome<String> {
+fn bytes_sent_with_token(world: &World, source: Source, token: &str) -> Outcome<String> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     listener.set_nonblocking(true)?;
     let endpoint = format!("http://{}/v1/chat/completions", listener.local_addr()?);
-    let launch = world.once(&config()).replace("--intelligence", endpoint);
-    let process = launch.flag("--intelligence-token-file", world.write("token", token)?).spawn()?;
+    let launch = source(world, world.once(&config()).replace("--intelligence", endpoint))?;
+    world.write("token", token)?;
+    let process = launch.spawn()?;
     // A target that did send waits for an answer, so it is no error if it does not exit.
     world.timeline.find(process.born, world.patience(), |fact| process.exit_in(fact))?;
     let mut sent = Vec::new();

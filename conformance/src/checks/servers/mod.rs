@@ -6,7 +6,7 @@ mod untidy;
 
 use super::reload::{APPLIES_AT_TIMEOUT, REJECTS, RELOADS};
 use super::startup::REACTS;
-use crate::check::{Check, Outcome, ensure_none};
+use crate::check::{Check, Outcome, ensure_eq, ensure_none};
 use crate::target::Wire;
 use crate::world::{World, config};
 
@@ -16,7 +16,14 @@ const REMOVES: &str = "servers/removed-server-is-let-go";
 
 pub fn checks() -> Vec<Check> {
     let inventory = [Wire::STDIO, Wire::HTTP].map(|wire| over(wire, inventory(wire)));
-    [inventory.concat(), processes::checks(), subscriptions::checks(), untidy::checks()].concat()
+    let headers = Check::new(
+        "servers/changed-header-reaches-the-server",
+        "SERVER-CHANGED-ACCESS",
+        "Change a header of an HTTP server by reload. The next tool call has the new value.",
+        changed_header_reaches_the_server,
+    );
+    let headers = vec![headers.on(Wire::HTTP).after(&id_over(ADDS, Wire::HTTP))];
+    [inventory.concat(), headers, processes::checks(), subscriptions::checks(), untidy::checks()].concat()
 }
 
 /// Pins each check to the wire, and says so in its id.
@@ -38,7 +45,7 @@ fn inventory(wire: Wire) -> Vec<Check> {
         Check::new("servers/removed-server-is-not-called", "SERVER-REMOVED", "Remove a server by reload. The next run is not offered its tool, and asking for it anyway reaches no server.", removed_server_is_not_called).after(&works).after(RELOADS),
         Check::new(REMOVES, "SERVER-STOPS", "Remove a server and its subscription by reload. The daemon's connection to it ends.", removed_server_is_let_go).after(&works).after(RELOADS),
         Check::new("servers/changed-server-is-replaced", "SERVER-CHANGED", "Point a server's name at another command or endpoint. The next run calls the new one and is not offered the old.", changed_server_is_replaced).after(&adds),
-        Check::new("servers/unchanged-servers-are-kept", "SERVER-UNCHANGED", "Of eight subscribed servers, remove the first, add one and reverse the rest. Each of the rest keeps its connection, and its tool still reaches it.", unchanged_servers_are_kept).after(&adds),
+        Check::new("servers/unchanged-servers-are-kept", "SERVER-UNCHANGED", "Of eight subscribed servers, remove the first, add one and reverse the rest. Each of the rest keeps its connection and its subscription, and its tool still reaches it.", unchanged_servers_are_kept).after(&adds),
         Check::new("servers/rejected-reload-stops-no-server", "RELOAD-ALL-OR-NOTHING", "Reload a new model, one server removed, one added and a typo. The old server keeps its connection and the new one is never contacted.", rejected_reload_stops_no_server).after(&works).after(REJECTS),
         Check::new("servers/failed-add-does-not-undo-the-rest", "SERVER-FAILED-ADD", "Add a server that is down, a healthy one and a new model. mcp.connect.fail is logged, the reload applies, and the healthy server works.", failed_add_does_not_undo_the_rest).after(&adds),
         Check::new("servers/mute-handshake-is-given-up", "SERVER-HANDSHAKE-BOUNDED", "Add a server that never answers and a healthy one. After about 10 s mcp.connect.fail is logged, the reload applies, and the healthy server works.", mute_handshake_is_given_up).after(&adds).slow(),
@@ -86,6 +93,17 @@ fn changed_server_is_replaced(world: &World) -> Outcome {
     daemon.expect_tool_works(&new)
 }
 
+fn changed_header_reaches_the_server(world: &World) -> Outcome {
+    let search = world.server("search")?;
+    let for_team = |team| world.inbox_config().server_with(&search, "headers", serde_json::json!({"x-team": team}));
+    let daemon = world.reactive(&for_team("old")).start()?;
+    daemon.reload(&for_team("new"))?;
+    let since = world.mark();
+    daemon.expect_tool_works(&search)?;
+    let sent = world.timeline.collect(since, |fact| search.request(fact, "tools/call")?.1.get("x-team").cloned());
+    ensure_eq("the tool call's x-team", ["new"], sent)
+}
+
 fn unchanged_servers_are_kept(world: &World) -> Outcome {
     let kept: Vec<_> = (1..=6)
         .map(|number| world.server(&format!("kept{number}")))
@@ -96,20 +114,22 @@ fn unchanged_servers_are_kept(world: &World) -> Outcome {
         kept.iter().rev().fold(config().server(&world.server("added")?), |config, server| config.watching(server));
     let daemon = world.reactive(&before).start()?;
     let sessions: Vec<_> = kept.iter().map(|server| daemon.await_subscriber(server)).collect::<Outcome<_>>()?;
-    daemon.reload(&after)?;
+    let since = daemon.sighup_with(&after)?;
+    daemon.expect_applied(since)?;
     daemon.expect_tool_works(&kept[0])?;
     daemon.wake(&kept[1])?;
-    kept.iter().zip(sessions).try_for_each(|(server, session)| server.expect_undisturbed(session))
+    kept.iter().zip(sessions).try_for_each(|(server, session)| server.expect_same_subscription(since, session))
 }
 
 fn rejected_reload_stops_no_server(world: &World) -> Outcome {
     let (kept, added) = (world.server("kept")?, world.server("added")?);
     let daemon = world.reactive(&world.inbox_config().watching(&kept)).start()?;
     let session = daemon.await_subscriber(&kept)?;
-    daemon.reload_rejected(&world.inbox_config().model("new").server(&added).with_typo())?;
+    let since = daemon.sighup_with(&world.inbox_config().model("new").server(&added).with_typo())?;
+    daemon.expect_rejected(since)?;
     daemon.expect_tool_works(&kept)?;
     daemon.wake(&kept)?.expect_model("old")?;
-    kept.expect_undisturbed(session)?;
+    kept.expect_same_subscription(since, session)?;
     ensure_none("no contact with the rejected file's server", added.contacts(daemon.born))
 }
 

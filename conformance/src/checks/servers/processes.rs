@@ -18,6 +18,7 @@ pub fn checks() -> Vec<Check> {
     let stopped = after(&id_over(REMOVES, Wire::STDIO), [
         Check::new("servers/changed-argv-restarts-the-server", "SERVER-CHANGED", "Change a server's argv. The old process ends, and one with the new arguments takes over its subscription.", |world| is_restarted_by(world, "argv", json!(["--new"]))),
         Check::new("servers/changed-tags-restart-the-server", "SERVER-CHANGED", "Change a server's tags. The old process ends, and another takes over its subscription.", |world| is_restarted_by(world, "tags", json!({"*": ["sensitive"]}))),
+        Check::new("servers/changed-passthrough-restarts-the-server", "SERVER-CHANGED-ACCESS", "Change a server's env_passthrough. The old process ends, and another takes over its subscription.", |world| is_restarted_by(world, "env_passthrough", json!(["TMPDIR"]))),
         Check::new("servers/stubborn-server-is-killed-and-reaped", "SERVER-STOPS", "Remove a server that ignores the end of its input and SIGTERM. It gets those in that order, is killed, and leaves no zombie.", stubborn_server_is_killed).slow(),
         Check::new("servers/stubborn-server-is-replaced-once", "SERVER-CHANGED", "Change the argv of a server that ignores the end of its input and SIGTERM. It is killed, and one subscriber takes its place.", stubborn_server_is_replaced_once).slow(),
 Check::new("servers/server-behind-a-launcher-is-killed", "SERVER-GROUP", "Remove a stubborn server that runs under a shell. The server itself ends.", |world| {

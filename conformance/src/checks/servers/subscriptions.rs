@@ -5,6 +5,7 @@ use serde_json::json;
 use super::{WORKS, id_over, over};
 use crate::check::{Check, Outcome, Stop, ensure_eq, ensure_none};
 use crate::checks::after;
+use crate::checks::drain::DRAINS;
 use crate::checks::reload::RELOADS;
 use crate::checks::startup::REACTS;
 use crate::target::{Era, Wire};
@@ -52,7 +53,7 @@ fn in_era(form: Wire, era: Era) -> Vec<Check> {
                 Check::new(
                     "servers/added-subscription-is-subscribed-then-read",
                     "SUBSCRIBE-ADDED",
-                    "Add a subscription by reload. Its server sees a subscription and then a read, and an update starts a run.",
+                    "Add a subscription by reload. Its server sees a subscription and then a read, which starts a run, as does an update.",
                     added_subscription,
                 ),
                 Check::new(
@@ -60,11 +61,12 @@ fn in_era(form: Wire, era: Era) -> Vec<Check> {
                     "SUBSCRIBE-REMOVED",
                     "Remove a subscription and keep its server. It is unsubscribed, and an update sent anyway starts no run.",
                     removed_subscription,
-                ),
+                )
+                .after(DRAINS),
                 Check::new(
                     "servers/subscription-follows-its-changed-server",
                     "SUBSCRIBE-FOLLOWS",
-                    "Change the server that owns a subscription. It is subscribed and read again, and updates start runs.",
+                    "Change the server that owns a subscription, and its resource in silence. It is subscribed and read again, a run sees the change, and updates start runs.",
                     subscription_follows_its_server,
                 ),
             ],
@@ -94,7 +96,8 @@ fn update_starts_a_run(world: &World) -> Outcome {
     let outcome = world.reactive(&world.inbox_config()).start().and_then(|daemon| daemon.expect_tool_works(&inbox));
     // A target is free to speak one era only. It has then never tried to open the other.
     let opening = if world.era() == Era::Old { "initialize" } else { "server/discover" };
-    let speaks_another = world.era() != world.target.habits().era && inbox.requests(since, opening).is_empty();
+    let speaks_another =
+        world.era() != world.target.era_over(world.form()) && inbox.requests(since, opening).is_empty();
     match outcome {
         Err(Stop::Mismatch { .. }) if speaks_another => Err(Stop::NotOffered(world.era().capability())),
         outcome => outcome,
@@ -106,8 +109,7 @@ fn added_subscription(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config().server(&other)).start()?;
     let since = daemon.sighup_with(&world.inbox_config().watching(&other))?;
     daemon.expect_applied(since)?;
-    daemon.expect_subscribe_then_read(since, &other)?;
-    daemon.let_calls_pass(since, 1)?;
+    daemon.expect_to_catch_up(since, &other)?;
     daemon.expect_update_noticed(other.update(), &other)
 }
 
@@ -130,10 +132,10 @@ fn subscription_follows_its_server(world: &World) -> Outcome {
     let inbox = world.inbox();
     let daemon = world.reactive(&world.inbox_config()).start()?;
     let changed = config().server_with(&inbox, world.form().key(), inbox.other_address()?.into());
+    inbox.change_in_silence();
     let since = daemon.sighup_with(&changed.subscribe(inbox.subscription()))?;
     daemon.expect_applied(since)?;
-    daemon.expect_subscribe_then_read(since, &inbox)?;
-    daemon.let_calls_pass(since, 1)?;
+    daemon.expect_to_catch_up(since, &inbox)?;
     daemon.next_call().map(drop)
 }
 
@@ -141,9 +143,8 @@ fn reconnects<'w>(world: &'w World, lose: fn(&Server<'w>) -> Mark) -> Outcome {
     let inbox = world.inbox();
     let daemon = world.reactive(&world.inbox_config()).start()?;
     daemon.next_call()?;
-    let since = lose(&inbox);
-    daemon.expect_subscribe_then_read(since, &inbox)?;
-    daemon.let_calls_pass(since, 1)?;
+    inbox.change_in_silence();
+    daemon.expect_to_catch_up(lose(&inbox), &inbox)?;
     daemon.expect_tool_works(&inbox)
 }
 

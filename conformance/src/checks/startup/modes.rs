@@ -6,7 +6,7 @@ use crate::check::{Check, Outcome, Stop, ensure, ensure_eq, ensure_none};
 use crate::checks::after;
 use crate::helper::warden::Exit;
 use crate::target::Capability::HotReload;
-use crate::world::{ANSWER, Fact, INSTRUCTION, Traffic, World, config};
+use crate::world::{ANSWER, Config, Fact, INSTRUCTION, Traffic, World, config};
 
 pub const RUNS: &str = "startup/once-calls-the-model";
 pub const CALLS_TOOLS: &str = "startup/a-run-calls-a-tool";
@@ -58,7 +58,13 @@ pub fn checks() -> Vec<Check> {
                 "startup/bad-config-exits-2-before-any-effect",
                 "EXIT-CONFIG",
                 "Start with a server and a misspelled key. The exit code is 2, and neither model nor server was contacted.",
-                bad_config_exits_2,
+                |world| exits_2_before_any_effect(world, &world.inbox_config().with_typo()),
+            ),
+            Check::new(
+                "startup/unsound-config-exits-2-before-any-effect",
+                "EXIT-CONFIG",
+                "The same with a repeated server, all three tags, an inline credential and an unset secret, in turn.",
+                unsound_config_exits_2,
             ),
             Check::new(
                 "startup/unknown-flag-exits-2",
@@ -166,8 +172,21 @@ fn runs_again(world: &World, mode: &str) -> Outcome {
     ensure(waited.as_millis() >= 900, "runs an interval apart", format!("three within {waited:.0?}"))
 }
 
-fn bad_config_exits_2(world: &World) -> Outcome {
-    let process = world.reactive(&world.inbox_config().with_typo()).spawn()?;
+/// Each parses, so a target finds it later than a typo, and perhaps too late.
+fn unsound_config_exits_2(world: &World) -> Outcome {
+    let (sound, all_tags) =
+        (world.inbox_config(), serde_json::json!({"*": ["untrusted_input", "sensitive", "egress"]}));
+    let unsound = [
+        sound.server(&world.inbox()),
+        sound.server_with(&world.server("vault")?, "tags", all_tags),
+        sound.header("authorization", "Bearer inline"),
+        sound.header("x-api-key", "{{secret:NEVER_SET}}"),
+    ];
+    unsound.iter().try_for_each(|config| exits_2_before_any_effect(world, config))
+}
+
+fn exits_2_before_any_effect(world: &World, config: &Config) -> Outcome {
+    let process = world.reactive(config).spawn()?;
     process.expect_exit(2)?;
     ensure_none("no contact with the model or a server", world.contacts(process.born))
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use nix::sys::signal::Signal;
 
 use super::validate_each;
-use crate::check::{Check, Outcome, ensure_none};
+use crate::check::{Check, Outcome, ensure_none, mismatch};
 use crate::checks::reload::REJECTS;
 use crate::checks::startup::{FLAGS_ADD, RUNS};
 use crate::corpus::{Case, Corpus, with_secret};
@@ -30,18 +30,28 @@ fn startup_agrees(world: &World, corpus: &Corpus) -> Outcome {
 }
 
 fn is_refused_at_startup(world: &World, case: &Case) -> Outcome<bool> {
-    let process = case.stage(world, "config", world.plain())?.spawn()?;
-    process.expect(process.born, format!("{} to start or be refused", case.id), |fact| {
-        let is_up = fact.call().is_some() || process.event_in(fact).is_some_and(|e| e.name() == "proc.ready");
-        process.exit_in(fact).map(|exit| exit == Exit::Code(2)).or(is_up.then_some(false))
-    })
+    // The fixture before was killed, and a call of its own may still be on its way to the model.
+    let instruction = format!("Start {}.", case.id);
+    let process = case.stage(world, "config", world.plain().replace("--instruction", &instruction))?.spawn()?;
+    let exit = process.expect(process.born, format!("{} to start or be refused", case.id), |fact| {
+        let has_called = fact.call().is_some_and(|call| call.text().contains(&instruction));
+        let is_up = has_called || process.event_in(fact).is_some_and(|event| event.name() == "proc.ready");
+        process.exit_in(fact).map(Some).or(is_up.then_some(None))
+    })?;
+    match exit {
+        None | Some(Exit::Code(0 | 3 | 4 | 6 | 7 | 124)) => Ok(false),
+        Some(Exit::Code(2)) => Ok(true),
+        Some(crash) => Err(mismatch(format!("{} to start or be refused", case.id), crash)),
+    }
 }
 
 fn reload_agrees(world: &World, corpus: &Corpus) -> Outcome {
     let inbox = world.inbox();
     // By flag, so that the file is free to be any fixture.
     let launch = with_secret(world, world.plain()).flag("--mode", "reactive");
-    let launch = launch.flag("--mcp", inbox.flag()).flag("--subscribe", inbox.subscription());
+    // A fixture's own level could hide the verdict.
+    let launch =
+        launch.flag("--log-level", "info").flag("--mcp", inbox.flag()).flag("--subscribe", inbox.subscription());
     world.write_config(&crate::world::config())?;
     let daemon = launch.clone().start()?;
     let mut offenders = Vec::new();

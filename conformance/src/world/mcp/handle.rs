@@ -79,6 +79,11 @@ impl Server<'_> {
         self.mock.lock().contents()
     }
 
+    /// Whether `text` holds its resource's contents, however stale.
+    pub fn is_quoted_in(&self, text: &str) -> bool {
+        text.contains(&self.mock.lock().contents_ending())
+    }
+
     /// The command or the endpoint.
     pub fn address(&self, form: Form) -> String {
         match form {
@@ -156,6 +161,12 @@ impl Server<'_> {
         since
     }
 
+    /// Changes its resource as if nobody were subscribed, so that only a read can tell.
+    pub fn change_in_silence(&self) {
+        self.world.act(format!("changes {} and tells nobody", self.uri()));
+        self.mock.lock().revision += 1;
+    }
+
     /// Sends a line to every open session, asked for or not.
     pub fn broadcast(&self, line: &str) -> Mark {
         self.order(format!("makes {} send {line}", self.name), &Down::Stdout(line.into()))
@@ -225,6 +236,15 @@ impl Server<'_> {
                 .then(|| format!("it {traffic}"))
         });
         ensure_none(&format!("{}#{session} to be left alone", self.name), signs)
+    }
+
+    /// The session is undisturbed, and nothing has subscribed afresh.
+    pub fn expect_same_subscription(&self, since: Mark, session: Session) -> Outcome {
+        self.expect_undisturbed(session)?;
+        let changes = self.world.timeline.collect(since, |fact| {
+            matches!(self.traffic(fact)?, Traffic::Subscribed(_) | Traffic::Unsubscribed(_)).then(|| fact.to_string())
+        });
+        ensure_none(&format!("the subscription to {} to be left alone", self.uri()), changes)
     }
 
     /// What has happened so far on one session.

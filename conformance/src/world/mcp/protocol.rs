@@ -92,7 +92,11 @@ impl Mock {
     }
 
     pub fn contents(&self) -> String {
-        format!("revision-{}-of-{}-resource", self.revision, self.name)
+        format!("revision-{}{}", self.revision, self.contents_ending())
+    }
+
+    pub fn contents_ending(&self) -> String {
+        format!("-of-{}-resource", self.name)
     }
 
     pub fn record(&self, session: Session, what: Traffic) {
