@@ -9,8 +9,8 @@ use super::{EFFECTIVE, SERVES, expect_effective_model, start};
 use crate::check::{Check, Outcome, Stop, ensure, ensure_eq};
 use crate::checks::drain::DRAINS;
 use crate::checks::reload::RELOADS;
-
-use crate::target::Capability::{ServeBearer, ServeBearerFile, ServeMtls, Tls};
+use crate::checks::validate::BASE;
+use crate::target::Capability::{ConfigEffective, ConfigValidate, ServeBearer, ServeBearerFile, ServeMtls, Tls};
 use crate::world::{Authority, Client, Control, Daemon, Launch, World};
 
 const BEARER: &str = "control/missing-or-wrong-bearer-is-refused";
@@ -20,8 +20,9 @@ pub fn checks() -> Vec<Check> {
     vec![
         Check::new("control/foreign-origin-is-refused", "CONTROL-ORIGIN", "Send a request with the Origin of another site. The status is 403.", foreign_origin_is_refused).after(SERVES),
         Check::new("control/idle-clients-delay-nothing", "CONTROL-RESPONSIVE", "Open 20 connections that send half a request. A read, a reload and a drain all go ahead.", idle_clients_delay_nothing).after(SERVES).after(RELOADS).after(DRAINS),
-        over_tls(Check::new(BEARER, "CONTROL-CREDENTIALS", "Serve HTTPS with a bearer. No bearer, a wrong one and a prefix of the right one get 401, and an a2a.Drain among them does nothing.", missing_or_wrong_bearer_is_refused)).needs(ServeBearer),
+        over_tls(Check::new(BEARER, "CONTROL-CREDENTIALS", "Serve HTTPS with a bearer. No bearer, a wrong one, one that is a letter off, a prefix of the right one and a longer one get 401, and an a2a.Drain among them does nothing.", missing_or_wrong_bearer_is_refused)).needs(ServeBearer),
         over_tls(Check::new("control/missing-or-foreign-certificate-is-refused", "CONTROL-CREDENTIALS", "Serve HTTPS with a client authority. A client with no certificate, or one from another authority, gets no result.", foreign_certificate_is_refused)).needs(ServeMtls),
+        Check::new("control/serving-off-loopback-needs-a-credential", "SETTINGS-SCHEMES", "Validate an HTTPS --serve-mcp off loopback with a bearer, and then without. The exit codes are 0 and 2.", off_loopback_needs_a_credential).needs(Tls).needs(ServeBearer).needs(ConfigEffective).needs(ConfigValidate).after(BASE),
         Check::new("control/bearer-rotates", "CONTROL-ROTATES", "Replace the bearer file. The new bearer works and the old one gets 401.", bearer_rotates).needs(ServeBearerFile).after(BEARER),
         Check::new("control/certificate-rotates", "CONTROL-ROTATES", "Replace the certificate and key with another authority's. A client that trusts only that authority gets through.", certificate_rotates).after(BEARER),
     ]
@@ -62,15 +63,19 @@ fn with_certificate<'w>(world: &'w World, authority: &Authority) -> Outcome<Laun
     Ok(world.reactive(&world.inbox_config()).flag("--serve-cert", certificate).flag("--serve-key", key))
 }
 
-/// Also returns a client that trusts the daemon but has no bearer.
-fn start_with_bearer<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>, Client)> {
-    let (authority, bearer) = (Authority::new("control")?, world.secret("operator"));
-    let launch = with_certificate(world, &authority)?;
-    let launch = if world.offers(ServeBearerFile) {
+fn with_bearer<'w>(world: &World, launch: Launch<'w>) -> Outcome<Launch<'w>> {
+    let bearer = world.secret("operator");
+    Ok(if world.offers(ServeBearerFile) {
         launch.flag("--serve-bearer-file", world.write("bearer", &bearer)?)
     } else {
         launch.flag("--serve-bearer", &bearer)
-    };
+    })
+}
+
+/// Also returns a client that trusts the daemon but has no bearer.
+fn start_with_bearer<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>, Client)> {
+    let (authority, bearer) = (Authority::new("control")?, world.secret("operator"));
+    let launch = with_bearer(world, with_certificate(world, &authority)?)?;
     let anonymous = Client::over_tls(&authority, None)?;
     let (daemon, control) = Control::start(world, launch, anonymous.with_bearer(&bearer))?;
     expect_effective_model(&control, "old")?;
@@ -79,7 +84,8 @@ fn start_with_bearer<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>, 
 
 fn missing_or_wrong_bearer_is_refused(world: &World) -> Outcome {
     let (daemon, control, anonymous) = start_with_bearer(world)?;
-    for client in [anonymous.with_bearer("wrong"), anonymous.with_bearer("sk-operator"), anonymous] {
+    let wrong = ["wrong".into(), world.secret("operatov"), "sk-operator".into(), world.secret("operator") + "x"];
+    for client in wrong.map(|bearer| anonymous.with_bearer(&bearer)).into_iter().chain([anonymous]) {
         for method in ["resources/read", "a2a.Drain"] {
             ensure_eq(
                 &format!("the status of {method} with {:?}", client.headers),
@@ -105,6 +111,13 @@ fn foreign_certificate_is_refused(world: &World) -> Outcome {
         }
     }
     expect_effective_model(&control, "old")
+}
+
+/// Only validated, so nothing listens off loopback.
+fn off_loopback_needs_a_credential(world: &World) -> Outcome {
+    let open = with_certificate(world, &Authority::new("control")?)?.flag("--serve-mcp", "https://0.0.0.0:8443");
+    with_bearer(world, open.clone())?.validate()?.expect_exit(0)?;
+    open.validate()?.expect_exit(2)
 }
 
 fn bearer_rotates(world: &World) -> Outcome {

@@ -15,7 +15,7 @@ use super::reload::{REJECTS, RELOADS};
 use super::startup::REACTS;
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
 use crate::target::Capability::{ConfigEffective, ConfigSchema};
-use crate::world::{Answer, Client, Control, Daemon, ModelCall, World};
+use crate::world::{Answer, Client, Control, Daemon, Invariant, ModelCall, World};
 
 pub const SERVES: &str = "control/effective-config-is-served";
 const NOTIFIES: &str = "control/applied-reload-is-announced";
@@ -38,6 +38,8 @@ pub fn checks() -> Vec<Check> {
     let rest = after(SERVES, [
         Check::new("control/effective-config-matches-the-wire", "CONTROL-EFFECTIVE", "After an applied and after a rejected reload, the effective config holds the model that the next call has.", effective_config_matches_the_wire).after(REJECTS),
         Check::new("control/effective-config-is-redacted", "CONTROL-EFFECTIVE", "Start with a token and a header reference, and read every resource. None holds a secret.", effective_config_is_redacted),
+        Check::new("control/effective-config-lists-servers-and-subscriptions", "CONTROL-EFFECTIVE", "Add a server and its subscription by reload, then remove them. The effective config follows.", effective_config_follows_the_servers).after(RELOADS),
+        Check::new("control/effective-config-hides-a-flags-credential", "SETTINGS-SPELLING", "Pass an authorization header by flag. The model gets it whole, and the effective config does not show it.", flags_credential_is_hidden).after("startup/header-flag-is-sent"),
         Check::new("control/effective-config-says-where-keys-come-from", "CONTROL-EFFECTIVE", "Set keys by file, variable and flag. The effective config names all three sources.", effective_config_names_its_sources),
         Check::new("control/effective-config-has-the-usual-layout", "CONTROL-LAYOUT", "The effective config has its keys at the top, a provenance map by dotted key, and a generation that counts applied reloads from 0.", effective_config_has_the_usual_layout).after(REJECTS),
         Check::new("control/schema-resource-is-the-exported-schema", "CONTROL-SCHEMA", "Read agent://config/schema. It is what --config-schema prints, as application/schema+json.", schema_resource_is_the_exported_schema).needs(ConfigSchema),
@@ -91,7 +93,29 @@ fn effective_config_is_redacted(world: &World) -> Outcome {
     for resource in listed["resources"].as_array().into_iter().flatten() {
         control.call("resources/read", json!({"uri": resource["uri"]}))?;
     }
-    world.expect_invariant(crate::world::Invariant::NoSecretInOutput)
+    world.expect_invariant(Invariant::NoSecretInOutput)
+}
+
+fn effective_config_follows_the_servers(world: &World) -> Outcome {
+    let (daemon, control) = start(world)?;
+    let extra = world.server("extra")?;
+    daemon.reload(&world.inbox_config().watching(&extra))?;
+    let effective = control.read(EFFECTIVE)?;
+    let is_listed = holds(&effective, extra.name()) && effective.to_string().contains(&extra.uri());
+    ensure(is_listed, "the added server and its subscription", effective)?;
+    daemon.reload(&world.inbox_config())?;
+    let effective = control.read(EFFECTIVE)?;
+    ensure(!effective.to_string().contains(&extra.uri()), "no trace of the removed subscription", effective)
+}
+
+fn flags_credential_is_hidden(world: &World) -> Outcome {
+    let token = world.secret("flag");
+    let launch = world.reactive(&world.inbox_config());
+    let launch = launch.flag("--intelligence-header", format!("authorization=Bearer {token}"));
+    let (daemon, control) = Control::start(world, launch, Client::default())?;
+    daemon.next_call()?.expect_bearer(&token)?;
+    control.read(EFFECTIVE)?;
+    world.expect_invariant(Invariant::NoSecretInOutput)
 }
 
 fn start_with_three_sources<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>)> {

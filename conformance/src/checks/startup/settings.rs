@@ -123,6 +123,8 @@ Check::new("startup/other-variable-spellings-are-read",
                         .expect_header("x-team", "a=b")
                 },
             ),
+            Check::new("startup/header-flag-replaces-its-namesake", "SETTINGS-SPELLING", "Declare two headers in the file, and one of them again by flag in another case. The call has the flag's value and the other header.", header_flag_replaces).after("startup/header-flag-is-sent"),
+            Check::new("startup/instruction-flag-outranks-either-variable", "SETTINGS-SPELLING", "Set --instruction against AGENT_INSTRUCTION_FILE, then --instruction-file against INSTRUCTION. The flag's text reaches the model.", instruction_flag_outranks).after("startup/instruction-comes-from-a-file"),
             Check::new(
                 "startup/mcp-flag-adds-to-the-file",
                 "LISTS-ADD",
@@ -163,6 +165,19 @@ fn expect_model(launch: Launch) -> Outcome {
 fn expect_instruction(launch: Launch) -> Outcome {
     let call = launch.first_call()?;
     ensure(call.text().contains(INSTRUCTION), "the instruction in the request", call.text())
+}
+
+fn header_flag_replaces(world: &World) -> Outcome {
+    let launch = world.once(&config().header("x-team", "file").header("x-site", "kept"));
+    let call = launch.flag("--intelligence-header", "X-Team=flag").first_call()?;
+    call.expect_header("x-team", "flag")?;
+    call.expect_header("x-site", "kept")
+}
+
+fn instruction_flag_outranks(world: &World) -> Outcome {
+    let (chosen, other) = (world.write("chosen.txt", INSTRUCTION)?, world.write("other.txt", "Outranked.")?);
+    expect_instruction(world.once(&config()).env("AGENT_INSTRUCTION_FILE", other))?;
+    expect_instruction(uninstructed(world).flag("--instruction-file", chosen).env("INSTRUCTION", "Outranked."))
 }
 
 fn mcp_flag_adds(world: &World) -> Outcome {

@@ -18,6 +18,7 @@ pub fn checks(corpus: &Corpus) -> Vec<Check> {
         Check::new("validate/diagnostics-use-the-fixed-codes", "DIAGNOSTIC-CODES", "Validate each fixture whose one error has a code that the RFC fixes. A diagnostic has that code.", corpus.body(diagnostics_use_the_fixed_codes)).after(SHAPE),
         Check::new("validate/every-error-is-reported-in-one-pass", "DIAGNOSTIC-ALL", "Validate each fixture with several errors. Each error has a diagnostic of its own.", corpus.body(|world, corpus| errors_are_reported(world, corpus, |errors| errors > 1))).after(SHAPE),
         Check::new("validate/restart-only-keys-draw-a-warning", "RESTART-KEY-WARNS", "Validate each fixture that sets a restart-only key. A config.warn event names the key.", corpus.body(restart_only_keys_draw_a_warning)).after("validate/accepts-mode-in-the-file"),
+        Check::new("validate/long-drain-draws-a-warning", "SETTINGS-LONG-DRAIN", "With no known grace period, validate a drain timeout of 29 s and then of 30 s. The second draws one more config.warn.", long_drain_draws_a_warning),
         Check::new("validate/misplaced-values-are-not-echoed", "DIAGNOSTIC-DISCREET", "Validate each fixture that has a key pasted into the wrong place. The output never repeats it.", corpus.body(misplaced_values_are_not_echoed)),
     ]
 }
@@ -108,6 +109,14 @@ fn restart_only_keys_draw_a_warning(world: &World, corpus: &Corpus) -> Outcome {
         !case.expect.warnings.iter().all(|key| finished.named("config.warn").any(|event| event.line().contains(key)))
     });
     ensure_none("a config.warn that names the key", offenders.map(|(case, finished)| said(case, &finished)))
+}
+
+fn long_drain_draws_a_warning(world: &World) -> Outcome {
+    let warnings = |timeout| -> Outcome<usize> {
+        Ok(world.once(&config()).flag("--drain-timeout", timeout).validate()?.named("config.warn").count())
+    };
+    let (short, long) = (warnings("29s")?, warnings("30s")?);
+    ensure(long > short, "a config.warn at 30 s that 29 s does not draw", format!("{long} at 30 s, {short} at 29 s"))
 }
 
 fn misplaced_values_are_not_echoed(world: &World, corpus: &Corpus) -> Outcome {

@@ -21,6 +21,7 @@ pub fn checks() -> Vec<Check> {
         Check::new("validate/reads-a-pipe", "FILE-PIPE", "Pipe a valid and then an invalid config to --config /dev/stdin. The exit codes are 0 and 2.", reads_a_pipe),
         Check::new("validate/size-limit-is-16-mib", "FILE-BOUNDS", "Pad a valid config to 16 MiB, then to one byte more. The exit codes are 0 and 2.", size_limit_is_16_mib),
         Check::new("validate/huge-input-is-refused-under-a-memory-cap", "FILE-BOUNDS", "With 512 MiB of memory, validate a 2 GiB file and then a million open brackets. Both exit 2.", huge_input_is_refused),
+        Check::new("validate/deep-yaml-is-refused", "FILE-BOUNDS", "Validate YAML with lists nested 100,000 deep, and then maps. Both exit 2.", deep_yaml_is_refused).needs(ConfigYaml),
         Check::new("validate/yaml-is-refused-when-not-offered", "FILE-YAML", "On a target whose manifest says config_yaml is false, validate a .yaml file. The exit code is 2.", yaml_is_refused_when_not_offered),
         Check::new("validate/against-lists-what-would-change", "PREFLIGHT", "Validate a new model --against the old file. The exit code is 0, and changed lists the model alone.", against_lists_what_would_change).needs(ConfigPreflight),
         Check::new("validate/against-refuses-each-restart-only-change", "PREFLIGHT", "Validate a new mode and run_id --against the old file. The exit code is 2, with restart_required for each.", against_refuses_restart_only_changes).needs(ConfigPreflight),
@@ -77,6 +78,13 @@ fn huge_input_is_refused(world: &World) -> Outcome {
     world.write_config_bytes(format!("{{\"subscribe\": {}", "[".repeat(1_000_000)))?;
     huge?.expect_exit(2)?;
     capped.validate()?.expect_exit(2)
+}
+
+fn deep_yaml_is_refused(world: &World) -> Outcome {
+    ["- ", "? "].into_iter().try_for_each(|opener| {
+        let file = world.write("config.yaml", format!("subscribe:\n  {}x\n", opener.repeat(100_000)))?;
+        world.plain().replace("--config", file).validate()?.expect_exit(2)
+    })
 }
 
 fn yaml_is_refused_when_not_offered(world: &World) -> Outcome {
