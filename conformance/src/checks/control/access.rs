@@ -20,7 +20,7 @@ pub fn checks() -> Vec<Check> {
     vec![
         Check::new("control/foreign-origin-is-refused", "CONTROL-ORIGIN", "Send a request with the Origin of another site. The status is 403.", foreign_origin_is_refused).after(SERVES),
         Check::new("control/idle-clients-delay-nothing", "CONTROL-RESPONSIVE", "Open 20 connections that send half a request. A read, a reload and a drain all go ahead.", idle_clients_delay_nothing).after(SERVES).after(RELOADS).after(DRAINS),
-        over_tls(Check::new(BEARER, "CONTROL-CREDENTIALS", "Serve HTTPS with a bearer. No bearer, a wrong one, one that is a letter off, a prefix of the right one and a longer one get 401, and an a2a.Drain among them does nothing.", missing_or_wrong_bearer_is_refused)).needs(ServeBearer),
+        over_tls(Check::new(BEARER, "CONTROL-CREDENTIALS", "Serve HTTPS with a bearer. No bearer, a wrong one, one with letters changed, swapped or in capitals, a prefix of the right one and a longer one get 401, and an a2a.Drain among them does nothing.", missing_or_wrong_bearer_is_refused)).needs(ServeBearer),
         over_tls(Check::new("control/missing-or-foreign-certificate-is-refused", "CONTROL-CREDENTIALS", "Serve HTTPS with a client authority. A client with no certificate, or one from another authority, gets no result.", foreign_certificate_is_refused)).needs(ServeMtls),
         Check::new("control/serving-off-loopback-needs-a-credential", "SETTINGS-SCHEMES", "Validate an HTTPS --serve-mcp off loopback with a bearer, and then without. The exit codes are 0 and 2.", off_loopback_needs_a_credential).needs(Tls).needs(ServeBearer).needs(ConfigEffective).needs(ConfigValidate).after(BASE),
         Check::new("control/bearer-rotates", "CONTROL-ROTATES", "Replace the bearer file. The new bearer works and the old one gets 401.", bearer_rotates).needs(ServeBearerFile).after(BEARER),
@@ -84,8 +84,9 @@ fn start_with_bearer<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>, 
 
 fn missing_or_wrong_bearer_is_refused(world: &World) -> Outcome {
     let (daemon, control, anonymous) = start_with_bearer(world)?;
-    let wrong = ["wrong".into(), world.secret("operatov"), "sk-operator".into(), world.secret("operator") + "x"];
-    for client in wrong.map(|bearer| anonymous.with_bearer(&bearer)).into_iter().chain([anonymous]) {
+    let near_misses = ["operatov", "opertaor", "OPERATOR"].map(|label| world.secret(label));
+    let wrong = near_misses.into_iter().chain(["wrong".into(), "sk-operator".into(), world.secret("operator") + "x"]);
+    for client in wrong.map(|bearer| anonymous.with_bearer(&bearer)).chain([anonymous.clone()]) {
         for method in ["resources/read", "a2a.Drain"] {
             ensure_eq(
                 &format!("the status of {method} with {:?}", client.headers),

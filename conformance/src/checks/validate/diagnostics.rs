@@ -16,6 +16,7 @@ pub fn checks(corpus: &Corpus) -> Vec<Check> {
         Check::new(SHAPE, "DIAGNOSTIC-SHAPE", "Validate each invalid fixture. Each refusal has a config.invalid line with ts, path, code and msg.", corpus.body(diagnostics_are_json_events)),
         Check::new("validate/diagnostics-name-the-key", "DIAGNOSTIC-PATH", "Validate each fixture with one error. A diagnostic's path is that key, or else an ancestor or $ with the stray key or tag named.", corpus.body(|world, corpus| errors_are_reported(world, corpus, |errors| errors == 1))).after(SHAPE),
         Check::new("validate/diagnostics-use-the-fixed-codes", "DIAGNOSTIC-CODES", "Validate each fixture whose one error has a code that the RFC fixes. A diagnostic has that code.", corpus.body(diagnostics_use_the_fixed_codes)).after(SHAPE),
+        Check::new("validate/a-typo-is-not-called-a-secret", "DIAGNOSTIC-CODES", "Validate a config with the key modle. No diagnostic has the code secret_in_file.", a_typo_is_not_called_a_secret).after(SHAPE),
         Check::new("validate/every-error-is-reported-in-one-pass", "DIAGNOSTIC-ALL", "Validate each fixture with several errors. Each error has a diagnostic of its own.", corpus.body(|world, corpus| errors_are_reported(world, corpus, |errors| errors > 1))).after(SHAPE),
         Check::new("validate/restart-only-keys-draw-a-warning", "RESTART-KEY-WARNS", "Validate each fixture that sets a restart-only key. A config.warn event names the key.", corpus.body(restart_only_keys_draw_a_warning)).after("validate/accepts-mode-in-the-file"),
         Check::new("validate/long-drain-draws-a-warning", "SETTINGS-LONG-DRAIN", "With no known grace period, validate a drain timeout of 29 s and then of 30 s. The second draws one more config.warn.", long_drain_draws_a_warning),
@@ -101,6 +102,12 @@ fn diagnostics_use_the_fixed_codes(world: &World, corpus: &Corpus) -> Outcome {
         (!has_it).then(|| format!("for {code}, {}", said(case, &finished)))
     });
     ensure_none("the codes unknown_tag, missing and secret_in_file where they apply", offenders)
+}
+
+fn a_typo_is_not_called_a_secret(world: &World) -> Outcome {
+    let finished = world.once(&config().set("modle", "m")).validate()?;
+    let offenders = finished.named(INVALID).filter(|event| event.text("code") == "secret_in_file");
+    ensure_none("a code other than secret_in_file", offenders.map(Event::line))
 }
 
 fn restart_only_keys_draw_a_warning(world: &World, corpus: &Corpus) -> Outcome {
