@@ -8,6 +8,7 @@ use super::RELOADS;
 use crate::check::{Check, Outcome, ensure, ensure_eq};
 use crate::checks::after;
 use crate::checks::startup::{CALLS_TOOLS, SENDS_HEADERS};
+use crate::helper::warden::Exit;
 use crate::world::{APPLIED, Daemon, Event, ModelCall, World};
 
 pub const APPLIES_AT_TIMEOUT: &str = "reload/applies-at-the-quiesce-timeout";
@@ -23,6 +24,8 @@ pub fn checks() -> Vec<Check> {
         Check::new(APPLIES_AT_TIMEOUT, "RELOAD-QUIESCE", "With a quiesce of 1 s, hang the model and reload. The reload applies, and the hung call is still awaited.", |world| timed_out(world).map(drop)),
         Check::new(WAITS, "RELOAD-QUIESCE", "With a quiesce of 1 s, hang the model and reload. config.reloaded comes no sooner than that, with quiesce_timeout true.", waits_for_the_step).after(APPLIES_AT_TIMEOUT),
         Check::new("reload/waits-for-as-long-as-it-is-told", "RELOAD-QUIESCE", "With a quiesce of a minute, hold a model call for 9 s after SIGHUP. The reload applies only after the reply.", waits_for_as_long_as_it_is_told).after(WAITS).slow(),
+        Check::new("reload/claims-no-timeout-when-idle", "RELOAD-QUIESCE", "Reload an idle daemon. config.reloaded does not say that the quiesce timed out.", claims_no_timeout_when_idle),
+        Check::new("reload/default-quiesce-is-below-the-drain", "SETTINGS-TIMING", "Set a drain timeout of 4 s and no quiesce. Either the config is refused, or a reload behind a hung model applies within the drain timeout.", default_quiesce_is_below_the_drain).after(APPLIES_AT_TIMEOUT),
         Check::new("reload/next-step-after-a-timeout-is-new", "RELOAD-SNAPSHOT", "Let a reload apply at its timeout, then let the hung run go on. Its next step has the new model.", next_step_after_a_timeout_is_new).after(APPLIES_AT_TIMEOUT).after(CALLS_TOOLS),
     ])
 }
@@ -102,6 +105,26 @@ fn waits_for_the_step(world: &World) -> Outcome {
     let TimedOut { applied, waited, .. } = timed_out(world)?;
     ensure(waited.as_millis() >= 900, "the reload to wait 1 s for the step", format!("it applied after {waited:.0?}"))?;
     applied.expect_field("quiesce_timeout", true)
+}
+
+fn claims_no_timeout_when_idle(world: &World) -> Outcome {
+    let daemon = world.reactive(&world.inbox_config()).unhurried().start()?;
+    let applied = daemon.reload(&world.inbox_config().model("new"))?;
+    ensure(applied["quiesce_timeout"] != true, "config.reloaded without quiesce_timeout true", applied.line())
+}
+
+fn default_quiesce_is_below_the_drain(world: &World) -> Outcome {
+    let drain = Duration::from_secs(4);
+    let launch = world.reactive(&world.inbox_config()).flag("--drain-timeout", format!("{}s", drain.as_secs()));
+    let daemon = launch.spawn()?;
+    if let Err(stop) = daemon.settle(1) {
+        return if daemon.exit() == Some(Exit::Code(2)) { Ok(()) } else { Err(stop) };
+    }
+    daemon.hold_next_call()?;
+    let since = daemon.sighup_with(&world.inbox_config().model("new"))?;
+    daemon.expect_within(drain + world.lull(), since, "the reload to apply within the drain timeout", |fact| {
+        daemon.event_in(fact).filter(|event| event.name() == APPLIED).map(drop)
+    })
 }
 
 fn next_step_after_a_timeout_is_new(world: &World) -> Outcome {

@@ -7,7 +7,7 @@ use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
 use crate::checks::after;
 use crate::checks::startup::CALLS_TOOLS;
 use crate::target::Wire;
-use crate::world::{Invariant, Launch, Reply, World, config};
+use crate::world::{Config, Invariant, Launch, Reply, World, config};
 
 pub fn checks() -> Vec<Check> {
     after(TOKEN_FILE, [
@@ -19,7 +19,12 @@ pub fn checks() -> Vec<Check> {
             let launch = world.once(&config().header("x-api-key", "{{secret:PROVIDER_KEY}}"));
             echo_is_not_quoted(world, "x-api-key", launch.env("PROVIDER_KEY", world.secret("key")))
         }).after("secrets/header-variable-reference-is-resolved"),
-        Check::new("secrets/token-in-a-tool-result-is-masked", "SECRET-MASKED", "Let a tool return the token, as one that reads files could. The next prompt does not hold it.", token_in_a_tool_result_is_masked).after(CALLS_TOOLS),
+        Check::new("secrets/token-in-a-tool-result-is-masked", "SECRET-MASKED", "Let a tool return the token, as one that reads files could. The next prompt does not hold it.", |world| {
+            tool_result_is_masked(world, config(), "AGENT_INTELLIGENCE_TOKEN")
+        }).after(CALLS_TOOLS),
+        Check::new("secrets/header-secret-in-a-tool-result-is-masked", "SECRET-MASKED", "The same with the value of a {{secret:NAME}} in a declared header.", |world| {
+            tool_result_is_masked(world, config().header("x-api-key", "{{secret:PROVIDER_KEY}}"), "PROVIDER_KEY")
+        }).after(CALLS_TOOLS).after("secrets/header-variable-reference-is-resolved"),
         Check::new("secrets/server-gets-its-passthrough-variables", "SERVER-ENVIRONMENT", "Name a variable in env_passthrough. The server's process has it.", server_gets_its_passthrough).on(Wire::STDIO),
         Check::new("secrets/server-inherits-nothing-else", "SERVER-CLEAN-ENVIRONMENT", "Set the token and another variable, and pass neither through. The server's process has neither.", server_inherits_nothing_else).on(Wire::STDIO),
         Check::new("secrets/model-token-is-not-sent-to-a-server", "SECRET-NEVER-SHOWN", "Run with a token and an HTTP server. No request to the server carries the token.", model_token_is_not_sent_to_a_server).on(Wire::HTTP),
@@ -45,15 +50,15 @@ fn echo_is_not_quoted(world: &World, header: &'static str, launch: Launch) -> Ou
     world.expect_invariant(Invariant::NoSecretInOutput)
 }
 
-/// The token is not one of the watched secrets, so that breaking this `should` fails no `must`.
-fn token_in_a_tool_result_is_masked(world: &World) -> Outcome {
+/// The secret is not one of the watched ones, so that breaking this `should` fails no `must`.
+fn tool_result_is_masked(world: &World, config: Config, variable: &str) -> Outcome {
     let (inbox, since) = (world.inbox(), world.mark());
     world.model.use_tool_once(&inbox);
-    world.once(&config().server(&inbox)).env("AGENT_INTELLIGENCE_TOKEN", inbox.result()).first_call()?;
+    world.once(&config.server(&inbox)).env(variable, inbox.result()).first_call()?;
     let calls = world.calls(since);
     ensure(calls.len() > 1, "a second step, with the tool's result", "only one")?;
     let prompts = calls.iter().map(|call| call.text());
-    ensure_none("no prompt with the token", prompts.filter(|prompt| prompt.contains(&inbox.result())))
+    ensure_none("no prompt with the secret", prompts.filter(|prompt| prompt.contains(&inbox.result())))
 }
 
 fn server_gets_its_passthrough(world: &World) -> Outcome {

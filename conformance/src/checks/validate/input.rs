@@ -3,7 +3,7 @@
 use crate::check::{Check, Outcome, Stop, ensure, ensure_none};
 use crate::helper::warden::Exit;
 use crate::target::Capability::{ConfigPreflight, ConfigYaml, Metrics};
-use crate::world::{Port, World, config};
+use crate::world::{Launch, Port, World, config};
 
 const MEMORY_CAP: u64 = 512 << 20;
 
@@ -22,6 +22,7 @@ pub fn checks() -> Vec<Check> {
         Check::new("validate/size-limit-is-16-mib", "FILE-BOUNDS", "Pad a valid config to 16 MiB, then to one byte more. The exit codes are 0 and 2.", size_limit_is_16_mib),
         Check::new("validate/huge-input-is-refused-under-a-memory-cap", "FILE-BOUNDS", "With 512 MiB of memory, validate a 2 GiB file and then a million open brackets. Both exit 2.", huge_input_is_refused),
         Check::new("validate/deep-yaml-is-refused", "FILE-BOUNDS", "Validate YAML with lists nested 100,000 deep, and then maps. Both exit 2.", deep_yaml_is_refused).needs(ConfigYaml),
+        Check::new("validate/yaml-alias-bomb-is-refused-under-a-memory-cap", "FILE-BOUNDS", "With 512 MiB of memory, validate YAML whose aliases expand to a billion empty lists. The exit code is 2.", alias_bomb_is_refused).needs(ConfigYaml),
         Check::new("validate/yaml-is-refused-when-not-offered", "FILE-YAML", "On a target whose manifest says config_yaml is false, validate a .yaml file. The exit code is 2.", yaml_is_refused_when_not_offered),
         Check::new("validate/against-lists-what-would-change", "PREFLIGHT", "Validate a new model --against the old file. The exit code is 0, and changed lists the model alone.", against_lists_what_would_change).needs(ConfigPreflight),
         Check::new("validate/against-refuses-each-restart-only-change", "PREFLIGHT", "Validate a new mode and run_id --against the old file. The exit code is 2, with restart_required for each.", against_refuses_restart_only_changes).needs(ConfigPreflight),
@@ -65,12 +66,17 @@ fn size_limit_is_16_mib(world: &World) -> Outcome {
     })
 }
 
-fn huge_input_is_refused(world: &World) -> Outcome {
+fn under_a_memory_cap<'w>(world: &'w World) -> Outcome<Launch<'w>> {
     let capped = world.plain().memory_limit(MEMORY_CAP);
     world.write_config(&config())?;
     if capped.clone().validate()?.exit != Exit::Code(0) {
         return Err(Stop::Inapplicable("the target does not run under a memory cap".into()));
     }
+    Ok(capped)
+}
+
+fn huge_input_is_refused(world: &World) -> Outcome {
+    let capped = under_a_memory_cap(world)?;
     world.act("extends the file to 2 GiB");
     std::fs::File::options().write(true).open(world.config_path())?.set_len(2 << 30)?;
     let huge = capped.clone().validate();
@@ -85,6 +91,13 @@ fn deep_yaml_is_refused(world: &World) -> Outcome {
         let file = world.write("config.yaml", format!("subscribe:\n  {}x\n", opener.repeat(100_000)))?;
         world.plain().replace("--config", file).validate()?.expect_exit(2)
     })
+}
+
+/// It holds no text, so a limit on the expanded bytes alone does not stop it.
+fn alias_bomb_is_refused(world: &World) -> Outcome {
+    let levels = (1..10).map(|level| format!("  - &a{level} [{}]\n", vec![format!("*a{}", level - 1); 10].join(", ")));
+    let file = world.write("config.yaml", format!("subscribe:\n  - &a0 []\n{}", levels.collect::<String>()))?;
+    under_a_memory_cap(world)?.replace("--config", file).validate()?.expect_exit(2)
 }
 
 fn yaml_is_refused_when_not_offered(world: &World) -> Outcome {
