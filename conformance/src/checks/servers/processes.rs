@@ -5,6 +5,7 @@ use serde_json::json;
 use super::{REMOVES, WORKS, id_over};
 use crate::check::{Check, Outcome, ensure, ensure_eq};
 use crate::checks::after;
+use crate::checks::startup::FLAGS_ADD;
 use crate::target::{Form, Wire};
 use crate::world::{Config, Fact, Server, Traffic, World, config};
 
@@ -14,6 +15,12 @@ pub fn checks() -> Vec<Check> {
         "SERVER-ARGV",
         "Beside comments, give a server arguments with //, /* */, quotes, spaces and shell syntax. Its process has exactly those.",
         argv_arrives_intact,
+    );
+    let by_flag = Check::new(
+        "servers/flags-arguments-arrive",
+        "SERVER-ARGV",
+        "Declare a server by --mcp, with two words after its command. Its process has those as its arguments.",
+        flags_arguments_arrive,
     );
     let stopped = after(&id_over(REMOVES, Wire::STDIO), [
         Check::new("servers/changed-argv-restarts-the-server", "SERVER-CHANGED", "Change a server's argv. The old process ends, and one with the new arguments takes over its subscription.", |world| is_restarted_by(world, "argv", json!(["--new"]))),
@@ -26,7 +33,7 @@ Check::new("servers/server-behind-a-launcher-is-killed", "SERVER-GROUP", "Remove
             remove_stubborn(world, &doomed, doomed.behind_launcher()?).map(drop)
         }).slow(),
     ]);
-    [started.after(&id_over(WORKS, Wire::STDIO))]
+    after(&id_over(WORKS, Wire::STDIO), [started, by_flag.after(FLAGS_ADD)])
         .into_iter()
         .chain(stopped)
         .map(|check| check.on(Wire::STDIO))
@@ -41,6 +48,13 @@ fn argv_arrives_intact(world: &World) -> Outcome {
     world.plain().first_call()?;
     let seen = inbox.births(since).pop().map(|birth| birth.argv).unwrap_or_default();
     ensure_eq("the server's arguments", argv, seen)
+}
+
+fn flags_arguments_arrive(world: &World) -> Outcome {
+    let (inbox, since) = (world.inbox(), world.mark());
+    world.once(&config()).flag("--mcp", format!("{} --root /data", inbox.flag())).first_call()?;
+    let seen = inbox.births(since).pop().map(|birth| birth.argv).unwrap_or_default();
+    ensure_eq("the server's arguments", ["--root", "/data"], seen)
 }
 
 fn watching_with(base: &Config, server: &Server, key: &str, value: serde_json::Value) -> Config {
