@@ -100,7 +100,11 @@ impl Process<'_> {
     }
 
     pub fn expect_event(&self, since: Mark, name: &str) -> Outcome<Event> {
-        self.expect(since, format!("a {name} event"), |fact| {
+        self.expect_event_within(self.world.patience(), since, name)
+    }
+
+    pub fn expect_event_within(&self, within: Duration, since: Mark, name: &str) -> Outcome<Event> {
+        self.expect_within(within, since, format!("a {name} event"), |fact| {
             self.event_in(fact).filter(|event| event.name() == name).cloned()
         })
     }

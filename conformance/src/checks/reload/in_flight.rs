@@ -118,13 +118,12 @@ fn default_quiesce_is_below_the_drain(world: &World) -> Outcome {
     let launch = world.reactive(&world.inbox_config()).flag("--drain-timeout", format!("{}s", drain.as_secs()));
     let daemon = launch.spawn()?;
     if let Err(stop) = daemon.settle(1) {
+        // A target whose default does not fit under this drain may refuse to start.
         return if daemon.exit() == Some(Exit::Code(2)) { Ok(()) } else { Err(stop) };
     }
     daemon.hold_next_call()?;
     let since = daemon.sighup_with(&world.inbox_config().model("new"))?;
-    daemon.expect_within(drain + world.lull(), since, "the reload to apply within the drain timeout", |fact| {
-        daemon.event_in(fact).filter(|event| event.name() == APPLIED).map(drop)
-    })
+    daemon.expect_event_within(drain + world.lull(), since, APPLIED).map(drop)
 }
 
 fn next_step_after_a_timeout_is_new(world: &World) -> Outcome {

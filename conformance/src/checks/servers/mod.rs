@@ -150,9 +150,7 @@ fn survives_a_failed_add(world: &World, failing: &crate::world::Server) -> Outco
     let daemon = world.reactive(&world.inbox_config()).start()?;
     let since = daemon.sighup_with(&world.inbox_config().model("new").server(failing).server(&healthy))?;
     let handshake = std::time::Duration::from_secs(10);
-    let failure = daemon.expect_within(world.patience() + handshake, since, "mcp.connect.fail", |fact| {
-        daemon.event_in(fact).filter(|event| event.name() == "mcp.connect.fail").cloned()
-    })?;
+    let failure = daemon.expect_event_within(world.patience() + handshake, since, "mcp.connect.fail")?;
     failure.expect_field("level", "warn")?;
     daemon.expect_applied(since)?;
     let call = daemon.next_call()?;
