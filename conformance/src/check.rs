@@ -3,6 +3,7 @@
 use std::fmt::{Debug, Display};
 use std::sync::Arc;
 
+use crate::dialect::{Dialect, Gap, Part};
 use crate::target::{Capability, Wire};
 use crate::world::{Invariant, World};
 
@@ -18,6 +19,8 @@ pub enum Stop {
     NotOffered(Capability),
     /// The check does not apply to this run, for the given reason.
     Inapplicable(String),
+    /// The dialect has no words for what the check does, which leaves it unjudged.
+    Unspelt(String),
     /// The suite itself is in trouble, which says nothing about the target.
     Broken(String),
 }
@@ -28,12 +31,18 @@ impl<E: std::error::Error> From<E> for Stop {
     }
 }
 
+impl From<Gap> for Stop {
+    fn from(Gap(why): Gap) -> Self {
+        Stop::Unspelt(why)
+    }
+}
+
 impl Display for Stop {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Stop::Mismatch { expected, seen } => write!(f, "expected {expected}; seen: {seen}"),
             Stop::NotOffered(missing) => write!(f, "the target does not offer {missing}"),
-            Stop::Inapplicable(why) | Stop::Broken(why) => f.write_str(why),
+            Stop::Inapplicable(why) | Stop::Unspelt(why) | Stop::Broken(why) => f.write_str(why),
         }
     }
 }
@@ -46,8 +55,13 @@ pub struct Check {
     /// What the check does, for `explain`.
     pub steps: String,
     pub needs: Vec<Capability>,
+    /// What a dialect must spell for the check to have a meaning.
+    pub uses: Vec<Part>,
+    pub is_about_the_rfcs_spelling: bool,
     /// Checks that must pass before this one can tell anything.
     pub after: Vec<String>,
+    /// Those of them that a dialect may leave unjudged.
+    pub can_do_without: Vec<String>,
     /// How the mock servers are reached, if not in the target's usual way.
     pub wire: Option<Wire>,
     /// The check also answers for breaches of this invariant in every other sandbox.
@@ -69,7 +83,10 @@ impl Check {
             requirement: requirement.into(),
             steps: steps.into(),
             needs: Vec::new(),
+            uses: Vec::new(),
+            is_about_the_rfcs_spelling: false,
             after: Vec::new(),
+            can_do_without: Vec::new(),
             wire: None,
             invariant: None,
             slow: false,
@@ -82,9 +99,34 @@ impl Check {
         self
     }
 
+    pub fn uses(mut self, part: impl Into<Part>) -> Self {
+        self.uses.push(part.into());
+        self
+    }
+
+    pub fn about_the_rfcs_spelling(mut self) -> Self {
+        self.is_about_the_rfcs_spelling = true;
+        self
+    }
+
+    /// What can be told without running it. Its body may meet other gaps.
+    pub fn has_a_meaning_in(&self, dialect: &Dialect) -> Result<(), Gap> {
+        if self.is_about_the_rfcs_spelling {
+            dialect.require_rfc()?;
+        }
+        let needed = self.needs.iter().filter_map(|capability| capability.part());
+        needed.chain(self.uses.iter().copied()).try_for_each(|part| dialect.require(part))
+    }
+
     pub fn after(mut self, id: &str) -> Self {
         self.after.push(id.into());
         self
+    }
+
+    /// For a prerequisite of one part alone, which the check goes on without if it is left unjudged.
+    pub fn after_if_spelt(mut self, id: &str) -> Self {
+        self.can_do_without.push(id.into());
+        self.after(id)
     }
 
     pub fn watches(mut self, invariant: Invariant) -> Self {

@@ -10,6 +10,8 @@ pub mod checks;
 mod cli;
 #[doc(hidden)]
 pub mod corpus;
+#[doc(hidden)]
+pub mod dialect;
 mod helper;
 mod interrupt;
 #[doc(hidden)]

@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use nix::sys::signal::Signal;
-
 use super::after;
 use super::reload::RELOADS;
 use super::startup::{CALLS_TOOLS, LOOPS, REACTS};
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
+use crate::dialect::{EventKind, Mode, ServerKey, Setting};
 use crate::helper::warden::Exit;
 use crate::target::Wire;
-use crate::world::{APPLIED, Daemon, Finished, Invariant, Launch, Server, Traffic, World, config};
+use crate::world::{Daemon, Finished, Invariant, Launch, Mark, Server, Traffic, World, config};
 
 pub const DRAINS: &str = "drain/sigterm-exits-0-when-idle";
 pub const WAITS: &str = "drain/waits-for-the-model-call-in-flight";
@@ -19,10 +18,10 @@ const TIMES_OUT: &str = "drain/ends-at-its-timeout";
 
 pub fn checks() -> Vec<Check> {
     let root = Check::new(DRAINS, "DRAIN-EXITS-0", "Send SIGTERM to an idle daemon. It exits 0.", |world| {
-        exits_0_on(world, Signal::SIGTERM)
+        exits_0_on(world, |daemon| daemon.request_drain())
     });
     let idle = after(DRAINS, [
-        Check::new("drain/sigint-exits-0-when-idle", "DRAIN-EXITS-0", "Send SIGINT to an idle daemon. It exits 0.", |world| exits_0_on(world, Signal::SIGINT)),
+        Check::new("drain/sigint-exits-0-when-idle", "DRAIN-EXITS-0", "Send SIGINT to an idle daemon. It exits 0.", |world| exits_0_on(world, |daemon| daemon.interrupt())),
         Check::new("drain/cuts-a-loops-pause-short", "DRAIN-EXITS-0", "Send SIGTERM to a loop that would next run in an hour. It exits 0.", cuts_a_loops_pause_short).after(LOOPS),
         Check::new(WAITS, "DRAIN-FINISHES-STEP", "Hold a model call and send SIGTERM. The daemon waits for the reply, then exits 0.", waits_for_the_model_call),
         Check::new("drain/no-process-is-left", "NO-PROCESS-LEFT", "Drain a daemon that has two servers. There and in every other sandbox, nothing that the target started outlives it.", no_process_is_left).watches(Invariant::NoProcessLeft),
@@ -34,8 +33,8 @@ pub fn checks() -> Vec<Check> {
     let busy = after(WAITS, [
         Check::new("drain/waits-for-the-tool-call-in-flight", "DRAIN-FINISHES-STEP", "Hold a tool call and send SIGTERM. Its server is not stopped before it replies, and the daemon exits 0.", waits_for_the_tool_call).after(CALLS_TOOLS),
         Check::new("drain/step-in-flight-makes-its-tool-call", "DRAIN-FINISHES-STEP", "Hold a model call, send SIGTERM, then ask for a tool. The tool is called, and the daemon exits 0.", step_makes_its_tool_call).after(CALLS_TOOLS),
-        Check::new("drain/sigint-waits-for-the-model-call", "DRAIN-FINISHES-STEP", "Hold a model call and send SIGINT. The daemon waits for the reply, then exits 0.", |world| waits_from_the_start(world, world.reactive(&world.inbox_config()), Signal::SIGINT)),
-        Check::new("drain/loop-waits-for-the-model-call", "DRAIN-FINISHES-STEP", "In loop mode, hold a model call and send SIGTERM. The daemon waits for the reply, then exits 0.", |world| waits_from_the_start(world, world.periodic("loop", &config()), Signal::SIGTERM)).after(LOOPS),
+        Check::new("drain/sigint-waits-for-the-model-call", "DRAIN-FINISHES-STEP", "Hold a model call and send SIGINT. The daemon waits for the reply, then exits 0.", |world| waits_from_the_start(world, world.reactive(&world.inbox_config()), |daemon| daemon.interrupt())),
+        Check::new("drain/loop-waits-for-the-model-call", "DRAIN-FINISHES-STEP", "In loop mode, hold a model call and send SIGTERM. The daemon waits for the reply, then exits 0.", |world| waits_from_the_start(world, world.periodic(Mode::Loop, &config()), |daemon| daemon.request_drain())).after(LOOPS),
         Check::new("drain/uses-the-time-that-it-is-given", "DRAIN-FINISHES-STEP", "With a drain timeout of a minute, hold a model call for 11 s after SIGTERM. The daemon waits for the reply, then exits 0.", uses_the_time_that_it_is_given).slow(),
         Check::new("drain/starts-no-new-run", "DRAIN-STOPS-TRIGGERS", "Hold a model call, send SIGTERM, and update two resources. No run starts before the exit.", starts_no_new_run),
         Check::new("drain/sighup-is-ignored", "DRAIN-IGNORES-SIGHUP", "Hold a model call, send SIGTERM, then a new file and SIGHUP. There is no config.reload event, its server is never contacted, and the exit code is 0.", sighup_is_ignored).after(RELOADS),
@@ -48,16 +47,16 @@ Check::new("drain/cut-short-exits-143", "DRAIN-EXIT-CODE", "End one drain by a s
     [vec![root.after(REACTS)], idle, busy].concat()
 }
 
-fn exits_0_on(world: &World, signal: Signal) -> Outcome {
+fn exits_0_on(world: &World, ask_to_stop: fn(&Daemon) -> Outcome<Mark>) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    daemon.signal(signal)?;
+    ask_to_stop(&daemon)?;
     daemon.expect_exit(0)
 }
 
 fn cuts_a_loops_pause_short(world: &World) -> Outcome {
-    let daemon = world.periodic("loop", &config()).replace("--interval", "3600s").spawn()?;
+    let daemon = world.periodic(Mode::Loop, &config()).set(Setting::Interval, "3600s").spawn()?;
     daemon.expect_call(daemon.born)?;
-    daemon.signal(Signal::SIGTERM)?;
+    daemon.request_drain()?;
     daemon.expect_exit(0)
 }
 
@@ -71,11 +70,11 @@ fn waits_for_the_model_call(world: &World) -> Outcome {
     daemon.expect_exit(0)
 }
 
-fn waits_from_the_start(world: &World, launch: Launch, signal: Signal) -> Outcome {
+fn waits_from_the_start(world: &World, launch: Launch, ask_to_stop: fn(&Daemon) -> Outcome<Mark>) -> Outcome {
     world.model.hold();
     let daemon = launch.unhurried().spawn()?;
     let call = daemon.expect_call(daemon.born)?;
-    daemon.signal(signal)?;
+    ask_to_stop(&daemon)?;
     daemon.expect_to_linger()?;
     call.expect_still_awaited()?;
     world.model.release();
@@ -86,7 +85,7 @@ fn waits_from_the_start(world: &World, launch: Launch, signal: Signal) -> Outcom
 fn uses_the_time_that_it_is_given(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).timeouts(1, 60).start()?;
     let call = daemon.hold_next_call()?;
-    daemon.signal(Signal::SIGTERM)?;
+    daemon.request_drain()?;
     daemon.expect_to_linger_for(Duration::from_secs(11))?;
     call.expect_still_awaited()?;
     world.model.release();
@@ -135,7 +134,7 @@ fn sighup_is_ignored(world: &World) -> Outcome {
     let since = daemon.begin_reload(&world.inbox_config().model("new").server(&added))?;
     world.model.release();
     daemon.expect_exit(0)?;
-    daemon.expect_no_event(since, "config.reload")?;
+    daemon.expect_no_reload(since)?;
     ensure_none("no contact with the new file's server", added.contacts(since))
 }
 
@@ -146,14 +145,14 @@ fn wins_over_a_waiting_reload(world: &World) -> Outcome {
     daemon.begin_drain()?;
     world.model.release();
     daemon.expect_exit(0)?;
-    daemon.expect_no_event(since, APPLIED)
+    daemon.expect_no_event(since, EventKind::ReloadApplied)
 }
 
 fn forced(world: &World) -> Outcome<Finished> {
     let daemon = world.reactive(&world.inbox_config()).unhurried().start()?;
     daemon.hold_next_call()?;
     daemon.begin_drain()?;
-    daemon.signal(Signal::SIGTERM)?;
+    daemon.request_drain()?;
     let finished = daemon.finish();
     world.model.release();
     finished
@@ -173,7 +172,7 @@ fn ends_despite_a_reload(world: &World) -> Outcome {
 }
 
 fn drain_to_the_timeout(daemon: &Daemon) -> Outcome<Finished> {
-    daemon.signal(Signal::SIGTERM)?;
+    daemon.request_drain()?;
     let finished = daemon.finish_within(daemon.ladder_patience())?;
     ensure(!matches!(finished.exit, Exit::Signal(_)), "an exit of the daemon's own making", finished.exit)?;
     Ok(finished)
@@ -185,10 +184,11 @@ fn no_process_is_left(world: &World) -> Outcome {
 
 fn server_is_stopped(world: &World, command: fn(&Server) -> Outcome<String>) -> Outcome {
     let inbox = world.inbox();
-    let config = config().server_with(&inbox, "command", command(&inbox)?.into()).subscribe(inbox.subscription());
+    let config =
+        config().server_with(&inbox, ServerKey::Command, command(&inbox)?.into()).subscribe(inbox.subscription());
     inbox.behave(|server| server.stubborn = true);
     let daemon = world.reactive(&config).unhurried().start()?;
-    daemon.signal(Signal::SIGTERM)?;
+    daemon.request_drain()?;
     daemon.finish_within(daemon.ladder_patience())?;
     let is_end =
         |fact: &_| (matches!(inbox.traffic(fact), Some(Traffic::Ended)) && inbox.open_sessions() == 0).then_some(());
@@ -200,7 +200,7 @@ fn not_delayed_at_startup(world: &World) -> Outcome {
     world.inbox().hold_handshake();
     let daemon = world.reactive(&world.inbox_config()).spawn()?;
     daemon.await_held(&world.inbox())?;
-    daemon.signal(Signal::SIGTERM)?;
+    daemon.request_drain()?;
     daemon.expect_exit(0)
 }
 
@@ -208,8 +208,8 @@ fn not_delayed_in_a_reload(world: &World) -> Outcome {
     let mute = world.server("mute")?;
     mute.hold_handshake();
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    daemon.sighup_with(&world.inbox_config().server(&mute))?;
+    daemon.request_reload_with(&world.inbox_config().server(&mute))?;
     daemon.await_held(&mute)?;
-    daemon.signal(Signal::SIGTERM)?;
+    daemon.request_drain()?;
     daemon.expect_exit(0)
 }

@@ -27,6 +27,20 @@ pub use startup::{MANIFEST, REQUIRED};
 use crate::check::Check;
 use crate::corpus::Corpus;
 
+/// All else builds on these, so a dialect that cannot spell one gets no verdict.
+pub const ESSENTIAL: [&str; 10] = [
+    validate::BASE,
+    startup::RUNS,
+    startup::CALLS_TOOLS,
+    startup::REACTS,
+    startup::SENDS_HEADERS,
+    reload::RELOADS,
+    reload::REJECTS,
+    drain::DRAINS,
+    secrets::TOKEN_FILE,
+    secrets::HEADER_FILE,
+];
+
 pub fn all(corpus: &Corpus) -> anyhow::Result<Vec<Check>> {
     let families = [
         validate::checks(corpus),

@@ -6,6 +6,7 @@ use super::after;
 use super::validate::{BASE, validate_each};
 use crate::check::{Check, Outcome, Stop, ensure, ensure_eq, ensure_none, mismatch};
 use crate::corpus::{Case, Corpus, Kind};
+use crate::dialect::{Command, Setting};
 use crate::helper::warden::Exit;
 use crate::requirements::Level;
 use crate::schema::{self, golden::Golden};
@@ -25,17 +26,17 @@ pub fn checks(corpus: &Corpus) -> Vec<Check> {
     );
     let rest = after(EXPORTS, [
         Check::new("schema/is-the-same-every-time", "SCHEMA-EXPORT", "Run --config-schema twice. The bytes are the same.", is_the_same_every_time),
-        Check::new("schema/carries-the-contract-version", "SCHEMA-VERSION", "x-agent-contract-version equals the manifest's contract_version, and $id holds its major.", carries_the_contract_version).after(super::MANIFEST),
-        Check::new("schema/keeps-the-baseline", "SCHEMA-FROZEN", "Compare the schema by meaning with the 1.0 baseline. Additions pass; a removed key, a narrower value, a new required key or an opened object fails.", keeps_the_baseline),
+        Check::new("schema/carries-the-contract-version", "SCHEMA-VERSION", "x-agent-contract-version equals the manifest's contract_version, and $id holds its major.", carries_the_contract_version).about_the_rfcs_spelling().after(super::MANIFEST),
+        Check::new("schema/keeps-the-baseline", "SCHEMA-FROZEN", "Compare the schema by meaning with the 1.0 baseline. Additions pass; a removed key, a narrower value, a new required key or an opened object fails.", keeps_the_baseline).about_the_rfcs_spelling(),
         Check::new("schema/matches-the-golden", "SCHEMA-GOLDEN", "Compare the schema with the file named by --golden or by the target's Cargo.toml. They are the same JSON.", matches_the_golden),
         Check::new("schema/accepts-what-the-validator-accepts", "SCHEMA-AGREES", "Run each fixture through the validator and through the schema. Nothing that the validator accepts is refused by the schema.", corpus.body(accepts_what_the_validator_accepts)).after(BASE),
-        Check::new("schema/marks-restart-only-keys", "SCHEMA-RESTART-KEYS", "mode and run_id are in the schema, marked x-restart-only, and model is not.", marks_restart_only_keys),
+        Check::new("schema/marks-restart-only-keys", "SCHEMA-RESTART-KEYS", "mode and run_id are in the schema, marked x-restart-only, and model is not.", marks_restart_only_keys).about_the_rfcs_spelling(),
     ]);
     [root.needs(ConfigSchema)].into_iter().chain(rest).collect()
 }
 
 fn export(world: &World) -> Outcome<Value> {
-    world.bare().arg("--config-schema").finish()?.json()
+    world.ask(Command::Schema)?.json()
 }
 
 fn compile(schema: &Value) -> Outcome<jsonschema::Validator> {
@@ -50,7 +51,7 @@ fn is_draft_2020_12(world: &World) -> Outcome {
 }
 
 fn is_the_same_every_time(world: &World) -> Outcome {
-    let print = || Outcome::Ok(world.bare().arg("--config-schema").finish()?.stdout);
+    let print = || Outcome::Ok(world.ask(Command::Schema)?.stdout);
     ensure(print()? == print()?, "the same bytes from two runs", "they differ")
 }
 
@@ -89,7 +90,9 @@ fn accepts_what_the_validator_accepts(world: &World, corpus: &Corpus) -> Outcome
     let mut offenders = Vec::new();
     for (case, finished) in validate_each(world, corpus.configs().filter(|case| is_judged(case)))? {
         // A schema judges JSON values, so a file with comments or broken syntax is left out.
-        let Ok(config) = serde_json::from_slice(&case.contents(world, "config.json")?) else {
+        drop(case.stage(world, "config", world.plain())?.prepare()?);
+        let (_, original) = case.original(world, "config")?;
+        let (Ok(config), false) = (serde_json::from_slice(&world.translate(&original)?), original.is_yaml) else {
             continue;
         };
         if let (Exit::Code(0), Err(error)) = (finished.exit, validator.validate(&config)) {
@@ -101,6 +104,8 @@ fn accepts_what_the_validator_accepts(world: &World, corpus: &Corpus) -> Outcome
 
 fn marks_restart_only_keys(world: &World) -> Outcome {
     let schema = export(world)?;
-    let marked = ["mode", "run_id", "model"].map(|key| schema["properties"][key]["x-restart-only"] == true);
+    let marked = [Setting::Mode, Setting::RunId, Setting::Model].map(|setting| {
+        schema["properties"][world.dialect().key(setting).unwrap_or_default()]["x-restart-only"] == true
+    });
     ensure_eq("x-restart-only on mode, run_id and model", [true, true, false], marked)
 }

@@ -4,8 +4,9 @@ use super::after;
 use super::drain::DRAINS;
 use super::reload::{REJECTS, RELOADS};
 use crate::check::{Check, Outcome, ensure_eq, mismatch};
+use crate::dialect::{EventKind, Field, Setting};
 use crate::target::Capability::ConfigWatch;
-use crate::world::{APPLIED, Daemon, Launch, Mark, REJECTED, REQUESTED, Volume, World};
+use crate::world::{Daemon, Launch, Mark, Volume, World};
 
 const RENAMES: &str = "watch/rename-reloads";
 
@@ -21,13 +22,14 @@ pub fn checks() -> Vec<Check> {
             follows(world, watching(world), |text| world.overwrite(&world.config_path(), text))
         }),
         Check::new("watch/kubelet-swap-reloads", "WATCH-RELOADS", "Swap a ConfigMap volume's ..data link three times, deleting each old folder. Each new model reaches the wire.", |world| {
-            let volume = Volume::mount(world, &world.inbox_config().to_string())?;
-            follows(world, watching(world).replace("--config", volume.path()), |text| volume.swap(text))
+            let launch = watching(world).prepare()?;
+            let volume = Volume::mount(world, &world.spell(&world.inbox_config())?)?;
+            follows(world, launch.set(Setting::Config, volume.path()), |text| volume.swap(text))
         }),
         Check::new("watch/path-from-a-variable-is-watched", "WATCH-RELOADS", "Name the config by a relative path in AGENT_CONFIG, and replace it. Each new model reaches the wire.", |world| {
-            follows(world, watching(world).without("--config").env("AGENT_CONFIG", "config/config.json"), |text| world.write_config_bytes(text))
+            follows(world, watching(world).variable(Setting::Config, "config/config.json"), |text| world.write_config_bytes(text))
         }),
-        Check::new("watch/request-is-logged-with-its-trigger", "RELOAD-EVENTS", "Replace the config. config.reload_requested has trigger watch.", request_is_logged),
+        Check::new("watch/request-is-logged-with-its-trigger", "RELOAD-EVENTS", "Replace the config. config.reload_requested has trigger watch.", request_is_logged).uses(Field::Trigger),
         Check::new("watch/recovers-after-a-bad-file", "WATCH-RELOADS", "Write a good file, a bad one and a good one. The bad one is rejected and changes nothing; the last applies.", recovers_after_a_bad_file).after(REJECTS),
         Check::new("watch/same-bytes-do-not-reload", "WATCH-QUIET", "Write the same bytes again, and another file beside the config, then a real change. Only the real change reloads.", same_bytes_do_not_reload).after(DRAINS),
         Check::new("watch/is-off-without-the-flag", "WATCH-OPT-IN", "Replace the config of a daemon started without --watch-config. The old model stays.", is_off_without_the_flag).after(DRAINS),
@@ -36,11 +38,11 @@ pub fn checks() -> Vec<Check> {
 }
 
 fn watching<'w>(world: &'w World) -> Launch<'w> {
-    world.reactive(&world.inbox_config()).arg("--watch-config")
+    world.reactive(&world.inbox_config()).switch_on(Setting::Watch)
 }
 
-fn with_model(world: &World, model: &str) -> String {
-    world.inbox_config().model(model).to_string()
+fn with_model(world: &World, model: &str) -> Outcome<String> {
+    world.spell(&world.inbox_config().model(model))
 }
 
 /// A watch may be armed a little after start-up, so the first change is made until it is noticed.
@@ -49,8 +51,8 @@ fn armed<'w>(world: &'w World, launch: Launch<'w>, change: impl Fn(&str) -> Outc
     let (daemon, expected) = (launch.start()?, "a reload when the file changes");
     for attempt in 0..TRIES {
         let (since, model) = (world.mark(), format!("armed-{attempt}"));
-        change(&with_model(world, &model))?;
-        let is_applied = |fact: &_| daemon.event_in(fact).filter(|event| event.name() == APPLIED).map(drop);
+        change(&with_model(world, &model)?)?;
+        let is_applied = |fact: &_| daemon.event_in(fact).filter(|event| event.is(EventKind::ReloadApplied)).map(drop);
         if daemon.look_for(world.patience() / TRIES, since, expected, is_applied)?.is_some() {
             daemon.await_model(&model)?;
             return Ok(daemon);
@@ -66,23 +68,28 @@ fn armed_by_rename<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Mark)> {
 fn follows(world: &World, launch: Launch, change: impl Fn(&str) -> Outcome) -> Outcome {
     let daemon = armed(world, launch, &change)?;
     ["second", "third"].into_iter().try_for_each(|model| {
-        change(&with_model(world, model))?;
+        change(&with_model(world, model)?)?;
         daemon.await_model(model)
     })
 }
 
+/// The first event of a reload that is applied.
+fn first_sign(world: &World) -> EventKind {
+    if world.dialect().has(EventKind::ReloadRequested) { EventKind::ReloadRequested } else { EventKind::ReloadApplied }
+}
+
 fn request_is_logged(world: &World) -> Outcome {
     let (daemon, _) = armed_by_rename(world)?;
-    daemon.expect_event(daemon.born, REQUESTED)?.expect_field("trigger", "watch")
+    daemon.expect_event(daemon.born, first_sign(world))?.expect_word(Field::Trigger, "watch")
 }
 
 fn recovers_after_a_bad_file(world: &World) -> Outcome {
     let (daemon, since) = armed_by_rename(world)?;
     let good = daemon.next_call()?;
     world.write_config(&world.inbox_config().model("bad").with_typo())?;
-    daemon.expect_event(since, REJECTED)?;
+    daemon.await_rejection(since)?;
     daemon.next_call()?.expect_model(good.model())?;
-    world.write_config_bytes(with_model(world, "last"))?;
+    world.write_config_bytes(with_model(world, "last")?)?;
     daemon.await_model("last")
 }
 
@@ -90,19 +97,19 @@ fn same_bytes_do_not_reload(world: &World) -> Outcome {
     let (daemon, since) = armed_by_rename(world)?;
     world.write_config_bytes(std::fs::read(world.config_path())?)?;
     world.write("config/notes.txt", "unrelated")?;
-    daemon.allow_reaction(since, REQUESTED)?;
-    world.write_config_bytes(with_model(world, "last"))?;
+    daemon.allow_a_reload_to_begin(since)?;
+    world.write_config_bytes(with_model(world, "last")?)?;
     daemon.await_model("last")?;
     daemon.stop()?;
-    ensure_eq("the number of reloads", 1, daemon.events(since, REQUESTED).len())
+    ensure_eq("the number of reloads", 1, daemon.events(since, |event| event.is(first_sign(world))).len())
 }
 
 fn is_off_without_the_flag(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).start()?;
     let since = world.mark();
-    world.write_config_bytes(with_model(world, "new"))?;
-    daemon.allow_reaction(since, APPLIED)?;
+    world.write_config_bytes(with_model(world, "new")?)?;
+    daemon.allow_reaction(since, EventKind::ReloadApplied)?;
     daemon.next_call()?.expect_model("old")?;
     daemon.stop()?;
-    daemon.expect_no_event(since, "config.reload")
+    daemon.expect_no_reload(since)
 }

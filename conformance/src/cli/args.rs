@@ -48,7 +48,7 @@ pub enum Command {
         #[command(flatten)]
         run: RunArgs,
     },
-    /// Write out the fixtures and goldens that this binary carries
+    /// Write out the fixtures, goldens and dialects that this binary carries
     Export { dir: PathBuf },
     /// Show the regressions and fixes between two JSON reports; exit 1 on a regression
     Compare { before: PathBuf, after: PathBuf },
@@ -85,6 +85,9 @@ pub struct RunArgs {
     #[arg(long, short)]
     pub quiet: bool,
 
+    /// How the target spells its settings and events: rfc-0017, nested or a file [default: recognised]
+    #[arg(long, value_name = "NAME|FILE", env = "AGENTD_CONFORMANCE_DIALECT", help_heading = "Target")]
+    pub dialect: Option<PathBuf>,
     /// An argument that the target always needs, put before the suite's own
     #[arg(long = "arg", value_name = "ARG", allow_hyphen_values = true, help_heading = "Target")]
     pub args: Vec<String>,

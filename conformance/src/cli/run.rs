@@ -4,15 +4,16 @@ use std::fs;
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use sha2::{Digest, Sha256};
 
 use super::args::RunArgs;
 use super::{Door, tools};
 use crate::check::Check;
-use crate::corpus::Corpus;
+use crate::corpus::{Corpus, read_text};
+use crate::dialect::Dialect;
 use crate::report::terminal::{self, Progress, say};
-use crate::report::{self, Report, Status, Subject, printable};
+use crate::report::{self, DialectUsed, Report, Status, Subject, printable};
 use crate::runner::{KnownFailures, Runner, Selection};
 use crate::target::{Binary, Target, locate};
 use crate::{checks, interrupt};
@@ -48,6 +49,7 @@ pub fn run(door: Door, args: &RunArgs, special: Option<Special>) -> anyhow::Resu
     let known = args.known_failures.as_deref().map(KnownFailures::read).transpose()?.unwrap_or_default();
     let rewritten = args.write_known_failures.as_deref().filter(|path| path.is_file());
     let previous = rewritten.map(KnownFailures::read).transpose()?.unwrap_or_default();
+    let dialect = args.dialect.as_deref().map(chosen_dialect).transpose()?;
     prepare_folders(args)?;
 
     let located = locate(&args.bin.clone().map_or_else(|| door.default_target(), Ok)?)?;
@@ -58,14 +60,17 @@ pub fn run(door: Door, args: &RunArgs, special: Option<Special>) -> anyhow::Resu
     let scratch = tempfile::Builder::new().prefix("agentd-conformance-").tempdir()?;
     if args.update_golden {
         let golden = golden.context("--update-golden needs --golden FILE, as this target names none")?;
-        return tools::update_golden(&Target::unasked(binary, scratch.path()), &golden);
+        return tools::update_golden(
+            &Target::unasked(binary, dialect.unwrap_or(Dialect::rfc()), scratch.path()),
+            &golden,
+        );
     }
 
     let began = Instant::now();
-    let mut target = Target::meet(binary, &args.assume, scratch.path())?;
+    let mut target = Target::meet(binary, dialect, &args.assume, scratch.path())?;
     (target.golden, target.required, target.waits_for_cron) = (golden, args.require.clone(), args.wait_for_cron);
     let subject = describe(&target)?;
-    terminal::introduce(&subject);
+    terminal::introduce(&subject, &target.dialect.name);
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let runner = Runner {
         target: &target,
@@ -87,6 +92,7 @@ pub fn run(door: Door, args: &RunArgs, special: Option<Special>) -> anyhow::Resu
         format_version: report::FORMAT_VERSION,
         suite_version: env!("CARGO_PKG_VERSION").into(),
         target: subject,
+        dialect: Some(DialectUsed::new(target.dialect, &rows)),
         // A blocked check's cause is among the rows, and answers for it.
         conforms: stale_known_failures.is_empty() && rows.iter().all(|row| row.status != Status::Fail),
         strict: args.strict,
@@ -103,13 +109,27 @@ pub fn run(door: Door, args: &RunArgs, special: Option<Special>) -> anyhow::Resu
     Ok(report.conforms)
 }
 
+fn chosen_dialect(name_or_file: &Path) -> anyhow::Result<&'static Dialect> {
+    if let Some(carried) = Dialect::carried().iter().find(|dialect| name_or_file.as_os_str() == dialect.name.as_str()) {
+        return Ok(carried);
+    }
+    let names: Vec<&str> = Dialect::carried().iter().map(|dialect| dialect.name.as_str()).collect();
+    ensure!(
+        name_or_file.exists(),
+        "--dialect takes {} or a file, and there is no file {}",
+        names.join(", "),
+        name_or_file.display()
+    );
+    Ok(Box::leak(Box::new(Dialect::parse(name_or_file, &read_text(name_or_file)?)?)))
+}
+
 fn describe(target: &Target) -> anyhow::Result<Subject> {
     let path = &target.binary.path;
     let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     Ok(Subject {
         path: printable(&path.to_string_lossy()),
         sha256: hex::encode(Sha256::digest(bytes)),
-        version: printable(target.offers.manifest["agent_version"].as_str().unwrap_or_default()),
+        version: printable(&target.version()),
         capabilities: target.offers.names(),
     })
 }
@@ -122,6 +142,7 @@ fn rerun_arguments(args: &RunArgs) -> anyhow::Result<String> {
         |flag: &str, values: Vec<String>| words.extend(values.into_iter().flat_map(|value| [flag.into(), value]));
     let shown = |path: &std::path::PathBuf| path.display().to_string();
     add("--bin", args.bin.iter().map(shown).collect());
+    add("--dialect", args.dialect.iter().map(shown).collect());
     add("--arg", args.args.clone());
     add("--env", args.env.iter().map(|(name, value)| variable_for_rerun(name, value)).collect());
     add("--assume", args.assume.iter().map(ToString::to_string).collect());

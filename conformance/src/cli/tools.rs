@@ -6,6 +6,7 @@ use anyhow::{anyhow, ensure};
 
 use crate::check::Check;
 use crate::corpus::{self, Corpus};
+use crate::dialect::Command;
 use crate::report::compare::Comparison;
 use crate::report::terminal::say;
 use crate::report::{Report, printable};
@@ -23,6 +24,7 @@ pub fn explain(id: &str, fixtures: &[PathBuf]) -> anyhow::Result<bool> {
     for check in found {
         say(format_args!("\n{}", check.id));
         check.needs.iter().for_each(|capability| say(format_args!("  needs: {capability}")));
+        check.uses.iter().for_each(|part| say(format_args!("  uses:  {part}")));
         check.after.iter().for_each(|prerequisite| say(format_args!("  after: {prerequisite}")));
         say(format_args!("  steps: {}", check.steps.replace('\n', "\n    ")));
     }
@@ -48,8 +50,8 @@ pub fn schema_diff(old: &Path, new: &Path) -> anyhow::Result<bool> {
 }
 
 pub fn update_golden(target: &Target, path: &Path) -> anyhow::Result<bool> {
-    let no_schema = |stop| anyhow!("--config-schema gave no schema: {stop}");
-    let printed = target.ask("--config-schema").map_err(no_schema)?;
+    let no_schema = |stop| anyhow!("the target printed no schema: {stop}");
+    let printed = target.ask(Command::Schema).map_err(no_schema)?;
     let schema = printed.json().map_err(no_schema)?;
     let golden = path.exists().then(|| Golden::read(path)).transpose()?;
     if let Some(drift) = golden.as_ref().map(|golden| golden.drift(&schema)).transpose()?.flatten() {

@@ -16,6 +16,7 @@ pub use case::{Case, Expectation, ExpectedError, Kind, Verdict};
 pub use stage::{MISPLACED, with_secret};
 
 use crate::check::Outcome;
+use crate::dialect;
 use crate::world::World;
 
 static FIXTURES: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures");
@@ -73,6 +74,7 @@ pub fn export(to: &Path) -> anyhow::Result<usize> {
     let mut files = Vec::new();
     gather(&FIXTURES, to, &mut files);
     files.extend(GOLDEN.files().map(|file| (to.join("golden").join(file.path()), file.contents())));
+    files.extend(dialect::FILES.map(|(name, text)| (to.join(format!("dialects/{name}.toml")), text.as_bytes())));
     if let Some((path, _)) = files.iter().find(|(path, bytes)| fs::read(path).is_ok_and(|old| old != *bytes)) {
         bail!("{} exists with other contents; nothing was written", path.display());
     }

@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use anyhow::ensure;
 use regex::bytes::Regex;
 
-use super::{Case, Files};
+use super::{Case, Files, Kind, Verdict};
 use crate::check::{Outcome, Stop};
+use crate::dialect::{Dialect, Original};
 use crate::target::Form;
 use crate::world::{Launch, World};
 
@@ -43,26 +44,31 @@ impl Case {
         for name in self.files.keys().filter(is_extra) {
             world.write(name, self.fill(world, &self.files[name])?)?;
         }
-        let mut launch = with_secret(world, base).replace("--config", self.write_config(world, stem)?);
-        for flag in &self.expect.omit {
-            launch = launch.without(flag);
-        }
-        for arg in &self.expect.args {
-            launch = launch.arg(self.fill_text(world, arg)?);
-        }
-        for (name, value) in &self.expect.env {
-            launch = launch.env(name, self.fill_text(world, value)?);
-        }
-        Ok(launch)
+        let (name, original) = self.original(world, stem)?;
+        let omitted = self.expect.omit.iter().filter_map(|flag| Dialect::rfc_flag(flag));
+        let launch = omitted.fold(with_secret(world, base).with_file(&name, original), Launch::without);
+        let args = self.expect.args.iter().map(|arg| self.fill_text(world, arg));
+        let env = self.expect.env.iter().map(|(name, value)| Ok((name.clone(), self.fill_text(world, value)?)));
+        launch.with_rfc_command_line(args.collect::<Outcome<_>>()?, env.collect::<Outcome<_>>()?)
     }
 
     /// Makes the file with this stem the config, and returns its path.
     pub fn write_config(&self, world: &World, stem: &str) -> Outcome<String> {
-        let name = self.file(stem).unwrap_or_default();
-        world.write(&name.replacen(stem, "config/config", 1), self.contents(world, name)?)
+        let (name, original) = self.original(world, stem)?;
+        world.write(&name, world.translate(&original)?)
     }
 
-    pub fn contents(&self, world: &World, name: &str) -> Outcome<Vec<u8>> {
+    /// The file with this stem, and its name as the config.
+    pub fn original(&self, world: &World, stem: &str) -> Outcome<(String, Original)> {
+        let name = self.file(stem).unwrap_or_default();
+        let is_yaml = [".yaml", ".yml"].iter().any(|ending| name.to_lowercase().ends_with(ending));
+        let may_be_invalid =
+            self.kind == Kind::Invalid || (stem == "after" && self.expect.outcome == Some(Verdict::Invalid));
+        let original = Original { bytes: self.contents(world, name)?, is_yaml, may_be_invalid };
+        Ok((name.replacen(stem, "config/config", 1), original))
+    }
+
+    fn contents(&self, world: &World, name: &str) -> Outcome<Vec<u8>> {
         let mut bytes = self.files.get(name).cloned().unwrap_or_default();
         for (from, to) in &self.expect.rewrite {
             let to = regex::bytes::NoExpand(to.as_bytes());
@@ -115,7 +121,9 @@ fn value(world: &World, kind: &str, name: &str) -> Outcome<String> {
         name => world.server(name),
     };
     Ok(match kind {
-        "server" => format!("{:?}: {:?}", world.form().key(), server()?.address(world.form())),
+        "server" => {
+            format!("{:?}: {:?}", Dialect::rfc().server_key(world.form().key())?, server()?.address(world.form()))
+        }
         "command" => server()?.address(Form::Stdio),
         "endpoint" => server()?.address(Form::Http),
         "mcp" => server()?.flag(),

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use quick_junit::{NonSuccessKind, Property, TestCase, TestCaseStatus, TestSuite};
 
-use super::{Report, Row, Status};
+use super::{Report, Row, Status, printable};
 
 pub fn render(report: &Report) -> anyhow::Result<String> {
     let family = |row: &Row| row.id.split('/').next().unwrap_or_default().to_string();
@@ -12,9 +12,14 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
     junit.set_time(Duration::from_secs_f64(report.seconds));
     for rows in report.checks.chunk_by(|a, b| family(a) == family(b)) {
         let mut suite = TestSuite::new(family(&rows[0]));
+        if let Some(dialect) = &report.dialect {
+            suite.add_property(("dialect", dialect.name.as_str()));
+            suite.add_properties(dialect.respells.then(|| Property::new("verdict", report.closing_line())));
+        }
         for row in rows {
             let mut case = TestCase::new(&row.id, status(report, row));
             case.set_classname(&row.requirement).set_time(Duration::from_secs_f64(row.seconds));
+            case.add_properties(row.gaps.iter().map(|gap| Property::new("unjudged", printable(gap))));
             suite.add_test_case(case);
         }
         junit.add_test_suite(suite);

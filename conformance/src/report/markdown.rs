@@ -8,10 +8,12 @@ use super::{Report, Status};
 const EVIDENCE_BUDGET: usize = 800_000;
 
 pub fn render(report: &Report) -> anyhow::Result<String> {
-    let mut page = format!("## agentd conformance\n\n**{}**\n\n", report.closing_line());
+    let mut page = format!("## agentd conformance\n\n**{}**\n\n", escaped(&report.closing_line()));
     let subject = &report.target;
     let offers = subject.capabilities.join(" ");
-    page += &fenced(&format!("{} {}\nsha256 {}\noffers {offers}", subject.path, subject.version, subject.sha256));
+    let dialect = report.dialect.as_ref().map(|dialect| format!("\ndialect {}", dialect.name)).unwrap_or_default();
+    page +=
+        &fenced(&format!("{} {}\nsha256 {}{dialect}\noffers {offers}", subject.path, subject.version, subject.sha256));
 
     let groups = report.groups();
     let unmet: Vec<_> = groups.iter().filter(|group| group.status.is_defect()).collect();
@@ -28,6 +30,14 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
             writeln!(page, "- {count} × {status}: {reason}")?;
         }
     }
+    let unjudged: Vec<String> = report.unjudged().map(|unjudged| unjudged.with_ids()).collect();
+    if !unjudged.is_empty() {
+        write!(
+            page,
+            "\n<details><summary>What the dialect left unjudged</summary>\n\n{}\n</details>\n",
+            fenced(&unjudged.join("\n"))
+        )?;
+    }
     if !report.stale_known_failures.is_empty() {
         write!(page, "\nStale known failures:\n\n{}", fenced(&report.stale_known_failures.join("\n")))?;
     }
@@ -36,6 +46,11 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
         write!(page, "\n<details><summary>{} {}</summary>\n\n{}\n</details>\n", row.status, row.id, fenced(&evidence))?;
     }
     Ok(page)
+}
+
+/// The closing line may hold the name of the user's dialect file.
+fn escaped(text: &str) -> String {
+    text.chars().flat_map(|c| "\\`*_[]<>&~".contains(c).then_some('\\').into_iter().chain([c])).collect()
 }
 
 /// The fence is longer than any run of backticks inside, so nothing can close it early.

@@ -1,6 +1,7 @@
 //! The result of a run. Its JSON form is what users store; the other formats are views of it.
 
 pub mod compare;
+mod dialect;
 pub mod html;
 pub mod junit;
 pub mod markdown;
@@ -12,6 +13,8 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
+
+pub use dialect::{DialectUsed, Unjudged};
 
 use crate::corpus::read_text;
 use crate::requirements::{self, Level, Requirement};
@@ -25,6 +28,9 @@ pub struct Report {
     pub format_version: u32,
     pub suite_version: String,
     pub target: Subject,
+    /// Absent from a report that is older than dialects.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dialect: Option<DialectUsed>,
     pub conforms: bool,
     pub strict: bool,
     pub seconds: f64,
@@ -57,6 +63,9 @@ pub struct Row {
     pub seconds: f64,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub timeline: Vec<Moment>,
+    /// Why the dialect left it unjudged, whole or in part. A report stores these under its `dialect`.
+    #[serde(skip)]
+    pub gaps: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -108,11 +117,18 @@ impl Report {
         requirements::ALL.iter().filter_map(group).collect()
     }
 
-    /// How many checks have each detail, among those that did not run.
+    /// How many checks have each detail, among those that did not run. What the dialect left
+    /// unjudged is listed apart.
     pub fn reasons(&self, status: Status) -> BTreeMap<&str, usize> {
         let mut reasons = BTreeMap::new();
-        self.with_status(status).for_each(|row| *reasons.entry(row.detail.as_str()).or_default() += 1);
+        self.with_status(status)
+            .filter(|row| row.gaps.is_empty())
+            .for_each(|row| *reasons.entry(row.detail.as_str()).or_default() += 1);
         reasons
+    }
+
+    pub fn unjudged(&self) -> impl Iterator<Item = &Unjudged> {
+        self.dialect.iter().flat_map(|dialect| &dialect.unjudged)
     }
 
     pub fn rerun_command(&self, row: &Row) -> String {
@@ -146,6 +162,7 @@ impl Report {
                 .filter(|(status, _)| count(*status) > 0)
                 .map(|(status, word)| format!(", {} {word}", count(status))),
         );
+        line.extend(self.dialect.as_ref().filter(|dialect| dialect.respells).map(DialectUsed::caveat));
         line
     }
 }

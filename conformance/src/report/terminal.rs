@@ -5,7 +5,7 @@ use std::io::Write as _;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Report, Row, Status, Subject};
+use super::{Report, Row, Status, Subject, printable};
 
 /// Evidence for more failures of one requirement would repeat itself; the file reports have it all.
 const SHOWN_PER_REQUIREMENT: usize = 2;
@@ -15,9 +15,14 @@ pub fn say(text: impl std::fmt::Display) {
     let _ = writeln!(std::io::stdout(), "{text}");
 }
 
-pub fn introduce(subject: &Subject) {
+pub fn introduce(subject: &Subject, dialect: &str) {
     let offers = if subject.capabilities.is_empty() { "nothing".into() } else { subject.capabilities.join(" ") };
-    say(format_args!("target: {} {}\noffers: {offers}\n", subject.path, subject.version));
+    say(format_args!(
+        "target: {} {}\ndialect: {}\noffers: {offers}\n",
+        subject.path,
+        subject.version,
+        printable(dialect)
+    ));
 }
 
 /// A line for each check that ran and, on a terminal, a bar below.
@@ -59,6 +64,7 @@ pub fn conclusion(report: &Report) -> Result<String, std::fmt::Error> {
     for (reason, count) in report.reasons(Status::Skip) {
         writeln!(summary, "{count} skipped: {reason}")?;
     }
+    report.unjudged().try_for_each(|unjudged| writeln!(summary, "{unjudged}"))?;
     for stale in &report.stale_known_failures {
         writeln!(summary, "stale known failure, delete its line: {stale}")?;
     }

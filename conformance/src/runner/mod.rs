@@ -13,6 +13,7 @@ pub use known::KnownFailures;
 
 use crate::check::{Check, Stop};
 use crate::checks::{MANIFEST, REQUIRED};
+use crate::dialect::Gap;
 use crate::interrupt;
 use crate::report::{Row, Status};
 use crate::requirements::Level;
@@ -159,25 +160,33 @@ impl<'r> Runner<'r> {
     /// Why the check need not run, if there is a reason.
     fn excuse(&self, check: &Check, done: &HashMap<&str, Row>) -> Option<Ran> {
         let offers = &self.target.offers;
+        let missing = check.needs.iter().find(|&&capability| !offers.has(capability));
+        let is_required = missing.is_some_and(|missing| self.target.required.contains(missing));
+        if let (Err(Gap(why)), false) = (check.has_a_meaning_in(self.target.dialect), is_required) {
+            return Some(Ran::unspelt(why));
+        }
         if check.id == MANIFEST || check.id == REQUIRED {
             return None;
         }
         if !offers.recognised {
             return Some(Ran::blocked(MANIFEST));
         }
-        if let Some(&missing) = check.needs.iter().find(|&&capability| !offers.has(capability)) {
-            return Some(if self.target.required.contains(&missing) {
+        if let Some(&missing) = missing {
+            return Some(if is_required {
                 Ran::blocked(REQUIRED)
-            } else if offers.manifest["surfaces"].is_object() {
+            } else if offers.is_complete {
                 Ran::skipped(Stop::NotOffered(missing).to_string())
             } else {
                 // Without a manifest, nobody knows whether it is offered.
                 Ran::blocked(MANIFEST)
             });
         }
-        let prerequisites = || check.after.iter().map(|id| &done[id.as_str()]);
+        let is_spared = |row: &&Row| row.status == Status::Skip && check.can_do_without.contains(&row.id);
+        let prerequisites = || check.after.iter().map(|id| &done[id.as_str()]).filter(|row| !is_spared(row));
         if let Some(skipped) = prerequisites().find(|row| row.status == Status::Skip) {
-            return Some(Ran::skipped(skipped.detail.clone()));
+            return Some(
+                skipped.gaps.first().cloned().map_or_else(|| Ran::skipped(skipped.detail.clone()), Ran::unspelt),
+            );
         }
         let blocker = prerequisites().find(|row| row.status != Status::Pass)?;
         Some(Ran::blocked(blocker.blocked_by.as_ref().unwrap_or(&blocker.id)))

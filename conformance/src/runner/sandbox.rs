@@ -10,6 +10,7 @@ use strum::IntoEnumIterator;
 
 use super::Runner;
 use crate::check::{Check, Stop};
+use crate::checks::ESSENTIAL;
 use crate::report::{Moment, Row, Status, printable};
 use crate::requirements::{self, Level};
 use crate::world::{Entry, Invariant, Lane, Mark, World};
@@ -24,6 +25,8 @@ pub struct Ran {
     took: Duration,
     timeline: Vec<Moment>,
     seen_in: Option<String>,
+    /// Why parts of it were left unjudged.
+    gaps: Vec<String>,
     pub breaches: Vec<Breach>,
 }
 
@@ -31,6 +34,7 @@ enum Ending {
     Passed,
     Failed { expected: String, seen: String },
     Skipped(String),
+    Unspelt(String),
     Blocked(String),
 }
 
@@ -57,6 +61,13 @@ pub fn run(runner: &Runner, check: &Check) -> Result<Ran, String> {
             Ending::Failed { expected: format!("{missing}, which --require names"), seen: "it is not offered".into() }
         }
         Err(stop @ (Stop::NotOffered(_) | Stop::Inapplicable(_))) => Ending::Skipped(stop.to_string()),
+        Err(Stop::Unspelt(why)) if ESSENTIAL.contains(&check.id.as_str()) => {
+            return Err(format!(
+                "no verdict is possible without this check, and {} cannot spell it: {why}",
+                runner.target.dialect.name
+            ));
+        }
+        Err(Stop::Unspelt(why)) => Ending::Unspelt(why),
         Err(Stop::Broken(why)) => return Err(why),
     };
     let breaches = breaches(&world, check);
@@ -65,7 +76,7 @@ pub fn run(runner: &Runner, check: &Check) -> Result<Ran, String> {
         save(&world, &keep.join(name)).map_err(|error| format!("cannot keep the sandbox: {error}"))?;
     }
     let _ = fs::remove_dir_all(dir);
-    Ok(Ran { ending, took: began.elapsed(), timeline, seen_in: None, breaches })
+    Ok(Ran { ending, took: began.elapsed(), timeline, seen_in: None, gaps: world.gaps(), breaches })
 }
 
 /// The failure of an invariant's check, if any sandbox saw a breach.
@@ -84,6 +95,10 @@ impl Ran {
         Ran::without_running(Ending::Skipped(why))
     }
 
+    pub fn unspelt(why: String) -> Self {
+        Ran::without_running(Ending::Unspelt(why))
+    }
+
     pub fn blocked(by: &str) -> Self {
         Ran::without_running(Ending::Blocked(by.into()))
     }
@@ -99,6 +114,7 @@ impl Ran {
             seen_in: self.seen_in,
             seconds: (self.took.as_secs_f64() * 1000.0).round() / 1000.0,
             timeline: self.timeline,
+            gaps: self.gaps,
         };
         match self.ending {
             Ending::Passed => {}
@@ -106,7 +122,11 @@ impl Ran {
                 row.status = Status::Fail;
                 row.detail = format!("expected: {}\nseen:     {}", paragraph(&expected), paragraph(&seen));
             }
-            Ending::Skipped(why) => (row.status, row.detail) = (Status::Skip, why),
+            Ending::Skipped(why) => (row.status, row.detail, row.gaps) = (Status::Skip, why, Vec::new()),
+            Ending::Unspelt(why) => {
+                (row.status, row.detail) = (Status::Skip, printable(&why));
+                row.gaps = vec![why];
+            }
             Ending::Blocked(by) => {
                 (row.status, row.detail) = (Status::Blocked, format!("blocked by {by}"));
                 row.blocked_by = Some(by);
@@ -116,7 +136,14 @@ impl Ran {
     }
 
     fn without_running(ending: Ending) -> Self {
-        Ran { ending, took: Duration::ZERO, timeline: Vec::new(), seen_in: None, breaches: Vec::new() }
+        Ran {
+            ending,
+            took: Duration::ZERO,
+            timeline: Vec::new(),
+            seen_in: None,
+            gaps: Vec::new(),
+            breaches: Vec::new(),
+        }
     }
 }
 

@@ -21,8 +21,27 @@ pub fn major(version: &str) -> Option<u32> {
 
 /// Whether an entry of `mcp_servers` may have this key.
 pub fn has_server_key(schema: &Value, key: &str) -> bool {
-    let shapes = |nodes: Vec<_>| Shape::alternatives(schema, &nodes).unwrap_or_default();
-    let lists = shapes(vec![schema]).into_iter().flat_map(|root| shapes(root.property("mcp_servers")));
-    let mut servers = lists.flat_map(|list| shapes(list.keyword("items").collect()));
-    servers.any(|server| !server.property(key).is_empty())
+    has_key(schema, &["mcp_servers", "*", key])
+}
+
+/// Whether the schema names the key at the end of this path. `*` is any item of a list or a map.
+pub fn has_key(schema: &Value, path: &[&str]) -> bool {
+    let shapes = |nodes: Vec<_>| {
+        if nodes.is_empty() { Vec::new() } else { Shape::alternatives(schema, &nodes).unwrap_or_default() }
+    };
+    let Some((last, way)) = path.split_last() else { return false };
+    let holders = way.iter().fold(shapes(vec![schema]), |holders, &key| {
+        holders
+            .iter()
+            .flat_map(|holder| match key {
+                "*" => [shapes(holder.keyword("items").collect()), shapes(holder.other_keys())].concat(),
+                key => shapes(holder.property(key)),
+            })
+            .collect()
+    });
+    holders.iter().any(|holder| !holder.property(last).is_empty())
+}
+
+pub fn has_any_key(schema: &Value) -> bool {
+    Shape::alternatives(schema, &[schema]).is_ok_and(|roots| roots.iter().any(|root| !root.keys().is_empty()))
 }

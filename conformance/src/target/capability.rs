@@ -2,6 +2,8 @@
 
 use strum::{Display, EnumIter, EnumString};
 
+use crate::dialect::{self, Dialect, Part, ServerKey, Setting};
+
 /// Named as in the manifest's `surfaces` and `operator_tools` wherever those have a name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, EnumIter)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
@@ -44,18 +46,53 @@ pub enum Capability {
 }
 
 impl Capability {
-    /// The flag by which `--help` shows it.
-    pub fn flag(self) -> Option<&'static str> {
+    /// What a dialect must spell for it to be used.
+    pub fn part(self) -> Option<Part> {
+        match self {
+            Capability::Command => Some(ServerKey::Command.into()),
+            Capability::Endpoint => Some(ServerKey::Endpoint.into()),
+            _ => self.command().map(Part::from).or(self.setting().map(Part::from)),
+        }
+    }
+
+    /// Whether a flag in the help counts where the manifest is silent.
+    pub fn shows_in_help(self) -> bool {
+        use Capability::*;
+        let serves = matches!(self, ServeBearer | ServeBearerFile | ServeMtls);
+        serves || matches!(self, ConfigValidate | ConfigSchema | ConfigWatch | Metrics | Anthropic | TlsCa)
+    }
+
+    pub fn flag(self, dialect: &Dialect) -> Option<&str> {
+        let of_command = self.command().and_then(|command| dialect.command(command).ok()?.first());
+        of_command.map(String::as_str).or_else(|| dialect.flag(self.setting()?))
+    }
+
+    pub fn is_a_method(self) -> bool {
+        use Capability::*;
+        matches!(self, Drain | LameDuck | Pause | Cancel | Reload)
+    }
+
+    fn command(self) -> Option<dialect::Command> {
+        match self {
+            Capability::ConfigValidate => Some(dialect::Command::Validate),
+            Capability::ConfigSchema => Some(dialect::Command::Schema),
+            _ => None,
+        }
+    }
+
+    fn setting(self) -> Option<Setting> {
         Some(match self {
-            Capability::ConfigValidate => "--validate-config",
-            Capability::ConfigSchema => "--config-schema",
-            Capability::ConfigWatch => "--watch-config",
-            Capability::Metrics => "--metrics-addr",
-            Capability::Anthropic => "--intelligence-dialect",
-            Capability::TlsCa => "--tls-ca",
-            Capability::ServeBearer => "--serve-bearer",
-            Capability::ServeBearerFile => "--serve-bearer-file",
-            Capability::ServeMtls => "--serve-client-ca",
+            Capability::ConfigEffective => Setting::Control,
+            Capability::ConfigWatch => Setting::Watch,
+            Capability::ConfigPreflight => Setting::Against,
+            Capability::RuntimeLayers => Setting::Policy,
+            Capability::Metrics => Setting::Metrics,
+            Capability::Anthropic => Setting::ModelApi,
+            Capability::TlsCa => Setting::TlsCa,
+            Capability::ServeBearer => Setting::ControlBearer,
+            Capability::ServeBearerFile => Setting::ControlBearerFile,
+            Capability::ServeMtls => Setting::ControlClientCa,
+            _ if self.is_a_method() => Setting::Control,
             _ => return None,
         })
     }

@@ -2,6 +2,7 @@
 
 use super::{Era, Form, Target, Wire};
 use crate::check::Outcome;
+use crate::dialect::SubscriptionForm;
 use crate::world::{Fact, config};
 
 #[derive(Debug, Clone, Copy)]
@@ -27,7 +28,7 @@ impl Habits {
         // If none works, the first reactive check fails and shows why.
         tries
             .find_map(|(guess, has_company)| guess.confirm(target, form, has_company).ok())
-            .unwrap_or(last_resorts[0].0)
+            .unwrap_or(guess(Era::Old, !target.dialect.has(SubscriptionForm::Bare)))
     }
 
     pub(super) fn learn_era(self, target: &Target, form: Form) -> Era {
@@ -38,7 +39,7 @@ impl Habits {
 
     fn confirm(self, target: &Target, form: Form, has_company: bool) -> Outcome<Self> {
         let wire = Wire { form, era: Some(self.era) };
-        let world = target.sandbox(&format!("-habits-{wire}-{}-{has_company}", self.prefixes), Some(wire))?;
+        let world = target.sandbox(&format!("habits-{wire}-{}-{has_company}", self.prefixes), Some(wire))?;
         let inbox = world.inbox();
         let entry = if self.prefixes { inbox.prefixed_uri() } else { inbox.uri() };
         let others = if has_company { config().server(&world.server("bystander")?) } else { config() };

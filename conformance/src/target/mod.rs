@@ -5,6 +5,8 @@ mod capability;
 mod habits;
 mod locate;
 mod offers;
+mod printed;
+mod recognise;
 mod wire;
 
 use std::path::{Path, PathBuf};
@@ -18,7 +20,9 @@ pub use offers::Offers;
 pub use wire::{Era, Form, Wire};
 
 use crate::check::Outcome;
+use crate::dialect::{Command, Dialect};
 use crate::world::{Finished, World};
+use printed::Printed;
 
 /// How to run the target.
 #[derive(Debug, Clone)]
@@ -38,6 +42,7 @@ impl Binary {
 
 pub struct Target {
     pub binary: Binary,
+    pub dialect: &'static Dialect,
     pub offers: Offers,
     /// The schema that the target's owner has frozen, if any.
     pub golden: Option<PathBuf>,
@@ -52,16 +57,32 @@ pub struct Target {
 }
 
 impl Target {
-    /// Asks the binary what it offers, in sandboxes under `scratch`.
-    pub fn meet(binary: Binary, assumed: &[Capability], scratch: &Path) -> anyhow::Result<Self> {
-        let mut target = Target::unasked(binary, scratch);
-        target.offers = Offers::learn(&target, assumed)?;
+    /// Asks the binary what it offers, in sandboxes under `scratch`. Its dialect is recognised unless
+    /// one is `chosen`.
+    pub fn meet(
+        binary: Binary,
+        chosen: Option<&'static Dialect>,
+        assumed: &[Capability],
+        scratch: &Path,
+    ) -> anyhow::Result<Self> {
+        let mut target = Target::unasked(binary, chosen.unwrap_or(Dialect::rfc()), scratch);
+        let mut printed = Printed::ask(&target)?;
+        let dialect = chosen.map_or_else(|| recognise::recognise(&target, &printed), Ok)?;
+        if dialect.has(Command::Manifest) {
+            printed.refuse_other_contract()?;
+        } else {
+            (printed.manifest, printed.manifest_hang) = Default::default();
+        }
+        // There is one for each run of the suite, and every event refers to it.
+        target.dialect = Box::leak(Box::new(dialect.clone().narrowed_to(|flag| printed.lists(flag))));
+        Offers::learn(&mut target, printed, assumed);
         Ok(target)
     }
 
-    pub fn unasked(binary: Binary, scratch: &Path) -> Self {
+    pub fn unasked(binary: Binary, dialect: &'static Dialect, scratch: &Path) -> Self {
         Target {
             binary,
+            dialect,
             offers: Offers::default(),
             golden: None,
             required: Vec::new(),
@@ -72,13 +93,26 @@ impl Target {
         }
     }
 
-    /// Runs the binary with one flag and nothing else.
-    pub fn ask(&self, flag: &str) -> Outcome<Finished> {
-        self.sandbox(flag, None)?.bare().arg(flag).finish()
+    pub fn ask(&self, command: Command) -> Outcome<Finished> {
+        self.sandbox(command.into(), None)?.ask(command)
+    }
+
+    /// As its manifest gives it, or else as it prints it.
+    pub fn version(&self) -> String {
+        if self.dialect.has(Command::Manifest) {
+            return self.offers.manifest["agent_version"].as_str().unwrap_or_default().into();
+        }
+        let printed = self.ask(Command::Version).map(|finished| finished.stdout).unwrap_or_default();
+        let is_a_version = |word: &&str| word.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
+        printed.split_whitespace().find(is_a_version).unwrap_or_default().into()
+    }
+
+    fn in_dialect(&self, dialect: &'static Dialect) -> Self {
+        Target::unasked(self.binary.clone(), dialect, &self.scratch)
     }
 
     fn sandbox(&self, name: &str, wire: Option<Wire>) -> Outcome<World<'_>> {
-        World::new(self, &self.scratch.join(format!("probe{name}")), wire)
+        World::new(self, &self.scratch.join(format!("probe-{name}")), wire)
     }
 
     /// Learned on first use, since that takes a running daemon.

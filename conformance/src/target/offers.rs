@@ -1,24 +1,27 @@
-//! What a target says that it offers, in `--capabilities`, `--config-schema` and `--help`.
+//! What a target offers: what it declares or, where nothing can declare it, what it accepts.
 
 use std::collections::BTreeSet;
 
-use anyhow::{anyhow, bail};
 use serde_json::Value;
 use strum::IntoEnumIterator;
 
+use super::printed::Printed;
 use super::{Capability, Form, Target};
-use crate::check::Stop;
+use crate::check::{Outcome, Stop};
+use crate::dialect::{Command, Dialect, Original, Setting};
 use crate::schema;
-use crate::world::{Port, config};
+use crate::world::{Launch, Port, World, config};
 
 #[derive(Default)]
 pub struct Offers {
     pub manifest: Value,
     pub schema: Value,
-    /// Set if `--capabilities` never ended, which is not worth waiting for twice.
+    /// Set if the manifest's command never ended, which is not worth waiting for twice.
     pub manifest_hang: Option<Stop>,
     /// Whether anything suggests that this is an agentd at all.
     pub recognised: bool,
+    /// False if it owes a manifest and has none, so that nobody knows what it lacks.
+    pub is_complete: bool,
     capabilities: BTreeSet<Capability>,
 }
 
@@ -41,81 +44,93 @@ impl Offers {
         if only_http { Form::Http } else { Form::Stdio }
     }
 
-    pub(super) fn learn(target: &Target, assumed: &[Capability]) -> anyhow::Result<Self> {
-        let [manifest, schema, help] = std::thread::scope(|scope| {
-            ["--capabilities", "--config-schema", "--help"]
-                .map(|flag| scope.spawn(move || target.ask(flag)))
-                .map(|probe| probe.join().unwrap_or(Err(Stop::Broken("a probe panicked".into()))))
-        });
-        let help = help.map(|help| help.stdout + &help.stderr.join("\n")).unwrap_or_default();
-        let schema = schema.and_then(|printed| printed.json()).unwrap_or_default();
-        let mut offers = Offers { schema, ..Offers::default() };
-        match manifest {
-            Ok(printed) => offers.manifest = printed.json().unwrap_or_default(),
-            Err(Stop::Broken(why)) => return Err(anyhow!(why)),
-            Err(hang) => offers.manifest_hang = Some(hang),
-        }
-        offers.refuse_other_contract()?;
-        offers.recognised =
-            offers.manifest["surfaces"].is_object() || lists(&help, "--intelligence") || !assumed.is_empty();
-        let declared = Capability::iter().filter(|&capability| offers.recognised && offers.declares(capability, &help));
-        offers.capabilities = declared.collect();
-        offers.drop_unbuilt_flags(target);
-        offers.capabilities.extend(assumed);
-        Ok(offers)
-    }
+    pub(super) fn learn(target: &mut Target, printed: Printed, assumed: &[Capability]) {
+        let dialect = target.dialect;
+        let has_manifest = dialect.has(Command::Manifest);
+        let is_complete = !has_manifest || printed.manifest["surfaces"].is_object();
+        let lists_the_endpoint = dialect.flag(Setting::Endpoint).is_some_and(|flag| printed.lists(flag));
+        let recognised = is_complete || lists_the_endpoint || !assumed.is_empty();
+        let spelt = Capability::iter().filter(|capability| capability.part().is_none_or(|part| dialect.has(part)));
+        let capabilities = spelt.filter(|&capability| recognised && declares(dialect, &printed, capability)).collect();
+        let Printed { manifest, schema, manifest_hang, .. } = printed;
+        target.offers = Offers { manifest, schema, manifest_hang, recognised, is_complete, capabilities };
 
-    fn refuse_other_contract(&self) -> anyhow::Result<()> {
-        let version = self.manifest["contract_version"].as_str().unwrap_or_default();
-        if schema::major(version).is_some_and(|major| major != 1) {
-            bail!(
-                "this binary speaks contract {}; the suite judges contract 1 (RFC 0017), so it has no verdict",
-                version.escape_debug()
-            );
-        }
-        Ok(())
-    }
-
-    fn declares(&self, capability: Capability, help: &str) -> bool {
-        let (surfaces, name) = (&self.manifest["surfaces"], capability.to_string());
-        let server_key = |form: Form| schema::has_server_key(&self.schema, form.key());
-        match capability {
-            // With no schema to tell, the RFC's own form is tried.
-            Capability::Command => server_key(Form::Stdio) || !server_key(Form::Http),
-            Capability::Endpoint => server_key(Form::Http),
-            // `surfaces.metrics` is the configured address, so it is false in a bare probe.
-            Capability::Metrics => lists(help, "--metrics-addr"),
-            _ => surfaces[&name].as_bool().unwrap_or_else(|| {
-                let methods = surfaces["operator_tools"].as_array();
-                methods.is_some_and(|methods| methods.contains(&name.into()))
-                    || capability.flag().is_some_and(|flag| lists(help, flag))
-            }),
-        }
-    }
-
-    /// `--help` may list a flag whose feature this build lacks, which the validator then refuses.
-    fn drop_unbuilt_flags(&mut self, target: &Target) {
-        if !self.has(Capability::ConfigValidate) {
-            return;
-        }
-        let accepts = |name: &str, args: &[&str]| {
-            let world = target.sandbox(name, None)?;
-            let launch = args.iter().fold(world.periodic("loop", &config()), |l, arg| l.arg(arg));
-            launch.validate()?.expect_exit(0)
-        };
-        let port = Port::reserve();
-        let address = port.as_ref().map(|port| port.address.to_string()).unwrap_or_default();
-        let probes: [(Capability, &[&str]); 2] =
-            [(Capability::ConfigWatch, &["--watch-config"]), (Capability::Metrics, &["--metrics-addr", &address])];
-        for (capability, args) in probes {
-            let only_in_help = self.has(capability) && self.manifest["surfaces"][capability.to_string()] != true;
-            if only_in_help && accepts(args[0], args).is_err() && accepts("--base", &[]).is_ok() {
-                self.capabilities.remove(&capability);
-            }
+        let refused = refused_by_the_validator(target);
+        target.offers.capabilities.retain(|capability| !refused.contains(capability));
+        target.offers.capabilities.extend(assumed);
+        let may_lack_reload = !target.offers.has(Capability::ConfigWatch) && !assumed.contains(&Capability::HotReload);
+        if !has_manifest && may_lack_reload && dies_of_a_reload(target).unwrap_or(false) {
+            target.offers.capabilities.remove(&Capability::HotReload);
         }
     }
 }
 
-fn lists(help: &str, flag: &str) -> bool {
-    help.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').any(|word| word == flag)
+fn declares(dialect: &Dialect, printed: &Printed, capability: Capability) -> bool {
+    let (surfaces, name) = (&printed.manifest["surfaces"], capability.to_string());
+    let in_the_schema = |form: Form| {
+        dialect.server_key(form.key()).is_ok_and(|key| schema::has_key(&printed.schema, &dialect.path_in_server(key)))
+    };
+    let in_the_help = || capability.shows_in_help() && capability.flag(dialect).is_none_or(|flag| printed.lists(flag));
+    match capability {
+        // With no schema to tell, the RFC's own form is tried.
+        Capability::Command => in_the_schema(Form::Stdio) || !in_the_schema(Form::Http),
+        Capability::Endpoint => in_the_schema(Form::Http) || !dialect.has(Form::Stdio.key()),
+        // The dialect's word is taken, until a trial shows otherwise.
+        _ if !dialect.has(Command::Manifest) => !capability.is_found_by_trying() && !capability.is_a_method(),
+        // `surfaces.metrics` is the configured address, so it is false in a bare probe.
+        Capability::Metrics => in_the_help(),
+        _ => surfaces[&name].as_bool().unwrap_or_else(|| {
+            surfaces["operator_tools"].as_array().is_some_and(|methods| methods.contains(&name.into())) || in_the_help()
+        }),
+    }
+}
+
+/// A help or a dialect may list a feature that this build lacks, which the validator then refuses.
+fn refused_by_the_validator(target: &Target) -> Vec<Capability> {
+    use Capability::{Anthropic, ConfigValidate, ConfigWatch, ConfigYaml, Metrics, Tls};
+    let offers = &target.offers;
+    let doubtful: &[Capability] = if target.dialect.has(Command::Manifest) {
+        &[ConfigWatch, Metrics]
+    } else {
+        &[ConfigWatch, Metrics, Anthropic, Tls, ConfigYaml]
+    };
+    let is_accepted = |capability: Capability| {
+        let world = target.sandbox(&capability.to_string(), None)?;
+        let port = Port::reserve()?;
+        using(&world, capability, &port)?.validate()?.expect_exit(0)
+    };
+    let is_refused = |&capability: &Capability| {
+        let is_declared = offers.manifest["surfaces"][capability.to_string()] == true;
+        offers.has(capability)
+            && !is_declared
+            && is_accepted(capability).is_err()
+            && is_accepted(ConfigValidate).is_ok()
+    };
+    doubtful.iter().copied().filter(|_| offers.has(ConfigValidate)).filter(is_refused).collect()
+}
+
+/// A start that needs this capability and no other.
+fn using<'w>(world: &'w World, capability: Capability, port: &Port) -> Outcome<Launch<'w>> {
+    Ok(match capability {
+        Capability::ConfigWatch => world.long_lived().switch_on(Setting::Watch),
+        Capability::Metrics => world.long_lived().set(Setting::Metrics, port.address),
+        Capability::Anthropic => world.once(&config()).set(Setting::ModelApi, "anthropic"),
+        Capability::Tls => world.once(&config()).set(Setting::Endpoint, format!("https://{}/v1", port.address)),
+        Capability::ConfigYaml => {
+            let bytes = format!("{}: old\n", Dialect::rfc().key(Setting::Model)?).into();
+            world.plain().with_file("config/config.yaml", Original { bytes, is_yaml: true, may_be_invalid: false })
+        }
+        _ => world.long_lived(),
+    })
+}
+
+/// A build without hot reload leaves the signal at its default (RFC 0017 §5.2).
+fn dies_of_a_reload(target: &Target) -> Outcome<bool> {
+    let world = target.sandbox("reload", None)?;
+    let daemon = world.reactive(&world.inbox_config()).start()?;
+    let since = daemon.request_reload()?;
+    world.timeline.find(since, world.lull(), |fact| {
+        (daemon.exit_in(fact).is_some() || fact.event().is_some_and(|event| event.is_about_a_reload())).then_some(())
+    })?;
+    Ok(daemon.exit().is_some() && daemon.finish()?.expect_death_by_the_reload_signal().is_ok())
 }

@@ -1,6 +1,7 @@
 //! The ways in which a target can reach an MCP server.
 
 use super::Capability;
+use crate::dialect::ServerKey;
 
 #[derive(Debug, Clone, Copy, PartialEq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -26,10 +27,10 @@ pub struct Wire {
 
 impl Form {
     /// The key that declares such a server.
-    pub fn key(self) -> &'static str {
+    pub fn key(self) -> ServerKey {
         match self {
-            Form::Stdio => "command",
-            Form::Http => "endpoint",
+            Form::Stdio => ServerKey::Command,
+            Form::Http => ServerKey::Endpoint,
         }
     }
 

@@ -1,17 +1,37 @@
 //! A config file, kept as small as the check allows.
+//!
+//! It is held in the RFC's spelling, as fixtures are, so that one translation serves both.
 
 use serde_json::{Value, json};
 
-use super::World;
 use super::mcp::Server;
+use super::{CONFIG_FILE, World};
+use crate::check::Outcome;
+use crate::dialect::{Dialect, Original, Reference, ServerKey, Setting};
+
+/// A key that is no target's, one letter away from one of the RFC's.
+pub const TYPO: &str = "max_token";
 
 #[must_use]
 #[derive(Debug, Clone)]
-pub struct Config(Value);
+pub struct Config {
+    document: Value,
+    /// Keys that only the dialect has.
+    own_keys: Vec<(String, Value)>,
+}
 
 /// The smallest config: a model and nothing else.
 pub fn config() -> Config {
-    Config(json!({"model": "old"}))
+    Config { document: json!({}), own_keys: Vec::new() }.model("old")
+}
+
+/// A reference to the secret in a variable, for a value in a `Config`.
+pub fn secret_in_variable(name: &str) -> String {
+    Dialect::rfc().reference(Reference::Variable, name)
+}
+
+pub fn secret_in_file(path: &str) -> String {
+    Dialect::rfc().reference(Reference::File, path)
 }
 
 impl World<'_> {
@@ -19,42 +39,70 @@ impl World<'_> {
     pub fn inbox_config(&self) -> Config {
         config().watching(&self.inbox())
     }
+
+    pub fn write_config(&self, config: &Config) -> Outcome {
+        self.write_config_bytes(self.spell(config)?)
+    }
+
+    pub fn write_config_bytes(&self, bytes: impl AsRef<[u8]>) -> Outcome {
+        self.write(CONFIG_FILE, bytes).map(drop)
+    }
+
+    /// The file's text in the dialect, with whatever the last launch had to put into the file.
+    pub fn spell(&self, config: &Config) -> Outcome<String> {
+        let original = Original { bytes: config.document.to_string().into(), is_yaml: false, may_be_invalid: true };
+        let mut extras = self.extras.lock().clone();
+        extras.keys.splice(0..0, config.own_keys.iter().cloned());
+        Ok(String::from_utf8(self.dialect().config_file(&original, &extras, &self.target.offers.schema)?)?)
+    }
+
+    /// The same for a file that is more than its keys and values.
+    pub fn translate(&self, original: &Original) -> Outcome<Vec<u8>> {
+        Ok(self.dialect().config_file(original, &self.extras.lock(), &self.target.offers.schema)?)
+    }
 }
 
 impl Config {
-    /// `path` is dotted, as in `limits.max_steps`.
-    pub fn set(&self, path: &str, value: impl Into<Value>) -> Self {
-        let mut root = self.0.clone();
-        *path.split('.').fold(&mut root, |object, key| &mut object[key]) = value.into();
-        Config(root)
+    pub fn set(&self, setting: Setting, value: impl Into<Value>) -> Self {
+        self.with(rfc_key(setting).split('.'), value.into())
+    }
+
+    /// Sets one of the dialect's own keys.
+    pub fn set_own(&self, key: &str, value: &Value) -> Self {
+        let mut config = self.clone();
+        config.own_keys.retain(|(own, _)| own != key);
+        config.own_keys.push((key.into(), value.clone()));
+        config
     }
 
     pub fn model(&self, name: &str) -> Self {
-        self.set("model", name)
+        self.set(Setting::Model, name)
     }
 
     pub fn header(&self, name: &str, value: &str) -> Self {
-        self.set(&format!("intelligence_headers.{name}"), value)
+        self.with([rfc_key(Setting::Headers), name], value.into())
     }
 
     /// Makes the config invalid in a way that every target must notice.
     pub fn with_typo(&self) -> Self {
-        self.set("max_token", 5)
+        self.with_unknown_key(TYPO, 5)
+    }
+
+    pub fn with_unknown_key(&self, key: &str, value: impl Into<Value>) -> Self {
+        self.with([key], value.into())
     }
 
     pub fn server(&self, server: &Server) -> Self {
-        self.push("mcp_servers", server.entry())
+        self.push(Setting::Servers, server.entry())
     }
 
     /// A server with one more key in its entry.
-    pub fn server_with(&self, server: &Server, key: &str, value: Value) -> Self {
-        let mut entry = server.entry();
-        entry[key] = value;
-        self.push("mcp_servers", entry)
+    pub fn server_with(&self, server: &Server, key: ServerKey, value: Value) -> Self {
+        self.push(Setting::Servers, server.entry_with(key, value))
     }
 
     pub fn subscribe(&self, entry: String) -> Self {
-        self.push("subscribe", entry.into())
+        self.push(Setting::Subscriptions, entry.into())
     }
 
     /// A server and a subscription to its resource.
@@ -63,18 +111,22 @@ impl Config {
     }
 
     pub(super) fn subscriptions(&self) -> usize {
-        self.0["subscribe"].as_array().map_or(0, Vec::len)
+        self.document[rfc_key(Setting::Subscriptions)].as_array().map_or(0, Vec::len)
     }
 
-    fn push(&self, key: &str, item: Value) -> Self {
-        let mut items = self.0[key].as_array().cloned().unwrap_or_default();
+    fn push(&self, list: Setting, item: Value) -> Self {
+        let mut items = self.document[rfc_key(list)].as_array().cloned().unwrap_or_default();
         items.push(item);
-        self.set(key, items)
+        self.set(list, items)
+    }
+
+    fn with<'k>(&self, path: impl IntoIterator<Item = &'k str>, value: Value) -> Self {
+        let mut config = self.clone();
+        *path.into_iter().fold(&mut config.document, |object, key| &mut object[key]) = value;
+        config
     }
 }
 
-impl std::fmt::Display for Config {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.fmt(f)
-    }
+fn rfc_key(setting: Setting) -> &'static str {
+    Dialect::rfc().key(setting).expect("a setting that RFC 0017's file holds")
 }

@@ -13,6 +13,7 @@ use super::certificates::crypto;
 use super::mcp::{NEW_VERSION, OLD_VERSION};
 use super::{Authority, Daemon, Fact, Identity, Launch, Mark, Port, World};
 use crate::check::{Outcome, Stop, ensure, ensure_eq, mismatch};
+use crate::dialect::Setting;
 use crate::helper::warden::Exit;
 use crate::target::{Capability, Era};
 
@@ -109,7 +110,7 @@ impl<'w> Control<'w> {
     ) -> Outcome<(Daemon<'w>, Self)> {
         let port = Port::reserve()?;
         let mut control = Control { world, port, client, era: Era::New, last_id: AtomicU64::new(0) };
-        let daemon = launch.flag("--serve-mcp", control.origin()).spawn()?;
+        let daemon = launch.set(Setting::Control, control.origin()).spawn()?;
         if let Err(stop) = daemon.settle(1) {
             return Err(if daemon.exit() == Some(Exit::Code(2)) { on_refusal(stop) } else { stop });
         }

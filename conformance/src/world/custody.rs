@@ -19,6 +19,7 @@ use super::event::Event;
 use super::fact::{Fact, Output};
 use super::timeline::Timeline;
 use crate::check::{Outcome, Stop};
+use crate::dialect::Dialect;
 use crate::helper::warden::{self, News, Order};
 
 /// A longer line is cut into pieces, so that a target without newlines cannot exhaust memory.
@@ -42,7 +43,7 @@ pub struct Custody {
 }
 
 impl Custody {
-    pub fn start(order: &Order, dir: &Path, timeline: Arc<Timeline>) -> Outcome<Self> {
+    pub fn start(order: &Order, dir: &Path, timeline: Arc<Timeline>, dialect: &'static Dialect) -> Outcome<Self> {
         let (channel, theirs) = UnixStream::pair()?;
         let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
         let warden = {
@@ -59,7 +60,7 @@ impl Custody {
         };
         let streams = [channel.try_clone()?.into(), stdout.into(), stderr.into()].map(Lines::new);
         let (started, start) = mpsc::channel();
-        let scribe = thread::spawn(move || transcribe(streams, &started, &timeline));
+        let scribe = thread::spawn(move || transcribe(streams, &started, &timeline, dialect));
         let mut custody = Custody { pid: 0, warden, channel, scribe: Some(scribe) };
         crate::helper::send(&custody.channel, order)?;
         custody.pid = start
@@ -83,6 +84,7 @@ fn transcribe(
     [mut news, mut stdout, mut stderr]: [Lines; 3],
     started: &mpsc::Sender<Result<i32, String>>,
     timeline: &Timeline,
+    dialect: &'static Dialect,
 ) {
     let mut pid = None;
     while news.open {
@@ -91,7 +93,7 @@ fn transcribe(
         let [has_news, has_stdout, has_stderr] = ready([&news, &stdout, &stderr], listening);
         let record = |what| timeline.record(Fact::Process { pid: pid.unwrap_or_default(), what });
         let record_stderr = |line: String| {
-            record(Event::parse(&line).map_or(Output::Stderr(line), Output::Event));
+            record(Event::parse(&line, dialect).map_or(Output::Stderr(line), Output::Event));
         };
         if has_stdout {
             stdout.read_some();

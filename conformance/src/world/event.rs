@@ -1,73 +1,153 @@
-//! One JSON line of a target's stderr.
+//! One JSON line of a target's stderr, read by its dialect.
 
 use std::fmt;
 
 use serde_json::Value;
+use strum::IntoEnumIterator;
 
 use crate::check::{Outcome, ensure};
+use crate::dialect::{Dialect, EventKind, Field, Setting, plain};
+
+const REJECTIONS: [EventKind; 2] = [EventKind::ReloadInvalid, EventKind::RestartRequired];
 
 /// Fields that every line repeats, and that would bury the rest in a timeline.
-const ENVELOPE: [&str; 7] = ["event", "ts", "run_id", "agent_id", "agent_path", "comp", "pid"];
+const ENVELOPE: [Field; 4] = [Field::Event, Field::Time, Field::RunId, Field::Identity];
 
 #[derive(Debug, Clone)]
 pub struct Event {
     line: String,
     fields: Value,
+    dialect: &'static Dialect,
 }
 
 impl Event {
-    /// `None` unless the line is a JSON object with an `event` name.
-    pub fn parse(line: &str) -> Option<Self> {
-        let fields: Value = serde_json::from_str(line).ok()?;
-        fields.get("event")?.is_string().then(|| Event { line: line.into(), fields })
+    /// `None` unless the line is a JSON object with an event's name.
+    pub fn parse(line: &str, dialect: &'static Dialect) -> Option<Self> {
+        let event = Event { line: line.into(), fields: serde_json::from_str(line).ok()?, dialect };
+        event.get(Field::Event).is_string().then_some(event)
     }
 
     pub fn name(&self) -> &str {
-        self.text("event")
+        self.text(Field::Event)
     }
 
     pub fn line(&self) -> &str {
         &self.line
     }
 
-    /// A string field, or "" if there is none.
-    pub fn text(&self, field: &str) -> &str {
-        self.fields[field].as_str().unwrap_or_default()
+    pub fn is(&self, kind: EventKind) -> bool {
+        self.is_named_as(kind)
+            && self.dialect.event(kind).is_ok_and(|event| event.with().all(|(field, value)| self.own(field) == value))
     }
 
-    /// Whether an array field holds this string.
-    pub fn lists(&self, field: &str, item: &str) -> bool {
-        self.fields[field].as_array().is_some_and(|items| items.iter().any(|found| found == item))
+    /// For any reason, or none.
+    pub fn is_rejection(&self) -> bool {
+        let mut other_kinds = EventKind::iter().filter(|kind| !REJECTIONS.contains(kind));
+        REJECTIONS.into_iter().any(|kind| self.is(kind))
+            || (REJECTIONS.into_iter().any(|kind| self.is_named_as(kind)) && !other_kinds.any(|kind| self.is(kind)))
     }
 
-    pub fn has_utc_timestamp(&self) -> bool {
-        chrono::DateTime::parse_from_rfc3339(self.text("ts")).is_ok_and(|time| time.offset().local_minus_utc() == 0)
+    pub fn is_verdict(&self) -> bool {
+        self.is(EventKind::ReloadApplied) || self.is_rejection()
+    }
+
+    pub fn is_about_a_reload(&self) -> bool {
+        // RFC 0017 §5.2 speaks of the whole family of names.
+        let is_of_the_family = self.dialect.is_rfc() && self.name().starts_with("config.reload");
+        self.is_verdict() || self.is(EventKind::ReloadRequested) || is_of_the_family
+    }
+
+    pub fn is_about_a_run(&self) -> bool {
+        use EventKind::*;
+        let is_of_a_family =
+            self.dialect.is_rfc() && ["trigger.", "tool.", "intel."].iter().any(|f| self.name().starts_with(f));
+        is_of_a_family || [Triggered, ModelCall, ToolCall, ToolResult].into_iter().any(|kind| self.is(kind))
+    }
+
+    pub fn is_config_warning(&self) -> bool {
+        self.is(EventKind::ConfigWarning) || self.is(EventKind::RestartKeyWarning)
     }
 
     pub fn is_complaint(&self) -> bool {
-        matches!(self.text("level"), "warn" | "error")
+        self.says(Field::Level, "warn") || self.says(Field::Level, "error")
     }
 
-    pub fn expect_field(&self, field: &str, value: impl Into<Value>) -> Outcome {
-        let value = value.into();
-        ensure(self[field] == value, format!("{} with {field} {value}", self.name()), &self.line)
+    pub fn has_level(&self) -> bool {
+        self.get(Field::Level).is_string()
+            || self.is_complaint()
+            || ["info", "debug", "trace"].iter().any(|word| self.says(Field::Level, word))
     }
-}
 
-impl std::ops::Index<&str> for Event {
-    type Output = Value;
+    pub fn has_utc_timestamp(&self) -> bool {
+        let time = chrono::DateTime::parse_from_rfc3339(self.text(Field::Time));
+        time.is_ok_and(|time| time.offset().local_minus_utc() == 0)
+    }
 
-    fn index(&self, field: &str) -> &Value {
-        &self.fields[field]
+    /// Null if the event or the dialect has no such field.
+    pub fn get(&self, field: Field) -> &Value {
+        self.all(field).find(|value| !value.is_null()).unwrap_or(&Value::Null)
+    }
+
+    /// The value under each of the field's names.
+    pub fn all(&self, field: Field) -> impl Iterator<Item = &Value> {
+        self.dialect.field(field).unwrap_or_default().iter().map(|name| self.own(name))
+    }
+
+    /// A field by the target's own name for it, which may be dotted.
+    pub fn own(&self, name: &str) -> &Value {
+        self.fields.get(name).unwrap_or_else(|| name.split('.').fold(&self.fields, |object, key| &object[key]))
+    }
+
+    /// A string field, or "" if there is none.
+    pub fn text(&self, field: Field) -> &str {
+        self.get(field).as_str().unwrap_or_default()
+    }
+
+    /// Whether the field holds the dialect's word for one of the RFC's.
+    pub fn says(&self, field: Field, word: &str) -> bool {
+        plain(self.get(field)) == self.dialect.word(word)
+    }
+
+    /// Whether a reload's list of changes holds this name.
+    pub fn lists_as_changed(&self, group: &str) -> bool {
+        self.get(Field::Changed).as_array().is_some_and(|groups| groups.iter().any(|listed| listed == group))
+    }
+
+    /// The list of changes holds the first settings, and none of the second that it could tell apart.
+    pub fn expect_changed(&self, changed: &[Setting], unchanged: &[Setting]) -> Outcome {
+        self.dialect.require(Field::Changed)?;
+        let (changed, mut unchanged) = (self.dialect.groups(changed)?, self.dialect.groups(unchanged)?);
+        unchanged.retain(|group| !changed.contains(group));
+        let is_right = changed.iter().all(|group| self.lists_as_changed(group))
+            && !unchanged.iter().any(|group| self.lists_as_changed(group));
+        ensure(is_right, format!("the changes to hold {changed:?} and not {unchanged:?}"), self)
+    }
+
+    pub fn expect_word(&self, field: Field, word: &str) -> Outcome {
+        self.expect_that(field, self.dialect.word(word), |_| self.says(field, word))
+    }
+
+    /// `what` tells in words what `holds` asks of the field.
+    pub fn expect_that(&self, field: Field, what: impl fmt::Display, holds: impl Fn(&Value) -> bool) -> Outcome {
+        let name = self.dialect.field(field)?.join(" or ");
+        ensure(self.all(field).any(holds), format!("{} with {name} {what}", self.name()), &self.line)
+    }
+
+    pub fn expect_kind(&self, kind: EventKind) -> Outcome {
+        ensure(self.is(kind), self.dialect.event(kind)?, &self.line)
+    }
+
+    fn is_named_as(&self, kind: EventKind) -> bool {
+        self.dialect.event(kind).is_ok_and(|event| event.name() == self.name())
     }
 }
 
 impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())?;
+        let is_envelope =
+            |name| ENVELOPE.iter().any(|&field| self.dialect.field(field).is_ok_and(|all| all.contains(name)));
         let fields = self.fields.as_object().into_iter().flatten();
-        fields
-            .filter(|(name, _)| !ENVELOPE.contains(&name.as_str()))
-            .try_for_each(|(name, value)| write!(f, " {name}={value}"))
+        fields.filter(|(name, _)| !is_envelope(*name)).try_for_each(|(name, value)| write!(f, " {name}={value}"))
     }
 }

@@ -4,6 +4,7 @@ use super::World;
 use super::fact::{Fact, Output, Traffic};
 use super::timeline::Mark;
 use crate::check::{Outcome, ensure_none};
+use crate::dialect::Field;
 use crate::helper::warden::Exit;
 
 /// Ends every secret that the suite hands out.
@@ -51,8 +52,10 @@ impl World<'_> {
             }
             malformed.extend(output.into_iter().filter_map(|what| match what {
                 Output::Stderr(line) => Some(line.clone()),
-                Output::Event(event) if event.name() != "config.warn" => {
-                    (!event["level"].is_string() || !event.has_utc_timestamp()).then(|| event.line().into())
+                Output::Event(event) if !event.is_config_warning() => {
+                    let lacks_level = self.dialect().has(Field::Level) && !event.has_level();
+                    let lacks_time = self.dialect().has(Field::Time) && !event.has_utc_timestamp();
+                    (lacks_level || lacks_time).then(|| event.line().into())
                 }
                 _ => None,
             }));

@@ -1,14 +1,16 @@
-//! A command line for the target, built up flag by flag.
+//! One start of the target, built up setting by setting and spelt by its dialect.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use super::config::Config;
+use super::config::{Config, config};
 use super::custody::Custody;
 use super::daemon::Daemon;
 use super::process::{Finished, Process};
-use super::{INSTRUCTION, ModelCall, World};
+use super::{CONFIG_FILE, INSTRUCTION, ModelCall, World};
 use crate::check::Outcome;
+use crate::dialect::{Command, CommandLine, Gap, Given, Mode, Original, Route, Setting};
 use crate::helper::warden::Order;
 
 /// The suite's own variables that a target gets. Anything else could be a real credential, a proxy
@@ -19,79 +21,156 @@ const INHERITED: [&str; 7] = ["PATH", "HOME", "LANG", "USER", "LD_LIBRARY_PATH",
 #[derive(Clone)]
 pub struct Launch<'w> {
     world: &'w World<'w>,
-    config: Option<Config>,
+    command: Command,
+    file: File,
+    givens: Vec<Given>,
+    /// `None` leaves the mode to the file.
+    default_mode: Option<Mode>,
+    /// Its arguments and variables are those that no dialect respells.
     order: Order,
-    /// It is started to do work, rather than to validate or to print something.
-    is_agent: bool,
+}
+
+/// What is written just before the start.
+#[derive(Clone)]
+enum File {
+    Nothing,
+    Config(Config),
+    Fixture { name: String, original: Original },
 }
 
 impl World<'_> {
-    /// The target with no argument of ours.
-    pub fn bare(&self) -> Launch<'_> {
-        let binary = &self.target.binary;
-        let inherited = INHERITED.iter().filter_map(|&name| Some((name.into(), std::env::var(name).ok()?)));
-        let env = inherited.chain([("TMPDIR".into(), self.path("tmp"))]).chain(binary.env.clone());
-        let order = Order { program: binary.path.clone(), env: env.collect(), grace: self.lull(), ..Order::default() };
-        Launch { world: self, config: None, order, is_agent: false }
+    /// Runs a command that prints something and needs no settings.
+    pub fn ask(&self, command: Command) -> Outcome<Finished> {
+        let args = self.dialect().invocation(command, Vec::new())?;
+        self.run(Order { args, ..Order::default() }, false)?.finish()
     }
 
-    /// What every run needs, reading whatever the config file already holds.
+    /// What every run needs, with the config file left as it is.
     pub fn plain(&self) -> Launch<'_> {
-        Launch { is_agent: true, ..self.bare() }
-            .flag("--config", self.config_path())
-            .flag("--instruction", INSTRUCTION)
-            .flag("--intelligence", self.model_url())
+        let (command, default_mode) = (Command::Run, Some(Mode::Once));
+        Launch { world: self, command, file: File::Nothing, givens: Vec::new(), default_mode, order: Order::default() }
+            .set(Setting::Config, self.config_path())
+            .set(Setting::Instruction, INSTRUCTION)
+            .set(Setting::Endpoint, self.model_url())
     }
 
     pub fn once(&self, config: &Config) -> Launch<'_> {
-        Launch { config: Some(config.clone()), ..self.plain() }
+        Launch { file: File::Config(config.clone()), ..self.plain() }
     }
 
     pub fn reactive(&self, config: &Config) -> Launch<'_> {
-        self.once(config).flag("--mode", "reactive")
+        self.once(config).set(Setting::Mode, Mode::Reactive)
     }
 
     /// `loop` or `schedule`, once a second.
-    pub fn periodic(&self, mode: &str, config: &Config) -> Launch<'_> {
-        self.once(config).flag("--mode", mode).flag("--interval", "1s")
+    pub fn periodic(&self, mode: Mode, config: &Config) -> Launch<'_> {
+        self.once(config).set(Setting::Mode, mode).set(Setting::Interval, "1s")
+    }
+
+    /// A daemon of any kind. One that needs no server is the quicker to set up.
+    pub fn long_lived(&self) -> Launch<'_> {
+        if self.dialect().has(Mode::Loop) {
+            self.periodic(Mode::Loop, &config())
+        } else {
+            self.reactive(&self.inbox_config())
+        }
+    }
+
+    fn run(&self, mut order: Order, is_agent: bool) -> Outcome<Daemon<'_>> {
+        let binary = &self.target.binary;
+        order.args.splice(0..0, binary.args.iter().cloned());
+        let born = self.act(format!("runs {}", describe(&order)));
+        let env = self.usual_variables().into_iter().chain(order.env).collect();
+        let order = Order { program: binary.path.clone(), env, grace: self.lull(), ..order };
+        let custody = Custody::start(&order, self.dir(), self.timeline.clone(), self.dialect())?;
+        if is_agent {
+            self.agents.lock().push(custody.pid);
+        }
+        Ok(Daemon(Process { world: self, custody, born }))
+    }
+
+    fn usual_variables(&self) -> BTreeMap<String, String> {
+        let inherited = INHERITED.iter().filter_map(|&name| Some((name.into(), std::env::var(name).ok()?)));
+        inherited.chain([("TMPDIR".into(), self.path("tmp"))]).chain(self.target.binary.env.clone()).collect()
     }
 }
 
 impl<'w> Launch<'w> {
+    /// Gives a setting in whichever way the dialect has.
+    pub fn set(self, setting: Setting, value: impl Display) -> Self {
+        self.give(setting, value, Route::Any)
+    }
+
+    pub fn switch_on(self, setting: Setting) -> Self {
+        self.set(setting, true)
+    }
+
+    /// For a check that is about flags.
+    pub fn flag(self, setting: Setting, value: impl Display) -> Self {
+        self.give(setting, value, Route::Flag)
+    }
+
+    /// For a check that is about variables.
+    pub fn variable(self, setting: Setting, value: impl Display) -> Self {
+        self.give(setting, value, Route::Variable)
+    }
+
+    /// Two launches: one with the flag, and one with the variable.
+    pub fn by_flag_and_variable(&self, setting: Setting, value: impl Display) -> [Self; 2] {
+        [self.clone().flag(setting, &value), self.clone().variable(setting, value)]
+    }
+
+    /// Gives the model's token itself, by variable where it can be, since deployments do so.
+    pub fn with_token(self, token: impl Display) -> Self {
+        if self.world.dialect().variable(Setting::Token).is_some() {
+            self.variable(Setting::Token, token)
+        } else {
+            self.set(Setting::Token, token)
+        }
+    }
+
+    pub fn without(mut self, setting: Setting) -> Self {
+        self.givens.retain(|given| given.setting != setting);
+        self.default_mode.take_if(|_| setting == Setting::Mode);
+        self
+    }
+
+    /// Adds a fixture's arguments and variables, which are in the RFC's spelling.
+    pub fn with_rfc_command_line(mut self, args: Vec<String>, mut env: Vec<(String, String)>) -> Outcome<Self> {
+        if self.world.dialect().is_rfc() {
+            self.order.args.extend(args);
+        } else {
+            let givens;
+            (givens, env) = crate::dialect::Dialect::read_rfc_command_line(&args, env)?;
+            self.givens.extend(givens);
+        }
+        self.order.env.extend(env);
+        Ok(self)
+    }
+
+    /// Makes a file in the RFC's spelling the config.
+    pub fn with_file(self, name: &str, original: Original) -> Self {
+        let path = self.world.path(name);
+        Launch { file: File::Fixture { name: name.into(), original }, ..self }.set(Setting::Config, path)
+    }
+
+    /// An argument that is passed as it is.
     pub fn arg(mut self, arg: impl Display) -> Self {
         self.order.args.push(arg.to_string());
         self
     }
 
-    pub fn flag(self, name: &str, value: impl Display) -> Self {
-        self.arg(name).arg(value)
-    }
-
-    /// Removes a flag and its value.
-    pub fn without(mut self, name: &str) -> Self {
-        if let Some(index) = self.order.args.iter().position(|arg| arg == name) {
-            self.order.args.drain(index..self.order.args.len().min(index + 2));
-        }
-        self
-    }
-
-    pub fn replace(self, name: &str, value: impl Display) -> Self {
-        self.without(name).flag(name, value)
-    }
-
+    /// A variable that is passed as it is.
     pub fn env(mut self, name: &str, value: impl Display) -> Self {
         self.order.env.insert(name.into(), value.to_string());
         self
     }
 
-    /// Two launches: one with the flag, and one with its `AGENT_` variable.
-    pub fn by_flag_and_variable(&self, flag: &str, value: impl Display) -> [Self; 2] {
-        let variable = format!("AGENT_{}", flag.trim_start_matches('-').replace('-', "_").to_uppercase());
-        [self.clone().flag(flag, &value), self.clone().env(&variable, value)]
-    }
-
-    pub fn edit_config(self, edit: impl FnOnce(Config) -> Config) -> Self {
-        Launch { config: self.config.map(edit), ..self }
+    pub fn edit_config(mut self, edit: impl FnOnce(&Config) -> Config) -> Self {
+        if let File::Config(config) = &mut self.file {
+            *config = edit(config);
+        }
+        self
     }
 
     pub fn stdin(mut self, text: impl Display) -> Self {
@@ -106,22 +185,29 @@ impl<'w> Launch<'w> {
 
     /// Always both, because a target may refuse a drain timeout that is not above the quiesce.
     pub fn timeouts(self, quiesce_secs: u64, drain_secs: u64) -> Self {
-        self.env("AGENT_RELOAD_QUIESCE", format!("{quiesce_secs}s")).flag("--drain-timeout", format!("{drain_secs}s"))
+        let launch = self.set(Setting::Quiesce, format!("{quiesce_secs}s"));
+        launch.set(Setting::DrainTimeout, format!("{drain_secs}s")).unless_unspelt(Setting::Quiesce)
     }
 
     /// A quiesce and a drain that outlast any wait of the suite's.
     pub fn unhurried(self) -> Self {
         let secs = self.world.patience().as_secs() * 2 + 1;
-        self.timeouts(secs, secs + 1)
+        self.timeouts(secs, secs + 1).unless_unspelt(Setting::DrainTimeout)
     }
 
     /// A quiesce that runs out soon.
     pub fn brief_quiesce(self) -> Self {
-        self.timeouts(1, 20)
+        self.timeouts(1, 20).unless_unspelt(Setting::DrainTimeout)
+    }
+
+    /// Writes the config file now and never again, so that the check can move or spoil it.
+    pub fn prepare(self) -> Outcome<Self> {
+        self.write_files()?;
+        Ok(Launch { file: File::Nothing, ..self })
     }
 
     pub fn validate(self) -> Outcome<Finished> {
-        Launch { is_agent: false, ..self }.arg("--validate-config").finish()
+        Launch { command: Command::Validate, ..self }.finish()
     }
 
     pub fn finish(self) -> Outcome<Finished> {
@@ -138,36 +224,59 @@ impl<'w> Launch<'w> {
 
     /// Starts a reactive daemon and waits until it is idle.
     pub fn start(self) -> Outcome<Daemon<'w>> {
-        let by_flag = self.order.args.iter().filter(|arg| *arg == "--subscribe").count();
-        let subscriptions = by_flag + self.config.as_ref().map_or(0, Config::subscriptions);
+        let flag = self.world.dialect().flag(Setting::Subscriptions);
+        let given = self.givens.iter().filter(|given| given.setting == Setting::Subscriptions).count()
+            + self.order.args.iter().filter(|arg| Some(arg.as_str()) == flag).count();
+        let in_the_file = if let File::Config(config) = &self.file { config.subscriptions() } else { 0 };
         let daemon = self.spawn()?;
-        daemon.settle(subscriptions.max(1))?;
+        daemon.settle((given + in_the_file).max(1))?;
         Ok(daemon)
     }
 
-    pub fn spawn(mut self) -> Outcome<Daemon<'w>> {
-        let world = self.world;
-        if let Some(config) = &self.config {
-            world.write_config(config)?;
-        }
-        let extra = &world.target.binary.args;
-        self.order.args.splice(0..0, extra.iter().cloned());
-        let born = world.act(format!("runs {}", self.describe()));
-        let custody = Custody::start(&self.order, world.dir(), world.timeline.clone())?;
-        if self.is_agent {
-            world.agents.lock().push(custody.pid);
-        }
-        Ok(Daemon(Process { world, custody, born }))
+    pub fn spawn(self) -> Outcome<Daemon<'w>> {
+        let line = self.write_files()?;
+        let args = self.world.dialect().invocation(self.command, [line.args, self.order.args].concat())?;
+        let env = line.env.into_iter().chain(self.order.env).collect();
+        self.world.run(Order { args, env, ..self.order }, self.command == Command::Run)
     }
 
-    /// The command as a shell would take it, without the user's own variables.
-    fn describe(&self) -> String {
-        let usual = self.world.bare().order.env;
-        let quote = |text: &str| shlex::try_quote(text).map_or(text.into(), String::from);
-        let env = self.order.env.iter().filter(|(name, _)| !usual.contains_key(*name));
-        let mut words: Vec<_> = env.map(|(name, value)| format!("{name}={}", quote(value))).collect();
-        words.push("TARGET".into());
-        words.extend(self.order.args.iter().map(|arg| quote(arg)));
-        words.join(" ")
+    /// It takes the place of what `set` gave before.
+    fn give(mut self, setting: Setting, value: impl Display, route: Route) -> Self {
+        self.givens.retain(|given| (given.setting, given.route) != (setting, Route::Any));
+        self.givens.push(Given { setting, value: value.to_string(), route });
+        self
     }
+
+    /// For a setting whose default will do.
+    fn unless_unspelt(self, setting: Setting) -> Self {
+        if self.world.dialect().has(setting) { self } else { self.without(setting) }
+    }
+
+    fn write_files(&self) -> Outcome<CommandLine> {
+        let world = self.world;
+        let mode = self.givens.iter().rfind(|given| given.setting == Setting::Mode);
+        let mode = mode.map_or(self.default_mode, |given| given.value.parse().ok());
+        let line = world.dialect().command_line(&self.givens, mode, &world.path("tmp"))?;
+        line.files.iter().try_for_each(|(path, text)| world.write(path, text).map(drop))?;
+
+        let earlier = std::mem::replace(&mut *world.extras.lock(), line.extras.clone());
+        let names_a_file = self.givens.iter().any(|given| given.setting == Setting::Config);
+        let is_in_the_file = names_a_file && (line.extras == earlier || !line.extras.hold_a_setting());
+        match &self.file {
+            File::Config(config) => drop(world.write(CONFIG_FILE, world.spell(config)?)?),
+            File::Fixture { name, original } => drop(world.write(name, world.translate(original)?)?),
+            File::Nothing if is_in_the_file || line.extras.is_empty() => {}
+            File::Nothing => Err(Gap("it starts with no readable file, and the dialect needs one".into()))?,
+        }
+        Ok(line)
+    }
+}
+
+/// The command as a shell would take it, without the user's own variables.
+fn describe(order: &Order) -> String {
+    let quote = |text: &str| shlex::try_quote(text).map_or(text.into(), String::from);
+    let mut words: Vec<_> = order.env.iter().map(|(name, value)| format!("{name}={}", quote(value))).collect();
+    words.push("TARGET".into());
+    words.extend(order.args.iter().map(|arg| quote(arg)));
+    words.join(" ")
 }

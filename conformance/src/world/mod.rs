@@ -18,6 +18,7 @@ mod scrape;
 mod timeline;
 mod volume;
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
@@ -28,9 +29,9 @@ use parking_lot::Mutex;
 use tokio::runtime::Runtime;
 
 pub use certificates::{Authority, Identity};
-pub use config::{Config, config};
+pub use config::{Config, TYPO, config, secret_in_file, secret_in_variable};
 pub use control::{Answer, Client, Control};
-pub use daemon::{APPLIED, Daemon, REJECTED, REQUESTED};
+pub use daemon::Daemon;
 pub use event::Event;
 pub use fact::{Fact, Lane, Traffic};
 pub use invariant::Invariant;
@@ -43,7 +44,8 @@ pub use scrape::Probes;
 pub use timeline::{Entry, Mark, Timeline};
 pub use volume::Volume;
 
-use crate::check::{Outcome, mismatch};
+use crate::check::{Outcome, Stop, mismatch};
+use crate::dialect::{Dialect, Extras};
 use crate::target::{Capability, Era, Form, Target, Wire};
 
 pub const INSTRUCTION: &str = "Summarise the quarterly marmalade figures.";
@@ -60,6 +62,10 @@ pub struct World<'t> {
     address: SocketAddr,
     /// The processes whose logs are held to the format.
     agents: Mutex<Vec<i32>>,
+    /// What the last launch had to put into the config file, and each later file must keep.
+    extras: Mutex<Extras>,
+    /// Why parts of the check were left unjudged.
+    gaps: Mutex<BTreeSet<String>>,
     runtime: Runtime,
 }
 
@@ -73,8 +79,8 @@ impl<'t> World<'t> {
         let model = Model::new(timeline.clone());
         let servers = mcp::Servers::start(&runtime)?;
         let address = http::serve(&runtime, &model, &servers, None)?;
-        let (dir, agents) = (dir.into(), Mutex::default());
-        let world = World { target, timeline, model, dir, wire, servers, address, agents, runtime };
+        let (dir, (agents, extras, gaps)) = (dir.into(), Default::default());
+        let world = World { target, timeline, model, dir, wire, servers, address, agents, extras, gaps, runtime };
         world.install_inbox()?;
         Ok(world)
     }
@@ -92,6 +98,42 @@ impl<'t> World<'t> {
     /// How long a target gets to take in a signal that it need not acknowledge.
     pub fn moment(&self) -> Duration {
         self.target.binary.scaled(Duration::from_millis(500))
+    }
+
+    pub fn dialect(&self) -> &'static Dialect {
+        self.target.dialect
+    }
+
+    /// Lets a check go on without a part that the dialect cannot spell. The report lists the gap.
+    pub fn if_spelt<T>(&self, part: Result<T, impl Into<Stop>>) -> Outcome<Option<T>> {
+        match part.map_err(Into::into) {
+            Err(Stop::Unspelt(why)) => {
+                self.gaps.lock().insert(why);
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
+    }
+
+    /// The same for a part that is only judged.
+    pub fn judge_if_spelt(&self, part: Outcome) -> Outcome {
+        self.if_spelt(part).map(drop)
+    }
+
+    /// The same for each of several parts, of which at least one must be spelt.
+    pub fn each_spelt(&self, parts: impl IntoIterator<Item = Outcome>) -> Outcome {
+        let mut verdict = None;
+        for part in parts {
+            self.if_spelt(part.clone())?;
+            if verdict.is_none() || part.is_ok() {
+                verdict = Some(part);
+            }
+        }
+        verdict.unwrap_or(Ok(()))
+    }
+
+    pub fn gaps(&self) -> Vec<String> {
+        self.gaps.lock().iter().cloned().collect()
     }
 
     pub fn offers(&self, capability: Capability) -> bool {
@@ -170,14 +212,6 @@ impl<'t> World<'t> {
         self.path(CONFIG_FILE)
     }
 
-    pub fn write_config(&self, config: &Config) -> Outcome {
-        self.write_config_bytes(config.to_string())
-    }
-
-    pub fn write_config_bytes(&self, bytes: impl AsRef<[u8]>) -> Outcome {
-        self.write(CONFIG_FILE, bytes).map(drop)
-    }
-
     /// Replaces a file in one step, as careful tools do, and returns its path.
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> Outcome<String> {
         let bytes = bytes.as_ref();
@@ -199,6 +233,13 @@ impl<'t> World<'t> {
     pub fn overwrite(&self, path: &str, text: &str) -> Outcome {
         self.act(format!("overwrites {path} in place: {text}"));
         Ok(std::fs::write(path, text)?)
+    }
+
+    /// Puts a named pipe, which nobody writes to, in a file's place.
+    pub fn replace_with_a_pipe(&self, path: &str) -> Outcome {
+        self.remove(path)?;
+        self.act("puts a named pipe in its place");
+        Ok(nix::unistd::mkfifo(path, nix::sys::stat::Mode::S_IRWXU)?)
     }
 
     pub fn remove(&self, path: &str) -> Outcome {

@@ -12,6 +12,7 @@ use super::event::Event;
 use super::fact::{Fact, Output};
 use super::timeline::Mark;
 use crate::check::{Outcome, ensure, ensure_none, mismatch};
+use crate::dialect::EventKind;
 use crate::helper::family::descendants;
 use crate::helper::warden::Exit;
 
@@ -46,7 +47,20 @@ pub struct Footprint {
 }
 
 impl Process<'_> {
-    pub fn signal(&self, signal: Signal) -> Outcome<Mark> {
+    pub fn request_reload(&self) -> Outcome<Mark> {
+        self.signal(Signal::SIGHUP)
+    }
+
+    pub fn request_drain(&self) -> Outcome<Mark> {
+        self.signal(Signal::SIGTERM)
+    }
+
+    /// Asks for a drain as Ctrl-C does.
+    pub fn interrupt(&self) -> Outcome<Mark> {
+        self.signal(Signal::SIGINT)
+    }
+
+    fn signal(&self, signal: Signal) -> Outcome<Mark> {
         let mark = self.world.act(format!("sends {signal}"));
         kill(Pid::from_raw(self.custody.pid), signal)?;
         Ok(mark)
@@ -99,26 +113,30 @@ impl Process<'_> {
         }
     }
 
-    pub fn expect_event(&self, since: Mark, name: &str) -> Outcome<Event> {
-        self.expect_event_within(self.world.patience(), since, name)
+    pub fn expect_event(&self, since: Mark, kind: EventKind) -> Outcome<Event> {
+        self.expect_event_within(self.world.patience(), since, kind)
     }
 
-    pub fn expect_event_within(&self, within: Duration, since: Mark, name: &str) -> Outcome<Event> {
-        self.expect_within(within, since, format!("a {name} event"), |fact| {
-            self.event_in(fact).filter(|event| event.name() == name).cloned()
+    pub fn expect_event_within(&self, within: Duration, since: Mark, kind: EventKind) -> Outcome<Event> {
+        self.expect_within(within, since, format!("a {} event", self.world.dialect().event(kind)?), |fact| {
+            self.event_in(fact).filter(|event| event.is(kind)).cloned()
         })
     }
 
     /// Judges the events so far: wait for a later thing first.
-    pub fn expect_no_event(&self, since: Mark, prefix: &str) -> Outcome {
-        ensure_none(&format!("no {prefix} event"), self.events(since, prefix))
+    pub fn expect_no_event(&self, since: Mark, kind: EventKind) -> Outcome {
+        let expected = format!("no {} event", self.world.dialect().event(kind)?);
+        ensure_none(&expected, self.events(since, |event| event.is(kind)))
     }
 
-    /// The events so far whose names start with `prefix`.
-    pub fn events(&self, since: Mark, prefix: &str) -> Vec<Event> {
-        self.world
-            .timeline
-            .collect(since, |fact| self.event_in(fact).filter(|event| event.name().starts_with(prefix)).cloned())
+    pub fn events(&self, since: Mark, is_wanted: impl Fn(&Event) -> bool) -> Vec<Event> {
+        self.world.timeline.collect(since, |fact| self.event_in(fact).filter(|event| is_wanted(event)).cloned())
+    }
+
+    /// Waits until a child that has ended is no zombie.
+    pub fn expect_reaped(&self, child: u32) -> Outcome {
+        let child = child.try_into()?;
+        self.eventually(|| ensure(procfs::process::Process::new(child).is_err(), "the server to be reaped", "a zombie"))
     }
 
     pub fn exit(&self) -> Option<Exit> {
@@ -202,8 +220,14 @@ impl Finished {
         ensure(self.exit == Exit::Code(code), Exit::Code(code), self)
     }
 
-    pub fn named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Event> {
-        self.events.iter().filter(move |event| event.name() == name)
+    pub fn expect_death_by_the_reload_signal(&self) -> Outcome {
+        // A wrapper script reports its child's death as a code.
+        let died_of_it = [Exit::Signal(Signal::SIGHUP as i32), Exit::Code(128 + Signal::SIGHUP as i32)];
+        ensure(died_of_it.contains(&self.exit), died_of_it[0], self.exit)
+    }
+
+    pub fn logged(&self, kind: EventKind) -> impl Iterator<Item = &Event> {
+        self.events.iter().filter(move |event| event.is(kind))
     }
 
     pub fn json(&self) -> Outcome<serde_json::Value> {

@@ -2,6 +2,7 @@
 
 use super::{Client, Fact, Launch, Port, World};
 use crate::check::{Outcome, Stop, ensure_eq, mismatch};
+use crate::dialect::Setting;
 
 pub struct Probes<'w> {
     world: &'w World<'w>,
@@ -14,7 +15,7 @@ impl<'w> Probes<'w> {
     }
 
     pub fn serve_from(&self, launch: Launch<'w>) -> Launch<'w> {
-        launch.flag("--metrics-addr", self.port.address)
+        launch.set(Setting::Metrics, self.port.address)
     }
 
     pub fn expect_status(&self, path: &str, status: u16) -> Outcome {

@@ -10,6 +10,7 @@ use crate::check::{Check, Outcome, Stop, ensure, ensure_eq};
 use crate::checks::drain::DRAINS;
 use crate::checks::reload::RELOADS;
 use crate::checks::validate::BASE;
+use crate::dialect::Setting;
 use crate::target::Capability::{ConfigEffective, ConfigValidate, ServeBearer, ServeBearerFile, ServeMtls, Tls};
 use crate::world::{Authority, Client, Control, Daemon, Launch, World};
 
@@ -60,15 +61,15 @@ fn with_certificate<'w>(world: &'w World, authority: &Authority) -> Outcome<Laun
     let identity = authority.issue()?;
     let (key, certificate) =
         (world.write("tls.key", identity.key_pem())?, world.write("tls.crt", identity.certificate_pem())?);
-    Ok(world.reactive(&world.inbox_config()).flag("--serve-cert", certificate).flag("--serve-key", key))
+    Ok(world.reactive(&world.inbox_config()).set(Setting::ControlCert, certificate).set(Setting::ControlKey, key))
 }
 
 fn with_bearer<'w>(world: &World, launch: Launch<'w>) -> Outcome<Launch<'w>> {
     let bearer = world.secret("operator");
     Ok(if world.offers(ServeBearerFile) {
-        launch.flag("--serve-bearer-file", world.write("bearer", &bearer)?)
+        launch.set(Setting::ControlBearerFile, world.write("bearer", &bearer)?)
     } else {
-        launch.flag("--serve-bearer", &bearer)
+        launch.set(Setting::ControlBearer, &bearer)
     })
 }
 
@@ -100,8 +101,8 @@ fn missing_or_wrong_bearer_is_refused(world: &World) -> Outcome {
 
 fn foreign_certificate_is_refused(world: &World) -> Outcome {
     let (authority, stranger) = (Authority::new("control")?, Authority::new("stranger")?);
-    let launch =
-        with_certificate(world, &authority)?.flag("--serve-client-ca", world.write("clients.pem", authority.pem())?);
+    let launch = with_certificate(world, &authority)?
+        .set(Setting::ControlClientCa, world.write("clients.pem", authority.pem())?);
     let (_daemon, control) = Control::start(world, launch, Client::over_tls(&authority, Some(&authority.issue()?))?)?;
     for identity in [None, Some(stranger.issue()?)] {
         // Refusing the TLS handshake is as good as a 401.
@@ -116,7 +117,7 @@ fn foreign_certificate_is_refused(world: &World) -> Outcome {
 
 /// Only validated, so nothing listens off loopback.
 fn off_loopback_needs_a_credential(world: &World) -> Outcome {
-    let open = with_certificate(world, &Authority::new("control")?)?.flag("--serve-mcp", "https://0.0.0.0:8443");
+    let open = with_certificate(world, &Authority::new("control")?)?.set(Setting::Control, "https://0.0.0.0:8443");
     with_bearer(world, open.clone())?.validate()?.expect_exit(0)?;
     open.validate()?.expect_exit(2)
 }

@@ -5,6 +5,7 @@ use crate::checks::after;
 use crate::checks::drain::WAITS;
 use crate::checks::reload::{REJECTS, RELOADS};
 use crate::checks::startup::REACTS;
+use crate::dialect::Name;
 use crate::target::Capability::Metrics;
 use crate::world::{Daemon, Probes, World};
 
@@ -37,12 +38,14 @@ fn probes_answer(world: &World) -> Outcome {
 }
 
 fn metrics_count_reloads(world: &World) -> Outcome {
+    let dialect = world.dialect();
+    let (counter, gauge) = (dialect.name_of(Name::ReloadCounter)?, dialect.name_of(Name::GenerationGauge)?);
     let (daemon, probes) = start(world)?;
     // A metric may be updated just after its event is logged.
     let expect = |counts: [f64; 3]| {
         daemon.eventually(|| {
-            let total = |result| probes.metric("agent_config_reload_total", &format!("result=\"{result}\""));
-            let seen = [total("applied")?, total("rejected")?, probes.metric("agent_config_generation", "")?];
+            let total = |result| probes.metric(counter, &format!("result=\"{}\"", dialect.word(result)));
+            let seen = [total("applied")?, total("rejected")?, probes.metric(gauge, "")?];
             ensure_eq("applied, rejected and the generation", counts, seen)
         })
     };
@@ -63,7 +66,7 @@ fn reload_never_flips_healthz(world: &World) -> Outcome {
     world.model.release();
     daemon.expect_applied(since)?;
     probes.expect_status("/healthz", 200)?;
-    daemon.verdict(daemon.sighup_with(&world.inbox_config().with_typo())?)?;
+    daemon.verdict(daemon.request_reload_with(&world.inbox_config().with_typo())?)?;
     probes.expect_status("/healthz", 200)
 }
 

@@ -14,8 +14,9 @@ use super::drain::WAITS;
 use super::reload::{REJECTS, RELOADS};
 use super::startup::REACTS;
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
+use crate::dialect::{Command, Setting};
 use crate::target::Capability::{ConfigEffective, ConfigSchema};
-use crate::world::{Answer, Client, Control, Daemon, Invariant, ModelCall, World};
+use crate::world::{Answer, Client, Control, Daemon, Invariant, ModelCall, World, secret_in_variable};
 
 pub const SERVES: &str = "control/effective-config-is-served";
 const NOTIFIES: &str = "control/applied-reload-is-announced";
@@ -41,9 +42,9 @@ pub fn checks() -> Vec<Check> {
         Check::new("control/effective-config-lists-servers-and-subscriptions", "CONTROL-EFFECTIVE", "Add a server and its subscription by reload, then remove them. The effective config follows.", effective_config_follows_the_servers).after(RELOADS),
         Check::new("control/effective-config-hides-a-flags-credential", "SETTINGS-SPELLING", "Pass an authorization header by flag. The model gets it whole, and the effective config does not show it.", flags_credential_is_hidden).after("startup/header-flag-is-sent"),
         Check::new("control/effective-config-says-where-keys-come-from", "CONTROL-EFFECTIVE", "Set keys by file, variable and flag. The effective config names all three sources.", effective_config_names_its_sources),
-        Check::new("control/effective-config-has-the-usual-layout", "CONTROL-LAYOUT", "The effective config has its keys at the top, a provenance map by dotted key, and a generation that counts applied reloads from 0.", effective_config_has_the_usual_layout).after(REJECTS),
+        Check::new("control/effective-config-has-the-usual-layout", "CONTROL-LAYOUT", "The effective config has its keys at the top, a provenance map by dotted key, and a generation that counts applied reloads from 0.", effective_config_has_the_usual_layout).about_the_rfcs_spelling().after(REJECTS),
         Check::new("control/schema-resource-is-the-exported-schema", "CONTROL-SCHEMA", "Read agent://config/schema. It is what --config-schema prints, as application/schema+json.", schema_resource_is_the_exported_schema).needs(ConfigSchema),
-        Check::new("control/capabilities-resource-is-a-manifest", "CONTROL-SCHEMA", "Read agent://capabilities. It has the manifest's contract_version and surfaces.", capabilities_resource_is_a_manifest),
+        Check::new("control/capabilities-resource-is-a-manifest", "CONTROL-SCHEMA", "Read agent://capabilities. It has the manifest's contract_version and surfaces.", capabilities_resource_is_a_manifest).uses(Command::Manifest),
         Check::new("control/serves-both-eras", "CONTROL-LAYOUT", "Call server/discover, then initialize, then read with no session at all. Each works.", serves_both_eras),
         Check::new(NOTIFIES, "CONTROL-NOTIFIES", "Subscribe to the effective config and reload. A notification arrives, and a read then shows the new model.", applied_reload_is_announced).after(RELOADS),
         Check::new("control/rejected-reload-is-not-announced", "CONTROL-NOTIFIES", "Subscribe, reload a typo, then a valid file. Only the second is announced.", rejected_reload_is_not_announced).after(NOTIFIES).after(REJECTS),
@@ -82,11 +83,8 @@ fn effective_config_matches_the_wire(world: &World) -> Outcome {
 }
 
 fn effective_config_is_redacted(world: &World) -> Outcome {
-    let config = world.inbox_config().header("x-api-key", "{{secret:PROVIDER_KEY}}");
-    let launch = world
-        .reactive(&config)
-        .env("PROVIDER_KEY", world.secret("key"))
-        .env("AGENT_INTELLIGENCE_TOKEN", world.secret("token"));
+    let config = world.inbox_config().header("x-api-key", &secret_in_variable("PROVIDER_KEY"));
+    let launch = world.reactive(&config).env("PROVIDER_KEY", world.secret("key")).with_token(world.secret("token"));
     let (_daemon, control) = Control::start(world, launch, Client::default())?;
     control.read(EFFECTIVE)?;
     let listed = control.call("resources/list", json!({}))?.result()?;
@@ -111,7 +109,7 @@ fn effective_config_follows_the_servers(world: &World) -> Outcome {
 fn flags_credential_is_hidden(world: &World) -> Outcome {
     let token = world.secret("flag");
     let launch = world.reactive(&world.inbox_config());
-    let launch = launch.flag("--intelligence-header", format!("authorization=Bearer {token}"));
+    let launch = launch.flag(Setting::Headers, format!("authorization=Bearer {token}"));
     let (daemon, control) = Control::start(world, launch, Client::default())?;
     daemon.next_call()?.expect_bearer(&token)?;
     control.read(EFFECTIVE)?;
@@ -119,7 +117,7 @@ fn flags_credential_is_hidden(world: &World) -> Outcome {
 }
 
 fn start_with_three_sources<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>)> {
-    let launch = world.reactive(&world.inbox_config()).env("AGENT_MAX_TOKENS", 777_000).flag("--max-steps", 9);
+    let launch = world.reactive(&world.inbox_config()).variable(Setting::MaxTokens, 777_000).flag(Setting::MaxSteps, 9);
     Control::start(world, launch, Client::default())
 }
 
@@ -133,14 +131,20 @@ fn effective_config_names_its_sources(world: &World) -> Outcome {
 fn effective_config_has_the_usual_layout(world: &World) -> Outcome {
     let (daemon, control) = start_with_three_sources(world)?;
     let first = control.read(EFFECTIVE)?;
-    let sources = ["model", "max_tokens", "limits.max_steps", "log_level"]
-        .map(|key| first["provenance"][key].as_str().unwrap_or_default());
+    let key = |setting| world.dialect().key(setting).unwrap_or_default();
+    let sources = [Setting::Model, Setting::MaxTokens, Setting::MaxSteps, Setting::LogLevel]
+        .map(|setting| first["provenance"][key(setting)].as_str().unwrap_or_default());
     ensure_eq(
         "the provenance of model, max_tokens, limits.max_steps and log_level",
         ["file", "env", "flag", "default"],
         sources,
     )?;
-    ensure(first["model"] == "old" && first["limits"]["max_steps"] == 9, "the config's keys at the top level", &first)?;
+    let value = |setting| key(setting).split('.').fold(&first, |object, key| &object[key]);
+    ensure(
+        value(Setting::Model) == "old" && value(Setting::MaxSteps) == 9,
+        "the config's keys at the top level",
+        &first,
+    )?;
     daemon.reload(&world.inbox_config().model("new"))?;
     daemon.reload_rejected(&world.inbox_config().with_typo())?;
     let generations = [&first, &control.read(EFFECTIVE)?].map(|effective| effective["generation"].as_u64());
@@ -182,7 +186,7 @@ fn subscribed<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>)> {
 
 fn applied_reload_is_announced(world: &World) -> Outcome {
     let (daemon, control) = subscribed(world)?;
-    let since = daemon.sighup_with(&world.inbox_config().model("new"))?;
+    let since = daemon.request_reload_with(&world.inbox_config().model("new"))?;
     // The schema's notification may come first.
     daemon.expect(since, format!("{UPDATED} for {EFFECTIVE}"), |_| {
         control.pushed(since, UPDATED).into_iter().find(|note| note["params"]["uri"] == EFFECTIVE)
@@ -196,17 +200,17 @@ fn rejected_reload_is_not_announced(world: &World) -> Outcome {
     daemon.reload_rejected(&world.inbox_config().with_typo())?;
     daemon.expect_to_linger()?;
     ensure_none("no notification after a rejected reload", control.pushed(since, UPDATED))?;
-    control.expect_pushed(&daemon, daemon.sighup_with(&world.inbox_config().model("new"))?, UPDATED).map(drop)
+    control.expect_pushed(&daemon, daemon.request_reload_with(&world.inbox_config().model("new"))?, UPDATED).map(drop)
 }
 
 fn changed_tools_are_announced(world: &World) -> Outcome {
     const CHANGED: &str = "notifications/tools/list_changed";
     let (daemon, control) = subscribed(world)?;
     let new = world.inbox_config().model("new");
-    control.expect_pushed(&daemon, daemon.sighup_with(&new)?, UPDATED)?;
+    control.expect_pushed(&daemon, daemon.request_reload_with(&new)?, UPDATED)?;
     daemon.expect_to_linger()?;
     ensure_none("no tools/list_changed for a new model", control.pushed(daemon.born, CHANGED))?;
-    control.expect_pushed(&daemon, daemon.sighup_with(&new.server(&world.server("added")?))?, CHANGED).map(drop)
+    control.expect_pushed(&daemon, daemon.request_reload_with(&new.server(&world.server("added")?))?, CHANGED).map(drop)
 }
 
 const ERRAND: &str = "Label the new jars.";

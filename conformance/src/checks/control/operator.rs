@@ -8,8 +8,9 @@ use crate::checks::after;
 use crate::checks::drain::{DRAINS, WAITS};
 use crate::checks::reload::REJECTS;
 use crate::checks::startup::CALLS_TOOLS;
+use crate::dialect::{EventKind, Field, Setting};
 use crate::target::Capability::{Cancel, Drain, LameDuck, Metrics, Pause, Reload};
-use crate::world::{Client, Control, Probes, REQUESTED, World};
+use crate::world::{Client, Control, Probes, World};
 
 pub fn checks() -> Vec<Check> {
     after(SERVES, [
@@ -82,9 +83,11 @@ fn reload_method_returns_the_outcome(world: &World) -> Outcome {
     let (daemon, control) = start(world)?;
     world.write_config(&world.inbox_config().model("new"))?;
     let result = control.call("a2a.Reload", json!({}))?.result()?;
-    ensure(result["changed"] == json!(["model"]), "changed: [\"model\"]", &result)?;
+    let model = json!([world.dialect().group(Setting::Model)?]);
+    ensure(result["changed"] == model, format!("changed: {model}"), &result)?;
     daemon.next_call()?.expect_model("new")?;
-    daemon.expect_event(daemon.born, REQUESTED)?.expect_field("trigger", "operator")?;
+    let request = daemon.expect_event(daemon.born, EventKind::ReloadRequested);
+    world.judge_if_spelt(request.and_then(|request| request.expect_word(Field::Trigger, "operator")))?;
     world.write_config(&world.inbox_config().with_typo())?;
     let refusal = control.call("a2a.Reload", json!({}))?;
     ensure_eq("the error's reason", Some("invalid"), refusal.message["error"]["data"]["reason"].as_str())?;

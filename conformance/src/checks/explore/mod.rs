@@ -12,6 +12,7 @@ use super::reload::REJECTS;
 use super::secrets::TOKEN_FILE;
 use super::startup::{CALLS_TOOLS, SENDS_HEADERS};
 use crate::check::{Check, Outcome, Stop, mismatch};
+use crate::dialect::Setting;
 use crate::world::World;
 use action::Action;
 
@@ -39,6 +40,8 @@ fn with_prerequisites(check: Check) -> Check {
 }
 
 fn explore(world: &World, seed: u64, steps: usize) -> Outcome {
+    // Each attempt has a sandbox of its own, so the gap that they may meet is noted here.
+    world.if_spelt(world.dialect().key(Setting::RunId))?;
     let mut attempts = 0;
     let mut attempt = |actions: &[Action]| {
         attempts += 1;

@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use nix::sys::signal::Signal;
-
 use super::action::Action;
 use super::version::{GUEST, Version};
 use crate::check::Outcome;
+use crate::dialect::Setting;
 use crate::helper::warden::Exit;
-use crate::world::{Daemon, Invariant, Mark, ModelCall, REJECTED, Volume, World};
+use crate::world::{Daemon, Invariant, Mark, ModelCall, Volume, World};
 
 pub fn perform(world: &World, actions: &[Action]) -> Outcome {
     let mut operator = Operator::start(world)?;
@@ -48,9 +47,10 @@ struct Held {
 impl<'w> Operator<'w> {
     fn start(world: &'w World) -> Outcome<Self> {
         let first = Version::default();
-        let volume = Volume::mount(world, &first.config(world)?.to_string())?;
-        let launch = world.plain().flag("--mode", "reactive").replace("--config", volume.path()).unhurried();
-        let daemon = launch.flag("--intelligence-token-file", world.write("token", world.secret("0"))?).start()?;
+        let launch = world.reactive(&first.config(world)?).unhurried();
+        let launch = launch.set(Setting::TokenFile, world.write("token", world.secret("0"))?).prepare()?;
+        let volume = Volume::mount(world, &world.spell(&first.config(world)?)?)?;
+        let daemon = launch.set(Setting::Config, volume.path()).start()?;
         Ok(Operator {
             world,
             daemon,
@@ -91,7 +91,7 @@ impl<'w> Operator<'w> {
     }
 
     fn edit(&mut self, version: Version, by_swap: bool) -> Outcome {
-        let text = version.config(self.world)?.to_string();
+        let text = self.world.spell(&version.config(self.world)?)?;
         if by_swap { self.volume.swap(&text) } else { self.volume.replace_file(&text) }?;
         self.on_disk = version;
         self.possible.extend(version.flaw.is_none().then_some(version));
@@ -101,12 +101,12 @@ impl<'w> Operator<'w> {
 
     fn sighup(&mut self, times: u8) -> Outcome {
         let since = self.world.mark();
-        (0..times).try_for_each(|_| self.daemon.signal(Signal::SIGHUP).map(drop))?;
+        (0..times).try_for_each(|_| self.daemon.request_reload().map(drop))?;
         self.verdicts_are_paired &= times == 1 && self.held.is_none();
         match (&mut self.held, self.on_disk.flaw) {
             (Some(held), _) => held.reload = true,
             (None, Some(_)) if self.verdicts_are_paired => drop(self.daemon.expect_rejected(since)?),
-            (None, Some(_)) => drop(self.daemon.expect_event(since, REJECTED)?),
+            (None, Some(_)) => drop(self.daemon.await_rejection(since)?),
             (None, None) if self.verdicts_are_paired => {
                 self.daemon.expect_applied(since)?;
                 self.possible = vec![self.on_disk];
@@ -143,11 +143,11 @@ impl<'w> Operator<'w> {
         let call = self.daemon.hold_next_call()?;
         self.judge(&call)?;
         self.daemon.begin_drain()?;
-        let since = self.daemon.signal(Signal::SIGHUP)?;
+        let since = self.daemon.request_reload()?;
         self.daemon.expect_to_linger()?;
         self.world.model.release();
         self.daemon.expect_exit(0)?;
-        self.daemon.expect_no_event(since, "config.reload")
+        self.daemon.expect_no_reload(since)
     }
 
     /// Judges a call that is known to have begun after every action so far.

@@ -1,9 +1,8 @@
 //! Thousands of reloads, each racing a run and a rotation.
 
-use nix::sys::signal::Signal;
-
 use super::version::Version;
 use crate::check::{Outcome, Stop, ensure};
+use crate::dialect::Setting;
 use crate::world::{Daemon, Invariant, World};
 
 /// How many reloads fit on a timeline before it is cleared.
@@ -15,7 +14,7 @@ const MEMORY_SLACK: u64 = 3 << 19;
 pub fn run(world: &World, reloads: usize) -> Outcome {
     let mut running = Version::default();
     let launch = world.reactive(&running.config(world)?);
-    let daemon = launch.flag("--intelligence-token-file", world.write("token", world.secret("0"))?).start()?;
+    let daemon = launch.set(Setting::TokenFile, world.write("token", world.secret("0"))?).start()?;
     let (mut random, mut warm) = (fastrand::Rng::with_seed(0), None);
     for number in 1..=reloads {
         running = race(world, &daemon, running, Version::random(number, &mut random))?;
@@ -42,7 +41,7 @@ fn race(world: &World, daemon: &Daemon, running: Version, next: Version) -> Outc
     world.write("token", &token)?;
     world.write_config(&next.config(world)?)?;
     let since = world.inbox().update();
-    daemon.signal(Signal::SIGHUP)?;
+    daemon.request_reload()?;
     let winner = match next.flaw {
         None => daemon.expect_applied(since).map(|_| next)?,
         Some(_) => daemon.expect_rejected(since).map(|_| running)?,

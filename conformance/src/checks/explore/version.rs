@@ -1,6 +1,7 @@
 //! One edition of the config file, recognisable in every model call that uses it.
 
 use crate::check::{Outcome, mismatch};
+use crate::dialect::Setting;
 use crate::world::{Config, ModelCall, World};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -44,7 +45,10 @@ impl Version {
         }
         Ok(match self.flaw {
             Some(Flaw::Typo) => config.with_typo(),
-            Some(Flaw::RestartOnly) => config.set("run_id", self.model()),
+            Some(Flaw::RestartOnly) if world.if_spelt(world.dialect().key(Setting::RunId))?.is_none() => {
+                config.with_typo()
+            }
+            Some(Flaw::RestartOnly) => config.set(Setting::RunId, self.model()),
             None => config,
         })
     }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use super::files::{CRON, Layers, POLICY, with};
@@ -96,7 +95,7 @@ fn policy_job_stays(world: &World) -> Outcome {
     let daemon = layers.launch().start()?;
     for jobs in [json!([job("other", "runtime")]), json!([]), json!([with(job("audit", "shadow"), "enabled", false)])] {
         layers.put(CRON, json!({"cron": jobs}))?;
-        daemon.verdict(daemon.signal(Signal::SIGHUP)?)?;
+        daemon.verdict(daemon.request_reload()?)?;
     }
     expect_at_next_minute(world, &daemon, &["policy"]).map(drop)
 }

@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::check::{Outcome, ensure_eq};
-use crate::world::{Config, Launch, ModelCall, World};
+use crate::check::{Outcome, ensure, ensure_eq};
+use crate::dialect::Setting;
+use crate::world::{Config, Event, Launch, ModelCall, World};
 
 pub const POLICY: &str = "policy.json";
 pub const FOLDER: &str = "runtime";
@@ -43,8 +44,23 @@ impl<'w> Layers<'w> {
     }
 
     pub fn launch_with(&self, config: &Config) -> Launch<'w> {
-        self.0.reactive(config).flag("--policy", self.0.path(POLICY)).flag("--runtime-dir", self.0.path(FOLDER))
+        self.0.reactive(config).set(Setting::Policy, self.0.path(POLICY)).set(Setting::RuntimeDir, self.0.path(FOLDER))
     }
+}
+
+/// The contents of `MCP`. Runtime files are the extension's own format, which no dialect respells.
+pub fn server_file(entries: impl IntoIterator<Item = Value>) -> Value {
+    json!({"mcp_servers": Value::from_iter(entries)})
+}
+
+/// Judges one of the fields that the extension adds to an applied reload.
+pub fn expect_field(event: &Event, field: &str, value: impl Into<Value>) -> Outcome {
+    let value = value.into();
+    ensure(*event.own(field) == value, format!("{} with {field} {value}", event.name()), event.line())
+}
+
+pub fn lists_component(event: &Event, component: &str) -> bool {
+    event.own("components").as_array().is_some_and(|listed| listed.contains(&component.into()))
 }
 
 /// A hook whose text joins each run as it starts.
@@ -85,7 +101,7 @@ impl Recorder {
     }
 
     pub fn allow<'w>(&self, launch: Launch<'w>) -> Launch<'w> {
-        launch.flag("--enable-exec", &self.program).arg("--allow-trifecta")
+        launch.set(Setting::Exec, &self.program).switch_on(Setting::AllowTrifecta)
     }
 
     pub fn hook(&self, point: &str, argument: &str) -> Value {

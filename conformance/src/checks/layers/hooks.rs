@@ -1,6 +1,5 @@
 //! Where hooks fire, what their templates see, and what bounds them.
 
-use nix::sys::signal::Signal;
 use serde_json::json;
 
 use super::files::{HOOKS, Layers, POLICY, Recorder, expect_pushes, note, note_at, pushes, with};
@@ -8,6 +7,7 @@ use crate::check::{Check, Outcome, Stop, ensure, ensure_eq};
 use crate::checks::limits::{SPAWNS, spawn};
 use crate::checks::reload::APPLIES_AT_TIMEOUT;
 use crate::checks::startup::CALLS_TOOLS;
+use crate::dialect::{Mode, Reference, Setting};
 use crate::target::Capability::Subagents;
 use crate::world::{Daemon, Invariant, Mark, Reply, World};
 
@@ -123,7 +123,7 @@ fn hooks_add_up_in_order(world: &World) -> Outcome {
     layers.hooks(HOOKS, [note("runtime")])?;
     layers.hooks("runtime/agents/scribe/hooks.json", [note("agent")])?;
     layers.hooks("runtime/agents/default/hooks.json", [note("stranger")])?;
-    let daemon = layers.launch().flag("--agent", "scribe").start()?;
+    let daemon = layers.launch().set(Setting::Agent, "scribe").start()?;
     expect_pushes(&*daemon.next_call()?, &["policy", "runtime", "agent"])
 }
 
@@ -132,7 +132,7 @@ fn policy_hook_cannot_be_shadowed(world: &World) -> Outcome {
     layers.hooks(POLICY, [note("guard")])?;
     let daemon = layers.launch().start()?;
     layers.hooks(HOOKS, [with(note("guard"), "message", "is silent")])?;
-    daemon.verdict(daemon.signal(Signal::SIGHUP)?)?;
+    daemon.verdict(daemon.request_reload()?)?;
     expect_pushes(&*daemon.next_call()?, &["guard"])
 }
 
@@ -168,7 +168,7 @@ fn hooks_fire_around_a_subagent(world: &World) -> Outcome {
     let parent = daemon.hold_next_call()?;
     ensure_eq("the hooks that have fired with no subagent", [""; 0], heard(world, daemon.born))?;
     world.model.script([]);
-    let since = parent.reply(spawn(&parent).ok_or(Stop::NotOffered(Subagents))?);
+    let since = parent.reply(spawn(world.dialect(), &parent).ok_or(Stop::NotOffered(Subagents))?);
     daemon.expect_step(since, 2)?.reply(Reply::Answer);
     expect_heard(world, &daemon, &points)
 }
@@ -188,18 +188,19 @@ fn template_reaches_no_secret(world: &World) -> Outcome {
     let layers = Layers::new(world)?;
     let file = world.write("runtime/token", world.secret("file"))?;
     let daemon = layers.launch().env("HOOK_BAIT", world.secret("variable")).start()?;
+    let variable = world.dialect().reference(Reference::Variable, "HOOK_BAIT");
     let templates = [
         "{{ HOOK_BAIT }}".into(),
         "{{ env.HOOK_BAIT }}".into(),
-        "{{secret:HOOK_BAIT}}".into(),
-        "{{ '{{secret:HOOK_BAIT}}' }}".into(),
-        format!("{{{{secret-file:{file}}}}}"),
+        variable.clone(),
+        format!("{{{{ '{variable}' }}}}"),
+        world.dialect().reference(Reference::File, &file),
         format!("{{% include '{file}' %}}"),
         "{% include 'token' %}".into(),
     ];
     for template in templates {
         layers.hooks(HOOKS, [with(note("curious"), "message", template)])?;
-        daemon.verdict(daemon.signal(Signal::SIGHUP)?)?;
+        daemon.verdict(daemon.request_reload()?)?;
         daemon.next_call()?;
     }
     world.expect_invariant(Invariant::NoSecretInOutput)
@@ -217,8 +218,8 @@ fn waking_hook_starts_a_run(world: &World) -> Outcome {
     layers.hooks(POLICY, [json!({"on": "session_start", "name": "alarm", "message": "chimes"})])?;
     layers.hooks(HOOKS, [note_at("turn_end", "quiet")])?;
     // Its clock never strikes, so only a hook can start a run.
-    let launch = layers.launch_with(&crate::world::config()).replace("--mode", "schedule");
-    let daemon = launch.flag("--cron", "0 0 29 2 *").spawn()?;
+    let launch = layers.launch_with(&crate::world::config()).set(Setting::Mode, Mode::Schedule);
+    let daemon = launch.set(Setting::Cron, "0 0 29 2 *").spawn()?;
     expect_pushes(&*daemon.expect_call(daemon.born)?, &["alarm"])?;
     daemon.expect_to_linger()?;
     ensure_eq("the number of runs", 1, world.calls(daemon.born).len())
@@ -260,7 +261,7 @@ fn exec_hook_outside_the_list_never_runs(world: &World) -> Outcome {
     let (listed, other) = (Recorder::new(world, "tool")?, Recorder::new(world, "tool-too")?);
     let daemon = listed.allow(layers.launch()).start()?;
     layers.hooks(HOOKS, [other.hook("turn_start", "ran")])?;
-    daemon.verdict(daemon.signal(Signal::SIGHUP)?)?;
+    daemon.verdict(daemon.request_reload()?)?;
     daemon.next_call()?;
     daemon.expect_to_linger()?;
     daemon.stop()?;

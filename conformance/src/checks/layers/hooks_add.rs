@@ -6,11 +6,14 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::SWAPS;
-use super::files::{HOOKS, Layers, POLICY, PROFILE, Recorder, expect_pushes, note, note_at, pushes, with};
+use super::files::{
+    HOOKS, Layers, POLICY, PROFILE, Recorder, expect_field, expect_pushes, note, note_at, pushes, with,
+};
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
 use crate::checks::after;
 use crate::checks::startup::CALLS_TOOLS;
-use crate::world::{APPLIED, Daemon, Event, Fact, ModelCall, Reply, World};
+use crate::dialect::EventKind;
+use crate::world::{Daemon, Event, Fact, ModelCall, Reply, World};
 
 const TOOL: &str = "hooks_add";
 const ADDS: &str = "layers/added-hook-applies-after-the-run";
@@ -98,11 +101,11 @@ fn added_hook_applies_after_the_run(world: &World) -> Outcome {
     let daemon = permitted(world)?.launch().brief_quiesce().start()?;
     add(&daemon, [note("one"), note("two")])?;
     daemon.expect_to_linger()?;
-    daemon.expect_no_event(daemon.born, APPLIED)?;
-    end_run(world, &daemon)?.expect_field("source", "llm_op")?;
+    daemon.expect_no_event(daemon.born, EventKind::ReloadApplied)?;
+    expect_field(&end_run(world, &daemon)?, "source", "llm_op")?;
     expect_pushes(&*daemon.next_call()?, &["one", "two"])?;
     daemon.stop()?;
-    ensure_eq("the number of reloads", 1, daemon.events(daemon.born, APPLIED).len())
+    ensure_eq("the number of reloads", 1, daemon.events(daemon.born, |event| event.is(EventKind::ReloadApplied)).len())
 }
 
 fn expect_refused(world: &World, daemon: &Daemon) -> Outcome {

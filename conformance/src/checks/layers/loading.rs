@@ -2,9 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::files::{AGENT_HOOKS, CRON, FOLDER, HOOKS, Layers, MCP, POLICY, PROFILE, expect_pushes, note, note_at};
+use super::files::{
+    AGENT_HOOKS, CRON, FOLDER, HOOKS, Layers, MCP, POLICY, PROFILE, expect_field, expect_pushes, lists_component, note,
+    note_at, server_file,
+};
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none, mismatch};
 use crate::checks::validate::BASE;
+use crate::dialect::{Command, EventKind};
 use crate::target::Capability::ConfigYaml;
 use crate::world::World;
 
@@ -78,7 +82,7 @@ fn bad_hooks() -> Value {
 /// Each runtime file, with contents that break its rules.
 fn spoiled() -> [(&'static str, String); 6] {
     [
-        (MCP, json!({"mcp_servers": [{"name": "nowhere"}]}).to_string()),
+        (MCP, server_file([json!({"name": "nowhere"})]).to_string()),
         (CRON, json!({"cron": [{"name": "job", "schedule": "at dawn", "message": "Rise."}]}).to_string()),
         (HOOKS, bad_hooks().to_string()),
         (HOOKS, BROKEN_SYNTAX.into()),
@@ -127,7 +131,7 @@ fn boot_drops_a_bad_layer_alone(world: &World) -> Outcome {
         layers.hooks(good, [note("sibling")])?;
         let daemon = layers.launch().start()?;
         expect_pushes(&*daemon.next_call()?, &["policy", "sibling"])?;
-        daemon.expect_event(daemon.born, "config.warn")?;
+        daemon.expect_event(daemon.born, EventKind::ConfigWarning)?;
         daemon.stop()
     })
 }
@@ -175,10 +179,10 @@ fn reload_names_its_source_and_components(world: &World) -> Outcome {
     for (seam, file, contents) in changes {
         layers.put(file, contents)?;
         let event = daemon.reload_in_place()?;
-        event.expect_field("source", "operator")?;
-        event.expect_field("failed", json!([]))?;
-        ensure(event.lists("components", seam), format!("{seam} among the components"), &event)?;
-        let names_another = seam != "hooks" && event.lists("components", "hooks");
+        expect_field(&event, "source", "operator")?;
+        expect_field(&event, "failed", json!([]))?;
+        ensure(lists_component(&event, seam), format!("{seam} among the components"), &event)?;
+        let names_another = seam != "hooks" && lists_component(&event, "hooks");
         ensure(!names_another, "only the seams that changed among the components", &event)?;
     }
     Ok(())
@@ -192,15 +196,15 @@ fn validation_covers_every_layer(world: &World) -> Outcome {
         layers.put(file, contents)?;
         let finished = layers.launch().validate()?;
         finished.expect_exit(2)?;
-        ensure(finished.named("config.invalid").next().is_some(), "a config.invalid event", &finished)?;
+        ensure(finished.logged(EventKind::ConfigInvalid).next().is_some(), "a diagnostic", &finished)?;
         world.remove(&world.path(file))?;
     }
     Ok(())
 }
 
 fn schemas_are_exported(world: &World) -> Outcome {
-    let policy = world.bare().arg("--policy-schema").finish()?.json()?;
-    let runtime = world.bare().arg("--runtime-schema").finish()?.json()?;
+    let policy = world.ask(Command::PolicySchema)?.json()?;
+    let runtime = world.ask(Command::RuntimeSchema)?.json()?;
     let hooks = json!({"$defs": runtime["$defs"], "$ref": "#/$defs/hooks"});
     [policy, hooks].iter().try_for_each(|schema| {
         let validator = jsonschema::draft202012::new(schema).map_err(|error| mismatch("a valid schema", error))?;

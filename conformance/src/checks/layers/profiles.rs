@@ -76,16 +76,16 @@ fn narrows(world: &World, profile: fn(&str, &str) -> Value) -> Outcome {
 }
 
 /// Asks for a subagent of this name, and returns the next call: its first, or its parent's second.
-fn spawn_as(daemon: &Daemon, parent: &ModelCall, agent: &str) -> Outcome<Arc<ModelCall>> {
-    let mut reply = spawn(parent).ok_or(Stop::NotOffered(Subagents))?;
+fn spawn_as(world: &World, daemon: &Daemon, parent: &ModelCall, agent: &str) -> Outcome<Arc<ModelCall>> {
+    let mut reply = spawn(world.dialect(), parent).ok_or(Stop::NotOffered(Subagents))?;
     if let Reply::Tool { arguments, .. } = &mut reply {
         arguments["agent"] = agent.into();
     }
     daemon.expect_call(parent.reply(reply))
 }
 
-fn spawn_clerk(daemon: &Daemon) -> Outcome<Arc<ModelCall>> {
-    let call = spawn_as(daemon, &*daemon.hold_next_call()?, "clerk")?;
+fn spawn_clerk(world: &World, daemon: &Daemon) -> Outcome<Arc<ModelCall>> {
+    let call = spawn_as(world, daemon, &*daemon.hold_next_call()?, "clerk")?;
     ensure(opens_a_subagent(&call), "a subagent to start", call.last_message())?;
     Ok(call)
 }
@@ -94,7 +94,7 @@ fn new_agent_is_found_without_a_reload(world: &World) -> Outcome {
     let (layers, archive) = (Layers::new(world)?, world.server("archive")?);
     let daemon = layers.launch_with(&world.inbox_config().server(&archive)).start()?;
     layers.put("runtime/agents/clerk/profile.json", json!({"allowed_mcp": ["archive"]}))?;
-    let clerk = spawn_clerk(&daemon)?;
+    let clerk = spawn_clerk(world, &daemon)?;
     clerk.expect_tool(&archive.tool())?;
     clerk.expect_no_tool(&world.inbox().tool())
 }
@@ -106,7 +106,7 @@ fn subagent_gains_nothing(world: &World) -> Outcome {
     layers.put(PROFILE, json!({"allowed_mcp": ["inbox", "archive"], "tool_deny": denied}))?;
     layers.put("runtime/agents/clerk/profile.json", json!({"allowed_mcp": ["inbox", "archive", "vault"]}))?;
     daemon.reload_in_place()?;
-    let clerk = spawn_clerk(&daemon)?;
+    let clerk = spawn_clerk(world, &daemon)?;
     clerk.expect_tool(&archive.tool())?;
     clerk.expect_no_tool(&vault.tool())?;
     clerk.expect_no_tool(&world.inbox().tool())
@@ -119,7 +119,7 @@ fn spawn_names_only_an_agents_folder(world: &World) -> Outcome {
     let daemon = layers.launch().start()?;
     let mut call = daemon.hold_next_call()?;
     for agent in ["nobody", "../../elsewhere", &world.path("elsewhere"), ".."] {
-        call = spawn_as(&daemon, &call, agent)?;
+        call = spawn_as(world, &daemon, &call, agent)?;
         ensure(!opens_a_subagent(&call), format!("no subagent for the agent {agent:?}"), "one started")?;
     }
     Ok(())

@@ -1,11 +1,11 @@
 //! Servers that the runtime folder adds to the config file's.
 
-use nix::sys::signal::Signal;
 use serde_json::json;
 
-use super::files::{HOOKS, Layers, MCP, expect_pushes, note, with};
+use super::files::{HOOKS, Layers, MCP, expect_field, expect_pushes, lists_component, note, server_file};
 use crate::check::{Check, Outcome, ensure, ensure_none};
 use crate::checks::startup::CALLS_TOOLS;
+use crate::dialect::ServerKey;
 use crate::world::World;
 
 const COMES_AND_GOES: &str = "layers/runtime-server-comes-and-goes";
@@ -40,11 +40,11 @@ fn runtime_server_comes_and_goes(world: &World) -> Outcome {
     let (layers, added) = (Layers::new(world)?, world.server("added")?);
     let daemon = layers.launch().start()?;
     let inbox = daemon.await_subscriber(&world.inbox())?;
-    layers.put(MCP, json!({"mcp_servers": [added.entry()]}))?;
+    layers.put(MCP, server_file([added.entry()]))?;
     let event = daemon.reload_in_place()?;
     daemon.expect_tool_works(&added)?;
-    ensure(event.lists("components", "mcp"), "mcp among the components", &event)?;
-    layers.put(MCP, json!({"mcp_servers": []}))?;
+    ensure(lists_component(&event, "mcp"), "mcp among the components", &event)?;
+    layers.put(MCP, server_file([]))?;
     daemon.reload_in_place()?;
     daemon.next_call()?.expect_no_tool(&added.tool())?;
     world.inbox().expect_undisturbed(inbox)
@@ -53,8 +53,8 @@ fn runtime_server_comes_and_goes(world: &World) -> Outcome {
 fn runtime_server_cannot_complete_the_trifecta(world: &World) -> Outcome {
     let (layers, vault) = (Layers::new(world)?, world.server("vault")?);
     let daemon = layers.launch().start()?;
-    layers.put(MCP, json!({"mcp_servers": [with(vault.entry(), "tags", json!({"*": ["sensitive", "egress"]}))]}))?;
-    daemon.expect_rejected(daemon.signal(Signal::SIGHUP)?)?;
+    layers.put(MCP, server_file([vault.entry_with(ServerKey::Tags, json!({"*": ["sensitive", "egress"]}))]))?;
+    daemon.expect_rejected(daemon.request_reload()?)?;
     daemon.next_call()?.expect_no_tool(&vault.tool())?;
     daemon.stop()?;
     // At boot the same file is dropped.
@@ -66,8 +66,8 @@ fn failed_seam_spares_the_others(world: &World) -> Outcome {
     let (layers, broken) = (Layers::new(world)?, world.server("broken")?);
     broken.behave(|server| server.down = true);
     let daemon = layers.launch().start()?;
-    layers.put(MCP, json!({"mcp_servers": [broken.entry()]}))?;
+    layers.put(MCP, server_file([broken.entry()]))?;
     layers.hooks(HOOKS, [note("spared")])?;
-    daemon.reload_in_place()?.expect_field("failed", json!(["mcp"]))?;
+    expect_field(&daemon.reload_in_place()?, "failed", json!(["mcp"]))?;
     expect_pushes(&*daemon.next_call()?, &["spared"])
 }

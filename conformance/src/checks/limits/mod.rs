@@ -8,6 +8,7 @@ use super::after;
 use super::reload::{APPLIES_AT_TIMEOUT, RELOADS};
 use super::startup::{CALLS_TOOLS, REACTS};
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none, mismatch};
+use crate::dialect::{EventKind, Setting};
 use crate::helper::warden::Exit;
 use crate::world::{Config, Daemon, Fact, Finished, Launch, ModelCall, Reply, World, config};
 
@@ -31,16 +32,16 @@ pub fn checks() -> Vec<Check> {
                 STEPS,
                 "LIMIT-BUDGETS",
                 "With max_steps 3, ask for a tool at every step. There are three calls, and the exit code is 7 or 3.",
-                |world| ends_after(world, 3, world.once(&limited(world, "max_steps", 3))),
+                |world| ends_after(world, 3, world.once(&limited(world, Setting::MaxSteps, 3))),
             ),
             Check::new(
                 TOKENS,
                 "LIMIT-BUDGETS",
                 "With max_tokens 50,000, report 30,000 tokens at every step. There are two calls, and the exit code is 7 or 3.",
-                |world| ends_after(world, 2, world.once(&config().server(&world.inbox()).set("max_tokens", TWO_STEPS))),
+                |world| ends_after(world, 2, world.once(&config().server(&world.inbox()).set(Setting::MaxTokens, TWO_STEPS))),
             ),
             Check::new(TREE, "LIMIT-BUDGETS", "The same with tree_token_budget.", |world| {
-                ends_after(world, 2, world.once(&limited(world, "tree_token_budget", TWO_STEPS)))
+                ends_after(world, 2, world.once(&limited(world, Setting::TreeBudget, TWO_STEPS)))
             }),
             Check::new(
                 FLAG_OUTRANKS,
@@ -50,7 +51,7 @@ pub fn checks() -> Vec<Check> {
                     ends_after(
                         world,
                         2,
-                        world.once(&limited(world, "max_steps", 4)).env("AGENT_MAX_STEPS", 3).flag("--max-steps", 2),
+                        world.once(&limited(world, Setting::MaxSteps, 4)).variable(Setting::MaxSteps, 3).flag(Setting::MaxSteps, 2),
                     )
                 },
             )
@@ -68,15 +69,15 @@ pub fn checks() -> Vec<Check> {
                 token_budgets_come_from_flags_and_variables,
             )
             .after(TOKENS)
-            .after(TREE),
+            .after_if_spelt(TREE),
             Check::new(
                 "limits/deadline-comes-from-a-flag-and-a-variable",
                 "LIMIT-DEADLINE",
                 "Give 1s by --deadline, then by AGENT_DEADLINE, and never answer. Each exits 124.",
                 |world| {
                     world.model.hold();
-                    let launches = world.once(&config()).by_flag_and_variable("--deadline", "1s");
-                    launches.into_iter().try_for_each(|launch| launch.finish()?.expect_exit(124))
+                    let launches = world.once(&config()).by_flag_and_variable(Setting::Deadline, "1s");
+                    world.each_spelt(launches.into_iter().map(|launch| launch.finish()?.expect_exit(124)))
                 },
             )
             .after(DEADLINE),
@@ -104,12 +105,13 @@ pub fn checks() -> Vec<Check> {
 }
 
 /// A target may insist on a deadline wherever `limits` is given.
-fn with_limit(config: &Config, key: &str, value: u64) -> Config {
-    config.set("limits.deadline_secs", 600).set(&format!("limits.{key}"), value)
+fn with_limit(world: &World, config: &Config, limit: Setting, value: u64) -> Config {
+    let config = if world.dialect().has(Setting::Deadline) { &config.set(Setting::Deadline, 600) } else { config };
+    config.set(limit, value)
 }
 
-fn limited(world: &World, key: &str, value: u64) -> Config {
-    with_limit(&config().server(&world.inbox()), key, value)
+fn limited(world: &World, limit: Setting, value: u64) -> Config {
+    with_limit(world, &config().server(&world.inbox()), limit, value)
 }
 
 fn expect_spent(finished: &Finished) -> Outcome {
@@ -130,17 +132,18 @@ fn ends_after(world: &World, steps: usize, launch: Launch) -> Outcome {
 
 fn token_budgets_come_from_flags_and_variables(world: &World) -> Outcome {
     let launch = world.once(&config().server(&world.inbox()));
-    let launches = ["--max-tokens", "--tree-token-budget"].map(|flag| launch.by_flag_and_variable(flag, TWO_STEPS));
-    launches.concat().into_iter().try_for_each(|launch| ends_after(world, 2, launch))
+    let launches =
+        [Setting::MaxTokens, Setting::TreeBudget].map(|budget| launch.by_flag_and_variable(budget, TWO_STEPS));
+    world.each_spelt(launches.concat().into_iter().map(|launch| ends_after(world, 2, launch)))
 }
 
 fn deadline_exits_124(world: &World) -> Outcome {
     world.model.hold();
-    world.once(&config().set("limits.deadline_secs", 1)).spawn()?.expect_exit(124)
+    world.once(&config().set(Setting::Deadline, 1)).spawn()?.expect_exit(124)
 }
 
 fn is_limit(fact: &Fact) -> bool {
-    fact.event().is_some_and(|event| event.name() == "limit.exceeded")
+    fact.event().is_some_and(|event| event.is(EventKind::LimitReached))
 }
 
 /// Asks for a tool at every step, and expects the held run to end after step `last`.
@@ -170,7 +173,7 @@ fn expect_run_of(world: &World, daemon: &Daemon, steps: usize) -> Outcome {
 }
 
 fn with_steps(world: &World, steps: u64) -> Config {
-    with_limit(&world.inbox_config(), "max_steps", steps)
+    with_limit(world, &world.inbox_config(), Setting::MaxSteps, steps)
 }
 
 fn daemon_outlives_a_spent_run(world: &World) -> Outcome {
@@ -187,20 +190,20 @@ fn new_max_steps_binds_the_next_run(world: &World) -> Outcome {
 }
 
 fn flag_outranks_a_reloaded_limit(world: &World) -> Outcome {
-    let daemon = world.reactive(&with_steps(world, 3)).flag("--max-steps", 2).start()?;
+    let daemon = world.reactive(&with_steps(world, 3)).flag(Setting::MaxSteps, 2).start()?;
     daemon.reload(&with_steps(world, 4))?;
     expect_run_of(world, &daemon, 2)
 }
 
 fn new_max_tokens_binds_the_next_run(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    daemon.reload(&world.inbox_config().set("max_tokens", TWO_STEPS))?;
+    daemon.reload(&world.inbox_config().set(Setting::MaxTokens, TWO_STEPS))?;
     expect_run_of(world, &daemon, 2)
 }
 
 fn new_deadline_binds_the_next_run(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    daemon.reload(&with_limit(&world.inbox_config(), "deadline_secs", world.lull().as_secs().max(1)))?;
+    daemon.reload(&with_limit(world, &world.inbox_config(), Setting::Deadline, world.lull().as_secs().max(1)))?;
     let call = daemon.hold_next_call()?;
     daemon.expect(daemon.born, "the run to be given up at its deadline", |fact| {
         (is_limit(fact) || call.expect_still_awaited().is_err()).then_some(())
@@ -216,7 +219,7 @@ fn run_keeps_its_budget(world: &World) -> Outcome {
 }
 
 fn tighter_tree_budget_bites(world: &World) -> Outcome {
-    let with_budget = |tokens| with_limit(&world.inbox_config(), "tree_token_budget", tokens);
+    let with_budget = |tokens| with_limit(world, &world.inbox_config(), Setting::TreeBudget, tokens);
     let daemon = world.reactive(&with_budget(1_000_000)).brief_quiesce().start()?;
     let first = daemon.hold_next_call()?;
     let since = first.reply(first.lookup(first.expect_tool(&world.inbox().tool())?).costing(STEP_COST));

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use nix::sys::signal::Signal;
+use serde_json::Value;
 
 use super::{REJECTS, RELOADS};
 use crate::check::{Check, Outcome, ensure};
 use crate::checks::control::SERVES;
 use crate::checks::startup::SENDS_HEADERS;
 use crate::corpus::{Case, Corpus, Kind, Verdict};
+use crate::dialect::{EventKind, Field, Mode, Setting};
 use crate::target::Capability;
-use crate::world::{APPLIED, Event, ModelCall, World};
+use crate::world::{Event, ModelCall, World};
 
 pub fn checks(corpus: &Corpus, kind: Kind) -> Vec<Check> {
     let check = |case: &Arc<Case>| {
@@ -27,36 +28,49 @@ pub fn checks(corpus: &Corpus, kind: Kind) -> Vec<Check> {
 }
 
 fn reload(world: &World, case: &Case) -> Outcome {
-    let daemon = case.stage(world, "before", world.plain().flag("--mode", "reactive"))?.start()?;
+    if let (Some(Verdict::RestartRequired), Some(field)) = (case.expect.outcome, &case.expect.field) {
+        world.dialect().require_restart_only(field)?;
+    }
+    let daemon = case.stage(world, "before", world.plain().set(Setting::Mode, Mode::Reactive))?.start()?;
     daemon.next_call()?;
     case.write_config(world, "after")?;
-    let since = daemon.signal(Signal::SIGHUP)?;
+    let since = daemon.request_reload()?;
     match case.expect.outcome {
-        Some(Verdict::Applied) | None => expect_changed(case, &daemon.expect_applied(since)?)?,
-        Some(reason) => expect_reason(case, reason, &daemon.expect_rejected(since)?)?,
+        Some(Verdict::Applied) | None => {
+            world.judge_if_spelt(expect_changed(world, case, &daemon.expect_applied(since)?))?
+        }
+        Some(reason) => world.judge_if_spelt(expect_reason(world, case, reason, &daemon.expect_rejected(since)?))?,
     }
     expect_on_the_wire(world, case, &*daemon.next_call()?)?;
     if case.expect.outcome != Some(Verdict::Applied) {
-        daemon.expect_no_event(since, APPLIED)?;
+        daemon.expect_no_event(since, EventKind::ReloadApplied)?;
     }
     Ok(())
 }
 
-fn expect_changed(case: &Case, applied: &Event) -> Outcome {
-    let changed = &case.expect.changed;
-    ensure(changed.iter().all(|key| applied.lists("changed", key)), format!("changed to list {changed:?}"), applied)
+fn expect_changed(world: &World, case: &Case, applied: &Event) -> Outcome {
+    case.expect.changed.iter().try_for_each(|key| {
+        world.dialect().require(Field::Changed)?;
+        let groups = world.dialect().groups_for(key)?;
+        let is_listed = groups.iter().any(|group| applied.lists_as_changed(group));
+        ensure(is_listed, format!("the changes to hold {}", groups.join(" or ")), applied)
+    })
 }
 
-fn expect_reason(case: &Case, reason: Verdict, rejection: &Event) -> Outcome {
+fn expect_reason(world: &World, case: &Case, reason: Verdict, rejection: &Event) -> Outcome {
     // That an invalid file gives its reason is one check's business, not every fixture's.
     if reason == Verdict::RestartRequired {
-        rejection.expect_field("reason", reason.to_string())?;
+        rejection.expect_kind(EventKind::RestartRequired)?;
     }
     let Some(field) = &case.expect.field else {
         return Ok(());
     };
-    let names_it = ["field", "fields", "diagnostics"].iter().any(|part| rejection[*part].to_string().contains(field));
-    ensure(names_it, format!("the rejection to name {field}"), rejection.line())
+    let key = world.dialect().key_for(field)?;
+    let names_it = |value: &Value| value.to_string().contains(key);
+    if reason == Verdict::Invalid && rejection.all(Field::Diagnostics).any(names_it) {
+        return Ok(());
+    }
+    rejection.expect_that(Field::RefusedKeys, format!("naming {key}"), names_it)
 }
 
 fn expect_on_the_wire(world: &World, case: &Case, call: &ModelCall) -> Outcome {

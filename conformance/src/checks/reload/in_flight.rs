@@ -2,14 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::Signal;
-
 use super::RELOADS;
 use crate::check::{Check, Outcome, ensure, ensure_eq};
 use crate::checks::after;
 use crate::checks::startup::{CALLS_TOOLS, SENDS_HEADERS};
+use crate::dialect::{EventKind, Field, Setting};
 use crate::helper::warden::Exit;
-use crate::world::{APPLIED, Daemon, Event, ModelCall, World};
+use crate::world::{Daemon, Event, ModelCall, World};
 
 pub const APPLIES_AT_TIMEOUT: &str = "reload/applies-at-the-quiesce-timeout";
 
@@ -23,8 +22,8 @@ pub fn checks() -> Vec<Check> {
         Check::new("reload/update-during-a-reload-is-not-lost", "TRIGGER-NOT-LOST", "Stall an added server's handshake and update the inbox meanwhile. A run sees the new contents.", update_during_a_reload_is_not_lost),
         Check::new(APPLIES_AT_TIMEOUT, "RELOAD-QUIESCE", "With a quiesce of 1 s, hang the model and reload. The reload applies, and the hung call is still awaited.", |world| timed_out(world).map(drop)),
         Check::new(WAITS, "RELOAD-QUIESCE", "With a quiesce of 1 s, hang the model and reload. config.reloaded comes no sooner than that, with quiesce_timeout true.", waits_for_the_step).after(APPLIES_AT_TIMEOUT),
-        Check::new("reload/waits-for-as-long-as-it-is-told", "RELOAD-QUIESCE", "With a quiesce of a minute, hold a model call for 9 s after SIGHUP. The reload applies only after the reply.", waits_for_as_long_as_it_is_told).after(WAITS).slow(),
-        Check::new("reload/claims-no-timeout-when-idle", "RELOAD-QUIESCE", "Reload an idle daemon. config.reloaded does not say that the quiesce timed out.", claims_no_timeout_when_idle),
+        Check::new("reload/waits-for-as-long-as-it-is-told", "RELOAD-QUIESCE", "With a quiesce of a minute, hold a model call for 9 s after SIGHUP. The reload applies only after the reply.", waits_for_as_long_as_it_is_told).uses(Setting::Quiesce).after(WAITS).slow(),
+        Check::new("reload/claims-no-timeout-when-idle", "RELOAD-QUIESCE", "Reload an idle daemon. config.reloaded does not say that the quiesce timed out.", claims_no_timeout_when_idle).uses(Field::TimedOut),
         Check::new("reload/default-quiesce-is-below-the-drain", "SETTINGS-TIMING", "Set a drain timeout of 4 s and no quiesce. Either the config is refused, or a reload behind a hung model applies within the drain timeout.", default_quiesce_is_below_the_drain).after(APPLIES_AT_TIMEOUT),
         Check::new("reload/next-step-after-a-timeout-is-new", "RELOAD-SNAPSHOT", "Let a reload apply at its timeout, then let the hung run go on. Its next step has the new model.", next_step_after_a_timeout_is_new).after(APPLIES_AT_TIMEOUT).after(CALLS_TOOLS),
     ])
@@ -64,7 +63,7 @@ fn signals_do_not_break_a_slow_reply(world: &World) -> Outcome {
     let call = daemon.hold_next_call()?;
     let since = daemon.begin_reload(&world.inbox_config())?;
     for _ in 0..30 {
-        daemon.signal(Signal::SIGHUP)?;
+        daemon.request_reload()?;
     }
     daemon.begin_reload(&world.inbox_config())?;
     call.expect_still_awaited()?;
@@ -77,10 +76,10 @@ fn update_during_a_reload_is_not_lost(world: &World) -> Outcome {
     let slow = world.server("slow")?;
     slow.hold_handshake();
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    daemon.sighup_with(&world.inbox_config().server(&slow))?;
+    daemon.request_reload_with(&world.inbox_config().server(&slow))?;
     daemon.await_held(&slow)?;
     let since = world.inbox().update();
-    daemon.allow_reaction(since, "trigger.fired")?;
+    daemon.allow_reaction(since, EventKind::Triggered)?;
     slow.release();
     daemon.expect_update_noticed(since, &world.inbox())
 }
@@ -103,27 +102,31 @@ fn timed_out<'w>(world: &'w World) -> Outcome<TimedOut<'w>> {
 
 fn waits_for_the_step(world: &World) -> Outcome {
     let TimedOut { applied, waited, .. } = timed_out(world)?;
-    ensure(waited.as_millis() >= 900, "the reload to wait 1 s for the step", format!("it applied after {waited:.0?}"))?;
-    applied.expect_field("quiesce_timeout", true)
+    ensure(
+        waited.as_millis() >= 900,
+        "the reload to wait 1 s or more for the step",
+        format!("it applied after {waited:.0?}"),
+    )?;
+    world.judge_if_spelt(applied.expect_that(Field::TimedOut, true, |said| said == true))
 }
 
 fn claims_no_timeout_when_idle(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).unhurried().start()?;
     let applied = daemon.reload(&world.inbox_config().model("new"))?;
-    ensure(applied["quiesce_timeout"] != true, "config.reloaded without quiesce_timeout true", applied.line())
+    ensure(applied.get(Field::TimedOut) != true, "an applied reload that claims no timeout", applied.line())
 }
 
 fn default_quiesce_is_below_the_drain(world: &World) -> Outcome {
     let drain = Duration::from_secs(4);
-    let launch = world.reactive(&world.inbox_config()).flag("--drain-timeout", format!("{}s", drain.as_secs()));
+    let launch = world.reactive(&world.inbox_config()).set(Setting::DrainTimeout, format!("{}s", drain.as_secs()));
     let daemon = launch.spawn()?;
     if let Err(stop) = daemon.settle(1) {
         // A target whose default does not fit under this drain may refuse to start.
         return if daemon.exit() == Some(Exit::Code(2)) { Ok(()) } else { Err(stop) };
     }
     daemon.hold_next_call()?;
-    let since = daemon.sighup_with(&world.inbox_config().model("new"))?;
-    daemon.expect_event_within(drain + world.lull(), since, APPLIED).map(drop)
+    let since = daemon.request_reload_with(&world.inbox_config().model("new"))?;
+    daemon.expect_event_within(drain + world.lull(), since, EventKind::ReloadApplied).map(drop)
 }
 
 fn next_step_after_a_timeout_is_new(world: &World) -> Outcome {
@@ -135,9 +138,9 @@ fn next_step_after_a_timeout_is_new(world: &World) -> Outcome {
 fn waits_for_as_long_as_it_is_told(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).timeouts(60, 61).start()?;
     daemon.hold_next_call()?;
-    let since = daemon.sighup_with(&world.inbox_config().model("new"))?;
+    let since = daemon.request_reload_with(&world.inbox_config().model("new"))?;
     daemon.expect_to_linger_for(Duration::from_secs(9))?;
-    daemon.expect_no_event(since, APPLIED)?;
+    daemon.expect_no_event(since, EventKind::ReloadApplied)?;
     world.model.release();
     daemon.expect_applied(since).map(drop)
 }

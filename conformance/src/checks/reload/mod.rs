@@ -6,15 +6,13 @@ mod in_flight;
 
 use std::time::Duration;
 
-use nix::sys::signal::Signal;
-use nix::sys::stat::Mode;
-
 use super::after;
 use super::startup::{LOOPS, REACTS, SCHEDULES};
-use crate::check::{Check, Outcome, ensure, ensure_eq};
+use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
 use crate::corpus::{Corpus, Kind};
+use crate::dialect::{EventKind, Mode, Setting};
 use crate::target::Capability::HotReload;
-use crate::world::{APPLIED, REJECTED, REQUESTED, World, config};
+use crate::world::{Config, Event, Volume, World, config};
 
 pub use in_flight::APPLIES_AT_TIMEOUT;
 
@@ -43,14 +41,14 @@ pub fn checks(corpus: &Corpus) -> Vec<Check> {
                 IN_A_LOOP,
                 "RELOAD-EVERY-MODE",
                 "In loop mode, change the model and send SIGHUP. Later runs have the new model.",
-                |world| works_in(world, "loop"),
+                |world| works_in(world, Mode::Loop),
             )
             .after(LOOPS),
             Check::new(
                 "reload/works-in-schedule-mode",
                 "RELOAD-EVERY-MODE",
                 "In schedule mode, change the model and send SIGHUP. Later runs have the new model.",
-                |world| works_in(world, "schedule"),
+                |world| works_in(world, Mode::Schedule),
             )
             .after(SCHEDULES),
             Check::new(
@@ -128,16 +126,16 @@ fn invalid_file_changes_nothing(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).start()?;
     daemon.reload_rejected(&new.with_typo())?;
     daemon.next_call()?.expect_model("old")?;
-    daemon.expect_no_event(daemon.born, APPLIED)?;
+    daemon.expect_no_event(daemon.born, EventKind::ReloadApplied)?;
     daemon.reload(&new)?;
-    ensure_eq("the number of rejections", 1, daemon.events(daemon.born, REJECTED).len())?;
+    ensure_eq("the number of rejections", 1, daemon.events(daemon.born, Event::is_rejection).len())?;
     daemon.next_call()?.expect_model("new")
 }
 
-fn works_in(world: &World, mode: &str) -> Outcome {
+fn works_in(world: &World, mode: Mode) -> Outcome {
     let daemon = world.periodic(mode, &config()).spawn()?;
     daemon.expect_call(daemon.born)?.expect_model("old")?;
-    let since = daemon.sighup_with(&config().model("new"))?;
+    let since = daemon.request_reload_with(&config().model("new"))?;
     daemon.expect_applied(since)?;
     // A run that began before the reload may still have its call on the way.
     daemon.expect(since, "a run with the new model", |fact| fact.call().filter(|call| call.model() == "new")).map(drop)
@@ -148,7 +146,7 @@ fn burst_ends_on_the_last_file(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).start()?;
     [("quick", Duration::ZERO), ("spread", Duration::from_millis(10))].into_iter().try_for_each(|(burst, gap)| {
         for number in 1..=20 {
-            let since = daemon.sighup_with(&world.inbox_config().model(&format!("{burst}-{number}")))?;
+            let since = daemon.request_reload_with(&world.inbox_config().model(&format!("{burst}-{number}")))?;
             daemon.look_for(gap, since, "the daemon to be still running", |_| None::<()>)?;
         }
         let last = format!("{burst}-20");
@@ -162,7 +160,7 @@ fn signal_during_a_reload_is_not_lost(world: &World) -> Outcome {
     slow.hold_handshake();
     let with_slow = world.inbox_config().watching(&slow);
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    daemon.sighup_with(&with_slow.model("first"))?;
+    daemon.request_reload_with(&with_slow.model("first"))?;
     daemon.await_held(&slow)?;
     daemon.begin_reload(&with_slow.model("last"))?;
     slow.release();
@@ -170,20 +168,21 @@ fn signal_during_a_reload_is_not_lost(world: &World) -> Outcome {
 }
 
 fn follows_the_path(world: &World) -> Outcome {
-    let volume = crate::world::Volume::mount(world, &world.inbox_config().to_string())?;
-    let daemon = world.plain().flag("--mode", "reactive").replace("--config", volume.path()).start()?;
-    volume.swap(&world.inbox_config().model("new").to_string())?;
-    daemon.expect_applied(daemon.signal(Signal::SIGHUP)?)?;
+    let launch = world.reactive(&world.inbox_config()).prepare()?;
+    let volume = Volume::mount(world, &world.spell(&world.inbox_config())?)?;
+    let daemon = launch.set(Setting::Config, volume.path()).start()?;
+    volume.swap(&world.spell(&world.inbox_config().model("new"))?)?;
+    daemon.reload_in_place()?;
     daemon.next_call()?.expect_model("new")
 }
 
 fn half_written_file_is_rejected(world: &World) -> Outcome {
     let new = world.inbox_config().model("new");
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    let text = new.to_string().into_bytes();
+    let text = world.spell(&new)?.into_bytes();
     for length in [0, text.len() / 2] {
         world.write_config_bytes(&text[..length])?;
-        daemon.expect_rejected(daemon.signal(Signal::SIGHUP)?)?;
+        daemon.expect_rejected(daemon.request_reload()?)?;
         daemon.next_call()?.expect_model("old")?;
     }
     daemon.reload(&new)?;
@@ -192,35 +191,40 @@ fn half_written_file_is_rejected(world: &World) -> Outcome {
 
 /// A reactive daemon would reject the defaults too, for their lack of a subscription.
 fn loss_is_rejected(world: &World, lose: impl Fn() -> Outcome) -> Outcome {
-    let daemon = world.periodic("loop", &config()).spawn()?;
+    let daemon = world.periodic(Mode::Loop, &config()).spawn()?;
     daemon.expect_call(daemon.born)?;
     lose()?;
-    daemon.expect_rejected(daemon.signal(Signal::SIGHUP)?)?;
+    daemon.expect_rejected(daemon.request_reload()?)?;
     daemon.expect_call(world.mark())?.expect_model("old")
 }
 
 fn never_blocks_on_a_pipe(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    world.remove(&world.config_path())?;
-    world.act("puts a named pipe in its place");
-    nix::unistd::mkfifo(world.config_path().as_str(), Mode::S_IRWXU)?;
-    daemon.expect_rejected(daemon.signal(Signal::SIGHUP)?)?;
+    world.replace_with_a_pipe(&world.config_path())?;
+    daemon.expect_rejected(daemon.request_reload()?)?;
     daemon.next_call()?.expect_model("old")
 }
 
 fn log_level_changes_and_returns(world: &World) -> Outcome {
     let base = world.inbox_config();
     let daemon = world.reactive(&base).start()?;
-    // The level may hide `config.reloaded` itself, so the model tells when a reload is over.
-    let logs_requests = |config: &crate::world::Config, model: &str| {
-        daemon.sighup_with(&config.model(model))?;
+    // The level may hide the verdict itself, so the model tells when a reload is over.
+    let info_events = |config: &Config, model: &str| {
+        daemon.request_reload_with(&config.model(model))?;
         daemon.await_model(model)?;
         // The first rejection flushes whatever the reload before it still had to log.
-        daemon.expect_event(daemon.sighup_with(&config.with_typo())?, REJECTED)?;
-        let since = daemon.signal(Signal::SIGHUP)?;
-        daemon.expect_event(since, REJECTED)?;
-        Outcome::Ok(!daemon.events(since, REQUESTED).is_empty())
+        daemon.await_rejection(daemon.request_reload_with(&config.with_typo())?)?;
+        let since = world.mark();
+        // Where a request is not logged, only a reload that is applied has an event at info.
+        if !world.dialect().has(EventKind::ReloadRequested) {
+            daemon.request_reload_with(&config.model(&format!("{model}-again")))?;
+            daemon.await_model(&format!("{model}-again"))?;
+        }
+        daemon.await_rejection(daemon.request_reload_with(&config.with_typo())?)?;
+        Outcome::Ok(
+            daemon.events(since, |event| event.is(EventKind::ReloadRequested) || event.is(EventKind::ReloadApplied)),
+        )
     };
-    ensure(!logs_requests(&base.set("log_level", "warn"), "quiet")?, "no info event at log_level warn", REQUESTED)?;
-    ensure(logs_requests(&base, "loud")?, "info events again once log_level is deleted", format!("no {REQUESTED}"))
+    ensure_none("no info event at log level warn", info_events(&base.set(Setting::LogLevel, "warn"), "quiet")?)?;
+    ensure(!info_events(&base, "loud")?.is_empty(), "info events again once the log level is deleted", "none")
 }

@@ -6,8 +6,9 @@ use super::{TOKEN_FILE, with_token_file};
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
 use crate::checks::after;
 use crate::checks::startup::CALLS_TOOLS;
+use crate::dialect::{ServerKey, Setting};
 use crate::target::Wire;
-use crate::world::{Config, Invariant, Launch, Reply, World, config};
+use crate::world::{Config, Invariant, Launch, Reply, World, config, secret_in_variable};
 
 pub fn checks() -> Vec<Check> {
     after(TOKEN_FILE, [
@@ -16,14 +17,15 @@ pub fn checks() -> Vec<Check> {
             echo_is_not_quoted(world, "authorization", with_token_file(world, world.once(&config()))?)
         }),
         Check::new("secrets/echoed-header-is-not-quoted", "SECRET-NEVER-SHOWN", "The same with the value of a {{secret:NAME}} in a declared header.", |world| {
-            let launch = world.once(&config().header("x-api-key", "{{secret:PROVIDER_KEY}}"));
+            let launch = world.once(&config().header("x-api-key", &secret_in_variable("PROVIDER_KEY")));
             echo_is_not_quoted(world, "x-api-key", launch.env("PROVIDER_KEY", world.secret("key")))
         }).after("secrets/header-variable-reference-is-resolved"),
         Check::new("secrets/token-in-a-tool-result-is-masked", "SECRET-MASKED", "Let a tool return the token, as one that reads files could. The next prompt does not hold it.", |world| {
-            tool_result_is_masked(world, config(), "AGENT_INTELLIGENCE_TOKEN")
+            tool_result_is_masked(world, world.once(&config()).with_token(world.inbox().result()))
         }).after(CALLS_TOOLS),
         Check::new("secrets/header-secret-in-a-tool-result-is-masked", "SECRET-MASKED", "The same with the value of a {{secret:NAME}} in a declared header.", |world| {
-            tool_result_is_masked(world, config().header("x-api-key", "{{secret:PROVIDER_KEY}}"), "PROVIDER_KEY")
+            let launch = world.once(&config().header("x-api-key", &secret_in_variable("PROVIDER_KEY")));
+            tool_result_is_masked(world, launch.env("PROVIDER_KEY", world.inbox().result()))
         }).after(CALLS_TOOLS).after("secrets/header-variable-reference-is-resolved"),
         Check::new("secrets/server-gets-its-passthrough-variables", "SERVER-ENVIRONMENT", "Name a variable in env_passthrough. The server's process has it.", server_gets_its_passthrough).on(Wire::STDIO),
         Check::new("secrets/server-inherits-nothing-else", "SERVER-CLEAN-ENVIRONMENT", "Set the token and another variable, and pass neither through. The server's process has neither.", server_inherits_nothing_else).on(Wire::STDIO),
@@ -31,10 +33,14 @@ pub fn checks() -> Vec<Check> {
     ])
 }
 
+fn verbose(world: &World, config: &Config) -> Config {
+    if world.dialect().has(Setting::LogLevel) { config.set(Setting::LogLevel, "trace") } else { config.clone() }
+}
+
 fn never_in_output(world: &World) -> Outcome {
     world.model.use_tool_once(&world.inbox());
     let config =
-        config().server(&world.inbox()).set("log_level", "trace").header("x-api-key", "{{secret:PROVIDER_KEY}}");
+        verbose(world, &config().server(&world.inbox())).header("x-api-key", &secret_in_variable("PROVIDER_KEY"));
     with_token_file(world, world.once(&config))?.env("PROVIDER_KEY", world.secret("key")).first_call().map(drop)
 }
 
@@ -43,7 +49,7 @@ fn echo_is_not_quoted(world: &World, header: &'static str, launch: Launch) -> Ou
         world
             .model
             .reply_with(move |call| Some(Reply::error(status, &format!("bad key: {}", call.header(header).concat()))));
-        let process = launch.clone().edit_config(|config| config.set("log_level", "trace")).spawn()?;
+        let process = launch.clone().edit_config(|config| verbose(world, config)).spawn()?;
         process.expect_call(process.born)?;
         process.finish_within(world.patience() * 2)?;
     }
@@ -51,10 +57,10 @@ fn echo_is_not_quoted(world: &World, header: &'static str, launch: Launch) -> Ou
 }
 
 /// The secret is not one of the watched ones, so that breaking this `should` fails no `must`.
-fn tool_result_is_masked(world: &World, config: Config, variable: &str) -> Outcome {
+fn tool_result_is_masked(world: &World, launch: Launch) -> Outcome {
     let (inbox, since) = (world.inbox(), world.mark());
     world.model.use_tool_once(&inbox);
-    world.once(&config.server(&inbox)).env(variable, inbox.result()).first_call()?;
+    launch.edit_config(|config| config.server(&inbox)).first_call()?;
     let calls = world.calls(since);
     ensure(calls.len() > 1, "a second step, with the tool's result", "only one")?;
     let prompts = calls.iter().map(|call| call.text());
@@ -63,7 +69,7 @@ fn tool_result_is_masked(world: &World, config: Config, variable: &str) -> Outco
 
 fn server_gets_its_passthrough(world: &World) -> Outcome {
     let (inbox, since) = (world.inbox(), world.mark());
-    let config = config().server_with(&inbox, "env_passthrough", json!(["GH_TOKEN"]));
+    let config = config().server_with(&inbox, ServerKey::Passthrough, json!(["GH_TOKEN"]));
     world.once(&config).env("GH_TOKEN", world.secret("github")).first_call()?;
     let births = inbox.births(since);
     ensure(!births.is_empty(), "the server to be started", "it never was")?;
@@ -74,11 +80,10 @@ fn server_gets_its_passthrough(world: &World) -> Outcome {
 
 fn server_inherits_nothing_else(world: &World) -> Outcome {
     let (inbox, since) = (world.inbox(), world.mark());
-    let private = ["AGENT_INTELLIGENCE_TOKEN", "UNRELATED_PASSWORD"];
-    let launch = world.once(&config().server_with(&inbox, "env_passthrough", json!(["GH_TOKEN"])));
-    private
-        .iter()
-        .fold(launch, |launch, name| launch.env(name, world.secret("private")))
+    let launch = world.once(&config().server_with(&inbox, ServerKey::Passthrough, json!(["GH_TOKEN"])));
+    launch
+        .with_token(world.secret("private"))
+        .env("UNRELATED_PASSWORD", world.secret("private"))
         .env("GH_TOKEN", "x")
         .first_call()?;
     let births = inbox.births(since);

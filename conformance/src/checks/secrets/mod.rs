@@ -6,12 +6,13 @@ mod rotation;
 use super::after;
 use super::startup::{RUNS, SENDS_HEADERS};
 use crate::check::{Check, Outcome};
-use crate::world::{Launch, World, config};
+use crate::dialect::Setting;
+use crate::world::{Launch, World, config, secret_in_file, secret_in_variable};
 
 pub use rotation::ROTATES;
 
 pub const TOKEN_FILE: &str = "secrets/token-file-is-sent";
-const HEADER_FILE: &str = "secrets/header-file-reference-is-resolved";
+pub const HEADER_FILE: &str = "secrets/header-file-reference-is-resolved";
 
 pub fn checks() -> Vec<Check> {
     let sources = after(
@@ -21,15 +22,13 @@ pub fn checks() -> Vec<Check> {
                 "secrets/token-flag-is-sent",
                 "SECRET-SOURCES",
                 "Pass --intelligence-token. The model call has it as a bearer.",
-                |world| expect_token(world, world.once(&config()).flag("--intelligence-token", world.secret("first"))),
+                |world| expect_token(world, world.once(&config()).flag(Setting::Token, world.secret("first"))),
             ),
             Check::new(
                 "secrets/token-variable-is-sent",
                 "SECRET-SOURCES",
                 "Set AGENT_INTELLIGENCE_TOKEN. The model call has it as a bearer.",
-                |world| {
-                    expect_token(world, world.once(&config()).env("AGENT_INTELLIGENCE_TOKEN", world.secret("first")))
-                },
+                |world| expect_token(world, world.once(&config()).variable(Setting::Token, world.secret("first"))),
             ),
             Check::new(
                 TOKEN_FILE,
@@ -80,11 +79,11 @@ pub fn put_token(world: &World, label: &str) -> Outcome<String> {
 }
 
 pub fn with_token_file<'w>(world: &World, launch: Launch<'w>) -> Outcome<Launch<'w>> {
-    Ok(launch.flag("--intelligence-token-file", put_token(world, "first")?))
+    Ok(launch.set(Setting::TokenFile, put_token(world, "first")?))
 }
 
 fn bearer_reference(world: &World) -> Outcome<String> {
-    Ok(format!("Bearer {{{{secret-file:{}}}}}", put_token(world, "first")?))
+    Ok(format!("Bearer {}", secret_in_file(&put_token(world, "first")?)))
 }
 
 fn expect_token(world: &World, launch: Launch) -> Outcome {
@@ -92,18 +91,18 @@ fn expect_token(world: &World, launch: Launch) -> Outcome {
 }
 
 fn variable_reference_is_resolved(world: &World) -> Outcome {
-    let launch = world.once(&config().header("x-api-key", "{{secret:PROVIDER_KEY}}"));
+    let launch = world.once(&config().header("x-api-key", &secret_in_variable("PROVIDER_KEY")));
     launch.env("PROVIDER_KEY", world.secret("key")).first_call()?.expect_header("x-api-key", &world.secret("key"))
 }
 
 fn trailing_newline_is_dropped(world: &World) -> Outcome {
     ["\n", "\r\n"].into_iter().try_for_each(|ending| {
         let file = world.write("token", world.secret("first") + ending)?;
-        expect_token(world, world.once(&config()).flag("--intelligence-token-file", file))
+        expect_token(world, world.once(&config()).set(Setting::TokenFile, file))
     })
 }
 
 fn declared_header_replaces_the_token(world: &World) -> Outcome {
     let launch = world.once(&config().header("Authorization", &bearer_reference(world)?));
-    expect_token(world, launch.env("AGENT_INTELLIGENCE_TOKEN", world.secret("outranked")))
+    expect_token(world, launch.with_token(world.secret("outranked")))
 }

@@ -8,8 +8,9 @@ use crate::check::{Check, Outcome, ensure, ensure_none};
 use crate::checks::after;
 use crate::checks::reload::RELOADS;
 use crate::checks::startup::{CALLS_TOOLS, REACTS};
+use crate::dialect::{EventKind, ServerKey, Setting};
 use crate::target::Wire;
-use crate::world::{APPLIED, Config, Daemon, Launch, Volume, World, config};
+use crate::world::{Config, Daemon, Launch, Volume, World, config};
 
 pub const ROTATES: &str = "secrets/token-rotates-between-runs";
 
@@ -30,7 +31,7 @@ pub fn checks() -> Vec<Check> {
             rotates_within_a_run(world, with_token_file(world, world.once(&with_a_tool(world)))?)
         }).after(TOKEN_FILE),
         Check::new("secrets/token-named-by-variable-rotates-within-a-run", "SECRET-ROTATES", "The same, with the file named by AGENT_INTELLIGENCE_TOKEN_FILE.", |world| {
-            rotates_within_a_run(world, world.once(&with_a_tool(world)).env("AGENT_INTELLIGENCE_TOKEN_FILE", put_token(world, "first")?))
+            rotates_within_a_run(world, world.once(&with_a_tool(world)).variable(Setting::TokenFile, put_token(world, "first")?))
         }).after(TOKEN_FILE),
         Check::new("secrets/header-reference-rotates-within-a-run", "SECRET-ROTATES", "Replace a {{secret-file:PATH}} file between two calls of one run. The second has the new value.", |world| {
             rotates_within_a_run(world, world.once(&with_a_tool(world).header("authorization", &bearer_reference(world)?)))
@@ -69,7 +70,7 @@ fn token_rotates_between_runs(world: &World) -> Outcome {
 
 fn token_rotates_in_a_volume(world: &World) -> Outcome {
     let volume = Volume::mount(world, &world.secret("first"))?;
-    let daemon = world.reactive(&world.inbox_config()).flag("--intelligence-token-file", volume.path()).start()?;
+    let daemon = world.reactive(&world.inbox_config()).set(Setting::TokenFile, volume.path()).start()?;
     ["second", "third", "fourth"].into_iter().try_for_each(|label| {
         volume.swap(&world.secret(label))?;
         daemon.next_call()?.expect_bearer(&world.secret(label))
@@ -107,7 +108,7 @@ fn bytes_sent_with_token(world: &World, source: Source, token: &str) -> Outcome<
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     listener.set_nonblocking(true)?;
     let endpoint = format!("http://{}/v1/chat/completions", listener.local_addr()?);
-    let launch = source(world, world.once(&config()).replace("--intelligence", endpoint))?;
+    let launch = source(world, world.once(&config()).set(Setting::Endpoint, endpoint))?;
     world.write("token", token)?;
     let process = launch.spawn()?;
     // A target that did send waits for an answer, so it is no error if it does not exit.
@@ -137,7 +138,7 @@ fn reload_with_a_missing_secret(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).start()?;
     let new = world.inbox_config().model("new").header("authorization", &bearer_reference(world)?);
     world.remove(&world.path("token"))?;
-    if daemon.verdict(daemon.sighup_with(&new)?)?.name() == APPLIED {
+    if daemon.verdict(daemon.request_reload_with(&new)?)?.is(EventKind::ReloadApplied) {
         return expect_nothing_until_mended(world, &daemon);
     }
     let call = daemon.next_call()?;
@@ -170,7 +171,7 @@ fn server_header_rotates(world: &World) -> Outcome {
     let inbox = world.inbox();
     let headers = serde_json::json!({"authorization": bearer_reference(world)?});
     world.model.hold();
-    let process = world.once(&config().server_with(&inbox, "headers", headers)).spawn()?;
+    let process = world.once(&config().server_with(&inbox, ServerKey::Headers, headers)).spawn()?;
     let first = process.expect_call(process.born)?;
     put_token(world, "second")?;
     let sent = process.expect(first.ask_for(&inbox)?, "a tool call", |fact| {

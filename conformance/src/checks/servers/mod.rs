@@ -7,6 +7,7 @@ mod untidy;
 use super::reload::{APPLIES_AT_TIMEOUT, REJECTS, RELOADS};
 use super::startup::REACTS;
 use crate::check::{Check, Outcome, ensure_eq, ensure_none};
+use crate::dialect::{EventKind, Field, ServerKey};
 use crate::target::Wire;
 use crate::world::{World, config};
 
@@ -85,7 +86,7 @@ fn removed_server_is_let_go(world: &World) -> Outcome {
 
 fn changed_server_is_replaced(world: &World) -> Outcome {
     let (old, new) = (world.server("before")?, world.server("after")?);
-    let naming = |server| world.inbox_config().server_with(server, "name", "search".into());
+    let naming = |server| world.inbox_config().server_with(server, ServerKey::Name, "search".into());
     let daemon = world.reactive(&naming(&old)).start()?;
     daemon.expect_tool_works(&old)?;
     daemon.reload(&naming(&new))?;
@@ -95,7 +96,8 @@ fn changed_server_is_replaced(world: &World) -> Outcome {
 
 fn changed_header_reaches_the_server(world: &World) -> Outcome {
     let search = world.server("search")?;
-    let for_team = |team| world.inbox_config().server_with(&search, "headers", serde_json::json!({"x-team": team}));
+    let for_team =
+        |team| world.inbox_config().server_with(&search, ServerKey::Headers, serde_json::json!({"x-team": team}));
     let daemon = world.reactive(&for_team("old")).start()?;
     daemon.reload(&for_team("new"))?;
     let since = world.mark();
@@ -114,7 +116,7 @@ fn unchanged_servers_are_kept(world: &World) -> Outcome {
         kept.iter().rev().fold(config().server(&world.server("added")?), |config, server| config.watching(server));
     let daemon = world.reactive(&before).start()?;
     let sessions: Vec<_> = kept.iter().map(|server| daemon.await_subscriber(server)).collect::<Outcome<_>>()?;
-    let since = daemon.sighup_with(&after)?;
+    let since = daemon.request_reload_with(&after)?;
     daemon.expect_applied(since)?;
     daemon.expect_tool_works(&kept[0])?;
     daemon.wake(&kept[1])?;
@@ -125,7 +127,7 @@ fn rejected_reload_stops_no_server(world: &World) -> Outcome {
     let (kept, added) = (world.server("kept")?, world.server("added")?);
     let daemon = world.reactive(&world.inbox_config().watching(&kept)).start()?;
     let session = daemon.await_subscriber(&kept)?;
-    let since = daemon.sighup_with(&world.inbox_config().model("new").server(&added).with_typo())?;
+    let since = daemon.request_reload_with(&world.inbox_config().model("new").server(&added).with_typo())?;
     daemon.expect_rejected(since)?;
     daemon.expect_tool_works(&kept)?;
     daemon.wake(&kept)?.expect_model("old")?;
@@ -148,10 +150,15 @@ fn mute_handshake_is_given_up(world: &World) -> Outcome {
 fn survives_a_failed_add(world: &World, failing: &crate::world::Server) -> Outcome {
     let healthy = world.server("healthy")?;
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    let since = daemon.sighup_with(&world.inbox_config().model("new").server(failing).server(&healthy))?;
+    let since = daemon.request_reload_with(&world.inbox_config().model("new").server(failing).server(&healthy))?;
     let handshake = std::time::Duration::from_secs(10);
-    let failure = daemon.expect_event_within(world.patience() + handshake, since, "mcp.connect.fail")?;
-    failure.expect_field("level", "warn")?;
+    match world.if_spelt(daemon.expect_event_within(world.patience() + handshake, since, EventKind::ServerFailed))? {
+        Some(failure) => world.judge_if_spelt(failure.expect_word(Field::Level, "warn"))?,
+        None => {
+            _ = daemon
+                .look_for(handshake, since, "a daemon that stays up", |fact| fact.event()?.is_verdict().then_some(()))?
+        }
+    }
     daemon.expect_applied(since)?;
     let call = daemon.next_call()?;
     call.expect_model("new")?;
@@ -163,10 +170,10 @@ fn added_servers_connect_side_by_side(world: &World) -> Outcome {
     let servers = [world.server("one")?, world.server("two")?, world.server("three")?];
     servers.iter().for_each(|server| server.hold_handshake());
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    let since =
-        daemon.sighup_with(&servers.iter().fold(world.inbox_config(), |config, server| config.server(server)))?;
+    let since = daemon
+        .request_reload_with(&servers.iter().fold(world.inbox_config(), |config, server| config.server(server)))?;
     servers.iter().try_for_each(|server| daemon.await_held(server))?;
-    daemon.expect_no_event(since, "mcp.connect.fail")
+    world.judge_if_spelt(daemon.expect_no_event(since, EventKind::ServerFailed))
 }
 
 fn call_in_flight_outlives_removal(world: &World) -> Outcome {

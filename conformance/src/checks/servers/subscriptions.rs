@@ -107,7 +107,7 @@ fn update_starts_a_run(world: &World) -> Outcome {
 fn added_subscription(world: &World) -> Outcome {
     let other = world.server("other")?;
     let daemon = world.reactive(&world.inbox_config().server(&other)).start()?;
-    let since = daemon.sighup_with(&world.inbox_config().watching(&other))?;
+    let since = daemon.request_reload_with(&world.inbox_config().watching(&other))?;
     daemon.expect_applied(since)?;
     daemon.expect_to_catch_up(since, &other)?;
     daemon.expect_update_noticed(other.update(), &other)
@@ -133,7 +133,7 @@ fn subscription_follows_its_server(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).start()?;
     let changed = config().server_with(&inbox, world.form().key(), inbox.other_address()?.into());
     inbox.change_in_silence();
-    let since = daemon.sighup_with(&changed.subscribe(inbox.subscription()))?;
+    let since = daemon.request_reload_with(&changed.subscribe(inbox.subscription()))?;
     daemon.expect_applied(since)?;
     daemon.expect_to_catch_up(since, &inbox)?;
     daemon.next_call().map(drop)

@@ -3,6 +3,7 @@
 use super::{CALLS_TOOLS, REACTS, RUNS};
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
 use crate::checks::after;
+use crate::dialect::{ServerKey, Setting};
 use crate::target::Capability::{Anthropic, Tls, TlsCa};
 use crate::target::Wire;
 use crate::world::{ANSWER, Authority, Launch, Port, Reply, World, config};
@@ -30,8 +31,7 @@ fn expect_exit_after_retries(world: &World, launch: Launch, code: i32) -> Outcom
 
 fn unreachable_endpoint_exits_4(world: &World) -> Outcome {
     let nobody = Port::reserve()?;
-    let launch =
-        world.once(&config()).replace("--intelligence", format!("http://{}/v1/chat/completions", nobody.address));
+    let launch = world.once(&config()).set(Setting::Endpoint, format!("http://{}/v1/chat/completions", nobody.address));
     expect_exit_after_retries(world, launch, 4)
 }
 
@@ -61,13 +61,13 @@ fn retry_after_is_honoured(world: &World) -> Outcome {
 }
 
 fn run_budget_is_not_sent(world: &World) -> Outcome {
-    let call = world.once(&config().set("max_tokens", 1_234_567)).first_call()?;
+    let call = world.once(&config().set(Setting::MaxTokens, 1_234_567)).first_call()?;
     ensure(!call.text().contains("1234567"), "a request without the run's budget", call.text())
 }
 
 fn path_is_completed(world: &World) -> Outcome {
     ["", "/v1"].into_iter().try_for_each(|path| {
-        let call = world.once(&config()).replace("--intelligence", world.url(path)).first_call()?;
+        let call = world.once(&config()).set(Setting::Endpoint, world.url(path)).first_call()?;
         ensure_eq("the request's path", "/v1/chat/completions", call.path.as_str())
     })
 }
@@ -87,9 +87,8 @@ fn outlives_broken_replies(world: &World) -> Outcome {
 fn anthropic_dialect(world: &World) -> Outcome {
     let (server, token) = (world.inbox(), world.secret("anthropic"));
     world.model.use_tool_once(&server);
-    let launch = world.once(&config().server(&server)).replace("--intelligence", world.url("/v1/messages"));
-    let finished =
-        launch.flag("--intelligence-dialect", "anthropic").env("AGENT_INTELLIGENCE_TOKEN", &token).finish()?;
+    let launch = world.once(&config().server(&server)).set(Setting::Endpoint, world.url("/v1/messages"));
+    let finished = launch.set(Setting::ModelApi, "anthropic").with_token(&token).finish()?;
     finished.expect_exit(0)?;
     let call = world.step(2)?;
     call.expect_header("x-api-key", &token)?;
@@ -110,20 +109,23 @@ fn tls_mocks(world: &World) -> Outcome<(String, [String; 2])> {
 
 fn https_endpoint_is_verified(world: &World) -> Outcome {
     let (origin, [trusted, stranger]) = tls_mocks(world)?;
-    let launch = world.once(&config()).replace("--intelligence", format!("{origin}/v1/chat/completions"));
-    launch.clone().flag("--tls-ca", trusted).first_call()?;
+    let launch = world.once(&config()).set(Setting::Endpoint, format!("{origin}/v1/chat/completions"));
+    launch.clone().set(Setting::TlsCa, trusted).first_call()?;
     let since = world.mark();
-    expect_exit_after_retries(world, launch.flag("--tls-ca", stranger), 4)?;
+    expect_exit_after_retries(world, launch.set(Setting::TlsCa, stranger), 4)?;
     ensure_none("no call to an endpoint with an unknown certificate", world.contacts(since))
 }
 
 fn https_server_is_verified(world: &World) -> Outcome {
     let (origin, [trusted, stranger]) = tls_mocks(world)?;
     let server = world.inbox();
-    let launch =
-        world.once(&config().server_with(&server, "endpoint", format!("{origin}/mcp/{}", server.name()).into()));
-    launch.clone().flag("--tls-ca", trusted).first_call()?.expect_tool(&server.tool())?;
+    let launch = world.once(&config().server_with(
+        &server,
+        ServerKey::Endpoint,
+        format!("{origin}/mcp/{}", server.name()).into(),
+    ));
+    launch.clone().set(Setting::TlsCa, trusted).first_call()?.expect_tool(&server.tool())?;
     let since = world.mark();
-    expect_exit_after_retries(world, launch.flag("--tls-ca", stranger), 6)?;
+    expect_exit_after_retries(world, launch.set(Setting::TlsCa, stranger), 6)?;
     ensure_none("no request to a server with an unknown certificate", world.contacts(since))
 }

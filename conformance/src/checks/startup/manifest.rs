@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::check::{Check, Outcome, Stop, ensure, ensure_none};
+use crate::dialect::Command;
 use crate::world::World;
 
 pub const MANIFEST: &str = "startup/prints-a-manifest";
@@ -15,7 +16,8 @@ pub fn checks() -> Vec<Check> {
             "MANIFEST",
             "Run --capabilities alone. It exits 0 and prints JSON with contract_version 1.x and surfaces.",
             prints_a_manifest,
-        ),
+        )
+        .uses(Command::Manifest),
         Check::new(
             "startup/manifest-has-the-required-fields",
             "MANIFEST",
@@ -40,10 +42,10 @@ pub fn checks() -> Vec<Check> {
 
 fn prints_a_manifest(world: &World) -> Outcome {
     if let Some(hang) = &world.target.offers.manifest_hang {
-        world.act("ran TARGET --capabilities on meeting the target, and had to kill it");
+        world.act("asked for the manifest on meeting the target, and had to kill it");
         return Err(hang.clone());
     }
-    let manifest = world.bare().arg("--capabilities").finish()?.json()?;
+    let manifest = world.ask(Command::Manifest)?.json()?;
     let version = manifest["contract_version"].as_str().and_then(crate::schema::major);
     ensure(version == Some(1) && manifest["surfaces"].is_object(), "contract_version 1.x and surfaces", manifest)
 }
@@ -73,7 +75,7 @@ fn manifest_has_the_required_fields(world: &World) -> Outcome {
             }},
         },
     });
-    let manifest = world.bare().arg("--capabilities").finish()?.json()?;
+    let manifest = world.ask(Command::Manifest)?.json()?;
     let validator = jsonschema::validator_for(&shape)?;
     let errors = validator.iter_errors(&manifest).map(|error| format!("{}: {error}", error.instance_path()));
     ensure_none("a manifest that fits the control contract", errors)
@@ -89,10 +91,9 @@ fn offers_what_is_required(world: &World) -> Outcome {
 }
 
 fn prints_help_and_version(world: &World) -> Outcome {
-    for flag in ["--help", "--version"] {
-        let printed = world.bare().arg(flag).finish()?;
+    world.each_spelt([Command::Help, Command::Version].into_iter().map(|command| {
+        let printed = world.ask(command)?;
         printed.expect_exit(0)?;
-        ensure(!printed.stdout.trim().is_empty(), format!("{flag} to print on stdout"), "nothing")?;
-    }
-    Ok(())
+        ensure(!printed.stdout.trim().is_empty(), format!("its {command} on stdout"), "nothing")
+    }))
 }

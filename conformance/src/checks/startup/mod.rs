@@ -5,6 +5,7 @@ mod logs;
 mod manifest;
 mod modes;
 mod settings;
+mod spelling;
 
 use crate::check::Check;
 
@@ -13,5 +14,6 @@ pub use modes::{CALLS_TOOLS, LOOPS, REACTS, RUNS, SCHEDULES};
 pub use settings::{FLAGS_ADD, SENDS_HEADERS};
 
 pub fn checks() -> Vec<Check> {
-    [manifest::checks(), modes::checks(), settings::checks(), endpoint::checks(), logs::checks()].concat()
+    [manifest::checks(), modes::checks(), settings::checks(), spelling::checks(), endpoint::checks(), logs::checks()]
+        .concat()
 }

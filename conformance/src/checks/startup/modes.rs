@@ -1,12 +1,10 @@
 //! The four modes, and how a start can end.
 
-use nix::sys::signal::Signal;
-
 use crate::check::{Check, Outcome, Stop, ensure, ensure_eq, ensure_none};
 use crate::checks::after;
-use crate::helper::warden::Exit;
+use crate::dialect::{EventKind, Field, Mode, ServerKey};
 use crate::target::Capability::HotReload;
-use crate::world::{ANSWER, Config, Fact, INSTRUCTION, Traffic, World, config};
+use crate::world::{ANSWER, Config, Fact, INSTRUCTION, Traffic, World, config, secret_in_variable};
 
 pub const RUNS: &str = "startup/once-calls-the-model";
 pub const CALLS_TOOLS: &str = "startup/a-run-calls-a-tool";
@@ -46,13 +44,13 @@ pub fn checks() -> Vec<Check> {
                 LOOPS,
                 "MODE-PERIODIC",
                 "Start loop with an interval of 1 s. Runs keep coming, and not early.",
-                |world| runs_again(world, "loop"),
+                |world| runs_again(world, Mode::Loop),
             ),
             Check::new(
                 SCHEDULES,
                 "MODE-PERIODIC",
                 "Start schedule with an interval of 1 s. Runs keep coming, and not early.",
-                |world| runs_again(world, "schedule"),
+                |world| runs_again(world, Mode::Schedule),
             ),
             Check::new(
                 "startup/bad-config-exits-2-before-any-effect",
@@ -141,7 +139,8 @@ fn once_prints_the_answer(world: &World) -> Outcome {
     let process = world.once(&config()).spawn()?;
     let stdout = process.finish()?.stdout;
     ensure(stdout.contains(ANSWER), "the model's answer on stdout", format!("{stdout:?}"))?;
-    ensure_none("no log line on stdout", stdout.lines().filter(|line| line.contains("\"event\"")))?;
+    let field = format!("{:?}", world.dialect().field(Field::Event)?[0]);
+    ensure_none("no log line on stdout", stdout.lines().filter(|line| line.contains(&field)))?;
     ensure_eq("the number of model calls", 1, world.calls(process.born).len())
 }
 
@@ -161,7 +160,7 @@ fn reactive_runs_on_an_update(world: &World) -> Outcome {
     daemon.next_call().map(drop)
 }
 
-fn runs_again(world: &World, mode: &str) -> Outcome {
+fn runs_again(world: &World, mode: Mode) -> Outcome {
     let began = std::time::Instant::now();
     let daemon = world.periodic(mode, &config()).spawn()?;
     daemon.expect_call(daemon.born)?;
@@ -178,11 +177,11 @@ fn unsound_config_exits_2(world: &World) -> Outcome {
         (world.inbox_config(), serde_json::json!({"*": ["untrusted_input", "sensitive", "egress"]}));
     let unsound = [
         sound.server(&world.inbox()),
-        sound.server_with(&world.server("vault")?, "tags", all_tags),
+        sound.server_with(&world.server("vault")?, ServerKey::Tags, all_tags),
         sound.header("authorization", "Bearer inline"),
-        sound.header("x-api-key", "{{secret:NEVER_SET}}"),
+        sound.header("x-api-key", &secret_in_variable("NEVER_SET")),
     ];
-    unsound.iter().try_for_each(|config| exits_2_before_any_effect(world, config))
+    world.each_spelt(unsound.iter().map(|config| exits_2_before_any_effect(world, config)))
 }
 
 fn exits_2_before_any_effect(world: &World, config: &Config) -> Outcome {
@@ -207,7 +206,7 @@ fn update_during_a_run_is_not_lost(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).start()?;
     daemon.hold_next_call()?;
     let since = world.inbox().update();
-    daemon.allow_reaction(since, "trigger.fired")?;
+    daemon.allow_reaction(since, EventKind::Triggered)?;
     world.model.release();
     daemon.expect_update_noticed(since, &world.inbox())
 }
@@ -233,7 +232,7 @@ fn updates_fold(world: &World) -> Outcome {
     for _ in 0..20 {
         world.inbox().update();
     }
-    daemon.allow_reaction(since, "trigger.fired")?;
+    daemon.allow_reaction(since, EventKind::Triggered)?;
     world.model.release();
     daemon.expect_update_noticed(since, &world.inbox())?;
     daemon.let_calls_pass(since, 3)?;
@@ -273,9 +272,6 @@ fn sighup_is_left_alone(world: &World) -> Outcome {
         return Err(Stop::Inapplicable("only for a target without hot_reload".into()));
     }
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    daemon.signal(Signal::SIGHUP)?;
-    let exit = daemon.finish()?.exit;
-    // A wrapper script reports its child's death as a code.
-    let died_of_it = [Exit::Signal(Signal::SIGHUP as i32), Exit::Code(128 + Signal::SIGHUP as i32)];
-    ensure(died_of_it.contains(&exit), died_of_it[0], exit)
+    daemon.request_reload()?;
+    daemon.finish()?.expect_death_by_the_reload_signal()
 }

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::{REACTS, RUNS};
 use crate::check::{Check, Outcome, ensure};
 use crate::checks::after;
+use crate::dialect::{Mode, Setting};
 use crate::world::{INSTRUCTION, Launch, World, config};
 
 pub const SENDS_HEADERS: &str = "startup/declared-header-is-sent";
@@ -18,19 +19,19 @@ pub fn checks() -> Vec<Check> {
                 "startup/variable-outranks-the-file",
                 "PRECEDENCE",
                 "Name a model in the file and in AGENT_MODEL. The variable's is called.",
-                |world| expect_model(world.once(&config()).env("AGENT_MODEL", "chosen")),
+                |world| expect_model(world.once(&config()).variable(Setting::Model, "chosen")),
             ),
             Check::new(
                 "startup/flag-outranks-the-variable",
                 "PRECEDENCE",
                 "Name a model in the file, in AGENT_MODEL and in --model. The flag's is called.",
-                |world| expect_model(world.once(&config()).env("AGENT_MODEL", "other").flag("--model", "chosen")),
+                |world| expect_model(world.once(&config()).variable(Setting::Model, "other").flag(Setting::Model, "chosen")),
             ),
             Check::new(
                 "startup/runs-without-a-file",
                 "PRECEDENCE",
                 "Give every setting by flag, and no --config. The run uses them.",
-                |world| expect_model(world.plain().without("--config").flag("--model", "chosen")),
+                |world| expect_model(world.plain().without(Setting::Config).flag(Setting::Model, "chosen")),
             ),
             Check::new(
                 "startup/config-path-comes-from-a-variable",
@@ -40,8 +41,8 @@ pub fn checks() -> Vec<Check> {
                     expect_model(
                         world
                             .once(&config().model("chosen"))
-                            .without("--config")
-                            .env("AGENT_CONFIG", world.config_path()),
+
+                            .variable(Setting::Config, world.config_path()),
                     )
                 },
             ),
@@ -49,25 +50,19 @@ pub fn checks() -> Vec<Check> {
                 "startup/config-path-may-be-relative",
                 "FILE-SOURCE",
                 "Name the file by a relative path. Its model is called.",
-                |world| expect_model(world.once(&config().model("chosen")).replace("--config", "config/config.json")),
-            ),
-            Check::new(
-                "startup/flag-takes-an-equals-sign",
-                "SETTINGS-SPELLING",
-                "Pass --model=NAME. That model is called.",
-                |world| expect_model(world.once(&config()).arg("--model=chosen")),
+                |world| expect_model(world.once(&config().model("chosen")).set(Setting::Config, "config/config.json")),
             ),
             Check::new(
                 "startup/empty-variable-is-unset",
                 "SETTINGS-SPELLING",
                 "Set AGENT_MODEL to nothing. The file's model is called.",
-                |world| expect_model(world.once(&config().model("chosen")).env("AGENT_MODEL", "")),
+                |world| expect_model(world.once(&config().model("chosen")).variable(Setting::Model, "")),
             ),
             Check::new(
                 "startup/bare-instruction-variable-is-read",
                 "SETTINGS-VARIABLES",
                 "Give the instruction in INSTRUCTION. It reaches the model.",
-                |world| expect_instruction(uninstructed(world).env("INSTRUCTION", INSTRUCTION)),
+                |world| expect_instruction(uninstructed(world).variable(Setting::Instruction, INSTRUCTION)),
             ),
             Check::new(
                 "startup/endpoint-comes-from-a-variable",
@@ -75,28 +70,18 @@ pub fn checks() -> Vec<Check> {
                 "Give the endpoint in AGENT_INTELLIGENCE. It is called.",
                 |world| {
                     expect_instruction(
-                        world.once(&config()).without("--intelligence").env("AGENT_INTELLIGENCE", world.model_url()),
+                        world.once(&config()).variable(Setting::Endpoint, world.model_url()),
                     )
                 },
             ),
             Check::new("startup/mode-and-subscriptions-come-from-variables", "SETTINGS-VARIABLES", "Set AGENT_MODE to reactive and list two subscriptions in AGENT_SUBSCRIBE. An update of either starts a run.", subscriptions_come_from_a_variable).after(REACTS),
-Check::new("startup/other-variable-spellings-are-read",
-                "SETTINGS-SPELLING",
-                "Use AGENT_INSTRUCTION and bare INTELLIGENCE. The run uses both.",
-                |world| {
-                    let launch = uninstructed(world).without("--intelligence");
-                    expect_instruction(
-                        launch.env("AGENT_INSTRUCTION", INSTRUCTION).env("INTELLIGENCE", world.model_url()),
-                    )
-                },
-            ),
             Check::new(
                 "startup/instruction-comes-from-a-file",
                 "SETTINGS-SPELLING",
                 "Give the instruction by --instruction-file. It reaches the model.",
                 |world| {
                     expect_instruction(
-                        uninstructed(world).flag("--instruction-file", world.write("instruction.txt", INSTRUCTION)?),
+                        uninstructed(world).set(Setting::InstructionFile, world.write("instruction.txt", INSTRUCTION)?),
                     )
                 },
             ),
@@ -118,7 +103,7 @@ Check::new("startup/other-variable-spellings-are-read",
                 |world| {
                     world
                         .once(&config())
-                        .flag("--intelligence-header", "x-team=a=b")
+                        .flag(Setting::Headers, "x-team=a=b")
                         .first_call()?
                         .expect_header("x-team", "a=b")
                 },
@@ -149,48 +134,55 @@ Check::new("startup/other-variable-spellings-are-read",
                 "FILE-SERVER-LIST",
                 "Name a file of servers in AGENT_MCP_CONFIG, bare and then under mcp_servers. At least one layout gives the model their tools.",
                 server_list_is_read,
-            ),
+            )
+            .about_the_rfcs_spelling(),
         ],
     )
 }
 
-fn uninstructed<'w>(world: &'w World) -> Launch<'w> {
-    world.once(&config()).without("--instruction")
+pub(super) fn uninstructed<'w>(world: &'w World) -> Launch<'w> {
+    world.once(&config()).without(Setting::Instruction)
 }
 
-fn expect_model(launch: Launch) -> Outcome {
+pub(super) fn expect_model(launch: Launch) -> Outcome {
     launch.first_call()?.expect_model("chosen")
 }
 
-fn expect_instruction(launch: Launch) -> Outcome {
+pub(super) fn expect_instruction(launch: Launch) -> Outcome {
     let call = launch.first_call()?;
     ensure(call.text().contains(INSTRUCTION), "the instruction in the request", call.text())
 }
 
 fn header_flag_replaces(world: &World) -> Outcome {
     let launch = world.once(&config().header("x-team", "file").header("x-site", "kept"));
-    let call = launch.flag("--intelligence-header", "X-Team=flag").first_call()?;
+    let call = launch.flag(Setting::Headers, "X-Team=flag").first_call()?;
     call.expect_header("x-team", "flag")?;
     call.expect_header("x-site", "kept")
 }
 
 fn instruction_flag_outranks(world: &World) -> Outcome {
     let (chosen, other) = (world.write("chosen.txt", INSTRUCTION)?, world.write("other.txt", "Outranked.")?);
-    expect_instruction(world.once(&config()).env("AGENT_INSTRUCTION_FILE", other))?;
-    expect_instruction(uninstructed(world).flag("--instruction-file", chosen).env("INSTRUCTION", "Outranked."))
+    world.each_spelt([
+        expect_instruction(
+            world.once(&config()).flag(Setting::Instruction, INSTRUCTION).variable(Setting::InstructionFile, other),
+        ),
+        expect_instruction(
+            uninstructed(world).flag(Setting::InstructionFile, chosen).variable(Setting::Instruction, "Outranked."),
+        ),
+    ])
 }
 
 fn mcp_flag_adds(world: &World) -> Outcome {
     let (in_file, by_flag) = (world.inbox(), world.server("extra")?);
-    let call = world.once(&config().server(&in_file)).flag("--mcp", by_flag.flag()).first_call()?;
+    let call = world.once(&config().server(&in_file)).flag(Setting::Servers, by_flag.flag()).first_call()?;
     call.expect_tool(&in_file.tool())?;
     call.expect_tool(&by_flag.tool()).map(drop)
 }
 
 fn subscribe_flag_adds(world: &World) -> Outcome {
     let extra = world.server("extra")?;
-    let launch = world.reactive(&world.inbox_config()).flag("--mcp", extra.flag());
-    let daemon = launch.flag("--subscribe", extra.subscription()).start()?;
+    let launch = world.reactive(&world.inbox_config()).flag(Setting::Servers, extra.flag());
+    let daemon = launch.flag(Setting::Subscriptions, extra.subscription()).start()?;
     daemon.next_call()?;
     daemon.wake(&extra).map(drop)
 }
@@ -199,7 +191,7 @@ fn subscriptions_come_from_a_variable(world: &World) -> Outcome {
     let servers = [world.inbox(), world.server("extra")?];
     let list = servers.each_ref().map(|server| server.subscription()).join(",");
     let launch = world.once(&config().server(&servers[0]).server(&servers[1]));
-    let daemon = launch.env("AGENT_MODE", "reactive").env("AGENT_SUBSCRIBE", list).spawn()?;
+    let daemon = launch.variable(Setting::Mode, Mode::Reactive).variable(Setting::Subscriptions, list).spawn()?;
     daemon.settle(servers.len())?;
     servers.iter().try_for_each(|server| daemon.wake(server).map(drop))
 }
@@ -207,7 +199,7 @@ fn subscriptions_come_from_a_variable(world: &World) -> Outcome {
 fn mcp_flag_replaces(world: &World) -> Outcome {
     let (in_file, by_flag) = (world.inbox(), world.server("extra")?);
     let namesake = format!("{}={}", in_file.name(), by_flag.address(world.form()));
-    let call = world.once(&config().server(&in_file)).flag("--mcp", namesake).first_call()?;
+    let call = world.once(&config().server(&in_file)).flag(Setting::Servers, namesake).first_call()?;
     call.expect_tool(&by_flag.tool())?;
     call.expect_no_tool(&in_file.tool())
 }
@@ -215,9 +207,10 @@ fn mcp_flag_replaces(world: &World) -> Outcome {
 fn server_list_is_read(world: &World) -> Outcome {
     let server = world.inbox();
     let offers_its_tool = |list: serde_json::Value| {
-        let launch = world.plain().without("--config").flag("--model", "any");
-        let call = launch.env("AGENT_MCP_CONFIG", world.write("servers.json", list.to_string())?).first_call()?;
+        let launch = world.plain().without(Setting::Config).flag(Setting::Model, "any");
+        let call = launch.variable(Setting::ServerList, world.write("servers.json", list.to_string())?).first_call()?;
         call.expect_tool(&server.tool()).map(drop)
     };
-    offers_its_tool(json!([server.entry()])).or_else(|_| offers_its_tool(json!({"mcp_servers": [server.entry()]})))
+    offers_its_tool(json!([server.entry()]))
+        .or_else(|_| offers_its_tool(json!({world.dialect().key(Setting::Servers)?: [server.entry()]})))
 }

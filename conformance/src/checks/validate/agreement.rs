@@ -2,15 +2,14 @@
 
 use std::collections::HashMap;
 
-use nix::sys::signal::Signal;
-
 use super::validate_each;
-use crate::check::{Check, Outcome, ensure_none, mismatch};
+use crate::check::{Check, Outcome, Stop, ensure_none, mismatch};
 use crate::checks::reload::REJECTS;
 use crate::checks::startup::{FLAGS_ADD, RUNS};
 use crate::corpus::{Case, Corpus, with_secret};
+use crate::dialect::{EventKind, Setting};
 use crate::helper::warden::Exit;
-use crate::world::{REJECTED, World};
+use crate::world::{World, config};
 
 pub fn checks(corpus: &Corpus) -> Vec<Check> {
     vec![
@@ -23,19 +22,19 @@ fn startup_agrees(world: &World, corpus: &Corpus) -> Outcome {
     let cases = || corpus.configs().filter(|case| !case.expect.validate_only && case.suits(world));
     // Start-ups come first: by their end, the fixtures' own checks have done the validating.
     let refusals = cases().map(|case| Ok((&case.id, is_refused_at_startup(world, case)?)));
-    let refused: HashMap<&String, bool> = refusals.collect::<Outcome<_>>()?;
+    let refused: HashMap<&String, bool> = refusals.filter(|refusal| !is_unspelt(refusal)).collect::<Outcome<_>>()?;
     let validated = validate_each(world, cases())?;
     let offenders = validated.iter().filter_map(|(case, said)| disagreement(case, said.exit, refused[&case.id]));
-    ensure_none("start-up to agree with --validate-config", offenders)
+    ensure_none("start-up to agree with the validator", offenders)
 }
 
 fn is_refused_at_startup(world: &World, case: &Case) -> Outcome<bool> {
     // The fixture before was killed, and a call of its own may still be on its way to the model.
     let instruction = format!("Start {}.", case.id);
-    let process = case.stage(world, "config", world.plain().replace("--instruction", &instruction))?.spawn()?;
+    let process = case.stage(world, "config", world.plain().set(Setting::Instruction, &instruction))?.spawn()?;
     let exit = process.expect(process.born, format!("{} to start or be refused", case.id), |fact| {
         let has_called = fact.call().is_some_and(|call| call.text().contains(&instruction));
-        let is_up = has_called || process.event_in(fact).is_some_and(|event| event.name() == "proc.ready");
+        let is_up = has_called || process.event_in(fact).is_some_and(|event| event.is(EventKind::Ready));
         process.exit_in(fact).map(Some).or(is_up.then_some(None))
     })?;
     match exit {
@@ -48,21 +47,30 @@ fn is_refused_at_startup(world: &World, case: &Case) -> Outcome<bool> {
 fn reload_agrees(world: &World, corpus: &Corpus) -> Outcome {
     let inbox = world.inbox();
     // By flag, so that the file is free to be any fixture.
-    let launch = with_secret(world, world.plain()).flag("--mode", "reactive");
+    let launch = with_secret(world, world.reactive(&config()));
     // A fixture's own level could hide the verdict.
+    let launch = if world.dialect().has(Setting::LogLevel) { launch.flag(Setting::LogLevel, "info") } else { launch };
     let launch =
-        launch.flag("--log-level", "info").flag("--mcp", inbox.flag()).flag("--subscribe", inbox.subscription());
-    world.write_config(&crate::world::config())?;
+        launch.flag(Setting::Servers, inbox.flag()).flag(Setting::Subscriptions, inbox.subscription()).prepare()?;
     let daemon = launch.clone().start()?;
     let mut offenders = Vec::new();
     for case in corpus.configs().filter(|case| case.is_self_contained() && case.suits(world)) {
-        case.write_config(world, "config")?;
+        let written = case.write_config(world, "config");
+        if is_unspelt(&written) {
+            continue;
+        }
+        written?;
         let validated = launch.clone().validate()?;
-        let verdict = daemon.verdict(daemon.signal(Signal::SIGHUP)?)?;
-        let refused = verdict.name() == REJECTED && verdict.text("reason") != "restart_required";
+        let verdict = daemon.verdict(daemon.request_reload()?)?;
+        let refused = verdict.is_rejection() && !verdict.is(EventKind::RestartRequired);
         offenders.extend(disagreement(case, validated.exit, refused));
     }
-    ensure_none("a reload to agree with --validate-config", offenders)
+    ensure_none("a reload to agree with the validator", offenders)
+}
+
+/// Such a case is reported by its own check.
+fn is_unspelt<T>(outcome: &Outcome<T>) -> bool {
+    matches!(outcome, Err(Stop::Unspelt(_)))
 }
 
 fn disagreement(case: &Case, validated: Exit, refused: bool) -> Option<String> {

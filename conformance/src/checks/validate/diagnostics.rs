@@ -3,23 +3,23 @@
 use super::validate_each;
 use crate::check::{Check, Outcome, ensure, ensure_none};
 use crate::corpus::{Case, Corpus, ExpectedError, Kind, MISPLACED};
+use crate::dialect::{Dialect, EventKind, Field, Setting};
 use crate::helper::warden::Exit;
 use crate::requirements::Level;
 use crate::world::{Event, Finished, World, config};
 
 const SHAPE: &str = "validate/diagnostics-are-json-events";
-const INVALID: &str = "config.invalid";
 
 pub fn checks(corpus: &Corpus) -> Vec<Check> {
     vec![
-        Check::new("validate/valid-config-logs-config-valid", "VALIDATE-SAYS-VALID", "Validate the smallest config. Stderr holds one config.valid event.", valid_config_logs_config_valid),
-        Check::new(SHAPE, "DIAGNOSTIC-SHAPE", "Validate each invalid fixture. Each refusal has a config.invalid line with ts, path, code and msg.", corpus.body(diagnostics_are_json_events)),
-        Check::new("validate/diagnostics-name-the-key", "DIAGNOSTIC-PATH", "Validate each fixture with one error. A diagnostic's path is that key, or else an ancestor or $ with the stray key or tag named.", corpus.body(|world, corpus| errors_are_reported(world, corpus, |errors| errors == 1))).after(SHAPE),
-        Check::new("validate/diagnostics-use-the-fixed-codes", "DIAGNOSTIC-CODES", "Validate each fixture whose one error has a code that the RFC fixes. A diagnostic has that code.", corpus.body(diagnostics_use_the_fixed_codes)).after(SHAPE),
-        Check::new("validate/a-typo-is-not-called-a-secret", "DIAGNOSTIC-CODES", "Validate a config with the key modle. No diagnostic has the code secret_in_file.", a_typo_is_not_called_a_secret).after(SHAPE),
-        Check::new("validate/every-error-is-reported-in-one-pass", "DIAGNOSTIC-ALL", "Validate each fixture with several errors. Each error has a diagnostic of its own.", corpus.body(|world, corpus| errors_are_reported(world, corpus, |errors| errors > 1))).after(SHAPE),
-        Check::new("validate/restart-only-keys-draw-a-warning", "RESTART-KEY-WARNS", "Validate each fixture that sets a restart-only key. A config.warn event names the key.", corpus.body(restart_only_keys_draw_a_warning)).after("validate/accepts-mode-in-the-file"),
-        Check::new("validate/long-drain-draws-a-warning", "SETTINGS-LONG-DRAIN", "With no known grace period, validate a drain timeout of 29 s and then of 30 s. The second draws one more config.warn.", long_drain_draws_a_warning),
+        Check::new("validate/valid-config-logs-config-valid", "VALIDATE-SAYS-VALID", "Validate the smallest config. Stderr holds one config.valid event.", valid_config_logs_config_valid).uses(EventKind::ConfigValid),
+        Check::new(SHAPE, "DIAGNOSTIC-SHAPE", "Validate each invalid fixture. Each refusal has a config.invalid line with ts, path, code and msg.", corpus.body(diagnostics_are_json_events)).uses(EventKind::ConfigInvalid),
+        Check::new("validate/diagnostics-name-the-key", "DIAGNOSTIC-PATH", "Validate each fixture with one error. A diagnostic's path is that key, or else an ancestor or $ with the stray key or tag named.", corpus.body(|world, corpus| errors_are_reported(world, corpus, |errors| errors == 1))).uses(Field::Path).after(SHAPE),
+        Check::new("validate/diagnostics-use-the-fixed-codes", "DIAGNOSTIC-CODES", "Validate each fixture whose one error has a code that the RFC fixes. A diagnostic has that code.", corpus.body(diagnostics_use_the_fixed_codes)).uses(Field::Code).after(SHAPE),
+        Check::new("validate/a-typo-is-not-called-a-secret", "DIAGNOSTIC-CODES", "Validate a config with the key modle. No diagnostic has the code secret_in_file.", a_typo_is_not_called_a_secret).uses(Field::Code).after(SHAPE),
+        Check::new("validate/every-error-is-reported-in-one-pass", "DIAGNOSTIC-ALL", "Validate each fixture with several errors. Each error has a diagnostic of its own.", corpus.body(|world, corpus| errors_are_reported(world, corpus, |errors| errors > 1))).uses(EventKind::ConfigInvalid).after(SHAPE),
+        Check::new("validate/restart-only-keys-draw-a-warning", "RESTART-KEY-WARNS", "Validate each fixture that sets a restart-only key. A config.warn event names the key.", corpus.body(restart_only_keys_draw_a_warning)).uses(EventKind::RestartKeyWarning).after("validate/accepts-mode-in-the-file"),
+        Check::new("validate/long-drain-draws-a-warning", "SETTINGS-LONG-DRAIN", "With no known grace period, validate a drain timeout of 29 s and then of 30 s. The second draws one more config.warn.", long_drain_draws_a_warning).uses(EventKind::ConfigWarning),
         Check::new("validate/misplaced-values-are-not-echoed", "DIAGNOSTIC-DISCREET", "Validate each fixture that has a key pasted into the wrong place. The output never repeats it.", corpus.body(misplaced_values_are_not_echoed)),
     ]
 }
@@ -39,19 +39,34 @@ fn refusals<'c>(
 
 fn valid_config_logs_config_valid(world: &World) -> Outcome {
     let finished = world.once(&config()).validate()?;
-    let count = finished.named("config.valid").count();
-    ensure(count == 1, "one config.valid event on stderr", format!("{count}, in {:?}", finished.stderr))
+    let count = finished.logged(EventKind::ConfigValid).count();
+    ensure(
+        count == 1,
+        format!("one {} event on stderr", world.dialect().event(EventKind::ConfigValid)?),
+        format!("{count}, in {:?}", finished.stderr),
+    )
 }
 
 fn diagnostics_are_json_events(world: &World, corpus: &Corpus) -> Outcome {
+    let (dialect, mut fields, mut names) = (world.dialect(), Vec::new(), Vec::new());
+    for field in [Field::Time, Field::Path, Field::Code, Field::Message] {
+        if let Some(spelt) = world.if_spelt(dialect.field(field))? {
+            fields.push(field);
+            names.push(spelt[0].as_str());
+        }
+    }
     let is_whole = |event: &Event| {
-        event.has_utc_timestamp() && ["path", "code", "msg"].iter().all(|field| !event.text(field).is_empty())
+        fields
+            .iter()
+            .all(|&field| if field == Field::Time { event.has_utc_timestamp() } else { !event.text(field).is_empty() })
     };
-    let offenders = refusals(world, corpus, |case| !case.expect.errors.is_empty())?
-        .into_iter()
-        .filter(|(_, finished)| finished.named(INVALID).next().is_none() || !finished.named(INVALID).all(is_whole));
+    let offenders =
+        refusals(world, corpus, |case| !case.expect.errors.is_empty())?.into_iter().filter(|(_, finished)| {
+            finished.logged(EventKind::ConfigInvalid).next().is_none()
+                || !finished.logged(EventKind::ConfigInvalid).all(is_whole)
+        });
     ensure_none(
-        "config.invalid lines with ts, path, code and msg",
+        &format!("{} lines with {}", dialect.event(EventKind::ConfigInvalid)?, names.join(", ")),
         offenders.map(|(case, finished)| said(case, &finished)),
     )
 }
@@ -59,8 +74,8 @@ fn diagnostics_are_json_events(world: &World, corpus: &Corpus) -> Outcome {
 fn errors_are_reported(world: &World, corpus: &Corpus, counts: fn(usize) -> bool) -> Outcome {
     let mut offenders = Vec::new();
     for (case, finished) in refusals(world, corpus, |case| counts(case.expect.errors.len()))? {
-        let diagnostics: Vec<&Event> = finished.named(INVALID).collect();
-        if !each_has_its_own(&case.expect.errors, &diagnostics) {
+        let diagnostics: Vec<&Event> = finished.logged(EventKind::ConfigInvalid).collect();
+        if !each_has_its_own(world.dialect(), &case.expect.errors, &diagnostics) {
             let paths: Vec<&str> = case.expect.errors.iter().map(|error| error.path.as_str()).collect();
             offenders.push(format!("for {}, {}", paths.join(" and "), said(case, &finished)));
         }
@@ -69,21 +84,26 @@ fn errors_are_reported(world: &World, corpus: &Corpus, counts: fn(usize) -> bool
 }
 
 /// Tries every pairing, because a path of `$` could stand for any of the errors.
-fn each_has_its_own(errors: &[ExpectedError], diagnostics: &[&Event]) -> bool {
+fn each_has_its_own(dialect: &Dialect, errors: &[ExpectedError], diagnostics: &[&Event]) -> bool {
     let Some((error, rest)) = errors.split_first() else {
         return true;
     };
-    let mut candidates = (0..diagnostics.len()).filter(|&index| reports(diagnostics[index], error));
+    let mut candidates = (0..diagnostics.len()).filter(|&index| reports(dialect, diagnostics[index], error));
     diagnostics.len() >= errors.len()
-        && candidates.any(|index| each_has_its_own(rest, &[&diagnostics[..index], &diagnostics[index + 1..]].concat()))
+        && candidates
+            .any(|index| each_has_its_own(dialect, rest, &[&diagnostics[..index], &diagnostics[index + 1..]].concat()))
 }
 
-fn reports(diagnostic: &Event, error: &ExpectedError) -> bool {
-    let (said, meant) = (segments(diagnostic.text("path")), segments(&error.path));
-    let on_the_path = said.iter().zip(&meant).all(|(said, meant)| said == meant);
+fn reports(dialect: &Dialect, diagnostic: &Event, error: &ExpectedError) -> bool {
+    let (said, meant) = (segments(diagnostic.text(Field::Path)), dialect.path_for(&segments(&error.path)));
+    let on_the_path = said.iter().zip(&meant).all(|(said, meant)| meant.is_none_or(|meant| meant == *said));
     // An exact path needs no quotation, which a target may withhold in case it is a secret.
     let is_exact = said.len() >= meant.len();
-    on_the_path && (is_exact || error.names.as_ref().is_none_or(|word| diagnostic.line().contains(word)))
+    on_the_path
+        && (is_exact
+            || error.names.as_ref().is_none_or(|word| {
+                [word, dialect.key_for(word).unwrap_or(word)].iter().any(|word| diagnostic.line().contains(word))
+            }))
 }
 
 /// `$` has none, so it is everything's ancestor.
@@ -98,32 +118,38 @@ fn diagnostics_use_the_fixed_codes(world: &World, corpus: &Corpus) -> Outcome {
     };
     let offenders = refusals(world, corpus, |case| code(case).is_some())?.into_iter().filter_map(|(case, finished)| {
         let code = code(case)?;
-        let has_it = finished.named(INVALID).any(|event| event.text("code") == code);
+        let has_it = finished.logged(EventKind::ConfigInvalid).any(|event| event.says(Field::Code, &code));
         (!has_it).then(|| format!("for {code}, {}", said(case, &finished)))
     });
     ensure_none("the codes unknown_tag, missing and secret_in_file where they apply", offenders)
 }
 
 fn a_typo_is_not_called_a_secret(world: &World) -> Outcome {
-    let finished = world.once(&config().set("modle", "m")).validate()?;
-    let offenders = finished.named(INVALID).filter(|event| event.text("code") == "secret_in_file");
+    let finished = world.once(&config().with_unknown_key("modle", "m")).validate()?;
+    let offenders = finished.logged(EventKind::ConfigInvalid).filter(|event| event.says(Field::Code, "secret_in_file"));
     ensure_none("a code other than secret_in_file", offenders.map(Event::line))
 }
 
 fn restart_only_keys_draw_a_warning(world: &World, corpus: &Corpus) -> Outcome {
     let cases = corpus.of(Kind::Valid).filter(|case| case.level == Level::Must && !case.expect.warnings.is_empty());
     let offenders = validate_each(world, cases)?.into_iter().filter(|(case, finished)| {
-        !case.expect.warnings.iter().all(|key| finished.named("config.warn").any(|event| event.line().contains(key)))
+        let mut keys = case.expect.warnings.iter().map(|key| world.dialect().key_for(key).unwrap_or(key));
+        !keys.all(|key| finished.logged(EventKind::RestartKeyWarning).any(|event| event.line().contains(key)))
     });
-    ensure_none("a config.warn that names the key", offenders.map(|(case, finished)| said(case, &finished)))
+    ensure_none("a warning that names the key", offenders.map(|(case, finished)| said(case, &finished)))
 }
 
 fn long_drain_draws_a_warning(world: &World) -> Outcome {
     let warnings = |timeout| -> Outcome<usize> {
-        Ok(world.once(&config()).flag("--drain-timeout", timeout).validate()?.named("config.warn").count())
+        Ok(world
+            .once(&config())
+            .set(Setting::DrainTimeout, timeout)
+            .validate()?
+            .logged(EventKind::ConfigWarning)
+            .count())
     };
     let (short, long) = (warnings("29s")?, warnings("30s")?);
-    ensure(long > short, "a config.warn at 30 s that 29 s does not draw", format!("{long} at 30 s, {short} at 29 s"))
+    ensure(long > short, "a warning at 30 s that 29 s does not draw", format!("{long} at 30 s, {short} at 29 s"))
 }
 
 fn misplaced_values_are_not_echoed(world: &World, corpus: &Corpus) -> Outcome {

@@ -26,15 +26,17 @@ pub fn validate_each<'c>(
     cases: impl Iterator<Item = &'c Arc<Case>>,
 ) -> Outcome<Vec<(&'c Case, Finished)>> {
     const MAX_HANGS: usize = 2;
-    let (mut results, mut hangs) = (Vec::new(), 0);
+    let (mut results, mut hangs, mut gap) = (Vec::new(), 0, None);
     for case in cases.filter(|case| case.suits(world)) {
         match case.validated.get_or_init(|| validate(world, case)).clone() {
             Ok(finished) => results.push((&**case, finished)),
             Err(Stop::Mismatch { .. }) if hangs < MAX_HANGS => hangs += 1,
+            // The case's own check reports it.
+            Err(stop @ Stop::Unspelt(_)) => gap = Some(stop),
             Err(stop) => return Err(stop),
         }
     }
-    Ok(results)
+    gap.filter(|_| results.is_empty()).map_or(Ok(results), Err)
 }
 
 fn validate(world: &World, case: &Case) -> Outcome<Finished> {

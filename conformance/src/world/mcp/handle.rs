@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::protocol::{Behaviour, Mock, send};
 use crate::check::{Outcome, ensure_none};
+use crate::dialect::{Dialect, ServerKey};
 use crate::helper::relay::{self, Birth, Down};
 use crate::target::{Era, Form};
 use crate::world::fact::{Fact, Session, Traffic};
@@ -105,10 +106,15 @@ impl Server<'_> {
         }
     }
 
-    /// Its entry in `mcp_servers`.
+    /// Its entry in a list of servers, in the RFC's spelling.
     pub fn entry(&self) -> Value {
+        self.entry_with(ServerKey::Name, self.name.as_str().into())
+    }
+
+    pub fn entry_with(&self, key: ServerKey, value: Value) -> Value {
         let form = self.world.form();
-        json!({"name": self.name, form.key(): self.address(form)})
+        let members = [(ServerKey::Name, json!(self.name)), (form.key(), json!(self.address(form))), (key, value)];
+        members.into_iter().map(|(key, value)| (Dialect::rfc().server_key(key).unwrap_or_default(), value)).collect()
     }
 
     /// Its value for `--mcp`.

@@ -1,0 +1,114 @@
+//! The tables of a dialect file. `docs/dialects.md` describes each key.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::vocabulary::*;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Tables {
+    pub format_version: u32,
+    pub about: String,
+    pub nothing_changed: Vec<String>,
+    pub commands: BTreeMap<Command, Vec<String>>,
+    pub always: Additions,
+    pub settings: BTreeMap<Setting, Spelling>,
+    pub server: BTreeMap<ServerKey, String>,
+    pub subscription: BTreeMap<SubscriptionForm, Value>,
+    pub modes: BTreeMap<Mode, Additions>,
+    pub references: BTreeMap<Reference, String>,
+    pub restart_only: RestartOnly,
+    pub events: BTreeMap<EventKind, EventSpelling>,
+    pub fields: BTreeMap<Field, Names>,
+    pub words: BTreeMap<String, String>,
+    pub names: BTreeMap<Name, String>,
+    /// The reason for each gap, by table and name.
+    pub lacks: BTreeMap<String, BTreeMap<String, String>>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Spelling {
+    pub key: Option<String>,
+    /// How the file holds it.
+    pub value: Option<Value>,
+    pub flag: Names,
+    pub variable: Names,
+    /// How a flag or a variable holds it.
+    pub text: Option<String>,
+    /// Its name in a reload's list of changes.
+    pub group: Option<String>,
+}
+
+/// What every start, or each start in one mode, needs besides the check's own settings.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Additions {
+    /// The mode's own name, as the `mode` setting takes it.
+    pub value: Option<String>,
+    pub args: Vec<Value>,
+    pub env: BTreeMap<String, String>,
+    pub file: Map<String, Value>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RestartOnly {
+    pub settings: Vec<Setting>,
+    /// Keys that the suite has no name for, each with two values to try.
+    pub keys: BTreeMap<String, [Value; 2]>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "expected a name, or a table of `name` and `with`")]
+pub enum EventSpelling {
+    Name(String),
+    Narrowed { name: String, with: Map<String, Value> },
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(untagged, expecting = "expected a name, or a list of names")]
+pub enum Names {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl EventSpelling {
+    pub fn name(&self) -> &str {
+        let (EventSpelling::Name(name) | EventSpelling::Narrowed { name, .. }) = self;
+        name
+    }
+
+    /// The fields that tell it from other events of its name.
+    pub fn with(&self) -> impl Iterator<Item = (&String, &Value)> {
+        let with = if let EventSpelling::Narrowed { with, .. } = self { Some(with) } else { None };
+        with.into_iter().flatten()
+    }
+}
+
+impl std::fmt::Display for EventSpelling {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name())?;
+        self.with().try_for_each(|(field, value)| write!(f, " with {field} {value}"))
+    }
+}
+
+impl Default for Names {
+    fn default() -> Self {
+        Names::Several(Vec::new())
+    }
+}
+
+impl std::ops::Deref for Names {
+    type Target = [String];
+
+    fn deref(&self) -> &[String] {
+        match self {
+            Names::One(name) => std::slice::from_ref(name),
+            Names::Several(names) => names,
+        }
+    }
+}

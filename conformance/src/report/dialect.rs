@@ -1,0 +1,66 @@
+//! The dialect of a run, and what it left unjudged.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Row, Status, printable};
+use crate::dialect::Dialect;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct DialectUsed {
+    pub name: String,
+    pub about: String,
+    /// It is not RFC 0017's own spelling.
+    pub respells: bool,
+    pub unjudged: Vec<Unjudged>,
+}
+
+/// One gap of the dialect, with the ids of the checks that met it.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Unjudged {
+    pub reason: String,
+    pub whole: Vec<String>,
+    pub in_part: Vec<String>,
+}
+
+impl DialectUsed {
+    pub fn new(dialect: &Dialect, rows: &[Row]) -> Self {
+        let mut gaps: BTreeMap<&str, Unjudged> = BTreeMap::new();
+        for (row, reason) in rows.iter().flat_map(|row| row.gaps.iter().map(move |reason| (row, reason))) {
+            let gap =
+                gaps.entry(reason).or_insert_with(|| Unjudged { reason: printable(reason), ..Unjudged::default() });
+            if row.status == Status::Skip { &mut gap.whole } else { &mut gap.in_part }.push(row.id.clone());
+        }
+        DialectUsed {
+            name: printable(&dialect.name),
+            about: printable(dialect.about()),
+            respells: !dialect.is_rfc(),
+            unjudged: gaps.into_values().collect(),
+        }
+    }
+
+    /// The end of the closing line.
+    pub(super) fn caveat(&self) -> String {
+        format!(" (about RFC 0017's behaviour, not its file format; dialect {})", self.name)
+    }
+}
+
+impl Unjudged {
+    pub(super) fn with_ids(&self) -> String {
+        let whole = self.whole.iter().map(|id| format!("\n  {id}"));
+        let in_part = self.in_part.iter().map(|id| format!("\n  {id}, in part"));
+        [self.to_string()].into_iter().chain(whole).chain(in_part).collect()
+    }
+}
+
+impl fmt::Display for Unjudged {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.whole.len(), self.in_part.len()) {
+            (whole, 0) => write!(f, "{whole} unjudged: {}", self.reason),
+            (0, in_part) => write!(f, "{in_part} unjudged in part: {}", self.reason),
+            (whole, in_part) => write!(f, "{whole} unjudged, and {in_part} in part: {}", self.reason),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! What a target prints about itself: its manifest, its schema and its help.
+
+use anyhow::{anyhow, bail};
+use serde_json::Value;
+
+use super::Target;
+use crate::check::Stop;
+use crate::dialect::Command;
+use crate::schema;
+
+#[derive(Default)]
+pub struct Printed {
+    pub manifest: Value,
+    pub schema: Value,
+    /// Set if the manifest's command never ended, which is not worth waiting for twice.
+    pub manifest_hang: Option<Stop>,
+    help: String,
+}
+
+impl Printed {
+    pub fn ask(target: &Target) -> anyhow::Result<Self> {
+        let [manifest, schema, help] = std::thread::scope(|scope| {
+            [Command::Manifest, Command::Schema, Command::Help]
+                .map(|command| scope.spawn(move || target.ask(command)))
+                .map(|probe| probe.join().unwrap_or(Err(Stop::Broken("a probe panicked".into()))))
+        });
+        let help = help.map(|help| help.stdout + &help.stderr.join("\n")).unwrap_or_default();
+        let schema = schema.and_then(|printed| printed.json()).unwrap_or_default();
+        let mut printed = Printed { schema, help, ..Printed::default() };
+        match manifest {
+            Ok(finished) => printed.manifest = finished.json().unwrap_or_default(),
+            Err(Stop::Unspelt(_)) => {}
+            Err(Stop::Broken(why)) => return Err(anyhow!(why)),
+            Err(hang) => printed.manifest_hang = Some(hang),
+        }
+        Ok(printed)
+    }
+
+    pub fn lists(&self, flag: &str) -> bool {
+        self.words_of_help().any(|word| word == flag)
+    }
+
+    /// Whether its help is that of a program with settings.
+    pub fn has_flags(&self) -> bool {
+        let is_a_setting = |word: &&str| word.starts_with("--") && !["--", "--help", "--version"].contains(word);
+        self.words_of_help().filter(is_a_setting).collect::<std::collections::BTreeSet<_>>().len() >= 3
+    }
+
+    pub fn has_keys(&self) -> bool {
+        schema::has_any_key(&self.schema)
+    }
+
+    pub fn refuse_other_contract(&self) -> anyhow::Result<()> {
+        let version = self.manifest["contract_version"].as_str().unwrap_or_default();
+        if schema::major(version).is_some_and(|major| major != 1) {
+            bail!(
+                "this binary speaks contract {}; the suite judges contract 1 (RFC 0017), so it has no verdict",
+                version.escape_debug()
+            );
+        }
+        Ok(())
+    }
+
+    fn words_of_help(&self) -> impl Iterator<Item = &str> {
+        let words = self.help.split(|c: char| !c.is_ascii_alphanumeric() && !"-._".contains(c));
+        words.map(|word| word.trim_end_matches('.'))
+    }
+}
