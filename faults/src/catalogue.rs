@@ -20,7 +20,7 @@ pub struct Catalogue {
 }
 
 /// A fault if it names checks, and a lawful variant if not.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Patch {
     name: String,
@@ -37,13 +37,22 @@ pub struct Patch {
     pub features: Option<Vec<String>>,
     /// A script to test in place of the binary, which lies beside it as `agentd`.
     pub wrapper: Option<String>,
+    /// The binary is tested through the shim, in its dialect.
+    #[serde(default)]
+    pub shim: bool,
+    /// Faults, by name, that must be caught through this variant's shim too.
+    #[serde(default)]
+    still_catches: Vec<String>,
+    /// So that a variant cannot pass by being skipped.
+    #[serde(default)]
+    pub passes_at_least: usize,
     #[serde(default, rename = "edit")]
     pub edits: Vec<Edit>,
     #[serde(skip)]
     file: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Edit {
     /// Relative to `agentd/src`.
@@ -73,6 +82,12 @@ impl Catalogue {
         }
         for variant in &all.variants {
             ensure!(!variant.is_fault(), "{} is lawful, so no check may catch it", variant.id());
+            for name in &variant.still_catches {
+                let fault = all.faults.iter().find(|fault| fault.name == *name);
+                let fault = fault.with_context(|| format!("{}: there is no fault {name}", variant.id()))?.clone();
+                let (name, file) = (format!("{}-{name}", variant.name), variant.file.clone());
+                all.faults.push(Patch { name, file, shim: variant.shim, ..fault });
+            }
         }
         Ok(all)
     }

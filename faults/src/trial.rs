@@ -11,6 +11,8 @@ use crate::sources::Sources;
 use crate::suite::{Row, Suite};
 use crate::workshop::Workshop;
 
+const SHIMS_DIALECT: &str = "faults/shim.toml";
+
 pub struct Bench {
     pub sources: Sources,
     pub suite: Suite,
@@ -24,17 +26,21 @@ impl Bench {
         let folder = tempfile::tempdir()?;
         let mut target = folder.path().join("agentd");
         self.workshop.build(&self.sources.patched(patch)?, patch.features.as_deref(), &target)?;
-        if let Some(script) = &patch.wrapper {
+        let shim = std::env::current_exe()?.with_file_name("shim");
+        let through_the_shim =
+            patch.shim.then(|| format!("#!/bin/sh\nexec '{}' \"${{0%/*}}/agentd\" \"$@\"\n", shim.display()));
+        if let Some(script) = patch.wrapper.as_ref().or(through_the_shim.as_ref()) {
             target.set_file_name("wrapper");
             fs::write(&target, script)?;
             fs::set_permissions(&target, Permissions::from_mode(0o755))?;
         }
-        let args = patch.args.iter().map(String::as_str);
+        let dialect = patch.shim.then_some(["--dialect", SHIMS_DIALECT]);
+        let args = patch.args.iter().map(String::as_str).chain(dialect.into_iter().flatten());
         if patch.is_fault() {
             let report = self.suite.run(&target, args.chain(["--strict", "--exact"]).chain(checks.iter().copied()))?;
             judge_fault(&checks, &report.checks)
         } else {
-            judge_variant(&self.suite.run(&target, args)?.checks)
+            judge_variant(&self.suite.run(&target, args)?.checks, patch.passes_at_least)
         }
     }
 }
@@ -47,9 +53,11 @@ fn judge_fault(named: &[&str], rows: &[Row]) -> anyhow::Result<String> {
     Ok(format!("caught by {} of {0}", named.len()))
 }
 
-fn judge_variant(rows: &[Row]) -> anyhow::Result<String> {
+fn judge_variant(rows: &[Row], passes_at_least: usize) -> anyhow::Result<String> {
     let failures = list(rows.iter().filter(|row| row.status == "fail"));
     ensure!(failures.is_empty(), "it is lawful, yet:\n{failures}");
+    let passes = rows.iter().filter(|row| row.status == "pass").count();
+    ensure!(passes >= passes_at_least, "only {passes} checks pass, not {passes_at_least} or more");
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
     rows.iter().for_each(|row| *counts.entry(&row.status).or_default() += 1);
     Ok(counts.iter().map(|(status, count)| format!("{count} {status}")).collect::<Vec<_>>().join(", "))
@@ -80,7 +88,12 @@ mod tests {
 
     #[test]
     fn a_variant_may_warn_but_not_fail() {
-        assert_eq!(judge_variant(&rows(["pass", "warn"])).unwrap(), "1 pass, 1 warn");
-        assert!(judge_variant(&rows(["pass", "fail"])).is_err());
+        assert_eq!(judge_variant(&rows(["pass", "warn"]), 1).unwrap(), "1 pass, 1 warn");
+        assert!(judge_variant(&rows(["pass", "fail"]), 0).is_err());
+    }
+
+    #[test]
+    fn a_variant_cannot_pass_by_being_skipped() {
+        assert!(judge_variant(&rows(["pass", "skip"]), 2).is_err());
     }
 }

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use super::after;
-use super::reload::RELOADS;
+use super::reload::{RELOADS, WAITS_FOR_THE_STEP};
 use super::startup::{CALLS_TOOLS, LOOPS, REACTS};
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
 use crate::dialect::{EventKind, Mode, ServerKey, Setting};
 use crate::helper::warden::Exit;
 use crate::target::Wire;
-use crate::world::{Daemon, Finished, Invariant, Launch, Mark, Server, Traffic, World, config};
+use crate::world::{Daemon, Finished, Invariant, Mark, Server, Traffic, World, config};
 
 pub const DRAINS: &str = "drain/sigterm-exits-0-when-idle";
 pub const WAITS: &str = "drain/waits-for-the-model-call-in-flight";
@@ -23,7 +23,7 @@ pub fn checks() -> Vec<Check> {
     let idle = after(DRAINS, [
         Check::new("drain/sigint-exits-0-when-idle", "DRAIN-EXITS-0", "Send SIGINT to an idle daemon. It exits 0.", |world| exits_0_on(world, |daemon| daemon.interrupt())),
         Check::new("drain/cuts-a-loops-pause-short", "DRAIN-EXITS-0", "Send SIGTERM to a loop that would next run in an hour. It exits 0.", cuts_a_loops_pause_short).after(LOOPS),
-        Check::new(WAITS, "DRAIN-FINISHES-STEP", "Hold a model call and send SIGTERM. The daemon waits for the reply, then exits 0.", waits_for_the_model_call),
+        Check::new(WAITS, "DRAIN-FINISHES-STEP", "Hold a model call and send SIGTERM. The daemon waits for the reply, then exits 0.", |world| waits_for_the_model_call(world, |daemon| daemon.begin_drain())),
         Check::new("drain/no-process-is-left", "NO-PROCESS-LEFT", "Drain a daemon that has two servers. There and in every other sandbox, nothing that the target started outlives it.", no_process_is_left).watches(Invariant::NoProcessLeft),
         Check::new("drain/stubborn-server-is-killed", "SERVER-STOPS", "Drain a daemon whose server ignores the end of its input and SIGTERM. The server is gone when the daemon is.", |world| server_is_stopped(world, |server| Ok(server.address(Wire::STDIO.form)))).on(Wire::STDIO).slow(),
         Check::new("drain/server-behind-a-launcher-is-killed", "SERVER-GROUP", "Drain a daemon whose stubborn server runs under a shell. No descendant is left.", |world| server_is_stopped(world, |server| server.behind_launcher())).on(Wire::STDIO).slow(),
@@ -33,8 +33,8 @@ pub fn checks() -> Vec<Check> {
     let busy = after(WAITS, [
         Check::new("drain/waits-for-the-tool-call-in-flight", "DRAIN-FINISHES-STEP", "Hold a tool call and send SIGTERM. Its server is not stopped before it replies, and the daemon exits 0.", waits_for_the_tool_call).after(CALLS_TOOLS),
         Check::new("drain/step-in-flight-makes-its-tool-call", "DRAIN-FINISHES-STEP", "Hold a model call, send SIGTERM, then ask for a tool. The tool is called, and the daemon exits 0.", step_makes_its_tool_call).after(CALLS_TOOLS),
-        Check::new("drain/sigint-waits-for-the-model-call", "DRAIN-FINISHES-STEP", "Hold a model call and send SIGINT. The daemon waits for the reply, then exits 0.", |world| waits_from_the_start(world, world.reactive(&world.inbox_config()), |daemon| daemon.interrupt())),
-        Check::new("drain/loop-waits-for-the-model-call", "DRAIN-FINISHES-STEP", "In loop mode, hold a model call and send SIGTERM. The daemon waits for the reply, then exits 0.", |world| waits_from_the_start(world, world.periodic(Mode::Loop, &config()), |daemon| daemon.request_drain())).after(LOOPS),
+        Check::new("drain/sigint-waits-for-the-model-call", "DRAIN-FINISHES-STEP", "Hold a model call and send SIGINT. The daemon waits for the reply, then exits 0.", |world| waits_for_the_model_call(world, |daemon| daemon.interrupt())),
+        Check::new("drain/loop-waits-for-the-model-call", "DRAIN-FINISHES-STEP", "In loop mode, hold a model call and send SIGTERM. The daemon waits for the reply, then exits 0.", loop_waits_for_the_model_call).after(LOOPS),
         Check::new("drain/uses-the-time-that-it-is-given", "DRAIN-FINISHES-STEP", "With a drain timeout of a minute, hold a model call for 11 s after SIGTERM. The daemon waits for the reply, then exits 0.", uses_the_time_that_it_is_given).slow(),
         Check::new("drain/starts-no-new-run", "DRAIN-STOPS-TRIGGERS", "Hold a model call, send SIGTERM, and update two resources. No run starts before the exit.", starts_no_new_run),
         Check::new("drain/sighup-is-ignored", "DRAIN-IGNORES-SIGHUP", "Hold a model call, send SIGTERM, then a new file and SIGHUP. There is no config.reload event, its server is never contacted, and the exit code is 0.", sighup_is_ignored).after(RELOADS),
@@ -42,7 +42,7 @@ pub fn checks() -> Vec<Check> {
         Check::new(TIMES_OUT, "DRAIN-BOUNDED", "With a drain timeout of 2 s, hang the model and send SIGTERM. The daemon exits.", |world| timed_out(world).map(drop)).slow(),
         Check::new("drain/ends-at-its-timeout-despite-a-reload", "DRAIN-BOUNDED", "Hang the model and send SIGHUP, then SIGTERM while the reload waits. The daemon exits at its drain timeout of 3 s.", ends_despite_a_reload).after(TIMES_OUT).after(RELOADS).slow(),
 Check::new("drain/cut-short-exits-143", "DRAIN-EXIT-CODE", "End one drain by a second signal and one by its timeout. Both exit 143.", |world| forced(world)?.expect_exit(143).and_then(|()| timed_out(world)?.expect_exit(143))).after(FORCED).after(TIMES_OUT),
-        Check::new("drain/wins-over-a-waiting-reload", "DRAIN-DROPS-RELOAD", "Hold a model call, send SIGHUP, then SIGTERM, then reply. The reload never applies, and the exit code is 0.", wins_over_a_waiting_reload).after("reload/waits-for-the-step-in-flight"),
+        Check::new("drain/wins-over-a-waiting-reload", "DRAIN-DROPS-RELOAD", "Hold a model call, send SIGHUP, then SIGTERM, then reply. The reload never applies, and the exit code is 0.", wins_over_a_waiting_reload).after(WAITS_FOR_THE_STEP),
     ]);
     [vec![root.after(REACTS)], idle, busy].concat()
 }
@@ -60,21 +60,21 @@ fn cuts_a_loops_pause_short(world: &World) -> Outcome {
     daemon.expect_exit(0)
 }
 
-fn waits_for_the_model_call(world: &World) -> Outcome {
+fn waits_for_the_model_call(world: &World, ask_to_stop: fn(&Daemon) -> Outcome<Mark>) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).unhurried().start()?;
     let call = daemon.hold_next_call()?;
-    daemon.begin_drain()?;
+    ask_to_stop(&daemon)?;
     daemon.expect_to_linger()?;
     call.expect_still_awaited()?;
     world.model.release();
     daemon.expect_exit(0)
 }
 
-fn waits_from_the_start(world: &World, launch: Launch, ask_to_stop: fn(&Daemon) -> Outcome<Mark>) -> Outcome {
+fn loop_waits_for_the_model_call(world: &World) -> Outcome {
     world.model.hold();
-    let daemon = launch.unhurried().spawn()?;
+    let daemon = world.periodic(Mode::Loop, &config()).unhurried().spawn()?;
     let call = daemon.expect_call(daemon.born)?;
-    ask_to_stop(&daemon)?;
+    daemon.request_drain()?;
     daemon.expect_to_linger()?;
     call.expect_still_awaited()?;
     world.model.release();

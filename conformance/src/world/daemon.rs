@@ -18,7 +18,7 @@ use crate::target::Form;
 const STOP_LADDER: Duration = Duration::from_secs(7);
 
 /// How long a reload waits for a step where that cannot be set (RFC 0017 §5.3).
-const DEFAULT_QUIESCE: Duration = Duration::from_secs(10);
+pub const DEFAULT_QUIESCE: Duration = Duration::from_secs(10);
 
 pub struct Daemon<'w>(pub(super) Process<'w>);
 

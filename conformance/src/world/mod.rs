@@ -31,7 +31,7 @@ use tokio::runtime::Runtime;
 pub use certificates::{Authority, Identity};
 pub use config::{Config, TYPO, config, secret_in_file, secret_in_variable};
 pub use control::{Answer, Client, Control};
-pub use daemon::Daemon;
+pub use daemon::{DEFAULT_QUIESCE, Daemon};
 pub use event::Event;
 pub use fact::{Fact, Lane, Traffic};
 pub use invariant::Invariant;

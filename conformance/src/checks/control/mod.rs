@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::after;
 use super::drain::WAITS;
-use super::reload::{REJECTS, RELOADS};
+use super::reload::{REJECTS, RELOADS, WAITS_FOR_THE_STEP};
 use super::startup::REACTS;
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
 use crate::dialect::{Command, Setting};
@@ -51,7 +51,7 @@ pub fn checks() -> Vec<Check> {
         Check::new("control/changed-tools-are-announced", "CONTROL-TOOLS-CHANGED", "Subscribe, reload a new model, then add a server. Only the second sends tools/list_changed.", changed_tools_are_announced).after(NOTIFIES),
         Check::new(SPAWNS, "CONTROL-SPAWN", "Call the subagent.spawn tool. Its instruction reaches the model.", spawn_starts_a_run),
         Check::new("control/spawn-has-the-new-model", "CONTROL-SPAWN", "Reload the model, then call subagent.spawn. Its run has the new one.", spawn_has_the_new_model).after(SPAWNS).after(RELOADS),
-        Check::new("control/spawn-is-refused-during-a-reload", "RELOAD-REFUSES-SPAWN", "Hold a model call, send SIGHUP, and call subagent.spawn. The error is -32000.", spawn_is_refused_during_a_reload).after(SPAWNS).after(RELOADS),
+        Check::new("control/spawn-is-refused-during-a-reload", "RELOAD-REFUSES-SPAWN", "Hold a model call, send SIGHUP, and call subagent.spawn. The error is -32000.", spawn_is_refused_during_a_reload).after(SPAWNS).after(WAITS_FOR_THE_STEP),
         Check::new("control/spawn-is-refused-during-a-drain", "DRAIN-STOPS-TRIGGERS", "Hold a model call, send SIGTERM, and call subagent.spawn. The error is -32000, or the listener is closed.", spawn_is_refused_during_a_drain).after(SPAWNS).after(WAITS),
     ]);
     [vec![root.needs(ConfigEffective).after(REACTS)], rest, operator::checks(), access::checks(), metrics::checks()]

@@ -18,6 +18,7 @@ const STEPS: &str = "limits/max-steps-ends-the-run";
 const TOKENS: &str = "limits/max-tokens-ends-the-run";
 const TREE: &str = "limits/tree-budget-ends-the-run";
 const FLAG_OUTRANKS: &str = "limits/flag-outranks-the-files-limit";
+const DAEMONS_DEADLINE: &str = "limits/deadline-ends-a-daemons-run";
 const DEADLINE: &str = "limits/deadline-exits-124";
 
 /// Each step reports this many tokens, so a budget of `TWO_STEPS` is spent by the second.
@@ -97,7 +98,8 @@ pub fn checks() -> Vec<Check> {
         Check::new("limits/new-max-steps-binds-the-next-run", "RELOAD-LIMITS", "Reload max_steps from 2 to 4, then to 1. The next run takes that many steps.", new_max_steps_binds_the_next_run).after(STEPS).after(RELOADS),
         Check::new("limits/flag-outranks-a-reloaded-limit", "PRECEDENCE", "Start with --max-steps 2, and reload the file's from 3 to 4. The next run takes two steps.", flag_outranks_a_reloaded_limit).after(FLAG_OUTRANKS).after(RELOADS),
         Check::new("limits/new-max-tokens-binds-the-next-run", "RELOAD-LIMITS", "Reload max_tokens to 50,000. The next run ends after two steps of 30,000.", new_max_tokens_binds_the_next_run).after(TOKENS).after(RELOADS),
-        Check::new("limits/new-deadline-binds-the-next-run", "RELOAD-LIMITS", "Reload deadline_secs to 2 and never answer. The next run is given up.", new_deadline_binds_the_next_run).after(DEADLINE).after(RELOADS),
+        Check::new(DAEMONS_DEADLINE, "LIMIT-DEADLINE", "Start a daemon with deadline_secs 2 and never answer. The run is given up.", deadline_ends_a_daemons_run),
+        Check::new("limits/new-deadline-binds-the-next-run", "RELOAD-LIMITS", "Reload deadline_secs to 2 and never answer. The next run is given up.", new_deadline_binds_the_next_run).after(DAEMONS_DEADLINE).after(RELOADS),
         Check::new("limits/run-keeps-the-budget-it-began-with", "RELOAD-KEEPS-BUDGETS", "During a run with max_steps 4, reload it to 2. That run takes four steps, and the next takes two.", run_keeps_its_budget).after(STEPS).after(APPLIES_AT_TIMEOUT),
         Check::new("limits/tighter-tree-budget-bites-at-once", "RELOAD-TREE-BUDGET", "After a run has spent 30,000 tokens, reload tree_token_budget to 10,000. The run takes no further step.", tighter_tree_budget_bites).after(TREE).after(APPLIES_AT_TIMEOUT),
     ]);
@@ -201,13 +203,26 @@ fn new_max_tokens_binds_the_next_run(world: &World) -> Outcome {
     expect_run_of(world, &daemon, 2)
 }
 
-fn new_deadline_binds_the_next_run(world: &World) -> Outcome {
-    let daemon = world.reactive(&world.inbox_config()).start()?;
-    daemon.reload(&with_limit(world, &world.inbox_config(), Setting::Deadline, world.lull().as_secs().max(1)))?;
+fn with_a_short_deadline(world: &World) -> Config {
+    world.inbox_config().set(Setting::Deadline, world.lull().as_secs().max(1))
+}
+
+fn expect_a_run_to_be_given_up(world: &World, daemon: &Daemon) -> Outcome {
+    let since = world.mark();
     let call = daemon.hold_next_call()?;
-    daemon.expect(daemon.born, "the run to be given up at its deadline", |fact| {
+    daemon.expect(since, "the run to be given up at its deadline", |fact| {
         (is_limit(fact) || call.expect_still_awaited().is_err()).then_some(())
     })
+}
+
+fn deadline_ends_a_daemons_run(world: &World) -> Outcome {
+    expect_a_run_to_be_given_up(world, &world.reactive(&with_a_short_deadline(world)).start()?)
+}
+
+fn new_deadline_binds_the_next_run(world: &World) -> Outcome {
+    let daemon = world.reactive(&world.inbox_config()).start()?;
+    daemon.reload(&with_a_short_deadline(world))?;
+    expect_a_run_to_be_given_up(world, &daemon)
 }
 
 fn run_keeps_its_budget(world: &World) -> Outcome {

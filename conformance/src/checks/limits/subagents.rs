@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{STEP_COST, TREE, TWO_STEPS, expect_spent, limited, with_limit};
 use crate::check::{Check, Outcome, Stop, ensure, ensure_eq};
 use crate::checks::after;
-use crate::checks::reload::RELOADS;
+use crate::checks::reload::{RELOADS, WAITS_FOR_THE_STEP};
 use crate::checks::secrets::{ROTATES, put_token, with_token_file};
 use crate::checks::startup::RUNS;
 use crate::dialect::{Dialect, Name, Setting};
@@ -31,7 +31,7 @@ pub fn checks() -> Vec<Check> {
         Check::new(TOTAL, "LIMIT-TREE", "With max_total_subagents 2, let the root spawn four times. Two subagents run.", max_total_bounds_the_tree),
         Check::new("limits/subagent-spends-the-trees-tokens", "LIMIT-TREE", "Let the root and its subagent each report 30,000 of a tree budget of 50,000. Neither takes another step.", subagent_spends_the_trees_tokens).after(TREE),
         Check::new("limits/new-subagent-limit-binds-the-next-run", "RELOAD-LIMITS", "Reload max_total_subagents to 1. The next run gets one subagent of the two it asks for.", new_limit_binds_the_next_run).after(TOTAL).after(RELOADS),
-        Check::new("limits/spawn-is-refused-during-a-reload", "RELOAD-REFUSES-SPAWN", "Hold a model call, send SIGHUP, then ask for a spawn. The model is told \"reload in progress\"; after the reload a spawn works.", spawn_is_refused_during_a_reload).after(RELOADS),
+        Check::new("limits/spawn-is-refused-during-a-reload", "RELOAD-REFUSES-SPAWN", "Hold a model call, send SIGHUP, then ask for a spawn. The model is told \"reload in progress\"; after the reload a spawn works.", spawn_is_refused_during_a_reload).after(WAITS_FOR_THE_STEP),
     ]);
     [root.uses(Name::SpawnTool).after(RUNS)].into_iter().chain(rest).collect()
 }

@@ -8,11 +8,10 @@ use crate::checks::after;
 use crate::checks::startup::{CALLS_TOOLS, SENDS_HEADERS};
 use crate::dialect::{EventKind, Field, Setting};
 use crate::helper::warden::Exit;
-use crate::world::{Daemon, Event, ModelCall, World};
+use crate::world::{DEFAULT_QUIESCE, Daemon, Event, ModelCall, World};
 
 pub const APPLIES_AT_TIMEOUT: &str = "reload/applies-at-the-quiesce-timeout";
-
-const WAITS: &str = "reload/waits-for-the-step-in-flight";
+pub const WAITS_FOR_THE_STEP: &str = "reload/waits-for-the-step-in-flight";
 
 pub fn checks() -> Vec<Check> {
     after(RELOADS, [
@@ -21,8 +20,8 @@ pub fn checks() -> Vec<Check> {
         Check::new("reload/signals-do-not-break-a-slow-reply", "RELOAD-KEEPS-WORK", "Send 30 SIGHUPs while a model call is held. The call is neither dropped nor repeated, and the run goes on.", signals_do_not_break_a_slow_reply).after(CALLS_TOOLS),
         Check::new("reload/update-during-a-reload-is-not-lost", "TRIGGER-NOT-LOST", "Stall an added server's handshake and update the inbox meanwhile. A run sees the new contents.", update_during_a_reload_is_not_lost),
         Check::new(APPLIES_AT_TIMEOUT, "RELOAD-QUIESCE", "With a quiesce of 1 s, hang the model and reload. The reload applies, and the hung call is still awaited.", |world| timed_out(world).map(drop)),
-        Check::new(WAITS, "RELOAD-QUIESCE", "With a quiesce of 1 s, hang the model and reload. config.reloaded comes no sooner than that, with quiesce_timeout true.", waits_for_the_step).after(APPLIES_AT_TIMEOUT),
-        Check::new("reload/waits-for-as-long-as-it-is-told", "RELOAD-QUIESCE", "With a quiesce of a minute, hold a model call for 9 s after SIGHUP. The reload applies only after the reply.", waits_for_as_long_as_it_is_told).uses(Setting::Quiesce).after(WAITS).slow(),
+        Check::new(WAITS_FOR_THE_STEP, "RELOAD-QUIESCE", "With a quiesce of 1 s, hang the model and reload. config.reloaded comes no sooner than that, with quiesce_timeout true.", waits_for_the_step).after(APPLIES_AT_TIMEOUT),
+        Check::new("reload/waits-for-as-long-as-it-is-told", "RELOAD-QUIESCE", "With a quiesce of a minute, hold a model call for 9 s after SIGHUP. The reload applies only after the reply.", waits_for_as_long_as_it_is_told).uses(Setting::Quiesce).after(WAITS_FOR_THE_STEP).slow(),
         Check::new("reload/claims-no-timeout-when-idle", "RELOAD-QUIESCE", "Reload an idle daemon. config.reloaded does not say that the quiesce timed out.", claims_no_timeout_when_idle).uses(Field::TimedOut),
         Check::new("reload/default-quiesce-is-below-the-drain", "SETTINGS-TIMING", "Set a drain timeout of 4 s and no quiesce. Either the config is refused, or a reload behind a hung model applies within the drain timeout.", default_quiesce_is_below_the_drain).after(APPLIES_AT_TIMEOUT),
         Check::new("reload/next-step-after-a-timeout-is-new", "RELOAD-SNAPSHOT", "Let a reload apply at its timeout, then let the hung run go on. Its next step has the new model.", next_step_after_a_timeout_is_new).after(APPLIES_AT_TIMEOUT).after(CALLS_TOOLS),
@@ -102,11 +101,9 @@ fn timed_out<'w>(world: &'w World) -> Outcome<TimedOut<'w>> {
 
 fn waits_for_the_step(world: &World) -> Outcome {
     let TimedOut { applied, waited, .. } = timed_out(world)?;
-    ensure(
-        waited.as_millis() >= 900,
-        "the reload to wait 1 s or more for the step",
-        format!("it applied after {waited:.0?}"),
-    )?;
+    let quiesce = if world.dialect().has(Setting::Quiesce) { Duration::from_secs(1) } else { DEFAULT_QUIESCE };
+    let expected = format!("the reload to wait {quiesce:?} for the step");
+    ensure(waited >= quiesce.mul_f64(0.9), expected, format!("it applied after {waited:.0?}"))?;
     world.judge_if_spelt(applied.expect_that(Field::TimedOut, true, |said| said == true))
 }
 

@@ -14,7 +14,7 @@ use crate::dialect::{EventKind, Mode, Setting};
 use crate::target::Capability::HotReload;
 use crate::world::{Config, Event, Volume, World, config};
 
-pub use in_flight::APPLIES_AT_TIMEOUT;
+pub use in_flight::{APPLIES_AT_TIMEOUT, WAITS_FOR_THE_STEP};
 
 pub const RELOADS: &str = "reload/sighup-applies-a-new-model";
 pub const REJECTS: &str = "reload/invalid-file-changes-nothing";

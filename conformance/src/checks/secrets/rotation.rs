@@ -4,7 +4,7 @@ use std::io::Read;
 use std::net::{Ipv4Addr, TcpListener};
 
 use super::{HEADER_FILE, TOKEN_FILE, bearer_reference, put_token, with_token_file};
-use crate::check::{Check, Outcome, ensure, ensure_none};
+use crate::check::{Check, Outcome, Stop, ensure, ensure_none};
 use crate::checks::after;
 use crate::checks::reload::RELOADS;
 use crate::checks::startup::{CALLS_TOOLS, REACTS};
@@ -16,7 +16,8 @@ pub const ROTATES: &str = "secrets/token-rotates-between-runs";
 
 pub fn checks() -> Vec<Check> {
     let across_runs = after(REACTS, [
-        Check::new(ROTATES, "SECRET-ROTATES", "Replace a daemon's token file twice, with no signal. Each next run has the new token.", token_rotates_between_runs).after(TOKEN_FILE),
+        Check::new(ROTATES, "SECRET-ROTATES", "Replace a daemon's token file twice, with no signal. Each next run has the new token.", |world| rotates_between_runs(world, with_token_file)).after(TOKEN_FILE),
+        Check::new("secrets/header-reference-rotates-between-runs", "SECRET-ROTATES", "Replace a daemon's {{secret-file:PATH}} file twice, with no signal. Each next run has the new value.", |world| rotates_between_runs(world, with_reference)).after(HEADER_FILE),
         Check::new("secrets/token-rotates-in-a-kubernetes-volume", "SECRET-ROTATES", "Swap a Secret volume's ..data link three times. Each next run has the new token.", token_rotates_in_a_volume).after(ROTATES),
         Check::new("secrets/token-rotates-in-place", "SECRET-ROTATES", "Overwrite the token file with one of the same size and modification time. The next run has the new token.", token_rotates_in_place).after(ROTATES),
         Check::new("secrets/unreadable-token-fails-one-run-only", "SECRET-UNREADABLE", "Delete a daemon's token file and wake it. Nothing is sent. Restore the file: the next run has the new token.", |world| spoiled_secret_is_not_sent(world, with_token_file, None)).after(ROTATES),
@@ -60,8 +61,8 @@ fn start_with<'w>(world: &'w World, source: Source) -> Outcome<Daemon<'w>> {
     Ok(daemon)
 }
 
-fn token_rotates_between_runs(world: &World) -> Outcome {
-    let daemon = start_with(world, with_token_file)?;
+fn rotates_between_runs(world: &World, source: Source) -> Outcome {
+    let daemon = start_with(world, source)?;
     ["second", "third"].into_iter().try_for_each(|label| {
         put_token(world, label)?;
         daemon.next_call()?.expect_bearer(&world.secret(label))
@@ -96,11 +97,16 @@ fn spoiled_secret_is_not_sent(world: &World, source: Source, contents: Option<St
 }
 
 fn line_break_is_not_sent(world: &World, source: Source) -> Outcome {
-    let split = |end| format!("{}{end}x-injected: yes", world.secret("split"));
-    ["\r\n", "\n", "\r"].into_iter().try_for_each(|end| spoiled_secret_is_not_sent(world, source, Some(split(end))))?;
+    let tokens = ["\r\n", "\n", "\r"].map(|end| format!("{}{end}x-injected: yes", world.secret("split")));
+    // A daemon that never reads the file again has that defect alone, which another check reports.
+    if !matches!(rotates_between_runs(world, source), Err(Stop::Mismatch { .. })) {
+        tokens.iter().try_for_each(|token| spoiled_secret_is_not_sent(world, source, Some(token.clone())))?;
+    }
     // A lone CR makes the request malformed, so the mock model would never count it as a call.
-    let sent = bytes_sent_with_token(world, source, &split("\r"))?;
-    ensure(!sent.contains("x-injected"), "no request with a CR inside its token", "one was sent")
+    tokens.iter().try_for_each(|token| {
+        let sent = bytes_sent_with_token(world, source, token)?;
+        ensure(!sent.contains("x-injected"), "no request with a line break inside its token", "one was sent")
+    })
 }
 
 /// Runs once against a socket that never answers, and returns whatever was written to it.

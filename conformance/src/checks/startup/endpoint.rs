@@ -126,6 +126,12 @@ fn https_server_is_verified(world: &World) -> Outcome {
     ));
     launch.clone().set(Setting::TlsCa, trusted).first_call()?.expect_tool(&server.tool())?;
     let since = world.mark();
-    expect_exit_after_retries(world, launch.set(Setting::TlsCa, stranger), 6)?;
-    ensure_none("no request to a server with an unknown certificate", world.contacts(since))
+    let exit = |launch: Launch| Outcome::Ok(launch.spawn()?.finish_within(world.patience() * 4)?.exit);
+    let distrusted = exit(launch.set(Setting::TlsCa, stranger))?;
+    // The first run's connections may still be closing.
+    let openings = ["initialize", "server/discover", "tools/list"].map(|method| server.requests(since, method));
+    ensure_none("no request to a server with an unknown certificate", openings.concat())?;
+    // What that exit should be is another check's business.
+    server.behave(|server| server.down = true);
+    ensure_eq("the exit, as for a server that is down,", exit(world.once(&config().server(&server)))?, distrusted)
 }
