@@ -120,8 +120,10 @@ impl Dialect {
             (Some(flag), _) if setting.is_switch() && given.value == "true" => line.args.push(flag.clone()),
             (Some(flag), _) => {
                 let bindings = self.bind(setting, &given.value, scratch, line)?;
-                line.args
-                    .extend([bindings.text(flag)?, bindings.text(spelling.text.as_deref().unwrap_or("${value}"))?]);
+                let text = bindings.text(spelling.text.as_deref().unwrap_or("${value}"))?;
+                let is_one_word = placeholders(flag).any(|name| name == "value");
+                line.args.push(bindings.with("value", text.as_str()).text(flag)?);
+                line.args.extend((!is_one_word).then_some(text));
             }
             (None, Some(variable)) => {
                 let is_list = setting == Setting::Subscriptions;

@@ -172,6 +172,7 @@ impl Translation<'_> {
                 items.iter_mut().try_for_each(|item| self.subscription(item))?
             }
             (Setting::Subscriptions, _) => {}
+            (Setting::Headers, _) => return self.headers(node),
             _ => node.respell(|text| self.dialect.value_for(setting, text).map(String::from))?,
         }
         if let Some(template) = &self.dialect.spelling(setting)?.value {
@@ -183,6 +184,23 @@ impl Translation<'_> {
                 &Bindings::default().with_duration(&plain(value)).with("value", value.clone()).value(template)?,
             );
         }
+        Ok(node)
+    }
+
+    /// A dialect with a `value` for them keeps a list, with one such item for each header.
+    fn headers(&self, mut node: Node) -> Result<Node, Gap> {
+        let Some(template) = &self.dialect.spelling(Setting::Headers)?.value else { return Ok(node) };
+        let malformed = || Gap("these headers have no counterpart in the dialect's list".into());
+        let Body::Map(members) = &node.body else { return Err(malformed()) };
+        let item = |Member { key, value, .. }: &Member| {
+            let (name, rest) = (key.text.as_str(), value.text().ok_or_else(malformed)?);
+            Bindings::default()
+                .with("name", name)
+                .with("rest", rest)
+                .with("value", format!("{name}={rest}"))
+                .value(template)
+        };
+        node.replace(&members.iter().map(item).collect::<Result<_, _>>()?);
         Ok(node)
     }
 

@@ -162,7 +162,7 @@ fn templates(dialect: &Dialect) -> Checked {
             _ => &[],
         };
         only(&["settings", setting.into()], &[&["value"], own].concat())?;
-        let is_a_collection = matches!(setting, Setting::Headers | Setting::Servers | Setting::Subscriptions);
+        let is_a_collection = matches!(setting, Setting::Servers | Setting::Subscriptions);
         let has_value = dialect.tables.settings[&setting].value.is_some();
         require_of(!(is_a_collection && has_value), setting, "cannot have a `value`, since it holds many")?;
     }

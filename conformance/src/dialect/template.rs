@@ -31,7 +31,7 @@ impl Bindings {
     }
 
     pub fn get(&self, name: &str) -> Result<&Value, Gap> {
-        let found = self.0.iter().find(|(bound, _)| *bound == name);
+        let found = self.0.iter().rfind(|(bound, _)| *bound == name);
         found
             .map(|(_, value)| value)
             .ok_or_else(|| Gap(format!("the case gives nothing for the dialect's ${{{name}}}")))

@@ -37,7 +37,7 @@ impl Printed {
     }
 
     pub fn lists(&self, flag: &str) -> bool {
-        self.words_of_help().any(|word| word == flag)
+        self.words_of_help().any(|word| Some(word) == flag.split('=').next())
     }
 
     /// Whether its help is that of a program with settings.

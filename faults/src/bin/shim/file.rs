@@ -77,8 +77,10 @@ impl Mirror {
 }
 
 fn parse(bytes: &[u8]) -> Option<Map<String, Value>> {
-    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let stripped = io::BufReader::new(CommentSettings::c_style().strip_comments(text));
+    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_end();
+    // The crate ends a line comment at LF alone.
+    let text: Vec<u8> = text.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect();
+    let stripped = io::BufReader::new(CommentSettings::c_style().strip_comments(&text[..]));
     serde_json::from_reader(stripped).ok().filter(|_| bytes.len() as u64 <= MAX_BYTES)
 }
 
