@@ -3,6 +3,7 @@
 mod baselines;
 mod command_line;
 mod corpus;
+mod dialects;
 mod gate;
 mod hostile_targets;
 mod meeting;

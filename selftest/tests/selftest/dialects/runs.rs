@@ -1,0 +1,115 @@
+//! Which dialect a run takes, and what its reports then say.
+
+use serde_json::{Value, json};
+
+use super::edited;
+use crate::support::{Desk, REFERENCE, assert_has, row, with_status};
+
+const CAVEAT: &str = "(about RFC 0017's behaviour, not its file format; dialect ours.toml)";
+
+/// A schema of closed objects that hold these dotted keys.
+fn schema_of(keys: &[&str]) -> Value {
+    let mut schema = json!({});
+    for key in keys {
+        *key.split('.').fold(&mut schema, |object, name| &mut object["properties"][name]) = json!({});
+    }
+    schema
+}
+
+/// A target that prints this schema and a version, and refuses all else.
+fn printing(desk: &Desk, schema: &Value, version: &str) -> String {
+    desk.script(&format!("case $1 in --config-schema) echo '{schema}';; --version) echo {version};; *) exit 2;; esac"))
+}
+
+#[test]
+fn the_shape_of_the_schema_decides_and_the_version_does_not() {
+    let limits = ["limits.run.tokens", "limits.run.steps", "limits.run.deadline"];
+    let nested = [&limits[..], &["intelligence.model", "intelligence.headers", "mcp.servers", "workflows"]].concat();
+    let flat = ["model", "intelligence_headers", "mcp_servers", "subscribe", "max_tokens", "log_level"];
+    for (keys, version, dialect) in [(&nested[..], "other 9.0", "nested"), (&flat, "agentd 1.21.1", "rfc-0017")] {
+        let desk = Desk::new();
+        desk.command(&format!("{} accepts-the-smallest --json out.json", printing(&desk, &schema_of(keys), version)))
+            .output()
+            .unwrap();
+        assert_eq!(serde_json::from_str::<Value>(&desk.read("out.json")).unwrap()["dialect"]["name"], dialect);
+    }
+}
+
+#[test]
+fn a_binary_that_fits_no_dialect_gets_one_message_unless_one_is_chosen() {
+    let desk = Desk::new();
+    let target = printing(&desk, &schema_of(&["llm.name", "peers", "triggers"]), "1.0");
+    let printed = desk.run(&target, 2);
+    assert_eq!(printed.lines().count(), 1, "{printed}");
+    assert_has(&printed, "fit no dialect that the suite carries (rfc-0017, nested)");
+    assert_has(&desk.run(&format!("{target} --dialect rfc-0017 accepts-the-smallest"), 1), "does not conform");
+}
+
+#[test]
+fn a_program_that_does_nothing_fails_in_every_dialect() {
+    for choice in ["", "--dialect nested"] {
+        assert_has(&Desk::new().run(&format!("--bin /bin/true --quiet {choice}"), 1), "does not conform");
+    }
+}
+
+#[test]
+fn a_wrong_schema_is_a_finding_and_no_other_dialect() {
+    let desk = Desk::new();
+    let schema = schema_of(&["llm.name"]);
+    let target = desk.wrapped(&format!(r#"[ "$1" = --config-schema ] && {{ echo '{schema}'; exit; }}"#));
+    assert_eq!(desk.report(&format!("{target} schema/"), 1)["dialect"]["name"], "rfc-0017");
+}
+
+#[test]
+fn a_respelt_flag_is_used_and_a_wrong_one_is_not_excused() {
+    let desk = Desk::new();
+    let renaming = r#"for arg; do shift; case $arg in --model) exit 2;; --llm) arg=--model;; esac; set -- "$@" "$arg"; done"#;
+    let run = format!("{} startup/flag-outranks", desk.wrapped(renaming));
+    desk.write("ours.toml", edited(&[("--model", "--llm")]));
+    assert_has(&desk.run(&format!("{run} --dialect ours.toml"), 0), CAVEAT);
+    assert!(!desk.run(&run, 1).contains("not its file format"));
+}
+
+#[test]
+fn every_report_names_the_dialect_and_what_it_left_unjudged() {
+    let desk = Desk::new();
+    let (id, reason) = ("watch/write-in-place-reloads", "the dialect lacks settings.watch: <no> inotify");
+    let without = edited(&[(r#"watch = { flag = "--watch-config" }"#, "")]);
+    desk.write("ours.toml", format!("{without}[lacks]\nsettings.watch = '<no> inotify'\n"));
+    let files = "--markdown out.md --html out.html --junit out.xml";
+    let run = format!("--bin '{}' --dialect ours.toml {files} {id} accepts-one-server", *REFERENCE);
+    let report = desk.report(&run, 0);
+    assert_eq!(with_status(&report, "skip"), [id]);
+    assert_eq!(report["dialect"]["unjudged"], json!([{"reason": reason, "whole": [id], "in_part": []}]));
+    assert_has(report["rerun"].as_str().unwrap(), "--dialect ours.toml");
+    for text in [desk.run(&run, 0), desk.read("out.md"), desk.read("out.html"), desk.read("out.xml")] {
+        ["ours.toml", "not its file format", "lacks settings.watch"].iter().for_each(|part| assert_has(&text, part));
+    }
+    assert!(!desk.read("out.html").contains("<no>"));
+    desk.run(&format!("{run} --require config_watch"), 1);
+}
+
+#[test]
+fn a_dialect_that_leaves_a_basic_check_unjudged_gets_no_verdict() {
+    let desk = Desk::new();
+    desk.write("ours.toml", edited(&[(r#"at-server = "${server}:${uri}""#, ""), ("once = {}", "once = { args = ['${interval}'] }")]));
+    let printed = desk.run(&format!("--bin '{}' --dialect ours.toml once-calls-the-model", *REFERENCE), 2);
+    assert_has(&printed, "${interval}");
+}
+
+#[test]
+fn a_users_fixture_is_translated_or_skipped_with_the_reason() {
+    let desk = Desk::new();
+    for (name, config) in [("our-depth", r#"{"limits": {"max_depth": 3}}"#), ("our-version", r#"{"config_version": "1.0"}"#)] {
+        desk.write(&format!("cases/valid/{name}/case.toml"), "requirement = 'FILE-SHAPE'\nabout = 'Ours.'\n");
+        desk.write(&format!("cases/valid/{name}/config.json"), config);
+    }
+    let version = r#"config-version = { key = "config_version" }"#;
+    desk.write("ours.toml", edited(&[("limits.max_depth", "limits.nesting"), (version, "")]));
+    let run = format!("--bin '{}' --dialect ours.toml --fixtures cases accepts-our-", *REFERENCE);
+    let report = desk.report(&run, 1);
+    assert_has(&row(&report, "validate/accepts-our-depth").to_string(), "limits.nesting");
+    assert_eq!(with_status(&report, "fail"), ["validate/accepts-our-depth"]);
+    assert_eq!(with_status(&report, "skip"), ["validate/accepts-our-version"]);
+    assert_has(&row(&report, "validate/accepts-our-version").to_string(), "lacks settings.config-version");
+}
