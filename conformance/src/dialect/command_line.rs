@@ -10,6 +10,8 @@ use super::subscription::Subscription;
 use super::template::{Bindings, placeholders, plain};
 use super::{Command, Dialect, Gap, Mode, Setting};
 
+type Variables = Vec<(String, String)>;
+
 /// How a setting reaches the target.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Route {
@@ -72,10 +74,7 @@ impl Dialect {
     }
 
     /// Reads a fixture's arguments and variables, and returns the variables that are no settings too.
-    pub fn read_rfc_command_line(
-        args: &[String],
-        env: Vec<(String, String)>,
-    ) -> Result<(Vec<Given>, Vec<(String, String)>), Gap> {
+    pub fn read_rfc_command_line(args: &[String], env: Variables) -> Result<(Vec<Given>, Variables), Gap> {
         let (mut givens, mut others) = (Vec::new(), Vec::new());
         let no_counterpart = |name: &str| Gap(format!("{name} has no counterpart in the dialect"));
         let mut args = args.iter().map(String::as_str);

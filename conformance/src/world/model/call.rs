@@ -1,4 +1,4 @@
-//! One request that reached the mock model, in either dialect.
+//! One request that reached the mock model, in either API.
 
 use std::fmt;
 use std::sync::Arc;

@@ -1,7 +1,7 @@
 //! The mock model endpoint. It answers at once unless a check says otherwise.
 
+mod api;
 mod call;
-mod dialect;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -40,7 +40,7 @@ pub enum Reply {
 
 impl Reply {
     pub fn tool(name: &str, arguments: Value) -> Self {
-        Reply::Tool { name: name.into(), arguments, tokens: dialect::USUAL_TOKENS }
+        Reply::Tool { name: name.into(), arguments, tokens: api::USUAL_TOKENS }
     }
 
     /// The same tool call, reported as having used this many tokens.
@@ -119,7 +119,7 @@ impl Model {
             }
         }
         let _waiting = Waiting(&call);
-        dialect::render(&call, reply.await.ok()?)
+        api::render(&call, reply.await.ok()?)
     }
 }
 

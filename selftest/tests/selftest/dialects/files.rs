@@ -55,7 +55,8 @@ fn nothing_that_the_rfc_rests_on_can_be_left_out_or_reclassified() {
     }
     let by_key = format!("{RESTARTS}\nkeys = {{ limits = [1, 2] }}");
     assert_refused(&edited(&[(RESTARTS, &by_key)]), "keys =", "cannot be restart-only");
-    let as_success = edited(&[(r#"{ name = "config.reload_rejected", with = { reason = "invalid" } }"#, r#""config.reloaded""#)]);
+    let as_success =
+        edited(&[(r#"{ name = "config.reload_rejected", with = { reason = "invalid" } }"#, r#""config.reloaded""#)]);
     assert_refused(&as_success, "reload-invalid", "cannot be told from events.reload-applied");
 }
 

@@ -31,7 +31,8 @@ fn rfc_spellings() -> BTreeSet<&'static str> {
 /// A sentence may name a key, as a check's description does. A string that is one may not.
 fn raw_spellings(source: &str) -> Vec<&str> {
     let spellings = rfc_spellings();
-    let (word, machine) = (Regex::new(r#""([\w.-]+)["=]"#).unwrap(), Regex::new(r"/proc|\b(nix|libc|procfs)::").unwrap());
+    let (word, machine) =
+        (Regex::new(r#""([\w.-]+)["=]"#).unwrap(), Regex::new(r"/proc|\b(nix|libc|procfs)::").unwrap());
     let words = word.captures_iter(source).map(|found| found.get(1).unwrap().as_str());
     let raw = words.filter(|word| spellings.contains(word) || word.starts_with("AGENT_"));
     raw.chain(machine.find_iter(source).map(|found| found.as_str())).collect()

@@ -63,7 +63,8 @@ fn a_wrong_schema_is_a_finding_and_no_other_dialect() {
 #[test]
 fn a_respelt_flag_is_used_and_a_wrong_one_is_not_excused() {
     let desk = Desk::new();
-    let renaming = r#"for arg; do shift; case $arg in --model) exit 2;; --llm) arg=--model;; esac; set -- "$@" "$arg"; done"#;
+    let renaming =
+        r#"for arg; do shift; case $arg in --model) exit 2;; --llm) arg=--model;; esac; set -- "$@" "$arg"; done"#;
     let run = format!("{} startup/flag-outranks", desk.wrapped(renaming));
     desk.write("ours.toml", edited(&[("--model", "--llm")]));
     assert_has(&desk.run(&format!("{run} --dialect ours.toml"), 0), CAVEAT);
@@ -92,7 +93,10 @@ fn every_report_names_the_dialect_and_what_it_left_unjudged() {
 #[test]
 fn a_dialect_that_leaves_a_basic_check_unjudged_gets_no_verdict() {
     let desk = Desk::new();
-    desk.write("ours.toml", edited(&[(r#"at-server = "${server}:${uri}""#, ""), ("once = {}", "once = { args = ['${interval}'] }")]));
+    desk.write(
+        "ours.toml",
+        edited(&[(r#"at-server = "${server}:${uri}""#, ""), ("once = {}", "once = { args = ['${interval}'] }")]),
+    );
     let printed = desk.run(&format!("--bin '{}' --dialect ours.toml once-calls-the-model", *REFERENCE), 2);
     assert_has(&printed, "${interval}");
 }
@@ -100,7 +104,9 @@ fn a_dialect_that_leaves_a_basic_check_unjudged_gets_no_verdict() {
 #[test]
 fn a_users_fixture_is_translated_or_skipped_with_the_reason() {
     let desk = Desk::new();
-    for (name, config) in [("our-depth", r#"{"limits": {"max_depth": 3}}"#), ("our-version", r#"{"config_version": "1.0"}"#)] {
+    for (name, config) in
+        [("our-depth", r#"{"limits": {"max_depth": 3}}"#), ("our-version", r#"{"config_version": "1.0"}"#)]
+    {
         desk.write(&format!("cases/valid/{name}/case.toml"), "requirement = 'FILE-SHAPE'\nabout = 'Ours.'\n");
         desk.write(&format!("cases/valid/{name}/config.json"), config);
     }

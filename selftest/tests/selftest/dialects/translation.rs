@@ -38,13 +38,19 @@ fn keys_move_and_values_take_the_dialects_form() {
     assert_eq!(found["intelligence"], json!({"model": "m"}));
     assert_eq!(found["limits"], json!({"run": {"tokens": 5, "steps": 2, "deadline": "90s"}}));
     assert_eq!(found["mcp"], json!({"servers": [{"name": "a", "endpoint": "https://a"}]}));
-    assert_eq!(found["workflows"][0]["steps"]["start"], json!({"kind": "subscribe", "server": "a", "uri": "file:///x"}));
+    assert_eq!(
+        found["workflows"][0]["steps"]["start"],
+        json!({"kind": "subscribe", "server": "a", "uri": "file:///x"})
+    );
 }
 
 /// Or an invalid fixture would be refused for its spelling, and prove nothing.
 #[test]
 fn a_flaw_survives_and_nothing_else_is_wrong() {
-    assert_eq!(translated(nested(), json!({"model": [], "modle": 1})), json!({"intelligence": {"model": []}, "modle": 1}));
+    assert_eq!(
+        translated(nested(), json!({"model": [], "modle": 1})),
+        json!({"intelligence": {"model": []}, "modle": 1})
+    );
     assert_eq!(translated(nested(), json!({"limits": {"max_step": 1}})), json!({"limits": {"max_step": 1}}));
     let bare = |text: &str| translate(nested(), text, false).unwrap().replace(char::is_whitespace, "");
     assert_eq!(bare(r#"{"model": "a", "model": "b"}"#), r#"{"intelligence":{"model":"a","model":"b"}}"#);
@@ -75,7 +81,8 @@ fn what_has_no_meaning_there_is_a_gap_that_says_why() {
 fn servers_can_be_a_map_and_headers_a_list() {
     let list = r#"headers = { key = "extra", value = { n = "${name}", v = "${rest}" } }"#;
     let ours = dialect(&[(HEADERS, list), ("name = \"name\"\n", ""), ("{{secret:${name}}}", "env://${name}")]);
-    let config = json!({"intelligence_headers": {"x": "{{secret:KEY}}"}, "mcp_servers": [{"name": "a", "command": "c"}]});
+    let config =
+        json!({"intelligence_headers": {"x": "{{secret:KEY}}"}, "mcp_servers": [{"name": "a", "command": "c"}]});
     let expected = json!({"extra": [{"n": "x", "v": "env://KEY"}], "mcp_servers": {"a": {"command": "c"}}});
     assert_eq!(translated(&ours, config), expected);
 }
