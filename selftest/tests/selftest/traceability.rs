@@ -56,3 +56,19 @@ fn no_id_is_ever_dropped() {
     assert_eq!(&listed - &current, BTreeSet::new(), "an id must never be renamed or removed");
     assert_eq!(&current - &listed, BTreeSet::new(), "add these to selftest/stored/ids.txt");
 }
+
+/// `ci/published` holds the lists to what the releases do.
+#[test]
+fn each_published_finding_is_in_a_known_failure_list() {
+    let read = |path: &str| std::fs::read_to_string(repository().join(path)).unwrap();
+    let (page, finding) = (read("docs/published.md"), regex::Regex::new(r"\| `(\S+/\S+)` \|").unwrap());
+    for section in page.split("\n##").filter(|section| finding.is_match(section)) {
+        for release in ["1.0.0", "1.21.1"] {
+            let list = read(&format!("ci/known-failures/agentd-cli-{release}.txt"));
+            let is_owed = release == "1.0.0" || !section.starts_with("# In 1.0.0 only");
+            for id in finding.captures_iter(section).map(|found| found[1].to_string()) {
+                assert_eq!(list.contains(&format!("\n{id} #")), is_owed, "{id} in {release}");
+            }
+        }
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use conformance::dialect::{Dialect, FILES, Part};
+use conformance::dialect::{Dialect, FILES, Part, Setting};
 
 use super::edited;
 use crate::support::{Desk, REFERENCE, assert_has, repository};
@@ -99,4 +99,11 @@ fn the_manual_names_all_that_a_dialect_can_spell() {
     let manual = std::fs::read_to_string(repository().join("docs/dialects.md")).unwrap();
     let is_named = |part: &Part| manual.contains(&format!("`{}`", part.name));
     assert_eq!(Part::all().into_iter().filter(|part| !is_named(part)).collect::<Vec<_>>(), []);
+}
+
+#[test]
+fn the_manuals_least_dialect_is_sound() {
+    let manual = std::fs::read_to_string(repository().join("docs/dialects.md")).unwrap();
+    let example = manual.split("```").find_map(|block| block.strip_prefix("toml\n")).unwrap();
+    assert!(Dialect::parse(Path::new("least.toml"), example).unwrap().has(Setting::Model));
 }
