@@ -55,7 +55,7 @@ impl Offers {
         let Printed { manifest, schema, manifest_hang, .. } = printed;
         target.offers = Offers { manifest, schema, manifest_hang, recognised, is_complete, capabilities };
 
-        let refused = refused_by_the_validator(target);
+        let refused = refused_when_tried(target);
         target.offers.capabilities.retain(|capability| !refused.contains(capability));
         target.offers.capabilities.extend(assumed);
         let may_lack_reload = !target.offers.has(Capability::ConfigWatch) && !assumed.contains(&Capability::HotReload);
@@ -85,19 +85,23 @@ fn declares(dialect: &Dialect, printed: &Printed, capability: Capability) -> boo
     }
 }
 
-/// A help or a dialect may list a feature that this build lacks, which the validator then refuses.
-fn refused_by_the_validator(target: &Target) -> Vec<Capability> {
+/// A help or a dialect may suggest a feature that this build lacks, and then refuses.
+fn refused_when_tried(target: &Target) -> Vec<Capability> {
     use Capability::{Anthropic, ConfigValidate, ConfigWatch, ConfigYaml, Metrics, Tls};
     let offers = &target.offers;
-    let doubtful: &[Capability] = if target.dialect.has(Command::Manifest) {
-        &[ConfigWatch, Metrics]
-    } else {
-        &[ConfigWatch, Metrics, Anthropic, Tls, ConfigYaml]
+    let validates = offers.has(ConfigValidate);
+    let doubtful: &[Capability] = match (target.dialect.has(Command::Manifest), validates) {
+        (true, true) => &[ConfigWatch, Metrics],
+        (true, false) => &[],
+        (false, true) => &[ConfigWatch, Metrics, Anthropic, Tls, ConfigYaml],
+        // No entry of a dialect vouches for it, and a single run shows it.
+        (false, false) => &[ConfigYaml],
     };
     let is_accepted = |capability: Capability| {
         let world = target.sandbox(&capability.to_string(), None)?;
         let port = Port::reserve()?;
-        using(&world, capability, &port)?.validate()?.expect_exit(0)
+        let launch = using(&world, capability, &port)?;
+        if validates { launch.validate()?.expect_exit(0) } else { launch.first_call().map(drop) }
     };
     let is_refused = |&capability: &Capability| {
         let is_declared = offers.manifest["surfaces"][capability.to_string()] == true;
@@ -106,7 +110,7 @@ fn refused_by_the_validator(target: &Target) -> Vec<Capability> {
             && is_accepted(capability).is_err()
             && is_accepted(ConfigValidate).is_ok()
     };
-    doubtful.iter().copied().filter(|_| offers.has(ConfigValidate)).filter(is_refused).collect()
+    doubtful.iter().copied().filter(is_refused).collect()
 }
 
 /// A start that needs this capability and no other.
@@ -120,7 +124,8 @@ fn using<'w>(world: &'w World, capability: Capability, port: &Port) -> Outcome<L
             let bytes = format!("{}: old\n", Dialect::rfc().key(Setting::Model)?).into();
             world.plain().with_file("config/config.yaml", Original { bytes, is_yaml: true, may_be_invalid: false })
         }
-        _ => world.long_lived(),
+        _ if world.target.offers.has(Capability::ConfigValidate) => world.long_lived(),
+        _ => world.once(&config()),
     })
 }
 

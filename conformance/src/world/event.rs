@@ -42,9 +42,17 @@ impl Event {
 
     /// For any reason, or none.
     pub fn is_rejection(&self) -> bool {
+        REJECTIONS.into_iter().any(|kind| self.is(kind)) || self.is_rejection_for_another_reason()
+    }
+
+    /// It has all that the two rejections have in common, and that is enough to tell it from other events.
+    fn is_rejection_for_another_reason(&self) -> bool {
+        let [Ok(invalid), Ok(restart)] = REJECTIONS.map(|kind| self.dialect.event(kind)) else { return false };
+        let common: Vec<_> = invalid.with().filter(|field| restart.with().any(|other| other == *field)).collect();
         let mut other_kinds = EventKind::iter().filter(|kind| !REJECTIONS.contains(kind));
-        REJECTIONS.into_iter().any(|kind| self.is(kind))
-            || (REJECTIONS.into_iter().any(|kind| self.is_named_as(kind)) && !other_kinds.any(|kind| self.is(kind)))
+        REJECTIONS.into_iter().all(|kind| self.is_named_as(kind))
+            && common.iter().all(|&(field, value)| self.own(field) == value)
+            && !other_kinds.any(|kind| if common.is_empty() { self.is_named_as(kind) } else { self.is(kind) })
     }
 
     pub fn is_verdict(&self) -> bool {

@@ -72,6 +72,28 @@ fn a_respelt_flag_is_used_and_a_wrong_one_is_not_excused() {
 }
 
 #[test]
+fn an_event_that_only_shares_a_rejections_name_is_no_rejection() {
+    let desk = Desk::new();
+    let unspelt = edited(&[(r#"reload-requested = "config.reload_requested""#, "")]);
+    let shared = r#""config.reload_requested", with = { phase = "refused","#;
+    desk.write("ours.toml", unspelt.replace(r#""config.reload_rejected", with = {"#, shared));
+    let id = "reload/sighup-applies-a-new-model";
+    assert_eq!(with_status(&desk.report(&format!("--bin '{}' --dialect ours.toml {id}", *REFERENCE), 0), "pass"), [id]);
+}
+
+#[test]
+fn with_no_manifest_and_no_validator_yaml_is_found_by_trying() {
+    let id = "reload/yaml-is-read-again";
+    for (prelude, status) in [("", "pass"), (r#"case "$*" in *.yaml*) exit 2;; esac"#, "skip")] {
+        let desk = Desk::new();
+        let commands = [(r#"manifest = ["--capabilities"]"#, ""), (r#"validate = ["--validate-config"]"#, "")];
+        desk.write("ours.toml", edited(&commands));
+        let report = desk.report(&format!("{} --dialect ours.toml {id}", desk.wrapped(prelude)), 0);
+        assert_eq!(with_status(&report, status), [id]);
+    }
+}
+
+#[test]
 fn every_report_names_the_dialect_and_what_it_left_unjudged() {
     let desk = Desk::new();
     let (id, reason) = ("watch/write-in-place-reloads", "the dialect lacks settings.watch: <no> inotify");
