@@ -64,6 +64,9 @@ impl Dialect {
             return Ok(original.bytes.clone());
         }
         let mut document = Document::read(&original.bytes, original.is_yaml)?;
+        if document.has_json_comments() {
+            self.require_comments()?;
+        }
         let mut extras = Some(extras);
         for root in document.roots.iter_mut().filter(|root| matches!(root.body, Body::Map(_))) {
             let translation = Translation { dialect: self, original, schema, declared: server_names(root) };
@@ -123,7 +126,9 @@ impl Translation<'_> {
         let key = self.dialect.key(setting)?;
         if let (Setting::Mode, Some(Ok(mode))) = (setting, member.value.text().map(str::parse::<Mode>)) {
             let additions = self.dialect.look_up(&self.dialect.tables.modes, mode)?;
-            if mode != Mode::Once && !(additions.args.is_empty() && additions.env.is_empty()) {
+            if mode != Mode::Once
+                && !(additions.args.is_empty() && additions.env.is_empty() && additions.command.is_none())
+            {
                 return Err(Gap(format!("the dialect cannot give the mode {mode} in the file alone")));
             }
             extras.add(&Bindings::default().value(&additions.file.clone().into())?);
@@ -239,7 +244,11 @@ impl Translation<'_> {
     fn server(&self, server: &mut Node) -> Result<(), Gap> {
         let has = |key| Dialect::rfc().server_key(key).is_ok_and(|key| server.find(key).is_some());
         let implied_transport = if has(ServerKey::Endpoint) { "http" } else { "stdio" };
-        for mut member in server.take_members() {
+        let mut members = server.take_members();
+        if self.dialect.joins_argv() {
+            join_argv(&mut members)?;
+        }
+        for mut member in members {
             let Some(key) = rfc_server_key(&member.key.text) else {
                 let is_taken = self.dialect.tables.server.values().any(|own| is_within(own, &member.key.text))
                     || schema::has_key(self.schema, &self.dialect.path_in_server(&member.key.text));
@@ -261,6 +270,26 @@ impl Translation<'_> {
 
     fn references(&self, root: &mut Node) -> Result<(), Gap> {
         root.respell(|text| self.dialect.with_references(text))
+    }
+}
+
+/// Makes a server's command the list of its program and its arguments.
+fn join_argv(members: &mut Vec<Member>) -> Result<(), Gap> {
+    let is = |key| move |member: &Member| rfc_server_key(&member.key.text) == Some(key);
+    let mut lists: Vec<Member> = members.extract_if(.., |member| is(ServerKey::Argv)(member)).collect();
+    let command = members.iter_mut().find(|member| is(ServerKey::Command)(member));
+    let arguments = lists.pop().map(|list| list.value.body);
+    match (command, arguments) {
+        (Some(command), arguments @ (None | Some(Body::List(_))))
+            if lists.is_empty() && command.value.text().is_some() =>
+        {
+            let program = Node::from(&Value::from(command.value.text()));
+            let arguments = if let Some(Body::List(arguments)) = arguments { arguments } else { Vec::new() };
+            command.value.body = Body::List([program].into_iter().chain(arguments).collect());
+            Ok(())
+        }
+        (None, None) => Ok(()),
+        _ => Err(Gap("this command and argv have no counterpart in the dialect's one list".into())),
     }
 }
 

@@ -13,6 +13,8 @@ pub struct Tables {
     pub format_version: u32,
     pub about: String,
     pub nothing_changed: Vec<String>,
+    /// Whether the config file may hold comments, as the RFC's may.
+    pub comments: Option<bool>,
     pub commands: BTreeMap<Command, Vec<String>>,
     pub always: Additions,
     pub settings: BTreeMap<Setting, Spelling>,
@@ -23,7 +25,7 @@ pub struct Tables {
     pub restart_only: RestartOnly,
     pub events: BTreeMap<EventKind, EventSpelling>,
     pub fields: BTreeMap<Field, Names>,
-    pub words: BTreeMap<String, String>,
+    pub words: BTreeMap<String, Names>,
     pub names: BTreeMap<Name, String>,
     /// The reason for each gap, by table and name.
     pub lacks: BTreeMap<String, BTreeMap<String, String>>,
@@ -49,6 +51,8 @@ pub struct Spelling {
 pub struct Additions {
     /// The mode's own name, as the `mode` setting takes it.
     pub value: Option<String>,
+    /// The words that take the place of `commands.run`.
+    pub command: Option<Vec<String>>,
     pub args: Vec<Value>,
     pub env: BTreeMap<String, String>,
     pub file: Map<String, Value>,

@@ -19,6 +19,16 @@ impl Dialect {
         self.look_up(&self.tables.server, key).map(String::as_str)
     }
 
+    /// Whether a server's program and arguments are one list.
+    pub(super) fn joins_argv(&self) -> bool {
+        self.has(ServerKey::Argv) && self.server_key(ServerKey::Argv) == self.server_key(ServerKey::Command)
+    }
+
+    /// The objects that hold its keys, below the top of the file.
+    pub fn sections(&self) -> BTreeSet<&str> {
+        self.keys().flat_map(|(_, key)| key.match_indices('.').map(|(end, _)| &key[..end])).collect()
+    }
+
     /// The way to a key of any server, as `schema::has_key` takes it.
     pub fn path_in_server<'k>(&'k self, key: &'k str) -> Vec<&'k str> {
         let servers = self.key(Setting::Servers).unwrap_or_default();
@@ -80,11 +90,13 @@ impl Dialect {
             (Setting::Servers, [index, inside @ ..]) => {
                 let entry = self.has(ServerKey::Name).then_some(*index);
                 let key = inside.first().and_then(|key| rfc_server_key(key));
+                let inside = if key == Some(ServerKey::Argv) && self.joins_argv() { &inside[..1] } else { inside };
                 match key.map(|key| self.server_key(key)) {
                     Some(key) => [vec![entry], dotted(key.unwrap_or_default()), known(&inside[1..])].concat(),
                     None => [vec![entry], known(inside)].concat(),
                 }
             }
+            (Setting::Headers, [_, ..]) if self.spelling(setting).is_ok_and(|own| own.value.is_some()) => vec![None],
             (_, rest) => known(rest),
         };
         [dotted(self.key(setting).unwrap_or_default()), below].concat()

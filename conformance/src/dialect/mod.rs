@@ -101,6 +101,14 @@ impl Dialect {
         if self.is_rfc { Ok(()) } else { Err(Gap("it is about RFC 0017's own spelling or file format".into())) }
     }
 
+    pub fn require_comments(&self) -> Result<(), Gap> {
+        if self.tables.comments == Some(false) {
+            Err(Gap("the dialect's file takes no comments".into()))
+        } else {
+            Ok(())
+        }
+    }
+
     pub fn command(&self, command: Command) -> Result<&[String], Gap> {
         self.look_up(&self.tables.commands, command).map(Vec::as_slice)
     }
@@ -132,7 +140,12 @@ impl Dialect {
 
     /// The target's word for one of the RFC's, such as a level or a tag.
     pub fn word<'w>(&'w self, word: &'w str) -> &'w str {
-        self.tables.words.get(word).map_or(word, String::as_str)
+        self.tables.words.get(word).and_then(|own| own.first()).map_or(word, String::as_str)
+    }
+
+    /// Whether the target may say `said` for one of the RFC's words.
+    pub fn means(&self, said: &str, word: &str) -> bool {
+        self.tables.words.get(word).map_or(said == word, |own| own.iter().any(|own| own == said))
     }
 
     /// A reference to the secret in a variable or a file.

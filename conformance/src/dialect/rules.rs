@@ -116,7 +116,8 @@ fn settings(dialect: &Dialect) -> Checked {
 
 fn keys_stand_apart(dialect: &Dialect) -> Checked {
     let settings = dialect.keys().map(|(setting, key)| (Part::from(setting), key));
-    let server = dialect.tables.server.iter().map(|(&part, key)| (Part::from(part), key.as_str()));
+    let server = dialect.tables.server.iter().filter(|(key, _)| **key != ServerKey::Argv || !dialect.joins_argv());
+    let server = server.map(|(&part, key)| (Part::from(part), key.as_str()));
     let keys: Vec<(Part, &str)> = settings.chain(server).collect();
     for (part, key) in &keys {
         for (other, outer) in keys.iter().filter(|(other, _)| other != part && other.table == part.table) {
@@ -147,11 +148,8 @@ fn templates(dialect: &Dialect) -> Checked {
         let text = dialect.entry(path).map(toml::Value::to_string).unwrap_or_default();
         placeholders(&text).try_for_each(|name| {
             let known: Vec<String> = allowed.iter().map(|name| format!("${{{name}}}")).collect();
-            require(
-                allowed.contains(&name),
-                path,
-                format!("${{{name}}} means nothing here; there is {}", known.join(", ")),
-            )
+            let known = if known.is_empty() { "no placeholder".into() } else { known.join(", ") };
+            require(allowed.contains(&name), path, format!("${{{name}}} means nothing here; there is {known}"))
         })
     };
     for &setting in dialect.tables.settings.keys() {
@@ -167,8 +165,13 @@ fn templates(dialect: &Dialect) -> Checked {
         require_of(!(is_a_collection && has_value), setting, "cannot have a `value`, since it holds many")?;
     }
     require(dialect.tables.always.value.is_none(), &["always", "value"], "only a mode has a `value`")?;
+    require(dialect.tables.always.command.is_none(), &["always", "command"], "only a mode has a `command`")?;
     only(&["always"], &["scratch"])?;
+    for &command in dialect.tables.commands.keys() {
+        only(&["commands", command.into()], &[])?;
+    }
     for &mode in dialect.tables.modes.keys() {
+        only(&["modes", mode.into(), "command"], &[])?;
         only(&["modes", mode.into()], &["scratch", "instruction", "interval", "seconds", "millis"])?;
     }
     only(&["subscription", "at-server"], &["server", "uri", "id"])?;
@@ -192,8 +195,16 @@ fn events(dialect: &Dialect) -> Checked {
 }
 
 fn words(dialect: &Dialect) -> Checked {
-    dialect.tables.words.keys().try_for_each(|word| {
+    for (word, own) in &dialect.tables.words {
         let unknown = format!("{word} is no word of RFC 0017's; they are {}", WORDS.join(", "));
-        require(WORDS.contains(&word.as_str()), &["words", word], unknown)
-    })
+        require(WORDS.contains(&word.as_str()), &["words", word], unknown)?;
+        require(!own.is_empty(), &["words", word], format!("words.{word} is empty"))?;
+        for (one, other) in [("warn", "info"), ("error", "info"), ("applied", "rejected")] {
+            let opposite = [(one, other), (other, one)].into_iter().find(|pair| pair.0 == word).map(|pair| pair.1);
+            if let Some(opposite) = opposite.filter(|opposite| own.iter().any(|said| dialect.means(said, opposite))) {
+                return require(false, &["words", word], format!("words.{word} cannot be told from {opposite}"));
+            }
+        }
+    }
+    Ok(())
 }

@@ -83,7 +83,8 @@ tables! {
 }
 
 /// The values that RFC 0017 fixes, which a dialect's `[words]` may replace.
-pub const WORDS: [&str; 18] = [
+pub const WORDS: [&str; 19] = [
+    "$",
     "error",
     "warn",
     "info",

@@ -10,7 +10,7 @@ use super::{Capability, Form, Target};
 use crate::check::{Outcome, Stop};
 use crate::dialect::{Command, Dialect, Original, Setting};
 use crate::schema;
-use crate::world::{Launch, Port, World, config};
+use crate::world::{Launch, Port, config};
 
 #[derive(Default)]
 pub struct Offers {
@@ -89,44 +89,40 @@ fn declares(dialect: &Dialect, printed: &Printed, capability: Capability) -> boo
 fn refused_when_tried(target: &Target) -> Vec<Capability> {
     use Capability::{Anthropic, ConfigValidate, ConfigWatch, ConfigYaml, Metrics, Tls};
     let offers = &target.offers;
-    let validates = offers.has(ConfigValidate);
-    let doubtful: &[Capability] = match (target.dialect.has(Command::Manifest), validates) {
+    let doubtful: &[Capability] = match (target.dialect.has(Command::Manifest), offers.has(ConfigValidate)) {
         (true, true) => &[ConfigWatch, Metrics],
         (true, false) => &[],
         (false, true) => &[ConfigWatch, Metrics, Anthropic, Tls, ConfigYaml],
         // No entry of a dialect vouches for it, and a single run shows it.
         (false, false) => &[ConfigYaml],
     };
-    let is_accepted = |capability: Capability| {
-        let world = target.sandbox(&capability.to_string(), None)?;
-        let port = Port::reserve()?;
-        let launch = using(&world, capability, &port)?;
-        if validates { launch.validate()?.expect_exit(0) } else { launch.first_call().map(drop) }
-    };
     let is_refused = |&capability: &Capability| {
         let is_declared = offers.manifest["surfaces"][capability.to_string()] == true;
-        offers.has(capability)
-            && !is_declared
-            && is_accepted(capability).is_err()
-            && is_accepted(ConfigValidate).is_ok()
+        offers.has(capability) && !is_declared && is_all_that_is_refused(target, capability).unwrap_or(false)
     };
     doubtful.iter().copied().filter(is_refused).collect()
 }
 
-/// A start that needs this capability and no other.
-fn using<'w>(world: &'w World, capability: Capability, port: &Port) -> Outcome<Launch<'w>> {
-    Ok(match capability {
-        Capability::ConfigWatch => world.long_lived().switch_on(Setting::Watch),
-        Capability::Metrics => world.long_lived().set(Setting::Metrics, port.address),
-        Capability::Anthropic => world.once(&config()).set(Setting::ModelApi, "anthropic"),
-        Capability::Tls => world.once(&config()).set(Setting::Endpoint, format!("https://{}/v1", port.address)),
+/// Whether a start that needs this capability is refused, and the same start without it is not.
+fn is_all_that_is_refused(target: &Target, capability: Capability) -> Outcome<bool> {
+    let (world, port) = (target.sandbox(&capability.to_string(), None)?, Port::reserve()?);
+    let needs_a_daemon = matches!(capability, Capability::ConfigWatch | Capability::Metrics);
+    let without = if needs_a_daemon { world.long_lived() } else { world.once(&config()) };
+    let with = match capability {
+        Capability::ConfigWatch => without.clone().switch_on(Setting::Watch),
+        Capability::Metrics => without.clone().set(Setting::Metrics, port.address),
+        Capability::Anthropic => without.clone().set(Setting::ModelApi, "anthropic"),
+        Capability::Tls => without.clone().set(Setting::Endpoint, format!("https://{}/v1", port.address)),
         Capability::ConfigYaml => {
             let bytes = format!("{}: old\n", Dialect::rfc().key(Setting::Model)?).into();
             world.plain().with_file("config/config.yaml", Original { bytes, is_yaml: true, may_be_invalid: false })
         }
-        _ if world.target.offers.has(Capability::ConfigValidate) => world.long_lived(),
-        _ => world.once(&config()),
-    })
+        _ => return Ok(false),
+    };
+    let validates = target.offers.has(Capability::ConfigValidate);
+    let attempt =
+        |launch: Launch| if validates { launch.validate()?.expect_exit(0) } else { launch.first_call().map(drop) };
+    Ok(attempt(with).is_err() && attempt(without).is_ok())
 }
 
 /// A build without hot reload leaves the signal at its default (RFC 0017 §5.2).

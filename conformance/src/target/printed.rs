@@ -4,9 +4,11 @@ use anyhow::{anyhow, bail};
 use serde_json::Value;
 
 use super::Target;
-use crate::check::Stop;
+use crate::check::{Outcome, Stop};
 use crate::dialect::Command;
+use crate::helper::warden::Exit;
 use crate::schema;
+use crate::world::Finished;
 
 #[derive(Default)]
 pub struct Printed {
@@ -14,6 +16,8 @@ pub struct Printed {
     pub schema: Value,
     /// Set if the manifest's command never ended, which is not worth waiting for twice.
     pub manifest_hang: Option<Stop>,
+    /// It has a help, and refuses the schema's command, as a program with other arguments would.
+    pub parses_arguments: bool,
     help: String,
 }
 
@@ -24,9 +28,16 @@ impl Printed {
                 .map(|command| scope.spawn(move || target.ask(command)))
                 .map(|probe| probe.join().unwrap_or(Err(Stop::Broken("a probe panicked".into()))))
         });
+        let exit = |probe: &Outcome<Finished>| probe.as_ref().map(|finished| finished.exit).ok();
+        let (helps, refuses) = (exit(&help) == Some(Exit::Code(0)), matches!(exit(&schema), Some(Exit::Code(1..))));
         let help = help.map(|help| help.stdout + &help.stderr.join("\n")).unwrap_or_default();
         let schema = schema.and_then(|printed| printed.json()).unwrap_or_default();
-        let mut printed = Printed { schema, help, ..Printed::default() };
+        let mut printed = Printed {
+            schema,
+            parses_arguments: helps && refuses && !help.trim().is_empty(),
+            help,
+            ..Printed::default()
+        };
         match manifest {
             Ok(finished) => printed.manifest = finished.json().unwrap_or_default(),
             Err(Stop::Unspelt(_)) => {}

@@ -13,7 +13,7 @@ use crate::world::config;
 /// `printed` is what the target answered to the RFC's commands, which the carried dialects share.
 pub fn recognise(target: &Target, printed: &Printed) -> anyhow::Result<&'static Dialect> {
     // What prints nothing of the kind is judged as it is, and fails.
-    if !printed.has_keys() && !printed.has_flags() && !printed.manifest.is_object() {
+    if !printed.has_keys() && !printed.has_flags() && !printed.manifest.is_object() && !printed.parses_arguments {
         return Ok(Dialect::rfc());
     }
     let share = |dialect: &Dialect| share_of_keys(dialect, &printed.schema);

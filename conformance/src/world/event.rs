@@ -113,7 +113,7 @@ impl Event {
 
     /// Whether the field holds the dialect's word for one of the RFC's.
     pub fn says(&self, field: Field, word: &str) -> bool {
-        plain(self.get(field)) == self.dialect.word(word)
+        self.dialect.means(&plain(self.get(field)), word)
     }
 
     /// Whether a reload's list of changes holds this name.

@@ -41,7 +41,7 @@ enum File {
 impl World<'_> {
     /// Runs a command that prints something and needs no settings.
     pub fn ask(&self, command: Command) -> Outcome<Finished> {
-        let args = self.dialect().invocation(command, Vec::new())?;
+        let args = self.dialect().invocation(command, None, Vec::new())?;
         self.run(Order { args, ..Order::default() }, false)?.finish()
     }
 
@@ -235,7 +235,7 @@ impl<'w> Launch<'w> {
 
     pub fn spawn(self) -> Outcome<Daemon<'w>> {
         let line = self.write_files()?;
-        let args = self.world.dialect().invocation(self.command, [line.args, self.order.args].concat())?;
+        let args = self.world.dialect().invocation(self.command, self.mode(), [line.args, self.order.args].concat())?;
         let env = line.env.into_iter().chain(self.order.env).collect();
         self.world.run(Order { args, env, ..self.order }, self.command == Command::Run)
     }
@@ -252,11 +252,14 @@ impl<'w> Launch<'w> {
         if self.world.dialect().has(setting) { self } else { self.without(setting) }
     }
 
+    fn mode(&self) -> Option<Mode> {
+        let given = self.givens.iter().rfind(|given| given.setting == Setting::Mode);
+        given.map_or(self.default_mode, |given| given.value.parse().ok())
+    }
+
     fn write_files(&self) -> Outcome<CommandLine> {
         let world = self.world;
-        let mode = self.givens.iter().rfind(|given| given.setting == Setting::Mode);
-        let mode = mode.map_or(self.default_mode, |given| given.value.parse().ok());
-        let line = world.dialect().command_line(&self.givens, mode, &world.path("tmp"))?;
+        let line = world.dialect().command_line(&self.givens, self.mode(), &world.path("tmp"))?;
         line.files.iter().try_for_each(|(path, text)| world.write(path, text).map(drop))?;
 
         let earlier = std::mem::replace(&mut *world.extras.lock(), line.extras.clone());

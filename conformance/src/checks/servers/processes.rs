@@ -46,7 +46,9 @@ fn argv_arrives_intact(world: &World) -> Outcome {
     let (inbox, since) = (world.inbox(), world.mark());
     let config = config().server_with(&inbox, ServerKey::Argv, json!(argv));
     let launch = world.once(&config).prepare()?;
-    world.write_config_bytes(format!("// a \"comment\n{} /* and * / another */\n", world.spell(&config)?))?;
+    if world.if_spelt(world.dialect().require_comments())?.is_some() {
+        world.write_config_bytes(format!("// a \"comment\n{} /* and * / another */\n", world.spell(&config)?))?;
+    }
     launch.first_call()?;
     let seen = inbox.births(since).pop().map(|birth| birth.argv).unwrap_or_default();
     ensure_eq("the server's arguments", argv, seen)

@@ -56,9 +56,10 @@ fn diagnostics_are_json_events(world: &World, corpus: &Corpus) -> Outcome {
         }
     }
     let is_whole = |event: &Event| {
-        fields
-            .iter()
-            .all(|&field| if field == Field::Time { event.has_utc_timestamp() } else { !event.text(field).is_empty() })
+        fields.iter().all(|&field| match field {
+            Field::Time => event.has_utc_timestamp(),
+            _ => !event.text(field).is_empty() || (field == Field::Path && event.says(field, "$")),
+        })
     };
     let offenders =
         refusals(world, corpus, |case| !case.expect.errors.is_empty())?.into_iter().filter(|(_, finished)| {
@@ -76,11 +77,17 @@ fn errors_are_reported(world: &World, corpus: &Corpus, counts: fn(usize) -> bool
     for (case, finished) in refusals(world, corpus, |case| counts(case.expect.errors.len()))? {
         let diagnostics: Vec<&Event> = finished.logged(EventKind::ConfigInvalid).collect();
         if !each_has_its_own(world.dialect(), &case.expect.errors, &diagnostics) {
-            let paths: Vec<&str> = case.expect.errors.iter().map(|error| error.path.as_str()).collect();
+            let paths: Vec<String> =
+                case.expect.errors.iter().map(|error| shown(world.dialect(), &error.path)).collect();
             offenders.push(format!("for {}, {}", paths.join(" and "), said(case, &finished)));
         }
     }
     ensure_none("a diagnostic for each offending key", offenders)
+}
+
+fn shown(dialect: &Dialect, rfc_path: &str) -> String {
+    let own: Vec<&str> = dialect.path_for(&segments(rfc_path)).iter().map(|segment| segment.unwrap_or("*")).collect();
+    if dialect.is_rfc() || own.is_empty() { rfc_path.into() } else { own.join(".") }
 }
 
 /// Tries every pairing, because a path of `$` could stand for any of the errors.
@@ -95,7 +102,10 @@ fn each_has_its_own(dialect: &Dialect, errors: &[ExpectedError], diagnostics: &[
 }
 
 fn reports(dialect: &Dialect, diagnostic: &Event, error: &ExpectedError) -> bool {
-    let (said, meant) = (segments(diagnostic.text(Field::Path)), dialect.path_for(&segments(&error.path)));
+    let path = if diagnostic.says(Field::Path, "$") { "$" } else { diagnostic.text(Field::Path) };
+    let pointer = path.strip_prefix('/').filter(|_| !dialect.is_rfc());
+    let said = pointer.map_or_else(|| segments(path), |pointer| pointer.split_terminator('/').collect());
+    let meant = dialect.path_for(&segments(&error.path));
     let on_the_path = said.iter().zip(&meant).all(|(said, meant)| meant.is_none_or(|meant| meant == *said));
     // An exact path needs no quotation, which a target may withhold in case it is a secret.
     let is_exact = said.len() >= meant.len();

@@ -9,12 +9,18 @@ use std::sync::Arc;
 use crate::check::{Check, Outcome, Stop};
 use crate::corpus::{Case, Corpus, Kind};
 use crate::target::Capability::ConfigValidate;
-use crate::world::{Finished, World};
+use crate::world::{Finished, World, config};
 
 pub const BASE: &str = "validate/accepts-the-smallest-config";
 
 pub fn checks(corpus: &Corpus) -> Vec<Check> {
-    let across = [diagnostics::checks(corpus), input::checks(), agreement::checks(corpus)].concat();
+    let sections = Check::new(
+        "validate/each-of-the-dialects-sections-refuses-an-unknown-key",
+        "FILE-UNKNOWN-KEY",
+        "Put an unknown key into each object of the dialect's own layout, in turn. Each exit code is 2.",
+        sections_refuse_an_unknown_key,
+    );
+    let across = [vec![sections], diagnostics::checks(corpus), input::checks(), agreement::checks(corpus)].concat();
     let checks = corpus.configs().map(for_case).chain(super::after(BASE, across));
     checks.map(|check| check.needs(ConfigValidate)).collect()
 }
@@ -41,6 +47,17 @@ pub fn validate_each<'c>(
 
 fn validate(world: &World, case: &Case) -> Outcome<Finished> {
     case.stage(world, "config", world.plain())?.validate()
+}
+
+/// The fixtures reach only the objects that the RFC's file has.
+fn sections_refuse_an_unknown_key(world: &World) -> Outcome {
+    let sections = world.dialect().sections();
+    if world.dialect().is_rfc() || sections.is_empty() {
+        return Err(Stop::Inapplicable("the dialect's file has no sections of its own".into()));
+    }
+    sections.iter().try_for_each(|section| {
+        world.once(&config().set_own(&format!("{section}.no_such_key"), &5.into())).validate()?.expect_exit(2)
+    })
 }
 
 fn for_case(case: &Arc<Case>) -> Check {

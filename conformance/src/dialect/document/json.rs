@@ -15,31 +15,34 @@ static WORD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"^(?s:"(\\.|[^"\\])*\\?("|$)|'[^']*'|“[^”]*”|[^\s,:\[\]{}/]+)"#).expect("a valid pattern")
 });
 
-/// How the text ends after its last value.
-pub struct Ending {
+/// What holds of the text as a whole.
+pub struct Outline {
+    /// What follows the last value.
     filler: String,
     is_cut_off: bool,
+    pub has_comments: bool,
 }
 
-pub fn read(text: &str) -> Option<(Vec<Node>, Ending)> {
-    let mut reader = Reader { rest: text, is_cut_off: false };
+pub fn read(text: &str) -> Option<(Vec<Node>, Outline)> {
+    let mut reader = Reader { rest: text, is_cut_off: false, has_comments: false };
     let mut roots = Vec::new();
     loop {
         let lead = reader.filler();
         if reader.rest.is_empty() {
-            return Some((roots, Ending { filler: lead, is_cut_off: reader.is_cut_off }));
+            let Reader { is_cut_off, has_comments, .. } = reader;
+            return Some((roots, Outline { filler: lead, is_cut_off, has_comments }));
         }
         roots.push(reader.node(lead, 0)?);
     }
 }
 
 /// `None` if a flaw of the original has no place to show.
-pub fn write(roots: &[Node], ending: &Ending) -> Option<String> {
+pub fn write(roots: &[Node], outline: &Outline) -> Option<String> {
     let mut text = roots.iter().map(write_node).collect::<Option<String>>()?;
-    if ending.is_cut_off {
+    if outline.is_cut_off {
         text.pop();
     }
-    Some(text + &ending.filler)
+    Some(text + &outline.filler)
 }
 
 fn write_node(node: &Node) -> Option<String> {
@@ -63,6 +66,7 @@ fn write_node(node: &Node) -> Option<String> {
 struct Reader<'t> {
     rest: &'t str,
     is_cut_off: bool,
+    has_comments: bool,
 }
 
 impl<'t> Reader<'t> {
@@ -136,7 +140,9 @@ impl<'t> Reader<'t> {
     }
 
     fn filler(&mut self) -> String {
-        self.take(&FILLER).unwrap_or_default().into()
+        let filler = self.take(&FILLER).unwrap_or_default();
+        self.has_comments |= filler.contains('/');
+        filler.into()
     }
 
     fn word(&mut self) -> Option<&'t str> {

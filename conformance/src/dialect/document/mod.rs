@@ -19,7 +19,7 @@ pub struct Document {
 }
 
 enum Syntax {
-    Json(json::Ending),
+    Json(json::Outline),
     Yaml,
 }
 
@@ -41,7 +41,7 @@ impl Document {
         };
         // YAML under a JSON name is a mistake that has to survive too.
         let (roots, syntax) = match (!is_yaml).then(|| json::read(&text)).flatten() {
-            Some((roots, ending)) => (roots, Syntax::Json(ending)),
+            Some((roots, outline)) => (roots, Syntax::Json(outline)),
             None if is_yaml || text.starts_with(char::is_alphabetic) => {
                 (yaml::read(&text).ok_or_else(unreadable)?, Syntax::Yaml)
             }
@@ -50,9 +50,13 @@ impl Document {
         Ok(Document { roots, syntax, encoding })
     }
 
+    pub fn has_json_comments(&self) -> bool {
+        matches!(&self.syntax, Syntax::Json(outline) if outline.has_comments)
+    }
+
     pub fn write(&self) -> Result<Vec<u8>, Gap> {
         let text = match &self.syntax {
-            Syntax::Json(ending) => json::write(&self.roots, ending),
+            Syntax::Json(outline) => json::write(&self.roots, outline),
             Syntax::Yaml => yaml::write(&self.roots),
         };
         let bytes = text.and_then(|text| match self.encoding {

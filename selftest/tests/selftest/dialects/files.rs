@@ -29,6 +29,7 @@ fn a_mistake_is_given_its_line() {
         (MODEL, r#"model = { key = "llm..name" }"#, "has an empty name"),
         (MODEL, r#"model = { key = "limits.max_steps.model" }"#, "has already taken"),
         (MODEL, r#"model = { key = "model", value = "${name}" }"#, "${name} means nothing here"),
+        (r#"help = ["--help"]"#, r#"help = ["${mode}"]"#, "there is no placeholder"),
         ("format-version = 1", "format-version = 2", "expected format-version = 1"),
         (r#"file = "{{secret-file:${name}}}""#, r#"file = "@file""#, "must hold ${name} once"),
         (r#"spawn-tool = "subagent.*spawn$""#, r#"spawn-tool = "(""#, "no regular expression"),
@@ -47,6 +48,7 @@ fn nothing_that_the_rfc_rests_on_can_be_left_out_or_reclassified() {
     assert_refused(&with("[lacks]\nchecks.drain = 'hard'"), "checks.drain", "cannot be lacked");
     assert_refused(&with("[lacks]\nsettings.cron = 'none'"), "settings.cron", "both spelt and lacked");
     assert_refused(&with("[words]\npass = 'fail'"), "pass =", "no word of RFC 0017's");
+    assert_refused(&with("[words]\nwarn = ['warn', 'info']"), "warn =", "cannot be told from info");
     for (list, cause) in [
         (r#"settings = ["mode", "run-id", "control", "exec", "headers"]"#, "headers cannot be restart-only"),
         (r#"settings = ["mode", "control", "exec"]"#, "run-id must be listed here"),

@@ -46,6 +46,26 @@ fn a_binary_that_fits_no_dialect_gets_one_message_unless_one_is_chosen() {
 }
 
 #[test]
+fn so_does_one_with_subcommands_of_its_own() {
+    let desk = Desk::new();
+    let target = desk.script("[ \"$1\" = --help ] && echo 'usage: relay {run,serve}' || exit 2");
+    assert_has(&desk.run(&target, 2), "fit no dialect");
+}
+
+#[test]
+fn a_diagnostics_path_can_be_a_pointer_that_is_empty_at_the_root() {
+    let desk = Desk::new();
+    let as_pointers = r#"s/"path":"\$"/"path":""/; s/"path":"([^"]+)"/"path":"\/\1"/; :more; s/("path":"[^".[]*)[.[]([^]".[]*)\]?/\1\/\2/; t more"#;
+    let target = desk.wrapped(&format!(
+        r#"case "$*" in *--validate-config*) "$agentd" "$@" 2>said; code=$?; sed -E '{as_pointers}' said >&2; exit $code;; esac"#
+    ));
+    desk.write("ours.toml", edited(&[("[names]", "[words]\n'$' = ''\n[names]")]));
+    let run = format!("{target} validate/diagnostics-name-the-key");
+    desk.run(&format!("{run} --dialect ours.toml"), 0);
+    desk.run(&run, 1);
+}
+
+#[test]
 fn a_program_that_does_nothing_fails_in_every_dialect() {
     for choice in ["", "--dialect nested"] {
         assert_has(&Desk::new().run(&format!("--bin /bin/true --quiet {choice}"), 1), "does not conform");

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use conformance::dialect::{Dialect, Extras, Gap, Given, Original, Route, Setting};
+use conformance::dialect::{Command, Dialect, Extras, Gap, Given, Mode, Original, Route, Setting};
 use serde_json::{Value, json};
 
 use super::edited;
@@ -93,4 +93,49 @@ fn a_flag_can_be_one_word_and_a_value_stays_text() {
     let given = |setting, value: &str| Given { setting, value: value.into(), route: Route::Any };
     let givens = [given(Setting::Model, "a ${seconds} b"), given(Setting::Interval, "2s")];
     assert_eq!(ours.command_line(&givens, None, "").unwrap().args, ["-Dmodel=a ${seconds} b", "--every", "2000ms"]);
+}
+
+#[test]
+fn a_program_and_its_arguments_can_be_one_list() {
+    let ours = dialect(&[(r#"argv = "argv""#, r#"argv = "command""#)]);
+    let servers = json!([{"argv": ["-v"], "command": "c"}, {"command": "d"}, {"endpoint": "https://a"}]);
+    let expected = json!([{"command": ["c", "-v"]}, {"command": ["d"]}, {"endpoint": "https://a"}]);
+    assert_eq!(translated(&ours, json!({"mcp_servers": servers}))["mcp_servers"], expected);
+    for wrong in [json!({"command": ["c"]}), json!({"command": "c", "argv": "-v"}), json!({"argv": []})] {
+        assert!(translate(&ours, &json!({"mcp_servers": [wrong]}).to_string(), false).is_err());
+    }
+}
+
+#[test]
+fn a_file_with_comments_is_a_gap_where_there_are_none() {
+    let ours = dialect(&[("format-version = 1", "format-version = 1\ncomments = false")]);
+    assert_has(&translate(&ours, "{} // why", false).unwrap_err().0, "takes no comments");
+    assert_eq!(translated(&ours, json!({"model": "a//b"})), json!({"model": "a//b"}));
+}
+
+#[test]
+fn a_mode_can_be_a_subcommand() {
+    let ours = dialect(&[
+        ("once = {}", "once = { command = ['run'] }"),
+        ("reactive = {}", "reactive = { command = ['serve'] }"),
+        (r#"mode = { key = "mode", flag = "--mode", variable = "AGENT_MODE" }"#, ""),
+    ]);
+    let words = |command, mode| ours.invocation(command, Some(mode), vec!["-x".into()]);
+    assert_eq!(words(Command::Run, Mode::Once).unwrap(), ["run", "-x"]);
+    assert_eq!(words(Command::Run, Mode::Reactive).unwrap(), ["serve", "-x"]);
+    assert_eq!(words(Command::Validate, Mode::Once).unwrap(), ["-x", "--validate-config"]);
+    assert_has(&words(Command::Validate, Mode::Reactive).unwrap_err().0, "that the mode is reactive");
+}
+
+#[test]
+fn the_first_of_several_words_is_written_and_any_is_read() {
+    let ours = dialect(&[("[names]", "[words]\nwarn = ['warning', 'WARN']\n[names]")]);
+    assert_eq!(translated(&ours, json!({"log_level": "warn"})), json!({"log_level": "warning"}));
+    assert_eq!(["warning", "WARN", "warn"].map(|said| ours.means(said, "warn")), [true, true, false]);
+}
+
+#[test]
+fn a_header_in_a_list_may_be_blamed_by_its_index() {
+    let ours = dialect(&[(HEADERS, r#"headers = { key = "extra", value = "${value}" }"#)]);
+    assert_eq!(ours.path_for(&["intelligence_headers", "api_key"]), [Some("extra"), None]);
 }
