@@ -67,13 +67,14 @@ impl Dialect {
 
     /// The words of a command around its other arguments. A subcommand comes first, and a flag last.
     pub fn invocation(&self, command: Command, mode: Option<Mode>, args: Vec<String>) -> Result<Vec<String>, Gap> {
-        let of_mode = |mode| self.tables.modes.get(&mode)?.command.as_deref();
-        let words = match (command, mode.filter(|&mode| mode != Mode::Once && of_mode(mode).is_some())) {
-            (Command::Run, _) => of_mode(mode.unwrap_or(Mode::Once)).or(self.command(command).ok()).unwrap_or_default(),
-            (_, Some(mode)) if !self.has(Setting::Mode) => {
-                return Err(Gap(format!("the dialect cannot tell commands.{command} that the mode is {mode}")));
-            }
-            _ => self.command(command)?,
+        let mode = mode.unwrap_or(Mode::Once);
+        let subcommand = self.tables.modes.get(&mode).and_then(|additions| additions.command.as_deref());
+        let words = if command == Command::Run {
+            subcommand.or(self.command(command).ok()).unwrap_or_default()
+        } else if subcommand.is_some() && mode != Mode::Once && !self.has(Setting::Mode) {
+            return Err(Gap(format!("the dialect cannot tell commands.{command} that the mode is {mode}")));
+        } else {
+            self.command(command)?
         };
         let is_flag = words.first().is_some_and(|word| word.starts_with('-'));
         Ok(if is_flag { [&args, words].concat() } else { [words, &args].concat() })

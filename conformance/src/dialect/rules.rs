@@ -199,11 +199,16 @@ fn words(dialect: &Dialect) -> Checked {
         let unknown = format!("{word} is no word of RFC 0017's; they are {}", WORDS.join(", "));
         require(WORDS.contains(&word.as_str()), &["words", word], unknown)?;
         require(!own.is_empty(), &["words", word], format!("words.{word} is empty"))?;
-        for (one, other) in [("warn", "info"), ("error", "info"), ("applied", "rejected")] {
-            let opposite = [(one, other), (other, one)].into_iter().find(|pair| pair.0 == word).map(|pair| pair.1);
-            if let Some(opposite) = opposite.filter(|opposite| own.iter().any(|said| dialect.means(said, opposite))) {
-                return require(false, &["words", word], format!("words.{word} cannot be told from {opposite}"));
-            }
+        let opposites: &[&str] = match word.as_str() {
+            "warn" | "error" => &["info"],
+            "info" => &["warn", "error"],
+            "applied" => &["rejected"],
+            "rejected" => &["applied"],
+            _ => &[],
+        };
+        for opposite in opposites {
+            let is_distinct = !own.iter().any(|said| dialect.means(said, opposite));
+            require(is_distinct, &["words", word], format!("words.{word} cannot be told from {opposite}"))?;
         }
     }
     Ok(())

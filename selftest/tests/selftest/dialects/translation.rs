@@ -128,6 +128,15 @@ fn a_mode_can_be_a_subcommand() {
 }
 
 #[test]
+fn a_mode_with_no_subcommand_of_its_own_takes_the_run_command() {
+    let ours = dialect(&[("[commands]", "[commands]\nrun = ['serve']"), ("once = {}", "once = { command = ['ask'] }")]);
+    let words = |mode| ours.invocation(Command::Run, mode, Vec::new()).unwrap();
+    assert_eq!(words(Some(Mode::Reactive)), ["serve"]);
+    assert_eq!(words(Some(Mode::Once)), ["ask"]);
+    assert_eq!(words(None), ["ask"]);
+}
+
+#[test]
 fn the_first_of_several_words_is_written_and_any_is_read() {
     let ours = dialect(&[("[names]", "[words]\nwarn = ['warning', 'WARN']\n[names]")]);
     assert_eq!(translated(&ours, json!({"log_level": "warn"})), json!({"log_level": "warning"}));
