@@ -59,11 +59,15 @@ impl Daemon<'_> {
         self.wake(&self.world.inbox())
     }
 
-    /// Repeats the update if need be: whether one can get lost is for other checks to say.
     pub fn wake(&self, server: &Server) -> Outcome<Arc<ModelCall>> {
-        let expected = "a model call after a resource update";
         self.await_subscriber(server)?;
-        let (since, patience) = (self.world.mark(), self.world.patience());
+        self.update_until_called(server, self.world.mark())
+    }
+
+    /// Repeats the update if need be: whether one can get lost is for other checks to say.
+    fn update_until_called(&self, server: &Server, since: Mark) -> Outcome<Arc<ModelCall>> {
+        let expected = "a model call after a resource update";
+        let patience = self.world.patience();
         // The first wait is whole, or a daemon that is merely slow would be left with a run too many.
         for wait in [patience, patience / 4] {
             server.update();
@@ -76,8 +80,10 @@ impl Daemon<'_> {
 
     /// Starts a run and keeps its first model call, and every later one, unanswered.
     pub fn hold_next_call(&self) -> Outcome<Arc<ModelCall>> {
-        self.world.model.hold();
-        self.next_call()
+        let inbox = self.world.inbox();
+        self.await_subscriber(&inbox)?;
+        // A queued run's call that was held but not seen would keep every later run waiting.
+        self.update_until_called(&inbox, self.world.model.hold())
     }
 
     /// Answers a held call with a tool call, and returns the run's next step.

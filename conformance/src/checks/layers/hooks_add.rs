@@ -157,8 +157,7 @@ fn adding_at_once_loses_no_hook(world: &World) -> Outcome {
     let servers = [world.inbox(), world.server("second")?, world.server("third")?];
     let config = world.inbox_config().watching(&servers[1]).watching(&servers[2]);
     let daemon = permitted(world)?.launch_with(&config).start()?;
-    world.model.hold();
-    let since = world.mark();
+    let since = world.model.hold();
     daemon.wake(&servers[0])?;
     // A target is free to run one at a time, and then has fewer runs to race.
     servers[1..].iter().for_each(|server| _ = server.update());

@@ -90,8 +90,11 @@ impl Model {
         });
     }
 
-    pub fn hold(&self) {
-        self.reply_with(|_| None);
+    /// Every call after the returned mark is held, and none before it.
+    pub fn hold(&self) -> Mark {
+        let mut policy = self.policy.lock();
+        *policy = Box::new(|_| None);
+        self.timeline.mark()
     }
 
     /// Answers every held call, and every later one.
