@@ -65,7 +65,7 @@ impl Daemon<'_> {
     }
 
     /// Repeats the update if need be: whether one can get lost is for other checks to say.
-    fn update_until_called(&self, server: &Server, since: Mark) -> Outcome<Arc<ModelCall>> {
+    pub fn update_until_called(&self, server: &Server, since: Mark) -> Outcome<Arc<ModelCall>> {
         let expected = "a model call after a resource update";
         let patience = self.world.patience();
         // The first wait is whole, or a daemon that is merely slow would be left with a run too many.

@@ -157,8 +157,9 @@ fn adding_at_once_loses_no_hook(world: &World) -> Outcome {
     let servers = [world.inbox(), world.server("second")?, world.server("third")?];
     let config = world.inbox_config().watching(&servers[1]).watching(&servers[2]);
     let daemon = permitted(world)?.launch_with(&config).start()?;
+    daemon.await_subscriber(&servers[0])?;
     let since = world.model.hold();
-    daemon.wake(&servers[0])?;
+    daemon.update_until_called(&servers[0], since)?;
     // A target is free to run one at a time, and then has fewer runs to race.
     servers[1..].iter().for_each(|server| _ = server.update());
     daemon.let_calls_pass(since, servers.len())?;
