@@ -1,14 +1,13 @@
-//! The patches, and whether they are in step with the reference and the suite.
+//! The format of the patches, and whether they are in step with the suite.
 
 use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use walkdir::WalkDir;
-
-use crate::sources::Sources;
+use wildmatch::WildMatchPattern;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -23,13 +22,19 @@ pub struct Catalogue {
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Patch {
-    name: String,
+    pub name: String,
     pub about: String,
-    /// Ids, or prefixes that end in `*`. Every match must fail.
+    /// Ids, in which `*` is any text. Every check that matches must fail.
     #[serde(default)]
     caught_by: Vec<String>,
     #[serde(default)]
     except: Vec<String>,
+    /// Parts of the messages with which those checks may fail, in which `*` is any text.
+    #[serde(default)]
+    pub fails_with: Vec<String>,
+    /// What those checks may wait for in vain. No other timeout counts.
+    #[serde(default)]
+    pub times_out_on: Vec<String>,
     /// Extra arguments for the suite.
     #[serde(default)]
     pub args: Vec<String>,
@@ -46,6 +51,8 @@ pub struct Patch {
     /// So that a variant cannot pass by being skipped.
     #[serde(default)]
     pub passes_at_least: usize,
+    /// Items that the edited functions may use.
+    pub adds: Option<String>,
     #[serde(default, rename = "edit")]
     pub edits: Vec<Edit>,
     #[serde(skip)]
@@ -55,24 +62,30 @@ pub struct Patch {
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Edit {
-    /// Relative to `agentd/src`.
-    pub file: String,
-    pub find: String,
+    /// The name of a definition, in whichever file.
+    #[serde(rename = "in")]
+    pub place: String,
+    /// If absent, `replace` is the whole new body, and `$body` in it is the old one.
+    pub find: Option<String>,
     pub replace: String,
 }
 
 impl Catalogue {
-    pub fn read(folder: &Path) -> anyhow::Result<Self> {
+    pub fn read(folder: &Path) -> Result<Self> {
         let mut all = Catalogue::default();
         for entry in WalkDir::new(folder).min_depth(2).sort_by_file_name() {
             let path = entry?.into_path();
             if path.extension().is_none_or(|extension| extension != "toml") {
                 continue;
             }
-            let mut part: Catalogue =
-                toml::from_str(&fs::read_to_string(&path)?).with_context(|| path.display().to_string())?;
+            let mut part: Catalogue = toml::from_str(&fs::read_to_string(&path)?)
+                .with_context(|| path.display().to_string())?;
             for patch in part.faults.iter_mut().chain(&mut part.variants) {
-                patch.file = path.strip_prefix(folder)?.with_extension("").display().to_string();
+                patch.file = path
+                    .strip_prefix(folder)?
+                    .with_extension("")
+                    .display()
+                    .to_string();
             }
             all.faults.append(&mut part.faults);
             all.variants.append(&mut part.variants);
@@ -81,12 +94,23 @@ impl Catalogue {
             ensure!(fault.is_fault(), "{} names no check", fault.id());
         }
         for variant in &all.variants {
-            ensure!(!variant.is_fault(), "{} is lawful, so no check may catch it", variant.id());
+            ensure!(
+                !variant.is_fault(),
+                "{} is lawful, so no check may catch it",
+                variant.id()
+            );
             for name in &variant.still_catches {
                 let fault = all.faults.iter().find(|fault| fault.name == *name);
-                let fault = fault.with_context(|| format!("{}: there is no fault {name}", variant.id()))?.clone();
+                let fault = fault
+                    .with_context(|| format!("{}: there is no fault {name}", variant.id()))?
+                    .clone();
                 let (name, file) = (format!("{}-{name}", variant.name), variant.file.clone());
-                all.faults.push(Patch { name, file, shim: variant.shim, ..fault });
+                all.faults.push(Patch {
+                    name,
+                    file,
+                    shim: variant.shim,
+                    ..fault
+                });
             }
         }
         Ok(all)
@@ -96,15 +120,21 @@ impl Catalogue {
         self.faults.iter().chain(&self.variants)
     }
 
-    /// Everything that can be found wrong without a build.
-    pub fn problems(&self, sources: &Sources, ids: &[String]) -> Vec<String> {
+    /// What is wrong with the catalogue, given the ids of the suite's checks.
+    pub fn problems(&self, ids: &[String]) -> Vec<String> {
         let mut problems = Vec::new();
         let (mut names, mut named) = (HashSet::new(), HashSet::new());
         for patch in self.patches() {
             if !names.insert(&patch.name) {
                 problems.push(format!("{}: the name is taken", patch.id()));
             }
-            match sources.patched(patch).and_then(|_| patch.checks(ids)) {
+            if patch.is_fault() && !patch.states_a_reason() {
+                problems.push(format!(
+                    "{}: it needs words in `fails_with` or `times_out_on`",
+                    patch.id()
+                ));
+            }
+            match patch.checks(ids) {
                 Ok(checks) => named.extend(checks),
                 Err(problem) => problems.push(format!("{}: {problem}", patch.id())),
             }
@@ -124,55 +154,88 @@ impl Patch {
         !self.caught_by.is_empty()
     }
 
+    /// The code that it puts into the reference.
+    pub fn new_code(&self) -> impl Iterator<Item = &str> {
+        self.edits
+            .iter()
+            .map(|edit| edit.replace.as_str())
+            .chain(self.adds.as_deref())
+    }
+
     /// The checks that must each catch this fault.
-    pub fn checks<'i>(&self, ids: &'i [String]) -> anyhow::Result<Vec<&'i str>> {
+    pub fn checks<'i>(&self, ids: &'i [String]) -> Result<Vec<&'i str>> {
         for pattern in self.caught_by.iter().chain(&self.except) {
-            ensure!(ids.iter().any(|id| matches(pattern, id)), "no check matches {pattern}");
+            ensure!(
+                ids.iter().any(|id| matches(pattern, id)),
+                "no check matches {pattern}"
+            );
         }
-        let any_of = |patterns: &[String], id: &str| patterns.iter().any(|pattern| matches(pattern, id));
+        let any_of =
+            |patterns: &[String], id: &str| patterns.iter().any(|pattern| matches(pattern, id));
         let is_named = |id: &&str| any_of(&self.caught_by, id) && !any_of(&self.except, id);
         let checks: Vec<&str> = ids.iter().map(String::as_str).filter(is_named).collect();
-        ensure!(checks.is_empty() != self.is_fault(), "`except` leaves no check");
+        ensure!(
+            checks.is_empty() != self.is_fault(),
+            "`except` leaves no check"
+        );
         Ok(checks)
+    }
+
+    fn states_a_reason(&self) -> bool {
+        let reasons: Vec<_> = self.fails_with.iter().chain(&self.times_out_on).collect();
+        let fits_any_failure =
+            |reason: &&String| matches(&format!("*{reason}*"), "expected: ; seen: ");
+        !reasons.is_empty() && !reasons.iter().any(fits_any_failure)
     }
 }
 
-fn matches(pattern: &str, id: &str) -> bool {
-    pattern.strip_suffix('*').map_or(pattern == id, |prefix| id.starts_with(prefix))
+/// Only `*` is special, since messages hold `?` and brackets.
+pub fn matches(pattern: &str, text: &str) -> bool {
+    WildMatchPattern::<'*', '\0'>::new(pattern).matches(text)
+}
+
+#[cfg(test)]
+pub fn example(keys: &str) -> Patch {
+    toml::from_str(&format!("name = 'example'\nabout = ''\n{keys}")).unwrap()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn problems(fault: &str) -> Vec<String> {
-        let catalogue: Catalogue = toml::from_str(&format!("[[fault]]\nname = 'f'\nabout = ''\n{fault}")).unwrap();
-        let sources = Sources::from([("agentd/src/a.rs", "one two two")]);
-        catalogue.problems(&sources, &["a/x".into(), "a/y".into()])
+    fn problems(keys: &str) -> Vec<String> {
+        let catalogue = Catalogue {
+            faults: vec![example(keys)],
+            variants: Vec::new(),
+        };
+        catalogue.problems(&["a/x".into(), "a/y".into()])
     }
 
     #[test]
     fn a_prefix_names_every_check_under_it() {
-        assert_eq!(problems("caught_by = ['a/*']"), [""; 0]);
+        assert_eq!(
+            problems("caught_by = ['a/*']\nfails_with = ['old']"),
+            [""; 0]
+        );
     }
 
     #[test]
     fn a_check_that_no_fault_names_is_a_problem() {
-        assert_eq!(problems("caught_by = ['a/*']\nexcept = ['a/y']"), ["a/y: no fault names this check"]);
+        let problems = problems("caught_by = ['a/*']\nexcept = ['a/y']\nfails_with = ['old']");
+        assert_eq!(problems, ["a/y: no fault names this check"]);
     }
 
     #[test]
     fn a_check_that_is_gone_is_a_problem() {
-        assert_eq!(problems("caught_by = ['a/*', 'a/z']")[0], "/f: no check matches a/z");
+        let problems = problems("caught_by = ['a/*', 'a/z']\nfails_with = ['old']");
+        assert_eq!(problems[0], "/example: no check matches a/z");
     }
 
     #[test]
-    fn an_edit_must_find_exactly_one_place() {
-        let with = |find| {
-            problems(&format!("caught_by = ['a/*']\nedit = [{{ file = 'a.rs', find = '{find}', replace = '' }}]"))
-        };
-        assert_eq!(with("one"), [""; 0]);
-        assert!(with("two")[0].contains("occurs 2 times"));
-        assert!(with("three")[0].contains("occurs 0 times"));
+    fn a_fault_needs_a_reason_that_some_failure_lacks() {
+        for reasons in ["[]", "['']", "['*']", "['old', 'expected:*seen']"] {
+            let problems = problems(&format!("caught_by = ['a/*']\nfails_with = {reasons}"));
+            assert!(problems[0].contains("it needs words"), "{reasons}");
+        }
     }
 }

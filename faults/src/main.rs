@@ -1,98 +1,125 @@
 //! Tests the suite in both directions: each fault is caught, and each lawful variant passes.
 
+mod builder;
 mod catalogue;
-mod sources;
+mod source;
 mod suite;
 mod trial;
-mod workshop;
+mod verdict;
 
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
 
-use anyhow::ensure;
+use anyhow::{Result, ensure};
 use clap::Parser;
 
+use builder::Builder;
 use catalogue::{Catalogue, Patch};
-use sources::Sources;
+use source::{Files, Source};
 use suite::Suite;
-use trial::Bench;
-use workshop::Workshop;
+use trial::Trials;
 
 /// Run it through ci/faults, which builds the suite.
 #[derive(Parser)]
 #[command(bin_name = "ci/faults")]
 struct Args {
-    /// Try only the patches whose FILE/NAME contains one of these, such as `catalogue/drain` or `lawful/`
+    /// Try only the patches whose FILE/NAME contains one of these, such as `catalogue/drain`
     filters: Vec<String>,
     /// Only verify that each patch applies and that each check is named by a fault
     #[arg(long)]
     verify: bool,
-    /// Start no patch after this many seconds
-    #[arg(long, value_name = "SECONDS")]
-    budget: Option<u64>,
-    /// Shuffle the patches, so that runs under a budget try different ones
+    /// Try this many of the patches, drawn at random. The shared build still holds them all.
+    #[arg(long, value_name = "COUNT")]
+    sample: Option<NonZero<usize>>,
+    /// Draw the same sample each time
     #[arg(long)]
     seed: Option<u64>,
-    /// Patches on trial at a time. They are built one by one.
-    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..))]
-    jobs: u8,
+    /// How many patches are tried at a time
+    #[arg(long, default_value = "4")]
+    jobs: NonZero<usize>,
     /// The agentd-conformance binary
     #[arg(long)]
     suite: PathBuf,
 }
 
-fn main() -> anyhow::Result<ExitCode> {
+fn main() -> Result<ExitCode> {
     let args = Args::parse();
     let root = std::env::current_dir()?;
     let catalogue = Catalogue::read(&root.join("faults"))?;
-    let sources = Sources::read(&root)?;
-    let suite = Suite::meet(&args.suite)?;
+    let source = source::read(&root.join("agentd/src"))?;
+    let suite = Suite::new(&args.suite)?;
 
-    let is_chosen =
-        |patch: &&Patch| args.filters.is_empty() || args.filters.iter().any(|part| patch.id().contains(part));
+    let is_chosen = |patch: &&Patch| {
+        args.filters.is_empty() || args.filters.iter().any(|part| patch.id().contains(part))
+    };
     let mut chosen: Vec<&Patch> = catalogue.patches().filter(is_chosen).collect();
     ensure!(!chosen.is_empty(), "no patch matches {:?}", args.filters);
+    let mut problems = patches_that_do_not_apply(&source, &chosen)?;
     if args.filters.is_empty() {
-        let problems = catalogue.problems(&sources, &suite.ids);
-        ensure!(problems.is_empty(), "the catalogue is out of step:\n{}", problems.join("\n"));
-        let (faults, variants, checks) = (catalogue.faults.len(), catalogue.variants.len(), suite.ids.len());
-        println!("{faults} faults name all {checks} checks; they and {variants} lawful variants apply");
+        problems.extend(catalogue.problems(&suite.ids));
     }
-    if args.verify {
-        return chosen.iter().try_for_each(|patch| sources.patched(patch).map(drop)).map(|()| ExitCode::SUCCESS);
-    }
-    if let Some(seed) = args.seed {
-        fastrand::Rng::with_seed(seed).shuffle(&mut chosen);
-    }
-    let bench = Bench { sources, suite, workshop: Workshop::open(root.join("target/faults"))? };
-    let verdicts = try_all(&bench, &chosen, &args);
-    let failed = verdicts.iter().filter(|passed| !**passed).count();
-    println!(
-        "{} passed, {failed} failed, {} left for lack of time",
-        verdicts.len() - failed,
-        chosen.len() - verdicts.len()
+    ensure!(
+        problems.is_empty(),
+        "the catalogue is out of step:\n{}",
+        problems.join("\n")
     );
-    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let faults = chosen.iter().filter(|patch| patch.is_fault()).count();
+    println!(
+        "{faults} faults and {} lawful variants apply",
+        chosen.len() - faults
+    );
+    if args.verify {
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let builder = Builder::new(&root, root.join("target/faults"))?;
+    let trials = Trials::prepare(source, suite, builder, &chosen)?;
+    if let Some(count) = args.sample {
+        args.seed
+            .map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed)
+            .shuffle(&mut chosen);
+        chosen.truncate(count.get());
+    }
+    let failed = count_failures(&trials, &chosen, args.jobs);
+    println!("{} passed, {failed} failed", chosen.len() - failed);
+    Ok(if failed == 0 {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
-fn try_all(bench: &Bench, patches: &[&Patch], args: &Args) -> Vec<bool> {
-    let began = Instant::now();
-    let has_time = || args.budget.is_none_or(|seconds| began.elapsed() < Duration::from_secs(seconds));
+fn patches_that_do_not_apply(source: &Files, patches: &[&Patch]) -> Result<Vec<String>> {
+    let mut source = Source::parse(source)?;
+    let editor = source.editor();
+    let problem = |patch: &&Patch| {
+        editor
+            .can_switch(patch)
+            .err()
+            .map(|why| format!("{}: {why:#}", patch.id()))
+    };
+    Ok(patches.iter().filter_map(problem).collect())
+}
+
+fn count_failures(trials: &Trials, patches: &[&Patch], jobs: NonZero<usize>) -> usize {
     let waiting = Mutex::new(patches.iter());
-    let next = || waiting.lock().ok()?.next().filter(|_| has_time());
-    let judge = |patch: &&Patch| {
-        let verdict = bench.try_patch(patch);
+    let next = || waiting.lock().ok()?.next();
+    let fails = |patch: &&&Patch| {
+        let verdict = trials.run(patch);
         match &verdict {
             Ok(summary) => println!("ok      {}: {summary}", patch.id()),
             Err(why) => println!("FAILED  {}: {}\n{why:#}\n", patch.id(), patch.about),
         }
-        verdict.is_ok()
+        verdict.is_err()
     };
     std::thread::scope(|scope| {
-        let work = || std::iter::from_fn(next).map(judge).collect::<Vec<bool>>();
-        let workers: Vec<_> = (0..args.jobs).map(|_| scope.spawn(work)).collect();
-        workers.into_iter().flat_map(|worker| worker.join().expect("a worker panicked")).collect()
+        let work = || std::iter::from_fn(next).filter(fails).count();
+        let workers: Vec<_> = (0..jobs.get()).map(|_| scope.spawn(work)).collect();
+        workers
+            .into_iter()
+            .map(|worker| worker.join().expect("a worker panicked"))
+            .sum()
     })
 }

@@ -25,18 +25,37 @@ pub struct Row {
 }
 
 impl Suite {
-    pub fn meet(path: &Path) -> anyhow::Result<Self> {
+    pub fn new(path: &Path) -> anyhow::Result<Self> {
         let listed = Command::new(path).arg("--list").output()?;
         ensure!(listed.status.success(), "{} --list failed", path.display());
-        Ok(Suite { path: path.into(), ids: String::from_utf8(listed.stdout)?.lines().map(String::from).collect() })
+        Ok(Suite {
+            path: path.into(),
+            ids: String::from_utf8(listed.stdout)?
+                .lines()
+                .map(String::from)
+                .collect(),
+        })
     }
 
-    pub fn run<'a>(&self, target: &Path, args: impl IntoIterator<Item = &'a str>) -> anyhow::Result<Report> {
+    pub fn run<'a>(
+        &self,
+        target: &Path,
+        args: impl IntoIterator<Item = &'a str>,
+    ) -> anyhow::Result<Report> {
         let report = target.with_extension("json");
-        let output =
-            Command::new(&self.path).arg("--bin").arg(target).arg("--json").arg(&report).args(args).output()?;
+        let output = Command::new(&self.path)
+            .arg("--bin")
+            .arg(target)
+            .arg("--json")
+            .arg(&report)
+            .args(args)
+            .output()?;
         let has_verdict = matches!(output.status.code(), Some(0 | 1));
-        ensure!(has_verdict, "the suite could not run: {}", String::from_utf8_lossy(&output.stderr));
+        ensure!(
+            has_verdict,
+            "the suite could not run: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         Ok(serde_json::from_slice(&fs::read(report)?)?)
     }
 }

@@ -47,24 +47,38 @@ pub struct CommandLine {
 
 impl CommandLine {
     pub fn read(flags: &[String]) -> anyhow::Result<Self> {
-        let (mut settings, mut args, mut flags) = (std::env::var("KEEPER_SETTINGS").ok(), Vec::new(), flags.iter());
+        let (mut settings, mut args, mut flags) = (
+            std::env::var("KEEPER_SETTINGS").ok(),
+            Vec::new(),
+            flags.iter(),
+        );
         while let Some(flag) = flags.next() {
             let theirs = theirs(FLAGS, flag).with_context(|| format!("unknown flag {flag}"))?;
-            let mut value = || flags.next().with_context(|| format!("{flag} needs a value"));
+            let mut value = || {
+                flags
+                    .next()
+                    .with_context(|| format!("{flag} needs a value"))
+            };
             match flag.as_str() {
                 "--follow" | "--reckless" => args.push(theirs.into()),
                 "--settings" => settings = Some(value()?.clone()),
                 _ => args.extend([theirs.into(), respell(flag, value()?)]),
             }
         }
-        let is_the_references =
-            |name: &str| name.starts_with("AGENT_") || ["INSTRUCTION", "INTELLIGENCE"].contains(&name);
+        let is_the_references = |name: &str| {
+            name.starts_with("AGENT_") || ["INSTRUCTION", "INTELLIGENCE"].contains(&name)
+        };
         let env = std::env::vars().filter(|(name, _)| !is_the_references(name));
         let env = env.map(|(name, value)| match theirs(VARIABLES, &name) {
             Some(theirs) => (theirs.into(), respell(&name, &value)),
             None => (name, value),
         });
-        Ok(CommandLine { settings, follows: args.contains(&"--watch-config".into()), args, env: env.collect() })
+        Ok(CommandLine {
+            settings,
+            follows: args.contains(&"--watch-config".into()),
+            args,
+            env: env.collect(),
+        })
     }
 
     pub fn validating(mut self) -> Self {
@@ -75,7 +89,10 @@ impl CommandLine {
 
 pub fn usage() -> String {
     let names = FLAGS.iter().chain(VARIABLES).map(|(ours, _)| *ours);
-    format!("keeper serve|check|describe|usage|release\n  {}", names.collect::<Vec<_>>().join("\n  "))
+    format!(
+        "keeper serve|check|describe|usage|release\n  {}",
+        names.collect::<Vec<_>>().join("\n  ")
+    )
 }
 
 fn respell(name: &str, value: &str) -> String {

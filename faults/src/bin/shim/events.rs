@@ -26,8 +26,11 @@ const EVENTS: Table = &[
 ];
 
 /// All three are the one event `refresh`.
-const PHASES: Table =
-    &[("asked", "config.reload_requested"), ("done", "config.reloaded"), ("refused", "config.reload_rejected")];
+const PHASES: Table = &[
+    ("asked", "config.reload_requested"),
+    ("done", "config.reloaded"),
+    ("refused", "config.reload_rejected"),
+];
 
 const FIELDS: Table = &[
     ("what", "event"),
@@ -81,36 +84,67 @@ fn object(fields: Map<String, Value>, peers: &[String]) -> Value {
             ("trigger" | "reason" | "code", Value::String(word)) => ours(WORDS, &word).into(),
             ("field" | "path", Value::String(theirs)) => path(&theirs, peers).into(),
             ("changed", Value::Array(keys)) => {
-                json!(keys.iter().filter_map(Value::as_str).map(section).collect::<BTreeSet<_>>())
+                json!(
+                    keys.iter()
+                        .filter_map(Value::as_str)
+                        .map(section)
+                        .collect::<BTreeSet<_>>()
+                )
             }
             ("diagnostics", Value::Array(items)) => items
                 .into_iter()
-                .map(|item| item.as_object().map_or(item.clone(), |item| object(item.clone(), peers)))
+                .map(|item| {
+                    item.as_object()
+                        .map_or(item.clone(), |item| object(item.clone(), peers))
+                })
                 .collect(),
             (_, value) => value,
         };
-        *ours(FIELDS, &name).split('.').fold(&mut respelt, |object, key| &mut object[key]) = value;
+        *ours(FIELDS, &name)
+            .split('.')
+            .fold(&mut respelt, |object, key| &mut object[key]) = value;
     }
     respelt
 }
 
 fn section(key: &str) -> &str {
-    if key == "limits" { "budget" } else { ours(KEYS, key).split('.').next().unwrap_or_default() }
+    if key == "limits" {
+        "budget"
+    } else {
+        ours(KEYS, key).split('.').next().unwrap_or_default()
+    }
 }
 
 fn path(theirs: &str, peers: &[String]) -> String {
-    let segments: Vec<&str> = theirs.split(['.', '[', ']', '"']).filter(|segment| !segment.is_empty()).collect();
+    let segments: Vec<&str> = theirs
+        .split(['.', '[', ']', '"'])
+        .filter(|segment| !segment.is_empty())
+        .collect();
     let (head, rest) = match &segments[..] {
         ["limits", key, rest @ ..] => (ours(KEYS, &format!("limits.{key}")).into(), rest),
         ["mcp_servers", index, inside @ ..] => {
-            let name = index.parse().ok().and_then(|index: usize| peers.get(index)).filter(|name| !name.is_empty());
-            let key = inside.first().filter(|key| **key != "name").map(|key| ours(PEER_KEYS, key));
-            let head: Vec<&str> = ["peers", name.map_or(index, String::as_str)].into_iter().chain(key).collect();
+            let name = index
+                .parse()
+                .ok()
+                .and_then(|index: usize| peers.get(index))
+                .filter(|name| !name.is_empty());
+            let key = inside
+                .first()
+                .filter(|key| **key != "name")
+                .map(|key| ours(PEER_KEYS, key));
+            let head: Vec<&str> = ["peers", name.map_or(index, String::as_str)]
+                .into_iter()
+                .chain(key)
+                .collect();
             (head.join("."), inside.get(1..).unwrap_or_default())
         }
         [key, rest @ ..] => (ours(KEYS, key).into(), rest),
         [] => return theirs.into(),
     };
-    let joined = [&[head.as_str()], rest].concat().join(".").replace(STRAY, ".").replace("..", ".");
+    let joined = [&[head.as_str()], rest]
+        .concat()
+        .join(".")
+        .replace(STRAY, ".")
+        .replace("..", ".");
     joined.trim_start_matches('.').into()
 }

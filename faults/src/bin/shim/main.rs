@@ -36,7 +36,9 @@ fn main() -> ExitCode {
 
 fn dispatch() -> anyhow::Result<ExitCode> {
     let words: Vec<String> = std::env::args().skip(1).collect();
-    let [reference, command, flags @ ..] = &words[..] else { bail!("expected a command; see `usage`") };
+    let [reference, command, flags @ ..] = &words[..] else {
+        bail!("expected a command; see `usage`")
+    };
     match command.as_str() {
         "serve" => return run(reference, CommandLine::read(flags)?),
         "check" => return run(reference, CommandLine::read(flags)?.validating()),
@@ -51,16 +53,32 @@ fn dispatch() -> anyhow::Result<ExitCode> {
 fn run(reference: &str, line: CommandLine) -> anyhow::Result<ExitCode> {
     let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM, SIGCHLD])?;
     let folder = tempfile::tempdir()?;
-    let mirror = Arc::new(Mirror::new(line.settings.context("no --settings")?, folder.path().join("config.json")));
+    let mirror = Arc::new(Mirror::new(
+        line.settings.context("no --settings")?,
+        folder.path().join("config.json"),
+    ));
     let from_the_file = mirror.start()?;
     let mut command = Command::new(reference);
-    command.env_clear().envs(line.env).args(from_the_file).args(line.args).stderr(Stdio::piped());
+    command
+        .env_clear()
+        .envs(line.env)
+        .args(from_the_file)
+        .args(line.args)
+        .stderr(Stdio::piped());
     let mut child = command.spawn()?;
 
-    let (log, peers) = (BufReader::new(child.stderr.take().context("no stderr")?), Arc::clone(&mirror));
+    let (log, peers) = (
+        BufReader::new(child.stderr.take().context("no stderr")?),
+        Arc::clone(&mirror),
+    );
     let scribe = thread::spawn(move || {
-        let respelt = log.lines().map_while(Result::ok).map(|line| events::respell(&line, &peers.peers()) + "\n");
-        respelt.into_iter().try_for_each(|line| std::io::stderr().write_all(line.as_bytes()))
+        let respelt = log
+            .lines()
+            .map_while(Result::ok)
+            .map(|line| events::respell(&line, &peers.peers()) + "\n");
+        respelt
+            .into_iter()
+            .try_for_each(|line| std::io::stderr().write_all(line.as_bytes()))
     });
     if line.follows {
         let mirror = Arc::clone(&mirror);
@@ -79,10 +97,18 @@ fn run(reference: &str, line: CommandLine) -> anyhow::Result<ExitCode> {
             mirror.refresh()?;
         }
         if signal != SIGCHLD {
-            kill(Pid::from_raw(child.id().try_into()?), Signal::try_from(signal)?)?;
+            kill(
+                Pid::from_raw(child.id().try_into()?),
+                Signal::try_from(signal)?,
+            )?;
         }
     }
     let status = child.wait()?;
     let _ = scribe.join();
-    Ok(ExitCode::from(u8::try_from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1))?))
+    Ok(ExitCode::from(u8::try_from(
+        status
+            .code()
+            .or(status.signal().map(|signal| 128 + signal))
+            .unwrap_or(1),
+    )?))
 }

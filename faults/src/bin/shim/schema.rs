@@ -7,7 +7,8 @@ use crate::words::{KEYS, PEER_KEYS, Table};
 pub fn schema() -> Value {
     let mut schema = closed(KEYS);
     schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
-    schema["properties"]["peers"] = json!({"type": "object", "additionalProperties": closed(PEER_KEYS)});
+    schema["properties"]["peers"] =
+        json!({"type": "object", "additionalProperties": closed(PEER_KEYS)});
     schema
 }
 

@@ -35,12 +35,26 @@ pub const PEER_KEYS: Table = &[
     ("traits", "tags"),
 ];
 
-pub const STYLES: Table = &[("single", "once"), ("repeat", "loop"), ("clock", "schedule"), ("onChange", "reactive")];
+pub const STYLES: Table = &[
+    ("single", "once"),
+    ("repeat", "loop"),
+    ("clock", "schedule"),
+    ("onChange", "reactive"),
+];
 
-pub const SEVERITIES: Table =
-    &[("SEVERE", "error"), ("WARNING", "warn"), ("NOTICE", "info"), ("FINE", "debug"), ("FINEST", "trace")];
+pub const SEVERITIES: Table = &[
+    ("SEVERE", "error"),
+    ("WARNING", "warn"),
+    ("NOTICE", "info"),
+    ("FINE", "debug"),
+    ("FINEST", "trace"),
+];
 
-pub const TRAITS: Table = &[("hearsay", "untrusted_input"), ("private", "sensitive"), ("outbound", "egress")];
+pub const TRAITS: Table = &[
+    ("hearsay", "untrusted_input"),
+    ("private", "sensitive"),
+    ("outbound", "egress"),
+];
 
 pub fn theirs(table: Table, ours: &str) -> Option<&'static str> {
     table.iter().find(|pair| pair.0 == ours).map(|pair| pair.1)
@@ -52,15 +66,29 @@ pub fn theirs_or_stray(table: Table, ours: &str) -> String {
 
 /// A word that the table lacks stays.
 pub fn ours(table: Table, theirs: &str) -> &str {
-    table.iter().find(|pair| pair.1 == theirs).map_or(theirs, |pair| pair.0)
+    table
+        .iter()
+        .find(|pair| pair.1 == theirs)
+        .map_or(theirs, |pair| pair.0)
 }
 
 /// `<env:NAME>` and `<file:PATH>` become the reference's, and its own become text.
 pub fn references(text: &str) -> String {
-    static REFERENCE: std::sync::LazyLock<regex::Regex> =
-        std::sync::LazyLock::new(|| regex::Regex::new("<(?:env|(file)):([^>]*)>").expect("a valid pattern"));
+    static REFERENCE: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+        regex::Regex::new("<(?:env|(file)):([^>]*)>").expect("a valid pattern")
+    });
     let respell = |found: &regex::Captures| {
-        format!("{{{{{}:{}}}}}", if found.get(1).is_some() { "secret-file" } else { "secret" }, &found[2])
+        format!(
+            "{{{{{}:{}}}}}",
+            if found.get(1).is_some() {
+                "secret-file"
+            } else {
+                "secret"
+            },
+            &found[2]
+        )
     };
-    REFERENCE.replace_all(&text.replace("{{secret", "((secret"), respell).into()
+    REFERENCE
+        .replace_all(&text.replace("{{secret", "((secret"), respell)
+        .into()
 }

@@ -1,0 +1,254 @@
+//! Patches a copy of the reference's source, in memory.
+//!
+//! An edit names a definition and matches its tokens, so neither the formatting of the source nor
+//! its division into files matters.
+
+mod canonical;
+mod definitions;
+mod pattern;
+mod scope;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{format_ident, quote};
+use syn::parse_quote;
+use walkdir::WalkDir;
+
+use crate::catalogue::{Edit, Patch};
+use canonical::{canonical, without_last_comma};
+use definitions::{Definition, definitions};
+use scope::ItemIndex;
+
+/// The text of each file of a crate, by its path under `src`.
+pub type Files = BTreeMap<PathBuf, String>;
+
+/// The new code of each definition that a patch edits, by the definition's position.
+type Changes = BTreeMap<usize, Vec<TokenTree>>;
+
+pub fn read(folder: &Path) -> Result<Files> {
+    let mut files = Files::new();
+    for entry in WalkDir::new(folder) {
+        let path = entry?.into_path();
+        if path.is_file() {
+            files.insert(
+                path.strip_prefix(folder)?.into(),
+                fs::read_to_string(&path)?,
+            );
+        }
+    }
+    Ok(files)
+}
+
+/// A crate, parsed.
+pub struct Source {
+    files: Files,
+    trees: BTreeMap<PathBuf, syn::File>,
+    index: ItemIndex,
+}
+
+/// The definitions of a [`Source`], ready to be edited.
+pub struct Editor<'s> {
+    definitions: Vec<Definition<'s>>,
+    index: &'s ItemIndex,
+}
+
+impl Source {
+    pub fn parse(files: &Files) -> Result<Self> {
+        let (mut trees, mut index) = (BTreeMap::new(), ItemIndex::default());
+        for (path, text) in files {
+            if path.extension().is_some_and(|extension| extension == "rs")
+                && !is_part_of_the_binary(path)
+            {
+                let tree = syn::parse_file(text).with_context(|| path.display().to_string())?;
+                index.add_file(path, &tree);
+                trees.insert(path.clone(), tree);
+            }
+        }
+        Ok(Source {
+            files: files.clone(),
+            trees,
+            index,
+        })
+    }
+
+    pub fn editor(&mut self) -> Editor<'_> {
+        let trees = self.trees.values_mut();
+        let definitions = trees
+            .flat_map(|tree| definitions(&mut tree.items))
+            .collect();
+        Editor {
+            definitions,
+            index: &self.index,
+        }
+    }
+
+    /// The crate with one patch that is always on.
+    pub fn with_one(mut self, patch: &Patch) -> Result<Files> {
+        let mut editor = self.editor();
+        let added = editor.added_module(patch)?;
+        for (position, code) in editor.changes(patch)? {
+            editor.definitions[position]
+                .code
+                .set(code.into_iter().collect())?;
+        }
+        self.print(&[patch], added)
+    }
+
+    /// The crate with many patches, of which a run has the one that its folder is named after.
+    /// The name is not in a variable or a flag, since the suite controls those.
+    pub fn with_switches(mut self, patches: &[&Patch]) -> Result<Files> {
+        let mut editor = self.editor();
+        let mut arms: BTreeMap<usize, TokenStream> = BTreeMap::new();
+        let mut added = quote! {
+            fn patch_in_use() -> &'static str {
+                static NAME: std::sync::OnceLock<String> = std::sync::OnceLock::new();
+                NAME.get_or_init(|| {
+                    let binary = std::env::current_exe().unwrap();
+                    binary.parent().unwrap().file_name().unwrap().to_string_lossy().into()
+                })
+            }
+        };
+        for patch in patches {
+            let name = &patch.name;
+            added.extend(editor.added_module(patch)?);
+            for (position, code) in editor.changes(patch)? {
+                arms.entry(position)
+                    .or_default()
+                    .extend(quote!(#name => { #(#code)* }));
+            }
+        }
+        for (position, arms) in arms {
+            let code = &mut editor.definitions[position].code;
+            let original = code.tokens();
+            code.set(quote!(match crate::patch_in_use() { #arms _ => { #original } }))?;
+        }
+        self.print(patches, added)
+    }
+
+    fn print(mut self, patches: &[&Patch], added_to_the_root: TokenStream) -> Result<Files> {
+        let new_code: Vec<&str> = patches.iter().flat_map(|patch| patch.new_code()).collect();
+        let shared = self.index.shared_module(&new_code.join(" "));
+        for (path, mut tree) in self.trees {
+            scope::open_up(&mut tree);
+            if path == Path::new("lib.rs") {
+                let added: syn::File = syn::parse2(quote!(#shared #added_to_the_root))?;
+                tree.items.extend(added.items);
+                tree.attrs
+                    .push(parse_quote!(#![allow(warnings, unsafe_code)]));
+            }
+            self.files.insert(path, prettyplease::unparse(&tree));
+        }
+        Ok(self.files)
+    }
+}
+
+/// These are compiled apart from the library, so they cannot see its shared module.
+fn is_part_of_the_binary(path: &Path) -> bool {
+    path == Path::new("main.rs") || path == Path::new("sys/entry.rs")
+}
+
+impl Editor<'_> {
+    /// Whether the patch can share a build with others. It is an error if it does not apply.
+    pub fn can_switch(&self, patch: &Patch) -> Result<bool> {
+        self.added_module(patch)?;
+        Ok(self
+            .changes(patch)?
+            .keys()
+            .all(|position| self.definitions[*position].code.can_be_switched()))
+    }
+
+    fn changes(&self, patch: &Patch) -> Result<Changes> {
+        let mut changes = Changes::new();
+        for edit in &patch.edits {
+            let (position, code) = self.apply(edit, &changes)?;
+            let check = self.definitions[position]
+                .code
+                .check_syntax(code.iter().cloned().collect());
+            check.with_context(|| format!("an edit leaves {} with bad syntax", edit.place))?;
+            changes.insert(position, code);
+        }
+        if patch.adds.is_some() {
+            let module = added_module_name(patch);
+            for (position, code) in &mut changes {
+                if self.definitions[*position].code.is_function() {
+                    code.splice(..0, quote!(use crate::#module::*;));
+                }
+            }
+        }
+        Ok(changes)
+    }
+
+    fn apply(&self, edit: &Edit, earlier: &Changes) -> Result<(usize, Vec<TokenTree>)> {
+        let find = edit
+            .find
+            .as_deref()
+            .map(tokens)
+            .transpose()?
+            .map(without_last_comma);
+        let replace = self.index.relink(&tokens(&edit.replace)?);
+        let try_at = |position: usize| {
+            let original = || canonical(self.definitions[position].code.tokens());
+            let code = earlier.get(&position).cloned().unwrap_or_else(original);
+            match &find {
+                Some(find) => pattern::replace_all(&code, find, &replace),
+                None => (
+                    pattern::fill_in(&replace, &[("body".into(), code)].into()),
+                    1,
+                ),
+            }
+        };
+        let positions = 0..self.definitions.len();
+        let name = |position: usize| self.definitions[position].name.as_str();
+        let named = positions
+            .clone()
+            .filter(|position| name(*position) == edit.place);
+        let mut matches: Vec<_> = named.map(|position| (position, try_at(position))).collect();
+        matches.retain(|(_, (_, count))| *count > 0);
+        let count: usize = matches.iter().map(|(_, (_, count))| count).sum();
+        let (place, text) = (&edit.place, edit.find.as_deref().unwrap_or("$body"));
+        let Some((position, (code, _))) = matches.pop() else {
+            ensure!(find.is_some(), "there is no {place}");
+            let others: Vec<_> = positions
+                .filter(|position| try_at(*position).1 > 0)
+                .map(name)
+                .collect();
+            bail!("`{text}` is not in {place}; it is in {others:?}");
+        };
+        ensure!(
+            count == 1,
+            "`{text}` occurs {count} times in {place}, not once"
+        );
+        Ok((position, code))
+    }
+
+    fn added_module(&self, patch: &Patch) -> Result<TokenStream> {
+        let Some(items) = &patch.adds else {
+            return Ok(TokenStream::new());
+        };
+        let items = self.index.relink(&tokens(items)?);
+        let mut file = syn::parse2(quote!(#(#items)*)).context("`adds` has bad syntax")?;
+        scope::open_up(&mut file);
+        let name = added_module_name(patch);
+        Ok(quote!(mod #name { #file }))
+    }
+}
+
+fn added_module_name(patch: &Patch) -> syn::Ident {
+    format_ident!(
+        "added_by_{}",
+        patch
+            .name
+            .replace(|letter: char| !letter.is_alphanumeric(), "_")
+    )
+}
+
+fn tokens(text: &str) -> Result<Vec<TokenTree>> {
+    let unbalanced = |_| anyhow!("`{text}` is not Rust with balanced brackets");
+    text.parse().map(canonical).map_err(unbalanced)
+}
