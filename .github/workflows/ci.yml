@@ -10,6 +10,8 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # ci/last-release builds an older commit.
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
   action:
