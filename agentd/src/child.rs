@@ -19,7 +19,11 @@ const EOF_GRACE: Duration = Duration::from_secs(1);
 const TERM_GRACE: Duration = Duration::from_secs(2);
 const KILL_GRACE: Duration = Duration::from_secs(1);
 
-static REGISTRY: Mutex<Registry> = Mutex::new(Registry { groups: BTreeMap::new(), used: false, closed: false });
+static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
+    groups: BTreeMap::new(),
+    used: false,
+    closed: false,
+});
 static REAPED: Condvar = Condvar::new();
 
 type OnExit = Box<dyn FnOnce(ExitStatus) + Send>;
@@ -37,16 +41,24 @@ pub struct Group(Pid);
 
 /// A command with no variables but the basic ones and `passthrough`.
 pub fn command(program: impl AsRef<OsStr>, args: &[String], passthrough: &[String]) -> Command {
-    let names = BASE_ENV.into_iter().chain(passthrough.iter().map(String::as_str));
+    let names = BASE_ENV
+        .into_iter()
+        .chain(passthrough.iter().map(String::as_str));
     let mut command = Command::new(program);
-    command.args(args).env_clear().envs(names.filter_map(|name| Some((name, env::var_os(name)?))));
+    command
+        .args(args)
+        .env_clear()
+        .envs(names.filter_map(|name| Some((name, env::var_os(name)?))));
     command
 }
 
 impl Group {
     /// Starts `command`, from a thread that must outlive it.
     /// `on_exit` is called when the leader ends, and must not block.
-    pub fn spawn(mut command: Command, on_exit: impl FnOnce(ExitStatus) + Send + 'static) -> io::Result<Self> {
+    pub fn spawn(
+        mut command: Command,
+        on_exit: impl FnOnce(ExitStatus) + Send + 'static,
+    ) -> io::Result<Self> {
         process::isolate(&mut command);
         // Holding the lock keeps the reaper away until the child is on record.
         let mut registry = lock(&REGISTRY);
@@ -74,7 +86,9 @@ impl Group {
         let registry = lock(&REGISTRY);
         if registry.groups.contains_key(&self.0) {
             process::signal_group(self.0, stop);
-            drop(REAPED.wait_timeout_while(registry, grace, |registry| registry.groups.contains_key(&self.0)));
+            drop(REAPED.wait_timeout_while(registry, grace, |registry| {
+                registry.groups.contains_key(&self.0)
+            }));
         }
     }
 }
@@ -87,7 +101,9 @@ pub fn reap() {
             on_exit(status);
         }
     }
-    registry.groups.retain(|&leader, on_exit| on_exit.is_some() || process::signal_group(leader, Stop::Probe));
+    registry
+        .groups
+        .retain(|&leader, on_exit| on_exit.is_some() || process::signal_group(leader, Stop::Probe));
     REAPED.notify_all();
 }
 
@@ -98,10 +114,21 @@ pub fn kill_all() {
     let deadline = Deadline::after(KILL_GRACE);
     // Each death may hand the daemon new orphans, so look again after each.
     while let (true, Ok(left)) = (registry.used, deadline.remaining()) {
-        let groups = registry.groups.keys().copied().chain(process::groups_of_children());
-        if groups.filter(|&group| process::signal_group(group, Stop::Kill)).count() == 0 {
+        let groups = registry
+            .groups
+            .keys()
+            .copied()
+            .chain(process::groups_of_children());
+        if groups
+            .filter(|&group| process::signal_group(group, Stop::Kill))
+            .count()
+            == 0
+        {
             return;
         }
-        registry = REAPED.wait_timeout(registry, left).unwrap_or_else(PoisonError::into_inner).0;
+        registry = REAPED
+            .wait_timeout(registry, left)
+            .unwrap_or_else(PoisonError::into_inner)
+            .0;
     }
 }

@@ -32,7 +32,10 @@ pub fn ulid() -> String {
     const CROCKFORD: &[u8; 32] = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ";
     let random = || u128::from(RandomState::new().hash_one(()));
     let bits = since_epoch().as_millis() << 80 | (random() & 0xffff) << 64 | random();
-    (0..26).rev().map(|digit| char::from(CROCKFORD[(bits >> (5 * digit)) as usize & 31])).collect()
+    (0..26)
+        .rev()
+        .map(|digit| char::from(CROCKFORD[(bits >> (5 * digit)) as usize & 31]))
+        .collect()
 }
 
 fn since_epoch() -> Duration {
@@ -40,11 +43,15 @@ fn since_epoch() -> Duration {
 }
 
 fn rfc3339(since_epoch: Duration) -> String {
-    let (days, secs) = (since_epoch.as_secs() / 86_400, since_epoch.as_secs() % 86_400);
+    let (days, secs) = (
+        since_epoch.as_secs() / 86_400,
+        since_epoch.as_secs() % 86_400,
+    );
     // Years are counted from 1 March, so that a leap day is the last day of its year.
     let days = days + 719_468;
     let (era, day_of_era) = (days / 146_097, days % 146_097);
-    let year_of_era = (day_of_era - day_of_era / 1460 + day_of_era / 36_524 - day_of_era / 146_096) / 365;
+    let year_of_era =
+        (day_of_era - day_of_era / 1460 + day_of_era / 36_524 - day_of_era / 146_096) / 365;
     let day_of_year = day_of_era - (365 * year_of_era + year_of_era / 4 - year_of_era / 100);
     let months_since_march = (5 * day_of_year + 2) / 153;
     let day = day_of_year - (153 * months_since_march + 2) / 5 + 1;

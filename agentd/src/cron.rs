@@ -11,15 +11,24 @@ pub struct Cron(Box<croner::Cron>);
 impl Cron {
     /// The parser's own message is not passed on, because it quotes the input.
     pub fn parse(expression: &str) -> Result<Self, &'static str> {
-        let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).build();
-        let parsed =
-            parser.parse(expression).map_err(|_| "expected five cron fields: minute, hour, day, month and weekday")?;
+        let parser = CronParser::builder()
+            .seconds(Seconds::Disallowed)
+            .year(Year::Disallowed)
+            .build();
+        let parsed = parser
+            .parse(expression)
+            .map_err(|_| "expected five cron fields: minute, hour, day, month and weekday")?;
         let cron = Self(Box::new(parsed));
-        cron.next_after(SystemTime::now()).map(|_| cron).ok_or("the cron expression never matches")
+        cron.next_after(SystemTime::now())
+            .map(|_| cron)
+            .ok_or("the cron expression never matches")
     }
 
     pub fn next_after(&self, time: SystemTime) -> Option<SystemTime> {
-        self.0.find_next_occurrence(&DateTime::<Utc>::from(time), false).ok().map(SystemTime::from)
+        self.0
+            .find_next_occurrence(&DateTime::<Utc>::from(time), false)
+            .ok()
+            .map(SystemTime::from)
     }
 }
 

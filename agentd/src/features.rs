@@ -17,7 +17,9 @@ pub fn enabled() -> Vec<&'static str> {
         ("tls", TLS),
         ("runtime-layers", RUNTIME_LAYERS),
     ];
-    all.into_iter().filter_map(|(name, on)| on.then_some(name)).collect()
+    all.into_iter()
+        .filter_map(|(name, on)| on.then_some(name))
+        .collect()
 }
 
 /// The message for a use of a feature that is off.

@@ -54,7 +54,11 @@ pub(crate) use event;
 /// Starts logging. Until then, events are discarded.
 pub fn init(format: LogFormat, level: Level, run_id: &str) {
     set_level(level);
-    PROCESS.get_or_init(|| Process { format, run_id: run_id.into(), pid: std::process::id() });
+    PROCESS.get_or_init(|| Process {
+        format,
+        run_id: run_id.into(),
+        pid: std::process::id(),
+    });
 }
 
 pub fn set_level(level: Level) {
@@ -85,12 +89,19 @@ pub fn emit_if_enabled(level: Level, name: &str, fields: &[Field]) {
 pub fn emit(level: Level, name: &str, fields: &[Field]) {
     let Some(process) = PROCESS.get() else { return };
     let mut stderr = lock(&STDERR);
-    if LAST_SPEAKER.get().is_some_and(|&speaker| speaker != thread::current().id()) {
+    if LAST_SPEAKER
+        .get()
+        .is_some_and(|&speaker| speaker != thread::current().id())
+    {
         return;
     }
     let mut lines = String::new();
     if stderr.dropped > 0 {
-        lines = process.render(Level::Warn, "log.dropped", &[("lines", json!(stderr.dropped))]);
+        lines = process.render(
+            Level::Warn,
+            "log.dropped",
+            &[("lines", json!(stderr.dropped))],
+        );
     }
     lines += &process.render(level, name, fields);
     // There is nowhere to report a failure of stderr, until it works again.
@@ -103,8 +114,15 @@ pub fn print_result(answer: &str, patience: Duration) -> io::Result<()> {
 }
 
 /// One JSON line that starts with `ts`, `level` and `event`.
-pub fn json_line<'a>(level: Level, name: &str, fields: impl IntoIterator<Item = &'a Field>) -> String {
-    let mut line = format!(r#"{{"ts":"{}","level":"{level}","event":"{name}""#, clock::timestamp());
+pub fn json_line<'a>(
+    level: Level,
+    name: &str,
+    fields: impl IntoIterator<Item = &'a Field>,
+) -> String {
+    let mut line = format!(
+        r#"{{"ts":"{}","level":"{level}","event":"{name}""#,
+        clock::timestamp()
+    );
     for (key, value) in fields.into_iter().filter(|(_, value)| !value.is_null()) {
         let _ = write!(line, r#","{key}":{value}"#);
     }
@@ -113,14 +131,22 @@ pub fn json_line<'a>(level: Level, name: &str, fields: impl IntoIterator<Item = 
 
 /// The fields as one JSON object.
 pub fn object(fields: &[Field]) -> Value {
-    fields.iter().filter(|(_, value)| !value.is_null()).cloned().collect()
+    fields
+        .iter()
+        .filter(|(_, value)| !value.is_null())
+        .cloned()
+        .collect()
 }
 
 impl Process {
     fn render(&self, level: Level, name: &str, fields: &[Field]) -> String {
         let agent = AGENT.with_borrow(|agent| agent.clone().unwrap_or_else(|| ROOT_AGENT.into()));
         if self.format == LogFormat::Text {
-            let mut line = format!("{} {:5} [{agent}] {name}", clock::timestamp(), level.as_str());
+            let mut line = format!(
+                "{} {:5} [{agent}] {name}",
+                clock::timestamp(),
+                level.as_str()
+            );
             for (key, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
                 let _ = write!(line, " {key}={value}");
             }
@@ -156,11 +182,18 @@ struct Outlet {
 }
 
 impl Outlet {
-    const OPEN: Self = Self { dropped: 0, unfinished: Vec::new() };
+    const OPEN: Self = Self {
+        dropped: 0,
+        unfinished: Vec::new(),
+    };
 
     fn write(&mut self, fd: BorrowedFd<'_>, text: &str, patience: Duration) -> io::Result<()> {
         // Only the first write of a stall waits for the reader.
-        let patience = if self.dropped == 0 { patience } else { Duration::ZERO };
+        let patience = if self.dropped == 0 {
+            patience
+        } else {
+            Duration::ZERO
+        };
         self.dropped += 1;
         self.flush(fd, patience)?;
         self.unfinished = text.into();
@@ -177,7 +210,8 @@ impl Outlet {
         let mut sent = 0;
         let mut result = Ok(());
         while sent < self.unfinished.len() && result.is_ok() {
-            result = sys::write_within(fd, &self.unfinished[sent..], patience).map(|count| sent += count);
+            result = sys::write_within(fd, &self.unfinished[sent..], patience)
+                .map(|count| sent += count);
         }
         self.unfinished.drain(..sent);
         result
@@ -196,11 +230,17 @@ mod tests {
         let mut outlet = Outlet::OPEN;
         let line = format!("{}\n", "x".repeat(9999));
         while outlet.write(writer.as_fd(), &line, Duration::ZERO).is_ok() {}
-        assert!(outlet.write(writer.as_fd(), "lost\n", Duration::ZERO).is_err());
+        assert!(
+            outlet
+                .write(writer.as_fd(), "lost\n", Duration::ZERO)
+                .is_err()
+        );
 
         let mut seen = vec![0; 32_768];
         reader.read_exact(&mut seen).unwrap();
-        outlet.write(writer.as_fd(), "last\n", Duration::ZERO).unwrap();
+        outlet
+            .write(writer.as_fd(), "last\n", Duration::ZERO)
+            .unwrap();
         drop(writer);
         reader.read_to_end(&mut seen).unwrap();
 

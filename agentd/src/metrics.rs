@@ -11,7 +11,10 @@ pub struct Series {
 
 impl Series {
     pub fn add(&self, amount: u64) {
-        self.value.update(Ordering::Relaxed, Ordering::Relaxed, |value| value.saturating_add(amount));
+        self.value
+            .update(Ordering::Relaxed, Ordering::Relaxed, |value| {
+                value.saturating_add(amount)
+            });
     }
 
     pub fn set(&self, value: u64) {

@@ -44,7 +44,10 @@ pub fn read_file(path: &str, limit: usize, pipes: Pipes) -> Result<String, FileE
     if file.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
         return Err(FileError::TooLarge { limit });
     }
-    if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] | [1..=0x7f, 0, ..]) {
+    if matches!(
+        bytes[..],
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] | [1..=0x7f, 0, ..]
+    ) {
         return Err(FileError::Utf16);
     }
     if bytes.starts_with("\u{feff}".as_bytes()) {
@@ -52,7 +55,9 @@ pub fn read_file(path: &str, limit: usize, pipes: Pipes) -> Result<String, FileE
     }
     String::from_utf8(bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        FileError::NotUtf8 { line: valid.split(|&byte| byte == b'\n').count() }
+        FileError::NotUtf8 {
+            line: valid.split(|&byte| byte == b'\n').count(),
+        }
     })
 }
 
@@ -84,10 +89,14 @@ impl fmt::Display for FileError {
             Self::Io(error) => write!(f, "cannot be read: {error}"),
             Self::Directory => f.write_str("is a directory, not a file"),
             Self::NotRegular => f.write_str("is a pipe or a device, which cannot be read again"),
-            Self::TooLarge { limit } if *limit < 1 << 20 => write!(f, "is too large: the limit is {} KiB", limit >> 10),
+            Self::TooLarge { limit } if *limit < 1 << 20 => {
+                write!(f, "is too large: the limit is {} KiB", limit >> 10)
+            }
             Self::TooLarge { limit } => write!(f, "is too large: the limit is {} MiB", limit >> 20),
             Self::Utf16 => f.write_str("is UTF-16; save it as UTF-8"),
-            Self::NotUtf8 { line } => write!(f, "is not valid UTF-8 on line {line}; save it as UTF-8"),
+            Self::NotUtf8 { line } => {
+                write!(f, "is not valid UTF-8 on line {line}; save it as UTF-8")
+            }
         }
     }
 }

@@ -8,8 +8,8 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::server::WebPkiClientVerifier;
 use rustls::{
-    ClientConfig, ClientConnection, ConnectionCommon, RootCertStore, ServerConfig, ServerConnection, SideData,
-    StreamOwned,
+    ClientConfig, ClientConnection, ConnectionCommon, RootCertStore, ServerConfig,
+    ServerConnection, SideData, StreamOwned,
 };
 
 use crate::http::{Identity, Socket, Stream};
@@ -34,13 +34,20 @@ impl Connector {
     pub fn new(extra_roots: Option<&str>) -> io::Result<Self> {
         let mut roots = extra_roots.map_or_else(|| Ok(RootCertStore::empty()), authorities)?;
         roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned());
-        let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
-        Ok(Self(Arc::new(builder.map_err(io::Error::other)?.with_root_certificates(roots).with_no_client_auth())))
+        let builder =
+            ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
+        Ok(Self(Arc::new(
+            builder
+                .map_err(io::Error::other)?
+                .with_root_certificates(roots)
+                .with_no_client_auth(),
+        )))
     }
 
     pub fn wrap(&self, mut socket: Socket, host: &str) -> io::Result<Box<dyn Stream>> {
         let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
-        let mut connection = ClientConnection::new(Arc::clone(&self.0), name).map_err(io::Error::other)?;
+        let mut connection =
+            ClientConnection::new(Arc::clone(&self.0), name).map_err(io::Error::other)?;
         connection.complete_io(&mut socket)?;
         Ok(Box::new(Secured(StreamOwned::new(connection, socket))))
     }
@@ -48,7 +55,10 @@ impl Connector {
 
 impl Acceptor {
     pub fn new(identity: Identity) -> io::Result<Self> {
-        Ok(Self { last_good: Mutex::new(server_config(&identity)?), identity })
+        Ok(Self {
+            last_good: Mutex::new(server_config(&identity)?),
+            identity,
+        })
     }
 
     pub fn wrap(&self, socket: Socket) -> io::Result<Box<dyn Stream>> {
@@ -57,7 +67,8 @@ impl Acceptor {
             Ok(config) => *lock(&self.last_good) = config,
             Err(error) => event!(Warn, "control.tls.stale", error = error.to_string()),
         }
-        let connection = ServerConnection::new(Arc::clone(&lock(&self.last_good))).map_err(io::Error::other)?;
+        let connection =
+            ServerConnection::new(Arc::clone(&lock(&self.last_good))).map_err(io::Error::other)?;
         Ok(Box::new(Secured(StreamOwned::new(connection, socket))))
     }
 }
@@ -67,9 +78,13 @@ struct Secured<C>(StreamOwned<C, Socket>);
 impl<C: DerefMut + Deref<Target = ConnectionCommon<S>>, S: SideData> io::Read for Secured<C> {
     /// Many servers close without `close_notify`. HTTP's framing and JSON both show a real cut.
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0
-            .read(buffer)
-            .or_else(|error| if error.kind() == io::ErrorKind::UnexpectedEof { Ok(0) } else { Err(error) })
+        self.0.read(buffer).or_else(|error| {
+            if error.kind() == io::ErrorKind::UnexpectedEof {
+                Ok(0)
+            } else {
+                Err(error)
+            }
+        })
     }
 }
 
@@ -96,16 +111,21 @@ impl<C: DerefMut + Deref<Target = ConnectionCommon<S>> + Send, S: SideData> Stre
 }
 
 /// Named, so that it does not matter which providers other crates turn on.
-#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler")]
+#[allow(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but builds with only a C compiler"
+)]
 fn provider() -> Arc<rustls::crypto::CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 
 fn server_config(identity: &Identity) -> io::Result<Arc<ServerConfig>> {
     let verifier = match &identity.client_ca {
-        Some(path) => WebPkiClientVerifier::builder_with_provider(authorities(path)?.into(), provider())
-            .build()
-            .map_err(|error| bad_file(path, error))?,
+        Some(path) => {
+            WebPkiClientVerifier::builder_with_provider(authorities(path)?.into(), provider())
+                .build()
+                .map_err(|error| bad_file(path, error))?
+        }
         None => WebPkiClientVerifier::no_client_auth(),
     };
     let key = PrivateKeyDer::from_pem_slice(read(&identity.key)?.as_bytes())
@@ -113,21 +133,33 @@ fn server_config(identity: &Identity) -> io::Result<Arc<ServerConfig>> {
     let builder = ServerConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()
         .map_err(io::Error::other)?;
-    let config = builder.with_client_cert_verifier(verifier).with_single_cert(certificates(&identity.cert)?, key);
-    config.map(Arc::new).map_err(|error| bad_file(&identity.cert, format!("cannot be used with its key: {error}")))
+    let config = builder
+        .with_client_cert_verifier(verifier)
+        .with_single_cert(certificates(&identity.cert)?, key);
+    config.map(Arc::new).map_err(|error| {
+        bad_file(
+            &identity.cert,
+            format!("cannot be used with its key: {error}"),
+        )
+    })
 }
 
 fn authorities(path: &str) -> io::Result<RootCertStore> {
     let mut roots = RootCertStore::empty();
     for certificate in certificates(path)? {
-        roots.add(certificate).map_err(|error| bad_file(path, format!("holds a bad certificate: {error}")))?;
+        roots
+            .add(certificate)
+            .map_err(|error| bad_file(path, format!("holds a bad certificate: {error}")))?;
     }
     Ok(roots)
 }
 
 fn certificates(path: &str) -> io::Result<Vec<CertificateDer<'static>>> {
     let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(read(path)?.as_bytes()).collect();
-    found.ok().filter(|found| !found.is_empty()).ok_or_else(|| bad_file(path, "holds no PEM certificate"))
+    found
+        .ok()
+        .filter(|found| !found.is_empty())
+        .ok_or_else(|| bad_file(path, "holds no PEM certificate"))
 }
 
 fn read(path: &str) -> io::Result<String> {

@@ -50,12 +50,18 @@ impl Cancel {
         let id = wakers.next_id;
         wakers.next_id += 1;
         wakers.waiting.insert(id, Box::new(wake));
-        Registration { cancel: self.clone(), id }
+        Registration {
+            cancel: self.clone(),
+            id,
+        }
     }
 
     /// A deadline `wait` from now, which this switch also ends.
     pub fn deadline(&self, wait: Duration) -> Deadline {
-        Deadline { at: clock::after(Instant::now(), wait), cancel: self.clone() }
+        Deadline {
+            at: clock::after(Instant::now(), wait),
+            cancel: self.clone(),
+        }
     }
 }
 
@@ -81,7 +87,10 @@ impl Deadline {
     /// This deadline, or `wait` from now if that is sooner.
     pub fn within(&self, wait: Duration) -> Self {
         let other = self.cancel.deadline(wait);
-        Self { at: self.at.min(other.at), ..other }
+        Self {
+            at: self.at.min(other.at),
+            ..other
+        }
     }
 
     /// The time left, which is never zero.
@@ -90,13 +99,20 @@ impl Deadline {
             return Err(Interrupt::Cancelled);
         }
         let left = self.at.saturating_duration_since(Instant::now());
-        if left.is_zero() { Err(Interrupt::TimedOut) } else { Ok(left) }
+        if left.is_zero() {
+            Err(Interrupt::TimedOut)
+        } else {
+            Ok(left)
+        }
     }
 }
 
 /// Makes a channel for one value.
 pub fn oneshot<T>() -> (Reply<T>, Awaited<T>) {
-    let slot = Arc::new(Slot { state: Mutex::new((None, false)), settled: Condvar::new() });
+    let slot = Arc::new(Slot {
+        state: Mutex::new((None, false)),
+        settled: Condvar::new(),
+    });
     (Reply(Arc::clone(&slot)), Awaited(slot))
 }
 
@@ -131,7 +147,10 @@ impl<T: Send + 'static> Awaited<T> {
         let waker = Reply(Arc::clone(&self.0));
         let _registration = deadline.cancel.on_cancel(move || drop(waker));
         let left = deadline.remaining()?;
-        let waited = self.0.settled.wait_timeout_while(lock(&self.0.state), left, |(_, is_over)| !*is_over);
+        let waited =
+            self.0
+                .settled
+                .wait_timeout_while(lock(&self.0.state), left, |(_, is_over)| !*is_over);
         let value = waited.unwrap_or_else(PoisonError::into_inner).0.0.take();
         if value.is_none() {
             deadline.remaining()?;
@@ -142,7 +161,10 @@ impl<T: Send + 'static> Awaited<T> {
 
 /// Starts a named, detached thread.
 pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    thread::Builder::new().name(name.into()).spawn(work).map(drop)
+    thread::Builder::new()
+        .name(name.into())
+        .spawn(work)
+        .map(drop)
 }
 
 /// Locks a mutex. Poisoning needs no handling, because a panic ends the daemon.

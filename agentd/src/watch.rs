@@ -17,8 +17,15 @@ const MAX_LINKS: usize = 40;
 
 /// Arms the watch, and from then on calls `on_change` from another thread.
 pub fn start(files: Vec<PathBuf>, on_change: impl Fn() + Send + 'static) -> io::Result<()> {
-    let files = files.iter().map(path::absolute).collect::<io::Result<_>>()?;
-    let mut watch = Watch { inotify: Inotify::new()?, files, entries: HashMap::new() };
+    let files = files
+        .iter()
+        .map(path::absolute)
+        .collect::<io::Result<_>>()?;
+    let mut watch = Watch {
+        inotify: Inotify::new()?,
+        files,
+        entries: HashMap::new(),
+    };
     watch.arm()?;
     wait::spawn("watch", move || {
         let error = loop {
@@ -40,7 +47,12 @@ struct Watch {
 
 impl Watch {
     fn next_change(&mut self) -> io::Result<()> {
-        while !self.inotify.changes()?.into_iter().any(|change| self.matters(change)) {}
+        while !self
+            .inotify
+            .changes()?
+            .into_iter()
+            .any(|change| self.matters(change))
+        {}
         self.arm()
     }
 
@@ -49,9 +61,10 @@ impl Watch {
             Change::Unknown => true,
             Change::Completed(id, name) => self.entries.contains_key(&(id, name)),
             // A new regular file is still empty, and its close will follow.
-            Change::Created(id, name) => {
-                self.entries.get(&(id, name)).is_some_and(|entry| entry.is_symlink() || entry.is_dir())
-            }
+            Change::Created(id, name) => self
+                .entries
+                .get(&(id, name))
+                .is_some_and(|entry| entry.is_symlink() || entry.is_dir()),
         }
     }
 
@@ -60,12 +73,18 @@ impl Watch {
         // A link may move while it is being followed, so go on until the answer holds still.
         let mut armed = Vec::new();
         loop {
-            let wanted: Vec<_> = self.files.iter().flat_map(|file| deciding_entries(file)).collect();
+            let wanted: Vec<_> = self
+                .files
+                .iter()
+                .flat_map(|file| deciding_entries(file))
+                .collect();
             if wanted == armed {
                 break;
             }
             for entry in &wanted {
-                let Some((directory, name)) = entry.parent().zip(entry.file_name()) else { continue };
+                let Some((directory, name)) = entry.parent().zip(entry.file_name()) else {
+                    continue;
+                };
                 match self.inotify.watch(directory) {
                     Ok(id) => drop(self.entries.insert((id, name.into()), entry.clone())),
                     Err(error) if error.kind() == io::ErrorKind::NotFound => {}
@@ -74,7 +93,9 @@ impl Watch {
             }
             armed = wanted;
         }
-        let unused = previous.keys().filter(|(old, _)| self.entries.keys().all(|(id, _)| id != old));
+        let unused = previous
+            .keys()
+            .filter(|(old, _)| self.entries.keys().all(|(id, _)| id != old));
         unused.for_each(|&(id, _)| self.inotify.unwatch(id));
         Ok(())
     }
@@ -87,7 +108,9 @@ fn deciding_entries(file: &Path) -> Vec<PathBuf> {
     let mut ahead = file.to_owned();
     while entries.len() < MAX_LINKS {
         let mut components = ahead.components();
-        let Some(component) = components.next() else { break };
+        let Some(component) = components.next() else {
+            break;
+        };
         let rest = components.as_path();
         if component == Component::ParentDir {
             resolved.pop();
@@ -130,6 +153,9 @@ mod tests {
     fn a_loop_of_links_ends() {
         let folder = tempfile::tempdir().unwrap();
         symlink("a", folder.path().join("a")).unwrap();
-        assert_eq!(deciding_entries(&folder.path().join("a")).len(), MAX_LINKS + 1);
+        assert_eq!(
+            deciding_entries(&folder.path().join("a")).len(),
+            MAX_LINKS + 1
+        );
     }
 }

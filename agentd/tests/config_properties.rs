@@ -33,7 +33,12 @@ fn full_config() -> Value {
 
 fn any_json() -> impl Strategy<Value = Value> {
     let word = || {
-        select(&["", "a b", "name", "limits", "egress", "info", "unix", "token", "é", "a\n"][..]).prop_map(String::from)
+        select(
+            &[
+                "", "a b", "name", "limits", "egress", "info", "unix", "token", "é", "a\n",
+            ][..],
+        )
+        .prop_map(String::from)
     };
     let leaf = prop_oneof![
         select(vec![
@@ -60,11 +65,20 @@ fn any_json() -> impl Strategy<Value = Value> {
 /// The JSON pointer of every value in a document.
 fn pointers(value: &Value, here: &str) -> Vec<String> {
     let children: Vec<(String, &Value)> = match value {
-        Value::Object(members) => members.iter().map(|(key, member)| (key.clone(), member)).collect(),
-        Value::Array(items) => items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect(),
+        Value::Object(members) => members
+            .iter()
+            .map(|(key, member)| (key.clone(), member))
+            .collect(),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .map(|(index, item)| (index.to_string(), item))
+            .collect(),
         _ => Vec::new(),
     };
-    let below = children.into_iter().flat_map(|(step, child)| pointers(child, &format!("{here}/{step}")));
+    let below = children
+        .into_iter()
+        .flat_map(|(step, child)| pointers(child, &format!("{here}/{step}")));
     below.chain([here.to_owned()]).collect()
 }
 
@@ -80,9 +94,15 @@ fn nearly_valid() -> impl Strategy<Value = Value> {
     (any::<Index>(), any::<Index>(), 0..4, any_json()).prop_map(|(at, member, kind, value)| {
         let edit = |old: &mut Value| match (kind, old) {
             (0, Value::Object(members)) => drop(members.insert("extra".into(), value)),
-            (1, Value::Object(members)) => {
-                drop(members.remove(&members.keys().nth(member.index(members.len())).unwrap().clone()))
-            }
+            (1, Value::Object(members)) => drop(
+                members.remove(
+                    &members
+                        .keys()
+                        .nth(member.index(members.len()))
+                        .unwrap()
+                        .clone(),
+                ),
+            ),
             (_, old) => *old = value,
         };
         edited(edit, at)
@@ -90,7 +110,11 @@ fn nearly_valid() -> impl Strategy<Value = Value> {
 }
 
 fn comment() -> impl Strategy<Value = String> {
-    prop_oneof!["[ \n]?", r#"//[a"\\/* é]{0,6}(\n|\r|\r\n)"#, r#"/\*[a"\\/ \né]{0,6}\*{1,2}/"#]
+    prop_oneof![
+        "[ \n]?",
+        r#"//[a"\\/* é]{0,6}(\n|\r|\r\n)"#,
+        r#"/\*[a"\\/ \né]{0,6}\*{1,2}/"#
+    ]
 }
 
 #[test]

@@ -17,9 +17,18 @@ fn page(name: &str) -> String {
 
 /// The cells of each table row under a second-level heading.
 fn rows(page: &str, heading: &str) -> Vec<Vec<String>> {
-    let section = page.split("\n## ").find(|section| section.lines().next() == Some(heading)).unwrap();
+    let section = page
+        .split("\n## ")
+        .find(|section| section.lines().next() == Some(heading))
+        .unwrap();
     let rows = section.lines().filter(|line| line.starts_with("| `"));
-    rows.map(|row| row.split('|').skip(1).map(|cell| cell.trim().to_owned()).collect()).collect()
+    rows.map(|row| {
+        row.split('|')
+            .skip(1)
+            .map(|cell| cell.trim().to_owned())
+            .collect()
+    })
+    .collect()
 }
 
 fn code_spans(cell: &str) -> Vec<&str> {
@@ -27,24 +36,49 @@ fn code_spans(cell: &str) -> Vec<&str> {
 }
 
 fn first_column(page: &str, heading: &str) -> BTreeSet<String> {
-    rows(page, heading).iter().flat_map(|row| code_spans(&row[0])).map(String::from).collect()
+    rows(page, heading)
+        .iter()
+        .flat_map(|row| code_spans(&row[0]))
+        .map(String::from)
+        .collect()
 }
 
 fn sources(folder: &Path) -> String {
-    let read = |path: &Path| if path.is_dir() { sources(path) } else { fs::read_to_string(path).unwrap() };
-    fs::read_dir(folder).unwrap().map(|entry| read(&entry.unwrap().path())).collect()
+    let read = |path: &Path| {
+        if path.is_dir() {
+            sources(path)
+        } else {
+            fs::read_to_string(path).unwrap()
+        }
+    };
+    fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| read(&entry.unwrap().path()))
+        .collect()
 }
 
 #[test]
 fn every_setting_has_one_true_row() {
     let page = page("configuration.md");
-    let rows =
-        ["Settings in the file", "Settings outside the file", "Commands"].map(|heading| rows(&page, heading)).concat();
+    let rows = [
+        "Settings in the file",
+        "Settings outside the file",
+        "Commands",
+    ]
+    .map(|heading| rows(&page, heading))
+    .concat();
     assert_eq!(rows.len(), settings::ALL.len());
     for setting in settings::ALL {
         let flag = setting.flag;
-        let row = rows.iter().find(|row| code_spans(&row[0]) == [flag]).unwrap_or_else(|| panic!("no row for {flag}"));
-        assert_eq!(row[0].ends_with("..."), setting.operand.ends_with("..."), "{flag}");
+        let row = rows
+            .iter()
+            .find(|row| code_spans(&row[0]) == [flag])
+            .unwrap_or_else(|| panic!("no row for {flag}"));
+        assert_eq!(
+            row[0].ends_with("..."),
+            setting.operand.ends_with("..."),
+            "{flag}"
+        );
         let variables: Vec<_> = code_spans(&row[1])
             .into_iter()
             .filter(|span| span.chars().all(|c| c.is_ascii_uppercase() || c == '_'))
@@ -56,19 +90,39 @@ fn every_setting_has_one_true_row() {
             Value::Number(number) => number.to_string(),
             _ => String::new(),
         };
-        assert_eq!([row[2].trim_matches('`'), row[3].trim_matches('`')], [file.key, &default]);
-        assert_eq!(row[4] == "restart", file.on_reload == OnReload::Restart, "{flag}");
+        assert_eq!(
+            [row[2].trim_matches('`'), row[3].trim_matches('`')],
+            [file.key, &default]
+        );
+        assert_eq!(
+            row[4] == "restart",
+            file.on_reload == OnReload::Restart,
+            "{flag}"
+        );
     }
 }
 
 #[test]
 fn every_key_of_the_schema_is_documented() {
     let (page, schema) = (page("configuration.md"), config::schema());
-    let keys = |object: &Value| object["properties"].as_object().unwrap().keys().cloned().collect::<BTreeSet<_>>();
+    let keys = |object: &Value| {
+        object["properties"]
+            .as_object()
+            .unwrap()
+            .keys()
+            .cloned()
+            .collect::<BTreeSet<_>>()
+    };
     let documented: Vec<_> = first_column(&page, "Servers").into_iter().collect();
-    assert_eq!(documented, Vec::from_iter(keys(&schema["$defs"]["McpServer"])));
+    assert_eq!(
+        documented,
+        Vec::from_iter(keys(&schema["$defs"]["McpServer"]))
+    );
     for key in keys(&schema) {
-        assert!(page.contains(&format!("`{key}`")) || page.contains(&format!("`{key}.")), "{key}");
+        assert!(
+            page.contains(&format!("`{key}`")) || page.contains(&format!("`{key}.")),
+            "{key}"
+        );
     }
 }
 
@@ -85,15 +139,32 @@ fn the_events_and_metrics_are_those_documented() {
     let source = sources(&in_repository("agentd/src"));
     let events = first_column(&page("daemon.md"), "Events");
     for event in &events {
-        assert!(source.contains(&format!("\"{event}\"")), "{event} is never logged");
+        assert!(
+            source.contains(&format!("\"{event}\"")),
+            "{event} is never logged"
+        );
     }
-    for event in source.split(" event!(").skip(1).filter_map(|call| call.split('"').nth(1)) {
+    for event in source
+        .split(" event!(")
+        .skip(1)
+        .filter_map(|call| call.split('"').nth(1))
+    {
         assert!(events.contains(event), "{event} is not documented");
     }
     let table = fs::read_to_string(in_repository("agentd/src/metrics.rs")).unwrap();
-    let metrics: BTreeSet<_> = table.split('"').filter(|text| text.starts_with("agent_")).map(String::from).collect();
+    let metrics: BTreeSet<_> = table
+        .split('"')
+        .filter(|text| text.starts_with("agent_"))
+        .map(String::from)
+        .collect();
     let documented = first_column(&page("operations.md"), "Metrics and probes");
-    assert_eq!(metrics, documented.into_iter().filter(|name| !name.starts_with('/')).collect());
+    assert_eq!(
+        metrics,
+        documented
+            .into_iter()
+            .filter(|name| !name.starts_with('/'))
+            .collect()
+    );
 }
 
 #[test]
@@ -109,11 +180,17 @@ fn the_example_config_is_valid() {
 #[cfg(feature = "hot-reload")]
 #[test]
 fn the_reload_example_shows_each_outcome() {
-    let output =
-        std::process::Command::new(in_repository("examples/reload.sh")).arg(agentd().get_program()).output().unwrap();
+    let output = std::process::Command::new(in_repository("examples/reload.sh"))
+        .arg(agentd().get_program())
+        .output()
+        .unwrap();
     let shown = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success(), "{shown}{}", stderr_of(&output));
-    for outcome in [r#"changed=["model"]"#, r#"reason="invalid""#, r#"reason="restart_required""#] {
+    for outcome in [
+        r#"changed=["model"]"#,
+        r#"reason="invalid""#,
+        r#"reason="restart_required""#,
+    ] {
         assert!(shown.contains(outcome), "{shown}");
     }
 }
@@ -128,13 +205,22 @@ mod with_every_feature {
     fn the_kubernetes_manifest_is_valid_without_a_warning() {
         let pod = tempfile::tempdir().unwrap();
         let root = pod.path().to_str().unwrap();
-        let page = page("operations.md").replace("/etc/agentd", root).replace("/run/agentd", root);
-        let manifest =
-            Yaml::load_from_str(page.split("```").find_map(|block| block.strip_prefix("yaml")).unwrap()).unwrap();
+        let page = page("operations.md")
+            .replace("/etc/agentd", root)
+            .replace("/run/agentd", root);
+        let manifest = Yaml::load_from_str(
+            page.split("```")
+                .find_map(|block| block.strip_prefix("yaml"))
+                .unwrap(),
+        )
+        .unwrap();
 
         let identity = rcgen::generate_simple_self_signed(["agentd".into()]).unwrap();
         for (name, content) in [
-            ("agent.json", manifest[0]["data"]["agent.json"].as_str().unwrap()),
+            (
+                "agent.json",
+                manifest[0]["data"]["agent.json"].as_str().unwrap(),
+            ),
             ("tls.crt", &identity.cert.pem()),
             ("tls.key", &identity.signing_key.serialize_pem()),
             ("model-token", "secret"),
@@ -147,18 +233,41 @@ mod with_every_feature {
         let container = &manifest[1]["spec"]["template"]["spec"]["containers"][0];
         let text = |node: &Yaml<'_>| node.as_str().unwrap().to_owned();
         let args = container["args"].as_vec().unwrap().iter().map(text);
-        let env = container["env"].as_vec().unwrap().iter().map(|entry| (text(&entry["name"]), text(&entry["value"])));
-        let output = agentd().arg("--validate-config").args(args).envs(env).output().unwrap();
-        assert!(output.status.success() && stderr_of(&output).lines().count() == 1, "{}", stderr_of(&output));
+        let env = container["env"]
+            .as_vec()
+            .unwrap()
+            .iter()
+            .map(|entry| (text(&entry["name"]), text(&entry["value"])));
+        let output = agentd()
+            .arg("--validate-config")
+            .args(args)
+            .envs(env)
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success() && stderr_of(&output).lines().count() == 1,
+            "{}",
+            stderr_of(&output)
+        );
     }
 
     #[test]
     fn the_runtime_layers_example_is_valid() {
         let example = in_repository("examples/layers");
-        let args = ["--validate-config", "--file-only", "--policy", "policy.yaml", "--runtime-dir", "runtime"];
+        let args = [
+            "--validate-config",
+            "--file-only",
+            "--policy",
+            "policy.yaml",
+            "--runtime-dir",
+            "runtime",
+        ];
         let output = agentd().current_dir(&example).args(args).output().unwrap();
         assert!(output.status.success(), "{}", stderr_of(&output));
-        for block in page("runtime-layers.md").split("```").filter_map(|block| block.strip_prefix("yaml\n# ")) {
+        for block in page("runtime-layers.md")
+            .split("```")
+            .filter_map(|block| block.strip_prefix("yaml\n# "))
+        {
             let (file, text) = block.split_once('\n').unwrap();
             assert_eq!(fs::read_to_string(example.join(file)).unwrap(), text);
         }

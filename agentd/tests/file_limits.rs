@@ -15,10 +15,16 @@ const MEMORY_CAP: usize = 256 << 10;
 fn validate_capped(name: &str, content: &str) -> (Option<i32>, String) {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join(name), content).unwrap();
-    let script = format!("ulimit -v {MEMORY_CAP} && exec \"$0\" --validate-config --file-only --config {name}");
+    let script = format!(
+        "ulimit -v {MEMORY_CAP} && exec \"$0\" --validate-config --file-only --config {name}"
+    );
     let mut shell = Command::new("/bin/sh");
-    let output =
-        shell.args(["-c", &script, env!("CARGO_BIN_EXE_agentd")]).env_clear().current_dir(&folder).output().unwrap();
+    let output = shell
+        .args(["-c", &script, env!("CARGO_BIN_EXE_agentd")])
+        .env_clear()
+        .current_dir(&folder)
+        .output()
+        .unwrap();
     (output.status.code(), stderr_of(&output))
 }
 
@@ -26,7 +32,10 @@ fn validate_capped(name: &str, content: &str) -> (Option<i32>, String) {
 fn assert_refused(name: &str, content: &str, code: &str) {
     let (exit, stderr) = validate_capped(name, content);
     let last_line = stderr.lines().last().unwrap_or_default();
-    assert!(exit == Some(2) && last_line.contains(&format!(r#""code":"{code}""#)), "{exit:?}: {last_line}");
+    assert!(
+        exit == Some(2) && last_line.contains(&format!(r#""code":"{code}""#)),
+        "{exit:?}: {last_line}"
+    );
 }
 
 #[test]
@@ -39,7 +48,11 @@ fn sixteen_mebibytes_pass_and_one_byte_more_does_not() {
 #[test]
 fn millions_of_tiny_values_are_refused() {
     for item in ["0,", "[[[0]]],", r#"{"":{"":0}},"#] {
-        assert_refused("a.json", &format!("[{}0]", item.repeat(15 * MIB / item.len())), "too_large");
+        assert_refused(
+            "a.json",
+            &format!("[{}0]", item.repeat(15 * MIB / item.len())),
+            "too_large",
+        );
     }
 }
 
@@ -50,12 +63,20 @@ fn endless_nesting_is_refused() {
 
 #[test]
 fn a_flood_of_errors_is_cut_short_and_counted() {
-    assert_refused("a.json", &format!(r#"{{"subscribe":[{}0]}}"#, "0,".repeat(90_000)), "too_many_errors");
+    assert_refused(
+        "a.json",
+        &format!(r#"{{"subscribe":[{}0]}}"#, "0,".repeat(90_000)),
+        "too_many_errors",
+    );
 }
 
 #[test]
 fn a_flood_of_empty_servers_is_refused() {
-    assert_refused("a.json", &format!(r#"{{"mcp_servers":[{}{{}}]}}"#, "{},".repeat(900_000)), "too_large");
+    assert_refused(
+        "a.json",
+        &format!(r#"{{"mcp_servers":[{}{{}}]}}"#, "{},".repeat(900_000)),
+        "too_large",
+    );
 }
 
 #[cfg(feature = "config-yaml")]
@@ -63,8 +84,20 @@ fn a_flood_of_empty_servers_is_refused() {
 fn yaml_is_held_to_the_same_limits() {
     assert_refused("a.yaml", &"- ".repeat(MIB), "too_deep");
     assert_refused("a.yaml", &"[".repeat(100_000), "too_deep");
-    assert_refused("a.yaml", &format!("[{}0]", "0,".repeat(299_000)), "wrong_type");
+    assert_refused(
+        "a.yaml",
+        &format!("[{}0]", "0,".repeat(299_000)),
+        "wrong_type",
+    );
     assert_refused("a.yaml", &"- 0\n".repeat(3 * MIB), "too_large");
-    assert_refused("a.yaml", &format!("[{}0]", "0,".repeat(7 * MIB)), "too_large");
-    assert_refused("a.yaml", &format!("a: &a {}\nb: [{}]", "x".repeat(MIB), "*a,".repeat(1000)), "too_large");
+    assert_refused(
+        "a.yaml",
+        &format!("[{}0]", "0,".repeat(7 * MIB)),
+        "too_large",
+    );
+    assert_refused(
+        "a.yaml",
+        &format!("a: &a {}\nb: [{}]", "x".repeat(MIB), "*a,".repeat(1000)),
+        "too_large",
+    );
 }

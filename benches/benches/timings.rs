@@ -24,13 +24,29 @@ fn main() -> Result<()> {
         validate::whole_process(&target, &workbench.typical_file(target.offers_stdio)?),
     );
     measure(&mut criterion, "process/empty", workbench.empty_program()?);
-    measure(&mut criterion, "process/true", process(Command::new("/bin/true")));
+    measure(
+        &mut criterion,
+        "process/true",
+        process(Command::new("/bin/true")),
+    );
 
-    measure(&mut criterion, "in-process/typical", validate::in_process(&workbench.typical_file(true)?));
+    measure(
+        &mut criterion,
+        "in-process/typical",
+        validate::in_process(&workbench.typical_file(true)?),
+    );
     for count in [100, 1000, 10_000] {
         let file = workbench.large_file(count)?;
-        measure(&mut criterion, &format!("in-process/{count}"), validate::in_process(&file));
-        measure(&mut criterion, &format!("parse-only/{count}"), validate::parse_only(&file));
+        measure(
+            &mut criterion,
+            &format!("in-process/{count}"),
+            validate::in_process(&file),
+        );
+        measure(
+            &mut criterion,
+            &format!("parse-only/{count}"),
+            validate::parse_only(&file),
+        );
     }
 
     let mut daemon = Daemon::start(&target)?;
@@ -43,7 +59,9 @@ fn main() -> Result<()> {
 fn measure(criterion: &mut Criterion, name: &str, mut scenario: Scenario<'_>) {
     criterion.bench_function(name, |bencher| {
         bencher.iter_custom(|iterations| {
-            (0..iterations).map(|_| scenario().unwrap_or_else(|error| panic!("{name}: {error:#}"))).sum()
+            (0..iterations)
+                .map(|_| scenario().unwrap_or_else(|error| panic!("{name}: {error:#}")))
+                .sum()
         });
     });
 }

@@ -55,23 +55,47 @@ impl Daemon {
             "--intelligence",
             &format!("http://{}", peers.address),
         ]);
-        let mut child = command.arg("--config").arg(file).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+        let mut child = command
+            .arg("--config")
+            .arg(file)
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .spawn()?;
         let stderr = BufReader::new(child.stderr.take().context("no stderr")?);
         let (sender, log) = mpsc::channel();
         thread::spawn(move || {
-            stderr.lines().map_while(Result::ok).try_for_each(|line| sender.send((Instant::now(), line)))
+            stderr
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send((Instant::now(), line)))
         });
 
-        let daemon = Self { child, log, peers, config, server, folder };
+        let daemon = Self {
+            child,
+            log,
+            peers,
+            config,
+            server,
+            folder,
+        };
         daemon.await_event("proc.ready")?;
-        daemon.peers.model_calls.recv_timeout(PATIENCE).context("no first run")?;
+        daemon
+            .peers
+            .model_calls
+            .recv_timeout(PATIENCE)
+            .context("no first run")?;
         thread::sleep(Duration::from_millis(500));
         Ok(daemon)
     }
 
     /// From SIGHUP to `config.reloaded`, with a changed model.
     pub fn reload(&mut self) -> Result<Duration> {
-        self.config["model"] = if self.config["model"] == "model-0" { "model-1" } else { "model-0" }.into();
+        self.config["model"] = if self.config["model"] == "model-0" {
+            "model-1"
+        } else {
+            "model-0"
+        }
+        .into();
         self.apply()
     }
 
@@ -80,13 +104,20 @@ impl Daemon {
         thread::sleep(SETTLE);
         let began = Instant::now();
         self.peers.send_update();
-        Ok(self.peers.model_calls.recv_timeout(PATIENCE).context("no model call")? - began)
+        Ok(self
+            .peers
+            .model_calls
+            .recv_timeout(PATIENCE)
+            .context("no model call")?
+            - began)
     }
 
     /// The time to add `count` servers in one reload, when each handshake takes `delay`.
     pub fn add_servers(&mut self, count: usize, delay: Duration) -> Result<Duration> {
         self.peers.state().handshake_delay = delay;
-        let servers = self.config["mcp_servers"].as_array_mut().context("no servers")?;
+        let servers = self.config["mcp_servers"]
+            .as_array_mut()
+            .context("no servers")?;
         for index in 0..count {
             self.server["name"] = format!("added-{index}").into();
             servers.push(self.server.clone());
@@ -97,8 +128,10 @@ impl Daemon {
     /// The handshakes that changing the last server costs.
     pub fn change_one_server(&mut self) -> Result<usize> {
         let before = self.peers.state().handshakes;
-        let last =
-            self.config["mcp_servers"].as_array_mut().and_then(|servers| servers.last_mut()).context("no servers")?;
+        let last = self.config["mcp_servers"]
+            .as_array_mut()
+            .and_then(|servers| servers.last_mut())
+            .context("no servers")?;
         last["tags"] = json!({"*": ["sensitive"]});
         self.apply()?;
         Ok(self.peers.state().handshakes - before)
@@ -108,7 +141,9 @@ impl Daemon {
     pub fn idle_wake_ups(&self, window: Duration) -> Result<f64> {
         let switches = || -> Result<u64> {
             let tasks = fs::read_dir(format!("/proc/{}/task", self.child.id()))?;
-            tasks.map(|task| sum_of_status_lines(&task?.path(), "ctxt_switches:")).sum()
+            tasks
+                .map(|task| sum_of_status_lines(&task?.path(), "ctxt_switches:"))
+                .sum()
         };
         let before = switches()?;
         thread::sleep(window);
@@ -120,7 +155,10 @@ impl Daemon {
     }
 
     fn apply(&mut self) -> Result<Duration> {
-        fs::write(self.folder.path().join("config.json"), self.config.to_string())?;
+        fs::write(
+            self.folder.path().join("config.json"),
+            self.config.to_string(),
+        )?;
         thread::sleep(SETTLE);
         let began = Instant::now();
         self.signal(Signal::SIGHUP)?;
@@ -129,8 +167,14 @@ impl Daemon {
 
     fn await_event(&self, name: &str) -> Result<Instant> {
         loop {
-            let (arrived, line) = self.log.recv_timeout(PATIENCE).with_context(|| format!("no {name} event"))?;
-            ensure!(!line.contains("config.invalid") && !line.contains("config.reload_rejected"), "{line}");
+            let (arrived, line) = self
+                .log
+                .recv_timeout(PATIENCE)
+                .with_context(|| format!("no {name} event"))?;
+            ensure!(
+                !line.contains("config.invalid") && !line.contains("config.reload_rejected"),
+                "{line}"
+            );
             if line.contains(&format!("\"{name}\"")) {
                 return Ok(arrived);
             }
@@ -144,7 +188,9 @@ impl Daemon {
 
 impl Drop for Daemon {
     fn drop(&mut self) {
-        let _ = self.signal(Signal::SIGTERM).and_then(|()| self.await_event("proc.exit"));
+        let _ = self
+            .signal(Signal::SIGTERM)
+            .and_then(|()| self.await_event("proc.exit"));
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
@@ -152,6 +198,8 @@ impl Drop for Daemon {
 
 fn sum_of_status_lines(process: &Path, label: &str) -> Result<u64> {
     let status = fs::read_to_string(process.join("status"))?;
-    let numbers = status.lines().filter_map(|line| line.split_once(label)?.1.split_whitespace().next());
+    let numbers = status
+        .lines()
+        .filter_map(|line| line.split_once(label)?.1.split_whitespace().next());
     numbers.map(|number| Ok(number.parse::<u64>()?)).sum()
 }

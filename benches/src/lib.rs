@@ -32,11 +32,19 @@ impl Target {
         let path = match given {
             Some(path) => path.into(),
             None => PathBuf::from(
-                stdout_of(&mut Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("../ci/build")))?.trim(),
+                stdout_of(&mut Command::new(
+                    Path::new(env!("CARGO_MANIFEST_DIR")).join("../ci/build"),
+                ))?
+                .trim(),
             ),
         };
-        let offers_stdio = stdout_of(Command::new(&path).arg("--config-schema"))?.contains("\"command\"");
-        Ok(Self { path, is_reference, offers_stdio })
+        let offers_stdio =
+            stdout_of(Command::new(&path).arg("--config-schema"))?.contains("\"command\"");
+        Ok(Self {
+            path,
+            is_reference,
+            offers_stdio,
+        })
     }
 }
 
@@ -53,7 +61,10 @@ pub fn process(mut command: Command) -> Scenario<'static> {
 }
 
 /// The median of each scenario. They take turns, so that a noisy moment slows them all alike.
-pub fn medians_in_turn<const N: usize>(rounds: usize, mut scenarios: [Scenario<'_>; N]) -> Result<[Duration; N]> {
+pub fn medians_in_turn<const N: usize>(
+    rounds: usize,
+    mut scenarios: [Scenario<'_>; N],
+) -> Result<[Duration; N]> {
     let mut samples = [const { Vec::new() }; N];
     for _ in 0..rounds {
         for (scenario, samples) in scenarios.iter_mut().zip(&mut samples) {
@@ -65,6 +76,10 @@ pub fn medians_in_turn<const N: usize>(rounds: usize, mut scenarios: [Scenario<'
 
 fn stdout_of(command: &mut Command) -> Result<String> {
     let output = command.stderr(Stdio::inherit()).output()?;
-    ensure!(output.status.success(), "{command:?} ended with {}", output.status);
+    ensure!(
+        output.status.success(),
+        "{command:?} ended with {}",
+        output.status
+    );
     Ok(String::from_utf8(output.stdout)?)
 }

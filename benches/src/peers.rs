@@ -39,12 +39,30 @@ pub struct State {
 impl Peers {
     /// Stdio servers are relays to the Unix socket at `socket`.
     pub fn start(socket: &Path) -> Result<Self> {
-        let (tcp, unix) = (TcpListener::bind("127.0.0.1:0")?, UnixListener::bind(socket)?);
+        let (tcp, unix) = (
+            TcpListener::bind("127.0.0.1:0")?,
+            UnixListener::bind(socket)?,
+        );
         let (sender, model_calls) = mpsc::channel();
-        let shared = Arc::new(Shared { model_calls: sender, state: Mutex::default() });
-        let peers = Self { address: tcp.local_addr()?, model_calls, shared: Arc::clone(&shared) };
-        accept(&shared, move || tcp.accept().map(|(stream, _)| stream), Shared::serve_http);
-        accept(&shared, move || unix.accept().map(|(stream, _)| stream), Shared::serve_lines);
+        let shared = Arc::new(Shared {
+            model_calls: sender,
+            state: Mutex::default(),
+        });
+        let peers = Self {
+            address: tcp.local_addr()?,
+            model_calls,
+            shared: Arc::clone(&shared),
+        };
+        accept(
+            &shared,
+            move || tcp.accept().map(|(stream, _)| stream),
+            Shared::serve_http,
+        );
+        accept(
+            &shared,
+            move || unix.accept().map(|(stream, _)| stream),
+            Shared::serve_lines,
+        );
         Ok(peers)
     }
 
@@ -53,10 +71,11 @@ impl Peers {
     }
 
     pub fn send_update(&self) {
-        let update =
-            json!({"jsonrpc": "2.0", "method": "notifications/resources/updated", "params": {"uri": RESOURCE}});
+        let update = json!({"jsonrpc": "2.0", "method": "notifications/resources/updated", "params": {"uri": RESOURCE}});
         let send = |(stream, before, after): &mut (Box<dyn Write + Send>, &str, &str)| {
-            stream.write_all(format!("{before}{update}{after}").as_bytes()).is_ok()
+            stream
+                .write_all(format!("{before}{update}{after}").as_bytes())
+                .is_ok()
         };
         self.state().subscribers.retain_mut(send);
     }
@@ -81,7 +100,9 @@ impl Shared {
         for line in BufReader::new(stream.try_clone()?).lines() {
             let request: Value = serde_json::from_str(&line?)?;
             if request["method"] == "resources/subscribe" {
-                self.state().subscribers.push((Box::new(stream.try_clone()?), "", "\n"));
+                self.state()
+                    .subscribers
+                    .push((Box::new(stream.try_clone()?), "", "\n"));
             }
             if let Some(reply) = self.answer(&request) {
                 stream.write_all(format!("{reply}\n").as_bytes())?;
@@ -94,22 +115,31 @@ impl Shared {
         stream.set_nodelay(true)?;
         let mut reader = BufReader::new(&stream);
         let head = RequestHead::read(&mut reader)?;
-        let request = serde_json::from_slice(&Body::new(reader, head.framing).bytes(1 << 20)?).unwrap_or_default();
+        let request = serde_json::from_slice(&Body::new(reader, head.framing).bytes(1 << 20)?)
+            .unwrap_or_default();
         if head.method == "GET" {
             stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n")?;
-            self.state().subscribers.push((Box::new(stream), "data: ", "\n\n"));
+            self.state()
+                .subscribers
+                .push((Box::new(stream), "data: ", "\n\n"));
             return Ok(());
         }
         let reply = if head.target.starts_with("/mcp") {
             self.answer(&request)
         } else {
             self.model_calls.send(Instant::now())?;
-            let choice =
-                json!({"index": 0, "message": {"role": "assistant", "content": "done"}, "finish_reason": "stop"});
-            Some(json!({"choices": [choice], "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}}))
+            let choice = json!({"index": 0, "message": {"role": "assistant", "content": "done"}, "finish_reason": "stop"});
+            Some(
+                json!({"choices": [choice], "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}}),
+            )
         };
-        let (status, body) = reply.map_or(("202 Accepted", String::new()), |reply| ("200 OK", reply.to_string()));
-        let fields = format!("connection: close\r\ncontent-type: application/json\r\ncontent-length: {}", body.len());
+        let (status, body) = reply.map_or(("202 Accepted", String::new()), |reply| {
+            ("200 OK", reply.to_string())
+        });
+        let fields = format!(
+            "connection: close\r\ncontent-type: application/json\r\ncontent-length: {}",
+            body.len()
+        );
         Ok(stream.write_all(format!("HTTP/1.1 {status}\r\n{fields}\r\n\r\n{body}").as_bytes())?)
     }
 

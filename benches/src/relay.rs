@@ -10,7 +10,9 @@ pub const FLAG: &str = "--relay-to";
 /// Call it first in `main`. It returns only if this process is not a relay.
 pub fn serve_if_asked() -> io::Result<()> {
     let mut args = env::args().skip(1);
-    let (Some(FLAG), Some(path)) = (args.next().as_deref(), args.next()) else { return Ok(()) };
+    let (Some(FLAG), Some(path)) = (args.next().as_deref(), args.next()) else {
+        return Ok(());
+    };
     let socket = UnixStream::connect(path)?;
     let replies = BufReader::new(socket.try_clone()?);
     thread::spawn(move || forward(replies, io::stdout()));
@@ -19,5 +21,6 @@ pub fn serve_if_asked() -> io::Result<()> {
 }
 
 fn forward(from: impl BufRead, mut to: impl Write) -> io::Result<()> {
-    from.lines().try_for_each(|line| to.write_all((line? + "\n").as_bytes()))
+    from.lines()
+        .try_for_each(|line| to.write_all((line? + "\n").as_bytes()))
 }

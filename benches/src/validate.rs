@@ -28,7 +28,8 @@ impl Workbench {
         if offers_stdio {
             return self.write("typical.json", TYPICAL);
         }
-        let mut file: Value = serde_json::from_str(&config::blank_comments(TYPICAL).unwrap_or_default())?;
+        let mut file: Value =
+            serde_json::from_str(&config::blank_comments(TYPICAL).unwrap_or_default())?;
         for server in file["mcp_servers"].as_array_mut().into_iter().flatten() {
             *server = json!({"name": server["name"], "endpoint": "http://127.0.0.1:9/mcp", "tags": server["tags"]});
         }
@@ -47,8 +48,16 @@ impl Workbench {
 
     /// `int main(){}`, linked statically: the least that a process can cost.
     pub fn empty_program(&self) -> Result<Scenario<'static>> {
-        let (source, program) = (self.write("empty.c", "int main(){}\n")?, self.0.path().join("empty"));
-        stdout_of(Command::new("cc").args(["-O2", "-static", "-o"]).arg(&program).arg(source))?;
+        let (source, program) = (
+            self.write("empty.c", "int main(){}\n")?,
+            self.0.path().join("empty"),
+        );
+        stdout_of(
+            Command::new("cc")
+                .args(["-O2", "-static", "-o"])
+                .arg(&program)
+                .arg(source),
+        )?;
         Ok(process(Command::new(program)))
     }
 
@@ -86,7 +95,17 @@ pub fn parse_only(file: &Path) -> Scenario<'_> {
 }
 
 fn arguments(file: &Path) -> Vec<std::ffi::OsString> {
-    let flags =
-        ["--validate-config", "--intelligence", "http://127.0.0.1:9", "--instruction", "Summarize.", "--config"];
-    flags.into_iter().map(Into::into).chain([file.into()]).collect()
+    let flags = [
+        "--validate-config",
+        "--intelligence",
+        "http://127.0.0.1:9",
+        "--instruction",
+        "Summarize.",
+        "--config",
+    ];
+    flags
+        .into_iter()
+        .map(Into::into)
+        .chain([file.into()])
+        .collect()
 }

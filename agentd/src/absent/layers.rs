@@ -36,8 +36,11 @@ pub enum Point {
 
 pub fn load(inputs: &Inputs, _scope: Scope, loaded: &mut Loaded) -> Vec<Diagnostic> {
     for setting in [&POLICY, &RUNTIME_DIR, &AGENT] {
-        let refusal =
-            inputs.winner(setting).map(|given| given.place().diagnose(Problem::lacking(setting.flag, FEATURE)));
+        let refusal = inputs.winner(setting).map(|given| {
+            given
+                .place()
+                .diagnose(Problem::lacking(setting.flag, FEATURE))
+        });
         loaded.diagnostics.extend(refusal);
     }
     Vec::new()
@@ -45,7 +48,12 @@ pub fn load(inputs: &Inputs, _scope: Scope, loaded: &mut Loaded) -> Vec<Diagnost
 
 pub fn reload(_running: &Config, _loaded: &mut Loaded) {}
 
-pub fn reload_fields(_old: &Config, _new: &Config, _by_agent: bool, _is_up: impl Fn(&str) -> bool) -> Vec<Field> {
+pub fn reload_fields(
+    _old: &Config,
+    _new: &Config,
+    _by_agent: bool,
+    _is_up: impl Fn(&str) -> bool,
+) -> Vec<Field> {
     Vec::new()
 }
 

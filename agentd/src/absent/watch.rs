@@ -6,5 +6,8 @@ use std::path::PathBuf;
 use crate::features;
 
 pub fn start(_files: Vec<PathBuf>, _on_change: impl Fn() + Send + 'static) -> io::Result<()> {
-    Err(io::Error::other(features::lacking("--watch-config", "config-watch")))
+    Err(io::Error::other(features::lacking(
+        "--watch-config",
+        "config-watch",
+    )))
 }

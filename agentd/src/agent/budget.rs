@@ -45,8 +45,19 @@ struct Tree {
 
 impl Budget {
     pub fn new(config: &Config) -> Self {
-        let tree = Tree { tokens: 0, ceiling: config.limits.tree_token_budget, subagents: 0 };
-        Self { steps: 0, tokens: 0, max_steps: config.limits.max_steps, max_tokens: config.max_tokens, depth: 0, tree }
+        let tree = Tree {
+            tokens: 0,
+            ceiling: config.limits.tree_token_budget,
+            subagents: 0,
+        };
+        Self {
+            steps: 0,
+            tokens: 0,
+            max_steps: config.limits.max_steps,
+            max_tokens: config.max_tokens,
+            depth: 0,
+            tree,
+        }
     }
 
     /// Whether another step may begin under the `current` config.
@@ -65,10 +76,18 @@ impl Budget {
     /// A subagent's budget, minted from the `current` config. Hand it back with [`Self::settle`].
     pub fn allow_subagent(&mut self, current: &Config) -> Result<Self, Limit> {
         within(self.depth, current.limits.max_depth, Limit::Depth)?;
-        within(self.tree.subagents, current.limits.max_total_subagents, Limit::Subagents)?;
+        within(
+            self.tree.subagents,
+            current.limits.max_total_subagents,
+            Limit::Subagents,
+        )?;
         self.check_tree(current)?;
         self.tree.subagents += 1;
-        Ok(Self { depth: self.depth + 1, tree: self.tree, ..Self::new(current) })
+        Ok(Self {
+            depth: self.depth + 1,
+            tree: self.tree,
+            ..Self::new(current)
+        })
     }
 
     pub fn settle(&mut self, subagent: &Self) {
@@ -123,7 +142,10 @@ mod tests {
         let mut root = Budget::new(&config);
         let mut child = root.allow_subagent(&config).unwrap();
         let mut grandchild = child.allow_subagent(&config).unwrap();
-        assert_eq!(grandchild.allow_subagent(&config).unwrap_err(), Limit::Depth);
+        assert_eq!(
+            grandchild.allow_subagent(&config).unwrap_err(),
+            Limit::Depth
+        );
         grandchild.charge_step(u64::MAX);
         child.settle(&grandchild);
         root.settle(&child);

@@ -30,12 +30,20 @@ pub fn tool(allowed: &[String]) -> Tool {
 }
 
 /// The error is a message for the model.
-pub fn call(allowed: &[String], arguments: &Value, deadline: &Deadline) -> Result<ToolResult, String> {
+pub fn call(
+    allowed: &[String],
+    arguments: &Value,
+    deadline: &Deadline,
+) -> Result<ToolResult, String> {
     let program = allowed.iter().find(|&path| arguments["command"] == **path);
-    let program =
-        program.ok_or_else(|| format!("'command' is not allowed; it must be one of: {}", allowed.join(", ")))?;
-    let args: Option<Vec<String>> =
-        serde_json::from_value(arguments["args"].clone()).map_err(|_| "'args' must be an array of strings")?;
+    let program = program.ok_or_else(|| {
+        format!(
+            "'command' is not allowed; it must be one of: {}",
+            allowed.join(", ")
+        )
+    })?;
+    let args: Option<Vec<String>> = serde_json::from_value(arguments["args"].clone())
+        .map_err(|_| "'args' must be an array of strings")?;
     execute(program, &args.unwrap_or_default(), deadline)
         .map_err(|error| format!("the program could not be run: {error}"))
 }
@@ -53,21 +61,36 @@ pub fn execute(program: &str, args: &[String], deadline: &Deadline) -> io::Resul
 
     // A bare name must be the file that was validated, not whatever PATH finds.
     let mut command = child::command(path::absolute(program)?, args, &[]);
-    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+    command
+        .stdin(Stdio::null())
+        .stdout(writer.try_clone()?)
+        .stderr(writer);
     let (exited, exit) = wait::oneshot();
     let group = Group::spawn(command, |status| exited.send(status))?;
     let status = exit.wait(&deadline.within(MAX_TIME)).ok().flatten();
     group.kill();
 
-    let bytes = output.wait(&deadline.within(OUTPUT_GRACE)).ok().flatten().unwrap_or_default();
+    let bytes = output
+        .wait(&deadline.within(OUTPUT_GRACE))
+        .ok()
+        .flatten()
+        .unwrap_or_default();
     let mut text = String::from_utf8_lossy(&bytes).into_owned();
     if bytes.len() == MAX_OUTPUT_BYTES {
         text += &format!("\n[output truncated at {MAX_OUTPUT_BYTES} bytes]");
     }
     match status {
-        Some(status) if status.success() => return Ok(ToolResult { text, is_error: false }),
+        Some(status) if status.success() => {
+            return Ok(ToolResult {
+                text,
+                is_error: false,
+            });
+        }
         Some(status) => text += &format!("\n[{status}]"),
         None => text += "\n[timed out, and killed]",
     }
-    Ok(ToolResult { text, is_error: true })
+    Ok(ToolResult {
+        text,
+        is_error: true,
+    })
 }

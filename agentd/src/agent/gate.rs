@@ -54,7 +54,9 @@ impl Controls {
     pub fn spawn_refusal(self) -> Option<&'static str> {
         match self {
             Self { draining: true, .. } => Some("the daemon is draining"),
-            Self { reloading: true, .. } => Some("reload in progress"),
+            Self {
+                reloading: true, ..
+            } => Some("reload in progress"),
             _ => None,
         }
     }
@@ -62,9 +64,16 @@ impl Controls {
 
 impl Gate {
     pub fn new(snapshot: Snapshot, on_quiet: impl Fn() + Send + Sync + 'static) -> Self {
-        let state = State { snapshot: Arc::new(snapshot), controls: Controls::default(), steps_in_flight: 0 };
+        let state = State {
+            snapshot: Arc::new(snapshot),
+            controls: Controls::default(),
+            steps_in_flight: 0,
+        };
         Self {
-            shared: Arc::new(Shared { state: Mutex::new(state), changed: Condvar::new() }),
+            shared: Arc::new(Shared {
+                state: Mutex::new(state),
+                changed: Condvar::new(),
+            }),
             on_quiet: Box::new(on_quiet),
         }
     }
@@ -102,7 +111,10 @@ impl Gate {
     /// The config that a subagent's budget is minted from, or the reason to refuse it.
     pub(super) fn admit_subagent(&self) -> Result<Arc<Config>, &'static str> {
         let state = self.state();
-        state.controls.spawn_refusal().map_or_else(|| Ok(Arc::clone(&state.snapshot.config)), Err)
+        state
+            .controls
+            .spawn_refusal()
+            .map_or_else(|| Ok(Arc::clone(&state.snapshot.config)), Err)
     }
 
     fn wait(
@@ -120,14 +132,21 @@ impl Gate {
         let until = clock::after(Instant::now(), at_most);
         let mut state = self.state();
         loop {
-            let left = deadline.remaining()?.min(until.saturating_duration_since(Instant::now()));
+            let left = deadline
+                .remaining()?
+                .min(until.saturating_duration_since(Instant::now()));
             if state.controls.draining {
                 return Err(RunError::Drained);
             }
             if left.is_zero() || !is_blocked(&state) {
                 return Ok(state);
             }
-            state = self.shared.changed.wait_timeout(state, left).unwrap_or_else(PoisonError::into_inner).0;
+            state = self
+                .shared
+                .changed
+                .wait_timeout(state, left)
+                .unwrap_or_else(PoisonError::into_inner)
+                .0;
         }
     }
 
@@ -168,12 +187,19 @@ mod tests {
 
     use super::*;
 
-    const QUIESCING: Controls = Controls { holding: true, reloading: true, draining: false };
+    const QUIESCING: Controls = Controls {
+        holding: true,
+        reloading: true,
+        draining: false,
+    };
 
     fn snapshot(model: &str) -> Snapshot {
         let mut config = Config::default();
         config.model = Some(model.into());
-        Snapshot { config: Arc::new(config), servers: Vec::new() }
+        Snapshot {
+            config: Arc::new(config),
+            servers: Vec::new(),
+        }
     }
 
     #[test]
@@ -204,9 +230,15 @@ mod tests {
         thread::scope(|scope| {
             let cancelled = scope.spawn(|| gate.rest(FOREVER, &deadline));
             deadline.cancel.cancel();
-            assert!(matches!(cancelled.join().unwrap(), Err(RunError::Cancelled)));
+            assert!(matches!(
+                cancelled.join().unwrap(),
+                Err(RunError::Cancelled)
+            ));
             let drained = scope.spawn(|| gate.rest(FOREVER, &Deadline::after(FOREVER)));
-            gate.control(Controls { draining: true, ..Controls::default() });
+            gate.control(Controls {
+                draining: true,
+                ..Controls::default()
+            });
             assert!(matches!(drained.join().unwrap(), Err(RunError::Drained)));
         });
     }

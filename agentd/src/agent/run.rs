@@ -49,7 +49,13 @@ enum Progress {
 
 impl Run {
     /// Mints the budgets and starts the clock.
-    pub fn new(runtime: Arc<Runtime>, path: String, config: &Config, cancel: &Cancel, role: Role) -> Self {
+    pub fn new(
+        runtime: Arc<Runtime>,
+        path: String,
+        config: &Config,
+        cancel: &Cancel,
+        role: Role,
+    ) -> Self {
         Self {
             runtime,
             path,
@@ -65,7 +71,11 @@ impl Run {
     pub fn execute(&mut self, task: Task, end_event: &str) -> Outcome {
         log::act_as(&self.path);
         let task = self.wording(task);
-        let task = self.role.begin_turn(task, self.runtime.gate.config().mode == Mode::Once, &self.deadline);
+        let task = self.role.begin_turn(
+            task,
+            self.runtime.gate.config().mode == Mode::Once,
+            &self.deadline,
+        );
         let result = self.answer(&task);
         self.role.end_turn(status(&result));
         match &result {
@@ -86,17 +96,35 @@ impl Run {
             ("tokens", json!(self.budget.tokens)),
         ];
         log::emit_if_enabled(level, end_event, &fields);
-        Outcome { result, acted: !self.history.is_empty() }
+        Outcome {
+            result,
+            acted: !self.history.is_empty(),
+        }
     }
 
     /// The task as the model's first message.
     fn wording(&self, task: Task) -> String {
-        let instruction = task.instruction.unwrap_or_else(|| "Handle this update.".into());
-        let Some(Resource { server, uri, content }) = task.resource else { return instruction };
+        let instruction = task
+            .instruction
+            .unwrap_or_else(|| "Handle this update.".into());
+        let Some(Resource {
+            server,
+            uri,
+            content,
+        }) = task.resource
+        else {
+            return instruction;
+        };
         let state = match content.map_or_else(|| server.read(&uri, &self.deadline), Ok) {
             Ok(content) => format!("Its content follows.\n\n{content}"),
             Err(error) => {
-                event!(Warn, "mcp.read.fail", server = server.name, uri = uri, error = error.for_log());
+                event!(
+                    Warn,
+                    "mcp.read.fail",
+                    server = server.name,
+                    uri = uri,
+                    error = error.for_log()
+                );
                 format!("It could not be read: {error}")
             }
         };
@@ -118,8 +146,15 @@ impl Run {
                     failures += 1;
                     let left = self.deadline.remaining()?;
                     let pause = retry_pause(&error, failures).filter(|&pause| pause < left);
-                    event!(Warn, "intel.fail", error = error.to_string(), retry_in_ms = pause.map(clock::millis));
-                    self.runtime.gate.rest(pause.ok_or(RunError::Intelligence(error))?, &self.deadline)?;
+                    event!(
+                        Warn,
+                        "intel.fail",
+                        error = error.to_string(),
+                        retry_in_ms = pause.map(clock::millis)
+                    );
+                    self.runtime
+                        .gate
+                        .rest(pause.ok_or(RunError::Intelligence(error))?, &self.deadline)?;
                 }
             }
         }
@@ -133,23 +168,39 @@ impl Run {
         self.budget.allow_step(&config).map_err(RunError::Spent)?;
 
         let toolbox = Toolbox::new(&snapshot).fitted(&self.role, &config);
-        let reply = match self.ask(&config, &Prompt { task, history: &self.history, tools: &toolbox.offers() }) {
+        let reply = match self.ask(
+            &config,
+            &Prompt {
+                task,
+                history: &self.history,
+                tools: &toolbox.offers(),
+            },
+        ) {
             Ok(reply) => reply,
             Err(error) => return Ok(Progress::Failed(error)),
         };
         self.budget.charge_step(reply.tokens);
         if reply.calls.is_empty() {
-            return Ok(Progress::Answer(Redactor::knowing(config.secrets()).text(reply.text)));
+            return Ok(Progress::Answer(
+                Redactor::knowing(config.secrets()).text(reply.text),
+            ));
         }
 
         // From here the step keeps alive only the servers that it has yet to call.
-        let targets: Vec<_> = reply.calls.iter().map(|call| toolbox.find(&call.name)).collect();
+        let targets: Vec<_> = reply
+            .calls
+            .iter()
+            .map(|call| toolbox.find(&call.name))
+            .collect();
         drop((toolbox, snapshot));
         let mut results = Vec::new();
         for (call, target) in reply.calls.iter().zip(targets) {
             let result = self.call_tool(call, target, &config, &step);
             let redactor = Redactor::knowing(config.secrets());
-            results.push(ToolResult { text: observation(result.text, &redactor), ..result });
+            results.push(ToolResult {
+                text: observation(result.text, &redactor),
+                ..result
+            });
             self.deadline.remaining()?;
         }
         self.history.push(Exchange { reply, results });
@@ -158,7 +209,12 @@ impl Run {
 
     fn ask(&self, config: &Config, prompt: &Prompt<'_>) -> Result<Reply, IntelError> {
         let began = Instant::now();
-        event!(Info, "intel.call", model = config.model, step = self.budget.steps + 1);
+        event!(
+            Info,
+            "intel.call",
+            model = config.model,
+            step = self.budget.steps + 1
+        );
         let reply = intel::call(config, prompt, &self.runtime.tls, &self.deadline)
             .inspect_err(|_| metrics::MODEL_CALLS_FAILED.add(1))?;
         metrics::MODEL_CALLS_OK.add(1);
@@ -174,7 +230,13 @@ impl Run {
     }
 
     /// Whatever goes wrong with a call is an observation for the model, not a failure of the run.
-    fn call_tool(&mut self, call: &ToolCall, target: Option<Target>, config: &Config, step: &Step<'_>) -> ToolResult {
+    fn call_tool(
+        &mut self,
+        call: &ToolCall,
+        target: Option<Target>,
+        config: &Config,
+        step: &Step<'_>,
+    ) -> ToolResult {
         let began = Instant::now();
         let (server, tool) = target.as_ref().map_or((None, "unknown"), Target::names);
         event!(Info, "tool.call", server = server, tool = tool);
@@ -185,21 +247,39 @@ impl Run {
         let mut logged_error = None;
         let result = match &target {
             None => Err(format!("there is no tool named {}", call.name)),
-            Some(_) if !call.arguments.is_object() => Err("the arguments must be a JSON object".into()),
-            Some(Target::Subagent) => {
-                self.spawn(&call.arguments, step).map(|text| ToolResult { text, is_error: false })
+            Some(_) if !call.arguments.is_object() => {
+                Err("the arguments must be a JSON object".into())
             }
+            Some(Target::Subagent) => self.spawn(&call.arguments, step).map(|text| ToolResult {
+                text,
+                is_error: false,
+            }),
             Some(Target::AddHook) => {
-                self.role.add_hook(&call.arguments, &self.deadline).map(|text| ToolResult { text, is_error: false })
+                self.role
+                    .add_hook(&call.arguments, &self.deadline)
+                    .map(|text| ToolResult {
+                        text,
+                        is_error: false,
+                    })
             }
             Some(Target::Exec) => exec::call(&config.enable_exec, &call.arguments, &self.deadline),
-            Some(Target::Server(server, tool)) => server.call(tool, &call.arguments, &self.deadline).map_err(|error| {
-                logged_error = Some(error.for_log());
-                error.to_string()
-            }),
+            Some(Target::Server(server, tool)) => server
+                .call(tool, &call.arguments, &self.deadline)
+                .map_err(|error| {
+                    logged_error = Some(error.for_log());
+                    error.to_string()
+                }),
         };
-        let result = result.unwrap_or_else(|text| ToolResult { text, is_error: true });
-        if result.is_error { &metrics::TOOL_CALLS_FAILED } else { &metrics::TOOL_CALLS_OK }.add(1);
+        let result = result.unwrap_or_else(|text| ToolResult {
+            text,
+            is_error: true,
+        });
+        if result.is_error {
+            &metrics::TOOL_CALLS_FAILED
+        } else {
+            &metrics::TOOL_CALLS_OK
+        }
+        .add(1);
         event!(
             Info,
             "tool.result",
@@ -218,13 +298,21 @@ impl Run {
 
     /// Runs a subagent to its end. The error is a message for the model.
     fn spawn(&mut self, arguments: &Value, step: &Step<'_>) -> Result<String, String> {
-        let instruction = arguments["instruction"].as_str().filter(|text| !text.trim().is_empty());
+        let instruction = arguments["instruction"]
+            .as_str()
+            .filter(|text| !text.trim().is_empty());
         let task = Task {
-            instruction: Some(instruction.ok_or("'instruction' must be a non-empty string")?.into()),
+            instruction: Some(
+                instruction
+                    .ok_or("'instruction' must be a non-empty string")?
+                    .into(),
+            ),
             resource: None,
         };
         let agent = Some(&arguments["agent"]).filter(|agent| !agent.is_null());
-        let agent = agent.map(|agent| agent.as_str().ok_or("'agent' must be a string")).transpose()?;
+        let agent = agent
+            .map(|agent| agent.as_str().ok_or("'agent' must be a string"))
+            .transpose()?;
         let role = self.role.for_subagent(agent)?;
         let config = self.runtime.gate.admit_subagent()?;
         let budget = self.budget.allow_subagent(&config).map_err(|limit| {
@@ -244,18 +332,25 @@ impl Run {
         metrics::SUBAGENTS.add(1);
         event!(Info, "subagent.spawn", handle = subagent.path);
         let who = ("subagent_name", json!(subagent.role.agent_name()));
-        self.role.fire(Point::TaskStart, std::slice::from_ref(&who), &self.deadline);
+        self.role
+            .fire(Point::TaskStart, std::slice::from_ref(&who), &self.deadline);
         // It gets a thread for the sake of its stack, since `max_depth` may be any number.
         let work = || subagent.execute(task, "subagent.exit").result;
         let result = step.at_boundary(|| {
             thread::scope(|scope| {
-                let thread =
-                    thread::Builder::new().name("subagent".into()).spawn_scoped(scope, work).map_err(RunError::Io)?;
+                let thread = thread::Builder::new()
+                    .name("subagent".into())
+                    .spawn_scoped(scope, work)
+                    .map_err(RunError::Io)?;
                 thread.join().unwrap_or(Err(RunError::Cancelled))
             })
         });
         self.budget.settle(&subagent.budget);
-        self.role.fire(Point::TaskEnd, &[who, ("status", json!(status(&result)))], &self.deadline);
+        self.role.fire(
+            Point::TaskEnd,
+            &[who, ("status", json!(status(&result)))],
+            &self.deadline,
+        );
         result.map_err(|error| format!("the subagent gave no answer: {error}"))
     }
 }

@@ -42,7 +42,11 @@ impl Toolbox {
             for tool in server.tools() {
                 let name = wire_name(&server.name, &tool.name, |name| taken.contains(name));
                 if taken.insert(name.clone()) {
-                    tools.push((name, Arc::clone(&tool), Target::Server(Arc::clone(server), tool)));
+                    tools.push((
+                        name,
+                        Arc::clone(&tool),
+                        Target::Server(Arc::clone(server), tool),
+                    ));
                 }
             }
         }
@@ -52,7 +56,11 @@ impl Toolbox {
             add(exec::tool(&snapshot.config.enable_exec), Target::Exec);
         }
         add(
-            Tool { name: "subagent_spawn".into(), description: SPAWN_DESCRIPTION.into(), input_schema: spawn_schema() },
+            Tool {
+                name: "subagent_spawn".into(),
+                description: SPAWN_DESCRIPTION.into(),
+                input_schema: spawn_schema(),
+            },
             Target::Subagent,
         );
         Self { tools }
@@ -60,7 +68,10 @@ impl Toolbox {
 
     /// The tools that `role` has. One that it lacks is neither offered nor found.
     pub fn fitted(mut self, role: &Role, config: &Config) -> Self {
-        self.tools.extend(role.hook_tool().map(|tool| (tool.name.clone(), Arc::new(tool), Target::AddHook)));
+        self.tools.extend(
+            role.hook_tool()
+                .map(|tool| (tool.name.clone(), Arc::new(tool), Target::AddHook)),
+        );
         self.tools.retain(|(offered_name, tool, target)| {
             let (server, logged_name) = target.names();
             role.allows(config, server, &[&tool.name, logged_name, offered_name])
@@ -71,12 +82,19 @@ impl Toolbox {
     pub fn offers(&self) -> Vec<ToolOffer<'_>> {
         self.tools
             .iter()
-            .map(|(name, tool, _)| ToolOffer { name, description: &tool.description, input_schema: &tool.input_schema })
+            .map(|(name, tool, _)| ToolOffer {
+                name,
+                description: &tool.description,
+                input_schema: &tool.input_schema,
+            })
             .collect()
     }
 
     pub fn find(&self, name: &str) -> Option<Target> {
-        self.tools.iter().find(|(known, ..)| known == name).map(|(.., target)| target.clone())
+        self.tools
+            .iter()
+            .find(|(known, ..)| known == name)
+            .map(|(.., target)| target.clone())
     }
 }
 
@@ -87,7 +105,10 @@ impl Target {
             Self::Subagent => (None, "subagent.spawn"),
             Self::Exec => (None, "exec"),
             Self::AddHook => (None, "hooks_add"),
-            Self::Server(server, tool) => (Some(&server.name), &tool.name[..tool.name.floor_char_boundary(128)]),
+            Self::Server(server, tool) => (
+                Some(&server.name),
+                &tool.name[..tool.name.floor_char_boundary(128)],
+            ),
         }
     }
 }
@@ -99,7 +120,8 @@ pub fn spawn_schema() -> Value {
         "required": ["instruction"],
     });
     if features::RUNTIME_LAYERS {
-        let description = "Optional: the name of a configured agent, whose profile narrows the subagent's tools.";
+        let description =
+            "Optional: the name of a configured agent, whose profile narrows the subagent's tools.";
         schema["properties"]["agent"] = json!({"type": "string", "description": description});
     }
     schema
@@ -108,7 +130,13 @@ pub fn spawn_schema() -> Value {
 /// `server__tool`, fitted to `[A-Za-z0-9_-]{1,64}`. A hash of the true names keeps it unique.
 fn wire_name(server: &str, tool: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let prefix = &server[..server.floor_char_boundary(MAX_PREFIX_BYTES)];
-    let fit = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    let fit = |c: char| {
+        if c.is_ascii_alphanumeric() || c == '-' {
+            c
+        } else {
+            '_'
+        }
+    };
     let mut name: String = format!("{prefix}__{tool}").chars().map(fit).collect();
     if name.len() > MAX_NAME_BYTES || is_taken(&name) {
         let mut hasher = DefaultHasher::new();
@@ -132,7 +160,8 @@ mod tests {
 
     #[test]
     fn long_names_that_differ_only_at_the_end_stay_distinct() {
-        let [a, b] = ["a", "b"].map(|end| wire_name(&"s".repeat(99), &("é".repeat(127) + end), |_| false));
+        let [a, b] =
+            ["a", "b"].map(|end| wire_name(&"s".repeat(99), &("é".repeat(127) + end), |_| false));
         assert_ne!(a, b);
         assert_eq!(a.len(), MAX_NAME_BYTES);
     }

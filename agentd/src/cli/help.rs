@@ -41,14 +41,18 @@ fn is_built_in(setting: &Setting) -> bool {
         "--watch-config" => features::CONFIG_WATCH,
         "--cron" => features::CRON,
         "--serve-cert" | "--serve-key" | "--serve-client-ca" | "--tls-ca" => features::TLS,
-        "--policy" | "--runtime-dir" | "--agent" | "--policy-schema" | "--runtime-schema" => features::RUNTIME_LAYERS,
+        "--policy" | "--runtime-dir" | "--agent" | "--policy-schema" | "--runtime-schema" => {
+            features::RUNTIME_LAYERS
+        }
         _ => true,
     }
 }
 
 fn heading(setting: &Setting) -> &'static str {
     match &setting.file {
-        Some(file) if file.on_reload == OnReload::Apply => "Settings that a reload of the file can change",
+        Some(file) if file.on_reload == OnReload::Apply => {
+            "Settings that a reload of the file can change"
+        }
         Some(_) => "Settings that need a restart",
         None if setting.variables.is_empty() && !setting.operand.ends_with("...") => "Commands",
         None => "Settings that are not in the file",
@@ -62,12 +66,22 @@ fn entry(setting: &Setting) -> String {
         _ => None,
     };
     let notes = [
-        setting.variables.first().map(|variable| format!("env {variable}")),
-        setting.file.as_ref().map(|file| format!("key {}", file.key)),
+        setting
+            .variables
+            .first()
+            .map(|variable| format!("env {variable}")),
+        setting
+            .file
+            .as_ref()
+            .map(|file| format!("key {}", file.key)),
         default.map(|default| format!("default {default}")),
     ];
     let notes = notes.into_iter().flatten().collect::<Vec<_>>().join(", ");
     let usage = format!("{} {}", setting.flag, setting.operand);
-    let notes = if notes.is_empty() { notes } else { format!("\n      [{notes}]") };
+    let notes = if notes.is_empty() {
+        notes
+    } else {
+        format!("\n      [{notes}]")
+    };
     format!("\n  {}\n      {}{notes}", usage.trim_end(), setting.help)
 }

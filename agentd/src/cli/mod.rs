@@ -11,7 +11,9 @@ use serde_json::json;
 pub use crate::exit::Exit;
 
 use crate::config::place::Place;
-use crate::config::settings::{AGAINST, CAPABILITIES, CONFIG_SCHEMA, FILE_ONLY, HELP, VALIDATE_CONFIG, VERSION};
+use crate::config::settings::{
+    AGAINST, CAPABILITIES, CONFIG_SCHEMA, FILE_ONLY, HELP, VALIDATE_CONFIG, VERSION,
+};
 use crate::config::settings::{POLICY_SCHEMA, RUNTIME_SCHEMA};
 use crate::config::{self, Diagnostic, Inputs, Level, LogFormat, Scope};
 use crate::{clock, layers, log, manifest, supervisor};
@@ -19,9 +21,13 @@ use crate::{clock, layers, log, manifest, supervisor};
 /// Does what the arguments, without the program's name, and the environment ask.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> Exit {
     let inputs = Inputs::new(args, |name| env::var_os(name));
-    let format = inputs
-        .log_format()
-        .unwrap_or_else(|| if io::stderr().is_terminal() { LogFormat::Text } else { LogFormat::Json });
+    let format = inputs.log_format().unwrap_or_else(|| {
+        if io::stderr().is_terminal() {
+            LogFormat::Text
+        } else {
+            LogFormat::Json
+        }
+    });
     if inputs.is_on(&HELP) {
         return print(&help::text());
     }
@@ -38,7 +44,11 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> Exit {
         return print(&format!("{:#}", config::schema()));
     }
     if inputs.is_on(&POLICY_SCHEMA) || inputs.is_on(&RUNTIME_SCHEMA) {
-        return match if inputs.is_on(&POLICY_SCHEMA) { layers::policy_schema() } else { layers::runtime_schema() } {
+        return match if inputs.is_on(&POLICY_SCHEMA) {
+            layers::policy_schema()
+        } else {
+            layers::runtime_schema()
+        } {
             Ok(schema) => print(&format!("{schema:#}")),
             Err(problem) => refuse(&Place::NOWHERE.diagnose(problem), format),
         };
@@ -46,14 +56,21 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> Exit {
     if inputs.is_on(&CAPABILITIES) {
         // A control plane asks before it has a config, so what is missing or wrong takes its default.
         let config = config::load(&inputs, Scope::FileOnly).config;
-        return print(&format!("{:#}", manifest::build(&config, &config.run_id.clone().unwrap_or_else(clock::ulid))));
+        return print(&format!(
+            "{:#}",
+            manifest::build(&config, &config.run_id.clone().unwrap_or_else(clock::ulid))
+        ));
     }
     supervisor::start(inputs, format).unwrap_or_else(|error| refuse(&error, format))
 }
 
 /// `--validate-config` (RFC 0017 §4.1).
 fn validate(inputs: &Inputs, format: LogFormat) -> Exit {
-    let scope = if inputs.is_on(&FILE_ONLY) { Scope::FileOnly } else { Scope::Pod };
+    let scope = if inputs.is_on(&FILE_ONLY) {
+        Scope::FileOnly
+    } else {
+        Scope::Pod
+    };
     let (mut loaded, changed) = match inputs.text(&AGAINST) {
         Some(old) => config::load_against(inputs, scope, old),
         None => (config::load(inputs, scope), None),
@@ -61,22 +78,35 @@ fn validate(inputs: &Inputs, format: LogFormat) -> Exit {
     // A start would go on without a bad runtime file, but a reload would not.
     let runtime_faults = layers::load(inputs, scope, &mut loaded);
     loaded.diagnostics.extend(runtime_faults);
-    let mut report: String = loaded.diagnostics.iter().map(|diagnostic| render(diagnostic, format)).collect();
+    let mut report: String = loaded
+        .diagnostics
+        .iter()
+        .map(|diagnostic| render(diagnostic, format))
+        .collect();
     if loaded.is_valid() {
         report += &match (format, changed) {
-            (LogFormat::Json, changed) => log::json_line(Level::Info, "config.valid", &[("changed", json!(changed))]),
+            (LogFormat::Json, changed) => {
+                log::json_line(Level::Info, "config.valid", &[("changed", json!(changed))])
+            }
             (LogFormat::Text, None) => "the config is valid\n".into(),
             (LogFormat::Text, Some(changed)) if changed.is_empty() => {
                 "the config is valid; a reload changes nothing\n".into()
             }
             (LogFormat::Text, Some(changed)) => {
-                format!("the config is valid; a reload changes {}\n", changed.join(", "))
+                format!(
+                    "the config is valid; a reload changes {}\n",
+                    changed.join(", ")
+                )
             }
         };
     }
     // The exit code carries the verdict even if stderr is closed.
     let _ = io::stderr().write_all(report.as_bytes());
-    if loaded.is_valid() { Exit::Done } else { Exit::Config }
+    if loaded.is_valid() {
+        Exit::Done
+    } else {
+        Exit::Config
+    }
 }
 
 fn refuse(error: &Diagnostic, format: LogFormat) -> Exit {

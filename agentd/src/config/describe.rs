@@ -78,9 +78,14 @@ macro_rules! describe {
 pub(crate) use describe;
 
 /// Adds a closed object to `$defs`, and returns a reference to it.
-pub fn define(defs: &mut Defs, title: &str, doc: &str, properties: Defs, required: &[&str]) -> Value {
-    let mut object =
-        json!({"type": "object", "description": doc.trim(), "additionalProperties": false, "properties": properties});
+pub fn define(
+    defs: &mut Defs,
+    title: &str,
+    doc: &str,
+    properties: Defs,
+    required: &[&str],
+) -> Value {
+    let mut object = json!({"type": "object", "description": doc.trim(), "additionalProperties": false, "properties": properties});
     if !required.is_empty() {
         object["required"] = json!(required);
     }
@@ -109,7 +114,10 @@ pub fn read_object(
         }
     }
     for &key in required.iter().filter(|key| !place.entry(key).is_set()) {
-        report.add(&place.key(key), Problem::new(Code::Missing, format!("'{key}' is required")));
+        report.add(
+            &place.key(key),
+            Problem::new(Code::Missing, format!("'{key}' is required")),
+        );
     }
     Some(())
 }
@@ -144,12 +152,19 @@ pub fn read_text<'a>(place: &Place<'a>, report: &mut Report) -> Option<&'a str> 
 /// Whether a key's name says that a string under it is a credential (RFC 0017 §3.1).
 pub fn is_secret_name(key: &str) -> bool {
     let key = key.to_ascii_lowercase();
-    matches!(key.as_str(), "token" | "password" | "secret") || key.ends_with("_token") || key.ends_with("_key")
+    matches!(key.as_str(), "token" | "password" | "secret")
+        || key.ends_with("_token")
+        || key.ends_with("_key")
 }
 
 pub fn inline_secret() -> Problem {
-    Problem::new(Code::SecretInFile, "a secret must not be written in the file")
-        .hint("use {{secret:NAME}} or {{secret-file:PATH}} in a header, or env_passthrough for a server")
+    Problem::new(
+        Code::SecretInFile,
+        "a secret must not be written in the file",
+    )
+    .hint(
+        "use {{secret:NAME}} or {{secret-file:PATH}} in a header, or env_passthrough for a server",
+    )
 }
 
 impl<T: Textual> Describe for T {
@@ -216,7 +231,13 @@ impl<T: Describe> Describe for Vec<T> {
             return mismatch(place, "an array", report);
         };
         if items.len() > MAX_ITEMS {
-            report.add(place, Problem::new(Code::TooLarge, format!("too many items: the limit is {MAX_ITEMS}")));
+            report.add(
+                place,
+                Problem::new(
+                    Code::TooLarge,
+                    format!("too many items: the limit is {MAX_ITEMS}"),
+                ),
+            );
             return None;
         }
         let mut valid = Vec::with_capacity(items.len());
@@ -255,7 +276,10 @@ pub fn mismatch<T>(place: &Place<'_>, expected: &str, report: &mut Report) -> Op
         Data::Array(_) => "an array",
         Data::Object(_) => "an object",
     };
-    let problem = Problem::new(Code::WrongType, format!("expected {expected}, found {found}"));
+    let problem = Problem::new(
+        Code::WrongType,
+        format!("expected {expected}, found {found}"),
+    );
     let problem = match (expected, found) {
         (_, "null") => problem.hint("give a value, or leave it out"),
         ("a whole number", "a string") => problem.hint("write digits only, without quotes"),
@@ -267,12 +291,23 @@ pub fn mismatch<T>(place: &Place<'_>, expected: &str, report: &mut Report) -> Op
 }
 
 fn repeated_key() -> Problem {
-    Problem::new(Code::DuplicateKey, "duplicate key: it is repeated in this object")
+    Problem::new(
+        Code::DuplicateKey,
+        "duplicate key: it is repeated in this object",
+    )
 }
 
-fn report_unknown(member: &Member<'_>, place: &Place<'_>, keys: &[&'static str], report: &mut Report) {
+fn report_unknown(
+    member: &Member<'_>,
+    place: &Place<'_>,
+    keys: &[&'static str],
+    report: &mut Report,
+) {
     if !is_inline_secret(member) {
-        let problem = Problem::new(Code::UnknownKey, format!("unknown key '{}'", conceal(&member.key)));
+        let problem = Problem::new(
+            Code::UnknownKey,
+            format!("unknown key '{}'", conceal(&member.key)),
+        );
         let problem = match words::nearest(&member.key, keys.iter().copied()) {
             None => problem.hint(format!("the keys here are {}", keys.join(", "))),
             nearest => problem.suggest(nearest),
@@ -286,9 +321,9 @@ fn report_unknown(member: &Member<'_>, place: &Place<'_>, keys: &[&'static str],
 fn report_secrets(member: Option<&Member<'_>>, place: &Place<'_>, report: &mut Report) {
     match place.data() {
         _ if member.is_some_and(is_inline_secret) => report.add(&place.on_key(), inline_secret()),
-        Some(Data::Object(members)) => {
-            members.iter().for_each(|member| report_secrets(Some(member), &place.member(member), report))
-        }
+        Some(Data::Object(members)) => members
+            .iter()
+            .for_each(|member| report_secrets(Some(member), &place.member(member), report)),
         Some(Data::Array(items)) => {
             (0..items.len()).for_each(|index| report_secrets(None, &place.index(index), report))
         }

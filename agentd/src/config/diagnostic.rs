@@ -57,7 +57,12 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(code: Code, msg: impl Into<String>) -> Self {
-        Self { code, msg: msg.into(), hint: None, value: None }
+        Self {
+            code,
+            msg: msg.into(),
+            hint: None,
+            value: None,
+        }
     }
 
     pub fn invalid(msg: impl Into<String>) -> Self {
@@ -69,12 +74,18 @@ impl Problem {
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+        Self {
+            hint: Some(hint.into()),
+            ..self
+        }
     }
 
     /// Adds a did-you-mean hint, if there is a candidate.
     pub fn suggest(self, nearest: Option<&str>) -> Self {
-        Self { hint: nearest.map(|word| format!("did you mean '{word}'?")), ..self }
+        Self {
+            hint: nearest.map(|word| format!("did you mean '{word}'?")),
+            ..self
+        }
     }
 }
 
@@ -104,7 +115,10 @@ impl Diagnostic {
             ("hint", json!(self.problem.hint)),
             ("file", json!(self.file)),
             ("line", json!(self.position.map(|position| position.line))),
-            ("column", json!(self.position.map(|position| position.column))),
+            (
+                "column",
+                json!(self.position.map(|position| position.column)),
+            ),
             ("source", json!(self.source)),
         ]
     }
@@ -116,12 +130,20 @@ impl fmt::Display for Diagnostic {
         if let Some(Position { line, column }) = self.position {
             write!(f, ":{line}:{column}")?;
         }
-        write!(f, ": {}[{}]: ", if self.is_error() { "error" } else { "warning" }, self.problem.code)?;
+        write!(
+            f,
+            ": {}[{}]: ",
+            if self.is_error() { "error" } else { "warning" },
+            self.problem.code
+        )?;
         if self.path != "$" {
             write!(f, "{}: ", self.path)?;
         }
         f.write_str(&self.problem.msg)?;
-        self.problem.hint.iter().try_for_each(|hint| write!(f, "\n  hint: {hint}"))
+        self.problem
+            .hint
+            .iter()
+            .try_for_each(|hint| write!(f, "\n  hint: {hint}"))
     }
 }
 
@@ -134,7 +156,10 @@ pub struct Report {
 
 impl Report {
     pub fn starting_with(diagnostics: &[Diagnostic]) -> Self {
-        Self { diagnostics: diagnostics.to_vec(), left_out: 0 }
+        Self {
+            diagnostics: diagnostics.to_vec(),
+            left_out: 0,
+        }
     }
 
     #[cold]
@@ -148,7 +173,10 @@ impl Report {
 
     /// Reports a fault of a file that has no tree to point into.
     pub fn add_at(&mut self, file: &Place<'_>, position: Option<Position>, problem: Problem) {
-        self.diagnostics.push(Diagnostic { position, ..file.diagnose(problem) });
+        self.diagnostics.push(Diagnostic {
+            position,
+            ..file.diagnose(problem)
+        });
     }
 
     /// The value of `result`, or `None` with its problem reported.
@@ -158,16 +186,24 @@ impl Report {
 
     /// Whether a top-level key, or one of its items, already has an error.
     pub fn faults(&self, key: &str) -> bool {
-        self.diagnostics.iter().any(|found| found.is_error() && found.path.split('[').next() == Some(key))
+        self.diagnostics
+            .iter()
+            .any(|found| found.is_error() && found.path.split('[').next() == Some(key))
     }
 
     pub fn finish(mut self) -> Vec<Diagnostic> {
         self.diagnostics.sort_by_cached_key(|found| {
-            (found.problem.code != Code::Usage, found.file.is_none(), found.file.clone(), found.position)
+            (
+                found.problem.code != Code::Usage,
+                found.file.is_none(),
+                found.file.clone(),
+                found.position,
+            )
         });
         if self.left_out > 0 {
             let msg = format!("{} more problems are not shown", self.left_out);
-            self.diagnostics.push(Place::NOWHERE.diagnose(Problem::new(Code::TooManyErrors, msg)));
+            self.diagnostics
+                .push(Place::NOWHERE.diagnose(Problem::new(Code::TooManyErrors, msg)));
         }
         self.diagnostics
     }

@@ -10,21 +10,28 @@ impl Config {
     /// The top-level keys whose resolved values differ.
     pub fn changed_since(&self, old: &Self) -> Vec<&'static str> {
         let differing = settings::file_keys().filter(|file| (file.differs)(old, self));
-        let mut changed: Vec<_> = differing.filter_map(|file| file.key.split('.').next()).collect();
+        let mut changed: Vec<_> = differing
+            .filter_map(|file| file.key.split('.').next())
+            .collect();
         changed.dedup();
         changed
     }
 }
 
 pub fn restart_required(running: &Config, new: &Config, file: Option<&Source>) -> Vec<Diagnostic> {
-    let blocked =
-        settings::file_keys().filter(|file| file.on_reload == OnReload::Restart && (file.differs)(running, new));
+    let blocked = settings::file_keys()
+        .filter(|file| file.on_reload == OnReload::Restart && (file.differs)(running, new));
     let keys: Vec<_> = blocked.map(|file| file.key).collect();
     // The file is parsed again only to find the lines of these keys.
-    let document = file.filter(|_| !keys.is_empty()).map(|source| source.parse(&mut Report::default()));
+    let document = file
+        .filter(|_| !keys.is_empty())
+        .map(|source| source.parse(&mut Report::default()));
     let root = document.as_ref().map_or(Place::NOWHERE, Place::root);
     let diagnose = |key| {
-        root.key(key).diagnose(Problem::new(Code::RestartRequired, format!("'{key}' cannot change without a restart")))
+        root.key(key).diagnose(Problem::new(
+            Code::RestartRequired,
+            format!("'{key}' cannot change without a restart"),
+        ))
     };
     keys.into_iter().map(diagnose).collect()
 }

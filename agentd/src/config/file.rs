@@ -82,7 +82,9 @@ pub fn schema() -> Value {
     ConfigFile::schema(&mut defs);
     let mut schema = defs.remove("Config").unwrap_or_default();
     schema["$schema"] = json!("https://json-schema.org/draft/2020-12/schema");
-    schema["$id"] = json!(format!("https://agentd.dev/schema/config/{CONTRACT_VERSION}"));
+    schema["$id"] = json!(format!(
+        "https://agentd.dev/schema/config/{CONTRACT_VERSION}"
+    ));
     schema["x-agent-contract-version"] = json!(CONTRACT_VERSION);
     schema["title"] = json!("agentd config");
     schema["$defs"] = defs.into();
@@ -98,9 +100,12 @@ impl Textual for Version {}
 
 impl FromText for Version {
     fn from_text(text: &str) -> Result<Self, Problem> {
-        let is_number = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+        let is_number =
+            |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
         if !text.split('.').all(is_number) {
-            return Err(Problem::invalid(format!("expected a version such as \"{CONTRACT_VERSION}\"")));
+            return Err(Problem::invalid(format!(
+                "expected a version such as \"{CONTRACT_VERSION}\""
+            )));
         }
         if text.split('.').next() != CONTRACT_VERSION.split('.').next() {
             let msg = format!("unknown major version; this agentd reads {CONTRACT_VERSION}");

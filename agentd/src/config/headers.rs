@@ -10,7 +10,12 @@ use crate::http;
 use crate::secret::{self, SecretSource, Template};
 
 const MAX_HEADERS: usize = 100;
-const CREDENTIAL_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "proxy-authorization"];
+const CREDENTIAL_HEADERS: [&str; 4] = [
+    "authorization",
+    "x-api-key",
+    "api-key",
+    "proxy-authorization",
+];
 /// Declaring one of these would corrupt the request's framing.
 const RESERVED_HEADERS: [&str; 4] = ["host", "content-length", "transfer-encoding", "connection"];
 
@@ -29,12 +34,20 @@ impl Headers {
 
     /// Sets a header from a flag's `name=value`. Unlike a file, a flag may hold a credential.
     pub(super) fn set_from_flag(&mut self, text: &str) -> Result<&Template, Problem> {
-        let (name, value) = text.split_once('=').ok_or_else(|| Problem::invalid("expected name=value"))?;
+        let (name, value) = text
+            .split_once('=')
+            .ok_or_else(|| Problem::invalid("expected name=value"))?;
         check_name(name)?;
         let is_given_outright = is_credential(name) && !secret::holds_reference(value);
-        let template =
-            parse_value(value).map(|parsed| if is_given_outright { Template::credential(value) } else { parsed })?;
-        self.0.retain(|(known, _)| !known.eq_ignore_ascii_case(name));
+        let template = parse_value(value).map(|parsed| {
+            if is_given_outright {
+                Template::credential(value)
+            } else {
+                parsed
+            }
+        })?;
+        self.0
+            .retain(|(known, _)| !known.eq_ignore_ascii_case(name));
         let index = self.0.partition_point(|(known, _)| known.as_str() < name);
         self.0.insert(index, (name.into(), template));
         Ok(&self.0[index].1)
@@ -55,7 +68,9 @@ impl Headers {
 }
 
 pub(super) fn check_secret(source: &SecretSource) -> Result<(), Problem> {
-    source.check().map_err(|error| Problem::new(Code::SecretUnresolved, error.to_string()))
+    source
+        .check()
+        .map_err(|error| Problem::new(Code::SecretUnresolved, error.to_string()))
 }
 
 impl Describe for Headers {
@@ -64,18 +79,29 @@ impl Describe for Headers {
     }
 
     fn read(place: &Place<'_>, report: &mut Report) -> Option<Self> {
-        let mut headers = describe::read_map(place, str::to_ascii_lowercase, report, |name, place, report| {
-            report.accept(&place.on_key(), check_name(name))?;
-            let text = describe::read_text(place, report)?;
-            let template = report.accept(place, parse_value(text))?;
-            if is_credential(name) && !template.is_only_references() {
-                report.add(place, describe::inline_secret());
-                return None;
-            }
-            Some((name.to_owned(), template))
-        })?;
+        let mut headers = describe::read_map(
+            place,
+            str::to_ascii_lowercase,
+            report,
+            |name, place, report| {
+                report.accept(&place.on_key(), check_name(name))?;
+                let text = describe::read_text(place, report)?;
+                let template = report.accept(place, parse_value(text))?;
+                if is_credential(name) && !template.is_only_references() {
+                    report.add(place, describe::inline_secret());
+                    return None;
+                }
+                Some((name.to_owned(), template))
+            },
+        )?;
         if headers.len() > MAX_HEADERS {
-            report.add(place, Problem::new(Code::TooLarge, format!("too many headers: the limit is {MAX_HEADERS}")));
+            report.add(
+                place,
+                Problem::new(
+                    Code::TooLarge,
+                    format!("too many headers: the limit is {MAX_HEADERS}"),
+                ),
+            );
             return None;
         }
         headers.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
@@ -90,14 +116,20 @@ impl Serialize for Headers {
 }
 
 fn is_credential(name: &str) -> bool {
-    CREDENTIAL_HEADERS.iter().any(|known| known.eq_ignore_ascii_case(name)) || describe::is_secret_name(name)
+    CREDENTIAL_HEADERS
+        .iter()
+        .any(|known| known.eq_ignore_ascii_case(name))
+        || describe::is_secret_name(name)
 }
 
 fn check_name(name: &str) -> Result<(), Problem> {
     if !http::is_token(name) {
         return Err(Problem::invalid("not a valid header name"));
     }
-    if RESERVED_HEADERS.iter().any(|reserved| reserved.eq_ignore_ascii_case(name)) {
+    if RESERVED_HEADERS
+        .iter()
+        .any(|reserved| reserved.eq_ignore_ascii_case(name))
+    {
         return Err(Problem::invalid("agentd sets this header itself"));
     }
     Ok(())
@@ -105,7 +137,9 @@ fn check_name(name: &str) -> Result<(), Problem> {
 
 fn parse_value(text: &str) -> Result<Template, Problem> {
     if !http::is_field_value(text) {
-        return Err(Problem::invalid("a header's value must not contain a line break or control character"));
+        return Err(Problem::invalid(
+            "a header's value must not contain a line break or control character",
+        ));
     }
     Template::parse(text).map_err(|error| Problem::invalid(error.to_string()))
 }

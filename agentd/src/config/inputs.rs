@@ -38,23 +38,34 @@ pub(crate) struct Given {
 impl Given {
     pub fn place(&self) -> Place<'static> {
         let place = Place::given(self.name);
-        self.setting.file.as_ref().map_or(place, |file| place.named(file.key))
+        self.setting
+            .file
+            .as_ref()
+            .map_or(place, |file| place.named(file.key))
     }
 
     /// The items of a list. A flag is repeated for each, and a variable joins them with `separator`.
     pub fn items(&self, separator: char) -> impl Iterator<Item = &str> {
         let is_joined = self.layer == Layer::Env;
-        let items = self.text.split(move |c| is_joined && c == separator).map(str::trim);
+        let items = self
+            .text
+            .split(move |c| is_joined && c == separator)
+            .map(str::trim);
         items.filter(move |item| !(is_joined && item.is_empty()))
     }
 }
 
 impl Inputs {
     /// `args` does not include the program's name.
-    pub fn new(args: impl IntoIterator<Item = OsString>, variable: impl Fn(&str) -> Option<OsString>) -> Self {
+    pub fn new(
+        args: impl IntoIterator<Item = OsString>,
+        variable: impl Fn(&str) -> Option<OsString>,
+    ) -> Self {
         let mut inputs = Self::default();
         for &setting in settings::ALL {
-            let lookup = |&name: &&'static str| Some((name, variable(name).filter(|value| !value.is_empty())?));
+            let lookup = |&name: &&'static str| {
+                Some((name, variable(name).filter(|value| !value.is_empty())?))
+            };
             if let Some((name, value)) = setting.variables.iter().find_map(lookup) {
                 inputs.give(setting, name, Layer::Env, value);
             }
@@ -62,7 +73,10 @@ impl Inputs {
         inputs.read_flags(args.into_iter());
         for modifier in [&settings::FILE_ONLY, &settings::AGAINST] {
             if inputs.text(modifier).is_some() && !inputs.is_on(&settings::VALIDATE_CONFIG) {
-                inputs.refuse(Problem::new(Code::Usage, format!("{} goes with --validate-config", modifier.flag)));
+                inputs.refuse(Problem::new(
+                    Code::Usage,
+                    format!("{} goes with --validate-config", modifier.flag),
+                ));
             }
         }
         inputs
@@ -74,7 +88,8 @@ impl Inputs {
     }
 
     pub fn is_on(&self, switch: &Setting) -> bool {
-        self.text(switch).is_some_and(|text| bool::from_text(text) == Ok(true))
+        self.text(switch)
+            .is_some_and(|text| bool::from_text(text) == Ok(true))
     }
 
     /// Needed before the config is, in order to report on it.
@@ -87,7 +102,9 @@ impl Inputs {
     }
 
     pub(super) fn all<'a>(&'a self, setting: &Setting) -> impl Iterator<Item = &'a Given> {
-        self.given.iter().filter(move |given| std::ptr::eq(given.setting, setting))
+        self.given
+            .iter()
+            .filter(move |given| std::ptr::eq(given.setting, setting))
     }
 
     pub(crate) fn winner(&self, setting: &Setting) -> Option<&Given> {
@@ -96,7 +113,8 @@ impl Inputs {
 
     /// The instruction file's text. It may be a pipe, so a reload must not read it again.
     pub(super) fn instruction_file(&self, path: &str) -> &Result<String, FileError> {
-        self.instruction_file.get_or_init(|| text::read_file(path, MAX_INSTRUCTION_BYTES, Pipes::Wait))
+        self.instruction_file
+            .get_or_init(|| text::read_file(path, MAX_INSTRUCTION_BYTES, Pipes::Wait))
     }
 
     fn read_flags(&mut self, args: impl Iterator<Item = OsString>) {
@@ -104,32 +122,72 @@ impl Inputs {
         while let Some((arg, number)) = args.next() {
             // An argument that is not a flag is never quoted: it may be a token that lost its flag.
             let Some(arg) = arg.to_str().filter(|arg| arg.starts_with('-')) else {
-                self.refuse(Problem::new(Code::Usage, format!("argument {number} is not a flag")).hint("see --help"));
+                self.refuse(
+                    Problem::new(Code::Usage, format!("argument {number} is not a flag"))
+                        .hint("see --help"),
+                );
                 continue;
             };
-            let (flag, attached) = arg.split_once('=').map_or((arg, None), |(flag, value)| (flag, Some(value)));
-            let mut operand =
-                || args.next_if(|(next, _)| next.to_str().and_then(setting_of).is_none()).map(|(next, _)| next);
+            let (flag, attached) = arg
+                .split_once('=')
+                .map_or((arg, None), |(flag, value)| (flag, Some(value)));
+            let mut operand = || {
+                args.next_if(|(next, _)| next.to_str().and_then(setting_of).is_none())
+                    .map(|(next, _)| next)
+            };
             let Some(setting) = setting_of(flag) else {
                 self.refuse(unknown_flag(flag));
-                args.next_if(|(next, _)| attached.is_none() && !next.as_encoded_bytes().starts_with(b"-"));
+                args.next_if(|(next, _)| {
+                    attached.is_none() && !next.as_encoded_bytes().starts_with(b"-")
+                });
                 continue;
             };
             let is_switch = setting.operand.is_empty();
-            match attached.map(OsString::from).or_else(|| if is_switch { Some("true".into()) } else { operand() }) {
-                Some(value) if is_switch && value.to_str().is_none_or(|text| bool::from_text(text).is_err()) => {
-                    self.refuse(Problem::new(Code::Usage, format!("{flag} takes no value but true or false")));
+            match attached.map(OsString::from).or_else(|| {
+                if is_switch {
+                    Some("true".into())
+                } else {
+                    operand()
+                }
+            }) {
+                Some(value)
+                    if is_switch
+                        && value
+                            .to_str()
+                            .is_none_or(|text| bool::from_text(text).is_err()) =>
+                {
+                    self.refuse(Problem::new(
+                        Code::Usage,
+                        format!("{flag} takes no value but true or false"),
+                    ));
                 }
                 Some(value) => self.give(setting, setting.flag, Layer::Flag, value),
-                None => self.refuse(Problem::new(Code::Usage, format!("{flag} needs a value: {}", setting.operand))),
+                None => self.refuse(Problem::new(
+                    Code::Usage,
+                    format!("{flag} needs a value: {}", setting.operand),
+                )),
             }
         }
     }
 
-    fn give(&mut self, setting: &'static Setting, name: &'static str, layer: Layer, value: OsString) {
+    fn give(
+        &mut self,
+        setting: &'static Setting,
+        name: &'static str,
+        layer: Layer,
+        value: OsString,
+    ) {
         match value.into_string() {
-            Ok(text) => self.given.push(Given { setting, name, layer, text }),
-            Err(_) => self.refuse(Problem::new(Code::Usage, format!("the value of {name} is not UTF-8"))),
+            Ok(text) => self.given.push(Given {
+                setting,
+                name,
+                layer,
+                text,
+            }),
+            Err(_) => self.refuse(Problem::new(
+                Code::Usage,
+                format!("the value of {name} is not UTF-8"),
+            )),
         }
     }
 
@@ -142,7 +200,10 @@ fn setting_of(flag: &str) -> Option<&'static Setting> {
     match flag {
         "-h" => Some(&settings::HELP),
         "-V" => Some(&settings::VERSION),
-        _ => settings::ALL.iter().copied().find(|setting| setting.flag == flag),
+        _ => settings::ALL
+            .iter()
+            .copied()
+            .find(|setting| setting.flag == flag),
     }
 }
 
@@ -157,7 +218,11 @@ fn unknown_flag(flag: &str) -> Problem {
         None => format!("{}{}", &word[..word.len() - name.len()], conceal(name)),
     };
     let problem = Problem::new(Code::Usage, format!("unknown flag {shown}"));
-    if nearest.is_some() { problem.suggest(nearest) } else { problem.hint("see --help") }
+    if nearest.is_some() {
+        problem.suggest(nearest)
+    } else {
+        problem.hint("see --help")
+    }
 }
 
 #[cfg(test)]
@@ -165,21 +230,37 @@ mod tests {
     use super::*;
 
     fn inputs(args: &[&str], env: &[(&str, &str)]) -> Inputs {
-        let variable = |name: &str| env.iter().find(|(known, _)| *known == name).map(|(_, value)| value.into());
+        let variable = |name: &str| {
+            env.iter()
+                .find(|(known, _)| *known == name)
+                .map(|(_, value)| value.into())
+        };
         Inputs::new(args.iter().map(OsString::from), variable)
     }
 
     #[test]
     fn a_flag_beats_a_variable_which_beats_its_bare_alias() {
         let env = [("INSTRUCTION", "bare"), ("AGENT_INSTRUCTION", "prefixed")];
-        assert_eq!(inputs(&["--instruction=flag"], &env).text(&settings::INSTRUCTION), Some("flag"));
-        assert_eq!(inputs(&[], &env).text(&settings::INSTRUCTION), Some("prefixed"));
-        assert_eq!(inputs(&[], &[env[0], ("AGENT_INSTRUCTION", "")]).text(&settings::INSTRUCTION), Some("bare"));
+        assert_eq!(
+            inputs(&["--instruction=flag"], &env).text(&settings::INSTRUCTION),
+            Some("flag")
+        );
+        assert_eq!(
+            inputs(&[], &env).text(&settings::INSTRUCTION),
+            Some("prefixed")
+        );
+        assert_eq!(
+            inputs(&[], &[env[0], ("AGENT_INSTRUCTION", "")]).text(&settings::INSTRUCTION),
+            Some("bare")
+        );
     }
 
     #[test]
     fn a_value_may_start_with_a_dash_unless_it_is_a_flag() {
-        assert_eq!(inputs(&["--instruction", "- a list"], &[]).text(&settings::INSTRUCTION), Some("- a list"));
+        assert_eq!(
+            inputs(&["--instruction", "- a list"], &[]).text(&settings::INSTRUCTION),
+            Some("- a list")
+        );
         let forgotten = inputs(&["--config", "--validate-config"], &[]);
         assert!(forgotten.is_on(&settings::VALIDATE_CONFIG));
         assert_eq!(forgotten.usage_errors().len(), 1);
@@ -195,7 +276,10 @@ mod tests {
             &["--intelligence-tokenhunter2"],
         ] {
             let errors = format!("{:?}", inputs(args, &[]).usage_errors());
-            assert!(errors.contains("Usage") && !errors.contains("hunter2"), "{errors}");
+            assert!(
+                errors.contains("Usage") && !errors.contains("hunter2"),
+                "{errors}"
+            );
         }
     }
 }

@@ -32,7 +32,9 @@ pub fn servers(
     layers.complete &= from_file.is_some() || !place.is_set();
     let listed = layers.base(&MCP, from_file);
     let is_in_use = |name: &str| flagged.iter().all(|server| server.name != name);
-    let mut servers = from_list(layers, listed, &place, |name| server_file.is_none() && is_in_use(name));
+    let mut servers = from_list(layers, listed, &place, |name| {
+        server_file.is_none() && is_in_use(name)
+    });
 
     if let Some((document, given)) = server_file.zip(layers.inputs.winner(&MCP_CONFIG)) {
         layers.credit(&MCP, given.layer);
@@ -42,7 +44,10 @@ pub fn servers(
                 let place = root.named("mcp_servers");
                 (ServerList::read(&place, layers.report), place)
             }
-            _ => (ServersFile::read(&root, layers.report).and_then(|file| file.mcp_servers), root.key("mcp_servers")),
+            _ => (
+                ServersFile::read(&root, layers.report).and_then(|file| file.mcp_servers),
+                root.key("mcp_servers"),
+            ),
         };
         layers.complete &= listed.is_some();
         servers = from_list(layers, listed.unwrap_or_default(), &place, is_in_use);
@@ -77,12 +82,17 @@ pub fn subscriptions(
     };
     let list = layers.file.key("subscribe");
     let listed = layers.base(&SUBSCRIBE, from_file).into_iter();
-    let mut subscriptions: Vec<_> =
-        listed.filter_map(|Indexed(index, text)| layers.report.accept(&list.index(index), parse(text))).collect();
+    let mut subscriptions: Vec<_> = listed
+        .filter_map(|Indexed(index, text)| layers.report.accept(&list.index(index), parse(text)))
+        .collect();
     for given in layers.inputs.all(&SUBSCRIBE) {
         layers.credit(&SUBSCRIBE, given.layer);
         for text in given.items(',') {
-            subscriptions.extend(layers.report.accept(&given.place(), String::from_text(text).and_then(parse)));
+            subscriptions.extend(
+                layers
+                    .report
+                    .accept(&given.place(), String::from_text(text).and_then(parse)),
+            );
         }
     }
     subscriptions
@@ -97,8 +107,14 @@ fn from_list(
 ) -> Vec<ServerSpec> {
     let mut names = HashSet::with_capacity(listed.len());
     for Indexed(index, server) in &listed {
-        if let Some(name) = server.name.as_ref().filter(|name| !names.insert(name.0.as_str())) {
-            layers.report.add(&list.index(*index).key("name"), duplicate_server(&name.0));
+        if let Some(name) = server
+            .name
+            .as_ref()
+            .filter(|name| !names.insert(name.0.as_str()))
+        {
+            layers
+                .report
+                .add(&list.index(*index).key("name"), duplicate_server(&name.0));
         }
     }
     let build = |Indexed(index, file)| {
@@ -119,9 +135,14 @@ fn from_flags(layers: &mut Layers<'_>) -> Vec<ServerSpec> {
     let mut servers: Vec<ServerSpec> = Vec::new();
     for given in layers.inputs.all(&MCP) {
         layers.credit(&MCP, given.layer);
-        match layers.report.accept(&given.place(), ServerSpec::from_text(&given.text)) {
+        match layers
+            .report
+            .accept(&given.place(), ServerSpec::from_text(&given.text))
+        {
             Some(server) if servers.iter().any(|known| known.name == server.name) => {
-                layers.report.add(&given.place(), duplicate_server(&server.name));
+                layers
+                    .report
+                    .add(&given.place(), duplicate_server(&server.name));
             }
             Some(server) => servers.push(server),
             None => layers.complete = false,
@@ -136,7 +157,9 @@ fn apply_tag_flags(layers: &mut Layers<'_>, servers: &mut [ServerSpec]) {
     for given in layers.inputs.all(&MCP_TAGS) {
         layers.credit(&MCP, given.layer);
         let place = given.place().named("mcp_servers");
-        let Some((name, mut tags)) = layers.report.accept(&place, parse_tag_flag(given)) else { continue };
+        let Some((name, mut tags)) = layers.report.accept(&place, parse_tag_flag(given)) else {
+            continue;
+        };
         match servers.iter().position(|server| server.name == name) {
             Some(index) => {
                 if !retagged.insert(name) {
@@ -151,16 +174,33 @@ fn apply_tag_flags(layers: &mut Layers<'_>, servers: &mut [ServerSpec]) {
 }
 
 fn parse_tag_flag(given: &Given) -> Result<(&str, Vec<Tag>), Problem> {
-    let (name, tags) = given.text.split_once('=').ok_or_else(|| Problem::invalid("expected NAME=TAG,TAG"))?;
-    Ok((name, tags.split(',').map(|tag| Tag::from_text(tag.trim())).collect::<Result<_, _>>()?))
+    let (name, tags) = given
+        .text
+        .split_once('=')
+        .ok_or_else(|| Problem::invalid("expected NAME=TAG,TAG"))?;
+    Ok((
+        name,
+        tags.split(',')
+            .map(|tag| Tag::from_text(tag.trim()))
+            .collect::<Result<_, _>>()?,
+    ))
 }
 
 pub fn duplicate_server(name: &str) -> Problem {
-    Problem::new(Code::DuplicateServer, format!("duplicate server name '{}'", conceal(name)))
+    Problem::new(
+        Code::DuplicateServer,
+        format!("duplicate server name '{}'", conceal(name)),
+    )
 }
 
 fn unknown_server(name: &str, servers: &[ServerSpec]) -> Problem {
-    let candidates = servers.iter().take(MAX_HINT_CANDIDATES).map(|server| server.name.as_str());
-    Problem::new(Code::UnknownServer, format!("no server named '{}' is declared", conceal(name)))
-        .suggest(words::nearest(name, candidates))
+    let candidates = servers
+        .iter()
+        .take(MAX_HINT_CANDIDATES)
+        .map(|server| server.name.as_str());
+    Problem::new(
+        Code::UnknownServer,
+        format!("no server named '{}' is declared", conceal(name)),
+    )
+    .suggest(words::nearest(name, candidates))
 }

@@ -53,7 +53,9 @@ pub struct Loaded {
 
 impl Loaded {
     pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.diagnostics.iter().filter(|diagnostic| diagnostic.is_error())
+        self.diagnostics
+            .iter()
+            .filter(|diagnostic| diagnostic.is_error())
     }
 
     pub fn is_valid(&self) -> bool {
@@ -68,7 +70,11 @@ pub fn load(inputs: &Inputs, scope: Scope) -> Loaded {
 
 /// Validates the config as a reload of a daemon that was started from the file `old`.
 /// The second value lists the keys that would change.
-pub fn load_against(inputs: &Inputs, scope: Scope, old: &str) -> (Loaded, Option<Vec<&'static str>>) {
+pub fn load_against(
+    inputs: &Inputs,
+    scope: Scope,
+    old: &str,
+) -> (Loaded, Option<Vec<&'static str>>) {
     let mut files = Files::read(inputs, Pipes::Wait);
     let mut new = files.evaluate(inputs, scope);
     if !new.is_valid() {
@@ -81,7 +87,8 @@ pub fn load_against(inputs: &Inputs, scope: Scope, old: &str) -> (Loaded, Option
         return (old, None);
     }
     files.config = new_file;
-    new.diagnostics.extend(files.restart_required(&old.config, &new.config));
+    new.diagnostics
+        .extend(files.restart_required(&old.config, &new.config));
     let changed = new.config.changed_since(&old.config);
     (new, Some(changed))
 }
@@ -95,7 +102,10 @@ pub struct Files {
 impl Files {
     pub fn read(inputs: &Inputs, pipes: Pipes) -> Self {
         let read = |setting| inputs.text(setting).map(|path| Source::read(path, pipes));
-        Self { config: read(&settings::CONFIG), servers: read(&settings::MCP_CONFIG) }
+        Self {
+            config: read(&settings::CONFIG),
+            servers: read(&settings::MCP_CONFIG),
+        }
     }
 
     /// A hash of the files' content, or `None` while one of them is missing.
@@ -110,10 +120,19 @@ impl Files {
     /// Merges default < file < env < flag, and checks the result.
     pub fn evaluate(&self, inputs: &Inputs, scope: Scope) -> Loaded {
         let mut report = Report::starting_with(inputs.usage_errors());
-        let [config, servers] =
-            [&self.config, &self.servers].map(|source| source.as_ref().map(|source| source.parse(&mut report)));
-        let config = resolve::resolve(inputs, config.as_ref(), servers.as_ref(), scope, &mut report);
-        Loaded { config, diagnostics: report.finish() }
+        let [config, servers] = [&self.config, &self.servers]
+            .map(|source| source.as_ref().map(|source| source.parse(&mut report)));
+        let config = resolve::resolve(
+            inputs,
+            config.as_ref(),
+            servers.as_ref(),
+            scope,
+            &mut report,
+        );
+        Loaded {
+            config,
+            diagnostics: report.finish(),
+        }
     }
 
     /// One error for each restart-only key that differs from the `running` config (§5.4).

@@ -36,26 +36,46 @@ enum Step<'a> {
 
 impl<'a> Place<'a> {
     /// The config as a whole.
-    pub const NOWHERE: Self =
-        Self { origin: Origin::Nowhere, parent: None, step: Step::Root, node: None, on_key: false };
+    pub const NOWHERE: Self = Self {
+        origin: Origin::Nowhere,
+        parent: None,
+        step: Step::Root,
+        node: None,
+        on_key: false,
+    };
 
     pub fn root(document: &'a Document<'a>) -> Self {
-        Self { origin: Origin::File(document.source), node: document.root.as_ref(), ..Self::NOWHERE }
+        Self {
+            origin: Origin::File(document.source),
+            node: document.root.as_ref(),
+            ..Self::NOWHERE
+        }
     }
 
     /// The value of a flag or variable.
     pub fn given(name: &'static str) -> Self {
-        Self { origin: Origin::Given(name), ..Self::NOWHERE }
+        Self {
+            origin: Origin::Given(name),
+            ..Self::NOWHERE
+        }
     }
 
     /// The same place, known by the file key `key`.
     pub fn named(self, key: &'static str) -> Self {
-        Self { parent: None, step: Step::Known(key), ..self }
+        Self {
+            parent: None,
+            step: Step::Known(key),
+            ..self
+        }
     }
 
     /// Follows a key of the schema, or several joined by dots.
     pub fn key(&'a self, key: &'static str) -> Self {
-        self.child(Step::Known(key), self.node.and_then(|node| key.split('.').try_fold(node, Node::get)))
+        self.child(
+            Step::Known(key),
+            self.node
+                .and_then(|node| key.split('.').try_fold(node, Node::get)),
+        )
     }
 
     /// Follows a key that the user chose.
@@ -76,7 +96,10 @@ impl<'a> Place<'a> {
     }
 
     pub fn on_key(self) -> Self {
-        Self { on_key: true, ..self }
+        Self {
+            on_key: true,
+            ..self
+        }
     }
 
     pub fn data(&self) -> Option<&'a Data<'a>> {
@@ -90,7 +113,11 @@ impl<'a> Place<'a> {
 
     /// The index of this place in its array.
     pub fn ordinal(&self) -> usize {
-        if let Step::Index(index) = self.step { index } else { 0 }
+        if let Step::Index(index) = self.step {
+            index
+        } else {
+            0
+        }
     }
 
     pub fn diagnose(&self, problem: Problem) -> Diagnostic {
@@ -102,13 +129,29 @@ impl<'a> Place<'a> {
         let (file, position, source) = match self.origin {
             Origin::Nowhere => (None, None, None),
             Origin::Given(name) => (None, None, Some(name)),
-            Origin::File(file) => (Some(file.name()), self.mark().and_then(|mark| file.position(mark)), None),
+            Origin::File(file) => (
+                Some(file.name()),
+                self.mark().and_then(|mark| file.position(mark)),
+                None,
+            ),
         };
-        Diagnostic { path, problem, file, position, source }
+        Diagnostic {
+            path,
+            problem,
+            file,
+            position,
+            source,
+        }
     }
 
     fn child(&'a self, step: Step<'a>, node: Option<&'a Node<'a>>) -> Self {
-        Self { origin: self.origin, parent: Some(self), step, node, on_key: false }
+        Self {
+            origin: self.origin,
+            parent: Some(self),
+            step,
+            node,
+            on_key: false,
+        }
     }
 
     /// The token to point at. A missing key points at the object that lacks it.
@@ -127,7 +170,11 @@ impl<'a> Place<'a> {
         let _ = match self.step {
             Step::Root => Ok(()),
             Step::Known(key) => write!(path, "{dot}{key}"),
-            Step::Written(key) => write!(path, "{dot}{}", conceal(&key[..key.floor_char_boundary(64)])),
+            Step::Written(key) => write!(
+                path,
+                "{dot}{}",
+                conceal(&key[..key.floor_char_boundary(64)])
+            ),
             Step::Index(index) => write!(path, "[{index}]"),
         };
     }

@@ -39,7 +39,14 @@ pub fn resolve(
     let root = config.map_or(Place::NOWHERE, Place::root);
     let file = ConfigFile::read(&root, report);
     let complete = (config.is_none() || file.is_some()) && inputs.usage_errors().is_empty();
-    let mut layers = Layers { inputs, file: &root, scope, report, complete, provenance: Vec::new() };
+    let mut layers = Layers {
+        inputs,
+        file: &root,
+        scope,
+        report,
+        complete,
+        provenance: Vec::new(),
+    };
     let mut config = layers.merge(file.unwrap_or_default(), servers);
     rules::check(&config, &mut layers);
     config.provenance = layers.provenance;
@@ -64,12 +71,15 @@ impl<'a> Layers<'a> {
 
     /// Records that a layer had a say in a setting.
     pub fn credit(&mut self, setting: &Setting, layer: Layer) {
-        self.provenance.extend(setting.file.as_ref().map(|file| (file.key, layer)));
+        self.provenance
+            .extend(setting.file.as_ref().map(|file| (file.key, layer)));
     }
 
     /// The file's value of a list or map, which flags then add to.
     pub fn base<T: Default>(&mut self, setting: &Setting, from_file: Option<T>) -> T {
-        from_file.inspect(|_| self.credit(setting, Layer::File)).unwrap_or_default()
+        from_file
+            .inspect(|_| self.credit(setting, Layer::File))
+            .unwrap_or_default()
     }
 
     fn merge(&mut self, file: ConfigFile, servers: Option<&Document<'_>>) -> Config {
@@ -77,11 +87,15 @@ impl<'a> Layers<'a> {
         let mcp_servers = inventory::servers(self, file.mcp_servers, servers);
         Config {
             model: self.pick(&set::MODEL, file.model),
-            max_tokens: self.pick(&set::MAX_TOKENS, file.max_tokens).map_or(default.max_tokens, |count| count.0),
+            max_tokens: self
+                .pick(&set::MAX_TOKENS, file.max_tokens)
+                .map_or(default.max_tokens, |count| count.0),
             limits: self.limits(file.limits.unwrap_or_default(), default.limits),
             subscribe: inventory::subscriptions(self, file.subscribe, &mcp_servers),
             mcp_servers,
-            log_level: self.pick(&set::LOG_LEVEL, file.log_level).unwrap_or(default.log_level),
+            log_level: self
+                .pick(&set::LOG_LEVEL, file.log_level)
+                .unwrap_or(default.log_level),
             intelligence_headers: self.headers(file.intelligence_headers),
             mode: self.pick(&set::MODE, file.mode).unwrap_or(default.mode),
             run_id: self.pick(&set::RUN_ID, file.run_id).map(|id| id.0),
@@ -99,9 +113,15 @@ impl<'a> Layers<'a> {
 
     fn limits(&mut self, file: LimitsFile, default: Limits) -> Limits {
         Limits {
-            max_steps: self.pick(&set::MAX_STEPS, file.max_steps).map_or(default.max_steps, |count| count.0),
-            max_depth: self.pick(&set::MAX_DEPTH, file.max_depth).map_or(default.max_depth, |count| count.0),
-            deadline_secs: self.pick(&set::DEADLINE, file.deadline_secs).unwrap_or(default.deadline_secs),
+            max_steps: self
+                .pick(&set::MAX_STEPS, file.max_steps)
+                .map_or(default.max_steps, |count| count.0),
+            max_depth: self
+                .pick(&set::MAX_DEPTH, file.max_depth)
+                .map_or(default.max_depth, |count| count.0),
+            deadline_secs: self
+                .pick(&set::DEADLINE, file.deadline_secs)
+                .unwrap_or(default.deadline_secs),
             tree_token_budget: self
                 .pick(&set::TREE_TOKEN_BUDGET, file.tree_token_budget)
                 .map_or(default.tree_token_budget, |count| count.0),
@@ -118,13 +138,18 @@ impl<'a> Layers<'a> {
             interval: self.given(&set::INTERVAL),
             cron: self.given(&set::CRON),
             watch_config: self.given(&set::WATCH_CONFIG).unwrap_or(false),
-            intelligence_token: self.secret(&set::INTELLIGENCE_TOKEN, &set::INTELLIGENCE_TOKEN_FILE),
+            intelligence_token: self
+                .secret(&set::INTELLIGENCE_TOKEN, &set::INTELLIGENCE_TOKEN_FILE),
             dialect: self.given(&set::INTELLIGENCE_DIALECT),
-            max_output_tokens: self.given::<TokenCount>(&set::MAX_OUTPUT_TOKENS).map(|count| count.0),
+            max_output_tokens: self
+                .given::<TokenCount>(&set::MAX_OUTPUT_TOKENS)
+                .map(|count| count.0),
             allow_trifecta: self.given(&set::ALLOW_TRIFECTA).unwrap_or(false),
             reload_quiesce: self.given(&set::RELOAD_QUIESCE),
             grace: self.given(&set::POD_GRACE),
-            metrics_addr: self.given::<ListenAddress>(&set::METRICS_ADDR).map(|address| address.0),
+            metrics_addr: self
+                .given::<ListenAddress>(&set::METRICS_ADDR)
+                .map(|address| address.0),
             serve_cert: self.given(&set::SERVE_CERT),
             serve_key: self.given(&set::SERVE_KEY),
             serve_client_ca: self.given(&set::SERVE_CLIENT_CA),
@@ -135,18 +160,24 @@ impl<'a> Layers<'a> {
 
     /// The value from the highest layer that has one.
     fn pick<T: FromText>(&mut self, setting: &Setting, from_file: Option<T>) -> Option<T> {
-        self.given(setting).or_else(|| from_file.inspect(|_| self.credit(setting, Layer::File)))
+        self.given(setting)
+            .or_else(|| from_file.inspect(|_| self.credit(setting, Layer::File)))
     }
 
     /// The value from a flag or variable.
     fn given<T: FromText>(&mut self, setting: &Setting) -> Option<T> {
         let given = self.inputs.winner(setting)?;
         self.credit(setting, given.layer);
-        self.report.accept(&given.place(), T::from_text(&given.text))
+        self.report
+            .accept(&given.place(), T::from_text(&given.text))
     }
 
     /// Chooses between a value and a file that holds it: the higher layer wins, and then the file.
-    fn inline_or_file(&self, inline: &Setting, file: &Setting) -> (Option<&'a Given>, Option<&'a Given>) {
+    fn inline_or_file(
+        &self,
+        inline: &Setting,
+        file: &Setting,
+    ) -> (Option<&'a Given>, Option<&'a Given>) {
         match (self.inputs.winner(inline), self.inputs.winner(file)) {
             (Some(inline), Some(file)) if inline.layer > file.layer => (Some(inline), None),
             (inline, None) => (inline, None),
@@ -159,14 +190,18 @@ impl<'a> Layers<'a> {
             (Some(inline), _) => (inline, inline.text.as_str()),
             (_, Some(file)) if self.scope == Scope::Pod => {
                 let text = self.inputs.instruction_file(&file.text).as_ref();
-                let text =
-                    text.map_err(|error| Problem::new(Code::Unreadable, format!("the instruction file {error}")));
+                let text = text.map_err(|error| {
+                    Problem::new(Code::Unreadable, format!("the instruction file {error}"))
+                });
                 (file, self.report.accept(&file.place(), text)?.trim_end())
             }
             _ => return None,
         };
         if text.trim().is_empty() {
-            self.report.add(&given.place(), Problem::new(Code::Missing, "the instruction is empty"));
+            self.report.add(
+                &given.place(),
+                Problem::new(Code::Missing, "the instruction is empty"),
+            );
         }
         Some(text.into())
     }
@@ -186,17 +221,25 @@ impl<'a> Layers<'a> {
     fn headers(&mut self, from_file: Option<Headers>) -> Headers {
         let setting = &set::INTELLIGENCE_HEADER;
         let mut headers = self.base(setting, from_file);
-        let flag_names = || self.inputs.all(setting).filter_map(|given| given.text.split('=').next());
-        headers.retain(|name| !flag_names().any(|overriding| overriding.eq_ignore_ascii_case(name)));
+        let flag_names = || {
+            self.inputs
+                .all(setting)
+                .filter_map(|given| given.text.split('=').next())
+        };
+        headers
+            .retain(|name| !flag_names().any(|overriding| overriding.eq_ignore_ascii_case(name)));
         if self.scope == Scope::Pod {
             headers.check_secrets(&self.file.key("intelligence_headers"), self.report);
         }
         for given in self.inputs.all(setting) {
             self.credit(setting, given.layer);
-            let checked = headers.set_from_flag(&given.text).and_then(|template| match self.scope {
-                Scope::Pod => template.sources().try_for_each(check_secret),
-                Scope::FileOnly => Ok(()),
-            });
+            let checked =
+                headers
+                    .set_from_flag(&given.text)
+                    .and_then(|template| match self.scope {
+                        Scope::Pod => template.sources().try_for_each(check_secret),
+                        Scope::FileOnly => Ok(()),
+                    });
             self.report.accept(&given.place(), checked);
         }
         headers
@@ -208,8 +251,16 @@ impl<'a> Layers<'a> {
         let mut paths = Vec::new();
         if let Some(winner) = self.inputs.winner(setting) {
             self.credit(setting, winner.layer);
-            for given in self.inputs.all(setting).filter(|given| given.layer == winner.layer) {
-                paths.extend(given.items(':').filter_map(|path| self.exec_path(path, &given.place())));
+            for given in self
+                .inputs
+                .all(setting)
+                .filter(|given| given.layer == winner.layer)
+            {
+                paths.extend(
+                    given
+                        .items(':')
+                        .filter_map(|path| self.exec_path(path, &given.place())),
+                );
             }
         } else {
             let list = self.file.key("enable_exec");
@@ -225,8 +276,12 @@ impl<'a> Layers<'a> {
     fn exec_path(&mut self, text: &str, place: &Place<'_>) -> Option<String> {
         let NonEmpty(path) = self.report.accept(place, NonEmpty::from_text(text))?;
         if self.scope == Scope::Pod && !Path::new(&path).is_file() {
-            let problem = Problem::new(Code::Missing, format!("the program {} does not exist", conceal(&path)));
-            self.report.add(place, problem.hint("give its path; PATH is not searched"));
+            let problem = Problem::new(
+                Code::Missing,
+                format!("the program {} does not exist", conceal(&path)),
+            );
+            self.report
+                .add(place, problem.hint("give its path; PATH is not searched"));
         }
         Some(path)
     }

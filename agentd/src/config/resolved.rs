@@ -108,14 +108,25 @@ impl Config {
     }
 
     pub fn reload_quiesce(&self) -> Duration {
-        self.pod.reload_quiesce.unwrap_or((self.drain_timeout() / 2).min(Duration::from_secs(10)))
+        self.pod
+            .reload_quiesce
+            .unwrap_or((self.drain_timeout() / 2).min(Duration::from_secs(10)))
     }
 
     /// The control surface's TLS files, if it serves HTTPS.
     pub fn serve_identity(&self) -> Option<Identity> {
         self.serve_mcp.as_ref().filter(|url| url.secure)?;
-        let Pod { serve_cert, serve_key, serve_client_ca, .. } = &self.pod;
-        Some(Identity { cert: serve_cert.clone()?, key: serve_key.clone()?, client_ca: serve_client_ca.clone() })
+        let Pod {
+            serve_cert,
+            serve_key,
+            serve_client_ca,
+            ..
+        } = &self.pod;
+        Some(Identity {
+            cert: serve_cert.clone()?,
+            key: serve_key.clone()?,
+            client_ca: serve_client_ca.clone(),
+        })
     }
 
     /// Adds the servers of a runtime file.
@@ -132,32 +143,54 @@ impl Config {
         if !self.enable_exec.is_empty() {
             tags.extend([Tag::Sensitive, Tag::Egress]);
         }
-        tags.extend(self.mcp_servers.iter().flat_map(|server| server.tags.legs()));
+        tags.extend(
+            self.mcp_servers
+                .iter()
+                .flat_map(|server| server.tags.legs()),
+        );
         tags
     }
 
     /// Every secret that the daemon itself uses.
     pub fn secrets(&self) -> impl Iterator<Item = &SecretSource> {
-        let server_headers = self.mcp_servers.iter().filter_map(|server| match &server.transport {
-            Transport::Http { headers, .. } => Some(headers),
-            Transport::Stdio(_) => None,
-        });
-        let in_headers = server_headers.chain([&self.intelligence_headers]).flat_map(Headers::secrets);
-        in_headers.chain(&self.pod.intelligence_token).chain(&self.pod.serve_bearer)
+        let server_headers = self
+            .mcp_servers
+            .iter()
+            .filter_map(|server| match &server.transport {
+                Transport::Http { headers, .. } => Some(headers),
+                Transport::Stdio(_) => None,
+            });
+        let in_headers = server_headers
+            .chain([&self.intelligence_headers])
+            .flat_map(Headers::secrets);
+        in_headers
+            .chain(&self.pod.intelligence_token)
+            .chain(&self.pod.serve_bearer)
     }
 
     /// The file's keys with their resolved values, secrets masked (RFC 0017 §4.2).
     pub fn redacted(&self, is_wanted: impl Fn(&str) -> bool) -> Value {
         let mut document = json!({});
         for file in settings::file_keys().filter(|file| is_wanted(file.key)) {
-            *file.key.split('.').fold(&mut document, |parent, key| &mut parent[key]) = (file.redacted)(self);
+            *file
+                .key
+                .split('.')
+                .fold(&mut document, |parent, key| &mut parent[key]) = (file.redacted)(self);
         }
         document
     }
 
     /// A map from each dotted key to the layer that set it.
     pub fn provenance(&self) -> Value {
-        let layer = |key| self.provenance.iter().filter(|(set, _)| *set == key).map(|&(_, layer)| layer).max();
-        settings::file_keys().map(|file| (file.key, layer(file.key).unwrap_or(Layer::Default).as_str())).collect()
+        let layer = |key| {
+            self.provenance
+                .iter()
+                .filter(|(set, _)| *set == key)
+                .map(|&(_, layer)| layer)
+                .max()
+        };
+        settings::file_keys()
+            .map(|file| (file.key, layer(file.key).unwrap_or(Layer::Default).as_str()))
+            .collect()
     }
 }

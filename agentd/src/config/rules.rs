@@ -39,7 +39,10 @@ impl Layers<'_> {
     fn require(&mut self, any_of: &[&Setting], msg: &str) {
         if !any_of.iter().any(|setting| self.is_set(setting)) {
             let flags: Vec<_> = any_of.iter().map(|setting| setting.flag).collect();
-            self.blame(any_of[0], Problem::new(Code::Missing, format!("{msg}: give {}", flags.join(" or "))));
+            self.blame(
+                any_of[0],
+                Problem::new(Code::Missing, format!("{msg}: give {}", flags.join(" or "))),
+            );
         }
     }
 }
@@ -50,18 +53,29 @@ fn restart_only_keys(layers: &mut Layers<'_>) {
         if place.is_set() {
             let problem = Problem::new(
                 Code::RestartOnly,
-                format!("'{}' is restart-only: a reload that changes it is rejected", file.key),
+                format!(
+                    "'{}' is restart-only: a reload that changes it is rejected",
+                    file.key
+                ),
             );
-            layers.report.add(&place.on_key(), problem.hint("prefer its flag or variable"));
+            layers
+                .report
+                .add(&place.on_key(), problem.hint("prefer its flag or variable"));
         }
     }
 }
 
 fn watch(config: &Config, layers: &mut Layers<'_>) {
     if config.pod.watch_config && !features::CONFIG_WATCH {
-        layers.blame(&set::WATCH_CONFIG, Problem::lacking("--watch-config", "config-watch"));
+        layers.blame(
+            &set::WATCH_CONFIG,
+            Problem::lacking("--watch-config", "config-watch"),
+        );
     } else if config.pod.watch_config {
-        layers.require(&[&set::CONFIG, &set::MCP_CONFIG], "--watch-config needs a file to watch");
+        layers.require(
+            &[&set::CONFIG, &set::MCP_CONFIG],
+            "--watch-config needs a file to watch",
+        );
     }
 }
 
@@ -77,7 +91,9 @@ pub fn trifecta_problem(config: &Config) -> Option<Problem> {
             Code::Trifecta,
             "untrusted_input, sensitive and egress meet in one process, which needs --allow-trifecta",
         );
-        return Some(problem.hint("an untagged server counts as untrusted_input, and exec as sensitive and egress"));
+        return Some(problem.hint(
+            "an untagged server counts as untrusted_input, and exec as sensitive and egress",
+        ));
     }
     None
 }
@@ -86,20 +102,31 @@ fn timeouts(config: &Config, layers: &mut Layers<'_>) {
     let drain = config.drain_timeout();
     match config.pod.grace {
         Some(grace) if drain >= grace => {
-            let msg = format!("the drain timeout ({drain:?}) must be below the pod grace ({grace:?})");
+            let msg =
+                format!("the drain timeout ({drain:?}) must be below the pod grace ({grace:?})");
             layers.blame(&set::DRAIN_TIMEOUT, Problem::new(Code::Conflict, msg));
         }
         None if drain >= DEFAULT_POD_GRACE => {
             let problem = Problem::new(
                 Code::LongDrain,
-                format!("the drain timeout ({drain:?}) is not below the usual pod grace of {DEFAULT_POD_GRACE:?}"),
+                format!(
+                    "the drain timeout ({drain:?}) is not below the usual pod grace of {DEFAULT_POD_GRACE:?}"
+                ),
             );
-            layers.blame(&set::DRAIN_TIMEOUT, problem.hint("state the real grace with --pod-grace"));
+            layers.blame(
+                &set::DRAIN_TIMEOUT,
+                problem.hint("state the real grace with --pod-grace"),
+            );
         }
         _ => {}
     }
-    if let Some(quiesce) = config.pod.reload_quiesce.filter(|&quiesce| quiesce >= drain) {
-        let msg = format!("the reload quiesce ({quiesce:?}) must be below the drain timeout ({drain:?})");
+    if let Some(quiesce) = config
+        .pod
+        .reload_quiesce
+        .filter(|&quiesce| quiesce >= drain)
+    {
+        let msg =
+            format!("the reload quiesce ({quiesce:?}) must be below the drain timeout ({drain:?})");
         layers.blame(&set::RELOAD_QUIESCE, Problem::new(Code::Conflict, msg));
     }
 }
@@ -111,37 +138,72 @@ fn requirements(config: &Config, layers: &mut Layers<'_>) {
         return;
     }
     if mode != Mode::Reactive {
-        layers.require(&[&set::INSTRUCTION, &set::INSTRUCTION_FILE], &format!("{mode} mode needs an instruction"));
-    } else if config.subscribe.is_empty() && !layers.is_set(&set::SERVE_MCP) && !layers.report.faults("subscribe") {
-        layers.blame(&set::SUBSCRIBE, Problem::new(Code::Missing, "reactive mode needs a subscription or --serve-mcp"));
+        layers.require(
+            &[&set::INSTRUCTION, &set::INSTRUCTION_FILE],
+            &format!("{mode} mode needs an instruction"),
+        );
+    } else if config.subscribe.is_empty()
+        && !layers.is_set(&set::SERVE_MCP)
+        && !layers.report.faults("subscribe")
+    {
+        layers.blame(
+            &set::SUBSCRIBE,
+            Problem::new(
+                Code::Missing,
+                "reactive mode needs a subscription or --serve-mcp",
+            ),
+        );
     }
     if mode != Mode::Schedule {
         return;
     }
     layers.require(&[&set::INTERVAL, &set::CRON], "schedule mode needs a clock");
     if config.pod.interval.is_some() && config.pod.cron.is_some() {
-        layers.blame(&set::CRON, Problem::new(Code::Conflict, "give --interval or --cron, not both"));
+        layers.blame(
+            &set::CRON,
+            Problem::new(Code::Conflict, "give --interval or --cron, not both"),
+        );
     } else if config.pod.interval == Some(Duration::ZERO) {
-        layers.blame(&set::INTERVAL, Problem::new(Code::OutOfRange, "a schedule's interval must be above zero"));
+        layers.blame(
+            &set::INTERVAL,
+            Problem::new(Code::OutOfRange, "a schedule's interval must be above zero"),
+        );
     }
 }
 
 fn control_surface(config: &Config, layers: &mut Layers<'_>) {
     let Some(url) = &config.serve_mcp else { return };
     if !matches!(url.path.as_str(), "/" | "/mcp" | "/mcp/") || url.query.is_some() {
-        layers.blame(&set::SERVE_MCP, Problem::invalid("the control surface's path is always /mcp"));
+        layers.blame(
+            &set::SERVE_MCP,
+            Problem::invalid("the control surface's path is always /mcp"),
+        );
     }
     if url.secure {
         layers.require(&[&set::SERVE_CERT], "serving https needs a certificate");
         layers.require(&[&set::SERVE_KEY], "serving https needs a private key");
-    } else if let Some(unused) =
-        [&set::SERVE_CLIENT_CA, &set::SERVE_CERT, &set::SERVE_KEY].into_iter().find(|setting| layers.is_set(setting))
+    } else if let Some(unused) = [&set::SERVE_CLIENT_CA, &set::SERVE_CERT, &set::SERVE_KEY]
+        .into_iter()
+        .find(|setting| layers.is_set(setting))
     {
-        layers.blame(unused, Problem::new(Code::Conflict, format!("{} needs an https:// --serve-mcp", unused.flag)));
+        layers.blame(
+            unused,
+            Problem::new(
+                Code::Conflict,
+                format!("{} needs an https:// --serve-mcp", unused.flag),
+            ),
+        );
     }
     if !url.is_loopback() {
-        let credentials = [&set::SERVE_BEARER_FILE, &set::SERVE_BEARER, &set::SERVE_CLIENT_CA];
-        layers.require(&credentials, "off loopback, the control surface needs a bearer or client certificates");
+        let credentials = [
+            &set::SERVE_BEARER_FILE,
+            &set::SERVE_BEARER,
+            &set::SERVE_CLIENT_CA,
+        ];
+        layers.require(
+            &credentials,
+            "off loopback, the control surface needs a bearer or client certificates",
+        );
     }
 }
 
@@ -157,6 +219,9 @@ fn certificates(config: &Config, layers: &mut Layers<'_>) {
         layers.report.accept(&place, checked);
     }
     if let Some(identity) = config.serve_identity() {
-        layers.report.accept(&Place::NOWHERE.named("serve_mcp"), tls::Acceptor::new(identity).map_err(unusable));
+        layers.report.accept(
+            &Place::NOWHERE.named("serve_mcp"),
+            tls::Acceptor::new(identity).map_err(unusable),
+        );
     }
 }

@@ -58,7 +58,11 @@ pub struct Subscription {
 impl ServerSpec {
     /// Checks that the keys of a file's server fit together. A server with faults still gives a
     /// spec if it has a name, so that its subscriptions are not reported as well.
-    pub(crate) fn from_file(file: ServerFile, place: &Place<'_>, report: &mut Report) -> Option<Self> {
+    pub(crate) fn from_file(
+        file: ServerFile,
+        place: &Place<'_>,
+        report: &mut Report,
+    ) -> Option<Self> {
         let is_set = |key| place.entry(key).is_set();
         let (kind, foreign_keys): (_, &[_]) = match (is_set("command"), is_set("endpoint")) {
             (true, _) => (Some(TransportKind::Stdio), &["endpoint", "headers"]),
@@ -70,7 +74,10 @@ impl ServerSpec {
             report.add(&place.key(key).on_key(), Problem::new(Code::Conflict, msg));
         }
         match (kind, file.transport) {
-            (None, _) => report.add(place, Problem::new(Code::Missing, "a server needs a 'command' or an 'endpoint'")),
+            (None, _) => report.add(
+                place,
+                Problem::new(Code::Missing, "a server needs a 'command' or an 'endpoint'"),
+            ),
             (Some(kind), Some(stated)) if kind != stated => {
                 let msg = "transport stdio goes with a command, and http with an endpoint";
                 report.add(&place.key("transport"), Problem::new(Code::Conflict, msg));
@@ -78,14 +85,26 @@ impl ServerSpec {
             _ => {}
         }
         let transport = match file.endpoint {
-            Some(endpoint) => Transport::Http { endpoint, headers: file.headers.unwrap_or_default() },
+            Some(endpoint) => Transport::Http {
+                endpoint,
+                headers: file.headers.unwrap_or_default(),
+            },
             None => Transport::Stdio(Launch {
                 command: file.command.map(|command| command.0).unwrap_or_default(),
                 argv: file.argv.unwrap_or_default(),
-                env_passthrough: file.env_passthrough.unwrap_or_default().into_iter().map(|name| name.0).collect(),
+                env_passthrough: file
+                    .env_passthrough
+                    .unwrap_or_default()
+                    .into_iter()
+                    .map(|name| name.0)
+                    .collect(),
             }),
         };
-        Some(Self { name: file.name?.0, transport, tags: file.tags.unwrap_or_default() })
+        Some(Self {
+            name: file.name?.0,
+            transport,
+            tags: file.tags.unwrap_or_default(),
+        })
     }
 }
 
@@ -95,20 +114,35 @@ impl FromText for ServerSpec {
         let malformed = || Problem::invalid("expected NAME=COMMAND or NAME=URL");
         let (name, target) = text.split_once('=').ok_or_else(malformed)?;
         let transport = if starts_with_scheme(target) {
-            Transport::Http { endpoint: Url::from_text(target)?, headers: Headers::default() }
+            Transport::Http {
+                endpoint: Url::from_text(target)?,
+                headers: Headers::default(),
+            }
         } else {
             let mut words = split_words(target)?.into_iter();
             let command = words.next().ok_or_else(malformed)?;
-            Transport::Stdio(Launch { command, argv: words.collect(), ..Launch::default() })
+            Transport::Stdio(Launch {
+                command,
+                argv: words.collect(),
+                ..Launch::default()
+            })
         };
-        Ok(Self { name: ServerName::from_text(name)?.0, transport, tags: Tags::default() })
+        Ok(Self {
+            name: ServerName::from_text(name)?.0,
+            transport,
+            tags: Tags::default(),
+        })
     }
 }
 
 impl Serialize for ServerSpec {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut server = match &self.transport {
-            Transport::Stdio(Launch { command, argv, env_passthrough }) => {
+            Transport::Stdio(Launch {
+                command,
+                argv,
+                env_passthrough,
+            }) => {
                 json!({"transport": "stdio", "command": command, "argv": argv, "env_passthrough": env_passthrough})
             }
             Transport::Http { endpoint, headers } => {
@@ -116,7 +150,12 @@ impl Serialize for ServerSpec {
             }
         };
         server["name"] = json!(self.name);
-        server["tags"] = self.tags.0.iter().map(|(glob, tags)| (glob, json!(tags))).collect();
+        server["tags"] = self
+            .tags
+            .0
+            .iter()
+            .map(|(glob, tags)| (glob, json!(tags)))
+            .collect();
         server.serialize(serializer)
     }
 }
@@ -127,7 +166,8 @@ impl Tags {
         let declared = self.0.iter().flat_map(|(_, tags)| tags);
         let is_untagged = declared.clone().next().is_none();
         Tag::VALUES.iter().copied().filter(move |&tag| {
-            declared.clone().any(|&known| known == tag) || (is_untagged && tag == Tag::UntrustedInput)
+            declared.clone().any(|&known| known == tag)
+                || (is_untagged && tag == Tag::UntrustedInput)
         })
     }
 }
@@ -156,11 +196,13 @@ impl Textual for ServerName {
 
 impl FromText for ServerName {
     fn from_text(text: &str) -> Result<Self, Problem> {
-        let is_name =
-            !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
-        is_name
-            .then(|| Self(text.into()))
-            .ok_or_else(|| Problem::invalid("a server's name has only letters, digits, '_' and '-'"))
+        let is_name = !text.is_empty()
+            && text
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
+        is_name.then(|| Self(text.into())).ok_or_else(|| {
+            Problem::invalid("a server's name has only letters, digits, '_' and '-'")
+        })
     }
 }
 
@@ -169,7 +211,9 @@ impl Textual for EnvName {}
 impl FromText for EnvName {
     fn from_text(text: &str) -> Result<Self, Problem> {
         if text.is_empty() || text.contains('=') {
-            return Err(Problem::invalid("expected a variable's name only; its value comes from agentd's environment"));
+            return Err(Problem::invalid(
+                "expected a variable's name only; its value comes from agentd's environment",
+            ));
         }
         String::from_text(text).map(Self)
     }
@@ -189,19 +233,31 @@ impl FromText for TransportKind {
 
 impl Subscription {
     /// Tells `SERVER:URI` from a bare URI. The server that it names may still be undeclared.
-    pub(super) fn split(text: &str, is_declared: impl Fn(&str) -> bool) -> Result<(Option<&str>, &str), Problem> {
+    pub(super) fn split(
+        text: &str,
+        is_declared: impl Fn(&str) -> bool,
+    ) -> Result<(Option<&str>, &str), Problem> {
         let malformed = || Problem::invalid("expected SERVER:URI, or a URI with a scheme");
-        let (head, rest) = text.split_once(':').filter(|(_, rest)| !rest.is_empty()).ok_or_else(malformed)?;
+        let (head, rest) = text
+            .split_once(':')
+            .filter(|(_, rest)| !rest.is_empty())
+            .ok_or_else(malformed)?;
         if starts_with_scheme(rest) || (!rest.starts_with("//") && is_declared(head)) {
             return Ok((Some(head), rest));
         }
-        if is_scheme(head) { Ok((None, text)) } else { Err(malformed()) }
+        if is_scheme(head) {
+            Ok((None, text))
+        } else {
+            Err(malformed())
+        }
     }
 }
 
 impl fmt::Display for Subscription {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.server.iter().try_for_each(|server| write!(f, "{server}:"))?;
+        self.server
+            .iter()
+            .try_for_each(|server| write!(f, "{server}:"))?;
         f.write_str(&self.uri)
     }
 }
@@ -213,12 +269,15 @@ impl Serialize for Subscription {
 }
 
 fn starts_with_scheme(text: &str) -> bool {
-    text.split_once(':').is_some_and(|(scheme, rest)| rest.starts_with("//") && is_scheme(scheme))
+    text.split_once(':')
+        .is_some_and(|(scheme, rest)| rest.starts_with("//") && is_scheme(scheme))
 }
 
 fn is_scheme(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphabetic())
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte))
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte))
 }
 
 /// Splits at white space. A word that starts with a quote runs to the matching quote.
@@ -228,7 +287,9 @@ fn split_words(text: &str) -> Result<Vec<String>, Problem> {
     let mut rest = text.trim_start();
     while let Some(first) = rest.chars().next() {
         let (word, after) = match first {
-            '"' | '\'' => rest[1..].split_once(first).ok_or_else(|| Problem::invalid("a quote is never closed"))?,
+            '"' | '\'' => rest[1..]
+                .split_once(first)
+                .ok_or_else(|| Problem::invalid("a quote is never closed"))?,
             _ => rest.split_once(char::is_whitespace).unwrap_or((rest, "")),
         };
         words.push(word.into());
@@ -251,7 +312,10 @@ mod tests {
             ("urn:isbn:1", None, "urn:isbn:1"),
             ("https://a/?next=http://b", None, "https://a/?next=http://b"),
         ] {
-            assert_eq!(Subscription::split(text, |name| name == "fs"), Ok((server, uri)));
+            assert_eq!(
+                Subscription::split(text, |name| name == "fs"),
+                Ok((server, uri))
+            );
         }
         assert!(Subscription::split("/watch/inbox", |_| true).is_err());
     }

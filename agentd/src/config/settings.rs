@@ -34,7 +34,9 @@ pub enum OnReload {
 impl Setting {
     /// The value that a file key has when nothing sets it, or null.
     pub fn default_value(&self) -> Value {
-        self.file.as_ref().map_or(Value::Null, |file| (file.redacted)(&Config::default()))
+        self.file
+            .as_ref()
+            .map_or(Value::Null, |file| (file.redacted)(&Config::default()))
     }
 
     /// Adds this setting's description, default and reload class to its property in the schema.
@@ -44,7 +46,11 @@ impl Setting {
         if !default.is_null() {
             property["default"] = default;
         }
-        if self.file.as_ref().is_some_and(|file| file.on_reload == OnReload::Restart) {
+        if self
+            .file
+            .as_ref()
+            .is_some_and(|file| file.on_reload == OnReload::Restart)
+        {
             property["x-restart-only"] = json!(true);
         }
     }

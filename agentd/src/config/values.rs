@@ -27,10 +27,17 @@ pub fn check_plain(text: &str) -> Result<(), Problem> {
         return Ok(());
     }
     if secret::holds_reference(text) {
-        let problem = Problem::new(Code::SecretMisplaced, "a secret reference is allowed only in a header's value");
+        let problem = Problem::new(
+            Code::SecretMisplaced,
+            "a secret reference is allowed only in a header's value",
+        );
         return Err(problem.hint("a server gets secrets through env_passthrough"));
     }
-    if text.contains('\0') { Err(Problem::invalid("must not contain a NUL character")) } else { Ok(()) }
+    if text.contains('\0') {
+        Err(Problem::invalid("must not contain a NUL character"))
+    } else {
+        Ok(())
+    }
 }
 
 /// A string with something in it.
@@ -56,31 +63,49 @@ impl<const MIN: u64, const MAX: u64> Count<MIN, MAX> {
     pub fn new(value: i128) -> Result<Self, Problem> {
         match u64::try_from(value) {
             Ok(value) if (MIN..=MAX).contains(&value) => Ok(Self(value)),
-            _ if value < MIN.into() => Err(Problem::new(Code::OutOfRange, format!("must be at least {MIN}"))),
-            _ => Err(Problem::new(Code::OutOfRange, format!("must be at most {MAX}"))),
+            _ if value < MIN.into() => Err(Problem::new(
+                Code::OutOfRange,
+                format!("must be at least {MIN}"),
+            )),
+            _ => Err(Problem::new(
+                Code::OutOfRange,
+                format!("must be at most {MAX}"),
+            )),
         }
     }
 }
 
 impl<const MIN: u64, const MAX: u64> FromText for Count<MIN, MAX> {
     fn from_text(text: &str) -> Result<Self, Problem> {
-        Self::new(text.trim().parse().map_err(|_| Problem::new(Code::WrongType, "expected a whole number"))?)
+        Self::new(
+            text.trim()
+                .parse()
+                .map_err(|_| Problem::new(Code::WrongType, "expected a whole number"))?,
+        )
     }
 }
 
 impl FromText for Duration {
     fn from_text(text: &str) -> Result<Self, Problem> {
         let text = text.trim();
-        let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+        let (digits, unit) = text.split_at(
+            text.find(|c: char| !c.is_ascii_digit())
+                .unwrap_or(text.len()),
+        );
         let millis_each = match unit {
             "ms" if !digits.is_empty() => 1,
             "s" | "" if !digits.is_empty() => 1000,
             "m" if !digits.is_empty() => 60_000,
             "h" if !digits.is_empty() => 3_600_000,
-            _ => return Err(Problem::invalid("expected a duration such as 500ms, 30s, 5m or 1h, or bare seconds")),
+            _ => {
+                return Err(Problem::invalid(
+                    "expected a duration such as 500ms, 30s, 5m or 1h, or bare seconds",
+                ));
+            }
         };
         let count = digits.parse::<u64>().ok();
-        let duration = count.and_then(|count| Duration::from_millis(count).checked_mul(millis_each));
+        let duration =
+            count.and_then(|count| Duration::from_millis(count).checked_mul(millis_each));
         duration.ok_or_else(|| Problem::new(Code::OutOfRange, "the duration is too long"))
     }
 }
@@ -136,10 +161,19 @@ pub struct ListenAddress(pub String);
 
 impl FromText for ListenAddress {
     fn from_text(text: &str) -> Result<Self, Problem> {
-        let address = if text.starts_with(':') { format!("0.0.0.0{text}") } else { text.into() };
-        let has_port = address.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-        let is_address = has_port && !address.contains('/') && Url::parse(&format!("http://{address}")).is_ok();
-        is_address.then_some(Self(address)).ok_or_else(|| Problem::invalid("expected HOST:PORT"))
+        let address = if text.starts_with(':') {
+            format!("0.0.0.0{text}")
+        } else {
+            text.into()
+        };
+        let has_port = address
+            .rsplit_once(':')
+            .is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+        let is_address =
+            has_port && !address.contains('/') && Url::parse(&format!("http://{address}")).is_ok();
+        is_address
+            .then_some(Self(address))
+            .ok_or_else(|| Problem::invalid("expected HOST:PORT"))
     }
 }
 
@@ -169,10 +203,24 @@ mod tests {
 
     #[test]
     fn durations_follow_the_grammar() {
-        for (text, millis) in [("500ms", 500), ("30s", 30_000), ("5m", 300_000), ("1h", 3_600_000), ("7", 7000)] {
+        for (text, millis) in [
+            ("500ms", 500),
+            ("30s", 30_000),
+            ("5m", 300_000),
+            ("1h", 3_600_000),
+            ("7", 7000),
+        ] {
             assert_eq!(Duration::from_text(text), Ok(Duration::from_millis(millis)));
         }
-        for text in ["", "s", "-1", "1.5s", "1d", "1h30m", "99999999999999999999999h"] {
+        for text in [
+            "",
+            "s",
+            "-1",
+            "1.5s",
+            "1d",
+            "1h30m",
+            "99999999999999999999999h",
+        ] {
             assert!(Duration::from_text(text).is_err(), "{text}");
         }
     }

@@ -72,8 +72,14 @@ pub fn parse<W: Word>(text: &str, code: Code) -> Result<W, Problem> {
     Err(match nearest(text, W::WORDS.iter().copied()) {
         None => Problem::new(code, format!("expected one of {choices}")),
         word => {
-            let problem = Problem::new(code, format!("'{}' is not one of {choices}", text.escape_debug()));
-            Problem { value: Some(text.into()), ..problem.suggest(word) }
+            let problem = Problem::new(
+                code,
+                format!("'{}' is not one of {choices}", text.escape_debug()),
+            );
+            Problem {
+                value: Some(text.into()),
+                ..problem.suggest(word)
+            }
         }
     })
 }
@@ -84,21 +90,30 @@ pub fn nearest<'a>(text: &str, words: impl IntoIterator<Item = &'a str>) -> Opti
         return None;
     }
     let typed = letters(text);
-    let scored = words.into_iter().filter(|word| word.len() <= 64).filter_map(|word| {
-        let meant = letters(word);
-        let allowed = if meant.len() < 5 { 1 } else { 2 };
-        // `warning` for `warn`, and `deadline` for `deadline_secs`.
-        let is_stem = (typed.starts_with(&meant) && meant.len() >= 4 && typed.len() <= meant.len() + 3)
-            || (meant.starts_with(&typed) && typed.len() >= 4);
-        let distance = edit_distance(&typed, &meant);
-        (distance <= allowed || is_stem).then_some((distance, word))
-    });
-    scored.min_by_key(|&(distance, _)| distance).map(|(_, word)| word)
+    let scored = words
+        .into_iter()
+        .filter(|word| word.len() <= 64)
+        .filter_map(|word| {
+            let meant = letters(word);
+            let allowed = if meant.len() < 5 { 1 } else { 2 };
+            // `warning` for `warn`, and `deadline` for `deadline_secs`.
+            let is_stem =
+                (typed.starts_with(&meant) && meant.len() >= 4 && typed.len() <= meant.len() + 3)
+                    || (meant.starts_with(&typed) && typed.len() >= 4);
+            let distance = edit_distance(&typed, &meant);
+            (distance <= allowed || is_stem).then_some((distance, word))
+        });
+    scored
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, word)| word)
 }
 
 /// Case and separators are the commonest slips, so they do not count.
 fn letters(text: &str) -> Vec<char> {
-    text.chars().filter(|c| !matches!(c, '_' | '-')).map(|c| c.to_ascii_lowercase()).collect()
+    text.chars()
+        .filter(|c| !matches!(c, '_' | '-'))
+        .map(|c| c.to_ascii_lowercase())
+        .collect()
 }
 
 /// Insertions, deletions, substitutions and swaps of neighbours each count as one.
@@ -126,9 +141,12 @@ mod tests {
     #[test]
     fn slips_of_case_separator_order_and_length_find_their_word() {
         let keys = ["model", "max_tokens", "deadline_secs", "warn"];
-        for (typed, meant) in
-            [("maxTokens", "max_tokens"), ("modle", "model"), ("deadline", "deadline_secs"), ("warning", "warn")]
-        {
+        for (typed, meant) in [
+            ("maxTokens", "max_tokens"),
+            ("modle", "model"),
+            ("deadline", "deadline_secs"),
+            ("warning", "warn"),
+        ] {
             assert_eq!(nearest(typed, keys), Some(meant));
         }
         assert_eq!(nearest("colour", keys), None);

@@ -13,12 +13,24 @@ const SPAWN_TOOL: &str = "subagent.spawn";
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Command {
-    Drain { within: Option<Duration> },
-    LameDuck { ready: bool },
-    Hold { paused: bool },
-    Cancel { handle: Option<String> },
+    Drain {
+        within: Option<Duration>,
+    },
+    LameDuck {
+        ready: bool,
+    },
+    Hold {
+        paused: bool,
+    },
+    Cancel {
+        handle: Option<String>,
+    },
     Reload,
-    Spawn { instruction: String, detach: bool, agent: Option<String> },
+    Spawn {
+        instruction: String,
+        detach: bool,
+        agent: Option<String>,
+    },
 }
 
 /// Where the supervisor sends a command's result. It is dropped if a drain or a cancel overtakes it.
@@ -27,24 +39,39 @@ pub type Answer = Reply<Result<Value, RpcError>>;
 /// The `a2a.*` methods of this build.
 pub fn operator_methods() -> Vec<&'static str> {
     let reload = features::HOT_RELOAD.then_some("a2a.Reload");
-    ["a2a.Drain", "a2a.LameDuck", "a2a.Pause", "a2a.Resume", "a2a.Cancel"].into_iter().chain(reload).collect()
+    [
+        "a2a.Drain",
+        "a2a.LameDuck",
+        "a2a.Pause",
+        "a2a.Resume",
+        "a2a.Cancel",
+    ]
+    .into_iter()
+    .chain(reload)
+    .collect()
 }
 
 impl Command {
     /// A parameter of the wrong type is an error: read as absent, it could cancel every run.
     pub(super) fn parse(method: &str, params: &Value) -> Result<Self, RpcError> {
         Ok(match method {
-            "a2a.Drain" => {
-                Self::Drain { within: optional(params, "deadline_ms", Value::as_u64)?.map(Duration::from_millis) }
-            }
-            "a2a.LameDuck" => Self::LameDuck { ready: optional(params, "ready", Value::as_bool)?.unwrap_or(false) },
+            "a2a.Drain" => Self::Drain {
+                within: optional(params, "deadline_ms", Value::as_u64)?.map(Duration::from_millis),
+            },
+            "a2a.LameDuck" => Self::LameDuck {
+                ready: optional(params, "ready", Value::as_bool)?.unwrap_or(false),
+            },
             "a2a.Pause" => Self::Hold { paused: true },
             "a2a.Resume" => Self::Hold { paused: false },
-            "a2a.Cancel" => Self::Cancel { handle: optional(params, "handle", Value::as_str)?.map(str::to_owned) },
+            "a2a.Cancel" => Self::Cancel {
+                handle: optional(params, "handle", Value::as_str)?.map(str::to_owned),
+            },
             "a2a.Reload" if features::HOT_RELOAD => Self::Reload,
             "tools/call" if params["name"] == SPAWN_TOOL => {
                 let arguments = &params["arguments"];
-                let instruction = arguments["instruction"].as_str().filter(|text| !text.trim().is_empty());
+                let instruction = arguments["instruction"]
+                    .as_str()
+                    .filter(|text| !text.trim().is_empty());
                 Self::Spawn {
                     instruction: instruction.ok_or_else(|| invalid("instruction"))?.into(),
                     agent: optional(arguments, "agent", Value::as_str)?.map(str::to_owned),
@@ -52,7 +79,10 @@ impl Command {
                 }
             }
             "tools/call" => {
-                return Err(RpcError::new(RpcError::INVALID_PARAMS, format!("the only tool is {SPAWN_TOOL}")));
+                return Err(RpcError::new(
+                    RpcError::INVALID_PARAMS,
+                    format!("the only tool is {SPAWN_TOOL}"),
+                ));
             }
             _ => return Err(RpcError::method_not_found()),
         })
@@ -61,8 +91,7 @@ impl Command {
 
 pub(super) fn tools() -> Value {
     let mut schema = agent::spawn_schema();
-    schema["properties"]["detach"] =
-        json!({"type": "boolean", "description": "Return the run's handle at once, instead of its answer."});
+    schema["properties"]["detach"] = json!({"type": "boolean", "description": "Return the run's handle at once, instead of its answer."});
     json!([{"name": SPAWN_TOOL, "description": agent::SPAWN_DESCRIPTION, "inputSchema": schema}])
 }
 
@@ -88,12 +117,23 @@ fn tool_result(handle: &str, status: &str, text: &str, is_error: bool) -> Value 
     json!({"content": [{"type": "text", "text": text}], "structuredContent": {"handle": handle, "status": status, "text": text}, "isError": is_error})
 }
 
-fn optional<'a, T>(params: &'a Value, key: &str, read: impl Fn(&'a Value) -> Option<T>) -> Result<Option<T>, RpcError> {
-    params.get(key).filter(|value| !value.is_null()).map(|value| read(value).ok_or_else(|| invalid(key))).transpose()
+fn optional<'a, T>(
+    params: &'a Value,
+    key: &str,
+    read: impl Fn(&'a Value) -> Option<T>,
+) -> Result<Option<T>, RpcError> {
+    params
+        .get(key)
+        .filter(|value| !value.is_null())
+        .map(|value| read(value).ok_or_else(|| invalid(key)))
+        .transpose()
 }
 
 pub(super) fn invalid(key: &str) -> RpcError {
-    RpcError::new(RpcError::INVALID_PARAMS, format!("'{key}' is missing or has the wrong type"))
+    RpcError::new(
+        RpcError::INVALID_PARAMS,
+        format!("'{key}' is missing or has the wrong type"),
+    )
 }
 
 #[cfg(test)]
@@ -109,6 +149,9 @@ mod tests {
 
     #[test]
     fn a_handle_of_the_wrong_type_cancels_nothing() {
-        assert_eq!(Command::parse("a2a.Cancel", &json!({"handle": 1})), Err(invalid("handle")));
+        assert_eq!(
+            Command::parse("a2a.Cancel", &json!({"handle": 1})),
+            Err(invalid("handle"))
+        );
     }
 }

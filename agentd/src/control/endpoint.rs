@@ -12,7 +12,8 @@ use crate::http::{Fields, Url};
 use crate::log::event;
 use crate::mcp::mirror;
 use crate::mcp::protocol::{
-    self, META_VERSION, RpcError, SESSION_HEADER, SESSION_VERSIONS, STATELESS_VERSION, VERSION_HEADER,
+    self, META_VERSION, RpcError, SESSION_HEADER, SESSION_VERSIONS, STATELESS_VERSION,
+    VERSION_HEADER,
 };
 
 const MAX_SESSION_ID_BYTES: usize = 128;
@@ -41,23 +42,48 @@ pub(super) fn handle(view: &Arc<View>, request: &Request) -> Response {
 
 /// The HTTP form of a JSON-RPC response.
 pub(super) fn respond(id: &Value, outcome: Result<Value, RpcError>) -> Response {
-    const BAD_REQUEST: [i64; 4] =
-        [RpcError::PARSE, RpcError::INVALID_REQUEST, RpcError::HEADER_MISMATCH, RpcError::UNSUPPORTED_VERSION];
-    let status = if outcome.as_ref().is_err_and(|error| BAD_REQUEST.contains(&error.code)) { 400 } else { 200 };
-    Response::new(status, "application/json", format!("{}\n", protocol::response(id, outcome)))
+    const BAD_REQUEST: [i64; 4] = [
+        RpcError::PARSE,
+        RpcError::INVALID_REQUEST,
+        RpcError::HEADER_MISMATCH,
+        RpcError::UNSUPPORTED_VERSION,
+    ];
+    let status = if outcome
+        .as_ref()
+        .is_err_and(|error| BAD_REQUEST.contains(&error.code))
+    {
+        400
+    } else {
+        200
+    };
+    Response::new(
+        status,
+        "application/json",
+        format!("{}\n", protocol::response(id, outcome)),
+    )
 }
 
 /// A client certificate, where one is required, was checked by the handshake.
 fn refusal(config: &Config, fields: &Fields) -> Option<Response> {
     let is_ours = |origin: Url| {
-        origin.is_loopback() || config.serve_mcp.as_ref().is_some_and(|own| own.origin() == origin.origin())
+        origin.is_loopback()
+            || config
+                .serve_mcp
+                .as_ref()
+                .is_some_and(|own| own.origin() == origin.origin())
     };
-    if fields.get("origin").is_some_and(|origin| !Url::parse(origin).is_ok_and(is_ours)) {
+    if fields
+        .get("origin")
+        .is_some_and(|origin| !Url::parse(origin).is_ok_and(is_ours))
+    {
         return Some(Response::text(403, "requests from this origin are refused"));
     }
-    let offered = fields.get("authorization").and_then(|value| value.split_once(' '));
-    let offered =
-        offered.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim_start());
+    let offered = fields
+        .get("authorization")
+        .and_then(|value| value.split_once(' '));
+    let offered = offered
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map(|(_, token)| token.trim_start());
     match config.pod.serve_bearer.as_ref()?.read() {
         Ok(bearer) if offered.is_some_and(|offered| bearer.matches(offered)) => return None,
         Ok(_) => {}
@@ -68,24 +94,45 @@ fn refusal(config: &Config, fields: &Fields) -> Option<Response> {
 
 fn post(view: &Arc<View>, request: &Request, session: &str) -> Response {
     let Ok(message) = serde_json::from_slice::<Value>(&request.body) else {
-        return respond(&Value::Null, Err(RpcError::new(RpcError::PARSE, "the body is not JSON")));
+        return respond(
+            &Value::Null,
+            Err(RpcError::new(RpcError::PARSE, "the body is not JSON")),
+        );
     };
     let (id, params) = (&message["id"], &message["params"]);
     let is_response = message.get("result").or(message.get("error")).is_some();
     let method = match message["method"].as_str() {
-        Some(method) if (id.is_string() || id.is_number()) && (params.is_object() || params.is_null()) => method,
+        Some(method)
+            if (id.is_string() || id.is_number()) && (params.is_object() || params.is_null()) =>
+        {
+            method
+        }
         // Answering 202 to a drain that lacks its id would look like success.
-        Some(method) if id.is_null() && method.starts_with("notifications/") => return Response::empty(202),
+        Some(method) if id.is_null() && method.starts_with("notifications/") => {
+            return Response::empty(202);
+        }
         None if is_response => return Response::empty(202),
         _ => {
             return respond(
                 id,
-                Err(RpcError::new(RpcError::INVALID_REQUEST, "expected one JSON-RPC request, with an id and a method")),
+                Err(RpcError::new(
+                    RpcError::INVALID_REQUEST,
+                    "expected one JSON-RPC request, with an id and a method",
+                )),
             );
         }
     };
     match is_stateless(method, params, &request.head.fields) {
-        Ok(stateless) => methods::dispatch(view, &Call { id, method, params, session, stateless }),
+        Ok(stateless) => methods::dispatch(
+            view,
+            &Call {
+                id,
+                method,
+                params,
+                session,
+                stateless,
+            },
+        ),
         Err(error) => respond(id, Err(error)),
     }
 }
@@ -94,17 +141,29 @@ fn post(view: &Arc<View>, request: &Request, session: &str) -> Response {
 fn is_stateless(method: &str, params: &Value, fields: &Fields) -> Result<bool, RpcError> {
     let in_header = fields.get(VERSION_HEADER);
     let in_body = params["_meta"][META_VERSION].as_str();
-    let contradicts = |(name, value): &(String, String)| fields.get(name).is_some_and(|sent| sent != value);
-    if in_header.zip(in_body).is_some_and(|(header, body)| header != body)
-        || mirror::routing_headers(method, params).iter().any(contradicts)
+    let contradicts =
+        |(name, value): &(String, String)| fields.get(name).is_some_and(|sent| sent != value);
+    if in_header
+        .zip(in_body)
+        .is_some_and(|(header, body)| header != body)
+        || mirror::routing_headers(method, params)
+            .iter()
+            .any(contradicts)
     {
-        return Err(RpcError::new(RpcError::HEADER_MISMATCH, "an MCP header contradicts the body"));
+        return Err(RpcError::new(
+            RpcError::HEADER_MISMATCH,
+            "an MCP header contradicts the body",
+        ));
     }
     match in_body.or(in_header) {
         Some(STATELESS_VERSION) => Ok(true),
         Some(requested) if !SESSION_VERSIONS.contains(&requested) && method != "initialize" => {
             let data = json!({"requested": requested, "supported": methods::versions()});
-            Err(RpcError::new(RpcError::UNSUPPORTED_VERSION, "unsupported protocol version").with(data))
+            Err(RpcError::new(
+                RpcError::UNSUPPORTED_VERSION,
+                "unsupported protocol version",
+            )
+            .with(data))
         }
         _ => Ok(method == "server/discover"),
     }

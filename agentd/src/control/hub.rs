@@ -6,7 +6,9 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 
 use serde_json::{Value, json};
 
-use crate::mcp::protocol::{self, ACKNOWLEDGED, META_SUBSCRIPTION, RESOURCE_UPDATED, TOOLS_CHANGED};
+use crate::mcp::protocol::{
+    self, ACKNOWLEDGED, META_SUBSCRIPTION, RESOURCE_UPDATED, TOOLS_CHANGED,
+};
 use crate::wait::lock;
 
 const MAX_STREAMS: usize = 64;
@@ -20,7 +22,11 @@ pub enum Audience {
     /// A GET stream, which gets what its session has subscribed to.
     Session(String),
     /// A `subscriptions/listen` request, with its filter.
-    Listen { id: Value, uris: Vec<&'static str>, tools: bool },
+    Listen {
+        id: Value,
+        uris: Vec<&'static str>,
+        tools: bool,
+    },
 }
 
 #[derive(Default)]
@@ -66,8 +72,13 @@ impl Hub {
     }
 
     pub fn set_subscribed(&self, session: &str, uri: &'static str, subscribed: bool) {
-        let State { streams, sessions, .. } = &mut *lock(&self.0);
-        let known = sessions.iter().position(|(id, _)| id == session).and_then(|index| sessions.remove(index));
+        let State {
+            streams, sessions, ..
+        } = &mut *lock(&self.0);
+        let known = sessions
+            .iter()
+            .position(|(id, _)| id == session)
+            .and_then(|index| sessions.remove(index));
         let mut uris = known.map(|(_, uris)| uris).unwrap_or_default();
         if subscribed {
             uris.insert(uri)
@@ -75,7 +86,9 @@ impl Hub {
             uris.remove(uri)
         };
         if sessions.len() >= MAX_SESSIONS {
-            let unused = sessions.iter().position(|(id, _)| !streams.values().any(|stream| stream.is_of(id)));
+            let unused = sessions
+                .iter()
+                .position(|(id, _)| !streams.values().any(|stream| stream.is_of(id)));
             sessions.remove(unused.unwrap_or_default());
         }
         sessions.push_back((session.into(), uris));
@@ -88,21 +101,29 @@ impl Hub {
     }
 
     pub fn resources_updated(&self) {
-        let State { streams, sessions, .. } = &mut *lock(&self.0);
+        let State {
+            streams, sessions, ..
+        } = &mut *lock(&self.0);
         streams.retain(|_, stream| {
             let uris: Vec<_> = match &stream.audience {
                 Audience::Listen { uris, .. } => uris.iter().collect(),
-                Audience::Session(session) => {
-                    sessions.iter().filter(|(id, _)| id == session).flat_map(|(_, uris)| uris).collect()
-                }
+                Audience::Session(session) => sessions
+                    .iter()
+                    .filter(|(id, _)| id == session)
+                    .flat_map(|(_, uris)| uris)
+                    .collect(),
             };
-            uris.into_iter().all(|uri| stream.notify(RESOURCE_UPDATED, json!({"uri": uri})))
+            uris.into_iter()
+                .all(|uri| stream.notify(RESOURCE_UPDATED, json!({"uri": uri})))
         });
     }
 
     pub fn tools_changed(&self) {
-        let is_deaf = |stream: &Stream| matches!(stream.audience, Audience::Listen { tools: false, .. });
-        lock(&self.0).streams.retain(|_, stream| is_deaf(stream) || stream.notify(TOOLS_CHANGED, json!({})));
+        let is_deaf =
+            |stream: &Stream| matches!(stream.audience, Audience::Listen { tools: false, .. });
+        lock(&self.0)
+            .streams
+            .retain(|_, stream| is_deaf(stream) || stream.notify(TOOLS_CHANGED, json!({})));
     }
 
     /// Ends every stream. A listen request gets the result that marks an orderly end.
@@ -110,7 +131,9 @@ impl Hub {
         for stream in std::mem::take(&mut lock(&self.0).streams).into_values() {
             if let Audience::Listen { id, .. } = &stream.audience {
                 let result = json!({"resultType": "complete", "_meta": {META_SUBSCRIPTION: id}});
-                let _ = stream.messages.try_send(protocol::response(id, Ok(result)).to_string());
+                let _ = stream
+                    .messages
+                    .try_send(protocol::response(id, Ok(result)).to_string());
             }
         }
     }
@@ -122,7 +145,9 @@ impl Stream {
         if let Audience::Listen { id, .. } = &self.audience {
             params["_meta"] = json!({META_SUBSCRIPTION: id});
         }
-        self.messages.try_send(protocol::notification(method, params).to_string()).is_ok()
+        self.messages
+            .try_send(protocol::notification(method, params).to_string())
+            .is_ok()
     }
 
     fn is_of(&self, session: &str) -> bool {
@@ -139,7 +164,8 @@ mod tests {
     #[test]
     fn a_session_hears_only_what_it_is_subscribed_to() {
         let hub = Hub::default();
-        let [a, b] = ["a", "b"].map(|session| hub.open(Audience::Session(session.into())).unwrap().1);
+        let [a, b] =
+            ["a", "b"].map(|session| hub.open(Audience::Session(session.into())).unwrap().1);
         hub.set_subscribed("a", URI, true);
         hub.resources_updated();
         hub.set_subscribed("a", URI, false);
@@ -150,7 +176,13 @@ mod tests {
     #[test]
     fn a_subscriber_that_stops_reading_is_dropped_instead_of_waited_for() {
         let hub = Hub::default();
-        let (_, messages) = hub.open(Audience::Listen { id: json!(1), uris: vec![URI], tools: false }).unwrap();
+        let (_, messages) = hub
+            .open(Audience::Listen {
+                id: json!(1),
+                uris: vec![URI],
+                tools: false,
+            })
+            .unwrap();
         (0..2 * MAX_BACKLOG).for_each(|_| hub.resources_updated());
         assert_eq!(messages.iter().count(), MAX_BACKLOG);
     }
@@ -160,8 +192,12 @@ mod tests {
         let hub = Hub::default();
         let (_, messages) = hub.open(Audience::Session("live".into())).unwrap();
         hub.set_subscribed("live", URI, true);
-        (0..2 * MAX_SESSIONS).for_each(|session| hub.set_subscribed(&session.to_string(), URI, true));
+        (0..2 * MAX_SESSIONS)
+            .for_each(|session| hub.set_subscribed(&session.to_string(), URI, true));
         hub.resources_updated();
-        assert_eq!((messages.try_iter().count(), lock(&hub.0).sessions.len()), (1, MAX_SESSIONS));
+        assert_eq!(
+            (messages.try_iter().count(), lock(&hub.0).sessions.len()),
+            (1, MAX_SESSIONS)
+        );
     }
 }

@@ -10,7 +10,9 @@ use super::endpoint::respond;
 use super::hub::Audience;
 use crate::clock::{self, FOREVER};
 use crate::http::server::Response;
-use crate::mcp::protocol::{self, META_SERVER_INFO, RpcError, SESSION_HEADER, SESSION_VERSIONS, STATELESS_VERSION};
+use crate::mcp::protocol::{
+    self, META_SERVER_INFO, RpcError, SESSION_HEADER, SESSION_VERSIONS, STATELESS_VERSION,
+};
 use crate::wait::{self, Deadline};
 use crate::{config, manifest};
 
@@ -51,26 +53,49 @@ static RESOURCES: [Resource; 3] = [
 ];
 
 pub(super) fn versions() -> Vec<&'static str> {
-    [STATELESS_VERSION].into_iter().chain(SESSION_VERSIONS).collect()
+    [STATELESS_VERSION]
+        .into_iter()
+        .chain(SESSION_VERSIONS)
+        .collect()
 }
 
 pub(super) fn dispatch(view: &Arc<View>, call: &Call<'_>) -> Response {
     let outcome = match call.method {
-        "initialize" => return respond(call.id, Ok(initialize(call.params))).with(SESSION_HEADER, &clock::ulid()),
+        "initialize" => {
+            return respond(call.id, Ok(initialize(call.params)))
+                .with(SESSION_HEADER, &clock::ulid());
+        }
         "subscriptions/listen" => return listen(view, call),
         "ping" => Ok(json!({})),
-        "server/discover" => Ok(json!({"supportedVersions": versions(), "capabilities": capabilities()})),
+        "server/discover" => {
+            Ok(json!({"supportedVersions": versions(), "capabilities": capabilities()}))
+        }
         "tools/list" => Ok(json!({"tools": commands::tools()})),
-        "resources/list" => Ok(json!({"resources": RESOURCES.iter().map(Resource::listing).collect::<Value>()})),
+        "resources/list" => {
+            Ok(json!({"resources": RESOURCES.iter().map(Resource::listing).collect::<Value>()}))
+        }
         "resources/templates/list" => Ok(json!({"resourceTemplates": []})),
         "resources/read" => named_resource(call).map(|resource| resource.contents(view)),
         "resources/subscribe" | "resources/unsubscribe" => named_resource(call).map(|resource| {
-            view.hub.set_subscribed(call.session, resource.uri, call.method == "resources/subscribe");
+            view.hub.set_subscribed(
+                call.session,
+                resource.uri,
+                call.method == "resources/subscribe",
+            );
             json!({})
         }),
         method => Command::parse(method, call.params).and_then(|command| submit(view, command)),
     };
-    respond(call.id, outcome.map(|result| if call.stateless { stamp(result, call.method) } else { result }))
+    respond(
+        call.id,
+        outcome.map(|result| {
+            if call.stateless {
+                stamp(result, call.method)
+            } else {
+                result
+            }
+        }),
+    )
 }
 
 /// The GET stream of the session era.
@@ -84,10 +109,23 @@ fn listen(view: &Arc<View>, call: &Call<'_>) -> Response {
         return respond(call.id, Err(commands::invalid("notifications")));
     }
     let is_wanted = |uri: &&str| {
-        filter["resourceSubscriptions"].as_array().is_some_and(|uris| uris.iter().any(|wanted| wanted == uri))
+        filter["resourceSubscriptions"]
+            .as_array()
+            .is_some_and(|uris| uris.iter().any(|wanted| wanted == uri))
     };
-    let uris = RESOURCES.iter().map(|resource| resource.uri).filter(is_wanted).collect();
-    stream(view, Audience::Listen { id: call.id.clone(), uris, tools: filter["toolsListChanged"] == true })
+    let uris = RESOURCES
+        .iter()
+        .map(|resource| resource.uri)
+        .filter(is_wanted)
+        .collect();
+    stream(
+        view,
+        Audience::Listen {
+            id: call.id.clone(),
+            uris,
+            tools: filter["toolsListChanged"] == true,
+        },
+    )
 }
 
 fn stream(view: &Arc<View>, audience: Audience) -> Response {
@@ -103,11 +141,17 @@ fn submit(view: &View, command: Command) -> Result<Value, RpcError> {
     let (answer, awaited) = wait::oneshot();
     (view.submit)(command, answer);
     let answered = awaited.wait(&Deadline::after(FOREVER)).ok().flatten();
-    answered.unwrap_or_else(|| Err(RpcError::unavailable("the daemon is draining, or the request was cancelled")))
+    answered.unwrap_or_else(|| {
+        Err(RpcError::unavailable(
+            "the daemon is draining, or the request was cancelled",
+        ))
+    })
 }
 
 fn initialize(params: &Value) -> Value {
-    let version = SESSION_VERSIONS.into_iter().find(|&version| params["protocolVersion"] == version);
+    let version = SESSION_VERSIONS
+        .into_iter()
+        .find(|&version| params["protocolVersion"] == version);
     json!({"protocolVersion": version.unwrap_or(SESSION_VERSIONS[0]), "capabilities": capabilities(), "serverInfo": protocol::implementation()})
 }
 
@@ -127,9 +171,18 @@ fn stamp(mut result: Value, method: &str) -> Value {
 }
 
 fn named_resource(call: &Call<'_>) -> Result<&'static Resource, RpcError> {
-    let uri = call.params["uri"].as_str().ok_or_else(|| commands::invalid("uri"))?;
-    let code = if call.stateless { RpcError::INVALID_PARAMS } else { RpcError::RESOURCE_NOT_FOUND };
-    RESOURCES.iter().find(|resource| resource.uri == uri).ok_or_else(|| RpcError::new(code, "resource not found"))
+    let uri = call.params["uri"]
+        .as_str()
+        .ok_or_else(|| commands::invalid("uri"))?;
+    let code = if call.stateless {
+        RpcError::INVALID_PARAMS
+    } else {
+        RpcError::RESOURCE_NOT_FOUND
+    };
+    RESOURCES
+        .iter()
+        .find(|resource| resource.uri == uri)
+        .ok_or_else(|| RpcError::new(code, "resource not found"))
 }
 
 fn effective_config(view: &View) -> Value {

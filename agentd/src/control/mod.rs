@@ -62,12 +62,20 @@ impl Surfaces {
         }
         let mut control = None;
         if let Some(url) = &config.serve_mcp {
-            let (view, tls) = (Arc::clone(&view), config.serve_identity().map(Acceptor::new).transpose()?);
-            let listener =
-                Listener::start((url.host.as_str(), url.port), tls, move |request| endpoint::handle(&view, request));
+            let (view, tls) = (
+                Arc::clone(&view),
+                config.serve_identity().map(Acceptor::new).transpose()?,
+            );
+            let listener = Listener::start((url.host.as_str(), url.port), tls, move |request| {
+                endpoint::handle(&view, request)
+            });
             control = Some(announce("mcp", &url.authority(), listener)?);
         }
-        Ok(Self { view, control, tools_fingerprint: 0 })
+        Ok(Self {
+            view,
+            control,
+            tools_fingerprint: 0,
+        })
     }
 
     pub fn set_ready(&self, ready: bool) {
@@ -82,7 +90,11 @@ impl Surfaces {
 
     /// Tells subscribers if the agent's tools have changed (RFC 0017 §5.3).
     pub fn set_tools(&mut self, fingerprint: impl FnOnce() -> u64) {
-        let fingerprint = if self.control.is_some() { fingerprint() } else { return };
+        let fingerprint = if self.control.is_some() {
+            fingerprint()
+        } else {
+            return;
+        };
         if std::mem::replace(&mut self.tools_fingerprint, fingerprint) != fingerprint {
             self.view.hub.tools_changed();
         }
@@ -102,7 +114,13 @@ impl View {
 }
 
 fn announce(surface: &str, wanted: &str, listener: io::Result<Listener>) -> io::Result<Listener> {
-    let listener = listener.map_err(|error| io::Error::new(error.kind(), format!("{wanted}: {error}")))?;
-    event!(Info, "control.listen", surface = surface, address = listener.address.to_string());
+    let listener =
+        listener.map_err(|error| io::Error::new(error.kind(), format!("{wanted}: {error}")))?;
+    event!(
+        Info,
+        "control.listen",
+        surface = surface,
+        address = listener.address.to_string()
+    );
     Ok(listener)
 }

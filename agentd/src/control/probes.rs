@@ -11,7 +11,11 @@ pub(super) fn handle(view: &View, request: &Request) -> Response {
         return Response::empty(405).with("allow", "GET, HEAD");
     }
     match request.path() {
-        "/metrics" => Response::new(200, "text/plain; version=0.0.4; charset=utf-8", metrics::render()),
+        "/metrics" => Response::new(
+            200,
+            "text/plain; version=0.0.4; charset=utf-8",
+            metrics::render(),
+        ),
         "/healthz" => Response::text(200, "ok"),
         "/readyz" if view.ready.load(Ordering::Relaxed) => Response::text(200, "ready"),
         "/readyz" => Response::text(503, "not ready"),

@@ -49,19 +49,24 @@ pub enum Framing {
 
 /// Whether `text` can be a method or a field's name.
 pub fn is_token(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
+    !text.is_empty()
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
 }
 
 /// Whether `text` can be a field's value without ending the field.
 pub fn is_field_value(text: &str) -> bool {
-    text.bytes().all(|byte| byte == b'\t' || !byte.is_ascii_control())
+    text.bytes()
+        .all(|byte| byte == b'\t' || !byte.is_ascii_control())
 }
 
 impl RequestHead {
     pub fn read(reader: &mut impl BufRead) -> Result<Self, HttpError> {
         let mut allowance = MAX_HEAD_BYTES;
         let line = read_line(reader, &mut allowance)?;
-        let [method, target, "HTTP/1.1" | "HTTP/1.0"] = line.split(' ').collect::<Vec<_>>()[..] else {
+        let [method, target, "HTTP/1.1" | "HTTP/1.0"] = line.split(' ').collect::<Vec<_>>()[..]
+        else {
             return Err(HttpError::Malformed("request line"));
         };
         if !is_token(method) || target.is_empty() {
@@ -69,7 +74,12 @@ impl RequestHead {
         }
         let fields = Fields::read(reader, &mut allowance)?;
         let framing = fields.framing()?.unwrap_or(Framing::Length(0));
-        Ok(Self { method: method.into(), target: target.into(), fields, framing })
+        Ok(Self {
+            method: method.into(),
+            target: target.into(),
+            fields,
+            framing,
+        })
     }
 }
 
@@ -80,7 +90,9 @@ impl ResponseHead {
         loop {
             let line = read_line(reader, &mut allowance)?;
             let status = match line.splitn(3, ' ').collect::<Vec<_>>()[..] {
-                ["HTTP/1.1" | "HTTP/1.0", code, ..] => number(code, 10).filter(|code| (100..600).contains(code)),
+                ["HTTP/1.1" | "HTTP/1.0", code, ..] => {
+                    number(code, 10).filter(|code| (100..600).contains(code))
+                }
                 _ => None,
             };
             let status = status.ok_or(HttpError::Malformed("status line"))? as u16;
@@ -90,7 +102,11 @@ impl ResponseHead {
                 204 | 304 => Framing::Length(0),
                 _ => fields.framing()?.unwrap_or(Framing::UntilClose),
             };
-            return Ok(Self { status, fields, framing });
+            return Ok(Self {
+                status,
+                fields,
+                framing,
+            });
         }
     }
 
@@ -106,7 +122,10 @@ impl Fields {
     }
 
     fn all(&self, name: &str) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(move |(known, _)| known == name).map(|(_, value)| value.as_str())
+        self.0
+            .iter()
+            .filter(move |(known, _)| known == name)
+            .map(|(_, value)| value.as_str())
     }
 
     fn read(reader: &mut impl BufRead, allowance: &mut usize) -> Result<Self, HttpError> {
@@ -116,9 +135,14 @@ impl Fields {
             if line.is_empty() {
                 return Ok(Self(fields));
             }
-            let field = line.split_once(':').filter(|(name, value)| is_token(name) && is_field_value(value));
+            let field = line
+                .split_once(':')
+                .filter(|(name, value)| is_token(name) && is_field_value(value));
             let (name, value) = field.ok_or(HttpError::Malformed("header field"))?;
-            fields.push((name.to_ascii_lowercase(), value.trim_matches([' ', '\t']).into()));
+            fields.push((
+                name.to_ascii_lowercase(),
+                value.trim_matches([' ', '\t']).into(),
+            ));
         }
     }
 
@@ -129,9 +153,11 @@ impl Fields {
         match (&codings[..], &lengths[..]) {
             ([], []) => Ok(None),
             ([coding], []) if coding.eq_ignore_ascii_case("chunked") => Ok(Some(Framing::Chunked)),
-            ([], [length, repeats @ ..]) if repeats.iter().all(|repeat| repeat == length) => number(length, 10)
-                .map(|length| Some(Framing::Length(length)))
-                .ok_or(HttpError::Malformed("content length")),
+            ([], [length, repeats @ ..]) if repeats.iter().all(|repeat| repeat == length) => {
+                number(length, 10)
+                    .map(|length| Some(Framing::Length(length)))
+                    .ok_or(HttpError::Malformed("content length"))
+            }
             _ => Err(HttpError::Malformed("body framing")),
         }
     }
@@ -164,7 +190,8 @@ impl<R: BufRead> Body<R> {
     /// Reads all of it, unless it is longer than `limit`.
     pub fn bytes(self, limit: usize) -> Result<Vec<u8>, HttpError> {
         let mut bytes = Vec::new();
-        let is_declared_too_long = matches!(self.state, State::Remaining(length) if length > limit as u64);
+        let is_declared_too_long =
+            matches!(self.state, State::Remaining(length) if length > limit as u64);
         if is_declared_too_long || self.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
             return Err(HttpError::BodyTooLarge { limit });
         }
@@ -174,7 +201,9 @@ impl<R: BufRead> Body<R> {
     fn read_chunk_size(&mut self) -> Result<State, HttpError> {
         let malformed = HttpError::Malformed("chunk");
         let mut allowance = MAX_CHUNK_LINE_BYTES;
-        if matches!(self.state, State::InChunk(_)) && !read_line(&mut self.reader, &mut allowance)?.is_empty() {
+        if matches!(self.state, State::InChunk(_))
+            && !read_line(&mut self.reader, &mut allowance)?.is_empty()
+        {
             return Err(malformed);
         }
         let line = read_line(&mut self.reader, &mut allowance)?;
@@ -200,7 +229,11 @@ impl<R: BufRead> Read for Body<R> {
         }
         let count = (&mut self.reader).take(*left).read(buffer)?;
         *left -= count as u64;
-        if count == 0 { Err(cut_short()) } else { Ok(count) }
+        if count == 0 {
+            Err(cut_short())
+        } else {
+            Ok(count)
+        }
     }
 }
 
@@ -214,11 +247,16 @@ fn read_line(reader: &mut impl BufRead, allowance: &mut usize) -> Result<String,
 
 /// Digits only: `from_str_radix` alone would take a sign.
 fn number(digits: &str, radix: u32) -> Option<u64> {
-    u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))
+    u64::from_str_radix(digits, radix)
+        .ok()
+        .filter(|_| !digits.starts_with('+'))
 }
 
 fn cut_short() -> io::Error {
-    io::Error::new(io::ErrorKind::UnexpectedEof, "the connection closed before the message ended")
+    io::Error::new(
+        io::ErrorKind::UnexpectedEof,
+        "the connection closed before the message ended",
+    )
 }
 
 impl From<io::Error> for HttpError {
@@ -266,19 +304,31 @@ mod tests {
             "transfer-encoding: gzip, chunked",
         ] {
             let wire = format!("POST / HTTP/1.1\r\n{fields}\r\n\r\n");
-            assert!(matches!(RequestHead::read(&mut wire.as_bytes()), Err(HttpError::Malformed(_))), "{fields}");
+            assert!(
+                matches!(
+                    RequestHead::read(&mut wire.as_bytes()),
+                    Err(HttpError::Malformed(_))
+                ),
+                "{fields}"
+            );
         }
     }
 
     #[test]
     fn a_huge_declared_length_is_refused_before_any_of_it_arrives() {
         let wire = b"HTTP/1.1 200 OK\r\ncontent-length: 99999999999\r\n\r\n";
-        assert!(matches!(response(wire), Err(HttpError::BodyTooLarge { .. })));
+        assert!(matches!(
+            response(wire),
+            Err(HttpError::BodyTooLarge { .. })
+        ));
     }
 
     #[test]
     fn endless_interim_responses_hit_the_head_limit() {
         let wire = "HTTP/1.1 100 Continue\r\n\r\n".repeat(2000);
-        assert!(matches!(response(wire.as_bytes()), Err(HttpError::HeadTooLarge)));
+        assert!(matches!(
+            response(wire.as_bytes()),
+            Err(HttpError::HeadTooLarge)
+        ));
     }
 }

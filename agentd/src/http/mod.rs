@@ -7,7 +7,9 @@ mod socket;
 mod sse;
 mod url;
 
-pub use codec::{Body, Fields, Framing, HttpError, RequestHead, ResponseHead, is_field_value, is_token};
+pub use codec::{
+    Body, Fields, Framing, HttpError, RequestHead, ResponseHead, is_field_value, is_token,
+};
 pub(crate) use socket::{Socket, Stream};
 pub use sse::EventStream;
 pub use url::{Url, UrlError};

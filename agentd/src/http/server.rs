@@ -32,7 +32,10 @@ pub struct Response {
 
 enum Content {
     Whole(String),
-    Events { data: Receiver<String>, on_end: Box<dyn FnOnce() + Send> },
+    Events {
+        data: Receiver<String>,
+        on_end: Box<dyn FnOnce() + Send>,
+    },
 }
 
 pub struct Listener {
@@ -62,11 +65,19 @@ impl Request {
 
 impl Response {
     pub fn empty(status: u16) -> Self {
-        Self { status, fields: Vec::new(), content: Content::Whole(String::new()) }
+        Self {
+            status,
+            fields: Vec::new(),
+            content: Content::Whole(String::new()),
+        }
     }
 
     pub fn new(status: u16, content_type: &str, body: String) -> Self {
-        Self { content: Content::Whole(body), ..Self::empty(status) }.with("content-type", content_type)
+        Self {
+            content: Content::Whole(body),
+            ..Self::empty(status)
+        }
+        .with("content-type", content_type)
     }
 
     pub fn text(status: u16, line: &str) -> Self {
@@ -76,8 +87,16 @@ impl Response {
     /// Streams each one-line message as an event, until the sender is dropped.
     /// `on_end` is called when the client has gone, and should drop the sender.
     pub fn events(data: Receiver<String>, on_end: impl FnOnce() + Send + 'static) -> Self {
-        let stream = Self { content: Content::Events { data, on_end: Box::new(on_end) }, ..Self::empty(200) };
-        stream.with("content-type", "text/event-stream").with("cache-control", "no-cache")
+        let stream = Self {
+            content: Content::Events {
+                data,
+                on_end: Box::new(on_end),
+            },
+            ..Self::empty(200)
+        };
+        stream
+            .with("content-type", "text/event-stream")
+            .with("cache-control", "no-cache")
     }
 
     pub fn with(mut self, name: &'static str, value: &str) -> Self {
@@ -86,14 +105,26 @@ impl Response {
     }
 
     fn write(self, stream: &mut dyn Stream, head_only: bool) -> io::Result<()> {
-        let mut head = format!("HTTP/1.1 {} {}\r\nconnection: close\r\n", self.status, reason(self.status));
-        head.extend(self.fields.iter().map(|(name, value)| format!("{name}: {value}\r\n")));
+        let mut head = format!(
+            "HTTP/1.1 {} {}\r\nconnection: close\r\n",
+            self.status,
+            reason(self.status)
+        );
+        head.extend(
+            self.fields
+                .iter()
+                .map(|(name, value)| format!("{name}: {value}\r\n")),
+        );
         let (data, on_end) = match self.content {
             Content::Events { data, on_end } => (data, on_end),
             Content::Whole(body) => {
                 return send(
                     stream,
-                    &format!("{head}content-length: {}\r\n\r\n{}", body.len(), if head_only { "" } else { &body }),
+                    &format!(
+                        "{head}content-length: {}\r\n\r\n{}",
+                        body.len(),
+                        if head_only { "" } else { &body }
+                    ),
                 );
             }
         };
@@ -126,7 +157,10 @@ impl Listener {
             connections: Mutex::default(),
             answered: Condvar::new(),
         });
-        let listener = Self { address: socket.local_addr()?, service: Arc::clone(&service) };
+        let listener = Self {
+            address: socket.local_addr()?,
+            service: Arc::clone(&service),
+        };
         wait::spawn("http-accept", move || {
             for (id, tcp) in (0..).zip(socket.incoming()) {
                 if let Err(error) = tcp.and_then(|tcp| service.admit(id, tcp)) {
@@ -142,9 +176,16 @@ impl Listener {
     /// Gives responses that are under way, such as the one to a drain, a moment to go out.
     pub fn flush(&self) {
         let connections = lock(&self.service.connections);
-        let any_busy =
-            |connections: &mut BTreeMap<_, Connection>| connections.values().any(|connection| connection.being_served);
-        drop(self.service.answered.wait_timeout_while(connections, LINGER, any_busy));
+        let any_busy = |connections: &mut BTreeMap<_, Connection>| {
+            connections
+                .values()
+                .any(|connection| connection.being_served)
+        };
+        drop(
+            self.service
+                .answered
+                .wait_timeout_while(connections, LINGER, any_busy),
+        );
     }
 }
 
@@ -155,7 +196,10 @@ impl Service {
         let socket = Socket::new(tcp, cancel.deadline(CLIENT_TIMEOUT))?;
         let mut connections = lock(&self.connections);
         if connections.len() >= MAX_CONNECTIONS {
-            let Some((_, idlest)) = connections.extract_if(.., |_, connection| !connection.being_served).next() else {
+            let Some((_, idlest)) = connections
+                .extract_if(.., |_, connection| !connection.being_served)
+                .next()
+            else {
                 return Ok(());
             };
             idlest.cancel.cancel();
@@ -170,7 +214,13 @@ impl Service {
             lock(&service.connections).remove(&id);
             service.answered.notify_all();
         })?;
-        connections.insert(id, Connection { cancel, being_served: false });
+        connections.insert(
+            id,
+            Connection {
+                cancel,
+                being_served: false,
+            },
+        );
         Ok(())
     }
 
@@ -180,7 +230,9 @@ impl Service {
             None => Box::new(socket),
         });
         let request = read_request(&mut reader);
-        let head_only = request.as_ref().is_ok_and(|request| request.head.method == "HEAD");
+        let head_only = request
+            .as_ref()
+            .is_ok_and(|request| request.head.method == "HEAD");
         self.set_being_served(id, true);
         let response = match request {
             Ok(request) => (self.handler)(&request),
@@ -196,23 +248,39 @@ impl Service {
         // Closing with input unread would reset the connection, and could destroy the response.
         let socket = stream.socket();
         socket.renew(LINGER);
-        let _ = io::copy(&mut Read::take(socket, 16 * MAX_BODY_BYTES as u64), &mut io::sink());
+        let _ = io::copy(
+            &mut Read::take(socket, 16 * MAX_BODY_BYTES as u64),
+            &mut io::sink(),
+        );
         Ok(())
     }
 
     fn set_being_served(&self, id: u64, being_served: bool) {
-        lock(&self.connections).entry(id).and_modify(|connection| connection.being_served = being_served);
+        lock(&self.connections)
+            .entry(id)
+            .and_modify(|connection| connection.being_served = being_served);
         self.answered.notify_all();
     }
 }
 
 fn read_request(reader: &mut BufReader<Box<dyn Stream>>) -> Result<Request, HttpError> {
     let head = RequestHead::read(reader)?;
-    let is_refused = matches!(head.framing, super::Framing::Length(length) if length > MAX_BODY_BYTES as u64);
-    if !is_refused && head.fields.get("expect").is_some_and(|value| value.eq_ignore_ascii_case("100-continue")) {
-        reader.get_mut().write_all(b"HTTP/1.1 100 Continue\r\n\r\n")?;
+    let is_refused =
+        matches!(head.framing, super::Framing::Length(length) if length > MAX_BODY_BYTES as u64);
+    if !is_refused
+        && head
+            .fields
+            .get("expect")
+            .is_some_and(|value| value.eq_ignore_ascii_case("100-continue"))
+    {
+        reader
+            .get_mut()
+            .write_all(b"HTTP/1.1 100 Continue\r\n\r\n")?;
     }
-    Ok(Request { body: Body::new(reader, head.framing).bytes(MAX_BODY_BYTES)?, head })
+    Ok(Request {
+        body: Body::new(reader, head.framing).bytes(MAX_BODY_BYTES)?,
+        head,
+    })
 }
 
 fn send(stream: &mut dyn Stream, text: &str) -> io::Result<()> {

@@ -32,8 +32,14 @@ impl Socket {
         sys::keep_alive(&tcp)?;
         let tcp = Arc::new(tcp);
         let shared = Arc::clone(&tcp);
-        let registration = deadline.cancel.on_cancel(move || drop(shared.shutdown(Shutdown::Both)));
-        Ok(Self { tcp, deadline, _shutdown_on_cancel: registration })
+        let registration = deadline
+            .cancel
+            .on_cancel(move || drop(shared.shutdown(Shutdown::Both)));
+        Ok(Self {
+            tcp,
+            deadline,
+            _shutdown_on_cancel: registration,
+        })
     }
 
     pub fn connect(host: &str, port: u16, deadline: &Deadline) -> io::Result<Self> {
@@ -52,10 +58,17 @@ impl Socket {
 
     /// Runs one socket call with the time that is left. A signal interrupts such a call even
     /// under `SA_RESTART`, so it is repeated here.
-    fn bounded(&self, mut call: impl FnMut(&TcpStream, Option<Duration>) -> io::Result<usize>) -> io::Result<usize> {
+    fn bounded(
+        &self,
+        mut call: impl FnMut(&TcpStream, Option<Duration>) -> io::Result<usize>,
+    ) -> io::Result<usize> {
         loop {
             match call(&self.tcp, Some(self.deadline.remaining()?)) {
-                Err(error) if matches!(error.kind(), io::ErrorKind::Interrupted | io::ErrorKind::WouldBlock) => {}
+                Err(error)
+                    if matches!(
+                        error.kind(),
+                        io::ErrorKind::Interrupted | io::ErrorKind::WouldBlock
+                    ) => {}
                 // A cancellation shuts the socket down, which must not pass for the end of a body.
                 Ok(0) if self.deadline.cancel.is_cancelled() => {}
                 result => return result,

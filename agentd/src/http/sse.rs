@@ -16,7 +16,12 @@ pub struct EventStream<R> {
 impl<R: BufRead> EventStream<R> {
     /// `limit` bounds the bytes of one event.
     pub fn new(reader: R, limit: usize) -> Self {
-        Self { reader, limit, after_cr: false, at_start: true }
+        Self {
+            reader,
+            limit,
+            after_cr: false,
+            at_start: true,
+        }
     }
 
     /// Returns as soon as an event is complete, without reading ahead.
@@ -44,7 +49,9 @@ impl<R: BufRead> EventStream<R> {
         let mut line = Vec::new();
         loop {
             let buffer = self.reader.fill_buf()?;
-            let Some(&first) = buffer.first() else { return Ok(None) };
+            let Some(&first) = buffer.first() else {
+                return Ok(None);
+            };
             if std::mem::take(&mut self.after_cr) && first == b'\n' {
                 self.reader.consume(1);
                 continue;

@@ -39,16 +39,29 @@ impl Url {
             return Err(UrlError::Character);
         }
         let rest = rest.split_once('#').map_or(rest, |(rest, _fragment)| rest);
-        let (rest, query) = rest.split_once('?').map_or((rest, None), |(rest, query)| (rest, Some(Secret::new(query))));
-        let (authority, path) = rest.find('/').map_or((rest, "/"), |slash| rest.split_at(slash));
+        let (rest, query) = rest.split_once('?').map_or((rest, None), |(rest, query)| {
+            (rest, Some(Secret::new(query)))
+        });
+        let (authority, path) = rest
+            .find('/')
+            .map_or((rest, "/"), |slash| rest.split_at(slash));
         if authority.contains('@') {
             return Err(UrlError::Credentials);
         }
-        let (host, port) = match authority.rsplit_once(':').filter(|_| !authority.ends_with(']')) {
+        let (host, port) = match authority
+            .rsplit_once(':')
+            .filter(|_| !authority.ends_with(']'))
+        {
             Some((host, port)) => (host, port.parse().map_err(|_| UrlError::Port)?),
             None => (authority, default_port(secure)),
         };
-        Ok(Self { secure, host: parse_host(host).ok_or(UrlError::Host)?, port, path: path.into(), query })
+        Ok(Self {
+            secure,
+            host: parse_host(host).ok_or(UrlError::Host)?,
+            port,
+            path: path.into(),
+            query,
+        })
     }
 
     pub fn scheme(&self) -> &'static str {
@@ -56,13 +69,25 @@ impl Url {
     }
 
     pub fn is_loopback(&self) -> bool {
-        self.host == "localhost" || self.host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+        self.host == "localhost"
+            || self
+                .host
+                .parse()
+                .is_ok_and(|address: IpAddr| address.is_loopback())
     }
 
     /// The value of a `Host` header.
     pub fn authority(&self) -> String {
-        let host = if self.host.contains(':') { format!("[{}]", self.host) } else { self.host.clone() };
-        if self.port == default_port(self.secure) { host } else { format!("{host}:{}", self.port) }
+        let host = if self.host.contains(':') {
+            format!("[{}]", self.host)
+        } else {
+            self.host.clone()
+        };
+        if self.port == default_port(self.secure) {
+            host
+        } else {
+            format!("{host}:{}", self.port)
+        }
     }
 
     pub fn origin(&self) -> String {
@@ -76,9 +101,18 @@ fn default_port(secure: bool) -> u16 {
 
 fn parse_host(host: &str) -> Option<String> {
     if let Some(bracketed) = host.strip_prefix('[') {
-        return Some(bracketed.strip_suffix(']')?.parse::<Ipv6Addr>().ok()?.to_string());
+        return Some(
+            bracketed
+                .strip_suffix(']')?
+                .parse::<Ipv6Addr>()
+                .ok()?
+                .to_string(),
+        );
     }
-    let is_name = !host.is_empty() && host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
+    let is_name = !host.is_empty()
+        && host
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
     is_name.then(|| host.to_ascii_lowercase())
 }
 
@@ -116,7 +150,10 @@ mod tests {
     fn a_url_displays_in_normal_form_with_its_query_masked() {
         for (text, shown) in [
             ("HTTPS://Example.com:443/", "https://example.com"),
-            ("http://[::1]:8080/v1?key=abc#top", "http://[::1]:8080/v1?***"),
+            (
+                "http://[::1]:8080/v1?key=abc#top",
+                "http://[::1]:8080/v1?***",
+            ),
             ("http://[::1]?a", "http://[::1]?***"),
         ] {
             assert_eq!(Url::parse(text).unwrap().to_string(), shown);

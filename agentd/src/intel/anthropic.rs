@@ -41,9 +41,16 @@ fn decode(document: Value) -> Option<Reply> {
             arguments: block["input"].clone(),
         })
     };
-    let counts = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
+    let counts = [
+        "input_tokens",
+        "cache_creation_input_tokens",
+        "cache_read_input_tokens",
+        "output_tokens",
+    ];
     Some(Reply {
-        text: of_type("text").filter_map(|block| block["text"].as_str()).collect(),
+        text: of_type("text")
+            .filter_map(|block| block["text"].as_str())
+            .collect(),
         calls: of_type("tool_use").map(call).collect::<Option<_>>()?,
         tokens: sum_of(&document["usage"], &counts),
         message: json!({"role": "assistant", "content": blocks}),
@@ -57,13 +64,27 @@ mod tests {
     #[test]
     fn all_results_of_a_step_go_back_in_one_user_message() {
         let call = |id| json!({"type": "tool_use", "id": id, "name": "echo", "input": {}});
-        let content = json!([{"type": "thinking", "thinking": "hm", "signature": "s"}, call("a"), call("b")]);
-        let reply = decode(json!({"content": content, "usage": {"input_tokens": 3, "output_tokens": 4}})).unwrap();
+        let content =
+            json!([{"type": "thinking", "thinking": "hm", "signature": "s"}, call("a"), call("b")]);
+        let reply =
+            decode(json!({"content": content, "usage": {"input_tokens": 3, "output_tokens": 4}}))
+                .unwrap();
         assert_eq!((reply.text.as_str(), reply.tokens), ("", 7));
 
-        let results = [false, true].map(|is_error| ToolResult { text: "r".into(), is_error }).into();
-        let body =
-            encode(&Prompt { task: "go", history: &[Exchange { reply, results }], tools: &[] }, &Config::default());
+        let results = [false, true]
+            .map(|is_error| ToolResult {
+                text: "r".into(),
+                is_error,
+            })
+            .into();
+        let body = encode(
+            &Prompt {
+                task: "go",
+                history: &[Exchange { reply, results }],
+                tools: &[],
+            },
+            &Config::default(),
+        );
         assert_eq!(body["messages"][1]["content"], content);
         assert_eq!(
             body["messages"][2]["content"][1],

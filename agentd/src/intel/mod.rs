@@ -64,7 +64,11 @@ pub enum IntelError {
     NoEndpoint,
     Secret(SecretError),
     Transport(HttpError),
-    Status { status: u16, detail: Option<String>, retry: Retry },
+    Status {
+        status: u16,
+        detail: Option<String>,
+        retry: Retry,
+    },
     Malformed(&'static str),
 }
 
@@ -88,25 +92,37 @@ struct Api {
 }
 
 /// Makes one attempt. Secrets are read now, so a rotation takes effect at the next call.
-pub fn call(config: &Config, prompt: &Prompt<'_>, tls: &Connector, deadline: &Deadline) -> Result<Reply, IntelError> {
+pub fn call(
+    config: &Config,
+    prompt: &Prompt<'_>,
+    tls: &Connector,
+    deadline: &Deadline,
+) -> Result<Reply, IntelError> {
     let api = match config.pod.dialect {
         Some(Dialect::Anthropic) => &anthropic::API,
         Some(Dialect::OpenAi) | None => &openai::API,
     };
-    let url = complete(config.intelligence.as_ref().ok_or(IntelError::NoEndpoint)?, api.path);
+    let url = complete(
+        config.intelligence.as_ref().ok_or(IntelError::NoEndpoint)?,
+        api.path,
+    );
     let mut body = (api.encode)(prompt, config);
     if let Some(model) = &config.model {
         body["model"] = model.as_str().into();
     }
     let body = body.to_string();
-    let response = request(api, &url, config).map_err(IntelError::Secret)?.send(body.as_bytes(), tls, deadline)?;
+    let response = request(api, &url, config)
+        .map_err(IntelError::Secret)?
+        .send(body.as_bytes(), tls, deadline)?;
     if !response.head.is_success() {
         return Err(refusal(response));
     }
     let bytes = response.body.bytes(MAX_REPLY_BYTES)?;
-    let mut document = serde_json::from_slice(&bytes).map_err(|_| IntelError::Malformed("is not JSON"))?;
+    let mut document =
+        serde_json::from_slice(&bytes).map_err(|_| IntelError::Malformed("is not JSON"))?;
     response.redactor.json(&mut document);
-    let mut reply = (api.decode)(document).ok_or(IntelError::Malformed("is not in the configured dialect"))?;
+    let mut reply =
+        (api.decode)(document).ok_or(IntelError::Malformed("is not in the configured dialect"))?;
     if reply.calls.len() > MAX_CALLS_PER_REPLY {
         return Err(IntelError::Malformed("has too many tool calls"));
     }
@@ -138,35 +154,72 @@ fn complete(endpoint: &Url, rest: &str) -> Url {
         base if base.ends_with("/v1") => format!("{base}{rest}"),
         _ => endpoint.path.clone(),
     };
-    Url { path, ..endpoint.clone() }
+    Url {
+        path,
+        ..endpoint.clone()
+    }
 }
 
 fn request<'a>(api: &Api, url: &'a Url, config: &Config) -> Result<Request<'a>, SecretError> {
     let mut request = Request::new("POST", url);
     request.set("accept", "application/json");
-    api.fixed_headers.iter().for_each(|(name, value)| request.set(name, value));
+    api.fixed_headers
+        .iter()
+        .for_each(|(name, value)| request.set(name, value));
     let (name, prefix) = api.credential;
-    let is_declared = config.intelligence_headers.iter().any(|(declared, _)| declared.eq_ignore_ascii_case(name));
-    if let Some(token) = config.pod.intelligence_token.clone().filter(|_| !is_declared) {
+    let is_declared = config
+        .intelligence_headers
+        .iter()
+        .any(|(declared, _)| declared.eq_ignore_ascii_case(name));
+    if let Some(token) = config
+        .pod
+        .intelligence_token
+        .clone()
+        .filter(|_| !is_declared)
+    {
         request.set_template(name, &Template::prefixed(prefix, token))?;
     }
     request.set_declared(&config.intelligence_headers)?;
     Ok(request)
 }
 
-fn refusal(Response { head, body, redactor }: Response) -> IntelError {
+fn refusal(
+    Response {
+        head,
+        body,
+        redactor,
+    }: Response,
+) -> IntelError {
     let status = head.status;
     // A refusal of the credential tends to quote part of it, which no redactor can recognize.
     if matches!(status, 401 | 403) {
-        return IntelError::Status { status, detail: None, retry: Retry::Never };
+        return IntelError::Status {
+            status,
+            detail: None,
+            retry: Retry::Never,
+        };
     }
-    let document: Value =
-        body.bytes(MAX_ERROR_BYTES).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+    let document: Value = body
+        .bytes(MAX_ERROR_BYTES)
+        .ok()
+        .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+        .unwrap_or_default();
     let error = &document["error"];
-    let detail = error["message"].as_str().or(error.as_str()).map(|words| redactor.quote(words));
+    let detail = error["message"]
+        .as_str()
+        .or(error.as_str())
+        .map(|words| redactor.quote(words));
     let is_out_of_credit = error["code"] == "insufficient_quota";
-    let retry = if is_out_of_credit { Retry::Never } else { retry_advice(status, &head.fields) };
-    IntelError::Status { status, detail, retry }
+    let retry = if is_out_of_credit {
+        Retry::Never
+    } else {
+        retry_advice(status, &head.fields)
+    };
+    IntelError::Status {
+        status,
+        detail,
+        retry,
+    }
 }
 
 /// The rules that both providers' own clients follow. Anthropic's 529 is among the 5xx.
@@ -174,13 +227,19 @@ fn retry_advice(status: u16, fields: &Fields) -> Retry {
     if fields.get("x-should-retry") == Some("false") || !matches!(status, 408 | 409 | 429 | 500..) {
         return Retry::Never;
     }
-    let wait =
-        |name, per_second: f64| Duration::try_from_secs_f64(fields.get(name)?.parse::<f64>().ok()? / per_second).ok();
-    wait("retry-after-ms", 1000.0).or_else(|| wait("retry-after", 1.0)).map_or(Retry::WithBackoff, Retry::After)
+    let wait = |name, per_second: f64| {
+        Duration::try_from_secs_f64(fields.get(name)?.parse::<f64>().ok()? / per_second).ok()
+    };
+    wait("retry-after-ms", 1000.0)
+        .or_else(|| wait("retry-after", 1.0))
+        .map_or(Retry::WithBackoff, Retry::After)
 }
 
 fn sum_of(usage: &Value, counts: &[&str]) -> u64 {
-    counts.iter().filter_map(|&name| usage[name].as_u64()).fold(0, u64::saturating_add)
+    counts
+        .iter()
+        .filter_map(|&name| usage[name].as_u64())
+        .fold(0, u64::saturating_add)
 }
 
 impl From<HttpError> for IntelError {
@@ -195,8 +254,16 @@ impl fmt::Display for IntelError {
             Self::NoEndpoint => f.write_str("no model endpoint is configured"),
             Self::Secret(error) => write!(f, "the request was not sent: {error}"),
             Self::Transport(error) => write!(f, "no reply from the model endpoint: {error}"),
-            Self::Status { status, detail: None, .. } => write!(f, "the model endpoint answered {status}"),
-            Self::Status { status, detail: Some(detail), .. } => {
+            Self::Status {
+                status,
+                detail: None,
+                ..
+            } => write!(f, "the model endpoint answered {status}"),
+            Self::Status {
+                status,
+                detail: Some(detail),
+                ..
+            } => {
                 write!(f, "the model endpoint answered {status}: {detail}")
             }
             Self::Malformed(fault) => write!(f, "the model endpoint's reply {fault}"),
@@ -211,7 +278,11 @@ mod tests {
 
     #[test]
     fn only_an_empty_path_or_v1_is_completed() {
-        for (given, sent) in [("", "/v1/messages"), ("/a/v1/", "/a/v1/messages"), ("/custom", "/custom")] {
+        for (given, sent) in [
+            ("", "/v1/messages"),
+            ("/a/v1/", "/a/v1/messages"),
+            ("/custom", "/custom"),
+        ] {
             let endpoint = Url::parse(&format!("http://localhost{given}")).unwrap();
             assert_eq!(complete(&endpoint, "/messages").path, sent);
         }
@@ -221,7 +292,11 @@ mod tests {
     fn retries_follow_the_status_and_its_headers() {
         for (status, field, expected) in [
             (429, "retry-after: 2", Retry::After(Duration::from_secs(2))),
-            (429, "retry-after-ms: 250", Retry::After(Duration::from_millis(250))),
+            (
+                429,
+                "retry-after-ms: 250",
+                Retry::After(Duration::from_millis(250)),
+            ),
             (503, "retry-after: 1e999", Retry::WithBackoff),
             (529, "server: a", Retry::WithBackoff),
             (500, "x-should-retry: false", Retry::Never),
@@ -229,7 +304,11 @@ mod tests {
         ] {
             let wire = format!("HTTP/1.1 {status} \r\n{field}\r\n\r\n");
             let head = ResponseHead::read(&mut wire.as_bytes()).unwrap();
-            assert_eq!(retry_advice(status, &head.fields), expected, "{status} {field}");
+            assert_eq!(
+                retry_advice(status, &head.fields),
+                expected,
+                "{status} {field}"
+            );
         }
     }
 }

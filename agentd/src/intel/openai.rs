@@ -5,8 +5,13 @@ use serde_json::{Value, json};
 use super::{Api, Exchange, Prompt, Reply, ToolCall, ToolOffer, sum_of};
 use crate::config::Config;
 
-pub(super) const API: Api =
-    Api { path: "/chat/completions", credential: ("authorization", "Bearer "), fixed_headers: &[], encode, decode };
+pub(super) const API: Api = Api {
+    path: "/chat/completions",
+    credential: ("authorization", "Bearer "),
+    fixed_headers: &[],
+    encode,
+    decode,
+};
 
 fn encode(prompt: &Prompt<'_>, config: &Config) -> Value {
     let mut messages = vec![json!({"role": "user", "content": prompt.task})];
@@ -14,7 +19,11 @@ fn encode(prompt: &Prompt<'_>, config: &Config) -> Value {
         messages.push(reply.message.clone());
         for (call, result) in reply.calls.iter().zip(results) {
             // This dialect has no flag for a failed call.
-            let content = if result.is_error { format!("error: {}", result.text) } else { result.text.clone() };
+            let content = if result.is_error {
+                format!("error: {}", result.text)
+            } else {
+                result.text.clone()
+            };
             messages.push(json!({"role": "tool", "tool_call_id": call.id, "content": content}));
         }
     }
@@ -27,17 +36,32 @@ fn encode(prompt: &Prompt<'_>, config: &Config) -> Value {
 }
 
 fn decode(document: Value) -> Option<Reply> {
-    let message = document.pointer("/choices/0/message").filter(|message| message.is_object())?;
+    let message = document
+        .pointer("/choices/0/message")
+        .filter(|message| message.is_object())?;
     let text = match &message["content"] {
-        Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
-        content => content.as_str().or(message["refusal"].as_str()).unwrap_or_default().to_owned(),
+        Value::Array(parts) => parts
+            .iter()
+            .filter_map(|part| part["text"].as_str())
+            .collect(),
+        content => content
+            .as_str()
+            .or(message["refusal"].as_str())
+            .unwrap_or_default()
+            .to_owned(),
     };
-    let calls = message["tool_calls"].as_array().into_iter().flatten().map(decode_call).collect::<Option<_>>()?;
+    let calls = message["tool_calls"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(decode_call)
+        .collect::<Option<_>>()?;
     let usage = &document["usage"];
     Some(Reply {
         text,
         calls,
-        tokens: sum_of(usage, &["prompt_tokens", "completion_tokens"]).max(sum_of(usage, &["total_tokens"])),
+        tokens: sum_of(usage, &["prompt_tokens", "completion_tokens"])
+            .max(sum_of(usage, &["total_tokens"])),
         message: json!({"role": "assistant", "content": message["content"], "tool_calls": message["tool_calls"]}),
     })
 }
@@ -48,7 +72,11 @@ fn decode_call(call: &Value) -> Option<ToolCall> {
         Value::String(text) => serde_json::from_str(text).unwrap_or_default(),
         other => other.clone(),
     };
-    Some(ToolCall { id: call["id"].as_str()?.into(), name: call["function"]["name"].as_str()?.into(), arguments })
+    Some(ToolCall {
+        id: call["id"].as_str()?.into(),
+        name: call["function"]["name"].as_str()?.into(),
+        arguments,
+    })
 }
 
 #[cfg(test)]
@@ -62,12 +90,31 @@ mod tests {
         let usage = json!({"prompt_tokens": 3, "completion_tokens": 4});
         let reply =
             decode(json!({"choices": [{"message": {"content": null, "tool_calls": [call]}}], "usage": usage})).unwrap();
-        assert_eq!((&reply.calls[0].arguments, reply.tokens), (&json!({"a": 1}), 7));
+        assert_eq!(
+            (&reply.calls[0].arguments, reply.tokens),
+            (&json!({"a": 1}), 7)
+        );
 
-        let history = [Exchange { reply, results: vec![ToolResult { text: "no".into(), is_error: true }] }];
-        let body = encode(&Prompt { task: "go", history: &history, tools: &[] }, &Config::default());
+        let history = [Exchange {
+            reply,
+            results: vec![ToolResult {
+                text: "no".into(),
+                is_error: true,
+            }],
+        }];
+        let body = encode(
+            &Prompt {
+                task: "go",
+                history: &history,
+                tools: &[],
+            },
+            &Config::default(),
+        );
         assert_eq!(body["messages"][1]["tool_calls"][0], call);
-        assert_eq!(body["messages"][2], json!({"role": "tool", "tool_call_id": "c1", "content": "error: no"}));
+        assert_eq!(
+            body["messages"][2],
+            json!({"role": "tool", "tool_call_id": "c1", "content": "error: no"})
+        );
         assert_eq!(body.get("max_tokens"), None);
     }
 }

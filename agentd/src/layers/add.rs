@@ -31,22 +31,49 @@ pub fn tool() -> Tool {
     let mut defs = Defs::new();
     HookArguments::schema(&mut defs);
     let input_schema = defs.remove(name).unwrap_or_default();
-    Tool { name: name.into(), description: input_schema["description"].as_str().unwrap_or(name).into(), input_schema }
+    Tool {
+        name: name.into(),
+        description: input_schema["description"].as_str().unwrap_or(name).into(),
+        input_schema,
+    }
 }
 
 /// Validates the arguments as a file's hook is validated. The error is for the model.
 pub fn hook_from(arguments: &Value) -> Result<Hook, String> {
     let source = Source::of_text("arguments.json", arguments.to_string());
-    let parsed = read::parse(&source, |HookArguments { on, message, name, wake, push_when }, place, report| {
-        let file = HookFile { on, message: Some(message?), name, wake, push_when, exec: None };
-        Hook::from_file(file, place, |_| false, report)
-    });
+    let parsed = read::parse(
+        &source,
+        |HookArguments {
+             on,
+             message,
+             name,
+             wake,
+             push_when,
+         },
+         place,
+         report| {
+            let file = HookFile {
+                on,
+                message: Some(message?),
+                name,
+                wake,
+                push_when,
+                exec: None,
+            };
+            Hook::from_file(file, place, |_| false, report)
+        },
+    );
     let faults = match parsed {
         Ok(Some(hook)) => return Ok(hook),
         other => other.err().unwrap_or_default(),
     };
     let lines = faults.iter().take(MAX_REPORTED_FAULTS).map(|fault| {
-        let hint = fault.problem.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
+        let hint = fault
+            .problem
+            .hint
+            .as_ref()
+            .map(|hint| format!(" ({hint})"))
+            .unwrap_or_default();
         format!("\n{}: {}{hint}", fault.path, fault.problem.msg)
     });
     Err(format!("no hook was added:{}", lines.collect::<String>()))
@@ -57,36 +84,52 @@ pub(super) fn store(hook: &Hook, fixed: &Fixed, deadline: &Deadline) -> Result<b
     let refusal = |cause: &str| format!("no hook was added: {cause}");
     let unusable = || refusal("the hooks file is not valid, and an operator must mend it");
     let failure = |error: io::Error| refusal(&format!("the hooks file cannot be written: {error}"));
-    let folder = fixed.folder.as_ref().ok_or_else(|| refusal("there is no runtime folder"))?;
+    let folder = fixed
+        .folder
+        .as_ref()
+        .ok_or_else(|| refusal("there is no runtime folder"))?;
     let locked = lock_folder(&folder.0, deadline).map_err(failure)?;
 
-    let (path, source) = folder.read(Entry::Hooks).map_err(|_| unusable())?.unwrap_or_else(|| {
-        let [json, _] = folder.paths(Entry::Hooks);
-        (json, Source::of_text("hooks.json", "{}\n".into()))
-    });
+    let (path, source) = folder
+        .read(Entry::Hooks)
+        .map_err(|_| unusable())?
+        .unwrap_or_else(|| {
+            let [json, _] = folder.paths(Entry::Hooks);
+            (json, Source::of_text("hooks.json", "{}\n".into()))
+        });
     let mut hooks = read::hooks_file(&source, fixed, Scope::Pod).map_err(|_| unusable())?;
     if hooks.contains(hook) {
         return Ok(false);
     }
     if hooks.len() >= MAX_ENTRIES {
-        return Err(refusal(&format!("the hooks file is at its limit of {MAX_ENTRIES} hooks")));
+        return Err(refusal(&format!(
+            "the hooks file is at its limit of {MAX_ENTRIES} hooks"
+        )));
     }
     // Whoever made the link owns its target, and would either lose this hook or stop being heard.
     if path.is_symlink() {
         return Err(refusal("the hooks file is a symbolic link"));
     }
     hooks.push(hook.clone());
-    let is_yaml = path.extension().is_some_and(|extension| extension == "yaml");
+    let is_yaml = path
+        .extension()
+        .is_some_and(|extension| extension == "yaml");
     let reads_back = |text: &String| {
         let draft = Source::of_text(&path.to_string_lossy(), text.clone());
         read::hooks_file(&draft, fixed, Scope::Pod).is_ok_and(|found| found == hooks)
     };
-    let text = append::drafts(&source.content().unwrap_or_default(), is_yaml, &hooks).into_iter().find(reads_back);
+    let text = append::drafts(&source.content().unwrap_or_default(), is_yaml, &hooks)
+        .into_iter()
+        .find(reads_back);
     let text = text.ok_or_else(|| refusal("the hooks file's format cannot hold this hook"))?;
     if text.len() > MAX_FILE_BYTES {
-        return Err(refusal(&format!("the hooks file is at its limit of {MAX_FILE_BYTES} bytes")));
+        return Err(refusal(&format!(
+            "the hooks file is at its limit of {MAX_FILE_BYTES} bytes"
+        )));
     }
-    replace(&path, &text).and_then(|()| locked.sync_all()).map_err(failure)?;
+    replace(&path, &text)
+        .and_then(|()| locked.sync_all())
+        .map_err(failure)?;
     Ok(true)
 }
 
@@ -98,8 +141,12 @@ fn lock_folder(path: &Path, deadline: &Deadline) -> io::Result<File> {
     loop {
         match folder.try_lock() {
             Ok(()) => return Ok(folder),
-            Err(TryLockError::WouldBlock) if deadline.remaining().is_ok() => thread::sleep(LOCK_RETRY),
-            Err(TryLockError::WouldBlock) => return Err(io::Error::other("another writer holds its lock")),
+            Err(TryLockError::WouldBlock) if deadline.remaining().is_ok() => {
+                thread::sleep(LOCK_RETRY)
+            }
+            Err(TryLockError::WouldBlock) => {
+                return Err(io::Error::other("another writer holds its lock"));
+            }
             Err(TryLockError::Error(error)) => return Err(error),
         }
     }
@@ -138,8 +185,13 @@ mod tests {
     impl Site {
         fn with(files: &[(&str, &str)]) -> Self {
             let root = tempfile::tempdir().unwrap();
-            files.iter().for_each(|(name, text)| fs::write(root.path().join(name), text).unwrap());
-            let fixed = Fixed { folder: Some(Folder(root.path().into())), ..Fixed::default() };
+            files
+                .iter()
+                .for_each(|(name, text)| fs::write(root.path().join(name), text).unwrap());
+            let fixed = Fixed {
+                folder: Some(Folder(root.path().into())),
+                ..Fixed::default()
+            };
             Self(root, fixed)
         }
 
@@ -153,8 +205,13 @@ mod tests {
         }
 
         fn count(&self) -> usize {
-            let (_, source) = Folder(self.0.path().into()).read(Entry::Hooks).unwrap().unwrap();
-            read::hooks_file(&source, &self.1, Scope::Pod).unwrap().len()
+            let (_, source) = Folder(self.0.path().into())
+                .read(Entry::Hooks)
+                .unwrap()
+                .unwrap();
+            read::hooks_file(&source, &self.1, Scope::Pod)
+                .unwrap()
+                .len()
         }
     }
 
@@ -163,16 +220,40 @@ mod tests {
         for (name, text, entries) in [
             ("hooks.json", "{} // mine ]}", 0),
             ("hooks.json", "/* mine */ {\"hooks\": []}", 0),
-            ("hooks.json", "{\"hooks\": [\r\n{\"on\": \"turn_end\", \"message\": \"]\"} // mine é]\r\n]}", 1),
+            (
+                "hooks.json",
+                "{\"hooks\": [\r\n{\"on\": \"turn_end\", \"message\": \"]\"} // mine é]\r\n]}",
+                1,
+            ),
             ("hooks.yaml", "hooks: [] # mine", 0),
             ("hooks.yaml", "# mine\n{}", 0),
-            ("hooks.yaml", "hooks:\n- on: turn_end # mine\n  message: |\n    a\n", 1),
-            ("hooks.yaml", "---\nhooks:\n    - {on: turn_end, message: a} # mine", 1),
-            ("hooks.yaml", "hooks: [{on: turn_end, message: a}] # mine\n", 1),
-            ("hooks.yaml", "# mine\nhooks:\n  - on: turn_end\n    message: a\n...\n", 1),
+            (
+                "hooks.yaml",
+                "hooks:\n- on: turn_end # mine\n  message: |\n    a\n",
+                1,
+            ),
+            (
+                "hooks.yaml",
+                "---\nhooks:\n    - {on: turn_end, message: a} # mine",
+                1,
+            ),
+            (
+                "hooks.yaml",
+                "hooks: [{on: turn_end, message: a}] # mine\n",
+                1,
+            ),
+            (
+                "hooks.yaml",
+                "# mine\nhooks:\n  - on: turn_end\n    message: a\n...\n",
+                1,
+            ),
         ] {
             let site = Site::with(&[(name, text)]);
-            for message in ["\"]}\n- on: x # 語🦀\\", "\u{7f}\u{85}\u{2028}\u{feff}\t\r", "no"] {
+            for message in [
+                "\"]}\n- on: x # 語🦀\\",
+                "\u{7f}\u{85}\u{2028}\u{feff}\t\r",
+                "no",
+            ] {
                 assert_eq!(site.add(message), Ok(true), "{text}");
             }
             assert_eq!(site.count(), entries + 3, "{text}");
@@ -185,7 +266,9 @@ mod tests {
         let (site, is_done) = (Site::with(&[("hooks.json", "{}")]), AtomicBool::new(false));
         thread::scope(|scope| {
             let site = &site;
-            let write = |writer| scope.spawn(move || (0..8).all(|n| site.add(&format!("{writer}.{n}")) == Ok(true)));
+            let write = |writer| {
+                scope.spawn(move || (0..8).all(|n| site.add(&format!("{writer}.{n}")) == Ok(true)))
+            };
             let writers = [1, 2, 3, 4].map(write);
             scope.spawn(|| {
                 let mut seen = 0;
@@ -205,14 +288,20 @@ mod tests {
         let site = Site::with(&[("hooks.json", "{}"), ("bystander", "{\"hoo")]);
         symlink("bystander", site.0.path().join(DRAFT_NAME)).unwrap();
         assert_eq!(site.add("a"), Ok(true));
-        assert_eq!((site.count(), site.text("bystander").as_str()), (1, "{\"hoo"));
+        assert_eq!(
+            (site.count(), site.text("bystander").as_str()),
+            (1, "{\"hoo")
+        );
         assert_eq!(fs::read_dir(site.0.path()).unwrap().count(), 2);
     }
 
     #[test]
     fn a_write_that_fails_leaves_the_file_and_one_that_works_keeps_its_mode() {
         let site = Site::with(&[("hooks.json", "{}")]);
-        let (path, obstacle) = (site.0.path().join("hooks.json"), site.0.path().join(DRAFT_NAME));
+        let (path, obstacle) = (
+            site.0.path().join("hooks.json"),
+            site.0.path().join(DRAFT_NAME),
+        );
         fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
         fs::create_dir(&obstacle).unwrap();
         assert!(site.add("a").unwrap_err().contains("cannot be written"));
@@ -236,9 +325,15 @@ mod tests {
 
     #[test]
     fn the_number_and_size_of_hooks_are_limited() {
-        let hooks: Vec<_> = (1..MAX_ENTRIES).map(|n| json!({"on": "turn_end", "message": n.to_string()})).collect();
+        let hooks: Vec<_> = (1..MAX_ENTRIES)
+            .map(|n| json!({"on": "turn_end", "message": n.to_string()}))
+            .collect();
         let site = Site::with(&[("hooks.json", &json!({"hooks": hooks}).to_string())]);
-        assert!(site.add(&"x".repeat(8193)).unwrap_err().contains("8192 bytes"));
+        assert!(
+            site.add(&"x".repeat(8193))
+                .unwrap_err()
+                .contains("8192 bytes")
+        );
         assert_eq!(site.add(&"x".repeat(8192)), Ok(true));
         assert!(site.add("one more").unwrap_err().contains("256 hooks"));
         assert_eq!(site.count(), MAX_ENTRIES);

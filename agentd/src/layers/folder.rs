@@ -53,7 +53,10 @@ impl Folder {
             (true, false) => json,
             (false, true) => yaml,
             (true, true) => {
-                let problem = Problem::new(Code::Conflict, format!("{} is there as well", json.display()));
+                let problem = Problem::new(
+                    Code::Conflict,
+                    format!("{} is there as well", json.display()),
+                );
                 return Err(fault(&yaml, problem.hint("keep one of the two")));
             }
         };
@@ -83,7 +86,9 @@ impl Folder {
         }
         let entries = fs::read_dir(&path).map_err(|error| unreadable(&path, &error))?;
         let folders = entries.flatten().filter(|entry| entry.path().is_dir());
-        Ok(folders.filter_map(|entry| AgentName::from_text(entry.file_name().to_str()?).ok()).collect())
+        Ok(folders
+            .filter_map(|entry| AgentName::from_text(entry.file_name().to_str()?).ok())
+            .collect())
     }
 
     fn agent_path(&self, name: &AgentName) -> PathBuf {
@@ -92,14 +97,27 @@ impl Folder {
 
     /// Whether `path` is there. Links may lead anywhere inside the folder, as the kubelet's do.
     fn holds(&self, path: &Path) -> Result<bool, Fault> {
-        let is_missing =
-            |error: io::Error| matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory);
+        let is_missing = |error: io::Error| {
+            matches!(
+                error.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            )
+        };
         if path.symlink_metadata().is_err_and(is_missing) {
             return Ok(false);
         }
-        let [root, target] = [&self.0, path].map(|each| each.canonicalize().map_err(|error| unreadable(path, &error)));
+        let [root, target] = [&self.0, path].map(|each| {
+            each.canonicalize()
+                .map_err(|error| unreadable(path, &error))
+        });
         if !target?.starts_with(root?) {
-            return Err(fault(path, Problem::new(Code::Unreadable, "a symbolic link leads out of the runtime folder")));
+            return Err(fault(
+                path,
+                Problem::new(
+                    Code::Unreadable,
+                    "a symbolic link leads out of the runtime folder",
+                ),
+            ));
         }
         Ok(true)
     }
@@ -109,8 +127,13 @@ impl Textual for AgentName {}
 
 impl FromText for AgentName {
     fn from_text(text: &str) -> Result<Self, Problem> {
-        let is_plain = text.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '.'));
-        if is_plain && !text.starts_with('.') && (1..=MAX_AGENT_NAME_CHARS).contains(&text.chars().count()) {
+        let is_plain = text
+            .chars()
+            .all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '.'));
+        if is_plain
+            && !text.starts_with('.')
+            && (1..=MAX_AGENT_NAME_CHARS).contains(&text.chars().count())
+        {
             return Ok(Self(text.into()));
         }
         Err(Problem::invalid(format!(
@@ -120,9 +143,16 @@ impl FromText for AgentName {
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> Fault {
-    fault(path, Problem::new(Code::Unreadable, format!("it cannot be read: {error}")))
+    fault(
+        path,
+        Problem::new(Code::Unreadable, format!("it cannot be read: {error}")),
+    )
 }
 
 fn fault(path: &Path, problem: Problem) -> Fault {
-    Diagnostic { file: Some(path.to_string_lossy().into()), ..Place::NOWHERE.diagnose(problem) }.into()
+    Diagnostic {
+        file: Some(path.to_string_lossy().into()),
+        ..Place::NOWHERE.diagnose(problem)
+    }
+    .into()
 }

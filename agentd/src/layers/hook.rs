@@ -67,18 +67,30 @@ impl Hook {
         let is_set = |key| place.entry(key).is_set();
         let action = if is_set("exec") {
             if is_set("message") {
-                let problem = Problem::new(Code::Conflict, "a hook has either a message or an exec");
+                let problem =
+                    Problem::new(Code::Conflict, "a hook has either a message or an exec");
                 report.add(&place.key("message").on_key(), problem);
             }
             report.accept(&place.key("exec"), Action::exec(file.exec?, may_run))?
         } else if is_set("message") {
-            Action::Push { message: file.message?, wake: file.wake.unwrap_or(true) }
+            Action::Push {
+                message: file.message?,
+                wake: file.wake.unwrap_or(true),
+            }
         } else {
-            report.add(place, Problem::new(Code::Missing, "a hook needs a 'message' or an 'exec'"));
+            report.add(
+                place,
+                Problem::new(Code::Missing, "a hook needs a 'message' or an 'exec'"),
+            );
             return None;
         };
         let on = file.on?;
-        Some(Self { on, name: file.name.map_or(on.to_string(), |name| name.0), push_when: file.push_when, action })
+        Some(Self {
+            on,
+            name: file.name.map_or(on.to_string(), |name| name.0),
+            push_when: file.push_when,
+            action,
+        })
     }
 
     /// Its keys as a file has them, without the defaults.
@@ -90,58 +102,92 @@ impl Hook {
                 members.push(("message", json!(message.source())));
                 members.extend((!wake).then_some(("wake", json!(false))));
             }
-            Action::Exec { program, args } => {
-                members.push(("exec", [program].into_iter().chain(args).map(String::as_str).collect()))
-            }
+            Action::Exec { program, args } => members.push((
+                "exec",
+                [program]
+                    .into_iter()
+                    .chain(args)
+                    .map(String::as_str)
+                    .collect(),
+            )),
         }
-        members.extend(self.push_when.as_ref().map(|guard| ("push_when", json!(guard.0.source()))));
+        members.extend(
+            self.push_when
+                .as_ref()
+                .map(|guard| ("push_when", json!(guard.0.source()))),
+        );
         members
     }
 
     /// A failure is logged and goes no further, so that it stops no other hook.
     pub fn fire(&self, facts: &[Field], deadline: &Deadline) -> Option<Push> {
         self.attempt(facts, deadline).unwrap_or_else(|error| {
-            event!(Warn, "hook.fail", hook = self.name, point = self.on, error = error);
+            event!(
+                Warn,
+                "hook.fail",
+                hook = self.name,
+                point = self.on,
+                error = error
+            );
             None
         })
     }
 
     fn attempt(&self, facts: &[Field], deadline: &Deadline) -> Result<Option<Push>, String> {
-        if !self.push_when.as_ref().map_or(Ok(true), |guard| guard.holds(facts))? {
+        if !self
+            .push_when
+            .as_ref()
+            .map_or(Ok(true), |guard| guard.holds(facts))?
+        {
             return Ok(None);
         }
         event!(Info, "hook.fired", hook = self.name, point = self.on);
         match &self.action {
             Action::Push { message, wake } => {
                 let text = message.render(facts)?;
-                Ok((!text.trim().is_empty())
-                    .then(|| Push { text: format!("[hook:{}] {text}", self.name), wake: *wake }))
+                Ok((!text.trim().is_empty()).then(|| Push {
+                    text: format!("[hook:{}] {text}", self.name),
+                    wake: *wake,
+                }))
             }
-            Action::Exec { program, args } => match agent::execute(program, args, &deadline.within(MAX_EXEC_TIME)) {
-                // The last line says how the program ended. Its own output is not for the log.
-                Ok(result) if result.is_error => Err(result.text.lines().last().unwrap_or_default().into()),
-                Ok(_) => Ok(None),
-                Err(error) => Err(format!("the program could not be run: {error}")),
-            },
+            Action::Exec { program, args } => {
+                match agent::execute(program, args, &deadline.within(MAX_EXEC_TIME)) {
+                    // The last line says how the program ended. Its own output is not for the log.
+                    Ok(result) if result.is_error => {
+                        Err(result.text.lines().last().unwrap_or_default().into())
+                    }
+                    Ok(_) => Ok(None),
+                    Err(error) => Err(format!("the program could not be run: {error}")),
+                }
+            }
         }
     }
 }
 
 impl Action {
     fn exec(argv: Vec<String>, may_run: impl Fn(&str) -> bool) -> Result<Self, Problem> {
-        let (program, args) = argv.split_first().ok_or_else(|| Problem::invalid("expected a program to run"))?;
+        let (program, args) = argv
+            .split_first()
+            .ok_or_else(|| Problem::invalid("expected a program to run"))?;
         if !may_run(program) {
             let problem = Problem::invalid("the program is not one that --enable-exec allows");
             return Err(problem.hint("spell its path as --enable-exec does"));
         }
-        Ok(Self::Exec { program: program.clone(), args: args.to_vec() })
+        Ok(Self::Exec {
+            program: program.clone(),
+            args: args.to_vec(),
+        })
     }
 }
 
 impl FromText for HookName {
     fn from_text(text: &str) -> Result<Self, Problem> {
-        if text.chars().count() > MAX_NAME_CHARS || text.contains(|c: char| c.is_control() || matches!(c, '[' | ']')) {
-            let msg = format!("a hook's name is one line of at most {MAX_NAME_CHARS} characters, without '[' or ']'");
+        if text.chars().count() > MAX_NAME_CHARS
+            || text.contains(|c: char| c.is_control() || matches!(c, '[' | ']'))
+        {
+            let msg = format!(
+                "a hook's name is one line of at most {MAX_NAME_CHARS} characters, without '[' or ']'"
+            );
             return Err(Problem::invalid(msg));
         }
         NonEmpty::from_text(text).map(|name| Self(name.0))

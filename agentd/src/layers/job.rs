@@ -44,12 +44,18 @@ impl Job {
 impl Timetable {
     /// Follows `jobs`, and names those whose tick has come. One that is unchanged keeps its tick,
     /// so a reload neither skips nor repeats a run.
-    pub fn due<'a>(&mut self, jobs: impl Iterator<Item = &'a Job>, wall: SystemTime) -> Vec<String> {
+    pub fn due<'a>(
+        &mut self,
+        jobs: impl Iterator<Item = &'a Job>,
+        wall: SystemTime,
+    ) -> Vec<String> {
         let mut known = std::mem::take(&mut self.0);
         let mut due = Vec::new();
         for Job { name, timing, .. } in jobs {
             let key = (name.clone(), timing.expression.clone());
-            let mut tick = known.remove(&key).unwrap_or_else(|| timing.cron.next_after(wall));
+            let mut tick = known
+                .remove(&key)
+                .unwrap_or_else(|| timing.cron.next_after(wall));
             if tick.is_some_and(|tick| tick <= wall) {
                 due.push(name.clone());
                 tick = timing.cron.next_after(wall);
@@ -74,7 +80,10 @@ impl Textual for Timing {}
 
 impl FromText for Timing {
     fn from_text(text: &str) -> Result<Self, Problem> {
-        Cron::from_text(text).map(|cron| Self { expression: text.into(), cron })
+        Cron::from_text(text).map(|cron| Self {
+            expression: text.into(),
+            cron,
+        })
     }
 }
 
@@ -86,7 +95,13 @@ mod tests {
 
     fn job(name: &str, expression: &str) -> Job {
         let timing = Timing::from_text(expression).unwrap();
-        Job { name: name.into(), message: "go".into(), agent: None, enabled: true, timing }
+        Job {
+            name: name.into(),
+            message: "go".into(),
+            agent: None,
+            enabled: true,
+            timing,
+        }
     }
 
     fn at(secs: u64) -> SystemTime {
@@ -104,8 +119,17 @@ mod tests {
     #[test]
     fn a_reload_keeps_the_tick_of_an_unchanged_job_only() {
         let mut timetable = Timetable::default();
-        timetable.due(["kept", "replaced", "removed"].map(|name| job(name, "* * * * *")).iter(), at(1));
-        let reloaded = [job("kept", "* * * * *"), job("replaced", "0 * * * *"), job("added", "* * * * *")];
+        timetable.due(
+            ["kept", "replaced", "removed"]
+                .map(|name| job(name, "* * * * *"))
+                .iter(),
+            at(1),
+        );
+        let reloaded = [
+            job("kept", "* * * * *"),
+            job("replaced", "0 * * * *"),
+            job("added", "* * * * *"),
+        ];
         assert_eq!(timetable.due(reloaded.iter(), at(60)), ["kept"]);
         assert_eq!(timetable.due(reloaded.iter(), at(120)), ["kept", "added"]);
     }

@@ -81,28 +81,52 @@ pub fn load(inputs: &Inputs, scope: Scope, loaded: &mut Loaded) -> Vec<Diagnosti
 /// Gives a config the `running` policy and the runtime folder as it is now. Any fault is an error.
 pub fn reload(running: &Config, loaded: &mut Loaded) {
     let config = &mut loaded.config;
-    config.mcp_servers.truncate(config.mcp_servers.len() - config.layers.server_count);
+    config
+        .mcp_servers
+        .truncate(config.mcp_servers.len() - config.layers.server_count);
     let faults = read::runtime(Arc::clone(&running.layers.fixed), config, Scope::Pod);
     loaded.diagnostics.extend(faults);
 }
 
 /// What `config.reloaded` says of the layers.
-pub fn reload_fields(old: &Config, new: &Config, by_agent: bool, is_up: impl Fn(&str) -> bool) -> Vec<Field> {
-    let [old_servers, servers] =
-        [old, new].map(|config| &config.mcp_servers[config.mcp_servers.len() - config.layers.server_count..]);
+pub fn reload_fields(
+    old: &Config,
+    new: &Config,
+    by_agent: bool,
+    is_up: impl Fn(&str) -> bool,
+) -> Vec<Field> {
+    let [old_servers, servers] = [old, new]
+        .map(|config| &config.mcp_servers[config.mcp_servers.len() - config.layers.server_count..]);
     let (old, new) = (&old.layers, &new.layers);
     let seams = [
         ("cron", old.jobs != new.jobs),
         ("mcp", old_servers != servers),
-        ("per_agent_capability", old.own_agent.profile != new.own_agent.profile),
+        (
+            "per_agent_capability",
+            old.own_agent.profile != new.own_agent.profile,
+        ),
         ("new_agent", old.other_agents != new.other_agents),
-        ("hooks", old.hooks != new.hooks || old.own_agent.hooks != new.own_agent.hooks),
+        (
+            "hooks",
+            old.hooks != new.hooks || old.own_agent.hooks != new.own_agent.hooks,
+        ),
     ];
-    let components: Vec<_> = seams.into_iter().filter_map(|(seam, differs)| differs.then_some(seam)).collect();
+    let components: Vec<_> = seams
+        .into_iter()
+        .filter_map(|(seam, differs)| differs.then_some(seam))
+        .collect();
     // The other seams are swaps of validated values, which cannot fail.
-    let failed = Vec::from_iter(servers.iter().any(|server| !is_up(&server.name)).then_some("mcp"));
+    let failed = Vec::from_iter(
+        servers
+            .iter()
+            .any(|server| !is_up(&server.name))
+            .then_some("mcp"),
+    );
     vec![
-        ("source", json!(if by_agent { "llm_op" } else { "operator" })),
+        (
+            "source",
+            json!(if by_agent { "llm_op" } else { "operator" }),
+        ),
         ("components", json!(components)),
         ("failed", json!(failed)),
     ]
@@ -110,14 +134,20 @@ pub fn reload_fields(old: &Config, new: &Config, by_agent: bool, is_up: impl Fn(
 
 impl Layers {
     fn enabled_jobs(&self) -> impl Iterator<Item = &Job> {
-        self.fixed.jobs.iter().chain(&self.jobs).filter(|job| job.enabled)
+        self.fixed
+            .jobs
+            .iter()
+            .chain(&self.jobs)
+            .filter(|job| job.enabled)
     }
 }
 
 impl Profile {
     /// A tool may be denied by any of its `names`.
     fn allows(&self, server: Option<&str>, names: &[&str]) -> bool {
-        let is_server_allowed = server.zip(self.allowed_mcp.as_ref()).is_none_or(|(name, list)| list.contains(name));
+        let is_server_allowed = server
+            .zip(self.allowed_mcp.as_ref())
+            .is_none_or(|(name, list)| list.contains(name));
         is_server_allowed && !names.iter().any(|name| self.tool_deny.contains(*name))
     }
 }

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use super::folder::{AgentName, Entry, Folder};
 use super::hook::Hook;
 use super::job::Job;
-use super::shapes::{CronFile, Entries, GatedTool, HookFile, HooksFile, JobFile, McpFile, PolicyFile, ProfileFile};
+use super::shapes::{
+    CronFile, Entries, GatedTool, HookFile, HooksFile, JobFile, McpFile, PolicyFile, ProfileFile,
+};
 use super::{Agent, Fixed, Layers, Profile};
 use crate::config::describe::{Describe, Indexed};
 use crate::config::diagnostic::{Code, Diagnostic, Problem, Report};
@@ -33,10 +35,13 @@ struct Reader<'a> {
 /// The flags and the policy. With faults, the result is a best effort.
 pub(super) fn fixed(inputs: &Inputs, config: &Config, scope: Scope) -> (Fixed, Vec<Diagnostic>) {
     let mut report = Report::default();
-    let agent =
-        inputs.winner(&AGENT).and_then(|given| report.accept(&given.place(), AgentName::from_text(&given.text)));
+    let agent = inputs
+        .winner(&AGENT)
+        .and_then(|given| report.accept(&given.place(), AgentName::from_text(&given.text)));
     let [policy, folder] = [&POLICY, &RUNTIME_DIR].map(|setting| {
-        inputs.winner(setting).and_then(|given| report.accept(&given.place(), NonEmpty::from_text(&given.text)))
+        inputs
+            .winner(setting)
+            .and_then(|given| report.accept(&given.place(), NonEmpty::from_text(&given.text)))
     });
     let mut fixed = Fixed {
         folder: folder.map(|path| Folder(path.0.into())),
@@ -53,11 +58,23 @@ pub(super) fn fixed(inputs: &Inputs, config: &Config, scope: Scope) -> (Fixed, V
 
 /// Puts the runtime folder's good files into `config`, and returns the faults of the others.
 pub(super) fn runtime(fixed: Arc<Fixed>, config: &mut Config, scope: Scope) -> Vec<Diagnostic> {
-    let own_agent = Agent { name: fixed.agent_name.clone(), ..Agent::default() };
-    let mut layers = Layers { fixed: Arc::clone(&fixed), own_agent, ..Layers::default() };
+    let own_agent = Agent {
+        name: fixed.agent_name.clone(),
+        ..Agent::default()
+    };
+    let mut layers = Layers {
+        fixed: Arc::clone(&fixed),
+        own_agent,
+        ..Layers::default()
+    };
     let mut faults = Vec::new();
     if let Some(folder) = &fixed.folder {
-        let mut reader = Reader { fixed: &fixed, folder, scope, faults };
+        let mut reader = Reader {
+            fixed: &fixed,
+            folder,
+            scope,
+            faults,
+        };
         match folder.exists() {
             Ok(true) => reader.everything(&mut layers, config),
             Ok(false) => {}
@@ -72,20 +89,37 @@ pub(super) fn runtime(fixed: Arc<Fixed>, config: &mut Config, scope: Scope) -> V
 /// An agent as its folder is at this moment. The error is fit for the model and the log.
 pub(super) fn agent_now(fixed: &Fixed, name: &str) -> Result<Agent, String> {
     let name = AgentName::from_text(name).map_err(|problem| problem.msg)?;
-    let folder = fixed.folder.as_ref().filter(|folder| folder.has_agent(&name));
+    let folder = fixed
+        .folder
+        .as_ref()
+        .filter(|folder| folder.has_agent(&name));
     let folder = folder.ok_or_else(|| format!("there is no agent named '{}'", conceal(&name.0)))?;
-    let mut reader = Reader { fixed, folder, scope: Scope::Pod, faults: Vec::new() };
+    let mut reader = Reader {
+        fixed,
+        folder,
+        scope: Scope::Pod,
+        faults: Vec::new(),
+    };
     let agent = reader.agent(&name);
     // Without its profile, the agent would get more than it is meant to.
     if reader.faults.is_empty() {
         Ok(agent)
     } else {
-        Err(format!("the agent '{}' has a file that is not valid", name.0))
+        Err(format!(
+            "the agent '{}' has a file that is not valid",
+            name.0
+        ))
     }
 }
 
-pub(super) fn hooks_file(source: &Source, fixed: &Fixed, scope: Scope) -> Result<Vec<Hook>, Vec<Diagnostic>> {
-    parse(source, |file: HooksFile, root, report| hooks(file.hooks, root, fixed, scope, report))
+pub(super) fn hooks_file(
+    source: &Source,
+    fixed: &Fixed,
+    scope: Scope,
+) -> Result<Vec<Hook>, Vec<Diagnostic>> {
+    parse(source, |file: HooksFile, root, report| {
+        hooks(file.hooks, root, fixed, scope, report)
+    })
 }
 
 /// Reads `source` as an `F` and has `build` make something of it. Any fault fails the whole.
@@ -105,15 +139,24 @@ impl Reader<'_> {
     fn everything(&mut self, layers: &mut Layers, config: &mut Config) {
         let (fixed, scope) = (self.fixed, self.scope);
         let added = self.file(Entry::Mcp, |source| {
-            parse(source, |file: McpFile, root, report| servers(file, root, config, scope, report))
+            parse(source, |file: McpFile, root, report| {
+                servers(file, root, config, scope, report)
+            })
         });
         layers.server_count = added.len();
         config.add_servers(added);
         layers.jobs = self.file(Entry::Cron, |source| {
-            parse(source, |file: CronFile, root, report| jobs(file.cron, root, &fixed.jobs, report))
+            parse(source, |file: CronFile, root, report| {
+                jobs(file.cron, root, &fixed.jobs, report)
+            })
         });
         layers.hooks = self.file(Entry::Hooks, |source| hooks_file(source, fixed, scope));
-        for name in self.folder.agents().map_err(|fault| self.faults.push(*fault)).unwrap_or_default() {
+        for name in self
+            .folder
+            .agents()
+            .map_err(|fault| self.faults.push(*fault))
+            .unwrap_or_default()
+        {
             // Other agents are read afresh when they are named. Here they are only checked.
             let agent = self.agent(&name);
             if agent.name == fixed.agent_name {
@@ -128,23 +171,35 @@ impl Reader<'_> {
         let (fixed, scope) = (self.fixed, self.scope);
         Agent {
             name: name.0.clone(),
-            profile: self.file(Entry::AgentProfile(name), |source| parse(source, |file, _, _| profile(file))),
-            hooks: self.file(Entry::AgentHooks(name), |source| hooks_file(source, fixed, scope)),
+            profile: self.file(Entry::AgentProfile(name), |source| {
+                parse(source, |file, _, _| profile(file))
+            }),
+            hooks: self.file(Entry::AgentHooks(name), |source| {
+                hooks_file(source, fixed, scope)
+            }),
         }
     }
 
     /// A file that is missing or bad is empty.
-    fn file<T: Default>(&mut self, entry: Entry<'_>, read: impl FnOnce(&Source) -> Result<T, Vec<Diagnostic>>) -> T {
+    fn file<T: Default>(
+        &mut self,
+        entry: Entry<'_>,
+        read: impl FnOnce(&Source) -> Result<T, Vec<Diagnostic>>,
+    ) -> T {
         let result = match self.folder.read(entry) {
             Ok(None) => return T::default(),
             Ok(Some((path, source))) => read(&source).map_err(|mut faults| {
                 // The path is ours, so unlike a path from a flag it never needs concealing.
-                faults.iter_mut().for_each(|fault| fault.file = Some(path.to_string_lossy().into()));
+                faults
+                    .iter_mut()
+                    .for_each(|fault| fault.file = Some(path.to_string_lossy().into()));
                 faults
             }),
             Err(fault) => Err(vec![*fault]),
         };
-        result.map_err(|faults| self.faults.extend(faults)).unwrap_or_default()
+        result
+            .map_err(|faults| self.faults.extend(faults))
+            .unwrap_or_default()
     }
 }
 
@@ -152,21 +207,32 @@ fn read_policy(path: &str, fixed: &mut Fixed, scope: Scope, report: &mut Report)
     let source = Source::read(path, Pipes::Wait);
     let document = source.parse(report);
     let root = Place::root(&document);
-    let Some(file) = PolicyFile::read(&root, report) else { return };
+    let Some(file) = PolicyFile::read(&root, report) else {
+        return;
+    };
     fixed.hooks = hooks(file.hooks, &root, fixed, scope, report);
     fixed.jobs = jobs(file.cron, &root, &[], report);
-    fixed.may_add_hooks =
-        file.permissions.and_then(|may| may.tool).is_some_and(|tools| tools.contains(&GatedTool::HooksAdd));
-    fixed.max_hook_driven_turns = file.max_hook_driven_turns.map_or(fixed.max_hook_driven_turns, |count| count.0);
+    fixed.may_add_hooks = file
+        .permissions
+        .and_then(|may| may.tool)
+        .is_some_and(|tools| tools.contains(&GatedTool::HooksAdd));
+    fixed.max_hook_driven_turns = file
+        .max_hook_driven_turns
+        .map_or(fixed.max_hook_driven_turns, |count| count.0);
 
-    let mut writable = fixed.folder.iter().flat_map(|folder| folder.paths(Entry::Hooks));
-    if Path::new(path)
-        .canonicalize()
-        .is_ok_and(|policy| writable.any(|file| file.canonicalize().is_ok_and(|file| file == policy)))
-    {
+    let mut writable = fixed
+        .folder
+        .iter()
+        .flat_map(|folder| folder.paths(Entry::Hooks));
+    if Path::new(path).canonicalize().is_ok_and(|policy| {
+        writable.any(|file| file.canonicalize().is_ok_and(|file| file == policy))
+    }) {
         report.add(
             &root,
-            Problem::new(Code::Conflict, "the policy must not be the runtime hooks file, which the model writes"),
+            Problem::new(
+                Code::Conflict,
+                "the policy must not be the runtime hooks file, which the model writes",
+            ),
         );
     }
 }
@@ -179,47 +245,90 @@ fn hooks(
     report: &mut Report,
 ) -> Vec<Hook> {
     let list = root.key("hooks");
-    let may_run = |program: &str| scope == Scope::FileOnly || fixed.enable_exec.iter().any(|path| path == program);
+    let may_run = |program: &str| {
+        scope == Scope::FileOnly || fixed.enable_exec.iter().any(|path| path == program)
+    };
     let build = |Indexed(index, file)| Hook::from_file(file, &list.index(index), may_run, report);
-    listed.into_iter().flat_map(|entries| entries.0).filter_map(build).collect()
+    listed
+        .into_iter()
+        .flat_map(|entries| entries.0)
+        .filter_map(build)
+        .collect()
 }
 
-fn jobs(listed: Option<Entries<JobFile>>, root: &Place<'_>, of_policy: &[Job], report: &mut Report) -> Vec<Job> {
+fn jobs(
+    listed: Option<Entries<JobFile>>,
+    root: &Place<'_>,
+    of_policy: &[Job],
+    report: &mut Report,
+) -> Vec<Job> {
     let list = root.key("cron");
     let mut names = HashSet::new();
     let build = |Indexed(index, file): Indexed<JobFile>| {
         let name = &file.name.as_ref()?.0;
         let is_policys = of_policy.iter().any(|job| job.name == *name);
         if is_policys || !names.insert(name.clone()) {
-            let owner = if is_policys { "the policy" } else { "this file" };
+            let owner = if is_policys {
+                "the policy"
+            } else {
+                "this file"
+            };
             let msg = format!("{owner} already has a job named '{}'", conceal(name));
-            report.add(&list.index(index).key("name"), Problem::new(Code::Conflict, msg));
+            report.add(
+                &list.index(index).key("name"),
+                Problem::new(Code::Conflict, msg),
+            );
         }
         Job::from_file(file)
     };
-    listed.into_iter().flat_map(|entries| entries.0).filter_map(build).collect()
+    listed
+        .into_iter()
+        .flat_map(|entries| entries.0)
+        .filter_map(build)
+        .collect()
 }
 
 /// The file's servers, which must be valid beside those that `config` has.
-fn servers(file: McpFile, root: &Place<'_>, config: &Config, scope: Scope, report: &mut Report) -> Vec<ServerSpec> {
+fn servers(
+    file: McpFile,
+    root: &Place<'_>,
+    config: &Config,
+    scope: Scope,
+    report: &mut Report,
+) -> Vec<ServerSpec> {
     let list = root.key("mcp_servers");
-    let mut names: HashSet<_> = config.mcp_servers.iter().map(|server| server.name.clone()).collect();
+    let mut names: HashSet<_> = config
+        .mcp_servers
+        .iter()
+        .map(|server| server.name.clone())
+        .collect();
     let build = |Indexed(index, file)| {
         let place = list.index(index);
         let server = ServerSpec::from_file(file, &place, report)?;
         if !names.insert(server.name.clone()) {
-            report.add(&place.key("name"), inventory::duplicate_server(&server.name));
+            report.add(
+                &place.key("name"),
+                inventory::duplicate_server(&server.name),
+            );
         }
         if let (Transport::Http { headers, .. }, Scope::Pod) = (&server.transport, scope) {
             headers.check_secrets(&place.key("headers"), report);
         }
         Some(server)
     };
-    let added: Vec<_> = file.mcp_servers.into_iter().flatten().filter_map(build).collect();
+    let added: Vec<_> = file
+        .mcp_servers
+        .into_iter()
+        .flatten()
+        .filter_map(build)
+        .collect();
     let mut merged = config.clone();
     merged.add_servers(added.clone());
     // A config that holds the trifecta by itself has its own diagnostic.
-    if let (None, Some(problem)) = (rules::trifecta_problem(config), rules::trifecta_problem(&merged)) {
+    if let (None, Some(problem)) = (
+        rules::trifecta_problem(config),
+        rules::trifecta_problem(&merged),
+    ) {
         report.add(&list, problem);
     }
     added
@@ -227,7 +336,14 @@ fn servers(file: McpFile, root: &Place<'_>, config: &Config, scope: Scope, repor
 
 fn profile(file: ProfileFile) -> Profile {
     Profile {
-        allowed_mcp: file.allowed_mcp.map(|names| names.into_iter().map(|name| name.0).collect()),
-        tool_deny: file.tool_deny.into_iter().flatten().map(|name| name.0).collect(),
+        allowed_mcp: file
+            .allowed_mcp
+            .map(|names| names.into_iter().map(|name| name.0).collect()),
+        tool_deny: file
+            .tool_deny
+            .into_iter()
+            .flatten()
+            .map(|name| name.0)
+            .collect(),
     }
 }

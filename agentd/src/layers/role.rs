@@ -49,40 +49,66 @@ impl Role {
     /// The daemon's own agent.
     pub(super) fn own(layers: &Arc<Layers>) -> Self {
         let outbox = Arc::default();
-        Self { layers: Arc::clone(layers), persona: Persona::Own, named: Vec::new(), inbox: None, outbox }
+        Self {
+            layers: Arc::clone(layers),
+            persona: Persona::Own,
+            named: Vec::new(),
+            inbox: None,
+            outbox,
+        }
     }
 
     pub(super) fn cast(layers: &Arc<Layers>, persona: Persona) -> Result<Self, String> {
         let named = match &persona {
             Persona::Own => Vec::new(),
-            Persona::Instead(name) | Persona::Within(name) => vec![Arc::new(read::agent_now(&layers.fixed, name)?)],
+            Persona::Instead(name) | Persona::Within(name) => {
+                vec![Arc::new(read::agent_now(&layers.fixed, name)?)]
+            }
         };
-        Ok(Self { persona, named, ..Self::own(layers) })
+        Ok(Self {
+            persona,
+            named,
+            ..Self::own(layers)
+        })
     }
 
     /// The same role with the layers that are in force now, after a wait in the queue.
     pub(super) fn under(self, layers: &Arc<Layers>) -> Self {
-        Self { layers: Arc::clone(layers), ..self }
+        Self {
+            layers: Arc::clone(layers),
+            ..self
+        }
     }
 
     /// Makes this the role of a turn, which begins with `inbox`.
     pub(super) fn receiving(self, inbox: Vec<Push>) -> Self {
-        Self { inbox: Some(inbox), ..self }
+        Self {
+            inbox: Some(inbox),
+            ..self
+        }
     }
 
     /// The role of a subagent, which never has more than its parent. The error is for the model.
     pub fn for_subagent(&self, agent: Option<&str>) -> Result<Self, String> {
-        let mut child = Self { inbox: None, ..self.clone() };
+        let mut child = Self {
+            inbox: None,
+            ..self.clone()
+        };
         if let Some(name) = agent {
-            child.named.push(Arc::new(read::agent_now(&self.layers.fixed, name)?));
+            child
+                .named
+                .push(Arc::new(read::agent_now(&self.layers.fixed, name)?));
         }
         Ok(child)
     }
 
     /// The daemon's own profile is taken from the step's `config`, so a reload narrows a run under way.
     pub fn allows(&self, config: &Config, server: Option<&str>, names: &[&str]) -> bool {
-        let own = (!matches!(self.persona, Persona::Instead(_))).then_some(&config.layers.own_agent);
-        own.into_iter().chain(self.named.iter().map(Arc::as_ref)).all(|agent| agent.profile.allows(server, names))
+        let own =
+            (!matches!(self.persona, Persona::Instead(_))).then_some(&config.layers.own_agent);
+        own.into_iter()
+            .chain(self.named.iter().map(Arc::as_ref))
+            .all(|agent| agent.profile.allows(server, names))
     }
 
     /// `hooks_add`, if the policy permits it and it has a folder to write in.
@@ -106,18 +132,31 @@ impl Role {
 
     /// Fires `turn_start`, and adds to the task each push that joins this run.
     pub fn begin_turn(&self, task: String, is_once: bool, deadline: &Deadline) -> String {
-        let Some(inbox) = &self.inbox else { return task };
+        let Some(inbox) = &self.inbox else {
+            return task;
+        };
         let pushes = self.pushes_at(Point::TurnStart, &[], deadline);
-        let (waking, joining): (Vec<_>, Vec<_>) = pushes.into_iter().partition(|push| push.wake && !is_once);
+        let (waking, joining): (Vec<_>, Vec<_>) =
+            pushes.into_iter().partition(|push| push.wake && !is_once);
         self.post(waking);
-        let parts = [&task].into_iter().chain(inbox.iter().chain(&joining).map(|push| &push.text));
-        parts.filter(|part| !part.is_empty()).map(String::as_str).collect::<Vec<_>>().join("\n\n")
+        let parts = [&task]
+            .into_iter()
+            .chain(inbox.iter().chain(&joining).map(|push| &push.text));
+        parts
+            .filter(|part| !part.is_empty())
+            .map(String::as_str)
+            .collect::<Vec<_>>()
+            .join("\n\n")
     }
 
     /// Fires `turn_end`. The run's deadline may have passed, so these hooks have only their own.
     pub fn end_turn(&self, status: &str) {
         if self.inbox.is_some() {
-            self.fire(Point::TurnEnd, &[("status", json!(status))], &Deadline::after(FOREVER));
+            self.fire(
+                Point::TurnEnd,
+                &[("status", json!(status))],
+                &Deadline::after(FOREVER),
+            );
         }
     }
 
@@ -130,8 +169,15 @@ impl Role {
     }
 
     pub(super) fn hooks_at(&self, point: Point) -> impl Iterator<Item = &Hook> {
-        let in_order = [&self.layers.fixed.hooks, &self.layers.hooks, &self.agent().hooks];
-        in_order.into_iter().flatten().filter(move |hook| hook.on == point)
+        let in_order = [
+            &self.layers.fixed.hooks,
+            &self.layers.hooks,
+            &self.agent().hooks,
+        ];
+        in_order
+            .into_iter()
+            .flatten()
+            .filter(move |hook| hook.on == point)
     }
 
     pub(super) fn finish(self) -> (Persona, Outbox) {
@@ -139,12 +185,23 @@ impl Role {
     }
 
     fn agent(&self) -> &Agent {
-        self.named.last().map_or(&self.layers.own_agent, Arc::as_ref)
+        self.named
+            .last()
+            .map_or(&self.layers.own_agent, Arc::as_ref)
     }
 
     fn pushes_at(&self, point: Point, facts: &[Field], deadline: &Deadline) -> Vec<Push> {
-        let facts = [facts, &[("point", json!(point)), ("agent_name", json!(self.agent_name()))]].concat();
-        self.hooks_at(point).filter_map(|hook| hook.fire(&facts, deadline)).collect()
+        let facts = [
+            facts,
+            &[
+                ("point", json!(point)),
+                ("agent_name", json!(self.agent_name())),
+            ],
+        ]
+        .concat();
+        self.hooks_at(point)
+            .filter_map(|hook| hook.fire(&facts, deadline))
+            .collect()
     }
 
     fn post(&self, pushes: Vec<Push>) {

@@ -40,7 +40,11 @@ impl Summons {
     }
 
     pub fn job(&self) -> Option<&str> {
-        if let Self::Job(name) = self { Some(name) } else { None }
+        if let Self::Job(name) = self {
+            Some(name)
+        } else {
+            None
+        }
     }
 }
 
@@ -50,24 +54,41 @@ impl Session {
         if config.mode == Mode::Once {
             return Vec::new();
         }
-        let jobs = self.timetable.due(config.layers.enabled_jobs(), wall).into_iter().map(Summons::Job);
-        jobs.chain(self.waiting.iter().filter_map(|(wakes, _)| wakes.clone().map(Summons::Wake))).collect()
+        let jobs = self
+            .timetable
+            .due(config.layers.enabled_jobs(), wall)
+            .into_iter()
+            .map(Summons::Job);
+        jobs.chain(
+            self.waiting
+                .iter()
+                .filter_map(|(wakes, _)| wakes.clone().map(Summons::Wake)),
+        )
+        .collect()
     }
 
     /// How long it is until the next job.
     pub fn next_due(&self, wall: SystemTime) -> Option<Duration> {
-        self.timetable.next_tick().map(|tick| tick.duration_since(wall).unwrap_or_default())
+        self.timetable
+            .next_tick()
+            .map(|tick| tick.duration_since(wall).unwrap_or_default())
     }
 
     /// The role of a run that an outside trigger starts, or the reason that `agent` cannot have one.
     pub fn cast(config: &Config, agent: Option<&str>) -> Result<Role, String> {
-        Role::cast(&config.layers, agent.map_or(Persona::Own, |name| Persona::Within(name.into())))
+        Role::cast(
+            &config.layers,
+            agent.map_or(Persona::Own, |name| Persona::Within(name.into())),
+        )
     }
 
     /// Begins the turn of an outside trigger, which resets the valve.
     pub fn admit(&mut self, config: &Config, role: Option<Role>) -> Role {
         self.hook_driven_turns = 0;
-        let role = role.map_or_else(|| Role::own(&config.layers), |role| role.under(&config.layers));
+        let role = role.map_or_else(
+            || Role::own(&config.layers),
+            |role| role.under(&config.layers),
+        );
         role.receiving(self.take_pushes(|wakes| wakes.is_none() || config.mode == Mode::Once))
     }
 
@@ -83,8 +104,14 @@ impl Session {
     pub fn dismiss(&mut self, role: Role, was_cancelled: bool) {
         let (persona, outbox) = role.finish();
         self.wants_reload |= outbox.wants_reload;
-        let pushes = outbox.pushes.into_iter().filter(|push| !(push.wake && was_cancelled));
-        role::enqueue(&mut self.waiting, pushes.map(|push| (push.wake.then(|| persona.clone()), push)));
+        let pushes = outbox
+            .pushes
+            .into_iter()
+            .filter(|push| !(push.wake && was_cancelled));
+        role::enqueue(
+            &mut self.waiting,
+            pushes.map(|push| (push.wake.then(|| persona.clone()), push)),
+        );
     }
 
     /// Whether a run that has ended added a hook. It says so once.
@@ -94,11 +121,21 @@ impl Session {
 
     /// Fires `session_start`. If that leaves it busy, call [`Session::settle`] after `on_done`.
     pub fn open(&mut self, config: &Config, on_done: impl FnOnce() + Send + 'static) {
-        self.fire(Point::SessionStart, config, Deadline::after(config.deadline()), on_done);
+        self.fire(
+            Point::SessionStart,
+            config,
+            Deadline::after(config.deadline()),
+            on_done,
+        );
     }
 
     /// Fires `session_end` in the same way, once, if the session was opened.
-    pub fn close(&mut self, config: &Config, within: Duration, on_done: impl FnOnce() + Send + 'static) {
+    pub fn close(
+        &mut self,
+        config: &Config,
+        within: Duration,
+        on_done: impl FnOnce() + Send + 'static,
+    ) {
         if self.reached == Some(Point::SessionStart) && !self.is_busy() {
             self.fire(Point::SessionEnd, config, Deadline::after(within), on_done);
         }
@@ -115,7 +152,13 @@ impl Session {
     }
 
     /// A hook may run a program, which the reactor must not wait for.
-    fn fire(&mut self, point: Point, config: &Config, deadline: Deadline, on_done: impl FnOnce() + Send + 'static) {
+    fn fire(
+        &mut self,
+        point: Point,
+        config: &Config,
+        deadline: Deadline,
+        on_done: impl FnOnce() + Send + 'static,
+    ) {
         self.reached = Some(point);
         let role = Role::own(&config.layers);
         if role.hooks_at(point).next().is_none() {
@@ -135,15 +178,22 @@ impl Session {
     /// A reload may have removed or changed the job while it waited.
     fn summon_job(&mut self, config: &Config, name: &str) -> Option<(Role, String)> {
         let job = config.layers.enabled_jobs().find(|job| job.name == name)?;
-        let other = job.agent.clone().filter(|agent| *agent != config.layers.fixed.agent_name);
+        let other = job
+            .agent
+            .clone()
+            .filter(|agent| *agent != config.layers.fixed.agent_name);
         let role = Role::cast(&config.layers, other.map_or(Persona::Own, Persona::Instead));
-        let role = role.map_err(|error| event!(Warn, "cron.fail", job = name, error = error)).ok()?;
+        let role = role
+            .map_err(|error| event!(Warn, "cron.fail", job = name, error = error))
+            .ok()?;
         Some((self.admit(config, Some(role)), job.message.clone()))
     }
 
     fn wake(&mut self, config: &Config, persona: &Persona) -> Option<Role> {
         let role = if self.hook_driven_turns < config.layers.fixed.max_hook_driven_turns {
-            Role::cast(&config.layers, persona.clone()).map_err(|error| event!(Warn, "hook.fail", error = error)).ok()
+            Role::cast(&config.layers, persona.clone())
+                .map_err(|error| event!(Warn, "hook.fail", error = error))
+                .ok()
         } else {
             event!(Warn, "limit.exceeded", limit = "max_hook_driven_turns");
             None
@@ -157,6 +207,9 @@ impl Session {
     }
 
     fn take_pushes(&mut self, is_taken: impl Fn(Option<&Persona>) -> bool) -> Vec<Push> {
-        self.waiting.extract_if(.., |(wakes, _)| is_taken(wakes.as_ref())).map(|(_, push)| push).collect()
+        self.waiting
+            .extract_if(.., |(wakes, _)| is_taken(wakes.as_ref()))
+            .map(|(_, push)| push)
+            .collect()
     }
 }

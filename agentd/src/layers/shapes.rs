@@ -136,15 +136,28 @@ pub struct Entries<T>(pub Vec<Indexed<T>>);
 pub fn policy_schema() -> Result<Value, Problem> {
     let mut defs = Defs::new();
     PolicyFile::schema(&mut defs);
-    Ok(document("policy", defs.remove("Policy").unwrap_or_default(), defs))
+    Ok(document(
+        "policy",
+        defs.remove("Policy").unwrap_or_default(),
+        defs,
+    ))
 }
 
 /// The JSON Schema (Draft 2020-12) of the runtime files, with one entry in `$defs` for each.
 pub fn runtime_schema() -> Result<Value, Problem> {
     let mut defs = Defs::new();
-    let files = [McpFile::schema, CronFile::schema, HooksFile::schema, ProfileFile::schema];
+    let files = [
+        McpFile::schema,
+        CronFile::schema,
+        HooksFile::schema,
+        ProfileFile::schema,
+    ];
     let files = files.map(|schema| schema(&mut defs));
-    Ok(document("runtime", json!({"description": "A file of the runtime folder.", "anyOf": files}), defs))
+    Ok(document(
+        "runtime",
+        json!({"description": "A file of the runtime folder.", "anyOf": files}),
+        defs,
+    ))
 }
 
 fn document(name: &str, mut schema: Value, mut defs: Defs) -> Value {
@@ -153,7 +166,9 @@ fn document(name: &str, mut schema: Value, mut defs: Defs) -> Value {
         hook["properties"]["exec"]["minItems"] = json!(1);
     }
     schema["$schema"] = json!("https://json-schema.org/draft/2020-12/schema");
-    schema["$id"] = json!(format!("https://agentd.dev/schema/{name}/{CONTRACT_VERSION}"));
+    schema["$id"] = json!(format!(
+        "https://agentd.dev/schema/{name}/{CONTRACT_VERSION}"
+    ));
     schema["x-agent-contract-version"] = json!(CONTRACT_VERSION);
     schema["title"] = json!(format!("agentd {name}"));
     schema["$defs"] = defs.into();
@@ -168,7 +183,13 @@ impl<T: Describe> Describe for Entries<T> {
 
     fn read(place: &Place<'_>, report: &mut Report) -> Option<Self> {
         if matches!(place.data(), Some(Data::Array(items)) if items.len() > MAX_ENTRIES) {
-            report.add(place, Problem::new(Code::TooLarge, format!("too many entries: the limit is {MAX_ENTRIES}")));
+            report.add(
+                place,
+                Problem::new(
+                    Code::TooLarge,
+                    format!("too many entries: the limit is {MAX_ENTRIES}"),
+                ),
+            );
             return None;
         }
         Vec::read(place, report).map(Self)

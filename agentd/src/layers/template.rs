@@ -50,9 +50,12 @@ impl Template {
             _ => None,
         });
         let context = minijinja::Value::from(context.collect::<std::collections::BTreeMap<_, _>>());
-        let text = on_large_stack(|| ENGINE.render_str(&self.0, context)).map_err(|error| summary(&error))?;
+        let text = on_large_stack(|| ENGINE.render_str(&self.0, context))
+            .map_err(|error| summary(&error))?;
         if text.len() > MAX_OUTPUT_BYTES {
-            return Err(format!("the template's output is over {MAX_OUTPUT_BYTES} bytes"));
+            return Err(format!(
+                "the template's output is over {MAX_OUTPUT_BYTES} bytes"
+            ));
         }
         Ok(text)
     }
@@ -68,12 +71,18 @@ impl Guard {
 impl FromText for Template {
     fn from_text(text: &str) -> Result<Self, Problem> {
         if text.len() > MAX_SOURCE_BYTES {
-            return Err(Problem::new(Code::TooLarge, format!("too long: the limit is {MAX_SOURCE_BYTES} bytes")));
+            return Err(Problem::new(
+                Code::TooLarge,
+                format!("too long: the limit is {MAX_SOURCE_BYTES} bytes"),
+            ));
         }
         let NonEmpty(source) = NonEmpty::from_text(text)?;
         on_large_stack(|| ENGINE.template_from_str(&source).map(drop)).map_err(|error| {
             let problem = Problem::invalid(format!("not a valid template: {}", summary(&error)));
-            Problem { hint: error.detail().map(String::from), ..problem }
+            Problem {
+                hint: error.detail().map(String::from),
+                ..problem
+            }
         })?;
         Ok(Self(source))
     }
@@ -84,7 +93,8 @@ impl FromText for Guard {
         let template = Template::from_text(text)?;
         // An expression without its braces is plain text, and would always hold.
         if !text.contains('{') && bool::from_text(text).is_err() {
-            return Err(Problem::invalid("expected a template").hint("put the expression between {{ and }}"));
+            return Err(Problem::invalid("expected a template")
+                .hint("put the expression between {{ and }}"));
         }
         Ok(Self(template))
     }
@@ -104,8 +114,14 @@ impl Textual for Guard {
 
 fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
     thread::scope(|scope| {
-        let thread = thread::Builder::new().name("template".into()).stack_size(STACK_BYTES).spawn_scoped(scope, work);
-        thread.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(|| Err(ErrorKind::InvalidOperation.into()))
+        let thread = thread::Builder::new()
+            .name("template".into())
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, work);
+        thread
+            .ok()
+            .and_then(|thread| thread.join().ok())
+            .unwrap_or_else(|| Err(ErrorKind::InvalidOperation.into()))
     })
 }
 
@@ -118,7 +134,9 @@ mod tests {
     use super::*;
 
     fn render(source: &str) -> Result<String, String> {
-        Template::from_text(source).map_err(|problem| problem.msg)?.render(&[("tool", json!("<{{ 1 }}>"))])
+        Template::from_text(source)
+            .map_err(|problem| problem.msg)?
+            .render(&[("tool", json!("<{{ 1 }}>"))])
     }
 
     #[test]
@@ -135,22 +153,42 @@ mod tests {
             "{{ 'x' * 20000 }}",
             "{% macro again() %}{{ again() }}{% endmacro %}{{ again() }}",
         ] {
-            assert!(Template::from_text(greedy).unwrap().render(&[]).is_err(), "{greedy}");
+            assert!(
+                Template::from_text(greedy).unwrap().render(&[]).is_err(),
+                "{greedy}"
+            );
         }
     }
 
     #[test]
     fn no_depth_of_source_or_value_overflows_the_stack() {
-        let mut deep: Vec<_> = ["+1", ".a", "|e", "()", "[0]", "~1", " or 1", " if 1", " is odd"]
-            .iter()
-            .map(|link| format!("{{{{ tool{} }}}}", link.repeat(8000 / link.len())))
-            .collect();
-        deep.extend(["(", "[", "-", "not "].map(|open| format!("{{{{ {}1 }}}}", open.repeat(8000 / open.len()))));
-        deep.push(format!("{{% if 0 %}}{}{{% endif %}}", "{%elif 0%}".repeat(800)));
+        let mut deep: Vec<_> = [
+            "+1", ".a", "|e", "()", "[0]", "~1", " or 1", " if 1", " is odd",
+        ]
+        .iter()
+        .map(|link| format!("{{{{ tool{} }}}}", link.repeat(8000 / link.len())))
+        .collect();
+        deep.extend(
+            ["(", "[", "-", "not "]
+                .map(|open| format!("{{{{ {}1 }}}}", open.repeat(8000 / open.len()))),
+        );
+        deep.push(format!(
+            "{{% if 0 %}}{}{{% endif %}}",
+            "{%elif 0%}".repeat(800)
+        ));
         let nest = format!("{{% set v = {}v{} %}}", "[".repeat(40), "]".repeat(40));
-        deep.push(format!("{}{{{{ v == v|list }}}}{{{{ v }}}}", nest.repeat(80)));
-        deep.push("{% for _ in [1, 2] %}{{ loop.changed(loop) }}{{ loop }}{{ loop == loop }}{% endfor %}".into());
-        deep.push("{% set n = namespace() %}{% set n.v = n %}{{ n }}{{ n == n.v }}{{ [n, n]|sort }}".into());
+        deep.push(format!(
+            "{}{{{{ v == v|list }}}}{{{{ v }}}}",
+            nest.repeat(80)
+        ));
+        deep.push(
+            "{% for _ in [1, 2] %}{{ loop.changed(loop) }}{{ loop }}{{ loop == loop }}{% endfor %}"
+                .into(),
+        );
+        deep.push(
+            "{% set n = namespace() %}{% set n.v = n %}{{ n }}{{ n == n.v }}{{ [n, n]|sort }}"
+                .into(),
+        );
         for source in deep {
             assert!(render(&source).unwrap_or_default().len() <= MAX_OUTPUT_BYTES);
         }
@@ -158,7 +196,11 @@ mod tests {
 
     #[test]
     fn files_and_secrets_are_out_of_reach() {
-        for source in ["{% include 'Cargo.toml' %}", "{{secret:HOME}}", "{{ env.HOME }}"] {
+        for source in [
+            "{% include 'Cargo.toml' %}",
+            "{{secret:HOME}}",
+            "{{ env.HOME }}",
+        ] {
             assert!(render(source).is_err(), "{source}");
         }
     }
@@ -166,8 +208,21 @@ mod tests {
     #[test]
     fn a_guard_fails_on_false_or_nothing_and_needs_its_braces() {
         let holds = |source| Guard::from_text(source).unwrap().holds(&[]).unwrap();
-        assert_eq!(["{{ 1 < 2 }}", "true", "{{ 'word' }}"].map(holds), [true; 3]);
-        assert_eq!(["{{ 1 > 2 }}", "False", "{{ unknown }}", "{{ none }}", "{{ 0 }}"].map(holds), [false; 5]);
+        assert_eq!(
+            ["{{ 1 < 2 }}", "true", "{{ 'word' }}"].map(holds),
+            [true; 3]
+        );
+        assert_eq!(
+            [
+                "{{ 1 > 2 }}",
+                "False",
+                "{{ unknown }}",
+                "{{ none }}",
+                "{{ 0 }}"
+            ]
+            .map(holds),
+            [false; 5]
+        );
         assert!(Guard::from_text("tool == 'exec'").is_err());
     }
 }

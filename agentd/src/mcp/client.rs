@@ -73,17 +73,35 @@ impl Client {
             config::Transport::Stdio(launch) => {
                 Arc::new(Stdio::start(&spec.name, launch, &inbox).map_err(McpError::Spawn)?)
             }
-            config::Transport::Http { endpoint, headers } => Arc::new(Streamable::new(endpoint, headers, tls, &inbox)),
+            config::Transport::Http { endpoint, headers } => {
+                Arc::new(Streamable::new(endpoint, headers, tls, &inbox))
+            }
         };
-        Ok(Self { era: Era::Opening, inbox, transport, next_id: Arc::new(1.into()) })
+        Ok(Self {
+            era: Era::Opening,
+            inbox,
+            transport,
+            next_id: Arc::new(1.into()),
+        })
     }
 
     pub fn in_era(&self, era: Era) -> Self {
-        Self { era, ..self.clone() }
+        Self {
+            era,
+            ..self.clone()
+        }
     }
 
-    pub fn request(&self, method: &str, params: Value, deadline: &Deadline) -> Result<Value, McpError> {
-        self.exchange(method, params, deadline, |message| self.transport.send(&message, deadline)).1
+    pub fn request(
+        &self,
+        method: &str,
+        params: Value,
+        deadline: &Deadline,
+    ) -> Result<Value, McpError> {
+        self.exchange(method, params, deadline, |message| {
+            self.transport.send(&message, deadline)
+        })
+        .1
     }
 
     /// Calls a tool, and tells the server if the caller stops waiting.
@@ -94,13 +112,19 @@ impl Client {
         arguments: &Value,
         deadline: &Deadline,
     ) -> Result<Value, McpError> {
-        let (id, result) =
-            self.exchange("tools/call", json!({"name": name, "arguments": arguments}), deadline, |mut message| {
+        let (id, result) = self.exchange(
+            "tools/call",
+            json!({"name": name, "arguments": arguments}),
+            deadline,
+            |mut message| {
                 if self.era == Era::Stateless {
-                    message.headers.extend(mirror::argument_headers(schema, arguments));
+                    message
+                        .headers
+                        .extend(mirror::argument_headers(schema, arguments));
                 }
                 self.transport.send(&message, deadline)
-            });
+            },
+        );
         if matches!(result, Err(McpError::Interrupted(_))) {
             self.abandon(id);
         }
@@ -108,18 +132,25 @@ impl Client {
     }
 
     pub fn notify(&self, method: &str, params: Value, deadline: &Deadline) -> Result<(), McpError> {
-        self.transport.send(&self.outgoing(None, method, params), deadline)
+        self.transport
+            .send(&self.outgoing(None, method, params), deadline)
     }
 
     /// Sends `subscriptions/listen`, and waits for its acknowledgement.
     pub fn listen(&self, filter: Value, deadline: &Deadline) -> Result<Listening, McpError> {
         let until = Cancel::default();
-        let (id, result) =
-            self.exchange("subscriptions/listen", json!({"notifications": filter}), deadline, |message| {
-                self.transport.listen(message, &until)
-            });
+        let (id, result) = self.exchange(
+            "subscriptions/listen",
+            json!({"notifications": filter}),
+            deadline,
+            |message| self.transport.listen(message, &until),
+        );
         let mut acknowledgement = result.inspect_err(|_| until.cancel())?;
-        Ok(Listening { id, until, honoured: acknowledgement["notifications"].take() })
+        Ok(Listening {
+            id,
+            until,
+            honoured: acknowledgement["notifications"].take(),
+        })
     }
 
     pub fn stop_listening(&self, listening: &Listening) {
@@ -156,7 +187,11 @@ impl Client {
     }
 
     fn abandon(&self, id: u64) {
-        let _ = self.notify(CANCELLED, json!({"requestId": id}), &Deadline::after(COURTESY));
+        let _ = self.notify(
+            CANCELLED,
+            json!({"requestId": id}),
+            &Deadline::after(COURTESY),
+        );
     }
 
     fn bodiless(&self) -> Outgoing {
@@ -165,7 +200,10 @@ impl Client {
             Era::Session(version) => version,
             Era::Stateless => STATELESS_VERSION,
         };
-        Outgoing { body: None, headers: vec![(VERSION_HEADER.into(), version.into())] }
+        Outgoing {
+            body: None,
+            headers: vec![(VERSION_HEADER.into(), version.into())],
+        }
     }
 
     fn outgoing(&self, id: Option<u64>, method: &str, mut params: Value) -> Outgoing {
@@ -182,6 +220,9 @@ impl Client {
         if let Some(id) = id {
             body["id"] = id.into();
         }
-        Outgoing { body: Some(body), headers }
+        Outgoing {
+            body: Some(body),
+            headers,
+        }
     }
 }

@@ -6,7 +6,9 @@ use std::sync::Mutex;
 use serde_json::{Value, json};
 
 use super::McpError;
-use super::protocol::{self, ACKNOWLEDGED, CANCELLED, META_SUBSCRIPTION, RESOURCE_UPDATED, RpcError, TOOLS_CHANGED};
+use super::protocol::{
+    self, ACKNOWLEDGED, CANCELLED, META_SUBSCRIPTION, RESOURCE_UPDATED, RpcError, TOOLS_CHANGED,
+};
 use crate::wait::{self, Awaited, Reply, lock};
 
 pub enum Notice {
@@ -32,7 +34,10 @@ struct State {
 
 impl Inbox {
     pub fn new(notify: impl Fn(Notice) + Send + Sync + 'static) -> Self {
-        Self { state: Mutex::default(), notify: Box::new(notify) }
+        Self {
+            state: Mutex::default(),
+            notify: Box::new(notify),
+        }
     }
 
     /// Prepares for the reply to request `id`.
@@ -69,9 +74,15 @@ impl Inbox {
         let params = &message["params"];
         match (message["method"].as_str(), message.get("id")) {
             (Some("ping"), Some(id)) => return Some(protocol::response(id, Ok(json!({})))),
-            (Some(_), Some(id)) => return Some(protocol::response(id, Err(RpcError::method_not_found()))),
-            (Some(RESOURCE_UPDATED), None) => (self.notify)(Notice::Updated(params["uri"].as_str()?.into())),
-            (Some(TOOLS_CHANGED), None) if !std::mem::replace(&mut lock(&self.state).tools_changed, true) => {
+            (Some(_), Some(id)) => {
+                return Some(protocol::response(id, Err(RpcError::method_not_found())));
+            }
+            (Some(RESOURCE_UPDATED), None) => {
+                (self.notify)(Notice::Updated(params["uri"].as_str()?.into()))
+            }
+            (Some(TOOLS_CHANGED), None)
+                if !std::mem::replace(&mut lock(&self.state).tools_changed, true) =>
+            {
                 (self.notify)(Notice::Attention)
             }
             (Some(ACKNOWLEDGED), None) => {
@@ -133,7 +144,10 @@ impl Inbox {
 fn outcome(response: &mut Value) -> Result<Value, McpError> {
     if let Some(error) = response.get("error").filter(|error| !error.is_null()) {
         let message = error["message"].as_str().unwrap_or_default().into();
-        return Err(McpError::Refused { code: error["code"].as_i64().unwrap_or_default(), message });
+        return Err(McpError::Refused {
+            code: error["code"].as_i64().unwrap_or_default(),
+            message,
+        });
     }
     response
         .get_mut("result")
@@ -176,7 +190,10 @@ mod tests {
         let (inbox, _) = inbox();
         let awaited = inbox.expect(7).unwrap();
         inbox.deliver(json!({"method": ACKNOWLEDGED, "params": {"_meta": {META_SUBSCRIPTION: 7}}}));
-        assert!(matches!(awaited.wait(&Deadline::after(FOREVER)), Ok(Some(Ok(_)))));
+        assert!(matches!(
+            awaited.wait(&Deadline::after(FOREVER)),
+            Ok(Some(Ok(_)))
+        ));
         assert_eq!(inbox.loss(), None);
         inbox.deliver(json!({"id": 7, "result": {}}));
         assert!(inbox.loss().is_some());
@@ -185,7 +202,12 @@ mod tests {
     #[test]
     fn messages_of_any_shape_are_ignored() {
         let (inbox, notices) = inbox();
-        for message in [json!(null), json!([1]), json!({"id": "x"}), json!({"method": RESOURCE_UPDATED, "params": 3})] {
+        for message in [
+            json!(null),
+            json!([1]),
+            json!({"id": "x"}),
+            json!({"method": RESOURCE_UPDATED, "params": 3}),
+        ] {
             assert_eq!(inbox.deliver(message), None);
         }
         assert_eq!(notices.try_iter().count(), 0);

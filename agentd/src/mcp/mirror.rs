@@ -12,7 +12,10 @@ pub fn routing_headers(method: &str, params: &Value) -> Vec<(String, String)> {
         _ => None,
     };
     let name = subject.map(|subject| ("mcp-name".into(), encode(subject)));
-    [("mcp-method".into(), encode(method))].into_iter().chain(name).collect()
+    [("mcp-method".into(), encode(method))]
+        .into_iter()
+        .chain(name)
+        .collect()
 }
 
 /// An `Mcp-Param-*` header for each argument whose schema has an `x-mcp-header`.
@@ -27,7 +30,9 @@ pub fn argument_headers(schema: &Value, arguments: &Value) -> Vec<(String, Strin
                 continue;
             }
         };
-        let name = property["x-mcp-header"].as_str().filter(|name| http::is_token(name));
+        let name = property["x-mcp-header"]
+            .as_str()
+            .filter(|name| http::is_token(name));
         headers.extend(name.map(|name| (format!("mcp-param-{name}"), encode(&text))));
     }
     headers
@@ -37,14 +42,24 @@ pub fn argument_headers(schema: &Value, arguments: &Value) -> Vec<(String, Strin
 fn encode(text: &str) -> String {
     const ALPHABET: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     let looks_wrapped = text.starts_with("=?base64?") && text.ends_with("?=");
-    if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) && text.trim() == text && !looks_wrapped {
+    if text.bytes().all(|byte| (b' '..=b'~').contains(&byte))
+        && text.trim() == text
+        && !looks_wrapped
+    {
         return text.into();
     }
     let mut encoded = String::new();
     for chunk in text.as_bytes().chunks(3) {
-        let bits = (0..3).fold(0, |bits, index| bits << 8 | usize::from(*chunk.get(index).unwrap_or(&0)));
-        let digit =
-            |index: usize| if index > chunk.len() { '=' } else { ALPHABET[bits >> (18 - 6 * index) & 63].into() };
+        let bits = (0..3).fold(0, |bits, index| {
+            bits << 8 | usize::from(*chunk.get(index).unwrap_or(&0))
+        });
+        let digit = |index: usize| {
+            if index > chunk.len() {
+                '='
+            } else {
+                ALPHABET[bits >> (18 - 6 * index) & 63].into()
+            }
+        };
         encoded.extend((0..4).map(digit));
     }
     format!("=?base64?{encoded}?=")
@@ -68,6 +83,12 @@ mod tests {
         let marked = |name| json!({"x-mcp-header": name});
         let schema = json!({"properties": {"a": marked("A"), "b": {"properties": {"c": marked("C")}}, "d": marked("D"), "e": marked("no good")}});
         let headers = argument_headers(&schema, &json!({"a": "x", "b": {"c": 7}, "e": "y"}));
-        assert_eq!(headers, [("mcp-param-A".into(), "x".into()), ("mcp-param-C".into(), "7".into())]);
+        assert_eq!(
+            headers,
+            [
+                ("mcp-param-A".into(), "x".into()),
+                ("mcp-param-C".into(), "7".into())
+            ]
+        );
     }
 }

@@ -42,7 +42,11 @@ impl RpcError {
     pub const UNSUPPORTED_VERSION: i64 = -32022;
 
     pub fn new(code: i64, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), data: None }
+        Self {
+            code,
+            message: message.into(),
+            data: None,
+        }
     }
 
     pub fn unavailable(message: &str) -> Self {
@@ -54,7 +58,10 @@ impl RpcError {
     }
 
     pub fn with(self, data: Value) -> Self {
-        Self { data: Some(data), ..self }
+        Self {
+            data: Some(data),
+            ..self
+        }
     }
 }
 
@@ -70,7 +77,11 @@ pub fn notification(method: &str, params: Value) -> Value {
 pub fn response(id: &Value, outcome: Result<Value, RpcError>) -> Value {
     match outcome {
         Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
-        Err(RpcError { code, message, data }) => {
+        Err(RpcError {
+            code,
+            message,
+            data,
+        }) => {
             let mut error = json!({"code": code, "message": message});
             if let Some(data) = data {
                 error["data"] = data;

@@ -74,9 +74,18 @@ enum Order {
 
 impl Server {
     /// Starts the keeper, which does nothing until [`Self::connect`].
-    pub fn new(spec: ServerSpec, tls: Connector, report: impl Fn(News) + Send + Sync + 'static) -> io::Result<Self> {
+    pub fn new(
+        spec: ServerSpec,
+        tls: Connector,
+        report: impl Fn(News) + Send + Sync + 'static,
+    ) -> io::Result<Self> {
         let (orders, inbound) = mpsc::channel();
-        let server = Self { name: spec.name.clone(), orders, stop: Cancel::default(), slot: Arc::default() };
+        let server = Self {
+            name: spec.name.clone(),
+            orders,
+            stop: Cancel::default(),
+            slot: Arc::default(),
+        };
         let keeper = Keeper {
             spec,
             tls,
@@ -107,15 +116,24 @@ impl Server {
 
     /// None while the server is down.
     pub fn tools(&self) -> Vec<Arc<Tool>> {
-        self.session().map(|session| session.tools()).unwrap_or_default()
+        self.session()
+            .map(|session| session.tools())
+            .unwrap_or_default()
     }
 
-    pub fn call(&self, tool: &Tool, arguments: &Value, deadline: &Deadline) -> Result<ToolResult, McpError> {
+    pub fn call(
+        &self,
+        tool: &Tool,
+        arguments: &Value,
+        deadline: &Deadline,
+    ) -> Result<ToolResult, McpError> {
         self.with_session(deadline, |session| session.call(tool, arguments, deadline))
     }
 
     pub fn read(&self, uri: &str, deadline: &Deadline) -> Result<String, McpError> {
-        self.with_session(deadline, |session| session.read(uri, &deadline.within(PATIENCE)))
+        self.with_session(deadline, |session| {
+            session.read(uri, &deadline.within(PATIENCE))
+        })
     }
 
     fn order(&self, order: Order) {
@@ -124,7 +142,10 @@ impl Server {
     }
 
     fn session(&self) -> Result<Arc<Session>, McpError> {
-        lock(&self.slot).session.clone().ok_or_else(|| McpError::Lost("the server is not connected".into()))
+        lock(&self.slot)
+            .session
+            .clone()
+            .ok_or_else(|| McpError::Lost("the server is not connected".into()))
     }
 
     /// A request that met an expired session was not acted on, so it is safe to send again.
@@ -141,12 +162,18 @@ impl Server {
         let (reply, next) = wait::oneshot();
         {
             let mut slot = lock(&self.slot);
-            match slot.session.clone().filter(|session| !Arc::ptr_eq(session, &expired)) {
+            match slot
+                .session
+                .clone()
+                .filter(|session| !Arc::ptr_eq(session, &expired))
+            {
                 Some(renewed) => reply.send(renewed),
                 None => slot.awaiting_next.push(reply),
             }
         }
-        let renewed = next.wait(&deadline.within(PATIENCE))?.ok_or(McpError::SessionExpired)?;
+        let renewed = next
+            .wait(&deadline.within(PATIENCE))?
+            .ok_or(McpError::SessionExpired)?;
         request(&renewed)
     }
 }
@@ -177,10 +204,19 @@ impl Keeper {
             match self.connect(&mut client) {
                 Ok(session) => {
                     self.serve(&Arc::new(session));
-                    failures = if began.elapsed() >= STABLE_AFTER { 0 } else { failures };
+                    failures = if began.elapsed() >= STABLE_AFTER {
+                        0
+                    } else {
+                        failures
+                    };
                 }
                 Err(_) if self.stop.is_cancelled() => {}
-                Err(error) => event!(Warn, "mcp.connect.fail", server = self.spec.name, error = error.for_log()),
+                Err(error) => event!(
+                    Warn,
+                    "mcp.connect.fail",
+                    server = self.spec.name,
+                    error = error.for_log()
+                ),
             }
             (self.report)(News::Down);
             client.inspect(Client::close);
@@ -194,7 +230,11 @@ impl Keeper {
     fn rest(&self, pause: Duration) -> bool {
         let deadline = self.stop.deadline(pause);
         // Orders about subscriptions are void: `Down` has answered them.
-        while deadline.remaining().is_ok_and(|left| !matches!(self.orders.recv_timeout(left), Ok(Order::Connect))) {}
+        while deadline
+            .remaining()
+            .is_ok_and(|left| !matches!(self.orders.recv_timeout(left), Ok(Order::Connect)))
+        {
+        }
         !self.stop.is_cancelled()
     }
 
@@ -206,9 +246,14 @@ impl Keeper {
         // Some servers die of a request that comes before `initialize`.
         if matches!(greeting, Err(McpError::Lost(_))) && deadline.remaining().is_ok() {
             first.close();
-            greeting = session::greet(client.insert(self.open()?), Opening::InitializeOnly, &deadline);
+            greeting = session::greet(
+                client.insert(self.open()?),
+                Opening::InitializeOnly,
+                &deadline,
+            );
         }
-        Session::begin(greeting?, &deadline).inspect(|session| *client = Some(session.client().clone()))
+        Session::begin(greeting?, &deadline)
+            .inspect(|session| *client = Some(session.client().clone()))
     }
 
     fn open(&self) -> Result<Client, McpError> {
@@ -223,7 +268,9 @@ impl Keeper {
     fn serve(&self, session: &Arc<Session>) {
         let mut slot = lock(&self.slot);
         slot.session = Some(Arc::clone(session));
-        slot.awaiting_next.drain(..).for_each(|reply| reply.send(Arc::clone(session)));
+        slot.awaiting_next
+            .drain(..)
+            .for_each(|reply| reply.send(Arc::clone(session)));
         drop(slot);
         event!(
             Info,
@@ -237,7 +284,9 @@ impl Keeper {
         let inbox = &session.client().inbox;
         while !self.stop.is_cancelled() && inbox.loss().is_none() {
             match self.orders.recv() {
-                Ok(Order::Subscribe(subscription)) => (self.report)(self.subscribe(session, subscription)),
+                Ok(Order::Subscribe(subscription)) => {
+                    (self.report)(self.subscribe(session, subscription))
+                }
                 Ok(Order::Unsubscribe(uri)) => {
                     // Updates are no longer routed, whatever the server says.
                     let _ = session.unsubscribe(&uri, &self.stop.deadline(PATIENCE));
@@ -249,8 +298,18 @@ impl Keeper {
         }
         lock(&self.slot).session = None;
         match inbox.loss().filter(|_| !self.stop.is_cancelled()) {
-            Some(reason) => event!(Warn, "mcp.disconnect", server = self.spec.name, reason = reason),
-            None => event!(Info, "mcp.disconnect", server = self.spec.name, reason = "stopped"),
+            Some(reason) => event!(
+                Warn,
+                "mcp.disconnect",
+                server = self.spec.name,
+                reason = reason
+            ),
+            None => event!(
+                Info,
+                "mcp.disconnect",
+                server = self.spec.name,
+                reason = "stopped"
+            ),
         }
     }
 
@@ -258,24 +317,42 @@ impl Keeper {
         match session.refresh_tools(&self.stop.deadline(PATIENCE)) {
             Ok(true) => (self.report)(News::ToolsChanged),
             Ok(false) => {}
-            Err(error) => event!(Warn, "mcp.tools.fail", server = self.spec.name, error = error.for_log()),
+            Err(error) => event!(
+                Warn,
+                "mcp.tools.fail",
+                server = self.spec.name,
+                error = error.for_log()
+            ),
         }
     }
 
     /// Reading after subscribing turns an edge into a level, so no change is missed (RFC 0017 §5.3).
     fn subscribe(&self, session: &Session, Subscription { server, uri }: Subscription) -> News {
         let deadline = self.stop.deadline(PATIENCE);
-        let content = session.subscribe(&uri, &deadline).and_then(|()| match session.read(&uri, &deadline) {
-            // In this era a server acknowledges any URI, so only the read shows whose a bare one is.
-            Err(error @ McpError::Refused { .. }) if server.is_none() && session.version() == STATELESS_VERSION => {
-                session.unsubscribe(&uri, &deadline).and(Err(error))
-            }
-            read => Ok(read.ok().filter(|content| content.len() <= MAX_KEPT_CONTENT_BYTES)),
-        });
+        let content =
+            session
+                .subscribe(&uri, &deadline)
+                .and_then(|()| match session.read(&uri, &deadline) {
+                    // In this era a server acknowledges any URI, so only the read shows whose a bare one is.
+                    Err(error @ McpError::Refused { .. })
+                        if server.is_none() && session.version() == STATELESS_VERSION =>
+                    {
+                        session.unsubscribe(&uri, &deadline).and(Err(error))
+                    }
+                    read => Ok(read
+                        .ok()
+                        .filter(|content| content.len() <= MAX_KEPT_CONTENT_BYTES)),
+                });
         match content {
             Ok(content) => News::Subscribed { uri, content },
             Err(error) => {
-                event!(Info, "subscribe.refused", server = self.spec.name, uri = uri, error = error.for_log());
+                event!(
+                    Info,
+                    "subscribe.refused",
+                    server = self.spec.name,
+                    uri = uri,
+                    error = error.for_log()
+                );
                 News::Refused { uri }
             }
         }

@@ -54,7 +54,9 @@ pub fn greet(client: &Client, opening: Opening, deadline: &Deadline) -> Result<G
     let was_slow = match discover(client, &deadline.within(PROBE_PATIENCE)) {
         Ok(greeting) => return Ok(greeting),
         // Nobody heard the probe. A server that came up just now must not be taken for an old one.
-        Err(McpError::Http(HttpError::Io(error))) if error.kind() == ErrorKind::ConnectionRefused => {
+        Err(McpError::Http(HttpError::Io(error)))
+            if error.kind() == ErrorKind::ConnectionRefused =>
+        {
             return Err(HttpError::Io(error).into());
         }
         Err(error) => matches!(error, McpError::Interrupted(_)),
@@ -69,20 +71,30 @@ pub fn greet(client: &Client, opening: Opening, deadline: &Deadline) -> Result<G
 fn discover(client: &Client, deadline: &Deadline) -> Result<Greeting, McpError> {
     let client = client.in_era(Era::Stateless);
     let mut result = client.request("server/discover", json!({}), deadline)?;
-    if !result["supportedVersions"].as_array().is_some_and(|versions| versions.contains(&STATELESS_VERSION.into())) {
+    if !result["supportedVersions"]
+        .as_array()
+        .is_some_and(|versions| versions.contains(&STATELESS_VERSION.into()))
+    {
         return Err(no_common_version());
     }
-    Ok(Greeting { client, capabilities: result["capabilities"].take() })
+    Ok(Greeting {
+        client,
+        capabilities: result["capabilities"].take(),
+    })
 }
 
 fn initialize(client: &Client, deadline: &Deadline) -> Result<Greeting, McpError> {
-    let params =
-        json!({"protocolVersion": SESSION_VERSIONS[0], "capabilities": {}, "clientInfo": protocol::implementation()});
+    let params = json!({"protocolVersion": SESSION_VERSIONS[0], "capabilities": {}, "clientInfo": protocol::implementation()});
     let mut result = client.request("initialize", params, deadline)?;
-    let version = SESSION_VERSIONS.into_iter().find(|&version| result["protocolVersion"] == version);
+    let version = SESSION_VERSIONS
+        .into_iter()
+        .find(|&version| result["protocolVersion"] == version);
     let client = client.in_era(Era::Session(version.ok_or_else(no_common_version)?));
     client.notify("notifications/initialized", json!({}), deadline)?;
-    Ok(Greeting { client, capabilities: result["capabilities"].take() })
+    Ok(Greeting {
+        client,
+        capabilities: result["capabilities"].take(),
+    })
 }
 
 fn no_common_version() -> McpError {
@@ -91,9 +103,19 @@ fn no_common_version() -> McpError {
 
 impl Session {
     /// Finishes the handshake: listens for tool changes, and then lists the tools.
-    pub fn begin(Greeting { client, capabilities }: Greeting, deadline: &Deadline) -> Result<Self, McpError> {
-        let session =
-            Self { client, tools: Mutex::default(), listening: Mutex::default(), session_stream: Once::new() };
+    pub fn begin(
+        Greeting {
+            client,
+            capabilities,
+        }: Greeting,
+        deadline: &Deadline,
+    ) -> Result<Self, McpError> {
+        let session = Self {
+            client,
+            tools: Mutex::default(),
+            listening: Mutex::default(),
+            session_stream: Once::new(),
+        };
         if capabilities["tools"]["listChanged"] == true {
             // A server that will not announce changes still has tools worth using.
             let _ = session.listen_for_tool_changes(&deadline.within(PROBE_PATIENCE));
@@ -109,7 +131,11 @@ impl Session {
     }
 
     pub fn version(&self) -> &'static str {
-        if let Era::Session(version) = self.client.era { version } else { STATELESS_VERSION }
+        if let Era::Session(version) = self.client.era {
+            version
+        } else {
+            STATELESS_VERSION
+        }
     }
 
     pub fn tools(&self) -> Vec<Arc<Tool>> {
@@ -125,8 +151,18 @@ impl Session {
             if bytes > MAX_MESSAGE_BYTES {
                 break;
             }
-            tools.extend(page["tools"].as_array().into_iter().flatten().filter_map(Tool::from_listing).map(Arc::new));
-            let Some(cursor) = page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()) else {
+            tools.extend(
+                page["tools"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter_map(Tool::from_listing)
+                    .map(Arc::new),
+            );
+            let Some(cursor) = page["nextCursor"]
+                .as_str()
+                .filter(|cursor| !cursor.is_empty())
+            else {
                 return Ok(std::mem::replace(&mut *lock(&self.tools), tools.clone()) != tools);
             };
             params = json!({"cursor": cursor});
@@ -134,25 +170,48 @@ impl Session {
         Err(McpError::Violation("lists tools without end"))
     }
 
-    pub fn call(&self, tool: &Tool, arguments: &Value, deadline: &Deadline) -> Result<ToolResult, McpError> {
-        let result = complete(self.client.call_tool(&tool.name, &tool.input_schema, arguments, deadline)?)?;
+    pub fn call(
+        &self,
+        tool: &Tool,
+        arguments: &Value,
+        deadline: &Deadline,
+    ) -> Result<ToolResult, McpError> {
+        let result = complete(self.client.call_tool(
+            &tool.name,
+            &tool.input_schema,
+            arguments,
+            deadline,
+        )?)?;
         let text = match result.get("structuredContent") {
             Some(structured) if result["content"][0].is_null() => structured.to_string(),
             _ => text_of(&result["content"]),
         };
-        Ok(ToolResult { text, is_error: result["isError"] == true })
+        Ok(ToolResult {
+            text,
+            is_error: result["isError"] == true,
+        })
     }
 
     pub fn read(&self, uri: &str, deadline: &Deadline) -> Result<String, McpError> {
-        Ok(text_of(&complete(self.client.request("resources/read", json!({"uri": uri}), deadline)?)?["contents"]))
+        Ok(text_of(
+            &complete(
+                self.client
+                    .request("resources/read", json!({"uri": uri}), deadline)?,
+            )?["contents"],
+        ))
     }
 
     pub fn subscribe(&self, uri: &str, deadline: &Deadline) -> Result<(), McpError> {
         if self.client.era != Era::Stateless {
             self.open_session_stream()?;
-            return self.client.request("resources/subscribe", json!({"uri": uri}), deadline).map(drop);
+            return self
+                .client
+                .request("resources/subscribe", json!({"uri": uri}), deadline)
+                .map(drop);
         }
-        let listening = self.client.listen(json!({"resourceSubscriptions": [uri]}), deadline)?;
+        let listening = self
+            .client
+            .listen(json!({"resourceSubscriptions": [uri]}), deadline)?;
         if listening.honoured["resourceSubscriptions"][0].is_null() {
             self.client.stop_listening(&listening);
             return Err(McpError::Violation("declined the subscription"));
@@ -164,7 +223,10 @@ impl Session {
 
     pub fn unsubscribe(&self, uri: &str, deadline: &Deadline) -> Result<(), McpError> {
         if self.client.era != Era::Stateless {
-            return self.client.request("resources/unsubscribe", json!({"uri": uri}), deadline).map(drop);
+            return self
+                .client
+                .request("resources/unsubscribe", json!({"uri": uri}), deadline)
+                .map(drop);
         }
         let listening = lock(&self.listening).remove(uri);
         listening.inspect(|listening| self.client.stop_listening(listening));
@@ -175,7 +237,9 @@ impl Session {
         if self.client.era != Era::Stateless {
             return self.open_session_stream();
         }
-        let listening = self.client.listen(json!({"toolsListChanged": true}), deadline)?;
+        let listening = self
+            .client
+            .listen(json!({"toolsListChanged": true}), deadline)?;
         if listening.honoured["toolsListChanged"] != true {
             self.client.stop_listening(&listening);
         }
@@ -184,7 +248,8 @@ impl Session {
 
     fn open_session_stream(&self) -> Result<(), McpError> {
         let mut result = Ok(());
-        self.session_stream.call_once(|| result = self.client.open_session_stream());
+        self.session_stream
+            .call_once(|| result = self.client.open_session_stream());
         result
     }
 }
@@ -192,17 +257,25 @@ impl Session {
 impl Tool {
     fn from_listing(listing: &Value) -> Option<Self> {
         // Model endpoints refuse the whole request over one schema that is not an object's.
-        let mut input_schema =
-            Some(&listing["inputSchema"]).filter(|schema| schema.is_object()).cloned().unwrap_or_default();
+        let mut input_schema = Some(&listing["inputSchema"])
+            .filter(|schema| schema.is_object())
+            .cloned()
+            .unwrap_or_default();
         input_schema["type"] = "object".into();
         let description = listing["description"].as_str().unwrap_or_default().into();
-        Some(Self { name: listing["name"].as_str()?.into(), description, input_schema })
+        Some(Self {
+            name: listing["name"].as_str()?.into(),
+            description,
+            input_schema,
+        })
     }
 }
 
 fn complete(result: Value) -> Result<Value, McpError> {
     if result["resultType"] == "input_required" {
-        return Err(McpError::Violation("asked for input, which agentd cannot give"));
+        return Err(McpError::Violation(
+            "asked for input, which agentd cannot give",
+        ));
     }
     Ok(result)
 }
@@ -211,13 +284,26 @@ fn complete(result: Value) -> Result<Value, McpError> {
 fn text_of(blocks: &Value) -> String {
     let render = |block: &Value| {
         let block = block.get("resource").unwrap_or(block);
-        match (block["text"].as_str(), block["type"].as_str(), block["uri"].as_str()) {
+        match (
+            block["text"].as_str(),
+            block["type"].as_str(),
+            block["uri"].as_str(),
+        ) {
             (Some(text), ..) => text.to_owned(),
             (_, Some("resource_link"), Some(uri)) => format!("[link: {uri}]"),
-            _ => format!("[{} content left out]", block["mimeType"].as_str().unwrap_or("binary")),
+            _ => format!(
+                "[{} content left out]",
+                block["mimeType"].as_str().unwrap_or("binary")
+            ),
         }
     };
-    blocks.as_array().into_iter().flatten().map(render).collect::<Vec<_>>().join("\n")
+    blocks
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(render)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 #[cfg(test)]

@@ -47,32 +47,56 @@ impl Stdio {
         // The threads come first: if the spawn fails, they see their pipes close and end.
         let writer_inbox = Arc::clone(inbox);
         wait::spawn("mcp-stdin", move || {
-            if backlog.iter().try_for_each(|line| stdin.write_all(line.as_bytes())).is_err() {
+            if backlog
+                .iter()
+                .try_for_each(|line| stdin.write_all(line.as_bytes()))
+                .is_err()
+            {
                 std::thread::sleep(EXIT_STATUS_GRACE);
                 writer_inbox.lose("the server closed its input".into());
             }
         })?;
-        let reader = Reader { server: name.into(), inbox: Arc::clone(inbox), input: Arc::clone(&input) };
-        wait::spawn("mcp-stdout", move || reader.run(BufReader::new(stdout), exit))?;
+        let reader = Reader {
+            server: name.into(),
+            inbox: Arc::clone(inbox),
+            input: Arc::clone(&input),
+        };
+        wait::spawn("mcp-stdout", move || {
+            reader.run(BufReader::new(stdout), exit)
+        })?;
         let (server, passthrough) = (name.to_owned(), launch.env_passthrough.clone());
         wait::spawn("mcp-stderr", move || {
-            drop(relay_stderr(&server, BufReader::with_capacity(1024, stderr), &passthrough))
+            drop(relay_stderr(
+                &server,
+                BufReader::with_capacity(1024, stderr),
+                &passthrough,
+            ))
         })?;
 
         let mut command = child::command(&launch.command, &launch.argv, &launch.env_passthrough);
-        command.stdin(child_stdin).stdout(child_stdout).stderr(child_stderr);
+        command
+            .stdin(child_stdin)
+            .stdout(child_stdout)
+            .stderr(child_stderr);
         let exit_inbox = Arc::clone(inbox);
         let group = Group::spawn(command, move |status| {
             let reason = format!("the server ended with {status}");
             exit_inbox.lose(reason.clone());
             exited.send(reason);
         })?;
-        Ok(Self { group, input, inbox: Arc::clone(inbox) })
+        Ok(Self {
+            group,
+            input,
+            inbox: Arc::clone(inbox),
+        })
     }
 
     /// Never blocks: a server that does not read is left to the caller's deadline.
     fn write(&self, message: &Outgoing) -> Result<(), McpError> {
-        let queued = message.body.iter().try_for_each(|body| self.input.queue(format!("{body}\n")));
+        let queued = message
+            .body
+            .iter()
+            .try_for_each(|body| self.input.queue(format!("{body}\n")));
         queued.inspect_err(|error| self.inbox.lose(error.to_string()))
     }
 }
@@ -98,7 +122,9 @@ impl Input {
     fn queue(&self, line: String) -> Result<(), McpError> {
         match lock(&self.0).as_ref().map(|lines| lines.try_send(line)) {
             Some(Ok(())) => Ok(()),
-            Some(Err(TrySendError::Full(_))) => Err(McpError::Violation("has stopped reading its input")),
+            Some(Err(TrySendError::Full(_))) => {
+                Err(McpError::Violation("has stopped reading its input"))
+            }
             _ => Err(McpError::Lost("the server's input is closed".into())),
         }
     }
@@ -116,7 +142,9 @@ impl Reader {
         let reason = loop {
             let line = match text::read_line(&mut stdout, MAX_MESSAGE_BYTES) {
                 Ok(Some(line)) if !line.is_empty() => line,
-                Ok(None) => break format!("the server sent a line of over {MAX_MESSAGE_BYTES} bytes"),
+                Ok(None) => {
+                    break format!("the server sent a line of over {MAX_MESSAGE_BYTES} bytes");
+                }
                 _ => {
                     break exit
                         .wait(&Deadline::after(EXIT_STATUS_GRACE))
@@ -130,7 +158,12 @@ impl Reader {
                 Err(_) if was_noisy || line.trim_ascii().is_empty() => {}
                 Err(_) => {
                     was_noisy = true;
-                    event!(Warn, "mcp.noise", server = self.server, msg = "skipping output that is not JSON");
+                    event!(
+                        Warn,
+                        "mcp.noise",
+                        server = self.server,
+                        msg = "skipping output that is not JSON"
+                    );
                 }
             }
         };
@@ -138,7 +171,10 @@ impl Reader {
     }
 
     fn deliver(&self, message: Value) {
-        let reply = self.inbox.deliver(message).map(|reply| format!("{reply}\n"));
+        let reply = self
+            .inbox
+            .deliver(message)
+            .map(|reply| format!("{reply}\n"));
         if let Some(line) = reply.filter(|line| line.len() <= MAX_REPLY_BYTES) {
             // A server that asks faster than it reads goes unanswered.
             let _ = self.input.queue(line);
@@ -151,7 +187,10 @@ fn relay_stderr(server: &str, mut stderr: impl BufRead, passthrough: &[String]) 
     let (mut second, mut lines_this_second) = (Instant::now(), 0);
     while !stderr.fill_buf()?.is_empty() {
         let mut line = Vec::new();
-        stderr.by_ref().take(MAX_STDERR_LINE_BYTES as u64).read_until(b'\n', &mut line)?;
+        stderr
+            .by_ref()
+            .take(MAX_STDERR_LINE_BYTES as u64)
+            .read_until(b'\n', &mut line)?;
         if !line.ends_with(b"\n") {
             stderr.skip_until(b'\n')?;
         }

@@ -53,8 +53,9 @@ impl Transport for Streamable {
     fn send(&self, message: &Outgoing, deadline: &Deadline) -> Result<(), McpError> {
         let link = &self.0;
         let is_awaited = || request_id(message).is_some_and(|id| link.inbox.is_awaited(id));
-        let result =
-            link.open("POST", message, deadline).and_then(|response| link.receive(response, message, is_awaited));
+        let result = link
+            .open("POST", message, deadline)
+            .and_then(|response| link.receive(response, message, is_awaited));
         if result.is_err() {
             deadline.remaining()?;
         }
@@ -63,7 +64,9 @@ impl Transport for Streamable {
                 link.inbox.lose(error.to_string());
                 Err(error)
             }
-            Ok(()) if is_awaited() => Err(McpError::Violation("ended its response without a reply")),
+            Ok(()) if is_awaited() => {
+                Err(McpError::Violation("ended its response without a reply"))
+            }
             result => result,
         }
     }
@@ -74,9 +77,19 @@ impl Transport for Streamable {
         let stream = move || {
             let deadline = until.deadline(FOREVER);
             let _ends_with_link = link.closed.on_cancel(move || until.cancel());
-            let response = link.open(if message.body.is_some() { "POST" } else { "GET" }, &message, &deadline);
+            let response = link.open(
+                if message.body.is_some() {
+                    "POST"
+                } else {
+                    "GET"
+                },
+                &message,
+                &deadline,
+            );
             drop(opened);
-            let ended = response.and_then(|response| link.receive(response, &message, || !link.closed.is_cancelled()));
+            let ended = response.and_then(|response| {
+                link.receive(response, &message, || !link.closed.is_cancelled())
+            });
             if !deadline.cancel.is_cancelled() {
                 link.stream_ended(request_id(&message), ended);
             }
@@ -97,19 +110,47 @@ impl Transport for Streamable {
 }
 
 impl Link {
-    fn open(&self, method: &'static str, message: &Outgoing, deadline: &Deadline) -> Result<Response, McpError> {
+    fn open(
+        &self,
+        method: &'static str,
+        message: &Outgoing,
+        deadline: &Deadline,
+    ) -> Result<Response, McpError> {
         let mut request = Request::new(method, &self.endpoint);
+        request.set(
+            "accept",
+            if method == "GET" {
+                "text/event-stream"
+            } else {
+                "application/json, text/event-stream"
+            },
+        );
         request
-            .set("accept", if method == "GET" { "text/event-stream" } else { "application/json, text/event-stream" });
-        request.set_declared(&self.headers).map_err(McpError::Secret)?;
-        message.headers.iter().for_each(|(name, value)| request.set(name, value));
-        self.session.get().inspect(|session| request.set(SESSION_HEADER, session));
-        let body = message.body.as_ref().map(Value::to_string).unwrap_or_default();
+            .set_declared(&self.headers)
+            .map_err(McpError::Secret)?;
+        message
+            .headers
+            .iter()
+            .for_each(|(name, value)| request.set(name, value));
+        self.session
+            .get()
+            .inspect(|session| request.set(SESSION_HEADER, session));
+        let body = message
+            .body
+            .as_ref()
+            .map(Value::to_string)
+            .unwrap_or_default();
         let response = request.send(body.as_bytes(), &self.tls, deadline)?;
 
-        let is_initialize = message.body.as_ref().is_some_and(|body| body["method"] == "initialize");
+        let is_initialize = message
+            .body
+            .as_ref()
+            .is_some_and(|body| body["method"] == "initialize");
         match response.head.fields.get(SESSION_HEADER) {
-            _ if response.head.status == 404 && method == "POST" && self.session.get().is_some() => {
+            _ if response.head.status == 404
+                && method == "POST"
+                && self.session.get().is_some() =>
+            {
                 return Err(McpError::SessionExpired);
             }
             Some(session) if is_initialize => drop(self.session.set(session.into())),
@@ -119,8 +160,17 @@ impl Link {
     }
 
     /// Delivers the response's messages for as long as `wanted` holds.
-    fn receive(&self, response: Response, sent: &Outgoing, wanted: impl Fn() -> bool) -> Result<(), McpError> {
-        let Response { head, body, redactor } = response;
+    fn receive(
+        &self,
+        response: Response,
+        sent: &Outgoing,
+        wanted: impl Fn() -> bool,
+    ) -> Result<(), McpError> {
+        let Response {
+            head,
+            body,
+            redactor,
+        } = response;
         let is_stream = head
             .fields
             .get("content-type")
@@ -141,15 +191,33 @@ impl Link {
         }
         let is_answered = id.is_some_and(|id| !self.inbox.is_awaited(id));
         let is_accepted = head.is_success() && sent.body.is_some();
-        if is_answered || is_accepted { Ok(()) } else { Err(McpError::Status(head.status)) }
+        if is_answered || is_accepted {
+            Ok(())
+        } else {
+            Err(McpError::Status(head.status))
+        }
     }
 
     fn deliver(&self, data: &[u8], redactor: &Redactor, sent: &Outgoing) {
-        let Ok(mut message) = serde_json::from_slice(data) else { return };
+        let Ok(mut message) = serde_json::from_slice(data) else {
+            return;
+        };
         redactor.json(&mut message);
         if let Some(reply) = self.inbox.deliver(message) {
-            let headers = sent.headers.iter().filter(|(name, _)| name == VERSION_HEADER).cloned().collect();
-            let _ = self.open("POST", &Outgoing { body: Some(reply), headers }, &self.closed.deadline(PATIENCE));
+            let headers = sent
+                .headers
+                .iter()
+                .filter(|(name, _)| name == VERSION_HEADER)
+                .cloned()
+                .collect();
+            let _ = self.open(
+                "POST",
+                &Outgoing {
+                    body: Some(reply),
+                    headers,
+                },
+                &self.closed.deadline(PATIENCE),
+            );
         }
     }
 
@@ -159,13 +227,17 @@ impl Link {
             (Some(id), ended) if !self.inbox.is_listening(id) => {
                 self.inbox.resolve(
                     id,
-                    Err(ended.err().unwrap_or(McpError::Violation("did not acknowledge the subscription"))),
+                    Err(ended
+                        .err()
+                        .unwrap_or(McpError::Violation("did not acknowledge the subscription"))),
                 );
             }
             // This server offers no stream, which it may.
             (None, Err(McpError::Status(200..300 | 400 | 404..=406 | 501))) => {}
             (_, Ok(())) => self.inbox.lose("the server ended its event stream".into()),
-            (_, Err(error)) => self.inbox.lose(format!("the event stream failed: {}", error.for_log())),
+            (_, Err(error)) => self
+                .inbox
+                .lose(format!("the event stream failed: {}", error.for_log())),
         }
     }
 }

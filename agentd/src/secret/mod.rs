@@ -31,8 +31,11 @@ impl Secret {
 
     /// Compares in time that does not depend on where the two differ.
     pub fn matches(&self, offered: &str) -> bool {
-        let differences =
-            self.0.bytes().zip(offered.bytes()).fold(0, |bits, (a, b)| std::hint::black_box(bits | (a ^ b)));
+        let differences = self
+            .0
+            .bytes()
+            .zip(offered.bytes())
+            .fold(0, |bits, (a, b)| std::hint::black_box(bits | (a ^ b)));
         differences == 0 && self.0.len() == offered.len()
     }
 }
@@ -96,7 +99,9 @@ impl fmt::Display for SecretError {
             Self::Unset(name) => write!(f, "the secret's variable {} is not set", conceal(name)),
             Self::File(path, error) => write!(f, "the secret file {} {error}", conceal(path)),
             Self::Empty => f.write_str("the secret is empty"),
-            Self::ControlCharacter => f.write_str("the secret has a line break or control character inside"),
+            Self::ControlCharacter => {
+                f.write_str("the secret has a line break or control character inside")
+            }
         }
     }
 }
@@ -112,18 +117,27 @@ mod tests {
     #[test]
     fn trailing_white_space_is_dropped_and_an_inner_break_is_refused() {
         assert_eq!(read("abc \r\n").unwrap().expose(), "abc");
-        assert!(matches!(read("abc\r\nx-evil: 1"), Err(SecretError::ControlCharacter)));
+        assert!(matches!(
+            read("abc\r\nx-evil: 1"),
+            Err(SecretError::ControlCharacter)
+        ));
         assert!(matches!(read("\n"), Err(SecretError::Empty)));
     }
 
     #[test]
     fn debug_output_is_masked() {
-        assert_eq!(format!("{:?}", SecretSource::Given(Secret::new("abc"))), "Given(***)");
+        assert_eq!(
+            format!("{:?}", SecretSource::Given(Secret::new("abc"))),
+            "Given(***)"
+        );
     }
 
     #[test]
     fn a_prefix_does_not_match() {
         let secret = Secret::new("abcd");
-        assert_eq!(["abcd", "abc", "abcde", ""].map(|offered| secret.matches(offered)), [true, false, false, false]);
+        assert_eq!(
+            ["abcd", "abc", "abcde", ""].map(|offered| secret.matches(offered)),
+            [true, false, false, false]
+        );
     }
 }

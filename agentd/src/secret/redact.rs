@@ -18,7 +18,10 @@ impl Redactor {
     pub fn knowing<'a>(sources: impl IntoIterator<Item = &'a SecretSource>) -> Self {
         let mut redactor = Self::default();
         for value in sources.into_iter().filter_map(|source| source.fetch().ok()) {
-            value.0.lines().for_each(|line| redactor.add(Secret::new(line.trim())));
+            value
+                .0
+                .lines()
+                .for_each(|line| redactor.add(Secret::new(line.trim())));
         }
         redactor
     }
@@ -26,15 +29,21 @@ impl Redactor {
     pub fn add(&mut self, secret: Secret) {
         if secret.0.len() >= MIN_SECRET_BYTES && !self.0.contains(&secret) {
             // Longest first, in case one secret is part of another.
-            let index = self.0.partition_point(|known| known.0.len() > secret.0.len());
+            let index = self
+                .0
+                .partition_point(|known| known.0.len() > secret.0.len());
             self.0.insert(index, secret);
         }
     }
 
     pub fn text(&self, text: String) -> String {
-        self.0
-            .iter()
-            .fold(text, |text, Secret(secret)| if text.contains(secret) { text.replace(secret, MASK) } else { text })
+        self.0.iter().fold(text, |text, Secret(secret)| {
+            if text.contains(secret) {
+                text.replace(secret, MASK)
+            } else {
+                text
+            }
+        })
     }
 
     /// Masks every string value in a JSON document.
@@ -59,18 +68,34 @@ pub fn conceal(name: &str) -> String {
     if !is_path && looks_like_credential(name) {
         return MASK.into();
     }
-    let printable = name.chars().take(MAX_QUOTE_BYTES).map(|c| if c.is_control() { '\u{fffd}' } else { c });
+    let printable = name
+        .chars()
+        .take(MAX_QUOTE_BYTES)
+        .map(|c| if c.is_control() { '\u{fffd}' } else { c });
     printable.collect()
 }
 
 /// Whether `text` has a well-known key prefix, or a run too long or too mixed to be a word.
 pub fn looks_like_credential(text: &str) -> bool {
-    const PREFIXES: [&str; 9] = ["sk-", "sk_", "ghp_", "github_pat_", "glpat-", "xox", "AKIA", "eyJ", "Bearer "];
-    let is_random =
-        |run: &str| run.len() >= 24 || (run.len() >= 10 && run.bytes().filter(u8::is_ascii_digit).count() >= 3);
+    const PREFIXES: [&str; 9] = [
+        "sk-",
+        "sk_",
+        "ghp_",
+        "github_pat_",
+        "glpat-",
+        "xox",
+        "AKIA",
+        "eyJ",
+        "Bearer ",
+    ];
+    let is_random = |run: &str| {
+        run.len() >= 24 || (run.len() >= 10 && run.bytes().filter(u8::is_ascii_digit).count() >= 3)
+    };
     PREFIXES.iter().any(|prefix| text.starts_with(prefix))
         || text.contains(['=', '"', '@'])
-        || text.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random)
+        || text
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .any(is_random)
 }
 
 #[cfg(test)]
@@ -91,10 +116,21 @@ mod tests {
 
     #[test]
     fn names_are_shown_and_credentials_are_not() {
-        for name in ["max_token", "x-api-key", "OPENAI_API_KEY", "/run/a1b2c3d4e5f6/token", "模型"] {
+        for name in [
+            "max_token",
+            "x-api-key",
+            "OPENAI_API_KEY",
+            "/run/a1b2c3d4e5f6/token",
+            "模型",
+        ] {
             assert_eq!(conceal(name), name);
         }
-        for pasted in ["sk-live-abc", "9f8e7d6c5b4a3210", "TOKEN=abc", "https://u:p@host"] {
+        for pasted in [
+            "sk-live-abc",
+            "9f8e7d6c5b4a3210",
+            "TOKEN=abc",
+            "https://u:p@host",
+        ] {
             assert_eq!(conceal(pasted), MASK);
         }
     }

@@ -34,9 +34,15 @@ impl Template {
         let mut parts = Vec::new();
         let mut done = 0;
         for (start, _) in text.match_indices("{{secret") {
-            let opener = [ENV_OPENER, FILE_OPENER].into_iter().find(|opener| text[start..].starts_with(opener));
-            let Some(opener) = opener.filter(|_| start >= done) else { continue };
-            let (target, _) = text[start + opener.len()..].split_once("}}").ok_or(TemplateError::Unclosed)?;
+            let opener = [ENV_OPENER, FILE_OPENER]
+                .into_iter()
+                .find(|opener| text[start..].starts_with(opener));
+            let Some(opener) = opener.filter(|_| start >= done) else {
+                continue;
+            };
+            let (target, _) = text[start + opener.len()..]
+                .split_once("}}")
+                .ok_or(TemplateError::Unclosed)?;
             parts.push(Part::Text(text[done..start].into()));
             parts.push(Part::Secret(source(opener, target)?));
             done = start + opener.len() + target.len() + 2;
@@ -47,8 +53,10 @@ impl Template {
 
     /// A credential that was given outright, such as `Bearer abc` in a flag.
     pub fn credential(text: &str) -> Self {
-        let secret_start =
-            text.split_once(' ').filter(|(word, _)| is_scheme(word)).map_or(0, |(word, _)| word.len() + 1);
+        let secret_start = text
+            .split_once(' ')
+            .filter(|(word, _)| is_scheme(word))
+            .map_or(0, |(word, _)| word.len() + 1);
         let (scheme, secret) = text.split_at(secret_start);
         Self::prefixed(scheme, SecretSource::Given(Secret::new(secret)))
     }
@@ -67,7 +75,10 @@ impl Template {
     /// Whether it holds references and, at most, a leading scheme word such as `Bearer`.
     pub fn is_only_references(&self) -> bool {
         let is_harmless = |(index, part): (usize, &Part)| match part {
-            Part::Text(text) => text.trim().is_empty() || (index == 0 && text.ends_with(' ') && is_scheme(text.trim())),
+            Part::Text(text) => {
+                text.trim().is_empty()
+                    || (index == 0 && text.ends_with(' ') && is_scheme(text.trim()))
+            }
             Part::Secret(_) => true,
         };
         self.sources().next().is_some() && self.0.iter().enumerate().all(is_harmless)
@@ -93,15 +104,24 @@ impl Template {
 fn source(opener: &str, target: &str) -> Result<SecretSource, TemplateError> {
     if opener == FILE_OPENER {
         let is_local = !target.is_empty() && !target.contains("://");
-        return is_local.then(|| SecretSource::File(target.into())).ok_or(TemplateError::BadPath);
+        return is_local
+            .then(|| SecretSource::File(target.into()))
+            .ok_or(TemplateError::BadPath);
     }
-    let is_name = !target.is_empty() && target.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    is_name.then(|| SecretSource::Env(target.into())).ok_or(TemplateError::BadName)
+    let is_name = !target.is_empty()
+        && target
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    is_name
+        .then(|| SecretSource::Env(target.into()))
+        .ok_or(TemplateError::BadName)
 }
 
 fn is_scheme(word: &str) -> bool {
     word.len() <= 16
-        && word.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'-')
+        && word
+            .bytes()
+            .all(|byte| byte.is_ascii_alphabetic() || byte == b'-')
         && !looks_like_credential(word)
 }
 
@@ -118,7 +138,9 @@ impl fmt::Display for TemplateError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Unclosed => "a secret reference is not closed with }}",
-            Self::BadName => "{{secret:NAME}} takes a variable's name: letters, digits and underscores",
+            Self::BadName => {
+                "{{secret:NAME}} takes a variable's name: letters, digits and underscores"
+            }
             Self::BadPath => "{{secret-file:PATH}} takes a local path",
         })
     }
@@ -146,7 +168,11 @@ mod tests {
             ("sk-abc {{secret:A}}", false),
             ("", false),
         ] {
-            assert_eq!(Template::parse(text).unwrap().is_only_references(), expected, "{text}");
+            assert_eq!(
+                Template::parse(text).unwrap().is_only_references(),
+                expected,
+                "{text}"
+            );
         }
     }
 
@@ -154,7 +180,10 @@ mod tests {
     fn malformed_references_are_refused() {
         assert_eq!(Template::parse("{{secret:A"), Err(TemplateError::Unclosed));
         assert_eq!(Template::parse("{{secret:}}"), Err(TemplateError::BadName));
-        assert_eq!(Template::parse("{{secret-file:https://a/b}}"), Err(TemplateError::BadPath));
+        assert_eq!(
+            Template::parse("{{secret-file:https://a/b}}"),
+            Err(TemplateError::BadPath)
+        );
     }
 
     #[test]

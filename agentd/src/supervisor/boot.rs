@@ -30,7 +30,11 @@ pub fn start(inputs: Inputs, format: LogFormat) -> Result<Exit, Box<Diagnostic>>
     // SIGHUP is caught before anything else. SIGTERM keeps its default action while the config is
     // read, which may be from a pipe: nothing needs draining yet.
     let signals = Signals::new().and_then(|signals| {
-        if features::HOT_RELOAD { signals.catch(Signal::Hangup).map(|()| signals) } else { Ok(signals) }
+        if features::HOT_RELOAD {
+            signals.catch(Signal::Hangup).map(|()| signals)
+        } else {
+            Ok(signals)
+        }
     });
     let files = Files::read(&inputs, Pipes::Wait);
     let mut loaded = files.evaluate(&inputs, Scope::Pod);
@@ -40,7 +44,11 @@ pub fn start(inputs: Inputs, format: LogFormat) -> Result<Exit, Box<Diagnostic>>
     }
     // From here they are logged as warnings: a bad runtime file must not stop a start.
     loaded.diagnostics.extend(dropped);
-    let fingerprint = if loaded.config.pod.watch_config { files.fingerprint() } else { None };
+    let fingerprint = if loaded.config.pod.watch_config {
+        files.fingerprint()
+    } else {
+        None
+    };
     drop(files);
 
     let config = Arc::new(loaded.config);
@@ -51,7 +59,12 @@ pub fn start(inputs: Inputs, format: LogFormat) -> Result<Exit, Box<Diagnostic>>
     let (sender, inbound) = mpsc::sync_channel(EVENT_BACKLOG);
     let events = Events(sender);
     let relayed = signals.and_then(|signals| relay_signals(signals, events.clone()));
-    event!(Info, "proc.start", version = env!("CARGO_PKG_VERSION"), mode = config.mode);
+    event!(
+        Info,
+        "proc.start",
+        version = env!("CARGO_PKG_VERSION"),
+        mode = config.mode
+    );
     log_loaded(&config, &loaded.diagnostics, 0);
 
     let assembled = relayed
@@ -83,22 +96,35 @@ fn assemble(
     fingerprint: Option<u64>,
     events: &Events,
 ) -> Result<Supervisor, BootError> {
-    let tls = Connector::new(config.pod.tls_ca.as_deref()).map_err(|error| BootError("set up TLS", error))?;
+    let tls = Connector::new(config.pod.tls_ca.as_deref())
+        .map_err(|error| BootError("set up TLS", error))?;
     let to_reactor = events.clone();
-    let surfaces =
-        Surfaces::start(&config, run_id, move |command, answer| to_reactor.send(Event::Operator(command, answer)));
+    let surfaces = Surfaces::start(&config, run_id, move |command, answer| {
+        to_reactor.send(Event::Operator(command, answer))
+    });
     let surfaces = surfaces.map_err(|error| BootError("listen", error))?;
     if config.pod.watch_config {
-        let files = [&settings::CONFIG, &settings::MCP_CONFIG].into_iter().filter_map(|setting| inputs.text(setting));
+        let files = [&settings::CONFIG, &settings::MCP_CONFIG]
+            .into_iter()
+            .filter_map(|setting| inputs.text(setting));
         let to_reactor = events.clone();
-        let watched = watch::start(files.map(PathBuf::from).collect(), move || to_reactor.send(Event::FileTouched));
+        let watched = watch::start(files.map(PathBuf::from).collect(), move || {
+            to_reactor.send(Event::FileTouched)
+        });
         watched.map_err(|error| BootError("watch the config", error))?;
     }
     let to_reactor = events.clone();
-    let gate = Gate::new(Snapshot { config: Arc::clone(&config), servers: Vec::new() }, move || {
-        to_reactor.send(Event::StepsQuiet)
+    let gate = Gate::new(
+        Snapshot {
+            config: Arc::clone(&config),
+            servers: Vec::new(),
+        },
+        move || to_reactor.send(Event::StepsQuiet),
+    );
+    let runtime = Arc::new(Runtime {
+        gate,
+        tls: tls.clone(),
     });
-    let runtime = Arc::new(Runtime { gate, tls: tls.clone() });
 
     let mut supervisor = Supervisor {
         inputs,
@@ -128,7 +154,9 @@ fn assemble(
 
 fn relay_signals(signals: Signals, events: Events) -> io::Result<()> {
     sys::process::adopt_orphans()?;
-    [Signal::Terminate, Signal::Interrupt, Signal::Child].into_iter().try_for_each(|signal| signals.catch(signal))?;
+    [Signal::Terminate, Signal::Interrupt, Signal::Child]
+        .into_iter()
+        .try_for_each(|signal| signals.catch(signal))?;
     wait::spawn("signals", move || {
         for signal in signals {
             match signal {

@@ -26,7 +26,11 @@ pub enum Action {
 
 impl Drain {
     pub fn new(now: Instant, timeout: Duration, verdict: Option<Exit>) -> Self {
-        Self { deadline: clock::after(now, timeout), verdict, is_stopping_servers: false }
+        Self {
+            deadline: clock::after(now, timeout),
+            verdict,
+            is_stopping_servers: false,
+        }
     }
 
     /// Takes a further request to drain, which can bring the deadline forward but not put it off.
@@ -57,16 +61,46 @@ mod tests {
     use super::*;
 
     const TIMEOUT: Duration = Duration::from_secs(25);
-    const BUSY: Facts = Facts { runs: 1, servers: 1 };
+    const BUSY: Facts = Facts {
+        runs: 1,
+        servers: 1,
+    };
 
     #[test]
     fn servers_stop_only_after_the_last_run_and_only_once() {
         let now = Instant::now();
         let mut drain = Drain::new(now, TIMEOUT, None);
         assert_eq!(drain.poll(now, BUSY), None);
-        assert_eq!(drain.poll(now, Facts { runs: 0, servers: 1 }), Some(Action::StopServers));
-        assert_eq!(drain.poll(now, Facts { runs: 0, servers: 1 }), None);
-        assert_eq!(drain.poll(now, Facts { runs: 0, servers: 0 }), Some(Action::Exit(Exit::Done)));
+        assert_eq!(
+            drain.poll(
+                now,
+                Facts {
+                    runs: 0,
+                    servers: 1
+                }
+            ),
+            Some(Action::StopServers)
+        );
+        assert_eq!(
+            drain.poll(
+                now,
+                Facts {
+                    runs: 0,
+                    servers: 1
+                }
+            ),
+            None
+        );
+        assert_eq!(
+            drain.poll(
+                now,
+                Facts {
+                    runs: 0,
+                    servers: 0
+                }
+            ),
+            Some(Action::Exit(Exit::Done))
+        );
     }
 
     #[test]
@@ -74,13 +108,25 @@ mod tests {
         let now = Instant::now();
         let mut drain = Drain::new(now, TIMEOUT, None);
         drain.tighten(now, Duration::MAX, None);
-        assert_eq!(drain.poll(now + TIMEOUT, BUSY), Some(Action::Exit(Exit::Forced)));
+        assert_eq!(
+            drain.poll(now + TIMEOUT, BUSY),
+            Some(Action::Exit(Exit::Forced))
+        );
     }
 
     #[test]
     fn a_stubborn_server_does_not_change_the_verdict_of_a_finished_run() {
         let now = Instant::now();
         let mut drain = Drain::new(now, TIMEOUT, Some(Exit::Budget));
-        assert_eq!(drain.poll(now + TIMEOUT, Facts { runs: 0, servers: 1 }), Some(Action::Exit(Exit::Budget)));
+        assert_eq!(
+            drain.poll(
+                now + TIMEOUT,
+                Facts {
+                    runs: 0,
+                    servers: 1
+                }
+            ),
+            Some(Action::Exit(Exit::Budget))
+        );
     }
 }

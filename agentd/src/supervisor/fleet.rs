@@ -42,26 +42,47 @@ struct Leaver {
 
 impl Fleet {
     pub fn new(tls: Connector, events: Events) -> Self {
-        Self { members: Vec::new(), leaving: BTreeMap::new(), is_short: false, next_id: 0, tls, events }
+        Self {
+            members: Vec::new(),
+            leaving: BTreeMap::new(),
+            is_short: false,
+            next_id: 0,
+            tls,
+            events,
+        }
     }
 
     /// Takes out the servers that are not in `specs` exactly as they are. Pass each to `retire`.
     pub fn remove_stale(&mut self, specs: &[ServerSpec]) -> Vec<(ServerId, Arc<Server>)> {
         let wanted: HashMap<_, _> = specs.iter().map(|spec| (&spec.name, spec)).collect();
-        let stale = self.members.extract_if(.., |member| wanted.get(&member.spec.name) != Some(&&member.spec));
+        let stale = self.members.extract_if(.., |member| {
+            wanted.get(&member.spec.name) != Some(&&member.spec)
+        });
         stale.map(|member| (member.id, member.server)).collect()
     }
 
     pub fn retire(&mut self, id: ServerId, server: Arc<Server>) {
         let name = server.name.clone();
-        self.leaving.insert(id, Leaver { name, is_stopping: Arc::into_inner(server).is_some() });
+        self.leaving.insert(
+            id,
+            Leaver {
+                name,
+                is_stopping: Arc::into_inner(server).is_some(),
+            },
+        );
     }
 
     /// Adds the servers of `specs` that are missing, and tries again those that are down.
     pub fn complete(&mut self, specs: &[ServerSpec]) {
-        let mut kept: HashMap<_, _> = self.members.drain(..).map(|member| (member.spec.name.clone(), member)).collect();
+        let mut kept: HashMap<_, _> = self
+            .members
+            .drain(..)
+            .map(|member| (member.spec.name.clone(), member))
+            .collect();
         for spec in specs {
-            let Some(mut member) = kept.remove(&spec.name).or_else(|| self.recruit(spec)) else { continue };
+            let Some(mut member) = kept.remove(&spec.name).or_else(|| self.recruit(spec)) else {
+                continue;
+            };
             if member.standing == Standing::Down {
                 member.standing = Standing::Connecting;
                 // The old process may hold a lock or a port that the new one needs.
@@ -78,11 +99,16 @@ impl Fleet {
     pub fn hear(&mut self, id: ServerId, news: &News) -> bool {
         if let News::Stopped = news
             && let Some(leaver) = self.leaving.remove(&id).filter(|leaver| leaver.is_stopping)
-            && let Some(heir) = self.members.iter().find(|member| member.spec.name == leaver.name)
+            && let Some(heir) = self
+                .members
+                .iter()
+                .find(|member| member.spec.name == leaver.name)
         {
             heir.server.connect();
         }
-        let Some(member) = self.members.iter_mut().find(|member| member.id == id) else { return false };
+        let Some(member) = self.members.iter_mut().find(|member| member.id == id) else {
+            return false;
+        };
         member.standing = match news {
             News::Up => Standing::Up,
             News::Down => Standing::Down,
@@ -94,7 +120,10 @@ impl Fleet {
     }
 
     pub fn get(&self, id: ServerId) -> Option<&Arc<Server>> {
-        self.members.iter().find(|member| member.id == id).map(|member| &member.server)
+        self.members
+            .iter()
+            .find(|member| member.id == id)
+            .map(|member| &member.server)
     }
 
     pub fn with(&self, id: ServerId, act: impl FnOnce(&Server)) {
@@ -102,22 +131,32 @@ impl Fleet {
     }
 
     pub fn servers(&self) -> Vec<Arc<Server>> {
-        self.members.iter().map(|member| Arc::clone(&member.server)).collect()
+        self.members
+            .iter()
+            .map(|member| Arc::clone(&member.server))
+            .collect()
     }
 
     pub fn candidates(&self) -> Vec<Candidate<'_>> {
         self.members
             .iter()
-            .map(|member| Candidate { id: member.id, name: &member.spec.name, standing: member.standing })
+            .map(|member| Candidate {
+                id: member.id,
+                name: &member.spec.name,
+                standing: member.standing,
+            })
             .collect()
     }
 
     pub fn is_settled(&self) -> bool {
-        self.in_standing(Standing::Connecting) == 0 && !self.leaving.values().any(|leaver| leaver.is_stopping)
+        self.in_standing(Standing::Connecting) == 0
+            && !self.leaving.values().any(|leaver| leaver.is_stopping)
     }
 
     pub fn is_up(&self, name: &str) -> bool {
-        self.members.iter().any(|known| known.spec.name == name && known.standing == Standing::Up)
+        self.members
+            .iter()
+            .any(|known| known.spec.name == name && known.standing == Standing::Up)
     }
 
     pub fn has_failure(&self) -> bool {
@@ -135,7 +174,13 @@ impl Fleet {
         for member in &self.members {
             for tool in member.server.tools() {
                 let mut hasher = DefaultHasher::new();
-                (&member.spec.name, &tool.name, &tool.description, &tool.input_schema).hash(&mut hasher);
+                (
+                    &member.spec.name,
+                    &tool.name,
+                    &tool.description,
+                    &tool.input_schema,
+                )
+                    .hash(&mut hasher);
                 fingerprint = fingerprint.wrapping_add(hasher.finish());
             }
         }
@@ -145,10 +190,22 @@ impl Fleet {
     fn recruit(&mut self, spec: &ServerSpec) -> Option<Member> {
         let (id, events) = (self.next_id, self.events.clone());
         self.next_id += 1;
-        match Server::new(spec.clone(), self.tls.clone(), move |news| events.send(Event::Server(id, news))) {
-            Ok(server) => Some(Member { id, spec: spec.clone(), server: Arc::new(server), standing: Standing::Down }),
+        match Server::new(spec.clone(), self.tls.clone(), move |news| {
+            events.send(Event::Server(id, news))
+        }) {
+            Ok(server) => Some(Member {
+                id,
+                spec: spec.clone(),
+                server: Arc::new(server),
+                standing: Standing::Down,
+            }),
             Err(error) => {
-                event!(Warn, "mcp.connect.fail", server = spec.name, error = error.to_string());
+                event!(
+                    Warn,
+                    "mcp.connect.fail",
+                    server = spec.name,
+                    error = error.to_string()
+                );
                 self.is_short = true;
                 None
             }
@@ -156,11 +213,16 @@ impl Fleet {
     }
 
     fn is_stopping(&self, name: &str) -> bool {
-        self.leaving.values().any(|leaver| leaver.is_stopping && leaver.name == name)
+        self.leaving
+            .values()
+            .any(|leaver| leaver.is_stopping && leaver.name == name)
     }
 
     fn in_standing(&self, standing: Standing) -> usize {
-        self.members.iter().filter(|member| member.standing == standing).count()
+        self.members
+            .iter()
+            .filter(|member| member.standing == standing)
+            .count()
     }
 
     fn count(&self) {

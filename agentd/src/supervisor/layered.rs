@@ -21,18 +21,30 @@ impl Supervisor {
     }
 
     pub(super) fn next_job(&self, now: Instant) -> Option<Instant> {
-        self.runs.session.next_due(SystemTime::now()).map(|wait| clock::after(now, wait))
+        self.runs
+            .session
+            .next_due(SystemTime::now())
+            .map(|wait| clock::after(now, wait))
     }
 
     pub(super) fn open_session(&mut self) {
         let events = self.runs.events();
-        self.runs.session.open(&self.config, move || events.send(Event::SessionHooksRan));
+        self.runs
+            .session
+            .open(&self.config, move || events.send(Event::SessionHooksRan));
     }
 
     /// After the last run of a drain. The hooks get half of the time left, and the servers the rest.
     pub(super) fn close_session(&mut self, now: Instant) {
-        let Some(drain) = self.drain.as_ref().filter(|_| self.runs.in_flight() == 0) else { return };
-        let (events, left) = (self.runs.events(), drain.deadline().saturating_duration_since(now));
-        self.runs.session.close(&self.config, left / 2, move || events.send(Event::SessionHooksRan));
+        let Some(drain) = self.drain.as_ref().filter(|_| self.runs.in_flight() == 0) else {
+            return;
+        };
+        let (events, left) = (
+            self.runs.events(),
+            drain.deadline().saturating_duration_since(now),
+        );
+        self.runs.session.close(&self.config, left / 2, move || {
+            events.send(Event::SessionHooksRan)
+        });
     }
 }

@@ -95,7 +95,9 @@ impl Supervisor {
                 return exit;
             }
             let event = match self.next_wake(now) {
-                Some(wake) => events.recv_timeout(wake.saturating_duration_since(Instant::now())).ok(),
+                Some(wake) => events
+                    .recv_timeout(wake.saturating_duration_since(Instant::now()))
+                    .ok(),
                 None => events.recv().ok(),
             };
             if let Some(event) = event {
@@ -126,17 +128,25 @@ impl Supervisor {
         if self.is_serving() {
             self.advance_reload(now);
             self.advance_layers(now);
-            if self.schedule.as_mut().is_some_and(|schedule| schedule.is_due(now, SystemTime::now())) {
+            if self
+                .schedule
+                .as_mut()
+                .is_some_and(|schedule| schedule.is_due(now, SystemTime::now()))
+            {
                 self.runs.trigger(Cause::Schedule, Work::Instruction);
             }
         }
         self.sync_gate();
         if self.may_start_runs() {
-            for (handle, outcome) in self.runs.start_due(now, &self.config, &self.fleet, self.reload.is_active()) {
+            for (handle, outcome) in
+                self.runs
+                    .start_due(now, &self.config, &self.fleet, self.reload.is_active())
+            {
                 self.end_run(&handle, outcome, now);
             }
         }
-        self.surfaces.set_ready(self.is_serving() && !self.lame_duck);
+        self.surfaces
+            .set_ready(self.is_serving() && !self.lame_duck);
         self.close_session(now);
         self.advance_drain(now)
     }
@@ -147,11 +157,17 @@ impl Supervisor {
         }
         let queued = self.runs.next_wake(now).filter(|_| self.may_start_runs());
         let scheduled = self.schedule.as_ref().and_then(Schedule::next_wake);
-        [self.starting_until, self.reload.next_wake(), self.subscriptions.next_wake(), queued, scheduled]
-            .into_iter()
-            .flatten()
-            .chain(self.next_job(now))
-            .min()
+        [
+            self.starting_until,
+            self.reload.next_wake(),
+            self.subscriptions.next_wake(),
+            queued,
+            scheduled,
+        ]
+        .into_iter()
+        .flatten()
+        .chain(self.next_job(now))
+        .min()
     }
 
     fn is_serving(&self) -> bool {
@@ -181,13 +197,23 @@ impl Supervisor {
 
     /// Gives new steps the running config and the servers that the fleet now has.
     fn publish(&self) {
-        self.runtime.gate.publish(Snapshot { config: Arc::clone(&self.config), servers: self.fleet.servers() });
+        self.runtime.gate.publish(Snapshot {
+            config: Arc::clone(&self.config),
+            servers: self.fleet.servers(),
+        });
     }
 
     fn advance_startup(&mut self, now: Instant) {
-        let Some(until) = self.starting_until else { return };
+        let Some(until) = self.starting_until else {
+            return;
+        };
         if self.config.mode == Mode::Once && self.fleet.has_failure() {
-            return self.begin_drain("server unavailable", Some(Exit::Server), self.config.drain_timeout(), now);
+            return self.begin_drain(
+                "server unavailable",
+                Some(Exit::Server),
+                self.config.drain_timeout(),
+                now,
+            );
         }
         if !self.is_settled() && now < until {
             return;
@@ -199,7 +225,9 @@ impl Supervisor {
         match self.config.mode {
             Mode::Once => self.runs.trigger(Cause::Once, Work::Instruction),
             Mode::Loop => self.runs.trigger(Cause::Loop, Work::Instruction),
-            Mode::Schedule => self.schedule = Schedule::new(&self.config.pod, now, SystemTime::now()),
+            Mode::Schedule => {
+                self.schedule = Schedule::new(&self.config.pod, now, SystemTime::now())
+            }
             Mode::Reactive => {}
         }
     }
@@ -224,10 +252,12 @@ impl Supervisor {
     fn carry_out(&mut self, effects: Vec<Effect>) {
         for effect in effects {
             match effect {
-                Effect::Subscribe(id, subscription) => self.fleet.with(id, |server| server.subscribe(subscription)),
-                Effect::Subscribed(id, uri) => {
-                    self.fleet.with(id, |server| event!(Info, "subscribe", server = server.name, uri = uri))
+                Effect::Subscribe(id, subscription) => {
+                    self.fleet.with(id, |server| server.subscribe(subscription))
                 }
+                Effect::Subscribed(id, uri) => self.fleet.with(id, |server| {
+                    event!(Info, "subscribe", server = server.name, uri = uri)
+                }),
                 Effect::Unsubscribe(id, uri) => self.fleet.with(id, |server| {
                     event!(Info, "unsubscribe", server = server.name, uri = uri);
                     server.unsubscribe(uri);
@@ -239,9 +269,14 @@ impl Supervisor {
                     server = subscription.server,
                     error = "no connected server accepts it"
                 ),
-                Effect::Fire { subscription, server, content } => {
-                    self.runs.trigger(Cause::Resource(subscription), Work::Resource { server, content })
-                }
+                Effect::Fire {
+                    subscription,
+                    server,
+                    content,
+                } => self.runs.trigger(
+                    Cause::Resource(subscription),
+                    Work::Resource { server, content },
+                ),
                 Effect::Forget(subscription) => self.runs.forget(&Cause::Resource(subscription)),
             }
         }
@@ -257,12 +292,31 @@ impl Supervisor {
     /// Only a second *signal* forces the exit: a `preStop` hook's drain is followed by one SIGTERM.
     fn terminate(&mut self, signal: Signal, now: Instant) {
         let is_repeat = std::mem::replace(&mut self.was_signalled, true);
-        let timeout = if is_repeat { Duration::ZERO } else { self.config.drain_timeout() };
-        self.begin_drain(if signal == Signal::Interrupt { "sigint" } else { "sigterm" }, None, timeout, now);
+        let timeout = if is_repeat {
+            Duration::ZERO
+        } else {
+            self.config.drain_timeout()
+        };
+        self.begin_drain(
+            if signal == Signal::Interrupt {
+                "sigint"
+            } else {
+                "sigterm"
+            },
+            None,
+            timeout,
+            now,
+        );
     }
 
     /// Starts the drain, or tightens the one under way.
-    fn begin_drain(&mut self, reason: &str, verdict: Option<Exit>, timeout: Duration, now: Instant) {
+    fn begin_drain(
+        &mut self,
+        reason: &str,
+        verdict: Option<Exit>,
+        timeout: Duration,
+        now: Instant,
+    ) {
         if let Some(drain) = &mut self.drain {
             return drain.tighten(now, timeout, verdict);
         }
@@ -273,13 +327,24 @@ impl Supervisor {
         self.runs.forget_all();
         self.sync_gate();
         self.surfaces.set_ready(false);
-        event!(Info, "proc.shutdown", reason = reason, in_flight = self.runs.in_flight());
+        event!(
+            Info,
+            "proc.shutdown",
+            reason = reason,
+            in_flight = self.runs.in_flight()
+        );
     }
 
     fn advance_drain(&mut self, now: Instant) -> Option<Exit> {
         loop {
-            let facts = drain::Facts { runs: self.runs.in_flight(), servers: self.fleet.alive() };
-            let facts = drain::Facts { runs: facts.runs + usize::from(self.runs.session.is_busy()), ..facts };
+            let facts = drain::Facts {
+                runs: self.runs.in_flight(),
+                servers: self.fleet.alive(),
+            };
+            let facts = drain::Facts {
+                runs: facts.runs + usize::from(self.runs.session.is_busy()),
+                ..facts
+            };
             match self.drain.as_mut()?.poll(now, facts)? {
                 drain::Action::StopServers => drop(self.retire_servers(&[])),
                 drain::Action::Exit(exit) => return Some(exit),

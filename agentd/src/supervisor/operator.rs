@@ -20,13 +20,22 @@ impl Supervisor {
                 Ok(()) => return self.reload_waiters.push(answer),
                 Err(reason) => Err(RpcError::unavailable(reason)),
             },
-            Command::Spawn { instruction, detach, agent } => match self.admit_assignment() {
+            Command::Spawn {
+                instruction,
+                detach,
+                agent,
+            } => match self.admit_assignment() {
                 Ok(handle) => return self.assign(handle, instruction, detach, agent, answer),
                 Err(reason) => Err(RpcError::unavailable(reason)),
             },
             Command::Drain { within } => {
                 let timeout = self.config.drain_timeout();
-                self.begin_drain("operator", None, within.map_or(timeout, |within| within.min(timeout)), now);
+                self.begin_drain(
+                    "operator",
+                    None,
+                    within.map_or(timeout, |within| within.min(timeout)),
+                    now,
+                );
                 Ok(json!({"draining": true, "in_flight": self.runs.in_flight()}))
             }
             Command::LameDuck { ready } => {
@@ -53,10 +62,19 @@ impl Supervisor {
 
     fn admit_assignment(&mut self) -> Result<String, &'static str> {
         self.controls().spawn_refusal().map_or(Ok(()), Err)?;
-        self.runs.reserve_handle().ok_or("too many runs are waiting")
+        self.runs
+            .reserve_handle()
+            .ok_or("too many runs are waiting")
     }
 
-    fn assign(&mut self, handle: String, instruction: String, detach: bool, agent: Option<String>, answer: Answer) {
+    fn assign(
+        &mut self,
+        handle: String,
+        instruction: String,
+        detach: bool,
+        agent: Option<String>,
+        answer: Answer,
+    ) {
         let role = match Session::cast(&self.config, agent.as_deref()) {
             Ok(role) => Some(role),
             Err(reason) => return answer.send(Ok(control::run_refused(&handle, &reason))),
@@ -67,6 +85,13 @@ impl Supervisor {
         } else {
             Some(answer)
         };
-        self.runs.trigger(Cause::Operator(handle), Work::Assignment { instruction, answer, role });
+        self.runs.trigger(
+            Cause::Operator(handle),
+            Work::Assignment {
+                instruction,
+                answer,
+                role,
+            },
+        );
     }
 }

@@ -43,7 +43,9 @@ impl Supervisor {
     /// A file that is missing is between two steps of an editor's save, and another event follows.
     pub(super) fn reload_if_files_differ(&mut self) {
         if self.config.pod.watch_config
-            && Files::read(&self.inputs, Pipes::Refuse).fingerprint().is_some_and(|seen| Some(seen) != self.fingerprint)
+            && Files::read(&self.inputs, Pipes::Refuse)
+                .fingerprint()
+                .is_some_and(|seen| Some(seen) != self.fingerprint)
         {
             let _ = self.request_reload(Trigger::Watch);
         }
@@ -51,16 +53,26 @@ impl Supervisor {
 
     pub(super) fn advance_reload(&mut self, now: Instant) {
         loop {
-            let facts = Facts { steps_in_flight: self.sync_gate(), settled: self.is_settled() };
+            let facts = Facts {
+                steps_in_flight: self.sync_gate(),
+                settled: self.is_settled(),
+            };
             match self.reload.poll(Instant::now(), facts) {
                 None => return,
                 Some(Action::Validate(trigger)) => self.validate(trigger),
                 Some(Action::Reconcile) => {
-                    let Some(config) = self.reload.plan().map(|plan| Arc::clone(&plan.config)) else { return };
+                    let Some(config) = self.reload.plan().map(|plan| Arc::clone(&plan.config))
+                    else {
+                        return;
+                    };
                     self.reconcile(&config);
                     self.place_subscriptions(now);
                 }
-                Some(Action::Commit { plan, elapsed, quiesce_timeout }) => self.commit(plan, elapsed, quiesce_timeout),
+                Some(Action::Commit {
+                    plan,
+                    elapsed,
+                    quiesce_timeout,
+                }) => self.commit(plan, elapsed, quiesce_timeout),
             }
         }
     }
@@ -71,7 +83,11 @@ impl Supervisor {
             self.reload.hold_to_the_end();
         }
         self.fleet.complete(&config.mcp_servers);
-        let wanted = if config.mode == Mode::Reactive { &config.subscribe[..] } else { &[] };
+        let wanted = if config.mode == Mode::Reactive {
+            &config.subscribe[..]
+        } else {
+            &[]
+        };
         let effects = self.subscriptions.reconcile(wanted);
         self.carry_out(effects);
     }
@@ -109,32 +125,60 @@ impl Supervisor {
         }
         let blocked = files.restart_required(&self.config, &loaded.config);
         if let Some(first) = blocked.first() {
-            return reject("restart_required", Some(&first.path), blocked.iter(), trigger, waiters);
+            return reject(
+                "restart_required",
+                Some(&first.path),
+                blocked.iter(),
+                trigger,
+                waiters,
+            );
         }
-        let plan = Plan { config: Arc::new(loaded.config), warnings: loaded.diagnostics, trigger, waiters };
+        let plan = Plan {
+            config: Arc::new(loaded.config),
+            warnings: loaded.diagnostics,
+            trigger,
+            waiters,
+        };
         self.accept(plan, began);
     }
 
     /// The agent's reload starts from the running config, so it cannot apply a file that an operator has staged.
     fn validate_runtime_folder(&mut self, began: Instant) {
-        let mut candidate = Loaded { config: Config::clone(&self.config), diagnostics: Vec::new() };
+        let mut candidate = Loaded {
+            config: Config::clone(&self.config),
+            diagnostics: Vec::new(),
+        };
         layers::reload(&self.config, &mut candidate);
         let (trigger, waiters) = (Trigger::Agent, Vec::new());
         if !candidate.is_valid() {
             return reject("invalid", None, candidate.errors(), trigger, waiters);
         }
-        self.accept(Plan { config: Arc::new(candidate.config), warnings: Vec::new(), trigger, waiters }, began);
+        self.accept(
+            Plan {
+                config: Arc::new(candidate.config),
+                warnings: Vec::new(),
+                trigger,
+                waiters,
+            },
+            began,
+        );
     }
 
     fn accept(&mut self, plan: Plan, began: Instant) {
-        self.reload.accept(plan, began, self.config.reload_quiesce());
+        self.reload
+            .accept(plan, began, self.config.reload_quiesce());
     }
 
     /// Steps 5 and 6. The swap comes first, so whoever sees `config.reloaded` finds it true.
     fn commit(&mut self, plan: Plan, elapsed: Duration, quiesce_timeout: bool) {
         let changed = plan.config.changed_since(&self.config);
         let is_up = |name: &str| self.fleet.is_up(name);
-        let of_layers = layers::reload_fields(&self.config, &plan.config, plan.trigger == Trigger::Agent, is_up);
+        let of_layers = layers::reload_fields(
+            &self.config,
+            &plan.config,
+            plan.trigger == Trigger::Agent,
+            is_up,
+        );
         // The reload that turns the level down still announces itself.
         let was_logged = log::enabled(Level::Info);
         self.config = plan.config;
@@ -158,7 +202,9 @@ impl Supervisor {
         if was_logged || log::enabled(Level::Info) {
             log::emit(Level::Info, "config.reloaded", &fields);
         }
-        plan.waiters.into_iter().for_each(|waiter| waiter.send(Ok(log::object(&fields))));
+        plan.waiters
+            .into_iter()
+            .for_each(|waiter| waiter.send(Ok(log::object(&fields))));
     }
 }
 
@@ -176,7 +222,11 @@ pub fn log_loaded(config: &Config, warnings: &[Diagnostic], generation: u64) {
         max_tokens = config.max_tokens,
         limits = config.redacted(|key| key.starts_with("limits."))["limits"],
         log_level = config.log_level,
-        mcp_servers = config.mcp_servers.iter().map(|server| &server.name).collect::<Vec<_>>(),
+        mcp_servers = config
+            .mcp_servers
+            .iter()
+            .map(|server| &server.name)
+            .collect::<Vec<_>>(),
         subscriptions = config.subscribe.len(),
         provenance = config.provenance(),
     );
@@ -189,7 +239,10 @@ fn reject<'a>(
     trigger: Trigger,
     waiters: Vec<Answer>,
 ) {
-    let diagnostics: Value = errors.take(MAX_LOGGED_DIAGNOSTICS).map(|error| log::object(&error.fields())).collect();
+    let diagnostics: Value = errors
+        .take(MAX_LOGGED_DIAGNOSTICS)
+        .map(|error| log::object(&error.fields()))
+        .collect();
     let fields = [
         ("reason", json!(reason)),
         ("field", json!(field)),
@@ -198,7 +251,12 @@ fn reject<'a>(
     ];
     metrics::RELOADS_REJECTED.add(1);
     log::emit_if_enabled(Level::Warn, "config.reload_rejected", &fields);
-    let error =
-        RpcError::new(RpcError::RELOAD_REJECTED, format!("reload rejected: {reason}")).with(log::object(&fields));
-    waiters.into_iter().for_each(|waiter| waiter.send(Err(error.clone())));
+    let error = RpcError::new(
+        RpcError::RELOAD_REJECTED,
+        format!("reload rejected: {reason}"),
+    )
+    .with(log::object(&fields));
+    waiters
+        .into_iter()
+        .for_each(|waiter| waiter.send(Err(error.clone())));
 }

@@ -32,8 +32,14 @@ struct Active<P> {
 
 #[derive(Clone, Copy)]
 enum Phase {
-    Quiescing { until: Instant },
-    Applying { until: Instant, hold: Hold, quiesce_timeout: bool },
+    Quiescing {
+        until: Instant,
+    },
+    Applying {
+        until: Instant,
+        hold: Hold,
+        quiesce_timeout: bool,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,7 +82,10 @@ impl Trigger {
 
 impl<P> Default for Reload<P> {
     fn default() -> Self {
-        Self { pending: None, active: None }
+        Self {
+            pending: None,
+            active: None,
+        }
     }
 }
 
@@ -89,12 +98,22 @@ impl<P> Reload<P> {
     }
 
     pub fn accept(&mut self, plan: P, now: Instant, quiesce: Duration) {
-        self.active = Some(Active { plan, began: now, phase: Phase::Quiescing { until: clock::after(now, quiesce) } });
+        self.active = Some(Active {
+            plan,
+            began: now,
+            phase: Phase::Quiescing {
+                until: clock::after(now, quiesce),
+            },
+        });
     }
 
     /// A server has been taken from the old snapshot, so no step may begin before the commit.
     pub fn hold_to_the_end(&mut self) {
-        if let Some(Active { phase: Phase::Applying { hold, .. }, .. }) = &mut self.active {
+        if let Some(Active {
+            phase: Phase::Applying { hold, .. },
+            ..
+        }) = &mut self.active
+        {
             *hold = Hold::ToTheEnd;
         }
     }
@@ -108,12 +127,23 @@ impl<P> Reload<P> {
     }
 
     pub fn holds_steps(&self) -> bool {
-        self.active.as_ref().is_some_and(|active| !matches!(active.phase, Phase::Applying { hold: Hold::Released, .. }))
+        self.active.as_ref().is_some_and(|active| {
+            !matches!(
+                active.phase,
+                Phase::Applying {
+                    hold: Hold::Released,
+                    ..
+                }
+            )
+        })
     }
 
     pub fn next_wake(&self) -> Option<Instant> {
         Some(match self.active.as_ref()?.phase {
-            Phase::Applying { hold: Hold::Until(until), .. }
+            Phase::Applying {
+                hold: Hold::Until(until),
+                ..
+            }
             | Phase::Applying { until, .. }
             | Phase::Quiescing { until } => until,
         })
@@ -126,13 +156,24 @@ impl<P> Reload<P> {
         match &mut active.phase {
             Phase::Quiescing { until } if facts.steps_in_flight == 0 || now >= *until => {
                 let quiesce_timeout = facts.steps_in_flight > 0;
-                active.phase =
-                    Phase::Applying { until: now + SETTLE_LIMIT, hold: Hold::Until(now + HOLD_LIMIT), quiesce_timeout };
+                active.phase = Phase::Applying {
+                    until: now + SETTLE_LIMIT,
+                    hold: Hold::Until(now + HOLD_LIMIT),
+                    quiesce_timeout,
+                };
                 Some(Action::Reconcile)
             }
-            &mut Phase::Applying { until, quiesce_timeout, .. } if facts.settled || now >= until => {
+            &mut Phase::Applying {
+                until,
+                quiesce_timeout,
+                ..
+            } if facts.settled || now >= until => {
                 let Active { plan, began, .. } = self.active.take()?;
-                Some(Action::Commit { plan, elapsed: now - began, quiesce_timeout })
+                Some(Action::Commit {
+                    plan,
+                    elapsed: now - began,
+                    quiesce_timeout,
+                })
             }
             Phase::Applying { hold, .. } if matches!(*hold, Hold::Until(until) if now >= until) => {
                 *hold = Hold::Released;
@@ -148,9 +189,18 @@ mod tests {
     use super::*;
 
     const QUIESCE: Duration = Duration::from_secs(10);
-    const QUIET: Facts = Facts { steps_in_flight: 0, settled: true };
-    const STEPPING: Facts = Facts { steps_in_flight: 1, settled: true };
-    const CONNECTING: Facts = Facts { steps_in_flight: 0, settled: false };
+    const QUIET: Facts = Facts {
+        steps_in_flight: 0,
+        settled: true,
+    };
+    const STEPPING: Facts = Facts {
+        steps_in_flight: 1,
+        settled: true,
+    };
+    const CONNECTING: Facts = Facts {
+        steps_in_flight: 0,
+        settled: false,
+    };
 
     fn accepted(now: Instant) -> Reload<()> {
         let mut reload = Reload::default();
@@ -161,8 +211,14 @@ mod tests {
     #[test]
     fn a_burst_of_triggers_is_one_reload_and_a_rejection_holds_nothing() {
         let (now, mut reload) = (Instant::now(), Reload::<()>::default());
-        assert_eq!([Trigger::Sighup, Trigger::Watch].map(|trigger| reload.request(trigger)), [true, false]);
-        assert_eq!(reload.poll(now, QUIET), Some(Action::Validate(Trigger::Sighup)));
+        assert_eq!(
+            [Trigger::Sighup, Trigger::Watch].map(|trigger| reload.request(trigger)),
+            [true, false]
+        );
+        assert_eq!(
+            reload.poll(now, QUIET),
+            Some(Action::Validate(Trigger::Sighup))
+        );
         assert_eq!(reload.poll(now, QUIET), None);
         assert!(!reload.holds_steps());
         assert_eq!(reload.next_wake(), None);
@@ -176,9 +232,16 @@ mod tests {
         assert_eq!(reload.poll(now, QUIET), Some(Action::Reconcile));
         assert_eq!(
             reload.poll(now, QUIET),
-            Some(Action::Commit { plan: (), elapsed: Duration::ZERO, quiesce_timeout: false })
+            Some(Action::Commit {
+                plan: (),
+                elapsed: Duration::ZERO,
+                quiesce_timeout: false
+            })
         );
-        assert_eq!(reload.poll(now, QUIET), Some(Action::Validate(Trigger::Sighup)));
+        assert_eq!(
+            reload.poll(now, QUIET),
+            Some(Action::Validate(Trigger::Sighup))
+        );
     }
 
     #[test]
@@ -187,10 +250,17 @@ mod tests {
         let mut reload = accepted(now);
         assert_eq!(reload.poll(now, STEPPING), None);
         assert_eq!(reload.next_wake(), Some(now + QUIESCE));
-        assert_eq!(reload.poll(now + QUIESCE, STEPPING), Some(Action::Reconcile));
         assert_eq!(
             reload.poll(now + QUIESCE, STEPPING),
-            Some(Action::Commit { plan: (), elapsed: QUIESCE, quiesce_timeout: true })
+            Some(Action::Reconcile)
+        );
+        assert_eq!(
+            reload.poll(now + QUIESCE, STEPPING),
+            Some(Action::Commit {
+                plan: (),
+                elapsed: QUIESCE,
+                quiesce_timeout: true
+            })
         );
     }
 
@@ -205,7 +275,10 @@ mod tests {
             }
             assert_eq!(reload.poll(now + HOLD_LIMIT, CONNECTING), None);
             assert_eq!(reload.holds_steps(), retired);
-            assert!(matches!(reload.poll(now + SETTLE_LIMIT, CONNECTING), Some(Action::Commit { .. })));
+            assert!(matches!(
+                reload.poll(now + SETTLE_LIMIT, CONNECTING),
+                Some(Action::Commit { .. })
+            ));
         }
     }
 }

@@ -96,13 +96,19 @@ impl Runs {
 
     /// A handle for an operator's run, unless too many are waiting.
     pub fn reserve_handle(&mut self) -> Option<String> {
-        let waiting = self.queue.waiting().filter(|cause| matches!(cause, Cause::Operator(_))).count();
+        let waiting = self
+            .queue
+            .waiting()
+            .filter(|cause| matches!(cause, Cause::Operator(_)))
+            .count();
         (waiting < MAX_WAITING_ASSIGNMENTS).then(|| self.mint_handle())
     }
 
     pub fn forget(&mut self, cause: &Cause) {
         self.queue.remove(cause);
-        self.active.values_mut().for_each(|active| active.is_forgotten |= active.cause == *cause);
+        self.active
+            .values_mut()
+            .for_each(|active| active.is_forgotten |= active.cause == *cause);
     }
 
     pub fn forget_all(&mut self) {
@@ -112,9 +118,15 @@ impl Runs {
     /// Cancels the run with `handle`, or every run, and counts them.
     pub fn cancel(&mut self, handle: Option<&str>) -> usize {
         let is_meant = |known: &str| handle.is_none_or(|handle| handle == known);
-        let running =
-            self.active.iter().filter(|(known, _)| is_meant(known)).inspect(|(_, active)| active.cancel.cancel());
-        running.count() + self.queue.discard(|cause| matches!(cause, Cause::Operator(known) if is_meant(known)))
+        let running = self
+            .active
+            .iter()
+            .filter(|(known, _)| is_meant(known))
+            .inspect(|(_, active)| active.cancel.cancel());
+        running.count()
+            + self
+                .queue
+                .discard(|cause| matches!(cause, Cause::Operator(known) if is_meant(known)))
     }
 
     pub fn in_flight(&self) -> usize {
@@ -146,11 +158,33 @@ impl Runs {
                 self.queue.finish(&cause);
                 continue;
             };
-            let handle = if let Cause::Operator(handle) = &cause { handle.clone() } else { self.mint_handle() };
-            let active = Active { cause, job, cancel: Cancel::default(), is_forgotten: false, role };
+            let handle = if let Cause::Operator(handle) = &cause {
+                handle.clone()
+            } else {
+                self.mint_handle()
+            };
+            let active = Active {
+                cause,
+                job,
+                cancel: Cancel::default(),
+                is_forgotten: false,
+                role,
+            };
             if let Err(error) = self.launch(&handle, &active, task, config) {
-                event!(Error, "run.end", handle = handle, status = "failed", error = error.to_string());
-                stillborn.push((handle.clone(), Outcome { result: Err(RunError::Io(error)), acted: false }));
+                event!(
+                    Error,
+                    "run.end",
+                    handle = handle,
+                    status = "failed",
+                    error = error.to_string()
+                );
+                stillborn.push((
+                    handle.clone(),
+                    Outcome {
+                        result: Err(RunError::Io(error)),
+                        acted: false,
+                    },
+                ));
             }
             self.active.insert(handle, active);
             metrics::RUNS_IN_FLIGHT.set(self.active.len() as u64);
@@ -159,42 +193,92 @@ impl Runs {
     }
 
     /// Queues what follows from a run's end, and gives its cause.
-    pub fn end(&mut self, handle: &str, outcome: Outcome, config: &Config, now: Instant) -> Option<Cause> {
-        let Active { cause, job, is_forgotten, role, .. } = self.active.remove(handle)?;
-        self.session.dismiss(role, matches!(outcome.result, Err(RunError::Cancelled)));
+    pub fn end(
+        &mut self,
+        handle: &str,
+        outcome: Outcome,
+        config: &Config,
+        now: Instant,
+    ) -> Option<Cause> {
+        let Active {
+            cause,
+            job,
+            is_forgotten,
+            role,
+            ..
+        } = self.active.remove(handle)?;
+        self.session
+            .dismiss(role, matches!(outcome.result, Err(RunError::Cancelled)));
         self.queue.finish(&cause);
         metrics::RUNS_IN_FLIGHT.set(self.active.len() as u64);
-        if outcome.result.is_ok() { &metrics::RUNS_DONE } else { &metrics::RUNS_FAILED }.add(1);
+        if outcome.result.is_ok() {
+            &metrics::RUNS_DONE
+        } else {
+            &metrics::RUNS_FAILED
+        }
+        .add(1);
 
         let (failures, may_pass) = match &outcome.result {
-            Err(RunError::Intelligence(error)) => (job.failures.saturating_add(1), error.may_pass()),
+            Err(RunError::Intelligence(error)) => {
+                (job.failures.saturating_add(1), error.may_pass())
+            }
             Err(RunError::Io(_)) => (job.failures.saturating_add(1), false),
             _ => (0, false),
         };
-        let backoff = if failures == 0 { Duration::ZERO } else { clock::backoff(failures) };
+        let backoff = if failures == 0 {
+            Duration::ZERO
+        } else {
+            clock::backoff(failures)
+        };
         let pause = match (&cause, job.work) {
             (_, Work::Assignment { answer, .. }) => {
-                answer.into_iter().for_each(|answer| answer.send(Ok(control::run_result(handle, &outcome.result))));
+                answer.into_iter().for_each(|answer| {
+                    answer.send(Ok(control::run_result(handle, &outcome.result)))
+                });
                 None
             }
-            (Cause::Loop, work) => Some((work, backoff.max(config.pod.interval.unwrap_or_default()))),
+            (Cause::Loop, work) => {
+                Some((work, backoff.max(config.pod.interval.unwrap_or_default())))
+            }
             // Nothing else would bring an update back. A run that has acted is not repeated.
-            (Cause::Resource(_), work) if may_pass && !outcome.acted && !is_forgotten => Some((work, backoff)),
+            (Cause::Resource(_), work) if may_pass && !outcome.acted && !is_forgotten => {
+                Some((work, backoff))
+            }
             _ => None,
         };
         if let Some((work, pause)) = pause {
-            self.queue.defer(cause.clone(), Job { work, failures }, clock::after(now, pause));
+            self.queue.defer(
+                cause.clone(),
+                Job { work, failures },
+                clock::after(now, pause),
+            );
         }
         Some(cause)
     }
 
     /// The run's part in the runtime layers, which also word the task of a run that they asked for.
-    fn cast(&mut self, cause: &Cause, work: &mut Work, task: Task, config: &Config) -> Option<(Role, Task)> {
+    fn cast(
+        &mut self,
+        cause: &Cause,
+        work: &mut Work,
+        task: Task,
+        config: &Config,
+    ) -> Option<(Role, Task)> {
         if let Cause::Layers(summons) = cause {
             let (role, instruction) = self.session.summon(config, summons)?;
-            return Some((role, Task { instruction: Some(instruction), ..task }));
+            return Some((
+                role,
+                Task {
+                    instruction: Some(instruction),
+                    ..task
+                },
+            ));
         }
-        let chosen = if let Work::Assignment { role, .. } = work { role.take() } else { None };
+        let chosen = if let Work::Assignment { role, .. } = work {
+            role.take()
+        } else {
+            None
+        };
         Some((self.session.admit(config, chosen), task))
     }
 
@@ -217,7 +301,11 @@ impl Runs {
             Info,
             "trigger.fired",
             kind = kind,
-            job = if let Cause::Layers(summons) = &active.cause { summons.job() } else { None },
+            job = if let Cause::Layers(summons) = &active.cause {
+                summons.job()
+            } else {
+                None
+            },
             handle = handle,
             server = resource.map(|resource| &resource.server.name),
             uri = resource.map(|resource| &resource.uri)
@@ -225,15 +313,41 @@ impl Runs {
         if let Cause::Operator(_) = active.cause {
             event!(Info, "subagent.spawn", handle = handle);
         }
-        let patience = if active.cause == Cause::Once { FOREVER } else { STDOUT_PATIENCE };
-        let (is_once, handle, events) = (active.cause == Cause::Once, handle.to_owned(), self.events.clone());
-        let mut run = Run::new(Arc::clone(&self.runtime), handle.clone(), config, &active.cancel, active.role.clone());
+        let patience = if active.cause == Cause::Once {
+            FOREVER
+        } else {
+            STDOUT_PATIENCE
+        };
+        let (is_once, handle, events) = (
+            active.cause == Cause::Once,
+            handle.to_owned(),
+            self.events.clone(),
+        );
+        let mut run = Run::new(
+            Arc::clone(&self.runtime),
+            handle.clone(),
+            config,
+            &active.cancel,
+            active.role.clone(),
+        );
         wait::spawn("run", move || {
             let mut outcome = run.execute(task, end_event);
-            if let Ok(Err(error)) = outcome.result.as_ref().map(|answer| log::print_result(answer, patience)) {
-                event!(Error, "run.output.fail", error = format!("stdout did not take the answer: {error}"));
+            if let Ok(Err(error)) = outcome
+                .result
+                .as_ref()
+                .map(|answer| log::print_result(answer, patience))
+            {
+                event!(
+                    Error,
+                    "run.output.fail",
+                    error = format!("stdout did not take the answer: {error}")
+                );
                 // A daemon's work is its tool calls, but the answer is all that `once` is for.
-                outcome.result = if is_once { Err(RunError::Io(error)) } else { outcome.result };
+                outcome.result = if is_once {
+                    Err(RunError::Io(error))
+                } else {
+                    outcome.result
+                };
             }
             events.send(Event::RunEnded(handle, outcome));
         })
@@ -245,13 +359,23 @@ fn task(cause: &Cause, work: &mut Work, config: &Config, fleet: &Fleet) -> Optio
     let instruction = config.pod.instruction.clone();
     Some(match (cause, work) {
         (Cause::Resource(Subscription { uri, .. }), Work::Resource { server, content }) => {
-            let resource =
-                Resource { server: Arc::clone(fleet.get(*server)?), uri: uri.clone(), content: content.take() };
-            Task { instruction, resource: Some(resource) }
+            let resource = Resource {
+                server: Arc::clone(fleet.get(*server)?),
+                uri: uri.clone(),
+                content: content.take(),
+            };
+            Task {
+                instruction,
+                resource: Some(resource),
+            }
         }
-        (_, Work::Assignment { instruction, .. }) => {
-            Task { instruction: Some(std::mem::take(instruction)), resource: None }
-        }
-        _ => Task { instruction, resource: None },
+        (_, Work::Assignment { instruction, .. }) => Task {
+            instruction: Some(std::mem::take(instruction)),
+            resource: None,
+        },
+        _ => Task {
+            instruction,
+            resource: None,
+        },
     })
 }

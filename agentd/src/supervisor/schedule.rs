@@ -19,18 +19,27 @@ enum Rule {
 
 impl Schedule {
     pub fn new(pod: &Pod, now: Instant, wall: SystemTime) -> Option<Self> {
-        let rule = pod.interval.map(Rule::Every).or_else(|| Some(Rule::Cron(pod.cron.clone()?, wall)))?;
-        let mut schedule = Self { rule, next: Some(now) };
+        let rule = pod
+            .interval
+            .map(Rule::Every)
+            .or_else(|| Some(Rule::Cron(pod.cron.clone()?, wall)))?;
+        let mut schedule = Self {
+            rule,
+            next: Some(now),
+        };
         schedule.is_due(now, wall);
         Some(schedule)
     }
 
     /// Whether a tick has come. If so, the next one is set.
     pub fn is_due(&mut self, now: Instant, wall: SystemTime) -> bool {
-        let Some(due) = self.next.filter(|&due| due <= now) else { return false };
+        let Some(due) = self.next.filter(|&due| due <= now) else {
+            return false;
+        };
         self.next = match &mut self.rule {
             Rule::Every(period) => {
-                let into_period = Duration::from_nanos_u128((now - due).as_nanos() % period.as_nanos());
+                let into_period =
+                    Duration::from_nanos_u128((now - due).as_nanos() % period.as_nanos());
                 Some(clock::after(now, *period - into_period))
             }
             // The two clocks drift, and a tick that is a little early must not come twice.
@@ -54,7 +63,15 @@ mod tests {
     #[test]
     fn ticks_keep_to_the_period_however_late_they_are_seen() {
         let (start, wall, secs) = (Instant::now(), SystemTime::UNIX_EPOCH, Duration::from_secs);
-        let mut schedule = Schedule::new(&Pod { interval: Some(secs(10)), ..Pod::default() }, start, wall).unwrap();
+        let mut schedule = Schedule::new(
+            &Pod {
+                interval: Some(secs(10)),
+                ..Pod::default()
+            },
+            start,
+            wall,
+        )
+        .unwrap();
         assert!(!schedule.is_due(start + secs(9), wall));
         assert!(schedule.is_due(start + secs(35), wall));
         assert_eq!(schedule.next_wake(), Some(start + secs(40)));
@@ -64,7 +81,10 @@ mod tests {
     #[test]
     fn a_cron_tick_that_comes_early_by_the_wall_clock_comes_once() {
         let (start, wall, secs) = (Instant::now(), SystemTime::UNIX_EPOCH, Duration::from_secs);
-        let pod = Pod { cron: Cron::parse("* * * * *").ok(), ..Pod::default() };
+        let pod = Pod {
+            cron: Cron::parse("* * * * *").ok(),
+            ..Pod::default()
+        };
         let mut schedule = Schedule::new(&pod, start, wall).unwrap();
         assert!(schedule.is_due(start + secs(60), wall + secs(59)));
         assert_eq!(schedule.next_wake(), Some(start + secs(121)));

@@ -91,11 +91,17 @@ impl Subscriptions {
         }
         self.wake_resting();
         // A bare entry and a prefixed one may share a subscription on the wire.
-        let in_use: BTreeSet<_> = self.entries.iter().map(|(kept, entry)| (entry.state.server(), &kept.uri)).collect();
+        let in_use: BTreeSet<_> = self
+            .entries
+            .iter()
+            .map(|(kept, entry)| (entry.state.server(), &kept.uri))
+            .collect();
         let mut effects = Vec::new();
         for (subscription, entry) in removed {
-            if let Some(server) =
-                entry.state.server().filter(|&server| !in_use.contains(&(Some(server), &subscription.uri)))
+            if let Some(server) = entry
+                .state
+                .server()
+                .filter(|&server| !in_use.contains(&(Some(server), &subscription.uri)))
                 && self.leaving.insert((server, subscription.uri.clone()))
             {
                 effects.push(Effect::Unsubscribe(server, subscription.uri.clone()));
@@ -106,30 +112,49 @@ impl Subscriptions {
     }
 
     /// Offers each unplaced subscription to its server, or a bare one to each server in turn.
-    pub fn place<'a>(&mut self, now: Instant, candidates: impl Fn() -> Vec<Candidate<'a>>) -> Vec<Effect> {
+    pub fn place<'a>(
+        &mut self,
+        now: Instant,
+        candidates: impl Fn() -> Vec<Candidate<'a>>,
+    ) -> Vec<Effect> {
         let (mut effects, mut known) = (Vec::new(), None);
         for (subscription, entry) in &mut self.entries {
             match entry.state {
                 State::Unplaced => {}
-                State::Resting { until: Some(until) } if now >= until => entry.state = State::Unplaced,
+                State::Resting { until: Some(until) } if now >= until => {
+                    entry.state = State::Unplaced
+                }
                 _ => continue,
             }
-            let next = known.get_or_insert_with(&candidates).iter().find(|candidate| {
-                subscription.server.as_ref().is_none_or(|name| name == candidate.name)
-                    && candidate.standing != Standing::Down
-                    && !entry.refused_by.contains(&candidate.id)
-            });
+            let next = known
+                .get_or_insert_with(&candidates)
+                .iter()
+                .find(|candidate| {
+                    subscription
+                        .server
+                        .as_ref()
+                        .is_none_or(|name| name == candidate.name)
+                        && candidate.standing != Standing::Down
+                        && !entry.refused_by.contains(&candidate.id)
+                });
             match next {
-                Some(Candidate { standing: Standing::Connecting, .. }) => {}
+                Some(Candidate {
+                    standing: Standing::Connecting,
+                    ..
+                }) => {}
                 Some(&Candidate { id, .. }) => {
-                    entry.state = State::Asked { server: id, updated: false };
+                    entry.state = State::Asked {
+                        server: id,
+                        updated: false,
+                    };
                     effects.push(Effect::Subscribe(id, subscription.clone()));
                 }
                 None => {
                     entry.failed_rounds = entry.failed_rounds.saturating_add(1);
                     let was_refused = !std::mem::take(&mut entry.refused_by).is_empty();
-                    entry.state =
-                        State::Resting { until: was_refused.then(|| now + clock::backoff(entry.failed_rounds)) };
+                    entry.state = State::Resting {
+                        until: was_refused.then(|| now + clock::backoff(entry.failed_rounds)),
+                    };
                     effects.push(Effect::Unplaced(subscription.clone()));
                 }
             }
@@ -139,7 +164,9 @@ impl Subscriptions {
 
     pub fn hear(&mut self, server: ServerId, news: News) -> Vec<Effect> {
         match news {
-            News::Subscribed { uri, content } => return self.accept(server, &uri, content.as_deref()),
+            News::Subscribed { uri, content } => {
+                return self.accept(server, &uri, content.as_deref());
+            }
             News::Updated { uri } => return self.route(server, &uri),
             News::Refused { uri } => self.asked_of(server, &uri).for_each(|(_, entry)| {
                 entry.state = State::Unplaced;
@@ -156,25 +183,44 @@ impl Subscriptions {
     /// The server is gone, so what it held must be subscribed and read again.
     pub fn orphan(&mut self, server: ServerId) {
         self.leaving.retain(|&(leaver, _)| leaver != server);
-        let held = self.entries.values_mut().filter(|entry| entry.state.server() == Some(server));
+        let held = self
+            .entries
+            .values_mut()
+            .filter(|entry| entry.state.server() == Some(server));
         held.for_each(|entry| *entry = Entry::default());
     }
 
     pub fn is_settled(&self) -> bool {
         self.leaving.is_empty()
-            && self.entries.values().all(|entry| matches!(entry.state, State::Held { .. } | State::Resting { .. }))
+            && self
+                .entries
+                .values()
+                .all(|entry| matches!(entry.state, State::Held { .. } | State::Resting { .. }))
     }
 
     pub fn next_wake(&self) -> Option<Instant> {
-        let until = |entry: &Entry| if let State::Resting { until } = entry.state { until } else { None };
+        let until = |entry: &Entry| {
+            if let State::Resting { until } = entry.state {
+                until
+            } else {
+                None
+            }
+        };
         self.entries.values().filter_map(until).min()
     }
 
     fn accept(&mut self, server: ServerId, uri: &str, content: Option<&str>) -> Vec<Effect> {
         let mut effects = Vec::new();
         for (subscription, entry) in self.asked_of(server, uri) {
-            let is_fresh = entry.state == State::Asked { server, updated: false };
-            *entry = Entry { state: State::Held { server }, ..Entry::default() };
+            let is_fresh = entry.state
+                == State::Asked {
+                    server,
+                    updated: false,
+                };
+            *entry = Entry {
+                state: State::Held { server },
+                ..Entry::default()
+            };
             effects.push(Effect::Subscribed(server, uri.into()));
             effects.push(Effect::Fire {
                 subscription: subscription.clone(),
@@ -190,9 +236,14 @@ impl Subscriptions {
         let mut held: Vec<_> = self
             .entries
             .iter_mut()
-            .filter(|(subscription, entry)| entry.state.server() == Some(server) && covers(&subscription.uri, updated))
+            .filter(|(subscription, entry)| {
+                entry.state.server() == Some(server) && covers(&subscription.uri, updated)
+            })
             .collect();
-        if held.iter().any(|(subscription, _)| subscription.uri == updated) {
+        if held
+            .iter()
+            .any(|(subscription, _)| subscription.uri == updated)
+        {
             held.retain(|(subscription, _)| subscription.uri == updated);
         }
         let fire = |(subscription, entry): (&Subscription, &mut Entry)| {
@@ -200,19 +251,33 @@ impl Subscriptions {
                 *updated = true;
                 return None;
             }
-            Some(Effect::Fire { subscription: subscription.clone(), server, content: None })
+            Some(Effect::Fire {
+                subscription: subscription.clone(),
+                server,
+                content: None,
+            })
         };
         held.into_iter().filter_map(fire).collect()
     }
 
-    fn asked_of(&mut self, id: ServerId, uri: &str) -> impl Iterator<Item = (&Subscription, &mut Entry)> {
-        self.entries.iter_mut().filter(move |(subscription, entry)| {
-            matches!(entry.state, State::Asked { server, .. } if server == id) && subscription.uri == uri
-        })
+    fn asked_of(
+        &mut self,
+        id: ServerId,
+        uri: &str,
+    ) -> impl Iterator<Item = (&Subscription, &mut Entry)> {
+        self.entries
+            .iter_mut()
+            .filter(move |(subscription, entry)| {
+                matches!(entry.state, State::Asked { server, .. } if server == id)
+                    && subscription.uri == uri
+            })
     }
 
     fn wake_resting(&mut self) {
-        let resting = self.entries.values_mut().filter(|entry| matches!(entry.state, State::Resting { .. }));
+        let resting = self
+            .entries
+            .values_mut()
+            .filter(|entry| matches!(entry.state, State::Resting { .. }));
         resting.for_each(|entry| entry.state = State::Unplaced);
     }
 }
@@ -230,10 +295,17 @@ mod tests {
     const URI: &str = "file:///inbox";
 
     fn subscription(server: Option<&str>) -> Subscription {
-        Subscription { server: server.map(str::to_owned), uri: URI.into() }
+        Subscription {
+            server: server.map(str::to_owned),
+            uri: URI.into(),
+        }
     }
 
-    fn place(subscriptions: &mut Subscriptions, now: Instant, standings: [Standing; 2]) -> Vec<Effect> {
+    fn place(
+        subscriptions: &mut Subscriptions,
+        now: Instant,
+        standings: [Standing; 2],
+    ) -> Vec<Effect> {
         subscriptions.place(now, || {
             (0..)
                 .zip(["a", "b"])
@@ -247,7 +319,13 @@ mod tests {
         let mut subscriptions = Subscriptions::default();
         subscriptions.reconcile(wanted);
         place(&mut subscriptions, Instant::now(), [Standing::Up; 2]);
-        subscriptions.hear(0, News::Subscribed { uri: URI.into(), content: None });
+        subscriptions.hear(
+            0,
+            News::Subscribed {
+                uri: URI.into(),
+                content: None,
+            },
+        );
         subscriptions
     }
 
@@ -256,15 +334,31 @@ mod tests {
         let (now, bare) = (Instant::now(), subscription(None));
         let mut subscriptions = Subscriptions::default();
         subscriptions.reconcile(std::slice::from_ref(&bare));
-        assert_eq!(place(&mut subscriptions, now, [Standing::Connecting, Standing::Up]), []);
+        assert_eq!(
+            place(
+                &mut subscriptions,
+                now,
+                [Standing::Connecting, Standing::Up]
+            ),
+            []
+        );
         for server in [0, 1] {
-            assert_eq!(place(&mut subscriptions, now, [Standing::Up; 2]), [Effect::Subscribe(server, bare.clone())]);
+            assert_eq!(
+                place(&mut subscriptions, now, [Standing::Up; 2]),
+                [Effect::Subscribe(server, bare.clone())]
+            );
             subscriptions.hear(server, News::Refused { uri: URI.into() });
         }
-        assert_eq!(place(&mut subscriptions, now, [Standing::Up; 2]), [Effect::Unplaced(bare.clone())]);
+        assert_eq!(
+            place(&mut subscriptions, now, [Standing::Up; 2]),
+            [Effect::Unplaced(bare.clone())]
+        );
         assert!(subscriptions.is_settled());
         let retry = subscriptions.next_wake().unwrap();
-        assert_eq!(place(&mut subscriptions, retry, [Standing::Up; 2]), [Effect::Subscribe(0, bare)]);
+        assert_eq!(
+            place(&mut subscriptions, retry, [Standing::Up; 2]),
+            [Effect::Subscribe(0, bare)]
+        );
     }
 
     #[test]
@@ -275,7 +369,10 @@ mod tests {
         place(&mut subscriptions, now, [Standing::Down, Standing::Up]);
         assert_eq!(subscriptions.next_wake(), None);
         subscriptions.hear(0, News::Up);
-        assert_eq!(place(&mut subscriptions, now, [Standing::Up; 2]), [Effect::Subscribe(0, wanted)]);
+        assert_eq!(
+            place(&mut subscriptions, now, [Standing::Up; 2]),
+            [Effect::Subscribe(0, wanted)]
+        );
     }
 
     #[test]
@@ -284,15 +381,34 @@ mod tests {
         subscriptions.reconcile(&[subscription(None)]);
         place(&mut subscriptions, Instant::now(), [Standing::Up; 2]);
         assert_eq!(subscriptions.hear(0, News::Updated { uri: URI.into() }), []);
-        let effects = subscriptions.hear(0, News::Subscribed { uri: URI.into(), content: Some("old".into()) });
-        assert_eq!(effects[1], Effect::Fire { subscription: subscription(None), server: 0, content: None });
+        let effects = subscriptions.hear(
+            0,
+            News::Subscribed {
+                uri: URI.into(),
+                content: Some("old".into()),
+            },
+        );
+        assert_eq!(
+            effects[1],
+            Effect::Fire {
+                subscription: subscription(None),
+                server: 0,
+                content: None
+            }
+        );
     }
 
     #[test]
     fn a_shared_subscription_ends_on_the_wire_with_its_last_entry() {
         let mut subscriptions = held_by_a(&[subscription(None), subscription(Some("a"))]);
-        assert_eq!(subscriptions.reconcile(&[subscription(None)]), [Effect::Forget(subscription(Some("a")))]);
-        assert_eq!(subscriptions.reconcile(&[])[0], Effect::Unsubscribe(0, URI.into()));
+        assert_eq!(
+            subscriptions.reconcile(&[subscription(None)]),
+            [Effect::Forget(subscription(Some("a")))]
+        );
+        assert_eq!(
+            subscriptions.reconcile(&[])[0],
+            Effect::Unsubscribe(0, URI.into())
+        );
         assert!(!subscriptions.is_settled());
         subscriptions.hear(0, News::Unsubscribed { uri: URI.into() });
         assert!(subscriptions.is_settled());
@@ -301,8 +417,19 @@ mod tests {
     #[test]
     fn only_the_holder_can_fire_and_only_for_the_uri_or_what_lies_under_it() {
         let mut subscriptions = held_by_a(&[subscription(None)]);
-        for (server, uri, fires) in [(0, URI, 1), (0, "file:///inbox/a", 1), (0, "file:///inbox2", 0), (1, URI, 0)] {
-            assert_eq!(subscriptions.hear(server, News::Updated { uri: uri.into() }).len(), fires, "{uri}");
+        for (server, uri, fires) in [
+            (0, URI, 1),
+            (0, "file:///inbox/a", 1),
+            (0, "file:///inbox2", 0),
+            (1, URI, 0),
+        ] {
+            assert_eq!(
+                subscriptions
+                    .hear(server, News::Updated { uri: uri.into() })
+                    .len(),
+                fires,
+                "{uri}"
+            );
         }
     }
 }

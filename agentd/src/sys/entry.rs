@@ -17,7 +17,10 @@ unsafe extern "C" fn main(argc: c_int, argv: *const *const c_char) -> c_int {
     for fd in 0..=2 {
         // SAFETY: F_GETFD takes no argument, and the path is NUL-terminated. `open` takes the
         // lowest free descriptor, which is `fd`.
-        if unsafe { libc::fcntl(fd, libc::F_GETFD) < 0 && libc::open(c"/dev/null".as_ptr(), libc::O_RDWR) < 0 } {
+        if unsafe {
+            libc::fcntl(fd, libc::F_GETFD) < 0
+                && libc::open(c"/dev/null".as_ptr(), libc::O_RDWR) < 0
+        } {
             return agentd::cli::Exit::Failure as c_int;
         }
     }

@@ -36,8 +36,11 @@ impl Inotify {
     /// Watches a directory. Watching it again gives the same id.
     pub fn watch(&self, directory: &Path) -> io::Result<WatchId> {
         let path = CString::new(directory.as_os_str().as_bytes())?;
-        let mask =
-            libc::IN_CREATE | libc::IN_CLOSE_WRITE | libc::IN_MOVED_TO | libc::IN_DELETE_SELF | libc::IN_MOVE_SELF;
+        let mask = libc::IN_CREATE
+            | libc::IN_CLOSE_WRITE
+            | libc::IN_MOVED_TO
+            | libc::IN_DELETE_SELF
+            | libc::IN_MOVE_SELF;
         // SAFETY: the descriptor is open, and `path` is NUL-terminated and outlives the call.
         check(unsafe { libc::inotify_add_watch(self.0.as_raw_fd(), path.as_ptr(), mask) })
     }
@@ -55,9 +58,17 @@ impl Inotify {
         let mut rest = &buffer[..length];
         while let Some((header, tail)) = rest.split_first_chunk::<HEADER_BYTES>() {
             // SAFETY: `header` has the size of an `inotify_event`, whose fields are all integers.
-            let event = unsafe { header.as_ptr().cast::<libc::inotify_event>().read_unaligned() };
-            let Some((padded, next)) = tail.split_at_checked(event.len as usize) else { break };
-            let name = OsStr::from_bytes(padded.split(|&byte| byte == 0).next().unwrap_or_default());
+            let event = unsafe {
+                header
+                    .as_ptr()
+                    .cast::<libc::inotify_event>()
+                    .read_unaligned()
+            };
+            let Some((padded, next)) = tail.split_at_checked(event.len as usize) else {
+                break;
+            };
+            let name =
+                OsStr::from_bytes(padded.split(|&byte| byte == 0).next().unwrap_or_default());
             if event.mask & libc::IN_CREATE != 0 {
                 changes.push(Change::Created(event.wd, name.into()));
             } else if !name.is_empty() {

@@ -17,18 +17,28 @@ use libc::c_int;
 
 /// Opens a path for reading. A FIFO opens at once, instead of waiting for its writer.
 pub fn open_without_waiting(path: &str) -> io::Result<File> {
-    File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)
+    File::options()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(path)
 }
 
 /// Writes some of `bytes` to a blocking descriptor, unless it stays full for `patience`.
 ///
 /// The descriptor is shared with other processes, so it cannot be made non-blocking.
 pub fn write_within(fd: BorrowedFd<'_>, bytes: &[u8], patience: Duration) -> io::Result<usize> {
-    let mut watched = libc::pollfd { fd: fd.as_raw_fd(), events: libc::POLLOUT, revents: 0 };
+    let mut watched = libc::pollfd {
+        fd: fd.as_raw_fd(),
+        events: libc::POLLOUT,
+        revents: 0,
+    };
     let timeout = c_int::try_from(patience.as_millis()).unwrap_or(c_int::MAX);
     // SAFETY: the pointer is to one live `pollfd`, and the count is one.
     if retry(|| unsafe { libc::poll(&raw mut watched, 1, timeout) } as isize)? == 0 {
-        return Err(io::Error::new(io::ErrorKind::TimedOut, "its reader has stopped reading"));
+        return Err(io::Error::new(
+            io::ErrorKind::TimedOut,
+            "its reader has stopped reading",
+        ));
     }
     // A writable pipe has room for `PIPE_BUF` bytes, so this write does not block.
     let count = bytes.len().min(libc::PIPE_BUF);
@@ -46,13 +56,25 @@ pub fn keep_alive(socket: &TcpStream) -> io::Result<()> {
     for (level, name, value) in options {
         let size = size_of::<c_int>() as libc::socklen_t;
         // SAFETY: the socket is open, and each of these options takes one `int`, which `value` is.
-        check(unsafe { libc::setsockopt(socket.as_raw_fd(), level, name, (&raw const value).cast(), size) })?;
+        check(unsafe {
+            libc::setsockopt(
+                socket.as_raw_fd(),
+                level,
+                name,
+                (&raw const value).cast(),
+                size,
+            )
+        })?;
     }
     Ok(())
 }
 
 fn check(result: c_int) -> io::Result<c_int> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+    if result < 0 {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(result)
+    }
 }
 
 /// Repeats a call for as long as a signal interrupts it.

@@ -29,7 +29,8 @@ pub fn isolate(command: &mut Command) {
     let prepare = || {
         signals::restore_defaults();
         // SAFETY: this `prctl` option takes one integer and touches no memory.
-        check(unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) }).map(drop)
+        check(unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) })
+            .map(drop)
     };
     // SAFETY: between fork and exec, `prepare` makes only async-signal-safe calls; it neither
     // allocates nor locks.
@@ -60,9 +61,17 @@ pub fn groups_of_children() -> Vec<Pid> {
         let stat = fs::read(entry.path().join("stat")).ok()?;
         // The fields after the command's name are the state, the parent and the group.
         let fields = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
-        let mut ids = fields.split_whitespace().skip(1).map(|field| field.parse::<Pid>().ok());
+        let mut ids = fields
+            .split_whitespace()
+            .skip(1)
+            .map(|field| field.parse::<Pid>().ok());
         let (parent, group) = (ids.next()??, ids.next()??);
         (parent == own_pid && group != own_group).then_some(group)
     };
-    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(group_if_child).collect()
+    fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(group_if_child)
+        .collect()
 }

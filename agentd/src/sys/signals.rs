@@ -41,10 +41,19 @@ impl Signals {
             let mut action: libc::sigaction = mem::zeroed();
             action.sa_sigaction = on_signal as extern "C" fn(c_int) as usize;
             action.sa_flags = libc::SA_RESTART | libc::SA_NOCLDSTOP;
-            check(libc::sigaction(signal as c_int, &raw const action, ptr::null_mut()))?;
+            check(libc::sigaction(
+                signal as c_int,
+                &raw const action,
+                ptr::null_mut(),
+            ))?;
             let mut set: libc::sigset_t = mem::zeroed();
             libc::sigaddset(&raw mut set, signal as c_int);
-            check(libc::sigprocmask(libc::SIG_UNBLOCK, &raw const set, ptr::null_mut())).map(drop)
+            check(libc::sigprocmask(
+                libc::SIG_UNBLOCK,
+                &raw const set,
+                ptr::null_mut(),
+            ))
+            .map(drop)
         }
     }
 }
@@ -56,7 +65,12 @@ impl Iterator for Signals {
     fn next(&mut self) -> Option<Signal> {
         let mut number = [0];
         self.0.read_exact(&mut number).ok()?;
-        let known = [Signal::Hangup, Signal::Interrupt, Signal::Terminate, Signal::Child];
+        let known = [
+            Signal::Hangup,
+            Signal::Interrupt,
+            Signal::Terminate,
+            Signal::Child,
+        ];
         known.into_iter().find(|&signal| signal as u8 == number[0])
     }
 }

@@ -15,10 +15,19 @@ struct Surface {
 impl Surface {
     fn start() -> Self {
         let model = Model::start();
-        let daemon = Daemon::start(&mut model.agentd(&["--mode=reactive", "--serve-mcp=http://127.0.0.1:0"]));
-        let address = daemon.event("control.listen")["address"].as_str().unwrap().into();
+        let daemon = Daemon::start(
+            &mut model.agentd(&["--mode=reactive", "--serve-mcp=http://127.0.0.1:0"]),
+        );
+        let address = daemon.event("control.listen")["address"]
+            .as_str()
+            .unwrap()
+            .into();
         daemon.event("proc.ready");
-        Self { address, daemon, model }
+        Self {
+            address,
+            daemon,
+            model,
+        }
     }
 
     fn open(&self, wire: &str) -> (ResponseHead, BufReader<TcpStream>) {
@@ -30,18 +39,25 @@ impl Surface {
     }
 
     fn call(&self, method: &str, params: Value) -> Value {
-        let (head, reader) =
-            self.open(&post(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string()));
+        let (head, reader) = self.open(&post(
+            &json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string(),
+        ));
         serde_json::from_slice(&Body::new(reader, head.framing).bytes(1 << 20).unwrap()).unwrap()
     }
 
     fn spawn_detached(&self) -> Value {
-        self.call("tools/call", json!({"name": "subagent.spawn", "arguments": {"instruction": "go", "detach": true}}))
+        self.call(
+            "tools/call",
+            json!({"name": "subagent.spawn", "arguments": {"instruction": "go", "detach": true}}),
+        )
     }
 }
 
 fn post(body: &str) -> String {
-    format!("POST /mcp HTTP/1.1\r\ncontent-length: {}\r\n\r\n{body}", body.len())
+    format!(
+        "POST /mcp HTTP/1.1\r\ncontent-length: {}\r\n\r\n{body}",
+        body.len()
+    )
 }
 
 #[test]
@@ -49,7 +65,10 @@ fn each_bad_request_gets_the_status_that_names_its_fault() {
     let surface = Surface::start();
     for (wire, status) in [
         (post(&" ".repeat((1 << 20) + 1)), 413),
-        (format!("GET /mcp HTTP/1.1\r\nx: {}\r\n\r\n", "x".repeat(40_000)), 431),
+        (
+            format!("GET /mcp HTTP/1.1\r\nx: {}\r\n\r\n", "x".repeat(40_000)),
+            431,
+        ),
         ("hello\r\n\r\n".into(), 400),
         (post("[]"), 400),
         (post(&"[".repeat(100_000)), 400),
@@ -64,21 +83,44 @@ fn each_bad_request_gets_the_status_that_names_its_fault() {
 #[test]
 fn more_idle_clients_and_streams_than_there_is_room_for_keep_no_request_out() {
     let mut surface = Surface::start();
-    let streams: Vec<_> = (0..70).map(|_| surface.open("GET /mcp HTTP/1.1\r\n\r\n")).collect();
-    assert_eq!(streams.iter().filter(|(head, _)| head.status == 503).count(), 6);
-    let _idle: Vec<_> = (0..200).map(|_| TcpStream::connect(&surface.address).unwrap()).collect();
-    assert_eq!(surface.call("a2a.Drain", json!({}))["result"]["draining"], true);
+    let streams: Vec<_> = (0..70)
+        .map(|_| surface.open("GET /mcp HTTP/1.1\r\n\r\n"))
+        .collect();
+    assert_eq!(
+        streams
+            .iter()
+            .filter(|(head, _)| head.status == 503)
+            .count(),
+        6
+    );
+    let _idle: Vec<_> = (0..200)
+        .map(|_| TcpStream::connect(&surface.address).unwrap())
+        .collect();
+    assert_eq!(
+        surface.call("a2a.Drain", json!({}))["result"]["draining"],
+        true
+    );
     assert_eq!(surface.daemon.exit_code(), 0);
 }
 
 #[test]
 fn a_detached_run_is_cancelled_by_its_handle_alone() {
     let surface = Surface::start();
-    let handles = [(); 2].map(|()| surface.spawn_detached()["result"]["structuredContent"]["handle"].take());
+    let handles =
+        [(); 2].map(|()| surface.spawn_detached()["result"]["structuredContent"]["handle"].take());
     let _held = [(); 2].map(|()| surface.model.next_call());
-    assert_eq!(surface.call("a2a.Cancel", json!({"handle": "none"}))["result"]["cancelling"], false);
-    assert_eq!(surface.call("a2a.Cancel", json!({"handle": handles[1]}))["result"]["affected"], 1);
-    assert_eq!(surface.daemon.event("subagent.exit")["agent_path"], handles[1]);
+    assert_eq!(
+        surface.call("a2a.Cancel", json!({"handle": "none"}))["result"]["cancelling"],
+        false
+    );
+    assert_eq!(
+        surface.call("a2a.Cancel", json!({"handle": handles[1]}))["result"]["affected"],
+        1
+    );
+    assert_eq!(
+        surface.daemon.event("subagent.exit")["agent_path"],
+        handles[1]
+    );
 }
 
 #[test]
@@ -94,7 +136,10 @@ fn the_sigterm_that_follows_an_operators_drain_does_not_force_the_exit() {
     let mut surface = Surface::start();
     surface.spawn_detached();
     let call = surface.model.next_call();
-    assert_eq!(surface.call("a2a.Drain", json!({}))["result"]["in_flight"], 1);
+    assert_eq!(
+        surface.call("a2a.Drain", json!({}))["result"]["in_flight"],
+        1
+    );
     surface.daemon.signal("TERM");
     assert_eq!(surface.spawn_detached()["error"]["code"], -32000);
     call.answer("done");

@@ -34,23 +34,37 @@ impl Model {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let (sender, connections) = mpsc::channel();
-        thread::spawn(move || listener.incoming().flatten().try_for_each(|stream| sender.send(stream)));
+        thread::spawn(move || {
+            listener
+                .incoming()
+                .flatten()
+                .try_for_each(|stream| sender.send(stream))
+        });
         Self { url, connections }
     }
 
     /// A daemon's command line, with this endpoint and an instruction.
     pub fn agentd(&self, args: &[&str]) -> Command {
         let mut command = crate::support::agentd();
-        command.args(["--intelligence", &self.url, "--instruction", "go"]).args(args);
+        command
+            .args(["--intelligence", &self.url, "--instruction", "go"])
+            .args(args);
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
     pub fn next_call(&self) -> Call {
-        let stream = self.connections.recv_timeout(PATIENCE).expect("a model call");
+        let stream = self
+            .connections
+            .recv_timeout(PATIENCE)
+            .expect("a model call");
         let mut reader = BufReader::new(&stream);
         let head = RequestHead::read(&mut reader).unwrap();
-        Call { body: serde_json::from_slice(&Body::new(reader, head.framing).bytes(1 << 24).unwrap()).unwrap(), stream }
+        Call {
+            body: serde_json::from_slice(&Body::new(reader, head.framing).bytes(1 << 24).unwrap())
+                .unwrap(),
+            stream,
+        }
     }
 }
 
@@ -66,12 +80,17 @@ impl Call {
     }
 
     pub fn last_message(&self) -> &str {
-        self.body["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap()
+        self.body["messages"].as_array().unwrap().last().unwrap()["content"]
+            .as_str()
+            .unwrap()
     }
 
     fn reply(mut self, message: Value) {
         let usage = json!({"total_tokens": 1});
-        let response = format!("HTTP/1.1 200 OK\r\n\r\n{}", json!({"choices": [{"message": message}], "usage": usage}));
+        let response = format!(
+            "HTTP/1.1 200 OK\r\n\r\n{}",
+            json!({"choices": [{"message": message}], "usage": usage})
+        );
         self.stream.write_all(response.as_bytes()).unwrap();
     }
 }
@@ -82,20 +101,35 @@ impl Daemon {
         let (sender, events) = mpsc::channel();
         if let Some(stderr) = child.stderr.take() {
             let mut lines = BufReader::new(stderr).lines().map_while(Result::ok);
-            thread::spawn(move || lines.try_for_each(|line| sender.send(serde_json::from_str(&line).unwrap())));
+            thread::spawn(move || {
+                lines.try_for_each(|line| sender.send(serde_json::from_str(&line).unwrap()))
+            });
         }
         Self { child, events }
     }
 
     /// The next event called `name`. Those before it are skipped.
     pub fn event(&self, name: &str) -> Value {
-        let next = || self.events.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("no {name} event"));
-        std::iter::repeat_with(next).inspect(|event| println!("{event}")).find(|event| event["event"] == name).unwrap()
+        let next = || {
+            self.events
+                .recv_timeout(PATIENCE)
+                .unwrap_or_else(|_| panic!("no {name} event"))
+        };
+        std::iter::repeat_with(next)
+            .inspect(|event| println!("{event}"))
+            .find(|event| event["event"] == name)
+            .unwrap()
     }
 
     pub fn signal(&self, name: &str) {
         let script = format!("kill -{name} {}", self.child.id());
-        assert!(Command::new("/bin/sh").args(["-c", &script]).status().unwrap().success());
+        assert!(
+            Command::new("/bin/sh")
+                .args(["-c", &script])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     pub fn exit_code(&mut self) -> i32 {
@@ -111,5 +145,7 @@ impl Drop for Daemon {
 }
 
 pub fn is_running(pid: &str) -> bool {
-    Path::new("/proc").join(pid.trim().parse::<u32>().unwrap().to_string()).exists()
+    Path::new("/proc")
+        .join(pid.trim().parse::<u32>().unwrap().to_string())
+        .exists()
 }

@@ -7,13 +7,17 @@ fn an_answer_that_echoes_the_token_is_masked() {
     let model = Model::start();
     let mut daemon = Daemon::start(&mut model.agentd(&["--intelligence-token=hunter2"]));
     model.next_call().answer("the key is hunter2");
-    assert_eq!(io::read_to_string(daemon.child.stdout.take().unwrap()).unwrap(), "the key is ***\n");
+    assert_eq!(
+        io::read_to_string(daemon.child.stdout.take().unwrap()).unwrap(),
+        "the key is ***\n"
+    );
 }
 
 #[test]
 fn the_longest_durations_do_not_overflow() {
     let model = Model::start();
-    let flags = ["--deadline", "--drain-timeout", "--interval"].map(|flag| format!("{flag}={}", u64::MAX));
+    let flags =
+        ["--deadline", "--drain-timeout", "--interval"].map(|flag| format!("{flag}={}", u64::MAX));
     let mut daemon = Daemon::start(model.agentd(&["--mode=loop"]).args(flags));
     model.next_call().answer("done");
     daemon.event("run.end");
@@ -36,7 +40,11 @@ fn a_daemon_whose_stderr_is_never_read_goes_on_running_and_drains() {
     let model = Model::start();
     let (_unread, stderr) = io::pipe().unwrap();
     // Every line carries the run id, so a few of them fill the pipe.
-    let mut daemon = Daemon::start(model.agentd(&["--mode=loop", "--run-id", &"x".repeat(30_000)]).stderr(stderr));
+    let mut daemon = Daemon::start(
+        model
+            .agentd(&["--mode=loop", "--run-id", &"x".repeat(30_000)])
+            .stderr(stderr),
+    );
     (0..10).for_each(|_| model.next_call().answer("done"));
     let call = model.next_call();
     daemon.signal("TERM");

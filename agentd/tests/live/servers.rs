@@ -22,7 +22,16 @@ fn start(cases: &str, args: &[&str]) -> (Daemon, Model, TempDir) {
     );
     let (folder, model) = (TempDir::new().unwrap(), Model::start());
     fs::write(folder.path().join("server.sh"), script).unwrap();
-    (Daemon::start(model.agentd(args).arg("--mcp=s=/bin/sh server.sh").current_dir(&folder)), model, folder)
+    (
+        Daemon::start(
+            model
+                .agentd(args)
+                .arg("--mcp=s=/bin/sh server.sh")
+                .current_dir(&folder),
+        ),
+        model,
+        folder,
+    )
 }
 
 fn connect_failure(cases: &str) -> String {
@@ -52,7 +61,10 @@ fn a_stateless_server_that_is_slow_to_start_keeps_its_era() {
 
 #[test]
 fn endless_pages_of_tools_fail_the_handshake() {
-    assert!(connect_failure(r#"*tools/list*) reply '{"tools":[],"nextCursor":"more"}' ;;"#).contains("without end"));
+    assert!(
+        connect_failure(r#"*tools/list*) reply '{"tools":[],"nextCursor":"more"}' ;;"#)
+            .contains("without end")
+    );
 }
 
 #[test]
@@ -64,7 +76,9 @@ fn an_endless_line_fails_the_handshake() {
 fn the_deadline_cuts_a_write_to_a_server_that_has_stopped_reading() {
     let cases = r#"*tools/list*) reply '{"tools":[{"name":"t"}]}'; exec sleep 600 ;;"#;
     let (mut daemon, model, _folder) = start(cases, &["--deadline=3s"]);
-    model.next_call().ask_for("s__t", json!({"text": "x".repeat(1 << 20)}));
+    model
+        .next_call()
+        .ask_for("s__t", json!({"text": "x".repeat(1 << 20)}));
     assert_eq!(daemon.exit_code(), 124);
 }
 
@@ -72,7 +86,10 @@ fn the_deadline_cuts_a_write_to_a_server_that_has_stopped_reading() {
 fn a_flood_of_updates_delays_neither_a_reload_nor_a_drain() {
     let update = r#"{"method":"notifications/resources/updated","params":{"uri":"x://y"}}"#;
     let cases = format!("*resources/read*) reply '{{}}'; yes '{update}' & ;;");
-    let (mut daemon, model, _folder) = start(&cases, &["--mode=reactive", "--subscribe=x://y", "--reload-quiesce=0"]);
+    let (mut daemon, model, _folder) = start(
+        &cases,
+        &["--mode=reactive", "--subscribe=x://y", "--reload-quiesce=0"],
+    );
     let call = model.next_call();
     if cfg!(feature = "hot-reload") {
         daemon.signal("HUP");

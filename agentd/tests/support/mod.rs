@@ -10,15 +10,24 @@ use proptest::test_runner::{Config, RngSeed};
 
 /// The same cases on every run, unless `PROPTEST_RNG_SEED` asks for others.
 pub fn seeded() -> Config {
-    let config = Config { failure_persistence: None, ..Config::default() };
-    let rng_seed = if config.rng_seed == RngSeed::Random { RngSeed::Fixed(17) } else { config.rng_seed };
+    let config = Config {
+        failure_persistence: None,
+        ..Config::default()
+    };
+    let rng_seed = if config.rng_seed == RngSeed::Random {
+        RngSeed::Fixed(17)
+    } else {
+        config.rng_seed
+    };
     Config { rng_seed, ..config }
 }
 
 /// The binary, with none of this process's variables but `PATH`.
 pub fn agentd() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_agentd"));
-    command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    command
+        .env_clear()
+        .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
     command
 }
 
@@ -36,5 +45,11 @@ pub fn load(name: &str, content: impl AsRef<[u8]>) -> Loaded {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(name);
     fs::write(&path, content).unwrap();
-    config::load(&Inputs::new(["--allow-trifecta".into(), "--config".into(), path.into()], |_| None), Scope::FileOnly)
+    config::load(
+        &Inputs::new(
+            ["--allow-trifecta".into(), "--config".into(), path.into()],
+            |_| None,
+        ),
+        Scope::FileOnly,
+    )
 }

@@ -11,18 +11,37 @@ use proptest::sample::{Index, select};
 
 /// A message after `start_line`, framed either way, and the body that it carries.
 fn message(start_line: &'static str) -> impl Strategy<Value = (Vec<u8>, Vec<u8>)> {
-    (vec(vec(any::<u8>(), 1..40), 0..5), any::<bool>(), "[ -~]{0,20}").prop_map(move |(chunks, is_chunked, value)| {
-        let body = chunks.concat();
-        let head = format!("{start_line}\r\nX-Any: {value}\r\n");
-        if !is_chunked {
-            return ([format!("{head}Content-Length: {}\r\n\r\n", body.len()).as_bytes(), &body].concat(), body);
-        }
-        let mut wire = format!("{head}Transfer-Encoding: chunked\r\n\r\n").into_bytes();
-        for chunk in chunks {
-            wire.extend([format!("{:X};a=b\r\n", chunk.len()).as_bytes(), &chunk, b"\r\n"].concat());
-        }
-        ([&wire[..], b"0\r\n"].concat(), body)
-    })
+    (
+        vec(vec(any::<u8>(), 1..40), 0..5),
+        any::<bool>(),
+        "[ -~]{0,20}",
+    )
+        .prop_map(move |(chunks, is_chunked, value)| {
+            let body = chunks.concat();
+            let head = format!("{start_line}\r\nX-Any: {value}\r\n");
+            if !is_chunked {
+                return (
+                    [
+                        format!("{head}Content-Length: {}\r\n\r\n", body.len()).as_bytes(),
+                        &body,
+                    ]
+                    .concat(),
+                    body,
+                );
+            }
+            let mut wire = format!("{head}Transfer-Encoding: chunked\r\n\r\n").into_bytes();
+            for chunk in chunks {
+                wire.extend(
+                    [
+                        format!("{:X};a=b\r\n", chunk.len()).as_bytes(),
+                        &chunk,
+                        b"\r\n",
+                    ]
+                    .concat(),
+                );
+            }
+            ([&wire[..], b"0\r\n"].concat(), body)
+        })
 }
 
 proptest! {

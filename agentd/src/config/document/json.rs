@@ -14,17 +14,27 @@ pub fn blank_comments(text: &str) -> Result<Cow<'_, str>, usize> {
     let bytes = text.as_bytes();
     let mut blanked = String::new();
     let mut index = 0;
-    while let Some(slash) = text.get(index..).and_then(|rest| rest.find('/')).map(|length| index + length) {
+    while let Some(slash) = text
+        .get(index..)
+        .and_then(|rest| rest.find('/'))
+        .map(|length| index + length)
+    {
         // No string spans lines, so only the slash's own line can put it inside one.
         index += text[index..slash].rfind('\n').unwrap_or(0);
         while index < slash {
-            index = if bytes[index] == b'"' { string_end(bytes, index) } else { index + 1 };
+            index = if bytes[index] == b'"' {
+                string_end(bytes, index)
+            } else {
+                index + 1
+            };
         }
         if index > slash {
             continue;
         }
         index = match bytes.get(slash + 1) {
-            Some(b'/') => text[slash..].find(['\n', '\r']).map_or(text.len(), |length| slash + length),
+            Some(b'/') => text[slash..]
+                .find(['\n', '\r'])
+                .map_or(text.len(), |length| slash + length),
             Some(b'*') => slash + text[slash + 2..].find("*/").ok_or(slash)? + 4,
             // The parser will stop here too.
             _ => break,
@@ -44,11 +54,22 @@ pub fn blank_comments(text: &str) -> Result<Cow<'_, str>, usize> {
 pub(super) fn parse(text: &str) -> Result<Node<'_>, (usize, Problem)> {
     let mut builder = Builder::default();
     let mut deserializer = serde_json::Deserializer::from_str(text);
-    let parsed = builder.deserialize(&mut deserializer).and_then(|root| deserializer.end().map(|()| root));
+    let parsed = builder
+        .deserialize(&mut deserializer)
+        .and_then(|root| deserializer.end().map(|()| root));
     parsed.map_err(|error| {
-        let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        let line_start: usize = text
+            .split_inclusive('\n')
+            .take(error.line().saturating_sub(1))
+            .map(str::len)
+            .sum();
         let offset = text.floor_char_boundary(line_start + error.column().saturating_sub(1));
-        (offset, builder.refusal.unwrap_or_else(|| syntax_problem(&error, &text[offset..])))
+        (
+            offset,
+            builder
+                .refusal
+                .unwrap_or_else(|| syntax_problem(&error, &text[offset..])),
+        )
     })
 }
 
@@ -62,7 +83,13 @@ pub(super) fn token_offsets(text: &str) -> impl Iterator<Item = usize> {
         index = match bytes[start] {
             b'"' => string_end(bytes, start),
             b'{' | b'[' => start + 1,
-            _ => start + bytes[start..].iter().take_while(|byte| !is_gap(byte)).count(),
+            _ => {
+                start
+                    + bytes[start..]
+                        .iter()
+                        .take_while(|byte| !is_gap(byte))
+                        .count()
+            }
         };
         Some(start)
     })
@@ -88,9 +115,13 @@ fn syntax_problem(error: &serde_json::Error, rest: &str) -> Problem {
     match rest.chars().next() {
         _ if error.is_eof() => problem.hint("the file ends early; is it only half written?"),
         _ if cause == "trailing comma" => problem.hint("remove the comma after the last item"),
-        Some('\'' | '“' | '”' | '„' | '‘' | '’') => problem.hint("strings take straight double quotes"),
+        Some('\'' | '“' | '”' | '„' | '‘' | '’') => {
+            problem.hint("strings take straight double quotes")
+        }
         Some('#') => problem.hint("comments start with //; YAML needs a .yaml file name"),
-        Some(c) if !c.is_ascii() => problem.hint(format!("the character here is U+{:04X}", u32::from(c))),
+        Some(c) if !c.is_ascii() => {
+            problem.hint(format!("the character here is U+{:04X}", u32::from(c)))
+        }
         _ => problem,
     }
 }
@@ -109,7 +140,10 @@ impl Builder {
         E::custom("refused")
     }
 
-    fn nested<T, E: de::Error>(&mut self, read: impl FnOnce(&mut Self) -> Result<T, E>) -> Result<T, E> {
+    fn nested<T, E: de::Error>(
+        &mut self,
+        read: impl FnOnce(&mut Self) -> Result<T, E>,
+    ) -> Result<T, E> {
         if self.depth == MAX_DEPTH {
             return Err(self.refuse(too_deep()));
         }
@@ -129,7 +163,10 @@ impl<'de> DeserializeSeed<'de> for &mut Builder {
             return Err(self.refuse(too_many_tokens()));
         }
         self.tokens += 1;
-        Ok(Node { mark, data: deserializer.deserialize_any(self)? })
+        Ok(Node {
+            mark,
+            data: deserializer.deserialize_any(self)?,
+        })
     }
 }
 
@@ -181,8 +218,15 @@ impl<'de> Visitor<'de> for &mut Builder {
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Data<'de>, A::Error> {
         self.nested(|builder| {
             let mut members = Vec::new();
-            while let Some(Node { data: Data::String(key), .. }) = access.next_key_seed(&mut *builder)? {
-                members.push(Member { key, value: access.next_value_seed(&mut *builder)? });
+            while let Some(Node {
+                data: Data::String(key),
+                ..
+            }) = access.next_key_seed(&mut *builder)?
+            {
+                members.push(Member {
+                    key,
+                    value: access.next_value_seed(&mut *builder)?,
+                });
             }
             Ok(Data::Object(members))
         })
@@ -196,7 +240,10 @@ mod tests {
     #[test]
     fn comments_become_spaces_and_strings_stay() {
         let text = r#"["file:///a", /* é */ "a/*/b\"//"] // end"#;
-        assert_eq!(blank_comments(text).unwrap(), r#"["file:///a",          "a/*/b\"//"]       "#);
+        assert_eq!(
+            blank_comments(text).unwrap(),
+            r#"["file:///a",          "a/*/b\"//"]       "#
+        );
     }
 
     #[test]
@@ -217,6 +264,9 @@ mod tests {
     fn nesting_is_refused_one_level_past_the_limit() {
         let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
         assert!(parse(&nested(MAX_DEPTH)).is_ok());
-        assert_eq!(parse(&nested(MAX_DEPTH + 1)).unwrap_err().1.code, Code::TooDeep);
+        assert_eq!(
+            parse(&nested(MAX_DEPTH + 1)).unwrap_err().1.code,
+            Code::TooDeep
+        );
     }
 }

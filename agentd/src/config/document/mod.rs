@@ -54,8 +54,13 @@ pub struct Member<'a> {
 
 impl Node<'_> {
     pub fn get(&self, key: &str) -> Option<&Self> {
-        let Data::Object(members) = &self.data else { return None };
-        members.iter().find(|member| member.key == key).map(|member| &member.value)
+        let Data::Object(members) = &self.data else {
+            return None;
+        };
+        members
+            .iter()
+            .find(|member| member.key == key)
+            .map(|member| &member.value)
     }
 }
 
@@ -83,18 +88,32 @@ struct Malformed {
 impl Source {
     pub fn read(path: &str, pipes: Pipes) -> Self {
         let text = text::read_file(path, MAX_BYTES, pipes);
-        Self { path: path.into(), text, uncommented: OnceCell::new(), positions: OnceCell::new() }
+        Self {
+            path: path.into(),
+            text,
+            uncommented: OnceCell::new(),
+            positions: OnceCell::new(),
+        }
     }
 
     /// Text that is in no file. The extension of `path` gives its syntax.
     #[cfg(feature = "runtime-layers")]
     pub fn of_text(path: &str, text: String) -> Self {
-        Self { path: path.into(), text: Ok(text), uncommented: OnceCell::new(), positions: OnceCell::new() }
+        Self {
+            path: path.into(),
+            text: Ok(text),
+            uncommented: OnceCell::new(),
+            positions: OnceCell::new(),
+        }
     }
 
     /// The path, unless it names no file and so may be something pasted by mistake.
     pub fn name(&self) -> String {
-        if self.content().is_some() { self.path.clone() } else { conceal(&self.path) }
+        if self.content().is_some() {
+            self.path.clone()
+        } else {
+            conceal(&self.path)
+        }
     }
 
     /// What identifies this version of the file, or `None` if it could not be opened.
@@ -108,16 +127,24 @@ impl Source {
 
     pub fn parse(&self, report: &mut Report) -> Document<'_> {
         let root = self.tree().map_err(|Malformed { problem, position }| {
-            let unparsed = Document { source: self, root: None };
+            let unparsed = Document {
+                source: self,
+                root: None,
+            };
             report.add_at(&Place::root(&unparsed), position, problem);
         });
-        Document { source: self, root: root.ok() }
+        Document {
+            source: self,
+            root: root.ok(),
+        }
     }
 
     pub fn position(&self, mark: u32) -> Option<Position> {
         let text = self.text.as_ref().ok()?;
         let uncommented = self.uncommented.get().unwrap_or(text);
-        let positions = self.positions.get_or_init(|| locate(text, json::token_offsets(uncommented)));
+        let positions = self
+            .positions
+            .get_or_init(|| locate(text, json::token_offsets(uncommented)));
         positions.get(mark as usize).copied()
     }
 
@@ -129,11 +156,19 @@ impl Source {
             self.positions.get_or_init(|| positions);
             return Ok(root);
         }
-        let at = |offset, problem| Malformed { problem, position: locate(text, [offset]).pop() };
+        let at = |offset, problem| Malformed {
+            problem,
+            position: locate(text, [offset]).pop(),
+        };
         let uncommented = match blank_comments(text) {
             Ok(Cow::Borrowed(text)) => text,
             Ok(Cow::Owned(blanked)) => self.uncommented.get_or_init(|| blanked),
-            Err(offset) => return Err(at(offset, Problem::new(Code::Syntax, "a /* comment is never closed"))),
+            Err(offset) => {
+                return Err(at(
+                    offset,
+                    Problem::new(Code::Syntax, "a /* comment is never closed"),
+                ));
+            }
         };
         if uncommented.trim().is_empty() {
             return Err(empty().into());
@@ -143,7 +178,10 @@ impl Source {
 
     fn unreadable(&self, error: &FileError) -> Problem {
         if self.path.contains("://") {
-            return Problem::new(Code::Unreadable, "config is read from a local file, never from a URL");
+            return Problem::new(
+                Code::Unreadable,
+                "config is read from a local file, never from a URL",
+            );
         }
         let code = match error {
             FileError::TooLarge { .. } => Code::TooLarge,
@@ -156,7 +194,10 @@ impl Source {
 
 impl From<Problem> for Malformed {
     fn from(problem: Problem) -> Self {
-        Self { problem, position: None }
+        Self {
+            problem,
+            position: None,
+        }
     }
 }
 
@@ -165,11 +206,17 @@ fn empty() -> Problem {
 }
 
 fn too_deep() -> Problem {
-    Problem::new(Code::TooDeep, format!("nesting is too deep: the limit is {MAX_DEPTH} levels"))
+    Problem::new(
+        Code::TooDeep,
+        format!("nesting is too deep: the limit is {MAX_DEPTH} levels"),
+    )
 }
 
 fn too_many_tokens() -> Problem {
-    Problem::new(Code::TooLarge, format!("the config is too large: the limit is {MAX_TOKENS} keys and values"))
+    Problem::new(
+        Code::TooLarge,
+        format!("the config is too large: the limit is {MAX_TOKENS} keys and values"),
+    )
 }
 
 /// Turns ascending byte offsets into positions, in one pass. LF, CRLF and CR each end a line.
@@ -179,9 +226,15 @@ fn locate(text: &str, offsets: impl IntoIterator<Item = usize>) -> Vec<Position>
     let advance_to = |offset| {
         while let Some((index, c)) = chars.next_if(|&(index, _)| index < offset) {
             position = if c == '\n' || (c == '\r' && !text[index..].starts_with("\r\n")) {
-                Position { line: position.line + 1, column: 1 }
+                Position {
+                    line: position.line + 1,
+                    column: 1,
+                }
             } else {
-                Position { column: position.column + 1, ..position }
+                Position {
+                    column: position.column + 1,
+                    ..position
+                }
             };
         }
         position

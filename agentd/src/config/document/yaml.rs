@@ -15,7 +15,9 @@ const MAX_PUNCTUATION: usize = 300_000;
 /// The tree, and the position of each mark.
 pub(super) fn parse(text: &str) -> Result<(Node<'_>, Vec<Position>), Malformed> {
     if text.bytes().filter(|byte| b",:?[{".contains(byte)).count() > MAX_PUNCTUATION {
-        let msg = format!("the file is too large for YAML: the limit is {MAX_PUNCTUATION} commas, colons and brackets");
+        let msg = format!(
+            "the file is too large for YAML: the limit is {MAX_PUNCTUATION} commas, colons and brackets"
+        );
         return Err(Problem::new(Code::TooLarge, msg).hint("use JSON").into());
     }
     let mut reader = Reader {
@@ -48,7 +50,10 @@ impl<'a> Reader<'a> {
     fn node(&mut self, depth: usize) -> Result<Option<Node<'a>>, Malformed> {
         let event = self.event()?;
         let mark = self.positions.len() as u32;
-        if matches!(event, Event::SequenceEnd | Event::MappingEnd | Event::StreamEnd) {
+        if matches!(
+            event,
+            Event::SequenceEnd | Event::MappingEnd | Event::StreamEnd
+        ) {
             return Ok(None);
         }
         self.positions.push(self.at);
@@ -61,11 +66,12 @@ impl<'a> Reader<'a> {
             Event::MappingStart(anchor, _) => (self.mapping(depth + 1)?, anchor),
             Event::Scalar(text, style, anchor, tag) => {
                 let is_known = tag.as_ref().is_none_or(|tag| tag.is_yaml_core_schema());
-                let scalar = Scalar::parse_from_cow_and_metadata(text, style, tag.as_ref()).filter(|_| is_known);
+                let scalar = Scalar::parse_from_cow_and_metadata(text, style, tag.as_ref())
+                    .filter(|_| is_known);
                 (
-                    scalar
-                        .map(data_of)
-                        .ok_or_else(|| self.fail(syntax("a tag is unknown or does not fit its value")))?,
+                    scalar.map(data_of).ok_or_else(|| {
+                        self.fail(syntax("a tag is unknown or does not fit its value"))
+                    })?,
                     anchor,
                 )
             }
@@ -98,7 +104,9 @@ impl<'a> Reader<'a> {
             let Data::String(key) = key.data else {
                 return Err(self.fail(syntax("a key must be a string")));
             };
-            let value = self.node(depth)?.ok_or_else(|| self.fail(syntax("a key has no value")))?;
+            let value = self
+                .node(depth)?
+                .ok_or_else(|| self.fail(syntax("a key has no value")))?;
             members.push(Member { key, value });
         }
         Ok(Data::Object(members))
@@ -108,7 +116,10 @@ impl<'a> Reader<'a> {
         loop {
             match self.parser.next() {
                 None => return Ok(Event::StreamEnd),
-                Some(Ok((Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _))) => {}
+                Some(Ok((
+                    Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd,
+                    _,
+                ))) => {}
                 Some(Ok((event, span))) => {
                     self.at = position(&span.start);
                     return Ok(event);
@@ -116,7 +127,11 @@ impl<'a> Reader<'a> {
                 Some(Err(error)) => {
                     self.at = position(error.marker());
                     let too_nested = error.info().contains("recursion limit");
-                    return Err(self.fail(if too_nested { too_deep() } else { syntax(error.info()) }));
+                    return Err(self.fail(if too_nested {
+                        too_deep()
+                    } else {
+                        syntax(error.info())
+                    }));
                 }
             }
         }
@@ -128,7 +143,9 @@ impl<'a> Reader<'a> {
             Data::Array(_) | Data::Object(_) if depth == MAX_DEPTH => Err(self.fail(too_deep())),
             Data::Array(items) => {
                 self.spend(0)?;
-                items.iter().try_for_each(|item| self.spend_on_copy(&item.data, depth + 1))
+                items
+                    .iter()
+                    .try_for_each(|item| self.spend_on_copy(&item.data, depth + 1))
             }
             Data::Object(members) => {
                 self.spend(0)?;
@@ -151,13 +168,18 @@ impl<'a> Reader<'a> {
             return Err(self.fail(Problem::new(Code::TooLarge, msg)));
         }
         if self.tokens > MAX_TOKENS {
-            return Err(self.fail(too_many_tokens().hint("each alias counts as a copy of its anchor")));
+            return Err(
+                self.fail(too_many_tokens().hint("each alias counts as a copy of its anchor"))
+            );
         }
         Ok(())
     }
 
     fn fail(&self, problem: Problem) -> Malformed {
-        Malformed { problem, position: Some(self.at) }
+        Malformed {
+            problem,
+            position: Some(self.at),
+        }
     }
 }
 
@@ -165,14 +187,19 @@ fn data_of(scalar: Scalar<'_>) -> Data<'_> {
     match scalar {
         Scalar::Null => Data::Null,
         Scalar::Boolean(value) => Data::Bool(value),
-        Scalar::Integer(value) => u64::try_from(value).map_or(Data::Real(value as f64), Data::Integer),
+        Scalar::Integer(value) => {
+            u64::try_from(value).map_or(Data::Real(value as f64), Data::Integer)
+        }
         Scalar::FloatingPoint(value) => Data::Real(*value),
         Scalar::String(text) => Data::String(text),
     }
 }
 
 fn position(marker: &Marker) -> Position {
-    Position { line: marker.line() as u32, column: marker.col() as u32 + 1 }
+    Position {
+        line: marker.line() as u32,
+        column: marker.col() as u32 + 1,
+    }
 }
 
 fn syntax(cause: &str) -> Problem {
@@ -191,7 +218,10 @@ mod tests {
     fn an_alias_bomb_is_refused() {
         let mut bomb = String::from("a0: &a0 [x, x, x, x, x, x, x, x]\n");
         for level in 1..12 {
-            bomb += &format!("a{level}: &a{level} [{}]\n", vec![format!("*a{}", level - 1); 8].join(", "));
+            bomb += &format!(
+                "a{level}: &a{level} [{}]\n",
+                vec![format!("*a{}", level - 1); 8].join(", ")
+            );
         }
         assert_eq!(refusal(&bomb), Some(Code::TooLarge));
     }
@@ -199,7 +229,10 @@ mod tests {
     #[test]
     fn aliases_cannot_nest_past_the_limit() {
         let (open, close) = ("[".repeat(40), "]".repeat(40));
-        assert_eq!(refusal(&format!("a: &a {open}{close}\nb: {open}*a{close}")), Some(Code::TooDeep));
+        assert_eq!(
+            refusal(&format!("a: &a {open}{close}\nb: {open}*a{close}")),
+            Some(Code::TooDeep)
+        );
     }
 
     #[test]
