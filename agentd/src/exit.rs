@@ -1,6 +1,4 @@
-//! The exit-code table, and the one place that maps failures onto it.
-
-use crate::agent::RunError;
+//! The table of exit codes.
 
 /// Why the process ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,16 +19,4 @@ pub enum Exit {
     Deadline = 124,
     /// A drain was cut short by its timeout or a second signal.
     Forced = 143,
-}
-
-impl From<&RunError> for Exit {
-    fn from(error: &RunError) -> Self {
-        match error {
-            RunError::Drained => Self::Done,
-            RunError::Intelligence(_) => Self::Intelligence,
-            RunError::Spent(_) => Self::Budget,
-            RunError::Deadline => Self::Deadline,
-            RunError::Cancelled | RunError::Io(_) => Self::Failure,
-        }
-    }
 }

@@ -14,26 +14,19 @@ pub mod config;
 pub mod http;
 
 mod agent;
-mod child;
-mod clock;
 mod control;
-#[cfg_attr(not(feature = "cron"), path = "absent/cron.rs")]
-mod cron;
+mod drain;
 mod exit;
-mod features;
 mod intel;
 #[cfg_attr(not(feature = "runtime-layers"), path = "absent/layers.rs")]
 mod layers;
 mod log;
-mod manifest;
 mod mcp;
 mod metrics;
+mod net;
+mod reload;
 mod secret;
 mod supervisor;
 mod sys;
-mod text;
-#[cfg_attr(not(feature = "tls"), path = "absent/tls.rs")]
-mod tls;
-mod wait;
-#[cfg_attr(not(feature = "config-watch"), path = "absent/watch.rs")]
-mod watch;
+mod tool;
+mod util;

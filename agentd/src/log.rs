@@ -6,14 +6,17 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Mutex, OnceLock};
-use std::thread::{self, ThreadId};
+use std::thread::{
+    ThreadId, {self},
+};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::config::{Level, LogFormat};
-use crate::wait::lock;
-use crate::{clock, sys};
+use crate::sys;
+use crate::util::clock;
+use crate::util::wait::lock;
+use crate::util::words::words;
 
 /// The `agent_path` of the supervisor. Runs are `0.N`, and their subagents `0.N.M`.
 pub const ROOT_AGENT: &str = "0";
@@ -31,6 +34,15 @@ thread_local! {
     static AGENT: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
+words! {
+    /// From the most severe to the most verbose.
+    pub enum Level { Error = "error", Warn = "warn", Info = "info", Debug = "debug", Trace = "trace", }
+}
+
+words! {
+    pub enum LogFormat { Json = "json", Text = "text", }
+}
+
 /// A named value of an event. A null is left out.
 pub type Field = (&'static str, Value);
 
@@ -43,9 +55,9 @@ struct Process {
 /// Logs an event: `event!(Warn, "mcp.disconnect", server = name)`.
 macro_rules! event {
     ($level:ident, $name:expr $(, $key:ident = $value:expr)* $(,)?) => {
-        if $crate::log::enabled($crate::config::Level::$level) {
+        if $crate::log::enabled($crate::log::Level::$level) {
             let fields = [$((stringify!($key), serde_json::json!($value))),*];
-            $crate::log::emit($crate::config::Level::$level, $name, &fields);
+            $crate::log::emit($crate::log::Level::$level, $name, &fields);
         }
     };
 }

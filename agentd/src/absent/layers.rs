@@ -8,8 +8,8 @@ use crate::config::diagnostic::Problem;
 use crate::config::settings::{AGENT, POLICY, POLICY_SCHEMA, RUNTIME_DIR, RUNTIME_SCHEMA};
 use crate::config::{Config, Diagnostic, Inputs, Loaded, Scope};
 use crate::log::Field;
-use crate::mcp::Tool;
-use crate::wait::Deadline;
+use crate::tool::Tool;
+use crate::util::wait::Deadline;
 
 const FEATURE: &str = "runtime-layers";
 

@@ -1,8 +1,6 @@
 //! A run: steps from a task to an answer, with its budgets, its tools and its subagents.
 
 mod budget;
-mod exec;
-mod gate;
 mod run;
 mod toolbox;
 
@@ -10,20 +8,19 @@ use std::sync::Arc;
 use std::{fmt, io};
 
 pub use budget::Limit;
-#[cfg(feature = "runtime-layers")]
-pub use exec::execute;
-pub use gate::{Controls, Gate, Snapshot};
 pub use run::{Outcome, Run};
 pub use toolbox::{SPAWN_DESCRIPTION, spawn_schema};
 
+use crate::exit::Exit;
 use crate::intel::IntelError;
 use crate::mcp::Server;
-use crate::tls::Connector;
-use crate::wait::Interrupt;
+use crate::net::Connector;
+use crate::reload::gate::{Gate, Stopped};
+use crate::util::wait::Interrupt;
 
 /// What every run shares with the supervisor.
 pub struct Runtime {
-    pub gate: Gate,
+    pub gate: Gate<Server>,
     pub tls: Connector,
 }
 
@@ -72,6 +69,27 @@ impl From<Interrupt> for RunError {
         match interrupt {
             Interrupt::TimedOut => Self::Deadline,
             Interrupt::Cancelled => Self::Cancelled,
+        }
+    }
+}
+
+impl From<Stopped> for RunError {
+    fn from(stopped: Stopped) -> Self {
+        match stopped {
+            Stopped::Drained => Self::Drained,
+            Stopped::Interrupted(interrupt) => interrupt.into(),
+        }
+    }
+}
+
+impl From<&RunError> for Exit {
+    fn from(error: &RunError) -> Self {
+        match error {
+            RunError::Drained => Self::Done,
+            RunError::Intelligence(_) => Self::Intelligence,
+            RunError::Spent(_) => Self::Budget,
+            RunError::Deadline => Self::Deadline,
+            RunError::Cancelled | RunError::Io(_) => Self::Failure,
         }
     }
 }

@@ -7,16 +7,23 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::budget::{Budget, Limit};
-use super::gate::Step;
 use super::toolbox::{Target, Toolbox};
-use super::{Resource, RunError, Runtime, Task, exec};
-use crate::config::{Config, Level, Mode};
-use crate::intel::{self, Exchange, IntelError, Prompt, Reply, Retry, ToolCall, ToolResult};
+use super::{Resource, RunError, Runtime, Task};
+use crate::config::{Config, Mode};
+use crate::intel::{
+    Exchange, IntelError, Prompt, Reply, Retry, ToolCall, {self},
+};
 use crate::layers::{Point, Role};
-use crate::log::{self, event};
+use crate::log::{
+    Level, event, {self},
+};
+use crate::mcp::Server;
+use crate::metrics;
+use crate::reload::gate::Step;
 use crate::secret::Redactor;
-use crate::wait::{Cancel, Deadline};
-use crate::{clock, metrics, text};
+use crate::tool::{ToolResult, exec};
+use crate::util::wait::{Cancel, Deadline};
+use crate::util::{clock, text};
 
 /// For one model call, the first included.
 const MAX_ATTEMPTS: u32 = 4;
@@ -235,7 +242,7 @@ impl Run {
         call: &ToolCall,
         target: Option<Target>,
         config: &Config,
-        step: &Step<'_>,
+        step: &Step<'_, Server>,
     ) -> ToolResult {
         let began = Instant::now();
         let (server, tool) = target.as_ref().map_or((None, "unknown"), Target::names);
@@ -297,7 +304,7 @@ impl Run {
     }
 
     /// Runs a subagent to its end. The error is a message for the model.
-    fn spawn(&mut self, arguments: &Value, step: &Step<'_>) -> Result<String, String> {
+    fn spawn(&mut self, arguments: &Value, step: &Step<'_, Server>) -> Result<String, String> {
         let instruction = arguments["instruction"]
             .as_str()
             .filter(|text| !text.trim().is_empty());

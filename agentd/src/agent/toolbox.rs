@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::exec;
-use super::gate::Snapshot;
 use crate::config::Config;
-use crate::features;
 use crate::intel::ToolOffer;
 use crate::layers::Role;
-use crate::mcp::{Server, Tool};
+use crate::mcp::Server;
+use crate::reload::gate::Snapshot;
+use crate::tool::{Tool, exec};
+use crate::util::features;
 
 pub const SPAWN_DESCRIPTION: &str =
     "Give a task to a subagent, which has the same tools and a fresh context, and get its answer.";
@@ -35,7 +35,7 @@ pub struct Toolbox {
 }
 
 impl Toolbox {
-    pub fn new(snapshot: &Snapshot) -> Self {
+    pub fn new(snapshot: &Snapshot<Server>) -> Self {
         let mut tools = Vec::new();
         let mut taken = HashSet::new();
         for server in &snapshot.servers {

@@ -2,8 +2,10 @@
 
 use serde_json::Value;
 
-use crate::config::settings::{self, OnReload, Setting};
-use crate::features;
+use crate::config::settings::{
+    OnReload, Setting, {self},
+};
+use crate::util::features;
 
 const INTRODUCTION: &str = "\
 agentd: a minimal agent daemon, with declarative config and hot reload (RFC 0017)

@@ -4,7 +4,9 @@ mod help;
 
 use std::env;
 use std::ffi::OsString;
-use std::io::{self, IsTerminal, Write};
+use std::io::{
+    IsTerminal, Write, {self},
+};
 
 use serde_json::json;
 
@@ -12,11 +14,18 @@ pub use crate::exit::Exit;
 
 use crate::config::place::Place;
 use crate::config::settings::{
-    AGAINST, CAPABILITIES, CONFIG_SCHEMA, FILE_ONLY, HELP, VALIDATE_CONFIG, VERSION,
+    AGAINST, CAPABILITIES, CONFIG_SCHEMA, FILE_ONLY, HELP, POLICY_SCHEMA, RUNTIME_SCHEMA,
+    VALIDATE_CONFIG, VERSION,
 };
-use crate::config::settings::{POLICY_SCHEMA, RUNTIME_SCHEMA};
-use crate::config::{self, Diagnostic, Inputs, Level, LogFormat, Scope};
-use crate::{clock, layers, log, manifest, supervisor};
+use crate::config::{
+    Diagnostic, Inputs, Scope, {self},
+};
+use crate::control::manifest;
+use crate::log::{
+    Level, LogFormat, {self},
+};
+use crate::util::clock;
+use crate::{layers, supervisor};
 
 /// Does what the arguments, without the program's name, and the environment ask.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> Exit {

@@ -11,9 +11,13 @@ use super::diagnostic::{Code, Problem, Report};
 use super::document::{Data, Member};
 use super::place::Place;
 use super::values::{Count, FromText, NonEmpty, Timeout};
-use super::words::{self, Level, Mode, Tag, Word};
-use crate::http::Url;
+use super::words::{
+    Mode, Tag, {self},
+};
+use crate::log::Level;
+use crate::net::Url;
 use crate::secret::conceal;
+use crate::util::words::Word;
 
 /// Bounds memory: a server costs far more as a value than as the two bytes of `{}`.
 const MAX_ITEMS: usize = 100_000;

@@ -6,9 +6,9 @@ use serde_json::json;
 
 use super::document::Position;
 use super::place::Place;
-use super::words::words;
-use crate::features;
 use crate::log::Field;
+use crate::util::features;
+use crate::util::words::words;
 
 /// Bounds the memory that a hostile file can cost.
 const MAX_DIAGNOSTICS: usize = 20_000;

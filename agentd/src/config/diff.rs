@@ -4,7 +4,9 @@ use super::diagnostic::{Code, Diagnostic, Problem, Report};
 use super::document::Source;
 use super::place::Place;
 use super::resolved::Config;
-use super::settings::{self, OnReload};
+use super::settings::{
+    OnReload, {self},
+};
 
 impl Config {
     /// The top-level keys whose resolved values differ.

@@ -8,8 +8,9 @@ use super::headers::Headers;
 use super::place::Place;
 use super::servers::{EnvName, ServerName, Tags, TransportKind};
 use super::values::{Count, FromText, NonEmpty, Timeout, TokenCount};
-use super::words::{Level, Mode};
-use crate::http::Url;
+use super::words::Mode;
+use crate::log::Level;
+use crate::net::Url;
 
 /// The version of the schema and of the capabilities manifest.
 pub const CONTRACT_VERSION: &str = "1.0";

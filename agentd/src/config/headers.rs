@@ -3,11 +3,15 @@
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::describe::{self, Defs, Describe};
+use super::describe::{
+    Defs, Describe, {self},
+};
 use super::diagnostic::{Code, Problem, Report};
 use super::place::Place;
-use crate::http;
-use crate::secret::{self, SecretSource, Template};
+use crate::net;
+use crate::secret::{
+    SecretSource, Template, {self},
+};
 
 const MAX_HEADERS: usize = 100;
 const CREDENTIAL_HEADERS: [&str; 4] = [
@@ -123,7 +127,7 @@ fn is_credential(name: &str) -> bool {
 }
 
 fn check_name(name: &str) -> Result<(), Problem> {
-    if !http::is_token(name) {
+    if !net::is_token(name) {
         return Err(Problem::invalid("not a valid header name"));
     }
     if RESERVED_HEADERS
@@ -136,7 +140,7 @@ fn check_name(name: &str) -> Result<(), Problem> {
 }
 
 fn parse_value(text: &str) -> Result<Template, Problem> {
-    if !http::is_field_value(text) {
+    if !net::is_field_value(text) {
         return Err(Problem::invalid(
             "a header's value must not contain a line break or control character",
         ));

@@ -5,11 +5,17 @@ use std::sync::OnceLock;
 
 use super::diagnostic::{Code, Diagnostic, Problem};
 use super::place::Place;
-use super::settings::{self, Setting};
+use super::settings::{
+    Setting, {self},
+};
 use super::values::FromText;
-use super::words::{self, LogFormat, words};
+use super::words;
+use crate::log::LogFormat;
 use crate::secret::conceal;
-use crate::text::{self, FileError, Pipes};
+use crate::util::text::{
+    FileError, Pipes, {self},
+};
+use crate::util::words::words;
 
 const MAX_INSTRUCTION_BYTES: usize = 1 << 20;
 

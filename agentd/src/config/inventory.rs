@@ -13,7 +13,9 @@ use super::resolve::Layers;
 use super::servers::{ServerSpec, Subscription, Tags, Transport};
 use super::settings::{MCP, MCP_CONFIG, MCP_TAGS, SUBSCRIBE};
 use super::values::FromText;
-use super::words::{self, Tag};
+use super::words::{
+    Tag, {self},
+};
 use crate::secret::conceal;
 
 /// Hints are looked for among this many names, which keeps a huge, wrong file linear.

@@ -2,6 +2,7 @@
 //!
 //! Startup, `--validate-config` and reload all call [`Files::evaluate`], so they cannot disagree.
 
+pub(crate) mod cron;
 pub(crate) mod describe;
 pub(crate) mod diagnostic;
 mod diff;
@@ -11,6 +12,7 @@ mod headers;
 mod inputs;
 pub(crate) mod inventory;
 pub(crate) mod place;
+mod released;
 mod resolve;
 mod resolved;
 pub(crate) mod rules;
@@ -26,11 +28,12 @@ pub use document::blank_comments;
 pub use file::{CONTRACT_VERSION, schema};
 pub use headers::Headers;
 pub use inputs::{Inputs, Layer};
+pub use released::*;
 pub use resolved::{Config, Limits, Pod};
 pub use servers::{Launch, ServerSpec, Subscription, Transport};
-pub use words::{Dialect, Level, LogFormat, Mode, Tag, Word};
+pub use words::{Dialect, Mode, Tag};
 
-use crate::text::Pipes;
+use crate::util::text::Pipes;
 use diagnostic::Report;
 use document::Source;
 

@@ -10,10 +10,12 @@ use super::headers::{Headers, check_secret};
 use super::inputs::{Given, Inputs, Layer};
 use super::place::Place;
 use super::resolved::{Config, Limits, Pod};
-use super::settings::{self as set, Setting};
+use super::settings::{
+    Setting, {self as set},
+};
 use super::values::{FromText, ListenAddress, NonEmpty, TokenCount};
-use super::words::LogFormat;
 use super::{Scope, inventory, rules};
+use crate::log::LogFormat;
 use crate::secret::{Secret, SecretSource, conceal};
 
 /// The layers of one evaluation, and the report on them.

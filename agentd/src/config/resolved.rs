@@ -6,15 +6,16 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::cron::Cron;
 use super::headers::Headers;
 use super::inputs::Layer;
 use super::servers::{ServerSpec, Subscription, Transport};
 use super::settings;
 use super::values::Timeout;
-use super::words::{Dialect, Level, Mode, Tag};
-use crate::cron::Cron;
-use crate::http::{Identity, Url};
+use super::words::{Dialect, Mode, Tag};
 use crate::layers::Layers;
+use crate::log::Level;
+use crate::net::{Identity, Url};
 use crate::secret::SecretSource;
 
 /// Fields are named after the file's keys.

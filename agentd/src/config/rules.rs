@@ -7,9 +7,13 @@ use super::diagnostic::{Code, Problem};
 use super::place::Place;
 use super::resolve::Layers;
 use super::resolved::Config;
-use super::settings::{self as set, OnReload, Setting};
-use super::words::{Mode, Tag, Word};
-use crate::{features, tls};
+use super::settings::{
+    OnReload, Setting, {self as set},
+};
+use super::words::{Mode, Tag};
+use crate::net;
+use crate::util::features;
+use crate::util::words::Word;
 
 /// What Kubernetes grants a pod unless it is told otherwise.
 const DEFAULT_POD_GRACE: Duration = Duration::from_secs(30);
@@ -211,7 +215,7 @@ fn certificates(config: &Config, layers: &mut Layers<'_>) {
     let unusable = |error: std::io::Error| Problem::new(Code::Unreadable, error.to_string());
     if let Some(path) = &config.pod.tls_ca {
         let checked = if features::TLS {
-            tls::Connector::new(Some(path.as_str())).map_err(unusable)
+            net::Connector::new(Some(path.as_str())).map_err(unusable)
         } else {
             Err(Problem::lacking("--tls-ca", "tls"))
         };
@@ -221,7 +225,7 @@ fn certificates(config: &Config, layers: &mut Layers<'_>) {
     if let Some(identity) = config.serve_identity() {
         layers.report.accept(
             &Place::NOWHERE.named("serve_mcp"),
-            tls::Acceptor::new(identity).map_err(unusable),
+            net::Acceptor::new(identity).map_err(unusable),
         );
     }
 }

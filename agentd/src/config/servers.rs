@@ -5,14 +5,21 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::describe::{self, Defs, Describe, Textual};
+use super::describe::{
+    Defs, Describe, Textual, {self},
+};
 use super::diagnostic::{Code, Problem, Report};
 use super::file::ServerFile;
 use super::headers::Headers;
 use super::place::Place;
-use super::values::{self, FromText};
-use super::words::{self, Tag, Word, words};
-use crate::http::Url;
+use super::values::{
+    FromText, {self},
+};
+use super::words::{
+    Tag, {self},
+};
+use crate::net::Url;
+use crate::util::words::{Word, words};
 
 /// A reload restarts a server exactly when its spec changes.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,12 +4,15 @@ use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 
+use super::cron::Cron;
 use super::diagnostic::{Code, Problem};
-use super::words::{self, Dialect, Level, LogFormat, Mode, Tag};
-use crate::cron::Cron;
-use crate::features;
-use crate::http::Url;
+use super::words::{
+    Dialect, Mode, Tag, {self},
+};
+use crate::log::{Level, LogFormat};
+use crate::net::Url;
 use crate::secret;
+use crate::util::features;
 
 pub trait FromText: Sized {
     fn from_text(text: &str) -> Result<Self, Problem>;

@@ -1,54 +1,7 @@
 //! Settings whose value is one of a few words, and did-you-mean for near misses.
 
 use super::diagnostic::{Code, Problem};
-
-/// An enum whose values are spelled as fixed words.
-pub trait Word: Copy + 'static {
-    const VALUES: &[Self];
-    const WORDS: &[&str];
-}
-
-/// Declares a [`Word`] enum, which displays and serializes as its spelling.
-macro_rules! words {
-    ($(#[$doc:meta])* pub enum $name:ident { $($variant:ident = $word:literal,)+ }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-        pub enum $name { $($variant,)+ }
-
-        impl $name {
-            pub fn as_str(self) -> &'static str {
-                <Self as $crate::config::Word>::WORDS[self as usize]
-            }
-        }
-
-        impl $crate::config::Word for $name {
-            const VALUES: &[Self] = &[$(Self::$variant,)+];
-            const WORDS: &[&str] = &[$($word,)+];
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str(self.as_str())
-            }
-        }
-
-        impl serde::Serialize for $name {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.serialize_str(self.as_str())
-            }
-        }
-    };
-}
-pub(crate) use words;
-
-words! {
-    /// From the most severe to the most verbose.
-    pub enum Level { Error = "error", Warn = "warn", Info = "info", Debug = "debug", Trace = "trace", }
-}
-
-words! {
-    pub enum LogFormat { Json = "json", Text = "text", }
-}
+use crate::util::words::{Word, words};
 
 words! {
     pub enum Mode { Once = "once", Loop = "loop", Reactive = "reactive", Schedule = "schedule", }

@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::agent::{self, RunError};
-use crate::features;
+use crate::agent::{
+    RunError, {self},
+};
 use crate::mcp::protocol::RpcError;
-use crate::wait::Reply;
+use crate::util::features;
+use crate::util::wait::Reply;
 
 const SPAWN_TOOL: &str = "subagent.spawn";
 

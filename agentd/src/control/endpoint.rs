@@ -5,16 +5,19 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::View;
-use super::methods::{self, Call};
+use super::methods::{
+    Call, {self},
+};
 use crate::config::Config;
+use crate::http::Fields;
 use crate::http::server::{Request, Response};
-use crate::http::{Fields, Url};
 use crate::log::event;
 use crate::mcp::mirror;
 use crate::mcp::protocol::{
-    self, META_VERSION, RpcError, SESSION_HEADER, SESSION_VERSIONS, STATELESS_VERSION,
-    VERSION_HEADER,
+    META_VERSION, RpcError, SESSION_HEADER, SESSION_VERSIONS, STATELESS_VERSION, VERSION_HEADER,
+    {self},
 };
+use crate::net::Url;
 
 const MAX_SESSION_ID_BYTES: usize = 128;
 

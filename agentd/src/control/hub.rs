@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Mutex;
-use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::mpsc::{
+    Receiver, SyncSender, {self},
+};
 
 use serde_json::{Value, json};
 
 use crate::mcp::protocol::{
-    self, ACKNOWLEDGED, META_SUBSCRIPTION, RESOURCE_UPDATED, TOOLS_CHANGED,
+    ACKNOWLEDGED, META_SUBSCRIPTION, RESOURCE_UPDATED, TOOLS_CHANGED, {self},
 };
-use crate::wait::lock;
+use crate::util::wait::lock;
 
 const MAX_STREAMS: usize = 64;
 /// Sessions with subscriptions. Clients seldom end theirs, so the oldest unused one makes room.

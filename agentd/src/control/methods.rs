@@ -4,17 +4,23 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::View;
-use super::commands::{self, Command};
+use super::commands::{
+    Command, {self},
+};
 use super::endpoint::respond;
 use super::hub::Audience;
-use crate::clock::{self, FOREVER};
+use super::{View, manifest};
+use crate::config;
 use crate::http::server::Response;
 use crate::mcp::protocol::{
-    self, META_SERVER_INFO, RpcError, SESSION_HEADER, SESSION_VERSIONS, STATELESS_VERSION,
+    META_SERVER_INFO, RpcError, SESSION_HEADER, SESSION_VERSIONS, STATELESS_VERSION, {self},
 };
-use crate::wait::{self, Deadline};
-use crate::{config, manifest};
+use crate::util::clock::{
+    FOREVER, {self},
+};
+use crate::util::wait::{
+    Deadline, {self},
+};
 
 pub(super) struct Call<'a> {
     pub id: &'a Value,

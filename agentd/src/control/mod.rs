@@ -6,6 +6,7 @@
 mod commands;
 mod endpoint;
 mod hub;
+pub mod manifest;
 mod methods;
 mod probes;
 
@@ -13,13 +14,13 @@ use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-pub use commands::{Answer, Command, operator_methods, run_accepted, run_refused, run_result};
+pub use commands::{Answer, Command, run_accepted, run_refused, run_result};
 
 use crate::config::Config;
 use crate::http::server::Listener;
 use crate::log::event;
-use crate::tls::Acceptor;
-use crate::wait::lock;
+use crate::net::Acceptor;
+use crate::util::wait::lock;
 use hub::Hub;
 
 /// The supervisor's handle on both listeners, either of which may be off.

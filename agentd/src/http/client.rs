@@ -2,11 +2,11 @@
 
 use std::io::{BufReader, Write};
 
-use super::{Body, HttpError, ResponseHead, Socket, Stream, Url};
+use super::{Body, HttpError, ResponseHead};
 use crate::config::Headers;
+use crate::net::{Connector, Socket, Stream, Url};
 use crate::secret::{Redactor, Secret, SecretError, Template};
-use crate::tls::Connector;
-use crate::wait::Deadline;
+use crate::util::wait::Deadline;
 
 /// One request. The secrets in it are read as it is built, and dropped with it.
 pub struct Request<'a> {

@@ -1,9 +1,12 @@
 //! Reads HTTP/1.1 messages (RFC 9112) from any `BufRead`, in bounded memory.
 
 use std::fmt;
-use std::io::{self, BufRead, Read};
+use std::io::{
+    BufRead, Read, {self},
+};
 
-use crate::text;
+use crate::net::{is_field_value, is_token};
+use crate::util::text;
 
 /// The start line and header fields together.
 const MAX_HEAD_BYTES: usize = 32 << 10;
@@ -45,20 +48,6 @@ pub enum Framing {
     Length(u64),
     Chunked,
     UntilClose,
-}
-
-/// Whether `text` can be a method or a field's name.
-pub fn is_token(text: &str) -> bool {
-    !text.is_empty()
-        && text
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
-}
-
-/// Whether `text` can be a field's value without ending the field.
-pub fn is_field_value(text: &str) -> bool {
-    text.bytes()
-        .all(|byte| byte == b'\t' || !byte.is_ascii_control())
 }
 
 impl RequestHead {

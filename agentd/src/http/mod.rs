@@ -2,22 +2,10 @@
 
 pub(crate) mod client;
 mod codec;
+mod released;
 pub(crate) mod server;
-mod socket;
 mod sse;
-mod url;
 
-pub use codec::{
-    Body, Fields, Framing, HttpError, RequestHead, ResponseHead, is_field_value, is_token,
-};
-pub(crate) use socket::{Socket, Stream};
+pub use codec::{Body, Fields, Framing, HttpError, RequestHead, ResponseHead};
+pub use released::*;
 pub use sse::EventStream;
-pub use url::{Url, UrlError};
-
-/// The PEM files of an HTTPS listener.
-#[derive(Clone, Debug)]
-pub struct Identity {
-    pub cert: String,
-    pub key: String,
-    pub client_ca: Option<String>,
-}

@@ -1,17 +1,21 @@
 //! Inbound requests, a thread each. No client can keep another from being served.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{
+    BufReader, Read, Write, {self},
+};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
 use std::sync::mpsc::Receiver;
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use super::{Body, HttpError, RequestHead, Socket, Stream};
+use super::{Body, HttpError, RequestHead};
 use crate::log::event;
-use crate::tls::Acceptor;
-use crate::wait::{self, Cancel, lock};
+use crate::net::{Acceptor, Socket, Stream};
+use crate::util::wait::{
+    Cancel, lock, {self},
+};
 
 const MAX_CONNECTIONS: usize = 128;
 const MAX_BODY_BYTES: usize = 1 << 20;

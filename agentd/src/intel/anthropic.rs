@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Api, Exchange, Prompt, Reply, ToolCall, ToolOffer, ToolResult, sum_of};
+use super::{Api, Exchange, Prompt, Reply, ToolCall, ToolOffer, sum_of};
 use crate::config::Config;
+use crate::tool::ToolResult;
 
 const DEFAULT_MAX_OUTPUT_TOKENS: u64 = 4096;
 

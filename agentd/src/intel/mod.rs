@@ -10,10 +10,11 @@ use serde_json::Value;
 
 use crate::config::{Config, Dialect};
 use crate::http::client::{Request, Response};
-use crate::http::{Fields, HttpError, Url};
+use crate::http::{Fields, HttpError};
+use crate::net::{Connector, Url};
 use crate::secret::{SecretError, Template};
-use crate::tls::Connector;
-use crate::wait::Deadline;
+use crate::tool::ToolResult;
+use crate::util::wait::Deadline;
 
 const MAX_REPLY_BYTES: usize = 8 << 20;
 const MAX_ERROR_BYTES: usize = 64 << 10;
@@ -52,11 +53,6 @@ pub struct ToolCall {
     pub name: String,
     /// Anything but an object means that the model wrote bad arguments.
     pub arguments: Value,
-}
-
-pub struct ToolResult {
-    pub text: String,
-    pub is_error: bool,
 }
 
 #[derive(Debug)]

@@ -82,7 +82,7 @@ fn decode_call(call: &Value) -> Option<ToolCall> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::intel::ToolResult;
+    use crate::tool::ToolResult;
 
     #[test]
     fn a_tool_call_and_its_result_go_back_under_one_id() {

@@ -1,7 +1,11 @@
 //! The `hooks_add` tool. The model chooses a hook's words, and never a path or a program.
 
-use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::fs::{
+    File, TryLockError, {self},
+};
+use std::io::{
+    Write, {self},
+};
 use std::path::Path;
 use std::thread;
 use std::time::Duration;
@@ -15,8 +19,8 @@ use super::{Fixed, append, read};
 use crate::config::Scope;
 use crate::config::describe::{Defs, Describe};
 use crate::config::document::Source;
-use crate::mcp::Tool;
-use crate::wait::Deadline;
+use crate::tool::Tool;
+use crate::util::wait::Deadline;
 
 const MAX_FILE_BYTES: usize = 4 << 20;
 const MAX_REPORTED_FAULTS: usize = 8;

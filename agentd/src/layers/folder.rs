@@ -9,7 +9,7 @@ use crate::config::diagnostic::{Code, Diagnostic, Problem};
 use crate::config::document::Source;
 use crate::config::place::Place;
 use crate::config::values::FromText;
-use crate::text::Pipes;
+use crate::util::text::Pipes;
 
 const MAX_AGENT_NAME_CHARS: usize = 64;
 

@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 
 use super::shapes::HookFile;
 use super::template::{Guard, Template};
-use crate::agent;
 use crate::config::describe::Textual;
 use crate::config::diagnostic::{Code, Problem, Report};
 use crate::config::place::Place;
 use crate::config::values::{FromText, NonEmpty};
-use crate::config::words::words;
 use crate::log::{Field, event};
-use crate::wait::Deadline;
+use crate::tool::exec;
+use crate::util::wait::Deadline;
+use crate::util::words::words;
 
 const MAX_NAME_CHARS: usize = 64;
 const MAX_EXEC_TIME: Duration = Duration::from_secs(5);
@@ -151,7 +151,7 @@ impl Hook {
                 }))
             }
             Action::Exec { program, args } => {
-                match agent::execute(program, args, &deadline.within(MAX_EXEC_TIME)) {
+                match exec::execute(program, args, &deadline.within(MAX_EXEC_TIME)) {
                     // The last line says how the program ended. Its own output is not for the log.
                     Ok(result) if result.is_error => {
                         Err(result.text.lines().last().unwrap_or_default().into())

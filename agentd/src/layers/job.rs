@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use super::shapes::JobFile;
+use crate::config::cron::Cron;
 use crate::config::describe::Textual;
 use crate::config::diagnostic::Problem;
 use crate::config::values::FromText;
-use crate::cron::Cron;
 
 #[derive(Debug, PartialEq)]
 pub struct Job {

@@ -19,7 +19,7 @@ use crate::config::settings::{AGENT, POLICY, RUNTIME_DIR};
 use crate::config::values::{FromText, NonEmpty};
 use crate::config::{Config, Inputs, Scope, ServerSpec, Transport, inventory, rules};
 use crate::secret::conceal;
-use crate::text::Pipes;
+use crate::util::text::Pipes;
 
 const DEFAULT_AGENT: &str = "default";
 const DEFAULT_MAX_HOOK_DRIVEN_TURNS: u64 = 25;

@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 
 use super::hook::{Hook, Point, Push};
 use super::{Agent, Layers, add, read};
-use crate::clock::FOREVER;
 use crate::config::Config;
 use crate::log::{Field, event};
-use crate::mcp::Tool;
-use crate::wait::{Deadline, lock};
+use crate::tool::Tool;
+use crate::util::clock::FOREVER;
+use crate::util::wait::{Deadline, lock};
 
 /// The pushes that may wait for a run, which bounds a prompt however long the wait is.
 const MAX_WAITING_PUSHES: usize = 256;

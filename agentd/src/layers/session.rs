@@ -4,10 +4,14 @@ use std::time::{Duration, SystemTime};
 
 use super::hook::{Point, Push};
 use super::job::Timetable;
-use super::role::{self, Persona, Role};
+use super::role::{
+    Persona, Role, {self},
+};
 use crate::config::{Config, Mode};
 use crate::log::event;
-use crate::wait::{self, Deadline};
+use crate::util::wait::{
+    Deadline, {self},
+};
 
 #[derive(Default)]
 pub struct Session {

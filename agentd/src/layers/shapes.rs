@@ -6,15 +6,17 @@ use super::folder::AgentName;
 use super::hook::{HookName, Point};
 use super::job::Timing;
 use super::template::{Guard, Template};
-use crate::config::describe::{self, Defs, Describe, Indexed, Textual, describe};
+use crate::config::describe::{
+    Defs, Describe, Indexed, Textual, describe, {self},
+};
 use crate::config::diagnostic::{Code, Problem, Report};
 use crate::config::document::Data;
 use crate::config::file::ServerFile;
 use crate::config::place::Place;
 use crate::config::servers::ServerName;
 use crate::config::values::{Count, FromText, NonEmpty};
-use crate::config::words::{self, words};
-use crate::config::{CONTRACT_VERSION, Word};
+use crate::config::{CONTRACT_VERSION, words};
+use crate::util::words::{Word, words};
 
 /// The hooks, or the jobs, of one file.
 pub const MAX_ENTRIES: usize = 256;

@@ -7,13 +7,17 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::inbox::{Inbox, Notice};
-use super::protocol::{self, CANCELLED, STATELESS_VERSION, VERSION_HEADER};
+use super::protocol::{
+    CANCELLED, STATELESS_VERSION, VERSION_HEADER, {self},
+};
 use super::stdio::Stdio;
 use super::streamable::Streamable;
 use super::{McpError, mirror};
-use crate::config::{self, ServerSpec};
-use crate::tls::Connector;
-use crate::wait::{Cancel, Deadline, Interrupt};
+use crate::config::{
+    ServerSpec, {self},
+};
+use crate::net::Connector;
+use crate::util::wait::{Cancel, Deadline, Interrupt};
 
 /// For telling a server that a request is abandoned. The run that gave up waits this long.
 const COURTESY: Duration = Duration::from_millis(250);

@@ -7,9 +7,11 @@ use serde_json::{Value, json};
 
 use super::McpError;
 use super::protocol::{
-    self, ACKNOWLEDGED, CANCELLED, META_SUBSCRIPTION, RESOURCE_UPDATED, RpcError, TOOLS_CHANGED,
+    ACKNOWLEDGED, CANCELLED, META_SUBSCRIPTION, RESOURCE_UPDATED, RpcError, TOOLS_CHANGED, {self},
 };
-use crate::wait::{self, Awaited, Reply, lock};
+use crate::util::wait::{
+    Awaited, Reply, lock, {self},
+};
 
 pub enum Notice {
     Updated(String),
@@ -161,8 +163,8 @@ mod tests {
     use std::sync::mpsc;
 
     use super::*;
-    use crate::clock::FOREVER;
-    use crate::wait::Deadline;
+    use crate::util::clock::FOREVER;
+    use crate::util::wait::Deadline;
 
     fn inbox() -> (Inbox, mpsc::Receiver<Notice>) {
         let (sender, notices) = mpsc::channel();

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::http;
+use crate::net;
 
 /// `Mcp-Method`, and `Mcp-Name` for a method that has a subject.
 pub fn routing_headers(method: &str, params: &Value) -> Vec<(String, String)> {
@@ -32,7 +32,7 @@ pub fn argument_headers(schema: &Value, arguments: &Value) -> Vec<(String, Strin
         };
         let name = property["x-mcp-header"]
             .as_str()
-            .filter(|name| http::is_token(name));
+            .filter(|name| net::is_token(name));
         headers.extend(name.map(|name| (format!("mcp-param-{name}"), encode(&text))));
     }
     headers

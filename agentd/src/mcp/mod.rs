@@ -16,11 +16,10 @@ use std::time::Duration;
 use std::{fmt, io};
 
 pub use server::{News, Server};
-pub use session::Tool;
 
 use crate::http::HttpError;
 use crate::secret::SecretError;
-use crate::wait::Interrupt;
+use crate::util::wait::Interrupt;
 
 /// One message from a server, and also its whole list of tools.
 const MAX_MESSAGE_BYTES: usize = 8 << 20;

@@ -3,7 +3,9 @@
 //! Everything slow about a server happens on its keeper, so the supervisor never waits for one.
 
 use std::io;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{
+    Receiver, Sender, {self},
+};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -12,14 +14,20 @@ use serde_json::Value;
 use super::client::Client;
 use super::inbox::Notice;
 use super::protocol::STATELESS_VERSION;
-use super::session::{self, Opening, Session, Tool};
+use super::session::{
+    Opening, Session, {self},
+};
 use super::{McpError, PATIENCE};
-use crate::clock::{self, FOREVER};
 use crate::config::{ServerSpec, Subscription};
-use crate::intel::ToolResult;
 use crate::log::event;
-use crate::tls::Connector;
-use crate::wait::{self, Cancel, Deadline, Reply, lock};
+use crate::net::Connector;
+use crate::tool::{Tool, ToolResult};
+use crate::util::clock::{
+    FOREVER, {self},
+};
+use crate::util::wait::{
+    Cancel, Deadline, Reply, lock, {self},
+};
 
 /// A connection that lasted this long starts the backoff afresh.
 const STABLE_AFTER: Duration = Duration::from_secs(10);

@@ -8,22 +8,17 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::client::{Client, Era, Listening};
-use super::protocol::{self, SESSION_VERSIONS, STATELESS_VERSION};
+use super::protocol::{
+    SESSION_VERSIONS, STATELESS_VERSION, {self},
+};
 use super::{MAX_MESSAGE_BYTES, McpError};
 use crate::http::HttpError;
-use crate::intel::ToolResult;
-use crate::wait::{Deadline, lock};
+use crate::tool::{Tool, ToolResult};
+use crate::util::wait::{Deadline, lock};
 
 /// A server from before `server/discover` may ignore it instead of refusing it.
 const PROBE_PATIENCE: Duration = Duration::from_secs(2);
 const MAX_TOOL_PAGES: usize = 1000;
-
-#[derive(Debug, PartialEq)]
-pub struct Tool {
-    pub name: String,
-    pub description: String,
-    pub input_schema: Value,
-}
 
 pub struct Session {
     client: Client,
@@ -156,7 +151,7 @@ impl Session {
                     .as_array()
                     .into_iter()
                     .flatten()
-                    .filter_map(Tool::from_listing)
+                    .filter_map(tool_from_listing)
                     .map(Arc::new),
             );
             let Some(cursor) = page["nextCursor"]
@@ -254,21 +249,19 @@ impl Session {
     }
 }
 
-impl Tool {
-    fn from_listing(listing: &Value) -> Option<Self> {
-        // Model endpoints refuse the whole request over one schema that is not an object's.
-        let mut input_schema = Some(&listing["inputSchema"])
-            .filter(|schema| schema.is_object())
-            .cloned()
-            .unwrap_or_default();
-        input_schema["type"] = "object".into();
-        let description = listing["description"].as_str().unwrap_or_default().into();
-        Some(Self {
-            name: listing["name"].as_str()?.into(),
-            description,
-            input_schema,
-        })
-    }
+fn tool_from_listing(listing: &Value) -> Option<Tool> {
+    // Model endpoints refuse the whole request over one schema that is not an object's.
+    let mut input_schema = Some(&listing["inputSchema"])
+        .filter(|schema| schema.is_object())
+        .cloned()
+        .unwrap_or_default();
+    input_schema["type"] = "object".into();
+    let description = listing["description"].as_str().unwrap_or_default().into();
+    Some(Tool {
+        name: listing["name"].as_str()?.into(),
+        description,
+        input_schema,
+    })
 }
 
 fn complete(result: Value) -> Result<Value, McpError> {
@@ -322,7 +315,7 @@ mod tests {
 
     #[test]
     fn a_tool_without_a_usable_schema_takes_an_object() {
-        let tool = Tool::from_listing(&json!({"name": "a", "inputSchema": true})).unwrap();
+        let tool = tool_from_listing(&json!({"name": "a", "inputSchema": true})).unwrap();
         assert_eq!(tool.input_schema, json!({"type": "object"}));
     }
 }

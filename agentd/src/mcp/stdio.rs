@@ -1,7 +1,11 @@
 //! The stdio transport: a child process, and a thread for each of its three pipes.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::sync::mpsc::{self, SyncSender, TrySendError};
+use std::io::{
+    BufRead, BufReader, Read, Write, {self},
+};
+use std::sync::mpsc::{
+    SyncSender, TrySendError, {self},
+};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -10,12 +14,18 @@ use serde_json::Value;
 use super::client::{Outgoing, Transport};
 use super::inbox::Inbox;
 use super::{MAX_MESSAGE_BYTES, McpError};
-use crate::child::{self, Group};
-use crate::config::{Launch, Level};
-use crate::log::{self, event};
+use crate::config::Launch;
+use crate::log::{
+    Level, event, {self},
+};
 use crate::secret::{Redactor, SecretSource};
-use crate::text;
-use crate::wait::{self, Awaited, Cancel, Deadline, lock};
+use crate::util::child::{
+    Group, {self},
+};
+use crate::util::text;
+use crate::util::wait::{
+    Awaited, Cancel, Deadline, lock, {self},
+};
 
 /// Messages that may wait for a server that has stopped reading.
 const MAX_BACKLOG: usize = 64;

@@ -10,13 +10,15 @@ use super::client::{Outgoing, Transport};
 use super::inbox::Inbox;
 use super::protocol::{SESSION_HEADER, VERSION_HEADER};
 use super::{MAX_MESSAGE_BYTES, McpError, PATIENCE};
-use crate::clock::FOREVER;
 use crate::config::Headers;
 use crate::http::client::{Request, Response};
-use crate::http::{EventStream, HttpError, Url};
+use crate::http::{EventStream, HttpError};
+use crate::net::{Connector, Url};
 use crate::secret::Redactor;
-use crate::tls::Connector;
-use crate::wait::{self, Cancel, Deadline};
+use crate::util::clock::FOREVER;
+use crate::util::wait::{
+    Cancel, Deadline, {self},
+};
 
 /// Some servers hold back a stream's head until its first event, so it is not awaited for long.
 const STREAM_HEAD_PATIENCE: Duration = Duration::from_secs(1);

@@ -8,7 +8,9 @@ use std::fmt;
 pub use redact::{Redactor, conceal, looks_like_credential};
 pub use template::{Template, holds_reference};
 
-use crate::text::{self, FileError, Pipes};
+use crate::util::text::{
+    FileError, Pipes, {self},
+};
 
 /// What stands in for a secret wherever one would be shown.
 pub const MASK: &str = "***";

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{MASK, Secret, SecretSource};
-use crate::text;
+use crate::util::text;
 
 /// Masking anything shorter would garble ordinary text and protect nothing.
 const MIN_SECRET_BYTES: usize = 4;

@@ -1,6 +1,8 @@
 //! From a process's start to its reactor, and from the reactor to its exit.
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
@@ -9,16 +11,21 @@ use std::{fmt, panic, process};
 use super::fleet::Fleet;
 use super::reconfigure::log_loaded;
 use super::runs::Runs;
-use super::{Event, Events, SETTLE_LIMIT, Supervisor};
-use crate::agent::{Gate, Runtime, Snapshot};
-use crate::config::{Config, Diagnostic, Files, Inputs, Level, LogFormat, Scope, settings};
+use super::{Event, Events, Supervisor};
+use crate::agent::Runtime;
+use crate::config::{Config, Diagnostic, Files, Inputs, Scope, settings};
 use crate::control::Surfaces;
 use crate::exit::Exit;
-use crate::log::{self, event};
+use crate::log::{
+    Level, LogFormat, event, {self},
+};
+use crate::net::Connector;
+use crate::reload::gate::{Gate, Snapshot};
+use crate::reload::{SETTLE_LIMIT, watch};
 use crate::sys::signals::{Signal, Signals};
-use crate::text::Pipes;
-use crate::tls::Connector;
-use crate::{child, clock, features, layers, sys, wait, watch};
+use crate::util::text::Pipes;
+use crate::util::{child, clock, features, wait};
+use crate::{layers, sys};
 
 const EVENT_BACKLOG: usize = 64;
 
@@ -103,7 +110,7 @@ fn assemble(
         to_reactor.send(Event::Operator(command, answer))
     });
     let surfaces = surfaces.map_err(|error| BootError("listen", error))?;
-    if config.pod.watch_config {
+    if features::CONFIG_WATCH && config.pod.watch_config {
         let files = [&settings::CONFIG, &settings::MCP_CONFIG]
             .into_iter()
             .filter_map(|setting| inputs.text(setting));

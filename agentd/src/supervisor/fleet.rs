@@ -10,7 +10,7 @@ use crate::config::ServerSpec;
 use crate::log::event;
 use crate::mcp::{News, Server};
 use crate::metrics;
-use crate::tls::Connector;
+use crate::net::Connector;
 
 /// Tells a server from its replacement of the same name.
 pub type ServerId = u64;

@@ -2,10 +2,10 @@
 
 use std::time::{Instant, SystemTime};
 
-use super::reload::Trigger;
 use super::runs::{Cause, Work};
 use super::{Event, Supervisor};
-use crate::clock;
+use crate::reload::Trigger;
+use crate::util::clock;
 
 impl Supervisor {
     pub(super) fn advance_layers(&mut self, now: Instant) {

@@ -5,13 +5,11 @@
 //! `queue` and `schedule`. The other modules carry those decisions out.
 
 mod boot;
-mod drain;
 mod fleet;
 mod layered;
 mod operator;
 mod queue;
 mod reconfigure;
-mod reload;
 mod runs;
 mod schedule;
 mod subscriptions;
@@ -22,23 +20,21 @@ use std::time::{Duration, Instant, SystemTime};
 
 pub use boot::start;
 
-use crate::agent::{Controls, Outcome, Runtime, Snapshot};
+use crate::agent::{Outcome, Runtime};
 use crate::config::{Config, Inputs, Mode};
 use crate::control::{Answer, Command, Surfaces};
+use crate::drain::{Drain, DrainAction, DrainFacts};
 use crate::exit::Exit;
 use crate::log::event;
 use crate::mcp::News;
+use crate::reload::gate::{Controls, Snapshot};
+use crate::reload::{Reload, Trigger};
 use crate::sys::signals::Signal;
-use drain::Drain;
 use fleet::{Fleet, ServerId};
 use reconfigure::Plan;
-use reload::{Reload, Trigger};
 use runs::{Cause, Runs, Work};
 use schedule::Schedule;
 use subscriptions::{Effect, Subscriptions};
-
-/// The longest that readiness or a reload waits for servers and subscriptions.
-const SETTLE_LIMIT: Duration = Duration::from_secs(30);
 
 enum Event {
     Signal(Signal),
@@ -337,17 +333,17 @@ impl Supervisor {
 
     fn advance_drain(&mut self, now: Instant) -> Option<Exit> {
         loop {
-            let facts = drain::Facts {
+            let facts = DrainFacts {
                 runs: self.runs.in_flight(),
                 servers: self.fleet.alive(),
             };
-            let facts = drain::Facts {
+            let facts = DrainFacts {
                 runs: facts.runs + usize::from(self.runs.session.is_busy()),
                 ..facts
             };
             match self.drain.as_mut()?.poll(now, facts)? {
-                drain::Action::StopServers => drop(self.retire_servers(&[])),
-                drain::Action::Exit(exit) => return Some(exit),
+                DrainAction::StopServers => drop(self.retire_servers(&[])),
+                DrainAction::Exit(exit) => return Some(exit),
             }
         }
     }

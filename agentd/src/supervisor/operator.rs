@@ -5,12 +5,14 @@ use std::time::Instant;
 use serde_json::json;
 
 use super::Supervisor;
-use super::reload::Trigger;
 use super::runs::{Cause, Work};
-use crate::control::{self, Answer, Command};
+use crate::control::{
+    Answer, Command, {self},
+};
 use crate::layers::Session;
 use crate::log::event;
 use crate::mcp::protocol::RpcError;
+use crate::reload::Trigger;
 
 impl Supervisor {
     /// The effect is in force before the answer goes out.

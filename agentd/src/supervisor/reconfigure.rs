@@ -6,13 +6,16 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::Supervisor;
-use super::reload::{Action, Facts, Trigger};
-use crate::config::{Config, Diagnostic, Files, Level, Loaded, Mode, Scope, ServerSpec};
+use crate::config::{Config, Diagnostic, Files, Loaded, Mode, Scope, ServerSpec};
 use crate::control::Answer;
-use crate::log::{self, event};
+use crate::log::{
+    Level, event, {self},
+};
 use crate::mcp::protocol::RpcError;
-use crate::text::Pipes;
-use crate::{clock, layers, metrics};
+use crate::reload::{ReloadAction, ReloadFacts, Trigger};
+use crate::util::clock;
+use crate::util::text::Pipes;
+use crate::{layers, metrics};
 
 /// Keeps a rejection to one line of a size that log collectors accept.
 const MAX_LOGGED_DIAGNOSTICS: usize = 50;
@@ -53,14 +56,14 @@ impl Supervisor {
 
     pub(super) fn advance_reload(&mut self, now: Instant) {
         loop {
-            let facts = Facts {
+            let facts = ReloadFacts {
                 steps_in_flight: self.sync_gate(),
                 settled: self.is_settled(),
             };
             match self.reload.poll(Instant::now(), facts) {
                 None => return,
-                Some(Action::Validate(trigger)) => self.validate(trigger),
-                Some(Action::Reconcile) => {
+                Some(ReloadAction::Validate(trigger)) => self.validate(trigger),
+                Some(ReloadAction::Reconcile) => {
                     let Some(config) = self.reload.plan().map(|plan| Arc::clone(&plan.config))
                     else {
                         return;
@@ -68,7 +71,7 @@ impl Supervisor {
                     self.reconcile(&config);
                     self.place_subscriptions(now);
                 }
-                Some(Action::Commit {
+                Some(ReloadAction::Commit {
                     plan,
                     elapsed,
                     quiesce_timeout,

@@ -9,13 +9,21 @@ use super::fleet::{Fleet, ServerId};
 use super::queue::Queue;
 use super::{Event, Events};
 use crate::agent::{Outcome, Resource, Run, RunError, Runtime, Task};
-use crate::clock::{self, FOREVER};
 use crate::config::{Config, Subscription};
-use crate::control::{self, Answer};
+use crate::control::{
+    Answer, {self},
+};
 use crate::layers::{Role, Session, Summons};
-use crate::log::{self, ROOT_AGENT, event};
+use crate::log::{
+    ROOT_AGENT, event, {self},
+};
 use crate::metrics;
-use crate::wait::{self, Cancel};
+use crate::util::clock::{
+    FOREVER, {self},
+};
+use crate::util::wait::{
+    Cancel, {self},
+};
 
 /// Runs that operators have asked for and that wait for their turn.
 const MAX_WAITING_ASSIGNMENTS: usize = 16;

@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use crate::clock;
 use crate::config::Pod;
-use crate::cron::Cron;
+use crate::config::cron::Cron;
+use crate::util::clock;
 
 pub struct Schedule {
     rule: Rule,

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use super::fleet::ServerId;
-use crate::clock;
 use crate::config::Subscription;
 use crate::mcp::News;
+use crate::util::clock;
 
 #[derive(Default)]
 pub struct Subscriptions {

@@ -1,7 +1,6 @@
 //! The only `unsafe` and the only `libc`: small safe wrappers over Linux system calls.
 #![allow(unsafe_code)]
 
-#[cfg(feature = "config-watch")]
 pub mod inotify;
 pub mod process;
 pub mod signals;

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde::de::{
+    DeserializeSeed, MapAccess, SeqAccess, Visitor, {self},
+};
 
 use super::{Data, MAX_DEPTH, MAX_TOKENS, Member, Node, too_deep, too_many_tokens};
 use crate::config::diagnostic::{Code, Problem};

@@ -1,7 +1,7 @@
 //! A config file as a tree that keeps key order and repeated keys, whatever its syntax.
 
 mod json;
-#[cfg_attr(not(feature = "config-yaml"), path = "../../absent/yaml.rs")]
+#[cfg(feature = "config-yaml")]
 mod yaml;
 
 use std::borrow::Cow;
@@ -13,7 +13,9 @@ pub use json::blank_comments;
 use super::diagnostic::{Code, Problem, Report};
 use super::place::Place;
 use crate::secret::conceal;
-use crate::text::{self, FileError, Pipes};
+use crate::util::text::{
+    FileError, Pipes, {self},
+};
 
 const MAX_BYTES: usize = 16 << 20;
 const MAX_DEPTH: usize = 64;
@@ -152,9 +154,7 @@ impl Source {
         let text = self.text.as_ref().map_err(|error| self.unreadable(error))?;
         let extension = Path::new(&self.path).extension().unwrap_or_default();
         if extension.eq_ignore_ascii_case("yaml") || extension.eq_ignore_ascii_case("yml") {
-            let (root, positions) = yaml::parse(text)?;
-            self.positions.get_or_init(|| positions);
-            return Ok(root);
+            return self.yaml_tree(text);
         }
         let at = |offset, problem| Malformed {
             problem,
@@ -174,6 +174,18 @@ impl Source {
             return Err(empty().into());
         }
         json::parse(uncommented).map_err(|(offset, problem)| at(offset, problem))
+    }
+
+    #[cfg(feature = "config-yaml")]
+    fn yaml_tree<'a>(&self, text: &'a str) -> Result<Node<'a>, Malformed> {
+        let (root, positions) = yaml::parse(text)?;
+        self.positions.get_or_init(|| positions);
+        Ok(root)
+    }
+
+    #[cfg(not(feature = "config-yaml"))]
+    fn yaml_tree<'a>(&self, _text: &'a str) -> Result<Node<'a>, Malformed> {
+        Err(Problem::lacking("a YAML file", "config-yaml").into())
     }
 
     fn unreadable(&self, error: &FileError) -> Problem {

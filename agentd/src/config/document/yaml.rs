@@ -5,8 +5,10 @@ use std::collections::HashMap;
 use saphyr::Scalar;
 use saphyr_parser::{Event, Marker, Parser, StrInput};
 
-use super::{Data, MAX_BYTES, MAX_DEPTH, MAX_TOKENS, Malformed, Member, Node, Position};
-use super::{empty, too_deep, too_many_tokens};
+use super::{
+    Data, MAX_BYTES, MAX_DEPTH, MAX_TOKENS, Malformed, Member, Node, Position, empty, too_deep,
+    too_many_tokens,
+};
 use crate::config::diagnostic::{Code, Problem};
 
 /// The parser reads a whole `[…]` ahead in case it is a key, which no limit below could stop.

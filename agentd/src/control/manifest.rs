@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::commands;
 use crate::config::{CONTRACT_VERSION, Config, ServerSpec};
-use crate::http::Url;
-use crate::{clock, control, features};
+use crate::net::Url;
+use crate::util::{clock, features};
 
 /// It holds no endpoint, header or secret.
 pub fn build(config: &Config, run_id: &str) -> Value {
@@ -51,7 +52,7 @@ pub fn build(config: &Config, run_id: &str) -> Value {
             "config_yaml": features::CONFIG_YAML,
             "tls": features::TLS,
             "runtime_layers": features::RUNTIME_LAYERS,
-            "operator_tools": control::operator_methods(),
+            "operator_tools": commands::operator_methods(),
             "management": address_or_false(config.serve_mcp.as_ref().map(Url::to_string)),
             "metrics": address_or_false(config.pod.metrics_addr.clone()),
         },

@@ -5,7 +5,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{fmt, io, thread};
 
-use crate::clock;
+use crate::util::clock;
 
 /// Why a wait ended early.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -190,7 +190,7 @@ impl From<Interrupt> for io::Error {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::clock::FOREVER;
+    use crate::util::clock::FOREVER;
 
     #[test]
     fn cancelling_ends_a_wait_on_another_thread() {

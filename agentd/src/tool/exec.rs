@@ -1,16 +1,21 @@
 //! The `exec` tool: a program that `--enable-exec` lists, with no shell, in bounded time and output.
 
-use std::io::{self, Read};
+use std::io::{
+    Read, {self},
+};
 use std::path;
 use std::process::Stdio;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::child::{self, Group};
-use crate::intel::ToolResult;
-use crate::mcp::Tool;
-use crate::wait::{self, Deadline};
+use super::{Tool, ToolResult};
+use crate::util::child::{
+    Group, {self},
+};
+use crate::util::wait::{
+    Deadline, {self},
+};
 
 const MAX_TIME: Duration = Duration::from_secs(30);
 const MAX_OUTPUT_BYTES: usize = 64 << 10;

@@ -6,16 +6,16 @@
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::RunError;
-use crate::clock::{self, FOREVER};
 use crate::config::Config;
-use crate::mcp::Server;
-use crate::wait::{Deadline, lock};
+use crate::util::clock::{
+    FOREVER, {self},
+};
+use crate::util::wait::{Deadline, Interrupt, lock};
 
-/// All that a step uses.
-pub struct Snapshot {
+/// All that a step uses. `S` is an MCP server, which the gate holds but does not look at.
+pub struct Snapshot<S> {
     pub config: Arc<Config>,
-    pub servers: Vec<Arc<Server>>,
+    pub servers: Vec<Arc<S>>,
 }
 
 /// What the supervisor asks of the runs.
@@ -29,25 +29,32 @@ pub struct Controls {
     pub draining: bool,
 }
 
-pub struct Gate {
-    shared: Arc<Shared>,
+pub struct Gate<S> {
+    shared: Arc<Shared<S>>,
     /// Called, from a run's thread, when a reload has no more steps to wait for.
     on_quiet: Box<dyn Fn() + Send + Sync>,
 }
 
-struct Shared {
-    state: Mutex<State>,
+struct Shared<S> {
+    state: Mutex<State<S>>,
     changed: Condvar,
 }
 
-struct State {
-    snapshot: Arc<Snapshot>,
+struct State<S> {
+    snapshot: Arc<Snapshot<S>>,
     controls: Controls,
     steps_in_flight: usize,
 }
 
 /// A step in flight. Quiesce waits for it to be dropped.
-pub struct Step<'a>(&'a Gate);
+pub struct Step<'a, S: Send + Sync + 'static>(&'a Gate<S>);
+
+/// Why a run gets no further than the boundary.
+#[derive(Debug)]
+pub enum Stopped {
+    Drained,
+    Interrupted(Interrupt),
+}
 
 impl Controls {
     /// Why no subagent may be spawned now, if so (RFC 0017 §5.3).
@@ -62,8 +69,8 @@ impl Controls {
     }
 }
 
-impl Gate {
-    pub fn new(snapshot: Snapshot, on_quiet: impl Fn() + Send + Sync + 'static) -> Self {
+impl<S: Send + Sync + 'static> Gate<S> {
+    pub fn new(snapshot: Snapshot<S>, on_quiet: impl Fn() + Send + Sync + 'static) -> Self {
         let state = State {
             snapshot: Arc::new(snapshot),
             controls: Controls::default(),
@@ -79,7 +86,7 @@ impl Gate {
     }
 
     /// Steps that begin from now on use `snapshot`.
-    pub fn publish(&self, snapshot: Snapshot) {
+    pub fn publish(&self, snapshot: Snapshot<S>) {
         self.state().snapshot = Arc::new(snapshot);
     }
 
@@ -92,24 +99,24 @@ impl Gate {
         state.steps_in_flight
     }
 
-    pub(super) fn config(&self) -> Arc<Config> {
+    pub fn config(&self) -> Arc<Config> {
         Arc::clone(&self.state().snapshot.config)
     }
 
     /// Begins a step, once the gate is open.
-    pub(super) fn enter(&self, deadline: &Deadline) -> Result<(Step<'_>, Arc<Snapshot>), RunError> {
+    pub fn enter(&self, deadline: &Deadline) -> Result<(Step<'_, S>, Arc<Snapshot<S>>), Stopped> {
         let mut state = self.wait(FOREVER, deadline, |state| state.controls.holding)?;
         state.steps_in_flight += 1;
         Ok((Step(self), Arc::clone(&state.snapshot)))
     }
 
     /// Sleeps at the boundary, where it delays neither a reload nor a drain.
-    pub(super) fn rest(&self, pause: Duration, deadline: &Deadline) -> Result<(), RunError> {
+    pub fn rest(&self, pause: Duration, deadline: &Deadline) -> Result<(), Stopped> {
         self.wait(pause, deadline, |_| true).map(drop)
     }
 
     /// The config that a subagent's budget is minted from, or the reason to refuse it.
-    pub(super) fn admit_subagent(&self) -> Result<Arc<Config>, &'static str> {
+    pub fn admit_subagent(&self) -> Result<Arc<Config>, &'static str> {
         let state = self.state();
         state
             .controls
@@ -121,8 +128,8 @@ impl Gate {
         &self,
         at_most: Duration,
         deadline: &Deadline,
-        is_blocked: impl Fn(&State) -> bool,
-    ) -> Result<MutexGuard<'_, State>, RunError> {
+        is_blocked: impl Fn(&State<S>) -> bool,
+    ) -> Result<MutexGuard<'_, State<S>>, Stopped> {
         let shared = Arc::clone(&self.shared);
         let _registration = deadline.cancel.on_cancel(move || {
             // Taking the lock ensures that the waiter is asleep or has yet to check.
@@ -133,10 +140,11 @@ impl Gate {
         let mut state = self.state();
         loop {
             let left = deadline
-                .remaining()?
+                .remaining()
+                .map_err(Stopped::Interrupted)?
                 .min(until.saturating_duration_since(Instant::now()));
             if state.controls.draining {
-                return Err(RunError::Drained);
+                return Err(Stopped::Drained);
             }
             if left.is_zero() || !is_blocked(&state) {
                 return Ok(state);
@@ -160,12 +168,12 @@ impl Gate {
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, State<S>> {
         lock(&self.shared.state)
     }
 }
 
-impl Step<'_> {
+impl<S: Send + Sync + 'static> Step<'_, S> {
     /// Counts as being at the boundary while `wait` runs, as a parent does while its subagent works.
     pub fn at_boundary<T>(&self, wait: impl FnOnce() -> T) -> T {
         self.0.leave();
@@ -175,7 +183,7 @@ impl Step<'_> {
     }
 }
 
-impl Drop for Step<'_> {
+impl<S: Send + Sync + 'static> Drop for Step<'_, S> {
     fn drop(&mut self) {
         self.0.leave();
     }
@@ -193,7 +201,7 @@ mod tests {
         draining: false,
     };
 
-    fn snapshot(model: &str) -> Snapshot {
+    fn snapshot(model: &str) -> Snapshot<()> {
         let mut config = Config::default();
         config.model = Some(model.into());
         Snapshot {
@@ -232,14 +240,14 @@ mod tests {
             deadline.cancel.cancel();
             assert!(matches!(
                 cancelled.join().unwrap(),
-                Err(RunError::Cancelled)
+                Err(Stopped::Interrupted(Interrupt::Cancelled))
             ));
             let drained = scope.spawn(|| gate.rest(FOREVER, &Deadline::after(FOREVER)));
             gate.control(Controls {
                 draining: true,
                 ..Controls::default()
             });
-            assert!(matches!(drained.join().unwrap(), Err(RunError::Drained)));
+            assert!(matches!(drained.join().unwrap(), Err(Stopped::Drained)));
         });
     }
 }

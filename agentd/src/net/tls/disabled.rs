@@ -1,9 +1,10 @@
-//! Stands in for `tls` in a build without that feature, where validation refuses `https://`.
+//! The same two types in a build without the feature `tls`, where validation refuses `https://`.
 
 use std::io;
 
-use crate::features;
-use crate::http::{Identity, Socket, Stream};
+use super::Identity;
+use crate::net::socket::{Socket, Stream};
+use crate::util::features;
 
 #[derive(Clone)]
 pub struct Connector;

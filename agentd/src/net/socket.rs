@@ -1,12 +1,16 @@
 //! A TCP connection under a deadline, so that a peer that dribbles is cut off like one that hangs.
 
-use std::io::{self, Read, Write};
+use std::io::{
+    Read, Write, {self},
+};
 use std::net::{Shutdown, TcpStream, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::sys;
-use crate::wait::{self, Deadline, Interrupt, Registration};
+use crate::util::wait::{
+    Deadline, Interrupt, Registration, {self},
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -21,7 +25,7 @@ pub trait Stream: Read + Write + Send {
 }
 
 pub struct Socket {
-    pub(super) tcp: Arc<TcpStream>,
+    pub tcp: Arc<TcpStream>,
     deadline: Deadline,
     _shutdown_on_cancel: Registration,
 }

@@ -12,11 +12,14 @@ use rustls::{
     ServerConnection, SideData, StreamOwned,
 };
 
-use crate::http::{Identity, Socket, Stream};
+use super::Identity;
 use crate::log::event;
+use crate::net::socket::{Socket, Stream};
 use crate::secret::conceal;
-use crate::text::{self, Pipes};
-use crate::wait::lock;
+use crate::util::text::{
+    Pipes, {self},
+};
+use crate::util::wait::lock;
 
 const MAX_PEM_BYTES: usize = 4 << 20;
 

@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::SETTLE_LIMIT;
-use crate::clock;
+use crate::util::clock;
 
+/// The longest that readiness or a reload waits for servers and subscriptions.
+pub const SETTLE_LIMIT: Duration = Duration::from_secs(30);
 /// How long steps are held for a slow handshake, if the old snapshot can still serve them.
 const HOLD_LIMIT: Duration = Duration::from_secs(2);
 
@@ -21,10 +22,10 @@ pub enum Trigger {
 pub struct Reload<P> {
     /// Triggers fold into this, and it outlasts the reload under way, so the last file wins.
     pending: Option<Trigger>,
-    active: Option<Active<P>>,
+    active: Option<ActiveReload<P>>,
 }
 
-struct Active<P> {
+struct ActiveReload<P> {
     plan: P,
     began: Instant,
     phase: Phase,
@@ -50,14 +51,14 @@ enum Hold {
 }
 
 #[derive(Clone, Copy)]
-pub struct Facts {
+pub struct ReloadFacts {
     pub steps_in_flight: usize,
     /// No handshake, stop or subscription is outstanding.
     pub settled: bool,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Action<P> {
+pub enum ReloadAction<P> {
     /// Read and validate the files. If they are good, call [`Reload::accept`].
     Validate(Trigger),
     /// Bring the servers and subscriptions in line with [`Reload::plan`].
@@ -98,7 +99,7 @@ impl<P> Reload<P> {
     }
 
     pub fn accept(&mut self, plan: P, now: Instant, quiesce: Duration) {
-        self.active = Some(Active {
+        self.active = Some(ActiveReload {
             plan,
             began: now,
             phase: Phase::Quiescing {
@@ -109,7 +110,7 @@ impl<P> Reload<P> {
 
     /// A server has been taken from the old snapshot, so no step may begin before the commit.
     pub fn hold_to_the_end(&mut self) {
-        if let Some(Active {
+        if let Some(ActiveReload {
             phase: Phase::Applying { hold, .. },
             ..
         }) = &mut self.active
@@ -149,9 +150,9 @@ impl<P> Reload<P> {
         })
     }
 
-    pub fn poll(&mut self, now: Instant, facts: Facts) -> Option<Action<P>> {
+    pub fn poll(&mut self, now: Instant, facts: ReloadFacts) -> Option<ReloadAction<P>> {
         let Some(active) = &mut self.active else {
-            return self.pending.take().map(Action::Validate);
+            return self.pending.take().map(ReloadAction::Validate);
         };
         match &mut active.phase {
             Phase::Quiescing { until } if facts.steps_in_flight == 0 || now >= *until => {
@@ -161,15 +162,15 @@ impl<P> Reload<P> {
                     hold: Hold::Until(now + HOLD_LIMIT),
                     quiesce_timeout,
                 };
-                Some(Action::Reconcile)
+                Some(ReloadAction::Reconcile)
             }
             &mut Phase::Applying {
                 until,
                 quiesce_timeout,
                 ..
             } if facts.settled || now >= until => {
-                let Active { plan, began, .. } = self.active.take()?;
-                Some(Action::Commit {
+                let ActiveReload { plan, began, .. } = self.active.take()?;
+                Some(ReloadAction::Commit {
                     plan,
                     elapsed: now - began,
                     quiesce_timeout,
@@ -189,15 +190,15 @@ mod tests {
     use super::*;
 
     const QUIESCE: Duration = Duration::from_secs(10);
-    const QUIET: Facts = Facts {
+    const QUIET: ReloadFacts = ReloadFacts {
         steps_in_flight: 0,
         settled: true,
     };
-    const STEPPING: Facts = Facts {
+    const STEPPING: ReloadFacts = ReloadFacts {
         steps_in_flight: 1,
         settled: true,
     };
-    const CONNECTING: Facts = Facts {
+    const CONNECTING: ReloadFacts = ReloadFacts {
         steps_in_flight: 0,
         settled: false,
     };
@@ -217,7 +218,7 @@ mod tests {
         );
         assert_eq!(
             reload.poll(now, QUIET),
-            Some(Action::Validate(Trigger::Sighup))
+            Some(ReloadAction::Validate(Trigger::Sighup))
         );
         assert_eq!(reload.poll(now, QUIET), None);
         assert!(!reload.holds_steps());
@@ -229,10 +230,10 @@ mod tests {
         let now = Instant::now();
         let mut reload = accepted(now);
         reload.request(Trigger::Sighup);
-        assert_eq!(reload.poll(now, QUIET), Some(Action::Reconcile));
+        assert_eq!(reload.poll(now, QUIET), Some(ReloadAction::Reconcile));
         assert_eq!(
             reload.poll(now, QUIET),
-            Some(Action::Commit {
+            Some(ReloadAction::Commit {
                 plan: (),
                 elapsed: Duration::ZERO,
                 quiesce_timeout: false
@@ -240,7 +241,7 @@ mod tests {
         );
         assert_eq!(
             reload.poll(now, QUIET),
-            Some(Action::Validate(Trigger::Sighup))
+            Some(ReloadAction::Validate(Trigger::Sighup))
         );
     }
 
@@ -252,11 +253,11 @@ mod tests {
         assert_eq!(reload.next_wake(), Some(now + QUIESCE));
         assert_eq!(
             reload.poll(now + QUIESCE, STEPPING),
-            Some(Action::Reconcile)
+            Some(ReloadAction::Reconcile)
         );
         assert_eq!(
             reload.poll(now + QUIESCE, STEPPING),
-            Some(Action::Commit {
+            Some(ReloadAction::Commit {
                 plan: (),
                 elapsed: QUIESCE,
                 quiesce_timeout: true
@@ -277,7 +278,7 @@ mod tests {
             assert_eq!(reload.holds_steps(), retired);
             assert!(matches!(
                 reload.poll(now + SETTLE_LIMIT, CONNECTING),
-                Some(Action::Commit { .. })
+                Some(ReloadAction::Commit { .. })
             ));
         }
     }

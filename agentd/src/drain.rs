@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use crate::clock;
 use crate::exit::Exit;
+use crate::util::clock;
 
 pub struct Drain {
     deadline: Instant,
@@ -13,13 +13,13 @@ pub struct Drain {
 }
 
 #[derive(Clone, Copy)]
-pub struct Facts {
+pub struct DrainFacts {
     pub runs: usize,
     pub servers: usize,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Action {
+pub enum DrainAction {
     StopServers,
     Exit(Exit),
 }
@@ -44,15 +44,15 @@ impl Drain {
         self.deadline
     }
 
-    pub fn poll(&mut self, now: Instant, facts: Facts) -> Option<Action> {
+    pub fn poll(&mut self, now: Instant, facts: DrainFacts) -> Option<DrainAction> {
         if facts.runs == 0 && facts.servers == 0 {
-            return Some(Action::Exit(self.verdict.unwrap_or(Exit::Done)));
+            return Some(DrainAction::Exit(self.verdict.unwrap_or(Exit::Done)));
         }
         if now >= self.deadline {
-            return Some(Action::Exit(self.verdict.unwrap_or(Exit::Forced)));
+            return Some(DrainAction::Exit(self.verdict.unwrap_or(Exit::Forced)));
         }
         let may_stop = facts.runs == 0 && !std::mem::replace(&mut self.is_stopping_servers, true);
-        may_stop.then_some(Action::StopServers)
+        may_stop.then_some(DrainAction::StopServers)
     }
 }
 
@@ -61,7 +61,7 @@ mod tests {
     use super::*;
 
     const TIMEOUT: Duration = Duration::from_secs(25);
-    const BUSY: Facts = Facts {
+    const BUSY: DrainFacts = DrainFacts {
         runs: 1,
         servers: 1,
     };
@@ -74,17 +74,17 @@ mod tests {
         assert_eq!(
             drain.poll(
                 now,
-                Facts {
+                DrainFacts {
                     runs: 0,
                     servers: 1
                 }
             ),
-            Some(Action::StopServers)
+            Some(DrainAction::StopServers)
         );
         assert_eq!(
             drain.poll(
                 now,
-                Facts {
+                DrainFacts {
                     runs: 0,
                     servers: 1
                 }
@@ -94,12 +94,12 @@ mod tests {
         assert_eq!(
             drain.poll(
                 now,
-                Facts {
+                DrainFacts {
                     runs: 0,
                     servers: 0
                 }
             ),
-            Some(Action::Exit(Exit::Done))
+            Some(DrainAction::Exit(Exit::Done))
         );
     }
 
@@ -110,7 +110,7 @@ mod tests {
         drain.tighten(now, Duration::MAX, None);
         assert_eq!(
             drain.poll(now + TIMEOUT, BUSY),
-            Some(Action::Exit(Exit::Forced))
+            Some(DrainAction::Exit(Exit::Forced))
         );
     }
 
@@ -121,12 +121,12 @@ mod tests {
         assert_eq!(
             drain.poll(
                 now + TIMEOUT,
-                Facts {
+                DrainFacts {
                     runs: 0,
                     servers: 1
                 }
             ),
-            Some(Action::Exit(Exit::Budget))
+            Some(DrainAction::Exit(Exit::Budget))
         );
     }
 }

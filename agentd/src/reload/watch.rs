@@ -5,12 +5,14 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::path::{self, Component, Path, PathBuf};
+use std::path::{
+    Component, Path, PathBuf, {self},
+};
 use std::{fs, io};
 
 use crate::log::event;
 use crate::sys::inotify::{Change, Inotify, WatchId};
-use crate::wait;
+use crate::util::wait;
 
 /// As in the kernel's own path resolution.
 const MAX_LINKS: usize = 40;

@@ -10,8 +10,10 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 use std::{env, io};
 
-use crate::sys::process::{self, Pid, Stop};
-use crate::wait::{Deadline, lock};
+use crate::sys::process::{
+    Pid, Stop, {self},
+};
+use crate::util::wait::{Deadline, lock};
 
 /// The variables that every child gets.
 const BASE_ENV: [&str; 4] = ["PATH", "HOME", "LANG", "TMPDIR"];

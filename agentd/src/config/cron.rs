@@ -2,15 +2,26 @@
 
 use std::time::SystemTime;
 
-use chrono::{DateTime, Utc};
-use croner::parser::{CronParser, Seconds, Year};
-
 #[derive(Clone, Debug)]
-pub struct Cron(Box<croner::Cron>);
+pub struct Cron(#[cfg(feature = "cron")] Box<croner::Cron>);
 
+#[cfg(not(feature = "cron"))]
+impl Cron {
+    pub fn parse(_expression: &str) -> Result<Self, &'static str> {
+        Err("this build has no cron support")
+    }
+
+    pub fn next_after(&self, _time: SystemTime) -> Option<SystemTime> {
+        None
+    }
+}
+
+#[cfg(feature = "cron")]
 impl Cron {
     /// The parser's own message is not passed on, because it quotes the input.
     pub fn parse(expression: &str) -> Result<Self, &'static str> {
+        use croner::parser::{CronParser, Seconds, Year};
+
         let parser = CronParser::builder()
             .seconds(Seconds::Disallowed)
             .year(Year::Disallowed)
@@ -26,13 +37,13 @@ impl Cron {
 
     pub fn next_after(&self, time: SystemTime) -> Option<SystemTime> {
         self.0
-            .find_next_occurrence(&DateTime::<Utc>::from(time), false)
+            .find_next_occurrence(&chrono::DateTime::<chrono::Utc>::from(time), false)
             .ok()
             .map(SystemTime::from)
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "cron"))]
 mod tests {
     use std::time::Duration;
 
