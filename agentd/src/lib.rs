@@ -17,8 +17,9 @@ mod agent;
 mod control;
 mod drain;
 mod exit;
+mod extension;
 mod intel;
-#[cfg_attr(not(feature = "runtime-layers"), path = "absent/layers.rs")]
+#[cfg(feature = "runtime-layers")]
 mod layers;
 mod log;
 mod mcp;

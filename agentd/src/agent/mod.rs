@@ -12,6 +12,7 @@ pub use run::{Outcome, Run};
 pub use toolbox::{SPAWN_DESCRIPTION, spawn_schema};
 
 use crate::exit::Exit;
+use crate::extension::Extension;
 use crate::intel::IntelError;
 use crate::mcp::Server;
 use crate::net::Connector;
@@ -22,6 +23,7 @@ use crate::util::wait::Interrupt;
 pub struct Runtime {
     pub gate: Gate<Server>,
     pub tls: Connector,
+    pub extension: Box<dyn Extension>,
 }
 
 /// What a run is asked to do.

@@ -10,10 +10,10 @@ use super::budget::{Budget, Limit};
 use super::toolbox::{Target, Toolbox};
 use super::{Resource, RunError, Runtime, Task};
 use crate::config::{Config, Mode};
+use crate::extension::{Moment, Role};
 use crate::intel::{
     Exchange, IntelError, Prompt, Reply, Retry, ToolCall, {self},
 };
-use crate::layers::{Point, Role};
 use crate::log::{
     Level, event, {self},
 };
@@ -77,14 +77,15 @@ impl Run {
     /// Works on this thread until there is an answer, and logs the end as `end_event`.
     pub fn execute(&mut self, task: Task, end_event: &str) -> Outcome {
         log::act_as(&self.path);
-        let task = self.wording(task);
-        let task = self.role.begin_turn(
-            task,
-            self.runtime.gate.config().mode == Mode::Once,
-            &self.deadline,
-        );
+        let mut task = self.wording(task);
+        self.notify(Moment::RunStart {
+            task: &mut task,
+            is_once: self.runtime.gate.config().mode == Mode::Once,
+        });
         let result = self.answer(&task);
-        self.role.end_turn(status(&result));
+        self.notify(Moment::RunEnd {
+            status: status(&result),
+        });
         match &result {
             Err(RunError::Spent(limit)) => log_limit(*limit),
             Err(RunError::Deadline) => event!(Warn, "limit.exceeded", limit = "deadline_secs"),
@@ -107,6 +108,12 @@ impl Run {
             result,
             acted: !self.history.is_empty(),
         }
+    }
+
+    fn notify(&self, moment: Moment<'_>) {
+        self.runtime
+            .extension
+            .notify(&self.role, moment, &self.deadline);
     }
 
     /// The task as the model's first message.
@@ -174,7 +181,7 @@ impl Run {
         let config = Arc::clone(&snapshot.config);
         self.budget.allow_step(&config).map_err(RunError::Spent)?;
 
-        let toolbox = Toolbox::new(&snapshot).fitted(&self.role, &config);
+        let toolbox = Toolbox::new(&snapshot).for_role(&*runtime.extension, &self.role, &config);
         let reply = match self.ask(
             &config,
             &Prompt {
@@ -247,9 +254,8 @@ impl Run {
         let began = Instant::now();
         let (server, tool) = target.as_ref().map_or((None, "unknown"), Target::names);
         event!(Info, "tool.call", server = server, tool = tool);
-        let facts = [("server", json!(server)), ("tool", json!(tool))];
         if target.is_some() {
-            self.role.fire(Point::SkillStart, &facts, &self.deadline);
+            self.notify(Moment::ToolStart { server, tool });
         }
         let mut logged_error = None;
         let result = match &target {
@@ -261,13 +267,11 @@ impl Run {
                 text,
                 is_error: false,
             }),
-            Some(Target::AddHook) => {
-                self.role
-                    .add_hook(&call.arguments, &self.deadline)
-                    .map(|text| ToolResult {
-                        text,
-                        is_error: false,
-                    })
+            Some(Target::Extra(extra)) => {
+                (extra.call)(&call.arguments, &self.deadline).map(|text| ToolResult {
+                    text,
+                    is_error: false,
+                })
             }
             Some(Target::Exec) => exec::call(&config.enable_exec, &call.arguments, &self.deadline),
             Some(Target::Server(server, tool)) => server
@@ -297,8 +301,11 @@ impl Run {
             ms = clock::millis(began.elapsed())
         );
         if target.is_some() {
-            let facts = [&facts[..], &[("is_error", json!(result.is_error))]].concat();
-            self.role.fire(Point::SkillEnd, &facts, &self.deadline);
+            self.notify(Moment::ToolEnd {
+                server,
+                tool,
+                is_error: result.is_error,
+            });
         }
         result
     }
@@ -320,7 +327,10 @@ impl Run {
         let agent = agent
             .map(|agent| agent.as_str().ok_or("'agent' must be a string"))
             .transpose()?;
-        let role = self.role.for_subagent(agent)?;
+        let Runtime {
+            gate, extension, ..
+        } = &*self.runtime;
+        let role = extension.choose_agent(&gate.config(), Some(&self.role), agent)?;
         let config = self.runtime.gate.admit_subagent()?;
         let budget = self.budget.allow_subagent(&config).map_err(|limit| {
             log_limit(limit);
@@ -338,9 +348,9 @@ impl Run {
         };
         metrics::SUBAGENTS.add(1);
         event!(Info, "subagent.spawn", handle = subagent.path);
-        let who = ("subagent_name", json!(subagent.role.agent_name()));
-        self.role
-            .fire(Point::TaskStart, std::slice::from_ref(&who), &self.deadline);
+        self.notify(Moment::SubagentStart {
+            subagent: &subagent.role,
+        });
         // It gets a thread for the sake of its stack, since `max_depth` may be any number.
         let work = || subagent.execute(task, "subagent.exit").result;
         let result = step.at_boundary(|| {
@@ -353,11 +363,10 @@ impl Run {
             })
         });
         self.budget.settle(&subagent.budget);
-        self.role.fire(
-            Point::TaskEnd,
-            &[who, ("status", json!(status(&result)))],
-            &self.deadline,
-        );
+        self.notify(Moment::SubagentEnd {
+            subagent: &subagent.role,
+            status: status(&result),
+        });
         result.map_err(|error| format!("the subagent gave no answer: {error}"))
     }
 }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::config::Config;
+use crate::extension::{Extension, ExtraTool, Role};
 use crate::intel::ToolOffer;
-use crate::layers::Role;
 use crate::mcp::Server;
 use crate::reload::gate::Snapshot;
 use crate::tool::{Tool, exec};
@@ -25,7 +25,7 @@ const MAX_PREFIX_BYTES: usize = 24;
 pub enum Target {
     Subagent,
     Exec,
-    AddHook,
+    Extra(ExtraTool),
     Server(Arc<Server>, Arc<Tool>),
 }
 
@@ -67,14 +67,20 @@ impl Toolbox {
     }
 
     /// The tools that `role` has. One that it lacks is neither offered nor found.
-    pub fn fitted(mut self, role: &Role, config: &Config) -> Self {
-        self.tools.extend(
-            role.hook_tool()
-                .map(|tool| (tool.name.clone(), Arc::new(tool), Target::AddHook)),
-        );
+    pub fn for_role(mut self, extension: &dyn Extension, role: &Role, config: &Config) -> Self {
+        for extra in &role.tools {
+            let tool = Arc::clone(&extra.tool);
+            self.tools
+                .push((tool.name.clone(), tool, Target::Extra(extra.clone())));
+        }
         self.tools.retain(|(offered_name, tool, target)| {
             let (server, logged_name) = target.names();
-            role.allows(config, server, &[&tool.name, logged_name, offered_name])
+            extension.allows(
+                role,
+                config,
+                server,
+                &[&tool.name, logged_name, offered_name],
+            )
         });
         self
     }
@@ -104,7 +110,7 @@ impl Target {
         match self {
             Self::Subagent => (None, "subagent.spawn"),
             Self::Exec => (None, "exec"),
-            Self::AddHook => (None, "hooks_add"),
+            Self::Extra(extra) => (None, &extra.tool.name),
             Self::Server(server, tool) => (
                 Some(&server.name),
                 &tool.name[..tool.name.floor_char_boundary(128)],

@@ -1,5 +1,6 @@
 //! The command line: the daemon, and the commands that print something and exit.
 
+mod extension;
 mod help;
 
 use std::env;
@@ -21,11 +22,12 @@ use crate::config::{
     Diagnostic, Inputs, Scope, {self},
 };
 use crate::control::manifest;
+use crate::extension::Stage;
 use crate::log::{
     Level, LogFormat, {self},
 };
+use crate::supervisor;
 use crate::util::clock;
-use crate::{layers, supervisor};
 
 /// Does what the arguments, without the program's name, and the environment ask.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> Exit {
@@ -52,12 +54,9 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> Exit {
     if inputs.is_on(&CONFIG_SCHEMA) {
         return print(&format!("{:#}", config::schema()));
     }
-    if inputs.is_on(&POLICY_SCHEMA) || inputs.is_on(&RUNTIME_SCHEMA) {
-        return match if inputs.is_on(&POLICY_SCHEMA) {
-            layers::policy_schema()
-        } else {
-            layers::runtime_schema()
-        } {
+    let mut extension_schemas = [&POLICY_SCHEMA, &RUNTIME_SCHEMA].into_iter();
+    if let Some(command) = extension_schemas.find(|command| inputs.is_on(command)) {
+        return match extension::schema(command) {
             Ok(schema) => print(&format!("{schema:#}")),
             Err(problem) => refuse(&Place::NOWHERE.diagnose(problem), format),
         };
@@ -70,7 +69,8 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> Exit {
             manifest::build(&config, &config.run_id.clone().unwrap_or_else(clock::ulid))
         ));
     }
-    supervisor::start(inputs, format).unwrap_or_else(|error| refuse(&error, format))
+    supervisor::start(inputs, format, extension::extension())
+        .unwrap_or_else(|error| refuse(&error, format))
 }
 
 /// `--validate-config` (RFC 0017 §4.1).
@@ -85,7 +85,7 @@ fn validate(inputs: &Inputs, format: LogFormat) -> Exit {
         None => (config::load(inputs, scope), None),
     };
     // A start would go on without a bad runtime file, but a reload would not.
-    let runtime_faults = layers::load(inputs, scope, &mut loaded);
+    let runtime_faults = extension::extension().load(Stage::Start { inputs, scope }, &mut loaded);
     loaded.diagnostics.extend(runtime_faults);
     let mut report: String = loaded
         .diagnostics

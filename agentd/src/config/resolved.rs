@@ -13,10 +13,10 @@ use super::servers::{ServerSpec, Subscription, Transport};
 use super::settings;
 use super::values::Timeout;
 use super::words::{Dialect, Mode, Tag};
-use crate::layers::Layers;
 use crate::log::Level;
 use crate::net::{Identity, Url};
 use crate::secret::SecretSource;
+use crate::util::opaque::Opaque;
 
 /// Fields are named after the file's keys.
 #[derive(Clone, Debug)]
@@ -35,7 +35,8 @@ pub struct Config {
     pub enable_exec: Vec<String>,
     pub drain_timeout_secs: Timeout,
     pub pod: Pod,
-    pub layers: Arc<Layers>,
+    /// What an extension has read. It is here so that a reload swaps it with the rest.
+    pub layers: Arc<Opaque>,
     /// The layer that set each dotted key. A key that is not here has its default.
     pub(super) provenance: Vec<(&'static str, Layer)>,
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::shapes::HookFile;
+use super::files::HookFile;
 use super::template::{Guard, Template};
 use crate::config::describe::Textual;
 use crate::config::diagnostic::{Code, Problem, Report};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
-use super::shapes::JobFile;
+use super::files::JobFile;
 use crate::config::cron::Cron;
 use crate::config::describe::Textual;
 use crate::config::diagnostic::Problem;

@@ -1,153 +1,230 @@
 //! Runtime layers: hooks, cron jobs, servers and profiles that an agent may change while it runs,
-//! under a policy that it cannot (feature `runtime-layers`).
+//! under a policy that it cannot. This file is their [`Extension`], the daemon's only view of them.
 //!
-//! The write gate is structural. [`load`] is the only code that opens the policy. [`reload`] gets
-//! the running policy by value, and reaches the disk only through `folder`, which knows five names.
+//! Only a start opens the policy. A reload is handed the running one, and reaches the disk only
+//! through `folder`, which knows five names.
 
-mod add;
 mod append;
+mod files;
 mod folder;
 mod hook;
+mod hooks_add;
 mod job;
 mod read;
-mod role;
-mod session;
-mod shapes;
+mod resolved;
+mod run;
+mod scheduler;
 mod template;
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
 
 use serde_json::json;
 
-pub use hook::Point;
-pub use role::Role;
-pub use session::{Session, Summons};
-pub use shapes::{policy_schema, runtime_schema};
+pub use files::{policy_schema, runtime_schema};
 
-use crate::config::{Config, Diagnostic, Inputs, Loaded, Scope};
+use crate::config::{Config, Diagnostic, Loaded, Scope};
+use crate::extension::{
+    ActingAs, AppliedReload, Demand, Extension, ExtraTool, Moment, Reason, Role, SessionEdge, Stage,
+};
 use crate::log::Field;
-use folder::Folder;
-use hook::Hook;
-use job::Job;
+use crate::reload::Trigger;
+use crate::util::opaque::Opaque;
+use crate::util::wait::{Deadline, lock};
+use hook::Point;
+use resolved::Layers;
+use run::RunLayers;
+use scheduler::Scheduler;
 
-/// The policy, and the runtime folder as it was last applied.
-#[derive(Debug, Default)]
-pub struct Layers {
-    fixed: Arc<Fixed>,
-    hooks: Vec<Hook>,
-    jobs: Vec<Job>,
-    /// How many of the config's servers, counted from the end, are the folder's.
-    server_count: usize,
-    own_agent: Agent,
-    other_agents: BTreeSet<String>,
-}
+/// Only the reactor takes the lock. A run works on the [`RunLayers`] in its role.
+#[derive(Default)]
+pub struct RuntimeLayers(Mutex<Scheduler>);
 
-/// What only a restart can change.
-#[derive(Debug, Default)]
-struct Fixed {
-    folder: Option<Folder>,
-    agent_name: String,
-    hooks: Vec<Hook>,
-    jobs: Vec<Job>,
-    may_add_hooks: bool,
-    max_hook_driven_turns: u64,
-    enable_exec: Vec<String>,
-}
+impl Extension for RuntimeLayers {
+    fn load(&self, stage: Stage<'_>, loaded: &mut Loaded) -> Vec<Diagnostic> {
+        let config = &mut loaded.config;
+        match stage {
+            Stage::Start { inputs, scope } => {
+                let (fixed, faults) = read::fixed(inputs, config, scope);
+                loaded.diagnostics.extend(faults);
+                read::runtime(Arc::new(fixed), config, scope)
+            }
+            Stage::Reload { running } => {
+                // A copy of the running config still has the folder's old servers.
+                config
+                    .mcp_servers
+                    .truncate(config.mcp_servers.len() - Layers::of(config).server_count);
+                read::runtime(Arc::clone(&Layers::of(running).fixed), config, Scope::Pod)
+            }
+        }
+    }
 
-/// What `agents/NAME/` holds.
-#[derive(Debug, Default)]
-struct Agent {
-    name: String,
-    profile: Profile,
-    hooks: Vec<Hook>,
-}
+    fn reload_fields(&self, reload: &AppliedReload<'_>) -> Vec<Field> {
+        let (old, new) = (reload.old, reload.new);
+        let [old_servers, servers] = [old, new].map(|config| {
+            &config.mcp_servers[config.mcp_servers.len() - Layers::of(config).server_count..]
+        });
+        let (old, new) = (Layers::of(old), Layers::of(new));
+        let components = [
+            ("cron", old.jobs != new.jobs),
+            ("mcp", old_servers != servers),
+            (
+                "per_agent_capability",
+                old.own_agent.profile != new.own_agent.profile,
+            ),
+            ("new_agent", old.other_agents != new.other_agents),
+            (
+                "hooks",
+                old.hooks != new.hooks || old.own_agent.hooks != new.own_agent.hooks,
+            ),
+        ];
+        let changed: Vec<_> = components
+            .into_iter()
+            .filter_map(|(name, differs)| differs.then_some(name))
+            .collect();
+        // The other components are swaps of validated values, which cannot fail.
+        let failed = Vec::from_iter(
+            servers
+                .iter()
+                .any(|server| !(reload.is_up)(&server.name))
+                .then_some("mcp"),
+        );
+        vec![
+            (
+                "source",
+                json!(if reload.trigger == Trigger::Agent {
+                    "llm_op"
+                } else {
+                    "operator"
+                }),
+            ),
+            ("components", json!(changed)),
+            ("failed", json!(failed)),
+        ]
+    }
 
-#[derive(Debug, Default, PartialEq, Eq)]
-struct Profile {
-    /// `None` allows every server.
-    allowed_mcp: Option<BTreeSet<String>>,
-    tool_deny: BTreeSet<String>,
-}
+    fn poll(&self, config: &Config, may_reload: bool) -> Option<Demand> {
+        let mut scheduler = lock(&self.0);
+        if may_reload && scheduler.take_reload_request() {
+            return Some(Demand::Reload);
+        }
+        Some(Demand::Runs {
+            due: scheduler.due(config, SystemTime::now()),
+            next_poll: scheduler.next_tick(),
+        })
+    }
 
-/// Adds the layers to a config at the start of a process. Faults of the flags and the policy go
-/// into `loaded`. Bad runtime files are left out, and their faults are returned.
-pub fn load(inputs: &Inputs, scope: Scope, loaded: &mut Loaded) -> Vec<Diagnostic> {
-    let (fixed, faults) = read::fixed(inputs, &loaded.config, scope);
-    loaded.diagnostics.extend(faults);
-    read::runtime(Arc::new(fixed), &mut loaded.config, scope)
-}
+    fn choose_agent(
+        &self,
+        config: &Config,
+        parent: Option<&Role>,
+        name: Option<&str>,
+    ) -> Result<Role, String> {
+        let run = match parent.and_then(run_of) {
+            Some(parent) => parent.for_subagent(name),
+            None => {
+                let acting_as = name.map_or(ActingAs::Own, |name| ActingAs::Within(name.into()));
+                RunLayers::load_agent(Layers::of(config), acting_as)
+            }
+        };
+        run.map(role_of)
+    }
 
-/// Gives a config the `running` policy and the runtime folder as it is now. Any fault is an error.
-pub fn reload(running: &Config, loaded: &mut Loaded) {
-    let config = &mut loaded.config;
-    config
-        .mcp_servers
-        .truncate(config.mcp_servers.len() - config.layers.server_count);
-    let faults = read::runtime(Arc::clone(&running.layers.fixed), config, Scope::Pod);
-    loaded.diagnostics.extend(faults);
-}
+    fn admit(&self, config: &Config, reason: Reason<'_>) -> Option<Role> {
+        match reason {
+            Reason::Trigger(chosen) => {
+                let chosen = chosen.as_ref().and_then(run_of).cloned();
+                Some(role_of(lock(&self.0).admit(config, chosen)))
+            }
+            Reason::Requested(request) => {
+                let (run, instruction) = lock(&self.0).admit_requested(config, request)?;
+                Some(Role {
+                    instruction: Some(instruction),
+                    ..role_of(run)
+                })
+            }
+            Reason::Session(edge) => {
+                let run = RunLayers::own(Layers::of(config));
+                let has_hooks = run.hooks_at(session_point(edge)).next().is_some();
+                has_hooks.then(|| role_of(run))
+            }
+        }
+    }
 
-/// What `config.reloaded` says of the layers.
-pub fn reload_fields(
-    old: &Config,
-    new: &Config,
-    by_agent: bool,
-    is_up: impl Fn(&str) -> bool,
-) -> Vec<Field> {
-    let [old_servers, servers] = [old, new]
-        .map(|config| &config.mcp_servers[config.mcp_servers.len() - config.layers.server_count..]);
-    let (old, new) = (&old.layers, &new.layers);
-    let seams = [
-        ("cron", old.jobs != new.jobs),
-        ("mcp", old_servers != servers),
-        (
-            "per_agent_capability",
-            old.own_agent.profile != new.own_agent.profile,
-        ),
-        ("new_agent", old.other_agents != new.other_agents),
-        (
-            "hooks",
-            old.hooks != new.hooks || old.own_agent.hooks != new.own_agent.hooks,
-        ),
-    ];
-    let components: Vec<_> = seams
-        .into_iter()
-        .filter_map(|(seam, differs)| differs.then_some(seam))
-        .collect();
-    // The other seams are swaps of validated values, which cannot fail.
-    let failed = Vec::from_iter(
-        servers
-            .iter()
-            .any(|server| !is_up(&server.name))
-            .then_some("mcp"),
-    );
-    vec![
-        (
-            "source",
-            json!(if by_agent { "llm_op" } else { "operator" }),
-        ),
-        ("components", json!(components)),
-        ("failed", json!(failed)),
-    ]
-}
+    fn allows(&self, role: &Role, config: &Config, server: Option<&str>, names: &[&str]) -> bool {
+        run_of(role).is_some_and(|run| run.allows(config, server, names))
+    }
 
-impl Layers {
-    fn enabled_jobs(&self) -> impl Iterator<Item = &Job> {
-        self.fixed
-            .jobs
-            .iter()
-            .chain(&self.jobs)
-            .filter(|job| job.enabled)
+    fn notify(&self, role: &Role, moment: Moment<'_>, deadline: &Deadline) {
+        let Some(run) = run_of(role) else { return };
+        let name_of = |subagent| {
+            (
+                "subagent_name",
+                json!(run_of(subagent).map(RunLayers::agent_name)),
+            )
+        };
+        match moment {
+            Moment::Session(edge) => run.fire(session_point(edge), &[], deadline),
+            Moment::RunStart { task, is_once } => {
+                *task = run.begin_turn(std::mem::take(task), is_once, deadline);
+            }
+            Moment::RunEnd { status } => run.end_turn(status),
+            Moment::SubagentStart { subagent } => {
+                run.fire(Point::TaskStart, &[name_of(subagent)], deadline);
+            }
+            Moment::SubagentEnd { subagent, status } => {
+                let facts = [name_of(subagent), ("status", json!(status))];
+                run.fire(Point::TaskEnd, &facts, deadline);
+            }
+            Moment::ToolStart { server, tool } => {
+                let facts = [("server", json!(server)), ("tool", json!(tool))];
+                run.fire(Point::SkillStart, &facts, deadline);
+            }
+            Moment::ToolEnd {
+                server,
+                tool,
+                is_error,
+            } => {
+                let facts = [
+                    ("server", json!(server)),
+                    ("tool", json!(tool)),
+                    ("is_error", json!(is_error)),
+                ];
+                run.fire(Point::SkillEnd, &facts, deadline);
+            }
+        }
+    }
+
+    fn release(&self, role: Role, was_cancelled: bool) {
+        if let Some(run) = run_of(&role) {
+            lock(&self.0).release(run, was_cancelled);
+        }
     }
 }
 
-impl Profile {
-    /// A tool may be denied by any of its `names`.
-    fn allows(&self, server: Option<&str>, names: &[&str]) -> bool {
-        let is_server_allowed = server
-            .zip(self.allowed_mcp.as_ref())
-            .is_none_or(|(name, list)| list.contains(name));
-        is_server_allowed && !names.iter().any(|name| self.tool_deny.contains(*name))
+fn role_of(run: RunLayers) -> Role {
+    let hooks_add = run.may_add_hooks().then(|| {
+        let run = run.clone();
+        ExtraTool {
+            tool: Arc::new(hooks_add::tool()),
+            call: Arc::new(move |arguments, deadline| run.add_hook(arguments, deadline)),
+        }
+    });
+    Role {
+        instruction: None,
+        tools: Vec::from_iter(hooks_add),
+        state: Arc::new(Opaque::new(run)),
+    }
+}
+
+/// Every role that `role_of` has made has one.
+fn run_of(role: &Role) -> Option<&RunLayers> {
+    role.state.get()
+}
+
+fn session_point(edge: SessionEdge) -> Point {
+    match edge {
+        SessionEdge::Start => Point::SessionStart,
+        SessionEdge::End => Point::SessionEnd,
     }
 }

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::files::{
+    CronFile, Entries, GatedTool, HookFile, HooksFile, JobFile, McpFile, PolicyFile, ProfileFile,
+};
 use super::folder::{AgentName, Entry, Folder};
 use super::hook::Hook;
 use super::job::Job;
-use super::shapes::{
-    CronFile, Entries, GatedTool, HookFile, HooksFile, JobFile, McpFile, PolicyFile, ProfileFile,
-};
-use super::{Agent, Fixed, Layers, Profile};
+use super::resolved::{Agent, Fixed, Layers, Profile};
 use crate::config::describe::{Describe, Indexed};
 use crate::config::diagnostic::{Code, Diagnostic, Problem, Report};
 use crate::config::document::Source;
@@ -82,7 +82,7 @@ pub(super) fn runtime(fixed: Arc<Fixed>, config: &mut Config, scope: Scope) -> V
         }
         faults = reader.faults;
     }
-    config.layers = Arc::new(layers);
+    layers.store_in(config);
     faults
 }
 

@@ -16,16 +16,17 @@ use crate::agent::Runtime;
 use crate::config::{Config, Diagnostic, Files, Inputs, Scope, settings};
 use crate::control::Surfaces;
 use crate::exit::Exit;
+use crate::extension::{Extension, Stage};
 use crate::log::{
     Level, LogFormat, event, {self},
 };
 use crate::net::Connector;
 use crate::reload::gate::{Gate, Snapshot};
 use crate::reload::{SETTLE_LIMIT, watch};
+use crate::sys;
 use crate::sys::signals::{Signal, Signals};
 use crate::util::text::Pipes;
 use crate::util::{child, clock, features, wait};
-use crate::{layers, sys};
 
 const EVENT_BACKLOG: usize = 64;
 
@@ -33,7 +34,11 @@ const EVENT_BACKLOG: usize = 64;
 struct BootError(&'static str, io::Error);
 
 /// Runs the daemon to its end. The error is the first fault of its config.
-pub fn start(inputs: Inputs, format: LogFormat) -> Result<Exit, Box<Diagnostic>> {
+pub fn start(
+    inputs: Inputs,
+    format: LogFormat,
+    extension: Box<dyn Extension>,
+) -> Result<Exit, Box<Diagnostic>> {
     // SIGHUP is caught before anything else. SIGTERM keeps its default action while the config is
     // read, which may be from a pipe: nothing needs draining yet.
     let signals = Signals::new().and_then(|signals| {
@@ -45,7 +50,11 @@ pub fn start(inputs: Inputs, format: LogFormat) -> Result<Exit, Box<Diagnostic>>
     });
     let files = Files::read(&inputs, Pipes::Wait);
     let mut loaded = files.evaluate(&inputs, Scope::Pod);
-    let dropped = layers::load(&inputs, Scope::Pod, &mut loaded);
+    let stage = Stage::Start {
+        inputs: &inputs,
+        scope: Scope::Pod,
+    };
+    let dropped = extension.load(stage, &mut loaded);
     if let Some(error) = loaded.errors().next() {
         return Err(error.clone().into());
     }
@@ -76,7 +85,7 @@ pub fn start(inputs: Inputs, format: LogFormat) -> Result<Exit, Box<Diagnostic>>
 
     let assembled = relayed
         .map_err(|error| BootError("catch signals", error))
-        .and_then(|()| assemble(inputs, config, &run_id, fingerprint, &events));
+        .and_then(|()| assemble(inputs, config, extension, &run_id, fingerprint, &events));
     let exit = match assembled {
         Ok(mut supervisor) => {
             let exit = supervisor.run(&inbound);
@@ -99,6 +108,7 @@ pub fn start(inputs: Inputs, format: LogFormat) -> Result<Exit, Box<Diagnostic>>
 fn assemble(
     inputs: Inputs,
     config: Arc<Config>,
+    extension: Box<dyn Extension>,
     run_id: &str,
     fingerprint: Option<u64>,
     events: &Events,
@@ -131,6 +141,7 @@ fn assemble(
     let runtime = Arc::new(Runtime {
         gate,
         tls: tls.clone(),
+        extension,
     });
 
     let mut supervisor = Supervisor {
@@ -143,6 +154,7 @@ fn assemble(
         runs: Runs::new(Arc::clone(&runtime), events.clone()),
         runtime,
         schedule: None,
+        extension_state: Default::default(),
         starting_until: Some(Instant::now() + SETTLE_LIMIT),
         reload: Default::default(),
         reload_waiters: Vec::new(),

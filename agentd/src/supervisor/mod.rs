@@ -5,8 +5,8 @@
 //! `queue` and `schedule`. The other modules carry those decisions out.
 
 mod boot;
+mod extension;
 mod fleet;
-mod layered;
 mod operator;
 mod queue;
 mod reconfigure;
@@ -25,11 +25,13 @@ use crate::config::{Config, Inputs, Mode};
 use crate::control::{Answer, Command, Surfaces};
 use crate::drain::{Drain, DrainAction, DrainFacts};
 use crate::exit::Exit;
+use crate::extension::Role;
 use crate::log::event;
 use crate::mcp::News;
 use crate::reload::gate::{Controls, Snapshot};
 use crate::reload::{Reload, Trigger};
 use crate::sys::signals::Signal;
+use extension::ExtensionState;
 use fleet::{Fleet, ServerId};
 use reconfigure::Plan;
 use runs::{Cause, Runs, Work};
@@ -44,8 +46,8 @@ enum Event {
     StepsQuiet,
     RunEnded(String, Outcome),
     Operator(Command, Answer),
-    /// The hooks of `session_start` or `session_end` have all fired.
-    SessionHooksRan,
+    /// The extension has dealt with the start or the end of the session.
+    SessionNotified(Role),
 }
 
 /// Other threads' way to the reactor. It is bounded, so a peer that floods is made to wait; the
@@ -70,6 +72,7 @@ struct Supervisor {
     subscriptions: Subscriptions,
     runs: Runs,
     schedule: Option<Schedule>,
+    extension_state: ExtensionState,
     /// Until the daemon is ready: when it stops waiting for servers.
     starting_until: Option<Instant>,
     reload: Reload<Plan>,
@@ -109,7 +112,7 @@ impl Supervisor {
             Event::FileTouched => self.reload_if_files_differ(),
             Event::Server(id, news) => self.hear(id, news),
             Event::StepsQuiet => {}
-            Event::SessionHooksRan => self.runs.session.settle(),
+            Event::SessionNotified(role) => self.on_session_notified(role),
             Event::RunEnded(handle, outcome) => self.end_run(&handle, outcome, now),
             Event::Operator(command, answer) => self.obey(command, answer, now),
         }
@@ -123,7 +126,7 @@ impl Supervisor {
         }
         if self.is_serving() {
             self.advance_reload(now);
-            self.advance_layers(now);
+            self.advance_extension(now);
             if self
                 .schedule
                 .as_mut()
@@ -159,10 +162,10 @@ impl Supervisor {
             self.subscriptions.next_wake(),
             queued,
             scheduled,
+            self.extension_state.next_wake(now),
         ]
         .into_iter()
         .flatten()
-        .chain(self.next_job(now))
         .min()
     }
 
@@ -171,7 +174,7 @@ impl Supervisor {
     }
 
     fn may_start_runs(&self) -> bool {
-        self.is_serving() && !self.controls().holding && !self.runs.session.is_busy()
+        self.is_serving() && !self.controls().holding && !self.extension_state.is_busy
     }
 
     fn is_settled(&self) -> bool {
@@ -334,12 +337,8 @@ impl Supervisor {
     fn advance_drain(&mut self, now: Instant) -> Option<Exit> {
         loop {
             let facts = DrainFacts {
-                runs: self.runs.in_flight(),
+                runs: self.runs.in_flight() + usize::from(self.extension_state.is_busy),
                 servers: self.fleet.alive(),
-            };
-            let facts = DrainFacts {
-                runs: facts.runs + usize::from(self.runs.session.is_busy()),
-                ..facts
             };
             match self.drain.as_mut()?.poll(now, facts)? {
                 DrainAction::StopServers => drop(self.retire_servers(&[])),

@@ -9,7 +9,6 @@ use super::runs::{Cause, Work};
 use crate::control::{
     Answer, Command, {self},
 };
-use crate::layers::Session;
 use crate::log::event;
 use crate::mcp::protocol::RpcError;
 use crate::reload::Trigger;
@@ -77,7 +76,8 @@ impl Supervisor {
         agent: Option<String>,
         answer: Answer,
     ) {
-        let role = match Session::cast(&self.config, agent.as_deref()) {
+        let extension = &self.runtime.extension;
+        let role = match extension.choose_agent(&self.config, None, agent.as_deref()) {
             Ok(role) => Some(role),
             Err(reason) => return answer.send(Ok(control::run_refused(&handle, &reason))),
         };

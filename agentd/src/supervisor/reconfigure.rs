@@ -8,14 +8,15 @@ use serde_json::{Value, json};
 use super::Supervisor;
 use crate::config::{Config, Diagnostic, Files, Loaded, Mode, Scope, ServerSpec};
 use crate::control::Answer;
+use crate::extension::{AppliedReload, Stage};
 use crate::log::{
     Level, event, {self},
 };
 use crate::mcp::protocol::RpcError;
+use crate::metrics;
 use crate::reload::{ReloadAction, ReloadFacts, Trigger};
 use crate::util::clock;
 use crate::util::text::Pipes;
-use crate::{layers, metrics};
 
 /// Keeps a rejection to one line of a size that log collectors accept.
 const MAX_LOGGED_DIAGNOSTICS: usize = 50;
@@ -122,7 +123,7 @@ impl Supervisor {
             self.fingerprint = files.fingerprint();
         }
         let mut loaded = files.evaluate(&self.inputs, Scope::Pod);
-        layers::reload(&self.config, &mut loaded);
+        self.load_extension(&mut loaded);
         if !loaded.is_valid() {
             return reject("invalid", None, loaded.errors(), trigger, waiters);
         }
@@ -151,7 +152,7 @@ impl Supervisor {
             config: Config::clone(&self.config),
             diagnostics: Vec::new(),
         };
-        layers::reload(&self.config, &mut candidate);
+        self.load_extension(&mut candidate);
         let (trigger, waiters) = (Trigger::Agent, Vec::new());
         if !candidate.is_valid() {
             return reject("invalid", None, candidate.errors(), trigger, waiters);
@@ -167,6 +168,14 @@ impl Supervisor {
         );
     }
 
+    fn load_extension(&self, loaded: &mut Loaded) {
+        let stage = Stage::Reload {
+            running: &self.config,
+        };
+        let faults = self.runtime.extension.load(stage, loaded);
+        loaded.diagnostics.extend(faults);
+    }
+
     fn accept(&mut self, plan: Plan, began: Instant) {
         self.reload
             .accept(plan, began, self.config.reload_quiesce());
@@ -175,13 +184,12 @@ impl Supervisor {
     /// Steps 5 and 6. The swap comes first, so whoever sees `config.reloaded` finds it true.
     fn commit(&mut self, plan: Plan, elapsed: Duration, quiesce_timeout: bool) {
         let changed = plan.config.changed_since(&self.config);
-        let is_up = |name: &str| self.fleet.is_up(name);
-        let of_layers = layers::reload_fields(
-            &self.config,
-            &plan.config,
-            plan.trigger == Trigger::Agent,
-            is_up,
-        );
+        let of_extension = self.runtime.extension.reload_fields(&AppliedReload {
+            old: &self.config,
+            new: &plan.config,
+            trigger: plan.trigger,
+            is_up: &|name| self.fleet.is_up(name),
+        });
         // The reload that turns the level down still announces itself.
         let was_logged = log::enabled(Level::Info);
         self.config = plan.config;
@@ -201,7 +209,7 @@ impl Supervisor {
             ("trigger", json!(plan.trigger.as_str())),
             ("quiesce_timeout", json!(quiesce_timeout)),
         ];
-        let fields = [&fields[..], &of_layers].concat();
+        let fields = [&fields[..], &of_extension].concat();
         if was_logged || log::enabled(Level::Info) {
             log::emit(Level::Info, "config.reloaded", &fields);
         }

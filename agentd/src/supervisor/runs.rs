@@ -13,7 +13,7 @@ use crate::config::{Config, Subscription};
 use crate::control::{
     Answer, {self},
 };
-use crate::layers::{Role, Session, Summons};
+use crate::extension::{Reason, Role, RunRequest};
 use crate::log::{
     ROOT_AGENT, event, {self},
 };
@@ -40,7 +40,7 @@ pub enum Cause {
     /// With the handle that the run will have.
     Operator(String),
     /// A cron job, or a hook that wakes.
-    Layers(Summons),
+    Extension(RunRequest),
 }
 
 pub enum Work {
@@ -73,7 +73,6 @@ struct Active {
 }
 
 pub struct Runs {
-    pub session: Session,
     queue: Queue<Cause, Job>,
     /// By handle.
     active: BTreeMap<String, Active>,
@@ -85,7 +84,6 @@ pub struct Runs {
 impl Runs {
     pub fn new(runtime: Arc<Runtime>, events: Events) -> Self {
         Self {
-            session: Session::default(),
             queue: Queue::default(),
             active: BTreeMap::new(),
             handles: 0,
@@ -157,15 +155,16 @@ impl Runs {
         let is_in_force = |cause: &Cause| !matches!(cause, Cause::Resource(subscription) if reloading && !config.subscribe.contains(subscription));
         let mut stillborn = Vec::new();
         while let Some((cause, mut job)) = self.queue.start(now, is_in_force) {
-            let Some(task) = task(&cause, &mut job.work, config, fleet) else {
+            let Some(mut task) = task(&cause, &mut job.work, config, fleet) else {
                 // Its server was retired. Whichever server takes the subscription will fire it.
                 self.queue.finish(&cause);
                 continue;
             };
-            let Some((role, task)) = self.cast(&cause, &mut job.work, task, config) else {
+            let Some(mut role) = self.admit(&cause, &mut job.work, config) else {
                 self.queue.finish(&cause);
                 continue;
             };
+            task.instruction = role.instruction.take().or(task.instruction);
             let handle = if let Cause::Operator(handle) = &cause {
                 handle.clone()
             } else {
@@ -215,8 +214,9 @@ impl Runs {
             role,
             ..
         } = self.active.remove(handle)?;
-        self.session
-            .dismiss(role, matches!(outcome.result, Err(RunError::Cancelled)));
+        self.runtime
+            .extension
+            .release(role, matches!(outcome.result, Err(RunError::Cancelled)));
         self.queue.finish(&cause);
         metrics::RUNS_IN_FLIGHT.set(self.active.len() as u64);
         if outcome.result.is_ok() {
@@ -264,30 +264,14 @@ impl Runs {
         Some(cause)
     }
 
-    /// The run's part in the runtime layers, which also word the task of a run that they asked for.
-    fn cast(
-        &mut self,
-        cause: &Cause,
-        work: &mut Work,
-        task: Task,
-        config: &Config,
-    ) -> Option<(Role, Task)> {
-        if let Cause::Layers(summons) = cause {
-            let (role, instruction) = self.session.summon(config, summons)?;
-            return Some((
-                role,
-                Task {
-                    instruction: Some(instruction),
-                    ..task
-                },
-            ));
-        }
-        let chosen = if let Work::Assignment { role, .. } = work {
-            role.take()
-        } else {
-            None
+    /// The run's role, unless the extension calls off a run that it asked for.
+    fn admit(&self, cause: &Cause, work: &mut Work, config: &Config) -> Option<Role> {
+        let reason = match (cause, work) {
+            (Cause::Extension(request), _) => Reason::Requested(request),
+            (_, Work::Assignment { role, .. }) => Reason::Trigger(role.take()),
+            _ => Reason::Trigger(None),
         };
-        Some((self.session.admit(config, chosen), task))
+        self.runtime.extension.admit(config, reason)
     }
 
     fn mint_handle(&mut self) -> String {
@@ -302,15 +286,15 @@ impl Runs {
             Cause::Schedule => ("schedule", "run.end"),
             Cause::Resource(_) => ("resource", "run.end"),
             Cause::Operator(_) => ("operator", "subagent.exit"),
-            Cause::Layers(ref summons) => (summons.kind(), "run.end"),
+            Cause::Extension(ref request) => (request.kind(), "run.end"),
         };
         let resource = task.resource.as_ref();
         event!(
             Info,
             "trigger.fired",
             kind = kind,
-            job = if let Cause::Layers(summons) = &active.cause {
-                summons.job()
+            job = if let Cause::Extension(request) = &active.cause {
+                request.job()
             } else {
                 None
             },

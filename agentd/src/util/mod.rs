@@ -3,6 +3,8 @@
 pub mod child;
 pub mod clock;
 pub mod features;
+#[allow(dead_code, reason = "some builds have no extension to use it")]
+pub mod opaque;
 pub mod text;
 pub mod wait;
 pub mod words;

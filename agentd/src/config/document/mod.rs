@@ -89,21 +89,14 @@ struct Malformed {
 
 impl Source {
     pub fn read(path: &str, pipes: Pipes) -> Self {
-        let text = text::read_file(path, MAX_BYTES, pipes);
+        Self::new(path, text::read_file(path, MAX_BYTES, pipes))
+    }
+
+    /// The extension of `path` gives the syntax of `text`.
+    pub fn new(path: &str, text: Result<String, FileError>) -> Self {
         Self {
             path: path.into(),
             text,
-            uncommented: OnceCell::new(),
-            positions: OnceCell::new(),
-        }
-    }
-
-    /// Text that is in no file. The extension of `path` gives its syntax.
-    #[cfg(feature = "runtime-layers")]
-    pub fn of_text(path: &str, text: String) -> Self {
-        Self {
-            path: path.into(),
-            text: Ok(text),
             uncommented: OnceCell::new(),
             positions: OnceCell::new(),
         }

@@ -6,9 +6,13 @@ mod disabled;
 mod enabled;
 
 #[cfg(not(feature = "tls"))]
-pub use disabled::{Acceptor, Connector};
+pub use disabled::Acceptor;
+#[cfg(not(feature = "tls"))]
+pub use disabled::Connector;
 #[cfg(feature = "tls")]
-pub use enabled::{Acceptor, Connector};
+pub use enabled::Acceptor;
+#[cfg(feature = "tls")]
+pub use enabled::Connector;
 
 /// The PEM files of an HTTPS listener.
 #[derive(Clone, Debug)]

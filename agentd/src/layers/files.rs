@@ -135,18 +135,14 @@ words! {
 pub struct Entries<T>(pub Vec<Indexed<T>>);
 
 /// The JSON Schema (Draft 2020-12) of the policy.
-pub fn policy_schema() -> Result<Value, Problem> {
+pub fn policy_schema() -> Value {
     let mut defs = Defs::new();
     PolicyFile::schema(&mut defs);
-    Ok(document(
-        "policy",
-        defs.remove("Policy").unwrap_or_default(),
-        defs,
-    ))
+    document("policy", defs.remove("Policy").unwrap_or_default(), defs)
 }
 
 /// The JSON Schema (Draft 2020-12) of the runtime files, with one entry in `$defs` for each.
-pub fn runtime_schema() -> Result<Value, Problem> {
+pub fn runtime_schema() -> Value {
     let mut defs = Defs::new();
     let files = [
         McpFile::schema,
@@ -155,11 +151,11 @@ pub fn runtime_schema() -> Result<Value, Problem> {
         ProfileFile::schema,
     ];
     let files = files.map(|schema| schema(&mut defs));
-    Ok(document(
+    document(
         "runtime",
         json!({"description": "A file of the runtime folder.", "anyOf": files}),
         defs,
-    ))
+    )
 }
 
 fn document(name: &str, mut schema: Value, mut defs: Defs) -> Value {

@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 
 use super::hook::{Hook, Point, Push};
-use super::{Agent, Layers, add, read};
+use super::resolved::{Agent, Layers};
+use super::{hooks_add, read};
 use crate::config::Config;
+use crate::extension::ActingAs;
 use crate::log::{Field, event};
-use crate::tool::Tool;
 use crate::util::clock::FOREVER;
 use crate::util::wait::{Deadline, lock};
 
@@ -16,26 +17,16 @@ use crate::util::wait::{Deadline, lock};
 const MAX_WAITING_PUSHES: usize = 256;
 
 #[derive(Clone)]
-pub struct Role {
+pub struct RunLayers {
     /// As they were when the run began, so that it keeps its hooks.
     layers: Arc<Layers>,
-    persona: Persona,
+    acting_as: ActingAs,
     /// The agents that were named on the way to this run, its own last. Each narrows its tools.
     named: Vec<Arc<Agent>>,
     /// Pushes from before the run. A subagent is not a turn, and has `None`.
     inbox: Option<Vec<Push>>,
     /// Shared by a run and its subagents.
     outbox: Arc<Mutex<Outbox>>,
-}
-
-/// Whom a run acts as. A run that its hooks wake acts as the same.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Persona {
-    Own,
-    /// A cron job's agent, in place of the daemon's own.
-    Instead(String),
-    /// The agent of an operator's `subagent.spawn`, within the profile of the daemon's own.
-    Within(String),
 }
 
 /// What a run leaves behind. It takes effect when the run ends.
@@ -45,35 +36,35 @@ pub(super) struct Outbox {
     pub wants_reload: bool,
 }
 
-impl Role {
+impl RunLayers {
     /// The daemon's own agent.
     pub(super) fn own(layers: &Arc<Layers>) -> Self {
         let outbox = Arc::default();
         Self {
             layers: Arc::clone(layers),
-            persona: Persona::Own,
+            acting_as: ActingAs::Own,
             named: Vec::new(),
             inbox: None,
             outbox,
         }
     }
 
-    pub(super) fn cast(layers: &Arc<Layers>, persona: Persona) -> Result<Self, String> {
-        let named = match &persona {
-            Persona::Own => Vec::new(),
-            Persona::Instead(name) | Persona::Within(name) => {
+    pub(super) fn load_agent(layers: &Arc<Layers>, acting_as: ActingAs) -> Result<Self, String> {
+        let named = match &acting_as {
+            ActingAs::Own => Vec::new(),
+            ActingAs::Instead(name) | ActingAs::Within(name) => {
                 vec![Arc::new(read::agent_now(&layers.fixed, name)?)]
             }
         };
         Ok(Self {
-            persona,
+            acting_as,
             named,
             ..Self::own(layers)
         })
     }
 
     /// The same role with the layers that are in force now, after a wait in the queue.
-    pub(super) fn under(self, layers: &Arc<Layers>) -> Self {
+    pub(super) fn with_layers(self, layers: &Arc<Layers>) -> Self {
         Self {
             layers: Arc::clone(layers),
             ..self
@@ -81,7 +72,7 @@ impl Role {
     }
 
     /// Makes this the role of a turn, which begins with `inbox`.
-    pub(super) fn receiving(self, inbox: Vec<Push>) -> Self {
+    pub(super) fn with_inbox(self, inbox: Vec<Push>) -> Self {
         Self {
             inbox: Some(inbox),
             ..self
@@ -104,23 +95,23 @@ impl Role {
 
     /// The daemon's own profile is taken from the step's `config`, so a reload narrows a run under way.
     pub fn allows(&self, config: &Config, server: Option<&str>, names: &[&str]) -> bool {
-        let own =
-            (!matches!(self.persona, Persona::Instead(_))).then_some(&config.layers.own_agent);
+        let own = (!matches!(self.acting_as, ActingAs::Instead(_)))
+            .then_some(&Layers::of(config).own_agent);
         own.into_iter()
             .chain(self.named.iter().map(Arc::as_ref))
             .all(|agent| agent.profile.allows(server, names))
     }
 
-    /// `hooks_add`, if the policy permits it and it has a folder to write in.
-    pub fn hook_tool(&self) -> Option<Tool> {
+    /// Whether the policy permits `hooks_add`, and it has a folder to write in.
+    pub fn may_add_hooks(&self) -> bool {
         let fixed = &self.layers.fixed;
-        (fixed.may_add_hooks && fixed.folder.is_some()).then(add::tool)
+        fixed.may_add_hooks && fixed.folder.is_some()
     }
 
     /// Both the result and the error are messages for the model.
     pub fn add_hook(&self, arguments: &Value, deadline: &Deadline) -> Result<String, String> {
-        let hook = add::hook_from(arguments)?;
-        let is_new = add::store(&hook, &self.layers.fixed, deadline)?;
+        let hook = hooks_add::hook_from(arguments)?;
+        let is_new = hooks_add::store(&hook, &self.layers.fixed, deadline)?;
         // A duplicate may be in the file and yet not in force, if its reload was rejected.
         lock(&self.outbox).wants_reload |= is_new || !self.layers.hooks.contains(&hook);
         if !is_new {
@@ -180,8 +171,11 @@ impl Role {
             .filter(move |hook| hook.on == point)
     }
 
-    pub(super) fn finish(self) -> (Persona, Outbox) {
-        (self.persona, std::mem::take(&mut lock(&self.outbox)))
+    pub(super) fn finish(&self) -> (ActingAs, Outbox) {
+        (
+            self.acting_as.clone(),
+            std::mem::take(&mut lock(&self.outbox)),
+        )
     }
 
     fn agent(&self) -> &Agent {

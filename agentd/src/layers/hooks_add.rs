@@ -12,10 +12,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::files::{GatedTool, HookArguments, HookFile, MAX_ENTRIES};
 use super::folder::Entry;
 use super::hook::Hook;
-use super::shapes::{GatedTool, HookArguments, HookFile, MAX_ENTRIES};
-use super::{Fixed, append, read};
+use super::resolved::Fixed;
+use super::{append, read};
 use crate::config::Scope;
 use crate::config::describe::{Defs, Describe};
 use crate::config::document::Source;
@@ -44,7 +45,7 @@ pub fn tool() -> Tool {
 
 /// Validates the arguments as a file's hook is validated. The error is for the model.
 pub fn hook_from(arguments: &Value) -> Result<Hook, String> {
-    let source = Source::of_text("arguments.json", arguments.to_string());
+    let source = Source::new("arguments.json", Ok(arguments.to_string()));
     let parsed = read::parse(
         &source,
         |HookArguments {
@@ -99,7 +100,7 @@ pub(super) fn store(hook: &Hook, fixed: &Fixed, deadline: &Deadline) -> Result<b
         .map_err(|_| unusable())?
         .unwrap_or_else(|| {
             let [json, _] = folder.paths(Entry::Hooks);
-            (json, Source::of_text("hooks.json", "{}\n".into()))
+            (json, Source::new("hooks.json", Ok("{}\n".into())))
         });
     let mut hooks = read::hooks_file(&source, fixed, Scope::Pod).map_err(|_| unusable())?;
     if hooks.contains(hook) {
@@ -119,7 +120,7 @@ pub(super) fn store(hook: &Hook, fixed: &Fixed, deadline: &Deadline) -> Result<b
         .extension()
         .is_some_and(|extension| extension == "yaml");
     let reads_back = |text: &String| {
-        let draft = Source::of_text(&path.to_string_lossy(), text.clone());
+        let draft = Source::new(&path.to_string_lossy(), Ok(text.clone()));
         read::hooks_file(&draft, fixed, Scope::Pod).is_ok_and(|found| found == hooks)
     };
     let text = append::drafts(&source.content().unwrap_or_default(), is_yaml, &hooks)
