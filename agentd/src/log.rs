@@ -34,14 +34,23 @@ thread_local! {
     static AGENT: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
-words! {
+words!(
     /// From the most severe to the most verbose.
-    pub enum Level { Error = "error", Warn = "warn", Info = "info", Debug = "debug", Trace = "trace", }
-}
+    pub enum Level {
+        Error = "error",
+        Warn = "warn",
+        Info = "info",
+        Debug = "debug",
+        Trace = "trace",
+    }
+);
 
-words! {
-    pub enum LogFormat { Json = "json", Text = "text", }
-}
+words!(
+    pub enum LogFormat {
+        Json = "json",
+        Text = "text",
+    }
+);
 
 /// A named value of an event. A null is left out.
 pub type Field = (&'static str, Value);

@@ -2,8 +2,10 @@
 
 use serde_json::Value;
 
-use crate::config::diagnostic::Problem;
-use crate::config::settings::{self, Setting};
+use crate::config::problem::Problem;
+use crate::config::settings::{
+    Setting, {self},
+};
 use crate::extension::Extension;
 
 pub use build::{extension, schema};

@@ -13,7 +13,7 @@ use serde_json::json;
 
 pub use crate::exit::Exit;
 
-use crate::config::place::Place;
+use crate::config::document::Place;
 use crate::config::settings::{
     AGAINST, CAPABILITIES, CONFIG_SCHEMA, FILE_ONLY, HELP, POLICY_SCHEMA, RUNTIME_SCHEMA,
     VALIDATE_CONFIG, VERSION,

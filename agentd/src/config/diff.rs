@@ -1,8 +1,8 @@
 //! What a reload would change, and whether it may (RFC 0017 §5.1, §5.4).
 
-use super::diagnostic::{Code, Diagnostic, Problem, Report};
-use super::document::Source;
-use super::place::Place;
+use super::diagnostic::Diagnostic;
+use super::document::{Place, Report, Source};
+use super::problem::{Code, Problem};
 use super::resolved::Config;
 use super::settings::{
     OnReload, {self},
@@ -27,7 +27,7 @@ pub fn restart_required(running: &Config, new: &Config, file: Option<&Source>) -
     // The file is parsed again only to find the lines of these keys.
     let document = file
         .filter(|_| !keys.is_empty())
-        .map(|source| source.parse(&mut Report::default()));
+        .map(|source| Report::default().parse(source));
     let root = document.as_ref().map_or(Place::NOWHERE, Place::root);
     let diagnose = |key| {
         root.key(key).diagnose(Problem::new(

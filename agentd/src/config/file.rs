@@ -2,55 +2,76 @@
 
 use serde_json::{Value, json};
 
-use super::describe::{Defs, Describe, Indexed, Textual, describe};
-use super::diagnostic::{Code, Problem, Report};
+use super::choices::Mode;
+use super::document::describe::{Defs, Describe, FromText, Indexed, Textual, describe};
+use super::document::{Place, Report};
 use super::headers::Headers;
-use super::place::Place;
-use super::servers::{EnvName, ServerName, Tags, TransportKind};
-use super::values::{Count, FromText, NonEmpty, Timeout, TokenCount};
-use super::words::Mode;
+use super::problem::{Code, Problem};
+use super::servers::{EnvName, Launch, ServerName, ServerSpec, Tags, Transport, TransportKind};
+use super::settings;
+use super::values::{Count, NonEmpty, Timeout, TokenCount};
 use crate::log::Level;
 use crate::net::Url;
 
 /// The version of the schema and of the capabilities manifest.
 pub const CONTRACT_VERSION: &str = "1.0";
 
-describe! {
+describe!(
     /// The agentd config file: JSON with comments. Variables and flags override it.
-    pub struct ConfigFile as "Config", requires [] {
+    #[schema(title = "Config")]
+    pub struct ConfigFile {
         /// The schema version that the file was written for, such as "1.0". Its major must be 1.
         config_version: Version,
-        model: String = MODEL,
-        max_tokens: TokenCount = MAX_TOKENS,
+        #[setting(settings::MODEL)]
+        model: String,
+        #[setting(settings::MAX_TOKENS)]
+        max_tokens: TokenCount,
         /// Bounds on a run and its subagents.
         limits: LimitsFile,
-        mcp_servers: Vec<Indexed<ServerFile>> = MCP,
-        subscribe: Vec<Indexed<String>> = SUBSCRIBE,
-        log_level: Level = LOG_LEVEL,
-        intelligence_headers: Headers = INTELLIGENCE_HEADER,
-        mode: Mode = MODE,
-        run_id: NonEmpty = RUN_ID,
-        intelligence: Url = INTELLIGENCE,
-        serve_mcp: Url = SERVE_MCP,
-        enable_exec: Vec<Indexed<NonEmpty>> = ENABLE_EXEC,
-        drain_timeout_secs: Timeout = DRAIN_TIMEOUT,
+        #[setting(settings::MCP)]
+        mcp_servers: Vec<Indexed<ServerFile>>,
+        #[setting(settings::SUBSCRIBE)]
+        subscribe: Vec<Indexed<String>>,
+        #[setting(settings::LOG_LEVEL)]
+        log_level: Level,
+        #[setting(settings::INTELLIGENCE_HEADER)]
+        intelligence_headers: Headers,
+        #[setting(settings::MODE)]
+        mode: Mode,
+        #[setting(settings::RUN_ID)]
+        run_id: NonEmpty,
+        #[setting(settings::INTELLIGENCE)]
+        intelligence: Url,
+        #[setting(settings::SERVE_MCP)]
+        serve_mcp: Url,
+        #[setting(settings::ENABLE_EXEC)]
+        enable_exec: Vec<Indexed<NonEmpty>>,
+        #[setting(settings::DRAIN_TIMEOUT)]
+        drain_timeout_secs: Timeout,
     }
-}
+);
 
-describe! {
+describe!(
     /// Bounds on a run and its subagents.
-    pub struct LimitsFile as "Limits", requires [] {
-        max_steps: Count<1> = MAX_STEPS,
-        max_depth: Count<0> = MAX_DEPTH,
-        deadline_secs: Timeout = DEADLINE,
-        tree_token_budget: Count<1> = TREE_TOKEN_BUDGET,
-        max_total_subagents: Count<0> = MAX_TOTAL_SUBAGENTS,
+    #[schema(title = "Limits")]
+    pub struct LimitsFile {
+        #[setting(settings::MAX_STEPS)]
+        max_steps: Count<1>,
+        #[setting(settings::MAX_DEPTH)]
+        max_depth: Count<0>,
+        #[setting(settings::DEADLINE)]
+        deadline_secs: Timeout,
+        #[setting(settings::TREE_TOKEN_BUDGET)]
+        tree_token_budget: Count<1>,
+        #[setting(settings::MAX_TOTAL_SUBAGENTS)]
+        max_total_subagents: Count<0>,
     }
-}
+);
 
-describe! {
+describe!(
     /// An MCP server. It has either a command or an endpoint.
-    pub struct ServerFile as "McpServer", requires ["name"] {
+    #[schema(title = "McpServer", required = ["name"])]
+    pub struct ServerFile {
         /// Unique among the servers. A reload matches servers by name.
         name: ServerName,
         /// The program to start and talk to over stdio. No shell is involved.
@@ -68,14 +89,16 @@ describe! {
         /// Maps a tool-name glob to its trifecta tags. A server with no tags is untrusted_input.
         tags: Tags,
     }
-}
+);
 
-describe! {
+describe!(
     /// The file that `--mcp-config` names, when it is not a bare array.
-    pub struct ServersFile as "Servers", requires ["mcp_servers"] {
-        mcp_servers: Vec<Indexed<ServerFile>> = MCP,
+    #[schema(title = "Servers", required = ["mcp_servers"])]
+    pub struct ServersFile {
+        #[setting(settings::MCP)]
+        mcp_servers: Vec<Indexed<ServerFile>>,
     }
-}
+);
 
 /// The JSON Schema (Draft 2020-12) of the config file.
 pub fn schema() -> Value {
@@ -113,5 +136,58 @@ impl FromText for Version {
             return Err(Problem::new(Code::Unsupported, msg));
         }
         Ok(Self)
+    }
+}
+
+impl ServerSpec {
+    /// Checks that the keys of a file's server fit together. A server with faults still gives a
+    /// spec if it has a name, so that its subscriptions are not reported as well.
+    pub(crate) fn from_file(
+        file: ServerFile,
+        place: &Place<'_>,
+        report: &mut Report,
+    ) -> Option<Self> {
+        let is_set = |key| place.entry(key).is_set();
+        let (kind, foreign_keys): (_, &[_]) = match (is_set("command"), is_set("endpoint")) {
+            (true, _) => (Some(TransportKind::Stdio), &["endpoint", "headers"]),
+            (false, true) => (Some(TransportKind::Http), &["argv", "env_passthrough"]),
+            (false, false) => (None, &[]),
+        };
+        for &key in foreign_keys.iter().filter(|key| is_set(key)) {
+            let msg = "a server has either a command (with argv and env_passthrough) or an endpoint (with headers)";
+            report.add(&place.key(key).on_key(), Problem::new(Code::Conflict, msg));
+        }
+        match (kind, file.transport) {
+            (None, _) => report.add(
+                place,
+                Problem::new(Code::Missing, "a server needs a 'command' or an 'endpoint'"),
+            ),
+            (Some(kind), Some(stated)) if kind != stated => {
+                let msg = "transport stdio goes with a command, and http with an endpoint";
+                report.add(&place.key("transport"), Problem::new(Code::Conflict, msg));
+            }
+            _ => {}
+        }
+        let transport = match file.endpoint {
+            Some(endpoint) => Transport::Http {
+                endpoint,
+                headers: file.headers.unwrap_or_default(),
+            },
+            None => Transport::Stdio(Launch {
+                command: file.command.map(|command| command.0).unwrap_or_default(),
+                argv: file.argv.unwrap_or_default(),
+                env_passthrough: file
+                    .env_passthrough
+                    .unwrap_or_default()
+                    .into_iter()
+                    .map(|name| name.0)
+                    .collect(),
+            }),
+        };
+        Some(Self {
+            name: file.name?.0,
+            transport,
+            tags: file.tags.unwrap_or_default(),
+        })
     }
 }

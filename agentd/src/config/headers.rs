@@ -3,11 +3,11 @@
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::describe::{
+use super::document::describe::{
     Defs, Describe, {self},
 };
-use super::diagnostic::{Code, Problem, Report};
-use super::place::Place;
+use super::document::{Place, Report};
+use super::problem::{Code, Problem};
 use crate::net;
 use crate::secret::{
     SecretSource, Template, {self},

@@ -3,26 +3,22 @@
 use std::ffi::OsString;
 use std::sync::OnceLock;
 
-use super::diagnostic::{Code, Diagnostic, Problem};
-use super::place::Place;
+use super::choices::Origin;
+use super::diagnostic::Diagnostic;
+use super::document::Place;
+use super::document::describe::FromText;
+use super::hints;
+use super::problem::{Code, Problem};
 use super::settings::{
     Setting, {self},
 };
-use super::values::FromText;
-use super::words;
 use crate::log::LogFormat;
 use crate::secret::conceal;
 use crate::util::text::{
     FileError, Pipes, {self},
 };
-use crate::util::words::words;
 
 const MAX_INSTRUCTION_BYTES: usize = 1 << 20;
-
-words! {
-    /// Where a value came from. A later layer wins (RFC 0017 §3.2).
-    pub enum Layer { Default = "default", File = "file", Env = "env", Flag = "flag", }
-}
 
 /// Flags and variables, matched to their settings but not yet parsed.
 #[derive(Default)]
@@ -37,7 +33,7 @@ pub struct Inputs {
 pub(crate) struct Given {
     setting: &'static Setting,
     name: &'static str,
-    pub layer: Layer,
+    pub origin: Origin,
     pub text: String,
 }
 
@@ -52,7 +48,7 @@ impl Given {
 
     /// The items of a list. A flag is repeated for each, and a variable joins them with `separator`.
     pub fn items(&self, separator: char) -> impl Iterator<Item = &str> {
-        let is_joined = self.layer == Layer::Env;
+        let is_joined = self.origin == Origin::Env;
         let items = self
             .text
             .split(move |c| is_joined && c == separator)
@@ -73,7 +69,7 @@ impl Inputs {
                 Some((name, variable(name).filter(|value| !value.is_empty())?))
             };
             if let Some((name, value)) = setting.variables.iter().find_map(lookup) {
-                inputs.give(setting, name, Layer::Env, value);
+                inputs.give(setting, name, Origin::Env, value);
             }
         }
         inputs.read_flags(args.into_iter());
@@ -167,7 +163,7 @@ impl Inputs {
                         format!("{flag} takes no value but true or false"),
                     ));
                 }
-                Some(value) => self.give(setting, setting.flag, Layer::Flag, value),
+                Some(value) => self.give(setting, setting.flag, Origin::Flag, value),
                 None => self.refuse(Problem::new(
                     Code::Usage,
                     format!("{flag} needs a value: {}", setting.operand),
@@ -180,14 +176,14 @@ impl Inputs {
         &mut self,
         setting: &'static Setting,
         name: &'static str,
-        layer: Layer,
+        origin: Origin,
         value: OsString,
     ) {
         match value.into_string() {
             Ok(text) => self.given.push(Given {
                 setting,
                 name,
-                layer,
+                origin,
                 text,
             }),
             Err(_) => self.refuse(Problem::new(
@@ -218,7 +214,7 @@ fn unknown_flag(flag: &str) -> Problem {
     let word = flag.split_whitespace().next().unwrap_or_default();
     let name = word.trim_start_matches('-');
     let mut flags = settings::ALL.iter().map(|setting| setting.flag);
-    let nearest = words::nearest(word, flags.clone());
+    let nearest = hints::nearest(word, flags.clone());
     let shown = match flags.rfind(|known| nearest.is_none() && word.starts_with(known)) {
         Some(known) => format!("{known}…"),
         None => format!("{}{}", &word[..word.len() - name.len()], conceal(name)),

@@ -2,53 +2,44 @@
 //!
 //! Startup, `--validate-config` and reload all call [`Files::evaluate`], so they cannot disagree.
 
+mod choices;
 pub(crate) mod cron;
-pub(crate) mod describe;
-pub(crate) mod diagnostic;
+mod diagnostic;
 mod diff;
 pub(crate) mod document;
+mod effective;
 pub(crate) mod file;
 mod headers;
+mod hints;
 mod inputs;
-pub(crate) mod inventory;
-pub(crate) mod place;
+pub(crate) mod problem;
 mod released;
-mod resolve;
+pub(crate) mod resolve;
 mod resolved;
-pub(crate) mod rules;
 pub(crate) mod servers;
 pub mod settings;
 pub(crate) mod values;
-pub(crate) mod words;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-pub use diagnostic::{Code, Diagnostic};
+pub use choices::{Dialect, Mode, Tag};
+pub use diagnostic::Diagnostic;
 pub use document::blank_comments;
 pub use file::{CONTRACT_VERSION, schema};
 pub use headers::Headers;
-pub use inputs::{Inputs, Layer};
+pub use inputs::Inputs;
+pub use problem::Code;
 pub use released::*;
+pub use resolve::Scope;
 pub use resolved::{Config, Limits, Pod};
 pub use servers::{Launch, ServerSpec, Subscription, Transport};
-pub use words::{Dialect, Mode, Tag};
 
 use crate::util::text::Pipes;
-use diagnostic::Report;
-use document::Source;
-
-/// How much of the world a validation may assume.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scope {
-    /// Everything that the daemon needs in order to run.
-    Pod,
-    /// Only what can be judged away from the pod.
-    FileOnly,
-}
+use document::{Report, Source};
 
 /// The outcome of the pipeline.
 pub struct Loaded {
-    /// With errors, this is a best effort: each bad value gives way to the layer below it.
+    /// With errors, this is a best effort: each bad value gives way to the origin below it.
     pub config: Config,
     /// Errors and warnings, in the order of the files' lines.
     pub diagnostics: Vec<Diagnostic>,
@@ -124,7 +115,7 @@ impl Files {
     pub fn evaluate(&self, inputs: &Inputs, scope: Scope) -> Loaded {
         let mut report = Report::starting_with(inputs.usage_errors());
         let [config, servers] = [&self.config, &self.servers]
-            .map(|source| source.as_ref().map(|source| source.parse(&mut report)));
+            .map(|source| source.as_ref().map(|source| report.parse(source)));
         let config = resolve::resolve(
             inputs,
             config.as_ref(),

@@ -4,15 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Value, json};
-
+use super::choices::{Dialect, Mode, Origin, Tag};
 use super::cron::Cron;
 use super::headers::Headers;
-use super::inputs::Layer;
 use super::servers::{ServerSpec, Subscription, Transport};
-use super::settings;
 use super::values::Timeout;
-use super::words::{Dialect, Mode, Tag};
 use crate::log::Level;
 use crate::net::{Identity, Url};
 use crate::secret::SecretSource;
@@ -37,8 +33,8 @@ pub struct Config {
     pub pod: Pod,
     /// What an extension has read. It is here so that a reload swaps it with the rest.
     pub layers: Arc<Opaque>,
-    /// The layer that set each dotted key. A key that is not here has its default.
-    pub(super) provenance: Vec<(&'static str, Layer)>,
+    /// The origin that set each dotted key. A key that is not here has its default.
+    pub(super) provenance: Vec<(&'static str, Origin)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -134,7 +130,7 @@ impl Config {
     /// Adds the servers of a runtime file.
     pub fn add_servers(&mut self, servers: Vec<ServerSpec>) {
         if !servers.is_empty() && !self.provenance.iter().any(|(key, _)| *key == "mcp_servers") {
-            self.provenance.push(("mcp_servers", Layer::File));
+            self.provenance.push(("mcp_servers", Origin::File));
         }
         self.mcp_servers.extend(servers);
     }
@@ -168,31 +164,5 @@ impl Config {
         in_headers
             .chain(&self.pod.intelligence_token)
             .chain(&self.pod.serve_bearer)
-    }
-
-    /// The file's keys with their resolved values, secrets masked (RFC 0017 §4.2).
-    pub fn redacted(&self, is_wanted: impl Fn(&str) -> bool) -> Value {
-        let mut document = json!({});
-        for file in settings::file_keys().filter(|file| is_wanted(file.key)) {
-            *file
-                .key
-                .split('.')
-                .fold(&mut document, |parent, key| &mut parent[key]) = (file.redacted)(self);
-        }
-        document
-    }
-
-    /// A map from each dotted key to the layer that set it.
-    pub fn provenance(&self) -> Value {
-        let layer = |key| {
-            self.provenance
-                .iter()
-                .filter(|(set, _)| *set == key)
-                .map(|&(_, layer)| layer)
-                .max()
-        };
-        settings::file_keys()
-            .map(|file| (file.key, layer(file.key).unwrap_or(Layer::Default).as_str()))
-            .collect()
     }
 }

@@ -5,19 +5,14 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::describe::{
-    Defs, Describe, Textual, {self},
+use super::choices::Tag;
+use super::document::describe::{
+    Defs, Describe, FromText, Textual, {self},
 };
-use super::diagnostic::{Code, Problem, Report};
-use super::file::ServerFile;
+use super::document::{Place, Report};
 use super::headers::Headers;
-use super::place::Place;
-use super::values::{
-    FromText, {self},
-};
-use super::words::{
-    Tag, {self},
-};
+use super::problem::{Code, Problem};
+use super::values;
 use crate::net::Url;
 use crate::util::words::{Word, words};
 
@@ -43,9 +38,12 @@ pub struct Launch {
     pub env_passthrough: Vec<String>,
 }
 
-words! {
-    pub enum TransportKind { Stdio = "stdio", Http = "http", }
-}
+words!(
+    pub enum TransportKind {
+        Stdio = "stdio",
+        Http = "http",
+    }
+);
 
 /// Tool-name globs and their tags, sorted by glob.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -53,66 +51,13 @@ pub struct Tags(pub(super) Vec<(String, Vec<Tag>)>);
 
 pub struct ServerName(pub String);
 
-pub struct EnvName(String);
+pub struct EnvName(pub String);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Subscription {
     /// `None` for a bare URI, which goes to the first server that accepts it.
     pub server: Option<String>,
     pub uri: String,
-}
-
-impl ServerSpec {
-    /// Checks that the keys of a file's server fit together. A server with faults still gives a
-    /// spec if it has a name, so that its subscriptions are not reported as well.
-    pub(crate) fn from_file(
-        file: ServerFile,
-        place: &Place<'_>,
-        report: &mut Report,
-    ) -> Option<Self> {
-        let is_set = |key| place.entry(key).is_set();
-        let (kind, foreign_keys): (_, &[_]) = match (is_set("command"), is_set("endpoint")) {
-            (true, _) => (Some(TransportKind::Stdio), &["endpoint", "headers"]),
-            (false, true) => (Some(TransportKind::Http), &["argv", "env_passthrough"]),
-            (false, false) => (None, &[]),
-        };
-        for &key in foreign_keys.iter().filter(|key| is_set(key)) {
-            let msg = "a server has either a command (with argv and env_passthrough) or an endpoint (with headers)";
-            report.add(&place.key(key).on_key(), Problem::new(Code::Conflict, msg));
-        }
-        match (kind, file.transport) {
-            (None, _) => report.add(
-                place,
-                Problem::new(Code::Missing, "a server needs a 'command' or an 'endpoint'"),
-            ),
-            (Some(kind), Some(stated)) if kind != stated => {
-                let msg = "transport stdio goes with a command, and http with an endpoint";
-                report.add(&place.key("transport"), Problem::new(Code::Conflict, msg));
-            }
-            _ => {}
-        }
-        let transport = match file.endpoint {
-            Some(endpoint) => Transport::Http {
-                endpoint,
-                headers: file.headers.unwrap_or_default(),
-            },
-            None => Transport::Stdio(Launch {
-                command: file.command.map(|command| command.0).unwrap_or_default(),
-                argv: file.argv.unwrap_or_default(),
-                env_passthrough: file
-                    .env_passthrough
-                    .unwrap_or_default()
-                    .into_iter()
-                    .map(|name| name.0)
-                    .collect(),
-            }),
-        };
-        Some(Self {
-            name: file.name?.0,
-            transport,
-            tags: file.tags.unwrap_or_default(),
-        })
-    }
 }
 
 /// `name=command args` or `name=URL`.
@@ -234,7 +179,7 @@ impl FromText for TransportKind {
                 "the unix transport is superseded; give the server an 'endpoint'",
             ));
         }
-        words::parse(text, Code::InvalidValue)
+        values::parse_word(text, Code::InvalidValue)
     }
 }
 

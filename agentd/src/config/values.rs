@@ -3,20 +3,19 @@
 use std::time::Duration;
 
 use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
 
+use super::choices::{Dialect, Mode, Tag};
 use super::cron::Cron;
-use super::diagnostic::{Code, Problem};
-use super::words::{
-    Dialect, Mode, Tag, {self},
-};
+use super::document::describe::{Defs, Describe, FromText, Textual, mismatch};
+use super::document::{Data, Place, Report};
+use super::hints;
+use super::problem::{Code, Problem};
 use crate::log::{Level, LogFormat};
 use crate::net::Url;
 use crate::secret;
 use crate::util::features;
-
-pub trait FromText: Sized {
-    fn from_text(text: &str) -> Result<Self, Problem>;
-}
+use crate::util::words::Word;
 
 /// Any string that may be logged or handed to a child (RFC 0017 §6.2).
 impl FromText for String {
@@ -45,6 +44,8 @@ pub fn check_plain(text: &str) -> Result<(), Problem> {
 
 /// A string with something in it.
 pub struct NonEmpty(pub String);
+
+impl Textual for NonEmpty {}
 
 impl FromText for NonEmpty {
     fn from_text(text: &str) -> Result<Self, Problem> {
@@ -88,6 +89,23 @@ impl<const MIN: u64, const MAX: u64> FromText for Count<MIN, MAX> {
     }
 }
 
+impl<const MIN: u64, const MAX: u64> Describe for Count<MIN, MAX> {
+    /// It states no `maximum`, which would narrow what RFC 0017 §4.2 promises.
+    fn schema(_: &mut Defs) -> Value {
+        json!({"type": "integer", "minimum": MIN})
+    }
+
+    fn read(place: &Place<'_>, report: &mut Report) -> Option<Self> {
+        let value = match *place.data()? {
+            Data::Integer(value) => value.into(),
+            // To JSON Schema, 5.0 and 1e3 are integers.
+            Data::Real(value) if value.fract() == 0.0 => value as i128,
+            _ => return mismatch(place, "a whole number", report),
+        };
+        report.accept(place, Self::new(value))
+    }
+}
+
 impl FromText for Duration {
     fn from_text(text: &str) -> Result<Self, Problem> {
         let text = text.trim();
@@ -126,6 +144,16 @@ impl FromText for Timeout {
     }
 }
 
+impl Describe for Timeout {
+    fn schema(defs: &mut Defs) -> Value {
+        Count::<1>::schema(defs)
+    }
+
+    fn read(place: &Place<'_>, report: &mut Report) -> Option<Self> {
+        Count::<1>::read(place, report).map(|Count(secs)| Self(Duration::from_secs(secs)))
+    }
+}
+
 impl Serialize for Timeout {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0.subsec_nanos() {
@@ -144,6 +172,8 @@ impl FromText for bool {
         }
     }
 }
+
+impl Textual for Url {}
 
 impl FromText for Url {
     fn from_text(text: &str) -> Result<Self, Problem> {
@@ -189,16 +219,56 @@ impl FromText for Cron {
     }
 }
 
-macro_rules! from_word {
-    ($($word:ty => $code:ident),+) => {$(
-        impl FromText for $word {
-            fn from_text(text: &str) -> Result<Self, Problem> {
-                words::parse(text, Code::$code)
+impl FromText for Level {
+    fn from_text(text: &str) -> Result<Self, Problem> {
+        parse_word(text, Code::InvalidValue)
+    }
+}
+
+impl FromText for LogFormat {
+    fn from_text(text: &str) -> Result<Self, Problem> {
+        parse_word(text, Code::InvalidValue)
+    }
+}
+
+impl FromText for Mode {
+    fn from_text(text: &str) -> Result<Self, Problem> {
+        parse_word(text, Code::InvalidValue)
+    }
+}
+
+impl FromText for Dialect {
+    fn from_text(text: &str) -> Result<Self, Problem> {
+        parse_word(text, Code::InvalidValue)
+    }
+}
+
+impl FromText for Tag {
+    fn from_text(text: &str) -> Result<Self, Problem> {
+        parse_word(text, Code::UnknownTag)
+    }
+}
+
+/// Looks up a word. Only a near miss is quoted: any other text may be a misplaced secret.
+pub fn parse_word<W: Word>(text: &str, code: Code) -> Result<W, Problem> {
+    if let Some(index) = W::WORDS.iter().position(|word| *word == text) {
+        return Ok(W::VALUES[index]);
+    }
+    let choices = W::WORDS.join("|");
+    Err(match hints::nearest(text, W::WORDS.iter().copied()) {
+        None => Problem::new(code, format!("expected one of {choices}")),
+        word => {
+            let problem = Problem::new(
+                code,
+                format!("'{}' is not one of {choices}", text.escape_debug()),
+            );
+            Problem {
+                value: Some(text.into()),
+                ..problem.suggest(word)
             }
         }
-    )+};
+    })
 }
-from_word!(Level => InvalidValue, LogFormat => InvalidValue, Mode => InvalidValue, Dialect => InvalidValue, Tag => UnknownTag);
 
 #[cfg(test)]
 mod tests {
@@ -232,5 +302,13 @@ mod tests {
     fn plain_http_is_refused_off_loopback() {
         assert!(Url::from_text("http://[::1]:80/v1").is_ok());
         assert!(Url::from_text("http://127.0.0.1.example.com/").is_err());
+    }
+
+    #[test]
+    fn only_a_near_miss_is_quoted() {
+        let near = parse_word::<Tag>("sensitiv", Code::UnknownTag).unwrap_err();
+        assert_eq!(near.value.as_deref(), Some("sensitiv"));
+        let far = parse_word::<Tag>("hunter2", Code::UnknownTag).unwrap_err();
+        assert!(!format!("{far:?}").contains("hunter2"));
     }
 }

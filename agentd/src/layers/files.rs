@@ -3,27 +3,28 @@
 use serde_json::{Value, json};
 
 use super::folder::AgentName;
-use super::hook::{HookName, Point};
-use super::job::Timing;
+use super::scalars::{HookName, Point, Timing};
 use super::template::{Guard, Template};
-use crate::config::describe::{
-    Defs, Describe, Indexed, Textual, describe, {self},
+use crate::config::CONTRACT_VERSION;
+use crate::config::document::describe::{
+    Defs, Describe, FromText, Indexed, describe, {self},
 };
-use crate::config::diagnostic::{Code, Problem, Report};
-use crate::config::document::Data;
+use crate::config::document::{Data, Place, Report};
 use crate::config::file::ServerFile;
-use crate::config::place::Place;
+use crate::config::problem::{Code, Problem};
 use crate::config::servers::ServerName;
-use crate::config::values::{Count, FromText, NonEmpty};
-use crate::config::{CONTRACT_VERSION, words};
-use crate::util::words::{Word, words};
+use crate::config::values::{
+    Count, NonEmpty, {self},
+};
+use crate::util::words::words;
 
 /// The hooks, or the jobs, of one file.
 pub const MAX_ENTRIES: usize = 256;
 
-describe! {
+describe!(
     /// The agentd policy. It is read once, and nothing at runtime can change it.
-    pub struct PolicyFile as "Policy", requires [] {
+    #[schema(title = "Policy")]
+    pub struct PolicyFile {
         /// Hooks that fire before those of the runtime folder.
         hooks: Entries<HookFile>,
         /// Jobs that the runtime folder can neither remove nor replace.
@@ -33,53 +34,59 @@ describe! {
         /// The runs that hooks may start after each outside trigger; 25 unless set.
         max_hook_driven_turns: Count<0>,
     }
-}
+);
 
-describe! {
+describe!(
     /// What the model may do to its own config.
-    pub struct PermissionsFile as "Permissions", requires [] {
+    #[schema(title = "Permissions")]
+    pub struct PermissionsFile {
         /// The self-configuring tools that the model is offered.
         tool: Vec<GatedTool>,
     }
-}
+);
 
-describe! {
+describe!(
     /// mcp.json or mcp.yaml in the runtime folder.
-    pub struct McpFile as "mcp", requires [] {
+    #[schema(title = "mcp")]
+    pub struct McpFile {
         /// Servers besides those of the config, whose names they may not take.
         mcp_servers: Vec<Indexed<ServerFile>>,
     }
-}
+);
 
-describe! {
+describe!(
     /// cron.json or cron.yaml in the runtime folder.
-    pub struct CronFile as "cron", requires [] {
+    #[schema(title = "cron")]
+    pub struct CronFile {
         /// Jobs besides those of the policy, whose names they may not take.
         cron: Entries<JobFile>,
     }
-}
+);
 
-describe! {
+describe!(
     /// hooks.json or hooks.yaml, in the runtime folder or in agents/NAME.
-    pub struct HooksFile as "hooks", requires [] {
+    #[schema(title = "hooks")]
+    pub struct HooksFile {
         /// They fire in this order.
         hooks: Entries<HookFile>,
     }
-}
+);
 
-describe! {
+describe!(
     /// profile.json or profile.yaml in agents/NAME.
-    pub struct ProfileFile as "profile", requires [] {
+    #[schema(title = "profile")]
+    pub struct ProfileFile {
         /// The servers whose tools the agent gets; all of them unless set.
         allowed_mcp: Vec<ServerName>,
         /// Tools that the agent does not get: a server's tool by its own name, hooks_add, exec or subagent.spawn.
         tool_deny: Vec<NonEmpty>,
     }
-}
+);
 
-describe! {
+describe!(
     /// A hook. It has either a message or an exec.
-    pub struct HookFile as "Hook", requires ["on"] {
+    #[schema(title = "Hook", required = ["on"])]
+    pub struct HookFile {
         /// The point at which it fires.
         on: Point,
         /// A Jinja template for the text that the model gets.
@@ -93,11 +100,12 @@ describe! {
         /// A Jinja template. The hook is skipped when it renders as false or as nothing.
         push_when: Guard,
     }
-}
+);
 
-describe! {
+describe!(
     /// Add a hook, which sends you a message at a point in your life cycle. It takes effect when this run ends.
-    pub struct HookArguments as "hooks_add", requires ["on", "message"] {
+    #[schema(title = "hooks_add", required = ["on", "message"])]
+    pub struct HookArguments {
         /// When it fires. A turn is a run, a task is a subagent, and a skill is a tool call.
         on: Point,
         /// A Jinja template over point, agent_name and, at skill_start and skill_end, tool.
@@ -109,11 +117,12 @@ describe! {
         /// A Jinja template. The hook is skipped when it renders as false or as nothing.
         push_when: Guard,
     }
-}
+);
 
-describe! {
+describe!(
     /// A run that the clock starts.
-    pub struct JobFile as "Job", requires ["name", "schedule", "message"] {
+    #[schema(title = "Job", required = ["name", "schedule", "message"])]
+    pub struct JobFile {
         /// Unique among the jobs. A reload matches jobs by name.
         name: NonEmpty,
         /// Five cron fields, in UTC.
@@ -125,11 +134,13 @@ describe! {
         /// True unless set.
         enabled: bool,
     }
-}
+);
 
-words! {
-    pub enum GatedTool { HooksAdd = "hooks_add", }
-}
+words!(
+    pub enum GatedTool {
+        HooksAdd = "hooks_add",
+    }
+);
 
 /// A list of at most [`MAX_ENTRIES`].
 pub struct Entries<T>(pub Vec<Indexed<T>>);
@@ -207,19 +218,8 @@ impl Describe for bool {
     }
 }
 
-macro_rules! textual_words {
-    ($($word:ty),+) => {$(
-        impl FromText for $word {
-            fn from_text(text: &str) -> Result<Self, Problem> {
-                words::parse(text, Code::InvalidValue)
-            }
-        }
-
-        impl Textual for $word {
-            fn schema() -> Value {
-                json!({"enum": Self::WORDS})
-            }
-        }
-    )+};
+impl FromText for GatedTool {
+    fn from_text(text: &str) -> Result<Self, Problem> {
+        values::parse_word(text, Code::InvalidValue)
+    }
 }
-textual_words!(Point, GatedTool);

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::config::describe::Textual;
-use crate::config::diagnostic::{Code, Diagnostic, Problem};
-use crate::config::document::Source;
-use crate::config::place::Place;
-use crate::config::values::FromText;
+use crate::config::Diagnostic;
+use crate::config::document::describe::{FromText, Textual};
+use crate::config::document::{Place, Source};
+use crate::config::problem::{Code, Problem};
 use crate::util::text::Pipes;
 
 const MAX_AGENT_NAME_CHARS: usize = 64;

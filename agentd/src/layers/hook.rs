@@ -2,35 +2,18 @@
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::files::HookFile;
+use super::scalars::Point;
 use super::template::{Guard, Template};
-use crate::config::describe::Textual;
-use crate::config::diagnostic::{Code, Problem, Report};
-use crate::config::place::Place;
-use crate::config::values::{FromText, NonEmpty};
+use crate::config::document::{Place, Report};
+use crate::config::problem::{Code, Problem};
 use crate::log::{Field, event};
 use crate::tool::exec;
 use crate::util::wait::Deadline;
-use crate::util::words::words;
 
-const MAX_NAME_CHARS: usize = 64;
 const MAX_EXEC_TIME: Duration = Duration::from_secs(5);
-
-words! {
-    /// A turn is a run, a task is a subagent, and a skill is a tool call.
-    pub enum Point {
-        SessionStart = "session_start",
-        SessionEnd = "session_end",
-        TurnStart = "turn_start",
-        TurnEnd = "turn_end",
-        TaskStart = "task_start",
-        TaskEnd = "task_end",
-        SkillStart = "skill_start",
-        SkillEnd = "skill_end",
-    }
-}
 
 /// Its defaults are filled in, so two spellings of one hook are equal.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,8 +36,6 @@ pub struct Push {
     pub text: String,
     pub wake: bool,
 }
-
-pub struct HookName(String);
 
 impl Hook {
     /// Checks that the keys of a file's hook fit together.
@@ -177,25 +158,5 @@ impl Action {
             program: program.clone(),
             args: args.to_vec(),
         })
-    }
-}
-
-impl FromText for HookName {
-    fn from_text(text: &str) -> Result<Self, Problem> {
-        if text.chars().count() > MAX_NAME_CHARS
-            || text.contains(|c: char| c.is_control() || matches!(c, '[' | ']'))
-        {
-            let msg = format!(
-                "a hook's name is one line of at most {MAX_NAME_CHARS} characters, without '[' or ']'"
-            );
-            return Err(Problem::invalid(msg));
-        }
-        NonEmpty::from_text(text).map(|name| Self(name.0))
-    }
-}
-
-impl Textual for HookName {
-    fn schema() -> Value {
-        json!({"type": "string", "minLength": 1, "maxLength": MAX_NAME_CHARS})
     }
 }

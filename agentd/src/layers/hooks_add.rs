@@ -18,8 +18,8 @@ use super::hook::Hook;
 use super::resolved::Fixed;
 use super::{append, read};
 use crate::config::Scope;
-use crate::config::describe::{Defs, Describe};
 use crate::config::document::Source;
+use crate::config::document::describe::{Defs, Describe};
 use crate::tool::Tool;
 use crate::util::wait::Deadline;
 

@@ -4,10 +4,7 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use super::files::JobFile;
-use crate::config::cron::Cron;
-use crate::config::describe::Textual;
-use crate::config::diagnostic::Problem;
-use crate::config::values::FromText;
+use super::scalars::Timing;
 
 #[derive(Debug, PartialEq)]
 pub struct Job {
@@ -16,13 +13,6 @@ pub struct Job {
     pub agent: Option<String>,
     pub enabled: bool,
     timing: Timing,
-}
-
-/// A cron expression, which compares by its text.
-#[derive(Debug)]
-pub struct Timing {
-    expression: String,
-    cron: Cron,
 }
 
 /// The next tick of each job, by its name and expression.
@@ -70,28 +60,12 @@ impl Timetable {
     }
 }
 
-impl PartialEq for Timing {
-    fn eq(&self, other: &Self) -> bool {
-        self.expression == other.expression
-    }
-}
-
-impl Textual for Timing {}
-
-impl FromText for Timing {
-    fn from_text(text: &str) -> Result<Self, Problem> {
-        Cron::from_text(text).map(|cron| Self {
-            expression: text.into(),
-            cron,
-        })
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::time::Duration;
 
     use super::*;
+    use crate::config::document::describe::FromText;
 
     fn job(name: &str, expression: &str) -> Job {
         let timing = Timing::from_text(expression).unwrap();

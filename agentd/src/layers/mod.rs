@@ -13,6 +13,7 @@ mod job;
 mod read;
 mod resolved;
 mod run;
+mod scalars;
 mod scheduler;
 mod template;
 
@@ -31,9 +32,9 @@ use crate::log::Field;
 use crate::reload::Trigger;
 use crate::util::opaque::Opaque;
 use crate::util::wait::{Deadline, lock};
-use hook::Point;
 use resolved::Layers;
 use run::RunLayers;
+use scalars::Point;
 use scheduler::Scheduler;
 
 /// Only the reactor takes the lock. A run works on the [`RunLayers`] in its role.

@@ -11,13 +11,13 @@ use super::folder::{AgentName, Entry, Folder};
 use super::hook::Hook;
 use super::job::Job;
 use super::resolved::{Agent, Fixed, Layers, Profile};
-use crate::config::describe::{Describe, Indexed};
-use crate::config::diagnostic::{Code, Diagnostic, Problem, Report};
-use crate::config::document::Source;
-use crate::config::place::Place;
+use crate::config::document::describe::{Describe, FromText, Indexed};
+use crate::config::document::{Place, Report, Source};
+use crate::config::problem::{Code, Problem};
+use crate::config::resolve::{inventory, rules};
 use crate::config::settings::{AGENT, POLICY, RUNTIME_DIR};
-use crate::config::values::{FromText, NonEmpty};
-use crate::config::{Config, Inputs, Scope, ServerSpec, Transport, inventory, rules};
+use crate::config::values::NonEmpty;
+use crate::config::{Config, Diagnostic, Inputs, Scope, ServerSpec, Transport};
 use crate::secret::conceal;
 use crate::util::text::Pipes;
 
@@ -128,7 +128,7 @@ pub(super) fn parse<F: Describe, T>(
     build: impl FnOnce(F, &Place<'_>, &mut Report) -> T,
 ) -> Result<T, Vec<Diagnostic>> {
     let mut report = Report::default();
-    let document = source.parse(&mut report);
+    let document = report.parse(source);
     let root = Place::root(&document);
     let built = F::read(&root, &mut report).map(|file| build(file, &root, &mut report));
     let faults = report.finish();
@@ -205,7 +205,7 @@ impl Reader<'_> {
 
 fn read_policy(path: &str, fixed: &mut Fixed, scope: Scope, report: &mut Report) {
     let source = Source::read(path, Pipes::Wait);
-    let document = source.parse(report);
+    let document = report.parse(&source);
     let root = Place::root(&document);
     let Some(file) = PolicyFile::read(&root, report) else {
         return;

@@ -4,8 +4,9 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use super::hook::{Hook, Point, Push};
+use super::hook::{Hook, Push};
 use super::resolved::{Agent, Layers};
+use super::scalars::Point;
 use super::{hooks_add, read};
 use crate::config::Config;
 use crate::extension::ActingAs;

@@ -6,9 +6,9 @@ use std::thread;
 use minijinja::{Environment, Error, ErrorKind};
 use serde_json::{Value, json};
 
-use crate::config::describe::Textual;
-use crate::config::diagnostic::{Code, Problem};
-use crate::config::values::{FromText, NonEmpty};
+use crate::config::document::describe::{FromText, Textual};
+use crate::config::problem::{Code, Problem};
+use crate::config::values::NonEmpty;
 use crate::log::Field;
 
 const MAX_SOURCE_BYTES: usize = 8 << 10;

@@ -9,7 +9,9 @@ use crate::extension::{Demand, Moment, Reason, Role, SessionEdge};
 use crate::log::event;
 use crate::reload::Trigger;
 use crate::util::clock;
-use crate::util::wait::{self, Deadline};
+use crate::util::wait::{
+    Deadline, {self},
+};
 
 /// What the reactor remembers about the extension.
 #[derive(Default)]

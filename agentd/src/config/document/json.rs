@@ -7,8 +7,8 @@ use serde::de::{
     DeserializeSeed, MapAccess, SeqAccess, Visitor, {self},
 };
 
-use super::{Data, MAX_DEPTH, MAX_TOKENS, Member, Node, too_deep, too_many_tokens};
-use crate::config::diagnostic::{Code, Problem};
+use super::tree::{Data, MAX_DEPTH, MAX_TOKENS, Member, Node, too_deep, too_many_tokens};
+use crate::config::problem::{Code, Problem};
 
 /// Overwrites `//` and `/* */` comments with spaces, so that every byte keeps its offset.
 /// The error is the offset of a block comment that is never closed.
@@ -54,7 +54,7 @@ pub fn blank_comments(text: &str) -> Result<Cow<'_, str>, usize> {
 
 /// Parses JSON without comments. The error has the byte offset of the fault.
 pub(super) fn parse(text: &str) -> Result<Node<'_>, (usize, Problem)> {
-    let mut builder = Builder::default();
+    let mut builder = TreeBuilder::default();
     let mut deserializer = serde_json::Deserializer::from_str(text);
     let parsed = builder
         .deserialize(&mut deserializer)
@@ -129,14 +129,14 @@ fn syntax_problem(error: &serde_json::Error, rest: &str) -> Problem {
 }
 
 #[derive(Default)]
-struct Builder {
+struct TreeBuilder {
     tokens: u32,
     depth: usize,
     /// The limit that stopped the parse, since serde's error type carries only text.
     refusal: Option<Problem>,
 }
 
-impl Builder {
+impl TreeBuilder {
     fn refuse<E: de::Error>(&mut self, problem: Problem) -> E {
         self.refusal = Some(problem);
         E::custom("refused")
@@ -156,7 +156,7 @@ impl Builder {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for &mut Builder {
+impl<'de> DeserializeSeed<'de> for &mut TreeBuilder {
     type Value = Node<'de>;
 
     fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<Node<'de>, D::Error> {
@@ -172,7 +172,7 @@ impl<'de> DeserializeSeed<'de> for &mut Builder {
     }
 }
 
-impl<'de> Visitor<'de> for &mut Builder {
+impl<'de> Visitor<'de> for &mut TreeBuilder {
     type Value = Data<'de>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use saphyr::Scalar;
 use saphyr_parser::{Event, Marker, Parser, StrInput};
 
-use super::{
-    Data, MAX_BYTES, MAX_DEPTH, MAX_TOKENS, Malformed, Member, Node, Position, empty, too_deep,
+use super::tree::{
+    Data, MAX_BYTES, MAX_DEPTH, MAX_TOKENS, Malformed, Member, Node, empty, too_deep,
     too_many_tokens,
 };
-use crate::config::diagnostic::{Code, Problem};
+use crate::config::diagnostic::Position;
+use crate::config::problem::{Code, Problem};
 
 /// The parser reads a whole `[…]` ahead in case it is a key, which no limit below could stop.
 const MAX_PUNCTUATION: usize = 300_000;
@@ -22,7 +23,7 @@ pub(super) fn parse(text: &str) -> Result<(Node<'_>, Vec<Position>), Malformed> 
         );
         return Err(Problem::new(Code::TooLarge, msg).hint("use JSON").into());
     }
-    let mut reader = Reader {
+    let mut reader = YamlReader {
         parser: Parser::new_from_str(text),
         at: Position { line: 1, column: 1 },
         positions: Vec::new(),
@@ -37,7 +38,7 @@ pub(super) fn parse(text: &str) -> Result<(Node<'_>, Vec<Position>), Malformed> 
     Ok((root, reader.positions))
 }
 
-struct Reader<'a> {
+struct YamlReader<'a> {
     parser: Parser<'a, StrInput<'a>>,
     at: Position,
     positions: Vec<Position>,
@@ -47,7 +48,7 @@ struct Reader<'a> {
     bytes: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> YamlReader<'a> {
     /// The next node, or `None` at the end of its collection or of the file.
     fn node(&mut self, depth: usize) -> Result<Option<Node<'a>>, Malformed> {
         let event = self.event()?;

@@ -3,19 +3,14 @@
 //! serde stops at its first error. These readers report each fault and go on.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-use super::diagnostic::{Code, Problem, Report};
-use super::document::{Data, Member};
 use super::place::Place;
-use super::values::{Count, FromText, NonEmpty, Timeout};
-use super::words::{
-    Mode, Tag, {self},
-};
-use crate::log::Level;
-use crate::net::Url;
+use super::report::Report;
+use super::tree::{Data, Member};
+use crate::config::hints;
+use crate::config::problem::{Code, Problem};
 use crate::secret::conceal;
 use crate::util::words::Word;
 
@@ -32,6 +27,11 @@ pub trait Describe: Sized {
     fn read(place: &Place<'_>, report: &mut Report) -> Option<Self>;
 }
 
+/// A type with one parser, whether its text is from a file, a flag or a variable.
+pub trait FromText: Sized {
+    fn from_text(text: &str) -> Result<Self, Problem>;
+}
+
 /// A type that a file spells as a string.
 pub trait Textual: FromText {
     fn schema() -> Value {
@@ -39,13 +39,18 @@ pub trait Textual: FromText {
     }
 }
 
-/// Declares a closed object. Each field is optional, and is also `None` when it is invalid.
-/// A field is described by its doc comment, or by the setting named after `=`.
+/// Declares a closed object, and derives its reader and its schema. Each field becomes an `Option`,
+/// which is also `None` when it is invalid. Its description is its doc comment, or its setting's.
 macro_rules! describe {
     (
         $(#[doc = $doc:literal])*
-        pub struct $name:ident as $title:literal, requires [$($required:literal),*] {
-            $($(#[doc = $field_doc:literal])* $field:ident: $type:ty $(= $setting:ident)?,)+
+        #[schema(title = $title:literal $(, required = [$($required:literal),+])?)]
+        pub struct $name:ident {
+            $(
+                $(#[doc = $field_doc:literal])*
+                $(#[setting($setting:path)])?
+                $field:ident: $type:ty,
+            )+
         }
     ) => {
         $(#[doc = $doc])*
@@ -56,20 +61,24 @@ macro_rules! describe {
 
         impl Describe for $name {
             fn schema(defs: &mut Defs) -> Value {
+                use $crate::config::document::describe::define;
+
                 let mut properties = serde_json::Map::new();
                 $(
                     let mut property = <$type as Describe>::schema(defs);
                     property["description"] = concat!($($field_doc),*).trim().into();
-                    $($crate::config::settings::$setting.annotate(&mut property);)?
+                    $($setting.annotate(&mut property);)?
                     properties.insert(stringify!($field).into(), property);
                 )+
-                $crate::config::describe::define(defs, $title, concat!($($doc),*), properties, &[$($required),*])
+                define(defs, $title, concat!($($doc),*), properties, &[$($($required),+)?])
             }
 
             fn read(place: &Place<'_>, report: &mut Report) -> Option<Self> {
+                use $crate::config::document::describe::read_object;
+
                 let mut value = Self::default();
                 let keys = &[$(stringify!($field)),+];
-                $crate::config::describe::read_object(place, keys, &[$($required),*], report, |key, place, report| {
+                read_object(place, keys, &[$($($required),+)?], report, |key, place, report| {
                     $(if key == stringify!($field) {
                         value.$field = Describe::read(place, report);
                     })+
@@ -183,44 +192,10 @@ impl<T: Textual> Describe for T {
 }
 
 impl Textual for String {}
-impl Textual for NonEmpty {}
-impl Textual for Url {}
 
-macro_rules! textual_words {
-    ($($word:ty),+) => {$(
-        impl Textual for $word {
-            fn schema() -> Value {
-                json!({"enum": Self::WORDS})
-            }
-        }
-    )+};
-}
-textual_words!(Level, Mode, Tag, super::servers::TransportKind);
-
-impl<const MIN: u64, const MAX: u64> Describe for Count<MIN, MAX> {
-    /// It states no `maximum`, which would narrow what RFC 0017 §4.2 promises.
-    fn schema(_: &mut Defs) -> Value {
-        json!({"type": "integer", "minimum": MIN})
-    }
-
-    fn read(place: &Place<'_>, report: &mut Report) -> Option<Self> {
-        let value = match *place.data()? {
-            Data::Integer(value) => value.into(),
-            // To JSON Schema, 5.0 and 1e3 are integers.
-            Data::Real(value) if value.fract() == 0.0 => value as i128,
-            _ => return mismatch(place, "a whole number", report),
-        };
-        report.accept(place, Self::new(value))
-    }
-}
-
-impl Describe for Timeout {
-    fn schema(defs: &mut Defs) -> Value {
-        Count::<1>::schema(defs)
-    }
-
-    fn read(place: &Place<'_>, report: &mut Report) -> Option<Self> {
-        Count::<1>::read(place, report).map(|Count(secs)| Self(Duration::from_secs(secs)))
+impl<W: Word + FromText> Textual for W {
+    fn schema() -> Value {
+        json!({"enum": Self::WORDS})
     }
 }
 
@@ -312,7 +287,7 @@ fn report_unknown(
             Code::UnknownKey,
             format!("unknown key '{}'", conceal(&member.key)),
         );
-        let problem = match words::nearest(&member.key, keys.iter().copied()) {
+        let problem = match hints::nearest(&member.key, keys.iter().copied()) {
             None => problem.hint(format!("the keys here are {}", keys.join(", "))),
             nearest => problem.suggest(nearest),
         };

@@ -1,41 +1,4 @@
-//! Settings whose value is one of a few words, and did-you-mean for near misses.
-
-use super::diagnostic::{Code, Problem};
-use crate::util::words::{Word, words};
-
-words! {
-    pub enum Mode { Once = "once", Loop = "loop", Reactive = "reactive", Schedule = "schedule", }
-}
-
-words! {
-    pub enum Dialect { OpenAi = "openai", Anthropic = "anthropic", }
-}
-
-words! {
-    /// A leg of the lethal trifecta.
-    pub enum Tag { UntrustedInput = "untrusted_input", Sensitive = "sensitive", Egress = "egress", }
-}
-
-/// Looks up a word. Only a near miss is quoted: any other text may be a misplaced secret.
-pub fn parse<W: Word>(text: &str, code: Code) -> Result<W, Problem> {
-    if let Some(index) = W::WORDS.iter().position(|word| *word == text) {
-        return Ok(W::VALUES[index]);
-    }
-    let choices = W::WORDS.join("|");
-    Err(match nearest(text, W::WORDS.iter().copied()) {
-        None => Problem::new(code, format!("expected one of {choices}")),
-        word => {
-            let problem = Problem::new(
-                code,
-                format!("'{}' is not one of {choices}", text.escape_debug()),
-            );
-            Problem {
-                value: Some(text.into()),
-                ..problem.suggest(word)
-            }
-        }
-    })
-}
+//! Did-you-mean: finds the word that a mistyped one was meant to be.
 
 /// The word that `text` is most likely a slip for.
 pub fn nearest<'a>(text: &str, words: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -103,13 +66,5 @@ mod tests {
             assert_eq!(nearest(typed, keys), Some(meant));
         }
         assert_eq!(nearest("colour", keys), None);
-    }
-
-    #[test]
-    fn only_a_near_miss_is_quoted() {
-        let near = parse::<Tag>("sensitiv", Code::UnknownTag).unwrap_err();
-        assert_eq!(near.value.as_deref(), Some("sensitiv"));
-        let far = parse::<Tag>("hunter2", Code::UnknownTag).unwrap_err();
-        assert!(!format!("{far:?}").contains("hunter2"));
     }
 }

@@ -2,30 +2,32 @@
 
 use std::fmt::Write;
 
-use super::diagnostic::{Diagnostic, Problem};
-use super::document::{Data, Document, Member, Node, Source};
+use super::source::{Document, Source};
+use super::tree::{Data, Member, Node};
+use crate::config::diagnostic::Diagnostic;
+use crate::config::problem::Problem;
 use crate::secret::conceal;
 
 /// A key path, the file or flag that it belongs to, and the node that is there, if any.
 #[derive(Clone, Copy)]
 pub struct Place<'a> {
-    origin: Origin<'a>,
+    owner: Owner<'a>,
     parent: Option<&'a Place<'a>>,
-    step: Step<'a>,
+    segment: Segment<'a>,
     node: Option<&'a Node<'a>>,
     /// Points at the member's key instead of its value.
     on_key: bool,
 }
 
 #[derive(Clone, Copy)]
-enum Origin<'a> {
+enum Owner<'a> {
     Nowhere,
     File(&'a Source),
     Given(&'static str),
 }
 
 #[derive(Clone, Copy)]
-enum Step<'a> {
+enum Segment<'a> {
     Root,
     /// A key of the schema, or several joined by dots.
     Known(&'static str),
@@ -37,16 +39,16 @@ enum Step<'a> {
 impl<'a> Place<'a> {
     /// The config as a whole.
     pub const NOWHERE: Self = Self {
-        origin: Origin::Nowhere,
+        owner: Owner::Nowhere,
         parent: None,
-        step: Step::Root,
+        segment: Segment::Root,
         node: None,
         on_key: false,
     };
 
     pub fn root(document: &'a Document<'a>) -> Self {
         Self {
-            origin: Origin::File(document.source),
+            owner: Owner::File(document.source),
             node: document.root.as_ref(),
             ..Self::NOWHERE
         }
@@ -55,7 +57,7 @@ impl<'a> Place<'a> {
     /// The value of a flag or variable.
     pub fn given(name: &'static str) -> Self {
         Self {
-            origin: Origin::Given(name),
+            owner: Owner::Given(name),
             ..Self::NOWHERE
         }
     }
@@ -64,7 +66,7 @@ impl<'a> Place<'a> {
     pub fn named(self, key: &'static str) -> Self {
         Self {
             parent: None,
-            step: Step::Known(key),
+            segment: Segment::Known(key),
             ..self
         }
     }
@@ -72,7 +74,7 @@ impl<'a> Place<'a> {
     /// Follows a key of the schema, or several joined by dots.
     pub fn key(&'a self, key: &'static str) -> Self {
         self.child(
-            Step::Known(key),
+            Segment::Known(key),
             self.node
                 .and_then(|node| key.split('.').try_fold(node, Node::get)),
         )
@@ -80,11 +82,14 @@ impl<'a> Place<'a> {
 
     /// Follows a key that the user chose.
     pub fn entry(&'a self, key: &'a str) -> Self {
-        self.child(Step::Written(key), self.node.and_then(|node| node.get(key)))
+        self.child(
+            Segment::Written(key),
+            self.node.and_then(|node| node.get(key)),
+        )
     }
 
     pub fn member(&'a self, member: &'a Member<'a>) -> Self {
-        self.child(Step::Written(&member.key), Some(&member.value))
+        self.child(Segment::Written(&member.key), Some(&member.value))
     }
 
     pub fn index(&'a self, index: usize) -> Self {
@@ -92,7 +97,7 @@ impl<'a> Place<'a> {
             Some(Data::Array(items)) => items.get(index),
             _ => None,
         };
-        self.child(Step::Index(index), item)
+        self.child(Segment::Index(index), item)
     }
 
     pub fn on_key(self) -> Self {
@@ -113,7 +118,7 @@ impl<'a> Place<'a> {
 
     /// The index of this place in its array.
     pub fn ordinal(&self) -> usize {
-        if let Step::Index(index) = self.step {
+        if let Segment::Index(index) = self.segment {
             index
         } else {
             0
@@ -126,10 +131,10 @@ impl<'a> Place<'a> {
         if path.is_empty() {
             path.push('$');
         }
-        let (file, position, source) = match self.origin {
-            Origin::Nowhere => (None, None, None),
-            Origin::Given(name) => (None, None, Some(name)),
-            Origin::File(file) => (
+        let (file, position, source) = match self.owner {
+            Owner::Nowhere => (None, None, None),
+            Owner::Given(name) => (None, None, Some(name)),
+            Owner::File(file) => (
                 Some(file.name()),
                 self.mark().and_then(|mark| file.position(mark)),
                 None,
@@ -144,11 +149,11 @@ impl<'a> Place<'a> {
         }
     }
 
-    fn child(&'a self, step: Step<'a>, node: Option<&'a Node<'a>>) -> Self {
+    fn child(&'a self, segment: Segment<'a>, node: Option<&'a Node<'a>>) -> Self {
         Self {
-            origin: self.origin,
+            owner: self.owner,
             parent: Some(self),
-            step,
+            segment,
             node,
             on_key: false,
         }
@@ -167,15 +172,15 @@ impl<'a> Place<'a> {
             parent.write_path(path);
         }
         let dot = if path.is_empty() { "" } else { "." };
-        let _ = match self.step {
-            Step::Root => Ok(()),
-            Step::Known(key) => write!(path, "{dot}{key}"),
-            Step::Written(key) => write!(
+        let _ = match self.segment {
+            Segment::Root => Ok(()),
+            Segment::Known(key) => write!(path, "{dot}{key}"),
+            Segment::Written(key) => write!(
                 path,
                 "{dot}{}",
                 conceal(&key[..key.floor_char_boundary(64)])
             ),
-            Step::Index(index) => write!(path, "[{index}]"),
+            Segment::Index(index) => write!(path, "[{index}]"),
         };
     }
 }

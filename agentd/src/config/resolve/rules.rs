@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use super::Scope;
-use super::diagnostic::{Code, Problem};
-use super::place::Place;
-use super::resolve::Layers;
-use super::resolved::Config;
-use super::settings::{
-    OnReload, Setting, {self as set},
+use super::resolver::{Resolver, Scope};
+use crate::config::choices::{Mode, Tag};
+use crate::config::document::Place;
+use crate::config::problem::{Code, Problem};
+use crate::config::resolved::Config;
+use crate::config::settings::{
+    OnReload, {self as set},
 };
-use super::words::{Mode, Tag};
 use crate::net;
 use crate::util::features;
 use crate::util::words::Word;
@@ -18,42 +17,24 @@ use crate::util::words::Word;
 /// What Kubernetes grants a pod unless it is told otherwise.
 const DEFAULT_POD_GRACE: Duration = Duration::from_secs(30);
 
-pub fn check(config: &Config, layers: &mut Layers<'_>) {
-    restart_only_keys(layers);
-    watch(config, layers);
-    trifecta(config, layers);
-    if !layers.complete {
+pub fn check(config: &Config, resolver: &mut Resolver<'_>) {
+    restart_only_keys(resolver);
+    watch(config, resolver);
+    trifecta(config, resolver);
+    if !resolver.complete {
         return;
     }
-    timeouts(config, layers);
-    if layers.scope == Scope::Pod {
-        requirements(config, layers);
-        control_surface(config, layers);
-        certificates(config, layers);
+    timeouts(config, resolver);
+    if resolver.scope == Scope::Pod {
+        requirements(config, resolver);
+        control_surface(config, resolver);
+        certificates(config, resolver);
     }
 }
 
-impl Layers<'_> {
-    fn blame(&mut self, setting: &Setting, problem: Problem) {
-        let place = self.place(setting);
-        self.report.add(&place, problem);
-    }
-
-    /// Reports `msg` unless one of `any_of` is set. A bad value has its own diagnostic.
-    fn require(&mut self, any_of: &[&Setting], msg: &str) {
-        if !any_of.iter().any(|setting| self.is_set(setting)) {
-            let flags: Vec<_> = any_of.iter().map(|setting| setting.flag).collect();
-            self.blame(
-                any_of[0],
-                Problem::new(Code::Missing, format!("{msg}: give {}", flags.join(" or "))),
-            );
-        }
-    }
-}
-
-fn restart_only_keys(layers: &mut Layers<'_>) {
+fn restart_only_keys(resolver: &mut Resolver<'_>) {
     for file in set::file_keys().filter(|file| file.on_reload == OnReload::Restart) {
-        let place = layers.file.key(file.key);
+        let place = resolver.file.key(file.key);
         if place.is_set() {
             let problem = Problem::new(
                 Code::RestartOnly,
@@ -62,30 +43,30 @@ fn restart_only_keys(layers: &mut Layers<'_>) {
                     file.key
                 ),
             );
-            layers
+            resolver
                 .report
                 .add(&place.on_key(), problem.hint("prefer its flag or variable"));
         }
     }
 }
 
-fn watch(config: &Config, layers: &mut Layers<'_>) {
+fn watch(config: &Config, resolver: &mut Resolver<'_>) {
     if config.pod.watch_config && !features::CONFIG_WATCH {
-        layers.blame(
+        resolver.report_at(
             &set::WATCH_CONFIG,
             Problem::lacking("--watch-config", "config-watch"),
         );
     } else if config.pod.watch_config {
-        layers.require(
+        resolver.require(
             &[&set::CONFIG, &set::MCP_CONFIG],
             "--watch-config needs a file to watch",
         );
     }
 }
 
-fn trifecta(config: &Config, layers: &mut Layers<'_>) {
+fn trifecta(config: &Config, resolver: &mut Resolver<'_>) {
     if let Some(problem) = trifecta_problem(config) {
-        layers.blame(&set::MCP, problem);
+        resolver.report_at(&set::MCP, problem);
     }
 }
 
@@ -102,13 +83,13 @@ pub fn trifecta_problem(config: &Config) -> Option<Problem> {
     None
 }
 
-fn timeouts(config: &Config, layers: &mut Layers<'_>) {
+fn timeouts(config: &Config, resolver: &mut Resolver<'_>) {
     let drain = config.drain_timeout();
     match config.pod.grace {
         Some(grace) if drain >= grace => {
             let msg =
                 format!("the drain timeout ({drain:?}) must be below the pod grace ({grace:?})");
-            layers.blame(&set::DRAIN_TIMEOUT, Problem::new(Code::Conflict, msg));
+            resolver.report_at(&set::DRAIN_TIMEOUT, Problem::new(Code::Conflict, msg));
         }
         None if drain >= DEFAULT_POD_GRACE => {
             let problem = Problem::new(
@@ -117,7 +98,7 @@ fn timeouts(config: &Config, layers: &mut Layers<'_>) {
                     "the drain timeout ({drain:?}) is not below the usual pod grace of {DEFAULT_POD_GRACE:?}"
                 ),
             );
-            layers.blame(
+            resolver.report_at(
                 &set::DRAIN_TIMEOUT,
                 problem.hint("state the real grace with --pod-grace"),
             );
@@ -131,26 +112,26 @@ fn timeouts(config: &Config, layers: &mut Layers<'_>) {
     {
         let msg =
             format!("the reload quiesce ({quiesce:?}) must be below the drain timeout ({drain:?})");
-        layers.blame(&set::RELOAD_QUIESCE, Problem::new(Code::Conflict, msg));
+        resolver.report_at(&set::RELOAD_QUIESCE, Problem::new(Code::Conflict, msg));
     }
 }
 
-fn requirements(config: &Config, layers: &mut Layers<'_>) {
-    layers.require(&[&set::INTELLIGENCE], "a model endpoint is required");
+fn requirements(config: &Config, resolver: &mut Resolver<'_>) {
+    resolver.require(&[&set::INTELLIGENCE], "a model endpoint is required");
     let mode = config.mode;
-    if layers.report.faults("mode") {
+    if resolver.report.has_error_at("mode") {
         return;
     }
     if mode != Mode::Reactive {
-        layers.require(
+        resolver.require(
             &[&set::INSTRUCTION, &set::INSTRUCTION_FILE],
             &format!("{mode} mode needs an instruction"),
         );
     } else if config.subscribe.is_empty()
-        && !layers.is_set(&set::SERVE_MCP)
-        && !layers.report.faults("subscribe")
+        && !resolver.is_set(&set::SERVE_MCP)
+        && !resolver.report.has_error_at("subscribe")
     {
-        layers.blame(
+        resolver.report_at(
             &set::SUBSCRIBE,
             Problem::new(
                 Code::Missing,
@@ -161,36 +142,36 @@ fn requirements(config: &Config, layers: &mut Layers<'_>) {
     if mode != Mode::Schedule {
         return;
     }
-    layers.require(&[&set::INTERVAL, &set::CRON], "schedule mode needs a clock");
+    resolver.require(&[&set::INTERVAL, &set::CRON], "schedule mode needs a clock");
     if config.pod.interval.is_some() && config.pod.cron.is_some() {
-        layers.blame(
+        resolver.report_at(
             &set::CRON,
             Problem::new(Code::Conflict, "give --interval or --cron, not both"),
         );
     } else if config.pod.interval == Some(Duration::ZERO) {
-        layers.blame(
+        resolver.report_at(
             &set::INTERVAL,
             Problem::new(Code::OutOfRange, "a schedule's interval must be above zero"),
         );
     }
 }
 
-fn control_surface(config: &Config, layers: &mut Layers<'_>) {
+fn control_surface(config: &Config, resolver: &mut Resolver<'_>) {
     let Some(url) = &config.serve_mcp else { return };
     if !matches!(url.path.as_str(), "/" | "/mcp" | "/mcp/") || url.query.is_some() {
-        layers.blame(
+        resolver.report_at(
             &set::SERVE_MCP,
             Problem::invalid("the control surface's path is always /mcp"),
         );
     }
     if url.secure {
-        layers.require(&[&set::SERVE_CERT], "serving https needs a certificate");
-        layers.require(&[&set::SERVE_KEY], "serving https needs a private key");
+        resolver.require(&[&set::SERVE_CERT], "serving https needs a certificate");
+        resolver.require(&[&set::SERVE_KEY], "serving https needs a private key");
     } else if let Some(unused) = [&set::SERVE_CLIENT_CA, &set::SERVE_CERT, &set::SERVE_KEY]
         .into_iter()
-        .find(|setting| layers.is_set(setting))
+        .find(|setting| resolver.is_set(setting))
     {
-        layers.blame(
+        resolver.report_at(
             unused,
             Problem::new(
                 Code::Conflict,
@@ -204,14 +185,14 @@ fn control_surface(config: &Config, layers: &mut Layers<'_>) {
             &set::SERVE_BEARER,
             &set::SERVE_CLIENT_CA,
         ];
-        layers.require(
+        resolver.require(
             &credentials,
             "off loopback, the control surface needs a bearer or client certificates",
         );
     }
 }
 
-fn certificates(config: &Config, layers: &mut Layers<'_>) {
+fn certificates(config: &Config, resolver: &mut Resolver<'_>) {
     let unusable = |error: std::io::Error| Problem::new(Code::Unreadable, error.to_string());
     if let Some(path) = &config.pod.tls_ca {
         let checked = if features::TLS {
@@ -219,11 +200,11 @@ fn certificates(config: &Config, layers: &mut Layers<'_>) {
         } else {
             Err(Problem::lacking("--tls-ca", "tls"))
         };
-        let place = layers.place(&set::TLS_CA);
-        layers.report.accept(&place, checked);
+        let place = resolver.place(&set::TLS_CA);
+        resolver.report.accept(&place, checked);
     }
     if let Some(identity) = config.serve_identity() {
-        layers.report.accept(
+        resolver.report.accept(
             &Place::NOWHERE.named("serve_mcp"),
             net::Acceptor::new(identity).map_err(unusable),
         );

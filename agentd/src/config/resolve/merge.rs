@@ -1,35 +1,22 @@
-//! Merges the layers: default < file < env < flag (RFC 0017 §3.2).
+//! Builds a [`Config`], one setting at a time.
 
 use std::path::Path;
 
-use super::describe::{Describe, Indexed};
-use super::diagnostic::{Code, Problem, Report};
-use super::document::Document;
-use super::file::{ConfigFile, LimitsFile};
-use super::headers::{Headers, check_secret};
-use super::inputs::{Given, Inputs, Layer};
-use super::place::Place;
-use super::resolved::{Config, Limits, Pod};
-use super::settings::{
+use super::resolver::{Resolver, Scope};
+use super::{inventory, rules};
+use crate::config::document::describe::{Describe, FromText, Indexed};
+use crate::config::document::{Document, Place, Report};
+use crate::config::file::{ConfigFile, LimitsFile};
+use crate::config::headers::{Headers, check_secret};
+use crate::config::inputs::{Given, Inputs};
+use crate::config::problem::{Code, Problem};
+use crate::config::resolved::{Config, Limits, Pod};
+use crate::config::settings::{
     Setting, {self as set},
 };
-use super::values::{FromText, ListenAddress, NonEmpty, TokenCount};
-use super::{Scope, inventory, rules};
+use crate::config::values::{ListenAddress, NonEmpty, TokenCount};
 use crate::log::LogFormat;
 use crate::secret::{Secret, SecretSource, conceal};
-
-/// The layers of one evaluation, and the report on them.
-pub struct Layers<'a> {
-    pub inputs: &'a Inputs,
-    /// The root of the config file.
-    pub file: &'a Place<'a>,
-    pub scope: Scope,
-    pub report: &'a mut Report,
-    /// False if a file or flag could not be read at all. Rules that span settings are then left
-    /// out, since they would only report its consequences.
-    pub complete: bool,
-    provenance: Vec<(&'static str, Layer)>,
-}
 
 pub fn resolve(
     inputs: &Inputs,
@@ -41,7 +28,7 @@ pub fn resolve(
     let root = config.map_or(Place::NOWHERE, Place::root);
     let file = ConfigFile::read(&root, report);
     let complete = (config.is_none() || file.is_some()) && inputs.usage_errors().is_empty();
-    let mut layers = Layers {
+    let mut resolver = Resolver {
         inputs,
         file: &root,
         scope,
@@ -49,41 +36,13 @@ pub fn resolve(
         complete,
         provenance: Vec::new(),
     };
-    let mut config = layers.merge(file.unwrap_or_default(), servers);
-    rules::check(&config, &mut layers);
-    config.provenance = layers.provenance;
+    let mut config = resolver.merge(file.unwrap_or_default(), servers);
+    rules::check(&config, &mut resolver);
+    config.provenance = resolver.provenance;
     config
 }
 
-impl<'a> Layers<'a> {
-    /// Whether any layer gives the setting a value, valid or not.
-    pub fn is_set(&self, setting: &Setting) -> bool {
-        self.inputs.winner(setting).is_some() || self.place(setting).is_set()
-    }
-
-    /// Where the winning value of a setting comes from.
-    pub fn place(&self, setting: &Setting) -> Place<'a> {
-        match (self.inputs.winner(setting), &setting.file) {
-            (Some(given), _) => given.place(),
-            (None, Some(file)) if self.file.key(file.key).is_set() => self.file.key(file.key),
-            (None, Some(file)) => Place::NOWHERE.named(file.key),
-            (None, None) => Place::NOWHERE,
-        }
-    }
-
-    /// Records that a layer had a say in a setting.
-    pub fn credit(&mut self, setting: &Setting, layer: Layer) {
-        self.provenance
-            .extend(setting.file.as_ref().map(|file| (file.key, layer)));
-    }
-
-    /// The file's value of a list or map, which flags then add to.
-    pub fn base<T: Default>(&mut self, setting: &Setting, from_file: Option<T>) -> T {
-        from_file
-            .inspect(|_| self.credit(setting, Layer::File))
-            .unwrap_or_default()
-    }
-
+impl<'a> Resolver<'a> {
     fn merge(&mut self, file: ConfigFile, servers: Option<&Document<'_>>) -> Config {
         let default = Config::default();
         let mcp_servers = inventory::servers(self, file.mcp_servers, servers);
@@ -160,28 +119,14 @@ impl<'a> Layers<'a> {
         }
     }
 
-    /// The value from the highest layer that has one.
-    fn pick<T: FromText>(&mut self, setting: &Setting, from_file: Option<T>) -> Option<T> {
-        self.given(setting)
-            .or_else(|| from_file.inspect(|_| self.credit(setting, Layer::File)))
-    }
-
-    /// The value from a flag or variable.
-    fn given<T: FromText>(&mut self, setting: &Setting) -> Option<T> {
-        let given = self.inputs.winner(setting)?;
-        self.credit(setting, given.layer);
-        self.report
-            .accept(&given.place(), T::from_text(&given.text))
-    }
-
-    /// Chooses between a value and a file that holds it: the higher layer wins, and then the file.
+    /// Chooses between a value and a file that holds it: the higher origin wins, and then the file.
     fn inline_or_file(
         &self,
         inline: &Setting,
         file: &Setting,
     ) -> (Option<&'a Given>, Option<&'a Given>) {
         match (self.inputs.winner(inline), self.inputs.winner(file)) {
-            (Some(inline), Some(file)) if inline.layer > file.layer => (Some(inline), None),
+            (Some(inline), Some(file)) if inline.origin > file.origin => (Some(inline), None),
             (inline, None) => (inline, None),
             (_, file) => (None, file),
         }
@@ -222,7 +167,7 @@ impl<'a> Layers<'a> {
 
     fn headers(&mut self, from_file: Option<Headers>) -> Headers {
         let setting = &set::INTELLIGENCE_HEADER;
-        let mut headers = self.base(setting, from_file);
+        let mut headers = self.file_value(setting, from_file);
         let flag_names = || {
             self.inputs
                 .all(setting)
@@ -234,7 +179,7 @@ impl<'a> Layers<'a> {
             headers.check_secrets(&self.file.key("intelligence_headers"), self.report);
         }
         for given in self.inputs.all(setting) {
-            self.credit(setting, given.layer);
+            self.record_origin(setting, given.origin);
             let checked =
                 headers
                     .set_from_flag(&given.text)
@@ -247,16 +192,16 @@ impl<'a> Layers<'a> {
         headers
     }
 
-    /// A grant is not additive: the highest layer's list replaces the others.
+    /// A grant is not additive: the highest origin's list replaces the others.
     fn exec_paths(&mut self, from_file: Option<Vec<Indexed<NonEmpty>>>) -> Vec<String> {
         let setting = &set::ENABLE_EXEC;
         let mut paths = Vec::new();
         if let Some(winner) = self.inputs.winner(setting) {
-            self.credit(setting, winner.layer);
+            self.record_origin(setting, winner.origin);
             for given in self
                 .inputs
                 .all(setting)
-                .filter(|given| given.layer == winner.layer)
+                .filter(|given| given.origin == winner.origin)
             {
                 paths.extend(
                     given
@@ -266,7 +211,7 @@ impl<'a> Layers<'a> {
             }
         } else {
             let list = self.file.key("enable_exec");
-            for Indexed(index, path) in self.base(setting, from_file) {
+            for Indexed(index, path) in self.file_value(setting, from_file) {
                 paths.extend(self.exec_path(&path.0, &list.index(index)));
             }
         }

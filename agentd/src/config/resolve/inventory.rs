@@ -1,21 +1,17 @@
-//! Merges the servers and subscriptions of every layer, and checks that they agree (RFC 0017 §5.4).
+//! Merges the servers and subscriptions of the file and the flags, and checks that they agree (RFC 0017 §5.4).
 
 use std::collections::HashSet;
 
-use super::Scope;
-use super::describe::{Describe, Indexed};
-use super::diagnostic::{Code, Problem};
-use super::document::{Data, Document};
-use super::file::{ServerFile, ServersFile};
-use super::inputs::Given;
-use super::place::Place;
-use super::resolve::Layers;
-use super::servers::{ServerSpec, Subscription, Tags, Transport};
-use super::settings::{MCP, MCP_CONFIG, MCP_TAGS, SUBSCRIBE};
-use super::values::FromText;
-use super::words::{
-    Tag, {self},
-};
+use super::resolver::{Resolver, Scope};
+use crate::config::choices::Tag;
+use crate::config::document::describe::{Describe, FromText, Indexed};
+use crate::config::document::{Data, Document, Place};
+use crate::config::file::{ServerFile, ServersFile};
+use crate::config::hints;
+use crate::config::inputs::Given;
+use crate::config::problem::{Code, Problem};
+use crate::config::servers::{ServerSpec, Subscription, Tags, Transport};
+use crate::config::settings::{MCP, MCP_CONFIG, MCP_TAGS, SUBSCRIBE};
 use crate::secret::conceal;
 
 /// Hints are looked for among this many names, which keeps a huge, wrong file linear.
@@ -25,34 +21,34 @@ type ServerList = Vec<Indexed<ServerFile>>;
 
 /// The file's servers, or those of `--mcp-config` instead, and then each `--mcp` and `--mcp-tags`.
 pub fn servers(
-    layers: &mut Layers<'_>,
+    resolver: &mut Resolver<'_>,
     from_file: Option<ServerList>,
     server_file: Option<&Document<'_>>,
 ) -> Vec<ServerSpec> {
-    let flagged = from_flags(layers);
-    let place = layers.file.key("mcp_servers");
-    layers.complete &= from_file.is_some() || !place.is_set();
-    let listed = layers.base(&MCP, from_file);
+    let flagged = from_flags(resolver);
+    let place = resolver.file.key("mcp_servers");
+    resolver.complete &= from_file.is_some() || !place.is_set();
+    let listed = resolver.file_value(&MCP, from_file);
     let is_in_use = |name: &str| flagged.iter().all(|server| server.name != name);
-    let mut servers = from_list(layers, listed, &place, |name| {
+    let mut servers = from_list(resolver, listed, &place, |name| {
         server_file.is_none() && is_in_use(name)
     });
 
-    if let Some((document, given)) = server_file.zip(layers.inputs.winner(&MCP_CONFIG)) {
-        layers.credit(&MCP, given.layer);
+    if let Some((document, given)) = server_file.zip(resolver.inputs.winner(&MCP_CONFIG)) {
+        resolver.record_origin(&MCP, given.origin);
         let root = Place::root(document);
         let (listed, place) = match root.data() {
             Some(Data::Array(_)) => {
                 let place = root.named("mcp_servers");
-                (ServerList::read(&place, layers.report), place)
+                (ServerList::read(&place, resolver.report), place)
             }
             _ => (
-                ServersFile::read(&root, layers.report).and_then(|file| file.mcp_servers),
+                ServersFile::read(&root, resolver.report).and_then(|file| file.mcp_servers),
                 root.key("mcp_servers"),
             ),
         };
-        layers.complete &= listed.is_some();
-        servers = from_list(layers, listed.unwrap_or_default(), &place, is_in_use);
+        resolver.complete &= listed.is_some();
+        servers = from_list(resolver, listed.unwrap_or_default(), &place, is_in_use);
     }
 
     for server in flagged {
@@ -61,18 +57,18 @@ pub fn servers(
             None => servers.push(server),
         }
     }
-    apply_tag_flags(layers, &mut servers);
+    apply_tag_flags(resolver, &mut servers);
     servers
 }
 
 /// The subscriptions of the file, the variable and the flags, which all add up.
 pub fn subscriptions(
-    layers: &mut Layers<'_>,
+    resolver: &mut Resolver<'_>,
     from_file: Option<Vec<Indexed<String>>>,
     servers: &[ServerSpec],
 ) -> Vec<Subscription> {
     let declared: HashSet<&str> = servers.iter().map(|server| server.name.as_str()).collect();
-    let complete = layers.complete;
+    let complete = resolver.complete;
     let parse = |mut text: String| {
         let (server, uri) = Subscription::split(&text, |name| declared.contains(name))?;
         if let Some(name) = server.filter(|name| complete && !declared.contains(name)) {
@@ -82,16 +78,16 @@ pub fn subscriptions(
         text.drain(..text.len() - uri.len());
         Ok(Subscription { server, uri: text })
     };
-    let list = layers.file.key("subscribe");
-    let listed = layers.base(&SUBSCRIBE, from_file).into_iter();
+    let list = resolver.file.key("subscribe");
+    let listed = resolver.file_value(&SUBSCRIBE, from_file).into_iter();
     let mut subscriptions: Vec<_> = listed
-        .filter_map(|Indexed(index, text)| layers.report.accept(&list.index(index), parse(text)))
+        .filter_map(|Indexed(index, text)| resolver.report.accept(&list.index(index), parse(text)))
         .collect();
-    for given in layers.inputs.all(&SUBSCRIBE) {
-        layers.credit(&SUBSCRIBE, given.layer);
+    for given in resolver.inputs.all(&SUBSCRIBE) {
+        resolver.record_origin(&SUBSCRIBE, given.origin);
         for text in given.items(',') {
             subscriptions.extend(
-                layers
+                resolver
                     .report
                     .accept(&given.place(), String::from_text(text).and_then(parse)),
             );
@@ -100,9 +96,9 @@ pub fn subscriptions(
     subscriptions
 }
 
-/// A server that a higher layer replaces must still be well formed, but needs no secrets.
+/// A server that a higher origin replaces must still be well formed, but needs no secrets.
 fn from_list(
-    layers: &mut Layers<'_>,
+    resolver: &mut Resolver<'_>,
     listed: ServerList,
     list: &Place<'_>,
     is_in_use: impl Fn(&str) -> bool,
@@ -114,52 +110,52 @@ fn from_list(
             .as_ref()
             .filter(|name| !names.insert(name.0.as_str()))
         {
-            layers
+            resolver
                 .report
                 .add(&list.index(*index).key("name"), duplicate_server(&name.0));
         }
     }
     let build = |Indexed(index, file)| {
         let place = list.index(index);
-        let server = ServerSpec::from_file(file, &place, layers.report)?;
+        let server = ServerSpec::from_file(file, &place, resolver.report)?;
         if let Transport::Http { headers, .. } = &server.transport
-            && layers.scope == Scope::Pod
+            && resolver.scope == Scope::Pod
             && is_in_use(&server.name)
         {
-            headers.check_secrets(&place.key("headers"), layers.report);
+            headers.check_secrets(&place.key("headers"), resolver.report);
         }
         Some(server)
     };
     listed.into_iter().filter_map(build).collect()
 }
 
-fn from_flags(layers: &mut Layers<'_>) -> Vec<ServerSpec> {
+fn from_flags(resolver: &mut Resolver<'_>) -> Vec<ServerSpec> {
     let mut servers: Vec<ServerSpec> = Vec::new();
-    for given in layers.inputs.all(&MCP) {
-        layers.credit(&MCP, given.layer);
-        match layers
+    for given in resolver.inputs.all(&MCP) {
+        resolver.record_origin(&MCP, given.origin);
+        match resolver
             .report
             .accept(&given.place(), ServerSpec::from_text(&given.text))
         {
             Some(server) if servers.iter().any(|known| known.name == server.name) => {
-                layers
+                resolver
                     .report
                     .add(&given.place(), duplicate_server(&server.name));
             }
             Some(server) => servers.push(server),
-            None => layers.complete = false,
+            None => resolver.complete = false,
         }
     }
     servers
 }
 
 /// A server's `--mcp-tags` flags add up, and together replace the tags that its file gave it.
-fn apply_tag_flags(layers: &mut Layers<'_>, servers: &mut [ServerSpec]) {
+fn apply_tag_flags(resolver: &mut Resolver<'_>, servers: &mut [ServerSpec]) {
     let mut retagged = HashSet::new();
-    for given in layers.inputs.all(&MCP_TAGS) {
-        layers.credit(&MCP, given.layer);
+    for given in resolver.inputs.all(&MCP_TAGS) {
+        resolver.record_origin(&MCP, given.origin);
         let place = given.place().named("mcp_servers");
-        let Some((name, mut tags)) = layers.report.accept(&place, parse_tag_flag(given)) else {
+        let Some((name, mut tags)) = resolver.report.accept(&place, parse_tag_flag(given)) else {
             continue;
         };
         match servers.iter().position(|server| server.name == name) {
@@ -169,7 +165,7 @@ fn apply_tag_flags(layers: &mut Layers<'_>, servers: &mut [ServerSpec]) {
                 }
                 servers[index].tags = Tags(vec![("*".into(), tags)]);
             }
-            None if layers.complete => layers.report.add(&place, unknown_server(name, servers)),
+            None if resolver.complete => resolver.report.add(&place, unknown_server(name, servers)),
             None => {}
         }
     }
@@ -204,5 +200,5 @@ fn unknown_server(name: &str, servers: &[ServerSpec]) -> Problem {
         Code::UnknownServer,
         format!("no server named '{}' is declared", conceal(name)),
     )
-    .suggest(words::nearest(name, candidates))
+    .suggest(hints::nearest(name, candidates))
 }
