@@ -7,8 +7,8 @@ use crate::util::clock;
 
 pub struct Drain {
     deadline: Instant,
-    /// The exit code that `once` mode has earned. It stands however the drain ends.
-    verdict: Option<Exit>,
+    /// The exit code of `once` mode's run. It stands however the drain ends.
+    run_exit: Option<Exit>,
     is_stopping_servers: bool,
 }
 
@@ -25,19 +25,21 @@ pub enum DrainAction {
 }
 
 impl Drain {
-    pub fn new(now: Instant, timeout: Duration, verdict: Option<Exit>) -> Self {
+    pub fn new(now: Instant, timeout: Duration, run_exit: Option<Exit>) -> Self {
         Self {
             deadline: clock::after(now, timeout),
-            verdict,
+            run_exit,
             is_stopping_servers: false,
         }
     }
 
     /// Takes a further request to drain, which can bring the deadline forward but not put it off.
-    pub fn tighten(&mut self, now: Instant, timeout: Duration, verdict: Option<Exit>) {
+    pub fn tighten(&mut self, now: Instant, timeout: Duration, run_exit: Option<Exit>) {
         self.deadline = self.deadline.min(clock::after(now, timeout));
-        // A run that the drain itself stopped has earned nothing.
-        self.verdict = self.verdict.or(verdict.filter(|&exit| exit != Exit::Done));
+        // A run that the drain itself stopped gives no exit code.
+        self.run_exit = self
+            .run_exit
+            .or(run_exit.filter(|&exit| exit != Exit::Done));
     }
 
     pub fn deadline(&self) -> Instant {
@@ -46,10 +48,10 @@ impl Drain {
 
     pub fn poll(&mut self, now: Instant, facts: DrainFacts) -> Option<DrainAction> {
         if facts.runs == 0 && facts.servers == 0 {
-            return Some(DrainAction::Exit(self.verdict.unwrap_or(Exit::Done)));
+            return Some(DrainAction::Exit(self.run_exit.unwrap_or(Exit::Done)));
         }
         if now >= self.deadline {
-            return Some(DrainAction::Exit(self.verdict.unwrap_or(Exit::Forced)));
+            return Some(DrainAction::Exit(self.run_exit.unwrap_or(Exit::Forced)));
         }
         let may_stop = facts.runs == 0 && !std::mem::replace(&mut self.is_stopping_servers, true);
         may_stop.then_some(DrainAction::StopServers)
@@ -115,7 +117,7 @@ mod tests {
     }
 
     #[test]
-    fn a_stubborn_server_does_not_change_the_verdict_of_a_finished_run() {
+    fn a_server_that_will_not_stop_does_not_change_the_exit_code_of_a_finished_run() {
         let now = Instant::now();
         let mut drain = Drain::new(now, TIMEOUT, Some(Exit::Budget));
         assert_eq!(

@@ -22,13 +22,13 @@ use crate::util::words::words;
 pub const ROOT_AGENT: &str = "0";
 
 /// How long a full stderr may hold up the daemon before lines are dropped.
-const STDERR_PATIENCE: Duration = Duration::from_millis(500);
+const STDERR_TIMEOUT: Duration = Duration::from_millis(500);
 
 static LEVEL: AtomicU8 = AtomicU8::new(Level::Info as u8);
-static PROCESS: OnceLock<Process> = OnceLock::new();
-static LAST_SPEAKER: OnceLock<ThreadId> = OnceLock::new();
-static STDERR: Mutex<Outlet> = Mutex::new(Outlet::OPEN);
-static STDOUT: Mutex<Outlet> = Mutex::new(Outlet::OPEN);
+static CONTEXT: OnceLock<LogContext> = OnceLock::new();
+static ONLY_THREAD: OnceLock<ThreadId> = OnceLock::new();
+static STDERR: Mutex<OutputStream> = Mutex::new(OutputStream::OPEN);
+static STDOUT: Mutex<OutputStream> = Mutex::new(OutputStream::OPEN);
 
 thread_local! {
     static AGENT: RefCell<Option<String>> = const { RefCell::new(None) };
@@ -55,7 +55,7 @@ words!(
 /// A named value of an event. A null is left out.
 pub type Field = (&'static str, Value);
 
-struct Process {
+struct LogContext {
     format: LogFormat,
     run_id: String,
     pid: u32,
@@ -75,7 +75,7 @@ pub(crate) use event;
 /// Starts logging. Until then, events are discarded.
 pub fn init(format: LogFormat, level: Level, run_id: &str) {
     set_level(level);
-    PROCESS.get_or_init(|| Process {
+    CONTEXT.get_or_init(|| LogContext {
         format,
         run_id: run_id.into(),
         pid: std::process::id(),
@@ -91,13 +91,13 @@ pub fn enabled(level: Level) -> bool {
 }
 
 /// Attributes this thread's events to an agent.
-pub fn act_as(agent_path: &str) {
+pub fn set_agent(agent_path: &str) {
     AGENT.set(Some(agent_path.into()));
 }
 
-/// From now on only this thread is heard, so that nothing follows `proc.exit`.
+/// From here on only this thread can log, so that nothing follows `proc.exit`.
 pub fn silence_other_threads() {
-    LAST_SPEAKER.get_or_init(|| thread::current().id());
+    ONLY_THREAD.get_or_init(|| thread::current().id());
 }
 
 pub fn emit_if_enabled(level: Level, name: &str, fields: &[Field]) {
@@ -108,30 +108,30 @@ pub fn emit_if_enabled(level: Level, name: &str, fields: &[Field]) {
 
 /// Logs an event whatever the level is.
 pub fn emit(level: Level, name: &str, fields: &[Field]) {
-    let Some(process) = PROCESS.get() else { return };
+    let Some(context) = CONTEXT.get() else { return };
     let mut stderr = lock(&STDERR);
-    if LAST_SPEAKER
+    if ONLY_THREAD
         .get()
-        .is_some_and(|&speaker| speaker != thread::current().id())
+        .is_some_and(|&only| only != thread::current().id())
     {
         return;
     }
     let mut lines = String::new();
     if stderr.dropped > 0 {
-        lines = process.render(
+        lines = context.render(
             Level::Warn,
             "log.dropped",
             &[("lines", json!(stderr.dropped))],
         );
     }
-    lines += &process.render(level, name, fields);
+    lines += &context.render(level, name, fields);
     // There is nowhere to report a failure of stderr, until it works again.
-    let _ = stderr.write(io::stderr().as_fd(), &lines, STDERR_PATIENCE);
+    let _ = stderr.write(io::stderr().as_fd(), &lines, STDERR_TIMEOUT);
 }
 
-/// Prints a run's answer, unless stdout takes nothing for `patience`.
-pub fn print_result(answer: &str, patience: Duration) -> io::Result<()> {
-    lock(&STDOUT).write(io::stdout().as_fd(), &format!("{answer}\n"), patience)
+/// Prints a run's answer, unless stdout takes nothing for `timeout`.
+pub fn print_result(answer: &str, timeout: Duration) -> io::Result<()> {
+    lock(&STDOUT).write(io::stdout().as_fd(), &format!("{answer}\n"), timeout)
 }
 
 /// One JSON line that starts with `ts`, `level` and `event`.
@@ -159,7 +159,7 @@ pub fn object(fields: &[Field]) -> Value {
         .collect()
 }
 
-impl Process {
+impl LogContext {
     fn render(&self, level: Level, name: &str, fields: &[Field]) -> String {
         let agent = AGENT.with_borrow(|agent| agent.clone().unwrap_or_else(|| ROOT_AGENT.into()));
         if self.format == LogFormat::Text {
@@ -195,30 +195,30 @@ fn component(event: &str) -> &'static str {
 }
 
 /// An output stream whose reader may stop reading.
-struct Outlet {
+struct OutputStream {
     /// Writes given up since the last one that went through.
     dropped: u64,
     /// The end of a write that was given up halfway. It goes out first, to keep lines whole.
     unfinished: Vec<u8>,
 }
 
-impl Outlet {
+impl OutputStream {
     const OPEN: Self = Self {
         dropped: 0,
         unfinished: Vec::new(),
     };
 
-    fn write(&mut self, fd: BorrowedFd<'_>, text: &str, patience: Duration) -> io::Result<()> {
+    fn write(&mut self, fd: BorrowedFd<'_>, text: &str, timeout: Duration) -> io::Result<()> {
         // Only the first write of a stall waits for the reader.
-        let patience = if self.dropped == 0 {
-            patience
+        let timeout = if self.dropped == 0 {
+            timeout
         } else {
             Duration::ZERO
         };
         self.dropped += 1;
-        self.flush(fd, patience)?;
+        self.flush(fd, timeout)?;
         self.unfinished = text.into();
-        let result = self.flush(fd, patience);
+        let result = self.flush(fd, timeout);
         if result.is_ok() {
             *self = Self::OPEN;
         } else if self.unfinished.len() == text.len() {
@@ -227,12 +227,12 @@ impl Outlet {
         result
     }
 
-    fn flush(&mut self, fd: BorrowedFd<'_>, patience: Duration) -> io::Result<()> {
+    fn flush(&mut self, fd: BorrowedFd<'_>, timeout: Duration) -> io::Result<()> {
         let mut sent = 0;
         let mut result = Ok(());
         while sent < self.unfinished.len() && result.is_ok() {
-            result = sys::write_within(fd, &self.unfinished[sent..], patience)
-                .map(|count| sent += count);
+            result =
+                sys::write_within(fd, &self.unfinished[sent..], timeout).map(|count| sent += count);
         }
         self.unfinished.drain(..sent);
         result
@@ -248,18 +248,18 @@ mod tests {
     #[test]
     fn a_stalled_reader_loses_whole_lines_only() {
         let (mut reader, writer) = io::pipe().unwrap();
-        let mut outlet = Outlet::OPEN;
+        let mut stream = OutputStream::OPEN;
         let line = format!("{}\n", "x".repeat(9999));
-        while outlet.write(writer.as_fd(), &line, Duration::ZERO).is_ok() {}
+        while stream.write(writer.as_fd(), &line, Duration::ZERO).is_ok() {}
         assert!(
-            outlet
+            stream
                 .write(writer.as_fd(), "lost\n", Duration::ZERO)
                 .is_err()
         );
 
         let mut seen = vec![0; 32_768];
         reader.read_exact(&mut seen).unwrap();
-        outlet
+        stream
             .write(writer.as_fd(), "last\n", Duration::ZERO)
             .unwrap();
         drop(writer);

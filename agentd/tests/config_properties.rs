@@ -5,6 +5,7 @@ mod support;
 use std::sync::LazyLock;
 
 use agentd::config::{self, blank_comments};
+use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::{Value, json};
@@ -16,18 +17,51 @@ const SECRET: &str = "9f8e7d6c5b4a3f2e1d0c";
 static VALIDATOR: LazyLock<jsonschema::Validator> =
     LazyLock::new(|| jsonschema::draft202012::new(&config::schema()).unwrap());
 
+/// A few bytes that are likely to mean something to a parser, or any one byte.
+fn damage() -> impl Strategy<Value = Vec<u8>> {
+    prop_oneof![
+        r#"[\[\]{}"\\/*&:,#!|>\r\n é-]{0,4}"#.prop_map(String::into_bytes),
+        any::<[u8; 1]>().prop_map(Vec::from)
+    ]
+}
+
 /// Valid, and with every key.
 fn full_config() -> Value {
     json!({
-        "config_version": "1.0", "model": "m", "max_tokens": 10, "log_level": "warn",
-        "limits": {"max_steps": 1, "max_depth": 0, "deadline_secs": 1, "tree_token_budget": 1, "max_total_subagents": 0},
+        "config_version": "1.0",
+        "model": "m",
+        "max_tokens": 10,
+        "log_level": "warn",
+        "limits": {
+            "max_steps": 1,
+            "max_depth": 0,
+            "deadline_secs": 1,
+            "tree_token_budget": 1,
+            "max_total_subagents": 0,
+        },
         "mcp_servers": [
-            {"name": "a", "command": "c", "argv": ["x"], "transport": "stdio", "env_passthrough": ["X"], "tags": {"*": ["egress"]}},
-            {"name": "b", "endpoint": "http://localhost/mcp", "headers": {"authorization": "Bearer {{secret:X}}"}},
+            {
+                "name": "a",
+                "command": "c",
+                "argv": ["x"],
+                "transport": "stdio",
+                "env_passthrough": ["X"],
+                "tags": {"*": ["egress"]},
+            },
+            {
+                "name": "b",
+                "endpoint": "http://localhost/mcp",
+                "headers": {"authorization": "Bearer {{secret:X}}"},
+            },
         ],
-        "subscribe": ["a:file:///x"], "intelligence_headers": {"x-a": "b"},
-        "mode": "loop", "run_id": "r", "intelligence": "http://localhost", "serve_mcp": "http://localhost:1",
-        "enable_exec": ["/bin/true"], "drain_timeout_secs": 5,
+        "subscribe": ["a:file:///x"],
+        "intelligence_headers": {"x-a": "b"},
+        "mode": "loop",
+        "run_id": "r",
+        "intelligence": "http://localhost",
+        "serve_mcp": "http://localhost:1",
+        "enable_exec": ["/bin/true"],
+        "drain_timeout_secs": 5,
     })
 }
 
@@ -56,8 +90,8 @@ fn any_json() -> impl Strategy<Value = Value> {
     ];
     leaf.prop_recursive(2, 6, 3, move |inner| {
         prop_oneof![
-            prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from),
-            prop::collection::vec((word(), inner), 0..3).prop_map(Value::from_iter),
+            vec(inner.clone(), 0..3).prop_map(Value::from),
+            vec((word(), inner), 0..3).prop_map(Value::from_iter),
         ]
     })
 }
@@ -127,8 +161,13 @@ proptest! {
     #![proptest_config(support::seeded())]
 
     #[test]
-    fn blanking_comments_never_alters_a_string(items in prop::collection::vec((r#"[a"\\/*\n é]{0,8}"#, comment(), comment()), 1..6)) {
-        let spelled: Vec<_> = items.iter().map(|(text, before, after)| format!("{before}{}{after}", json!(text))).collect();
+    fn blanking_comments_never_alters_a_string(
+        items in vec((r#"[a"\\/*\n é]{0,8}"#, comment(), comment()), 1..6),
+    ) {
+        let spelled: Vec<_> = items
+            .iter()
+            .map(|(text, before, after)| format!("{before}{}{after}", json!(text)))
+            .collect();
         let text = format!("[{}]", spelled.join(","));
         let blanked = blank_comments(&text).unwrap();
         prop_assert_eq!(blanked.len(), text.len());
@@ -137,7 +176,7 @@ proptest! {
     }
 
     #[test]
-    fn what_the_schema_refuses_the_loader_refuses(configs in prop::collection::vec(nearly_valid(), 8)) {
+    fn what_the_schema_refuses_the_loader_refuses(configs in vec(nearly_valid(), 8)) {
         for config in configs.iter().filter(|config| !VALIDATOR.is_valid(config)) {
             prop_assert!(!load("config.json", config.to_string()).is_valid(), "{config}");
         }
@@ -146,7 +185,7 @@ proptest! {
     #[test]
     fn a_damaged_file_gets_a_verdict_with_positions_inside_it(
         name in select(&["config.json", "config.yaml"][..]),
-        splices in prop::collection::vec((any::<Index>(), 0..12_usize, prop_oneof![r#"[\[\]{}"\\/*&:,#!|>\r\n é-]{0,4}"#.prop_map(String::into_bytes), any::<[u8; 1]>().prop_map(Vec::from)]), 1..4),
+        splices in vec((any::<Index>(), 0..12_usize, damage()), 1..4),
     ) {
         let mut bytes = format!("{:#}", full_config()).into_bytes();
         for (at, cut, inserted) in splices {
@@ -161,7 +200,8 @@ proptest! {
 
     #[test]
     fn a_misplaced_secret_is_never_repeated(at: Index, as_key: bool) {
-        let config = edited(|old| *old = if as_key { json!({SECRET: SECRET}) } else { json!(SECRET) }, at);
+        let misplaced = if as_key { json!({SECRET: SECRET}) } else { json!(SECRET) };
+        let config = edited(|old| *old = misplaced, at);
         let report = format!("{:?}", load("config.json", config.to_string()).diagnostics);
         prop_assert!(!report.contains(SECRET), "{report}");
     }
@@ -170,7 +210,8 @@ proptest! {
     #[cfg(feature = "config-yaml")]
     #[test]
     fn yaml_gets_the_same_diagnostics_as_json(config in nearly_valid()) {
-        prop_assume!(!config.to_string().contains(&u64::MAX.to_string()), "YAML's integers are signed");
+        let is_too_large = config.to_string().contains(&u64::MAX.to_string());
+        prop_assume!(!is_too_large, "YAML's integers are signed");
         let [json, yaml] = ["config.json", "config.yaml"].map(|name| {
             let diagnostics = load(name, format!("{config:#}")).diagnostics.into_iter();
             diagnostics.map(|found| (found.path, found.problem, found.position)).collect::<Vec<_>>()

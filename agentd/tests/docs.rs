@@ -276,7 +276,11 @@ mod with_every_feature {
     #[test]
     fn the_help_matches_its_golden() {
         let help = String::from_utf8(agentd().arg("--help").output().unwrap().stdout).unwrap();
-        insta::with_settings!({snapshot_path => "../../golden/agentd", prepend_module_to_snapshot => false, omit_expression => true}, {
+        insta::with_settings!({
+            snapshot_path => "../../golden/agentd",
+            prepend_module_to_snapshot => false,
+            omit_expression => true,
+        }, {
             insta::assert_snapshot!("help", help);
         });
     }

@@ -49,7 +49,11 @@ fn the_schemas_of_the_runtime_layers_match_their_goldens() {
             .unwrap();
         jsonschema::draft202012::meta::validate(&serde_json::from_slice(&output.stdout).unwrap())
             .unwrap();
-        insta::with_settings!({snapshot_path => "../../golden/agentd", prepend_module_to_snapshot => false, omit_expression => true}, {
+        insta::with_settings!({
+            snapshot_path => "../../golden/agentd",
+            prepend_module_to_snapshot => false,
+            omit_expression => true,
+        }, {
             insta::assert_snapshot!(name, String::from_utf8(output.stdout).unwrap());
         });
     }

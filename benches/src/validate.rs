@@ -39,9 +39,10 @@ impl Workbench {
     /// A file with `count` servers and as many subscriptions.
     pub fn large_file(&self, count: usize) -> Result<PathBuf> {
         let server = |index| json!({"name": format!("server-{index}"), "command": "mcp-fetch", "argv": ["--shard", format!("{index}")], "tags": {"*": ["untrusted_input"]}});
+        let subscription = |index| format!("server-{index}:file:///watch/{index}");
         let file = json!({
             "mcp_servers": (0..count).map(server).collect::<Value>(),
-            "subscribe": (0..count).map(|index| format!("server-{index}:file:///watch/{index}")).collect::<Value>(),
+            "subscribe": (0..count).map(subscription).collect::<Value>(),
         });
         self.write(&format!("large-{count}.json"), &format!("{file:#}"))
     }

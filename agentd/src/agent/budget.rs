@@ -33,11 +33,11 @@ pub struct Budget {
     max_steps: u64,
     max_tokens: u64,
     depth: u64,
-    tree: Tree,
+    tree: TreeBudget,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Tree {
+struct TreeBudget {
     tokens: u64,
     ceiling: u64,
     subagents: u64,
@@ -45,7 +45,7 @@ struct Tree {
 
 impl Budget {
     pub fn new(config: &Config) -> Self {
-        let tree = Tree {
+        let tree = TreeBudget {
             tokens: 0,
             ceiling: config.limits.tree_token_budget,
             subagents: 0,
@@ -73,7 +73,7 @@ impl Budget {
         self.tree.tokens = self.tree.tokens.saturating_add(tokens);
     }
 
-    /// A subagent's budget, minted from the `current` config. Hand it back with [`Self::settle`].
+    /// A subagent's budget, taken from the `current` config. Hand it back with [`Self::absorb`].
     pub fn allow_subagent(&mut self, current: &Config) -> Result<Self, Limit> {
         within(self.depth, current.limits.max_depth, Limit::Depth)?;
         within(
@@ -90,7 +90,7 @@ impl Budget {
         })
     }
 
-    pub fn settle(&mut self, subagent: &Self) {
+    pub fn absorb(&mut self, subagent: &Self) {
         self.tree = subagent.tree;
     }
 
@@ -147,8 +147,8 @@ mod tests {
             Limit::Depth
         );
         grandchild.charge_step(u64::MAX);
-        child.settle(&grandchild);
-        root.settle(&child);
+        child.absorb(&grandchild);
+        root.absorb(&child);
         assert_eq!(root.allow_subagent(&config).unwrap_err(), Limit::Subagents);
         assert_eq!(root.allow_step(&config), Err(Limit::TreeTokens));
     }

@@ -20,7 +20,7 @@ use crate::reload::gate::{Gate, Stopped};
 use crate::util::wait::Interrupt;
 
 /// What every run shares with the supervisor.
-pub struct Runtime {
+pub struct RunContext {
     pub gate: Gate<Server>,
     pub tls: Connector,
     pub extension: Box<dyn Extension>,
@@ -29,11 +29,11 @@ pub struct Runtime {
 /// What a run is asked to do.
 pub struct Task {
     pub instruction: Option<String>,
-    pub resource: Option<Resource>,
+    pub resource: Option<UpdatedResource>,
 }
 
 /// The resource whose update started a run.
-pub struct Resource {
+pub struct UpdatedResource {
     pub server: Arc<Server>,
     pub uri: String,
     /// `None` if the run has to read it.

@@ -90,7 +90,7 @@ fn validate(inputs: &Inputs, format: LogFormat) -> Exit {
     let mut report: String = loaded
         .diagnostics
         .iter()
-        .map(|diagnostic| render(diagnostic, format))
+        .map(|diagnostic| render_diagnostic(diagnostic, format))
         .collect();
     if loaded.is_valid() {
         report += &match (format, changed) {
@@ -119,11 +119,11 @@ fn validate(inputs: &Inputs, format: LogFormat) -> Exit {
 }
 
 fn refuse(error: &Diagnostic, format: LogFormat) -> Exit {
-    let _ = io::stderr().write_all(render(error, format).as_bytes());
+    let _ = io::stderr().write_all(render_diagnostic(error, format).as_bytes());
     Exit::Config
 }
 
-fn render(diagnostic: &Diagnostic, format: LogFormat) -> String {
+fn render_diagnostic(diagnostic: &Diagnostic, format: LogFormat) -> String {
     match format {
         LogFormat::Text => format!("{diagnostic}\n"),
         LogFormat::Json if diagnostic.is_error() => {

@@ -21,7 +21,7 @@ pub enum Command {
     LameDuck {
         ready: bool,
     },
-    Hold {
+    Pause {
         paused: bool,
     },
     Cancel {
@@ -36,7 +36,7 @@ pub enum Command {
 }
 
 /// Where the supervisor sends a command's result. It is dropped if a drain or a cancel overtakes it.
-pub type Answer = Reply<Result<Value, RpcError>>;
+pub type Responder = Reply<Result<Value, RpcError>>;
 
 /// The `a2a.*` methods of this build.
 pub fn operator_methods() -> Vec<&'static str> {
@@ -63,8 +63,8 @@ impl Command {
             "a2a.LameDuck" => Self::LameDuck {
                 ready: optional(params, "ready", Value::as_bool)?.unwrap_or(false),
             },
-            "a2a.Pause" => Self::Hold { paused: true },
-            "a2a.Resume" => Self::Hold { paused: false },
+            "a2a.Pause" => Self::Pause { paused: true },
+            "a2a.Resume" => Self::Pause { paused: false },
             "a2a.Cancel" => Self::Cancel {
                 handle: optional(params, "handle", Value::as_str)?.map(str::to_owned),
             },

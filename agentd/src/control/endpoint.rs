@@ -4,24 +4,23 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::View;
+use super::SharedView;
 use super::methods::{
-    Call, {self},
+    Call, respond, {self},
 };
 use crate::config::Config;
 use crate::http::Fields;
 use crate::http::server::{Request, Response};
 use crate::log::event;
-use crate::mcp::mirror;
+use crate::mcp::headers;
 use crate::mcp::protocol::{
     META_VERSION, RpcError, SESSION_HEADER, SESSION_VERSIONS, STATELESS_VERSION, VERSION_HEADER,
-    {self},
 };
 use crate::net::Url;
 
 const MAX_SESSION_ID_BYTES: usize = 128;
 
-pub(super) fn handle(view: &Arc<View>, request: &Request) -> Response {
+pub(super) fn handle(view: &Arc<SharedView>, request: &Request) -> Response {
     let fields = &request.head.fields;
     if let Some(refusal) = refusal(&view.running().0, fields) {
         return refusal;
@@ -36,34 +35,11 @@ pub(super) fn handle(view: &Arc<View>, request: &Request) -> Response {
         "POST" => post(view, request, session),
         "GET" => methods::session_stream(view, session),
         "DELETE" => {
-            view.hub.end_session(session);
+            view.notifier.end_session(session);
             Response::empty(200)
         }
         _ => Response::empty(405).with("allow", "GET, POST, DELETE"),
     }
-}
-
-/// The HTTP form of a JSON-RPC response.
-pub(super) fn respond(id: &Value, outcome: Result<Value, RpcError>) -> Response {
-    const BAD_REQUEST: [i64; 4] = [
-        RpcError::PARSE,
-        RpcError::INVALID_REQUEST,
-        RpcError::HEADER_MISMATCH,
-        RpcError::UNSUPPORTED_VERSION,
-    ];
-    let status = if outcome
-        .as_ref()
-        .is_err_and(|error| BAD_REQUEST.contains(&error.code))
-    {
-        400
-    } else {
-        200
-    };
-    Response::new(
-        status,
-        "application/json",
-        format!("{}\n", protocol::response(id, outcome)),
-    )
 }
 
 /// A client certificate, where one is required, was checked by the handshake.
@@ -95,7 +71,7 @@ fn refusal(config: &Config, fields: &Fields) -> Option<Response> {
     Some(Response::text(401, "a valid bearer token is required").with("www-authenticate", "Bearer"))
 }
 
-fn post(view: &Arc<View>, request: &Request, session: &str) -> Response {
+fn post(view: &Arc<SharedView>, request: &Request, session: &str) -> Response {
     let Ok(message) = serde_json::from_slice::<Value>(&request.body) else {
         return respond(
             &Value::Null,
@@ -149,7 +125,7 @@ fn is_stateless(method: &str, params: &Value, fields: &Fields) -> Result<bool, R
     if in_header
         .zip(in_body)
         .is_some_and(|(header, body)| header != body)
-        || mirror::routing_headers(method, params)
+        || headers::routing_headers(method, params)
             .iter()
             .any(contradicts)
     {

@@ -15,7 +15,7 @@ pub fn build(config: &Config, run_id: &str) -> Value {
     json!({
         "contract_version": CONTRACT_VERSION,
         "agent_version": env!("CARGO_PKG_VERSION"),
-        "build_features": features::enabled(),
+        "build_features": features::names(),
         "identity": {
             "run_id": run_id,
             "instance": pod_field("AGENT_POD_NAME"),

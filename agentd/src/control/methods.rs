@@ -7,9 +7,8 @@ use serde_json::{Value, json};
 use super::commands::{
     Command, {self},
 };
-use super::endpoint::respond;
-use super::hub::Audience;
-use super::{View, manifest};
+use super::notifier::Audience;
+use super::{SharedView, manifest};
 use crate::config;
 use crate::http::server::Response;
 use crate::mcp::protocol::{
@@ -34,7 +33,7 @@ struct Resource {
     uri: &'static str,
     description: &'static str,
     mime_type: &'static str,
-    read: fn(&View) -> Value,
+    read: fn(&SharedView) -> Value,
 }
 
 static RESOURCES: [Resource; 3] = [
@@ -65,10 +64,10 @@ pub(super) fn versions() -> Vec<&'static str> {
         .collect()
 }
 
-pub(super) fn dispatch(view: &Arc<View>, call: &Call<'_>) -> Response {
+pub(super) fn dispatch(view: &Arc<SharedView>, call: &Call<'_>) -> Response {
     let outcome = match call.method {
         "initialize" => {
-            return respond(call.id, Ok(initialize(call.params)))
+            return respond(call.id, Ok(initialize_result(call.params)))
                 .with(SESSION_HEADER, &clock::ulid());
         }
         "subscriptions/listen" => return listen(view, call),
@@ -83,7 +82,7 @@ pub(super) fn dispatch(view: &Arc<View>, call: &Call<'_>) -> Response {
         "resources/templates/list" => Ok(json!({"resourceTemplates": []})),
         "resources/read" => named_resource(call).map(|resource| resource.contents(view)),
         "resources/subscribe" | "resources/unsubscribe" => named_resource(call).map(|resource| {
-            view.hub.set_subscribed(
+            view.notifier.set_subscribed(
                 call.session,
                 resource.uri,
                 call.method == "resources/subscribe",
@@ -96,7 +95,7 @@ pub(super) fn dispatch(view: &Arc<View>, call: &Call<'_>) -> Response {
         call.id,
         outcome.map(|result| {
             if call.stateless {
-                stamp(result, call.method)
+                add_stateless_fields(result, call.method)
             } else {
                 result
             }
@@ -105,11 +104,11 @@ pub(super) fn dispatch(view: &Arc<View>, call: &Call<'_>) -> Response {
 }
 
 /// The GET stream of the session era.
-pub(super) fn session_stream(view: &Arc<View>, session: &str) -> Response {
+pub(super) fn session_stream(view: &Arc<SharedView>, session: &str) -> Response {
     stream(view, Audience::Session(session.into()))
 }
 
-fn listen(view: &Arc<View>, call: &Call<'_>) -> Response {
+fn listen(view: &Arc<SharedView>, call: &Call<'_>) -> Response {
     let filter = &call.params["notifications"];
     if !filter.is_object() {
         return respond(call.id, Err(commands::invalid("notifications")));
@@ -134,18 +133,18 @@ fn listen(view: &Arc<View>, call: &Call<'_>) -> Response {
     )
 }
 
-fn stream(view: &Arc<View>, audience: Audience) -> Response {
-    let Some((key, messages)) = view.hub.open(audience) else {
+fn stream(view: &Arc<SharedView>, audience: Audience) -> Response {
+    let Some((key, messages)) = view.notifier.open(audience) else {
         return Response::text(503, "too many streams are open");
     };
     let view = Arc::clone(view);
-    Response::events(messages, move || view.hub.hang_up(key))
+    Response::events(messages, move || view.notifier.close_stream(key))
 }
 
 /// The supervisor answers every command or drops it, so this wait needs no limit of its own.
-fn submit(view: &View, command: Command) -> Result<Value, RpcError> {
-    let (answer, awaited) = wait::oneshot();
-    (view.submit)(command, answer);
+fn submit(view: &SharedView, command: Command) -> Result<Value, RpcError> {
+    let (responder, awaited) = wait::oneshot();
+    (view.submit)(command, responder);
     let answered = awaited.wait(&Deadline::after(FOREVER)).ok().flatten();
     answered.unwrap_or_else(|| {
         Err(RpcError::unavailable(
@@ -154,7 +153,7 @@ fn submit(view: &View, command: Command) -> Result<Value, RpcError> {
     })
 }
 
-fn initialize(params: &Value) -> Value {
+fn initialize_result(params: &Value) -> Value {
     let version = SESSION_VERSIONS
         .into_iter()
         .find(|&version| params["protocolVersion"] == version);
@@ -166,7 +165,7 @@ fn capabilities() -> Value {
 }
 
 /// Adds what the stateless era requires of a result. Nothing here may be cached: a reload changes it.
-fn stamp(mut result: Value, method: &str) -> Value {
+fn add_stateless_fields(mut result: Value, method: &str) -> Value {
     result["resultType"] = "complete".into();
     result["_meta"] = json!({META_SERVER_INFO: protocol::implementation()});
     if method.ends_with("/list") || matches!(method, "server/discover" | "resources/read") {
@@ -191,7 +190,7 @@ fn named_resource(call: &Call<'_>) -> Result<&'static Resource, RpcError> {
         .ok_or_else(|| RpcError::new(code, "resource not found"))
 }
 
-fn effective_config(view: &View) -> Value {
+fn effective_config(view: &SharedView) -> Value {
     let (config, generation) = view.running();
     let mut document = config.redacted(|_| true);
     document["run_id"] = view.run_id.as_str().into();
@@ -207,7 +206,31 @@ impl Resource {
     }
 
     /// The schema's text is byte for byte what `--config-schema` prints.
-    fn contents(&self, view: &View) -> Value {
-        json!({"contents": [{"uri": self.uri, "mimeType": self.mime_type, "text": format!("{:#}\n", (self.read)(view))}]})
+    fn contents(&self, view: &SharedView) -> Value {
+        let text = format!("{:#}\n", (self.read)(view));
+        json!({"contents": [{"uri": self.uri, "mimeType": self.mime_type, "text": text}]})
     }
+}
+
+/// The HTTP form of a JSON-RPC response.
+pub(super) fn respond(id: &Value, outcome: Result<Value, RpcError>) -> Response {
+    const BAD_REQUEST: [i64; 4] = [
+        RpcError::PARSE,
+        RpcError::INVALID_REQUEST,
+        RpcError::HEADER_MISMATCH,
+        RpcError::UNSUPPORTED_VERSION,
+    ];
+    let status = if outcome
+        .as_ref()
+        .is_err_and(|error| BAD_REQUEST.contains(&error.code))
+    {
+        400
+    } else {
+        200
+    };
+    Response::new(
+        status,
+        "application/json",
+        format!("{}\n", protocol::response(id, outcome)),
+    )
 }

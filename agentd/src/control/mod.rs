@@ -1,56 +1,56 @@
-//! The inbound surfaces: MCP with the `a2a.*` methods on one listener, metrics and probes on another.
+//! The inbound surfaces: one listener for MCP and the `a2a.*` methods, one for metrics and probes.
 //!
 //! Reads are answered from a published view, without the supervisor. Anything with an effect is
 //! sent to it as a [`Command`].
 
 mod commands;
 mod endpoint;
-mod hub;
 pub mod manifest;
 mod methods;
+mod notifier;
 mod probes;
 
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-pub use commands::{Answer, Command, run_accepted, run_refused, run_result};
+pub use commands::{Command, Responder, run_accepted, run_refused, run_result};
 
 use crate::config::Config;
 use crate::http::server::Listener;
 use crate::log::event;
 use crate::net::Acceptor;
 use crate::util::wait::lock;
-use hub::Hub;
+use notifier::Notifier;
 
 /// The supervisor's handle on both listeners, either of which may be off.
 pub struct Surfaces {
-    view: Arc<View>,
+    view: Arc<SharedView>,
     control: Option<Listener>,
     tools_fingerprint: u64,
 }
 
 /// What the listeners' threads share.
-struct View {
+struct SharedView {
     /// The running config and its generation.
     running: Mutex<(Arc<Config>, u64)>,
     run_id: String,
     ready: AtomicBool,
-    hub: Hub,
-    submit: Box<dyn Fn(Command, Answer) + Send + Sync>,
+    notifier: Notifier,
+    submit: Box<dyn Fn(Command, Responder) + Send + Sync>,
 }
 
 impl Surfaces {
     pub fn start(
         config: &Arc<Config>,
         run_id: &str,
-        submit: impl Fn(Command, Answer) + Send + Sync + 'static,
+        submit: impl Fn(Command, Responder) + Send + Sync + 'static,
     ) -> io::Result<Self> {
-        let view = Arc::new(View {
+        let view = Arc::new(SharedView {
             running: Mutex::new((Arc::clone(config), 0)),
             run_id: run_id.into(),
             ready: AtomicBool::new(false),
-            hub: Hub::default(),
+            notifier: Notifier::default(),
             submit: Box::new(submit),
         });
         if let Some(address) = &config.pod.metrics_addr {
@@ -86,7 +86,7 @@ impl Surfaces {
     /// Publishes an applied reload, and tells the resources' subscribers (RFC 0017 §4.2).
     pub fn set_config(&self, config: &Arc<Config>, generation: u64) {
         *lock(&self.view.running) = (Arc::clone(config), generation);
-        self.view.hub.resources_updated();
+        self.view.notifier.resources_updated();
     }
 
     /// Tells subscribers if the agent's tools have changed (RFC 0017 §5.3).
@@ -97,18 +97,18 @@ impl Surfaces {
             return;
         };
         if std::mem::replace(&mut self.tools_fingerprint, fingerprint) != fingerprint {
-            self.view.hub.tools_changed();
+            self.view.notifier.tools_changed();
         }
     }
 
     /// Ends the streams, and lets the last responses go out.
     pub fn close(self) {
-        self.view.hub.close();
+        self.view.notifier.close();
         self.control.inspect(Listener::flush);
     }
 }
 
-impl View {
+impl SharedView {
     fn running(&self) -> (Arc<Config>, u64) {
         lock(&self.running).clone()
     }

@@ -2,11 +2,11 @@
 
 use std::sync::atomic::Ordering;
 
-use super::View;
+use super::SharedView;
 use crate::http::server::{Request, Response};
 use crate::metrics;
 
-pub(super) fn handle(view: &View, request: &Request) -> Response {
+pub(super) fn handle(view: &SharedView, request: &Request) -> Response {
     if !matches!(request.head.method.as_str(), "GET" | "HEAD") {
         return Response::empty(405).with("allow", "GET, HEAD");
     }

@@ -9,21 +9,21 @@ use crate::secret::{Redactor, Secret, SecretError, Template};
 use crate::util::wait::Deadline;
 
 /// One request. The secrets in it are read as it is built, and dropped with it.
-pub struct Request<'a> {
+pub struct ClientRequest<'a> {
     method: &'static str,
     url: &'a Url,
     fields: Vec<(String, Secret)>,
     redactor: Redactor,
 }
 
-pub struct Response {
+pub struct ClientResponse {
     pub head: ResponseHead,
     pub body: Body<BufReader<Box<dyn Stream>>>,
     /// Knows the request's secrets, in case the peer echoes them.
     pub redactor: Redactor,
 }
 
-impl<'a> Request<'a> {
+impl<'a> ClientRequest<'a> {
     pub fn new(method: &'static str, url: &'a Url) -> Self {
         let mut request = Self {
             method,
@@ -66,7 +66,7 @@ impl<'a> Request<'a> {
         body: &[u8],
         tls: &Connector,
         deadline: &Deadline,
-    ) -> Result<Response, HttpError> {
+    ) -> Result<ClientResponse, HttpError> {
         let socket = Socket::connect(&self.url.host, self.url.port, deadline)?;
         let mut stream = if self.url.secure {
             tls.wrap(socket, &self.url.host)?
@@ -80,7 +80,7 @@ impl<'a> Request<'a> {
         // A peer may refuse and hang up before it has read everything. Its answer says why.
         let head = ResponseHead::read(&mut reader)
             .map_err(|error| sent.err().map_or(error, HttpError::Io))?;
-        Ok(Response {
+        Ok(ClientResponse {
             body: Body::new(reader, head.framing),
             head,
             redactor: self.redactor,

@@ -53,7 +53,7 @@ pub enum Framing {
 impl RequestHead {
     pub fn read(reader: &mut impl BufRead) -> Result<Self, HttpError> {
         let mut allowance = MAX_HEAD_BYTES;
-        let line = read_line(reader, &mut allowance)?;
+        let line = read_head_line(reader, &mut allowance)?;
         let [method, target, "HTTP/1.1" | "HTTP/1.0"] = line.split(' ').collect::<Vec<_>>()[..]
         else {
             return Err(HttpError::Malformed("request line"));
@@ -77,7 +77,7 @@ impl ResponseHead {
     pub fn read(reader: &mut impl BufRead) -> Result<Self, HttpError> {
         let mut allowance = MAX_HEAD_BYTES;
         loop {
-            let line = read_line(reader, &mut allowance)?;
+            let line = read_head_line(reader, &mut allowance)?;
             let status = match line.splitn(3, ' ').collect::<Vec<_>>()[..] {
                 ["HTTP/1.1" | "HTTP/1.0", code, ..] => {
                     number(code, 10).filter(|code| (100..600).contains(code))
@@ -120,7 +120,7 @@ impl Fields {
     fn read(reader: &mut impl BufRead, allowance: &mut usize) -> Result<Self, HttpError> {
         let mut fields = Vec::new();
         loop {
-            let line = read_line(reader, allowance)?;
+            let line = read_head_line(reader, allowance)?;
             if line.is_empty() {
                 return Ok(Self(fields));
             }
@@ -155,11 +155,11 @@ impl Fields {
 /// A message's body, with its framing taken off. A body that is cut short is an error.
 pub struct Body<R> {
     reader: R,
-    state: State,
+    state: BodyState,
 }
 
 #[derive(Clone, Copy)]
-enum State {
+enum BodyState {
     Remaining(u64),
     UntilClose,
     BeforeChunk,
@@ -169,9 +169,9 @@ enum State {
 impl<R: BufRead> Body<R> {
     pub fn new(reader: R, framing: Framing) -> Self {
         let state = match framing {
-            Framing::Length(length) => State::Remaining(length),
-            Framing::Chunked => State::BeforeChunk,
-            Framing::UntilClose => State::UntilClose,
+            Framing::Length(length) => BodyState::Remaining(length),
+            Framing::Chunked => BodyState::BeforeChunk,
+            Framing::UntilClose => BodyState::UntilClose,
         };
         Self { reader, state }
     }
@@ -180,37 +180,37 @@ impl<R: BufRead> Body<R> {
     pub fn bytes(self, limit: usize) -> Result<Vec<u8>, HttpError> {
         let mut bytes = Vec::new();
         let is_declared_too_long =
-            matches!(self.state, State::Remaining(length) if length > limit as u64);
+            matches!(self.state, BodyState::Remaining(length) if length > limit as u64);
         if is_declared_too_long || self.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
             return Err(HttpError::BodyTooLarge { limit });
         }
         Ok(bytes)
     }
 
-    fn read_chunk_size(&mut self) -> Result<State, HttpError> {
+    fn read_chunk_size(&mut self) -> Result<BodyState, HttpError> {
         let malformed = HttpError::Malformed("chunk");
         let mut allowance = MAX_CHUNK_LINE_BYTES;
-        if matches!(self.state, State::InChunk(_))
-            && !read_line(&mut self.reader, &mut allowance)?.is_empty()
+        if matches!(self.state, BodyState::InChunk(_))
+            && !read_head_line(&mut self.reader, &mut allowance)?.is_empty()
         {
             return Err(malformed);
         }
-        let line = read_line(&mut self.reader, &mut allowance)?;
+        let line = read_head_line(&mut self.reader, &mut allowance)?;
         let digits = line.split(';').next().unwrap_or_default().trim_end();
         // Trailers are left unread: the connection is not used again.
         Ok(match number(digits, 16).ok_or(malformed)? {
-            0 => State::Remaining(0),
-            size => State::InChunk(size),
+            0 => BodyState::Remaining(0),
+            size => BodyState::InChunk(size),
         })
     }
 }
 
 impl<R: BufRead> Read for Body<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if matches!(self.state, State::BeforeChunk | State::InChunk(0)) {
+        if matches!(self.state, BodyState::BeforeChunk | BodyState::InChunk(0)) {
             self.state = self.read_chunk_size().map_err(io::Error::other)?;
         }
-        let (State::Remaining(left) | State::InChunk(left)) = &mut self.state else {
+        let (BodyState::Remaining(left) | BodyState::InChunk(left)) = &mut self.state else {
             return self.reader.read(buffer);
         };
         if *left == 0 || buffer.is_empty() {
@@ -227,7 +227,7 @@ impl<R: BufRead> Read for Body<R> {
 }
 
 /// One line without its line end, paid for out of `allowance`.
-fn read_line(reader: &mut impl BufRead, allowance: &mut usize) -> Result<String, HttpError> {
+fn read_head_line(reader: &mut impl BufRead, allowance: &mut usize) -> Result<String, HttpError> {
     let line = text::read_line(reader, *allowance)?.ok_or(HttpError::HeadTooLarge)?;
     *allowance -= line.len();
     let line = line.strip_suffix(b"\n").ok_or_else(cut_short)?;
@@ -279,7 +279,9 @@ mod tests {
 
     #[test]
     fn interim_responses_and_chunk_extensions_are_skipped() {
-        let wire = b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200\r\nTransfer-Encoding: chunked\r\n\r\n2;x=y\r\nab\r\n1\r\nc\r\n0\r\n\r\n";
+        let wire = b"HTTP/1.1 100 Continue\r\n\r\n\
+            HTTP/1.1 200\r\nTransfer-Encoding: chunked\r\n\r\n\
+            2;x=y\r\nab\r\n1\r\nc\r\n0\r\n\r\n";
         assert_eq!(response(wire).unwrap(), (200, b"abc".to_vec()));
     }
 

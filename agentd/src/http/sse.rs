@@ -77,7 +77,8 @@ mod tests {
 
     #[test]
     fn comments_and_other_fields_are_skipped_and_data_lines_join() {
-        let wire = b"\xef\xbb\xbfdata: a\r\n: ping\r\nid: 1\r\ndata:b\r\ndatum: x\r\n\r\n\r\ndata: unfinished\n";
+        let wire = b"\xef\xbb\xbfdata: a\r\n: ping\r\nid: 1\r\ndata:b\r\ndatum: x\r\n\r\n\r\n\
+            data: unfinished\n";
         let mut events = EventStream::new(&wire[..], 64);
         assert_eq!(events.next_data().unwrap(), Some(b"a\nb".to_vec()));
         assert_eq!(events.next_data().unwrap(), None);

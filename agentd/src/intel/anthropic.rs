@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Api, Exchange, Prompt, Reply, ToolCall, ToolOffer, sum_of};
+use super::{Api, Exchange, ModelReply, Prompt, ToolCall, ToolOffer, sum_of};
 use crate::config::Config;
 use crate::tool::ToolResult;
 
@@ -21,8 +21,8 @@ fn encode(prompt: &Prompt<'_>, config: &Config) -> Value {
     let mut messages = vec![json!({"role": "user", "content": prompt.task})];
     for Exchange { reply, results } in prompt.history {
         messages.push(reply.message.clone());
-        messages
-            .push(json!({"role": "user", "content": reply.calls.iter().zip(results).map(block).collect::<Value>()}));
+        let blocks: Value = reply.calls.iter().zip(results).map(block).collect();
+        messages.push(json!({"role": "user", "content": blocks}));
     }
     let tool = |tool: &ToolOffer<'_>| json!({"name": tool.name, "description": tool.description, "input_schema": tool.input_schema});
     json!({
@@ -32,7 +32,7 @@ fn encode(prompt: &Prompt<'_>, config: &Config) -> Value {
     })
 }
 
-fn decode(document: Value) -> Option<Reply> {
+fn decode(document: Value) -> Option<ModelReply> {
     let blocks = document["content"].as_array()?;
     let of_type = |kind: &'static str| blocks.iter().filter(move |block| block["type"] == kind);
     let call = |block: &Value| {
@@ -48,7 +48,7 @@ fn decode(document: Value) -> Option<Reply> {
         "cache_read_input_tokens",
         "output_tokens",
     ];
-    Some(Reply {
+    Some(ModelReply {
         text: of_type("text")
             .filter_map(|block| block["text"].as_str())
             .collect(),

@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::config::{Config, Dialect};
-use crate::http::client::{Request, Response};
+use crate::http::client::{ClientRequest, ClientResponse};
 use crate::http::{Fields, HttpError};
 use crate::net::{Connector, Url};
 use crate::secret::{SecretError, Template};
@@ -29,7 +29,7 @@ pub struct Prompt<'a> {
 
 /// A past step: the model's reply, and one result for each of its calls.
 pub struct Exchange {
-    pub reply: Reply,
+    pub reply: ModelReply,
     pub results: Vec<ToolResult>,
 }
 
@@ -39,7 +39,7 @@ pub struct ToolOffer<'a> {
     pub input_schema: &'a Value,
 }
 
-pub struct Reply {
+pub struct ModelReply {
     pub text: String,
     pub calls: Vec<ToolCall>,
     /// As the endpoint counted them, or else estimated from the bytes.
@@ -84,7 +84,7 @@ struct Api {
     credential: (&'static str, &'static str),
     fixed_headers: &'static [(&'static str, &'static str)],
     encode: fn(&Prompt<'_>, &Config) -> Value,
-    decode: fn(Value) -> Option<Reply>,
+    decode: fn(Value) -> Option<ModelReply>,
 }
 
 /// Makes one attempt. Secrets are read now, so a rotation takes effect at the next call.
@@ -93,12 +93,12 @@ pub fn call(
     prompt: &Prompt<'_>,
     tls: &Connector,
     deadline: &Deadline,
-) -> Result<Reply, IntelError> {
+) -> Result<ModelReply, IntelError> {
     let api = match config.pod.dialect {
         Some(Dialect::Anthropic) => &anthropic::API,
         Some(Dialect::OpenAi) | None => &openai::API,
     };
-    let url = complete(
+    let url = full_url(
         config.intelligence.as_ref().ok_or(IntelError::NoEndpoint)?,
         api.path,
     );
@@ -111,7 +111,7 @@ pub fn call(
         .map_err(IntelError::Secret)?
         .send(body.as_bytes(), tls, deadline)?;
     if !response.head.is_success() {
-        return Err(refusal(response));
+        return Err(status_error(response));
     }
     let bytes = response.body.bytes(MAX_REPLY_BYTES)?;
     let mut document =
@@ -139,12 +139,12 @@ impl IntelError {
     }
 
     /// Whether the cause may go away by itself, as a secret file does when it is mounted again.
-    pub fn may_pass(&self) -> bool {
+    pub fn is_temporary(&self) -> bool {
         matches!(self, Self::Secret(_)) || self.retry() != Retry::Never
     }
 }
 
-fn complete(endpoint: &Url, rest: &str) -> Url {
+fn full_url(endpoint: &Url, rest: &str) -> Url {
     let path = match endpoint.path.trim_end_matches('/') {
         "" => format!("/v1{rest}"),
         base if base.ends_with("/v1") => format!("{base}{rest}"),
@@ -156,8 +156,8 @@ fn complete(endpoint: &Url, rest: &str) -> Url {
     }
 }
 
-fn request<'a>(api: &Api, url: &'a Url, config: &Config) -> Result<Request<'a>, SecretError> {
-    let mut request = Request::new("POST", url);
+fn request<'a>(api: &Api, url: &'a Url, config: &Config) -> Result<ClientRequest<'a>, SecretError> {
+    let mut request = ClientRequest::new("POST", url);
     request.set("accept", "application/json");
     api.fixed_headers
         .iter()
@@ -179,12 +179,12 @@ fn request<'a>(api: &Api, url: &'a Url, config: &Config) -> Result<Request<'a>, 
     Ok(request)
 }
 
-fn refusal(
-    Response {
+fn status_error(
+    ClientResponse {
         head,
         body,
         redactor,
-    }: Response,
+    }: ClientResponse,
 ) -> IntelError {
     let status = head.status;
     // A refusal of the credential tends to quote part of it, which no redactor can recognize.
@@ -280,7 +280,7 @@ mod tests {
             ("/custom", "/custom"),
         ] {
             let endpoint = Url::parse(&format!("http://localhost{given}")).unwrap();
-            assert_eq!(complete(&endpoint, "/messages").path, sent);
+            assert_eq!(full_url(&endpoint, "/messages").path, sent);
         }
     }
 

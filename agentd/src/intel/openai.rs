@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Api, Exchange, Prompt, Reply, ToolCall, ToolOffer, sum_of};
+use super::{Api, Exchange, ModelReply, Prompt, ToolCall, ToolOffer, sum_of};
 use crate::config::Config;
 
 pub(super) const API: Api = Api {
@@ -35,7 +35,7 @@ fn encode(prompt: &Prompt<'_>, config: &Config) -> Value {
     body
 }
 
-fn decode(document: Value) -> Option<Reply> {
+fn decode(document: Value) -> Option<ModelReply> {
     let message = document
         .pointer("/choices/0/message")
         .filter(|message| message.is_object())?;
@@ -57,7 +57,7 @@ fn decode(document: Value) -> Option<Reply> {
         .map(decode_call)
         .collect::<Option<_>>()?;
     let usage = &document["usage"];
-    Some(Reply {
+    Some(ModelReply {
         text,
         calls,
         tokens: sum_of(usage, &["prompt_tokens", "completion_tokens"])
@@ -88,8 +88,8 @@ mod tests {
     fn a_tool_call_and_its_result_go_back_under_one_id() {
         let call = json!({"id": "c1", "type": "function", "function": {"name": "echo", "arguments": "{\"a\":1}"}});
         let usage = json!({"prompt_tokens": 3, "completion_tokens": 4});
-        let reply =
-            decode(json!({"choices": [{"message": {"content": null, "tool_calls": [call]}}], "usage": usage})).unwrap();
+        let message = json!({"content": null, "tool_calls": [call]});
+        let reply = decode(json!({"choices": [{"message": message}], "usage": usage})).unwrap();
         assert_eq!(
             (&reply.calls[0].arguments, reply.tokens),
             (&json!({"a": 1}), 7)

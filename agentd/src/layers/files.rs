@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::folder::AgentName;
-use super::scalars::{HookName, Point, Timing};
-use super::template::{Guard, Template};
+use super::scalars::{CronExpression, HookName, Point};
+use super::template::{Condition, JinjaTemplate};
 use crate::config::CONTRACT_VERSION;
 use crate::config::document::describe::{
     Defs, Describe, FromText, Indexed, describe, {self},
@@ -90,7 +90,7 @@ describe!(
         /// The point at which it fires.
         on: Point,
         /// A Jinja template for the text that the model gets.
-        message: Template,
+        message: JinjaTemplate,
         /// A program that --enable-exec lists, and its arguments. No shell or template is involved.
         exec: Vec<String>,
         /// The NAME in [hook:NAME]; the point unless set.
@@ -98,7 +98,7 @@ describe!(
         /// Whether the message starts a run, or waits for one; true unless set. An exec starts none.
         wake: bool,
         /// A Jinja template. The hook is skipped when it renders as false or as nothing.
-        push_when: Guard,
+        push_when: Condition,
     }
 );
 
@@ -109,13 +109,13 @@ describe!(
         /// When it fires. A turn is a run, a task is a subagent, and a skill is a tool call.
         on: Point,
         /// A Jinja template over point, agent_name and, at skill_start and skill_end, tool.
-        message: Template,
+        message: JinjaTemplate,
         /// The label that the message comes with, as [hook:NAME].
         name: HookName,
         /// True, the default, starts a new run with the message. False adds it to a run that starts anyway.
         wake: bool,
         /// A Jinja template. The hook is skipped when it renders as false or as nothing.
-        push_when: Guard,
+        push_when: Condition,
     }
 );
 
@@ -126,7 +126,7 @@ describe!(
         /// Unique among the jobs. A reload matches jobs by name.
         name: NonEmpty,
         /// Five cron fields, in UTC.
-        schedule: Timing,
+        schedule: CronExpression,
         /// What the run is asked to do. It is not a template.
         message: NonEmpty,
         /// The folder under agents/ whose profile and hooks the run gets; the daemon's own unless set.

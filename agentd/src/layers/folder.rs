@@ -17,7 +17,7 @@ pub struct Folder(pub PathBuf);
 
 /// A file of the folder, whichever its extension.
 #[derive(Clone, Copy)]
-pub enum Entry<'a> {
+pub enum RuntimeFile<'a> {
     Mcp,
     Cron,
     Hooks,
@@ -29,23 +29,23 @@ pub enum Entry<'a> {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct AgentName(pub(super) String);
 
-pub type Fault = Box<Diagnostic>;
+pub type FolderError = Box<Diagnostic>;
 
 impl Folder {
     /// The entry's two possible paths: JSON, then YAML.
-    pub fn paths(&self, entry: Entry<'_>) -> [PathBuf; 2] {
+    pub fn paths(&self, entry: RuntimeFile<'_>) -> [PathBuf; 2] {
         let stem = match entry {
-            Entry::Mcp => self.0.join("mcp"),
-            Entry::Cron => self.0.join("cron"),
-            Entry::Hooks => self.0.join("hooks"),
-            Entry::AgentProfile(name) => self.agent_path(name).join("profile"),
-            Entry::AgentHooks(name) => self.agent_path(name).join("hooks"),
+            RuntimeFile::Mcp => self.0.join("mcp"),
+            RuntimeFile::Cron => self.0.join("cron"),
+            RuntimeFile::Hooks => self.0.join("hooks"),
+            RuntimeFile::AgentProfile(name) => self.agent_path(name).join("profile"),
+            RuntimeFile::AgentHooks(name) => self.agent_path(name).join("hooks"),
         };
         ["json", "yaml"].map(|extension| stem.with_extension(extension))
     }
 
     /// The entry's path and text, or `None` if it is missing.
-    pub fn read(&self, entry: Entry<'_>) -> Result<Option<(PathBuf, Source)>, Fault> {
+    pub fn read(&self, entry: RuntimeFile<'_>) -> Result<Option<(PathBuf, Source)>, FolderError> {
         let [json, yaml] = self.paths(entry);
         let path = match (self.holds(&json)?, self.holds(&yaml)?) {
             (false, false) => return Ok(None),
@@ -64,7 +64,7 @@ impl Folder {
     }
 
     /// Whether the folder is there. One that is missing is empty.
-    pub fn exists(&self) -> Result<bool, Fault> {
+    pub fn exists(&self) -> Result<bool, FolderError> {
         match fs::read_dir(&self.0) {
             Ok(_) => Ok(true),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
@@ -78,7 +78,7 @@ impl Folder {
     }
 
     /// The folders under `agents/`. One whose name no agent could have is passed over.
-    pub fn agents(&self) -> Result<BTreeSet<AgentName>, Fault> {
+    pub fn agents(&self) -> Result<BTreeSet<AgentName>, FolderError> {
         let path = self.0.join("agents");
         if !self.holds(&path)? {
             return Ok(BTreeSet::new());
@@ -95,7 +95,7 @@ impl Folder {
     }
 
     /// Whether `path` is there. Links may lead anywhere inside the folder, as the kubelet's do.
-    fn holds(&self, path: &Path) -> Result<bool, Fault> {
+    fn holds(&self, path: &Path) -> Result<bool, FolderError> {
         let is_missing = |error: io::Error| {
             matches!(
                 error.kind(),
@@ -141,14 +141,14 @@ impl FromText for AgentName {
     }
 }
 
-fn unreadable(path: &Path, error: &io::Error) -> Fault {
+fn unreadable(path: &Path, error: &io::Error) -> FolderError {
     fault(
         path,
         Problem::new(Code::Unreadable, format!("it cannot be read: {error}")),
     )
 }
 
-fn fault(path: &Path, problem: Problem) -> Fault {
+fn fault(path: &Path, problem: Problem) -> FolderError {
     Diagnostic {
         file: Some(path.to_string_lossy().into()),
         ..Place::NOWHERE.diagnose(problem)

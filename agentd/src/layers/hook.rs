@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::files::HookFile;
 use super::scalars::Point;
-use super::template::{Guard, Template};
+use super::template::{Condition, JinjaTemplate};
 use crate::config::document::{Place, Report};
 use crate::config::problem::{Code, Problem};
 use crate::log::{Field, event};
@@ -20,13 +20,13 @@ const MAX_EXEC_TIME: Duration = Duration::from_secs(5);
 pub struct Hook {
     pub on: Point,
     pub name: String,
-    push_when: Option<Guard>,
-    action: Action,
+    push_when: Option<Condition>,
+    action: HookAction,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Action {
-    Push { message: Template, wake: bool },
+enum HookAction {
+    Push { message: JinjaTemplate, wake: bool },
     Exec { program: String, args: Vec<String> },
 }
 
@@ -52,9 +52,9 @@ impl Hook {
                     Problem::new(Code::Conflict, "a hook has either a message or an exec");
                 report.add(&place.key("message").on_key(), problem);
             }
-            report.accept(&place.key("exec"), Action::exec(file.exec?, may_run))?
+            report.accept(&place.key("exec"), HookAction::exec(file.exec?, may_run))?
         } else if is_set("message") {
-            Action::Push {
+            HookAction::Push {
                 message: file.message?,
                 wake: file.wake.unwrap_or(true),
             }
@@ -79,11 +79,11 @@ impl Hook {
         let mut members = vec![("on", json!(self.on))];
         members.extend((self.name != self.on.as_str()).then(|| ("name", json!(self.name))));
         match &self.action {
-            Action::Push { message, wake } => {
+            HookAction::Push { message, wake } => {
                 members.push(("message", json!(message.source())));
                 members.extend((!wake).then_some(("wake", json!(false))));
             }
-            Action::Exec { program, args } => members.push((
+            HookAction::Exec { program, args } => members.push((
                 "exec",
                 [program]
                     .into_iter()
@@ -95,7 +95,7 @@ impl Hook {
         members.extend(
             self.push_when
                 .as_ref()
-                .map(|guard| ("push_when", json!(guard.0.source()))),
+                .map(|condition| ("push_when", json!(condition.0.source()))),
         );
         members
     }
@@ -118,20 +118,20 @@ impl Hook {
         if !self
             .push_when
             .as_ref()
-            .map_or(Ok(true), |guard| guard.holds(facts))?
+            .map_or(Ok(true), |condition| condition.holds(facts))?
         {
             return Ok(None);
         }
         event!(Info, "hook.fired", hook = self.name, point = self.on);
         match &self.action {
-            Action::Push { message, wake } => {
+            HookAction::Push { message, wake } => {
                 let text = message.render(facts)?;
                 Ok((!text.trim().is_empty()).then(|| Push {
                     text: format!("[hook:{}] {text}", self.name),
                     wake: *wake,
                 }))
             }
-            Action::Exec { program, args } => {
+            HookAction::Exec { program, args } => {
                 match exec::execute(program, args, &deadline.within(MAX_EXEC_TIME)) {
                     // The last line says how the program ended. Its own output is not for the log.
                     Ok(result) if result.is_error => {
@@ -145,7 +145,7 @@ impl Hook {
     }
 }
 
-impl Action {
+impl HookAction {
     fn exec(argv: Vec<String>, may_run: impl Fn(&str) -> bool) -> Result<Self, Problem> {
         let (program, args) = argv
             .split_first()

@@ -13,9 +13,9 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::files::{GatedTool, HookArguments, HookFile, MAX_ENTRIES};
-use super::folder::Entry;
+use super::folder::RuntimeFile;
 use super::hook::Hook;
-use super::resolved::Fixed;
+use super::resolved::Policy;
 use super::{append, read};
 use crate::config::Scope;
 use crate::config::document::Source;
@@ -23,9 +23,9 @@ use crate::config::document::describe::{Defs, Describe};
 use crate::tool::Tool;
 use crate::util::wait::Deadline;
 
-const MAX_FILE_BYTES: usize = 4 << 20;
+const MAX_HOOKS_FILE_BYTES: usize = 4 << 20;
 const MAX_REPORTED_FAULTS: usize = 8;
-const LOCK_PATIENCE: Duration = Duration::from_secs(10);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 /// `flock` cannot wait with a time limit.
 const LOCK_RETRY: Duration = Duration::from_millis(5);
 /// No loader opens this name, so a crash leaves nothing that counts.
@@ -85,24 +85,24 @@ pub fn hook_from(arguments: &Value) -> Result<Hook, String> {
 }
 
 /// Appends `hook` to the runtime hooks file. False if it is already there.
-pub(super) fn store(hook: &Hook, fixed: &Fixed, deadline: &Deadline) -> Result<bool, String> {
+pub(super) fn store(hook: &Hook, policy: &Policy, deadline: &Deadline) -> Result<bool, String> {
     let refusal = |cause: &str| format!("no hook was added: {cause}");
     let unusable = || refusal("the hooks file is not valid, and an operator must mend it");
     let failure = |error: io::Error| refusal(&format!("the hooks file cannot be written: {error}"));
-    let folder = fixed
+    let folder = policy
         .folder
         .as_ref()
         .ok_or_else(|| refusal("there is no runtime folder"))?;
     let locked = lock_folder(&folder.0, deadline).map_err(failure)?;
 
     let (path, source) = folder
-        .read(Entry::Hooks)
+        .read(RuntimeFile::Hooks)
         .map_err(|_| unusable())?
         .unwrap_or_else(|| {
-            let [json, _] = folder.paths(Entry::Hooks);
+            let [json, _] = folder.paths(RuntimeFile::Hooks);
             (json, Source::new("hooks.json", Ok("{}\n".into())))
         });
-    let mut hooks = read::hooks_file(&source, fixed, Scope::Pod).map_err(|_| unusable())?;
+    let mut hooks = read::hooks_file(&source, policy, Scope::Pod).map_err(|_| unusable())?;
     if hooks.contains(hook) {
         return Ok(false);
     }
@@ -111,7 +111,7 @@ pub(super) fn store(hook: &Hook, fixed: &Fixed, deadline: &Deadline) -> Result<b
             "the hooks file is at its limit of {MAX_ENTRIES} hooks"
         )));
     }
-    // Whoever made the link owns its target, and would either lose this hook or stop being heard.
+    // Whoever made the link owns its target, and would either lose this hook or have their edits ignored.
     if path.is_symlink() {
         return Err(refusal("the hooks file is a symbolic link"));
     }
@@ -121,15 +121,15 @@ pub(super) fn store(hook: &Hook, fixed: &Fixed, deadline: &Deadline) -> Result<b
         .is_some_and(|extension| extension == "yaml");
     let reads_back = |text: &String| {
         let draft = Source::new(&path.to_string_lossy(), Ok(text.clone()));
-        read::hooks_file(&draft, fixed, Scope::Pod).is_ok_and(|found| found == hooks)
+        read::hooks_file(&draft, policy, Scope::Pod).is_ok_and(|found| found == hooks)
     };
     let text = append::drafts(&source.content().unwrap_or_default(), is_yaml, &hooks)
         .into_iter()
         .find(reads_back);
     let text = text.ok_or_else(|| refusal("the hooks file's format cannot hold this hook"))?;
-    if text.len() > MAX_FILE_BYTES {
+    if text.len() > MAX_HOOKS_FILE_BYTES {
         return Err(refusal(&format!(
-            "the hooks file is at its limit of {MAX_FILE_BYTES} bytes"
+            "the hooks file is at its limit of {MAX_HOOKS_FILE_BYTES} bytes"
         )));
     }
     replace(&path, &text)
@@ -142,7 +142,7 @@ pub(super) fn store(hook: &Hook, fixed: &Fixed, deadline: &Deadline) -> Result<b
 fn lock_folder(path: &Path, deadline: &Deadline) -> io::Result<File> {
     fs::create_dir_all(path)?;
     let folder = File::open(path)?;
-    let deadline = deadline.within(LOCK_PATIENCE);
+    let deadline = deadline.within(LOCK_TIMEOUT);
     loop {
         match folder.try_lock() {
             Ok(()) => return Ok(folder),
@@ -185,19 +185,19 @@ mod tests {
     use super::*;
     use crate::layers::folder::Folder;
 
-    struct Site(TempDir, Fixed);
+    struct Fixture(TempDir, Policy);
 
-    impl Site {
+    impl Fixture {
         fn with(files: &[(&str, &str)]) -> Self {
             let root = tempfile::tempdir().unwrap();
             files
                 .iter()
                 .for_each(|(name, text)| fs::write(root.path().join(name), text).unwrap());
-            let fixed = Fixed {
+            let policy = Policy {
                 folder: Some(Folder(root.path().into())),
-                ..Fixed::default()
+                ..Policy::default()
             };
-            Self(root, fixed)
+            Self(root, policy)
         }
 
         fn add(&self, message: &str) -> Result<bool, String> {
@@ -211,7 +211,7 @@ mod tests {
 
         fn count(&self) -> usize {
             let (_, source) = Folder(self.0.path().into())
-                .read(Entry::Hooks)
+                .read(RuntimeFile::Hooks)
                 .unwrap()
                 .unwrap();
             read::hooks_file(&source, &self.1, Scope::Pod)
@@ -253,76 +253,81 @@ mod tests {
                 1,
             ),
         ] {
-            let site = Site::with(&[(name, text)]);
+            let fixture = Fixture::with(&[(name, text)]);
             for message in [
                 "\"]}\n- on: x # 語🦀\\",
                 "\u{7f}\u{85}\u{2028}\u{feff}\t\r",
                 "no",
             ] {
-                assert_eq!(site.add(message), Ok(true), "{text}");
+                assert_eq!(fixture.add(message), Ok(true), "{text}");
             }
-            assert_eq!(site.count(), entries + 3, "{text}");
-            assert!(site.text(name).contains("mine"), "{text}");
+            assert_eq!(fixture.count(), entries + 3, "{text}");
+            assert!(fixture.text(name).contains("mine"), "{text}");
         }
     }
 
     #[test]
     fn writers_at_once_lose_nothing_and_a_reader_never_sees_half_a_file() {
-        let (site, is_done) = (Site::with(&[("hooks.json", "{}")]), AtomicBool::new(false));
+        let (fixture, is_done) = (
+            Fixture::with(&[("hooks.json", "{}")]),
+            AtomicBool::new(false),
+        );
         thread::scope(|scope| {
-            let site = &site;
+            let fixture = &fixture;
             let write = |writer| {
-                scope.spawn(move || (0..8).all(|n| site.add(&format!("{writer}.{n}")) == Ok(true)))
+                scope.spawn(move || {
+                    (0..8).all(|n| fixture.add(&format!("{writer}.{n}")) == Ok(true))
+                })
             };
             let writers = [1, 2, 3, 4].map(write);
             scope.spawn(|| {
                 let mut seen = 0;
                 while !is_done.load(Ordering::Relaxed) {
-                    assert!(std::mem::replace(&mut seen, site.count()) <= seen);
+                    assert!(std::mem::replace(&mut seen, fixture.count()) <= seen);
                 }
             });
             let results = writers.map(|writer| writer.join().ok());
             is_done.store(true, Ordering::Relaxed);
             assert_eq!(results, [Some(true); 4]);
         });
-        assert_eq!(site.count(), 32);
+        assert_eq!(fixture.count(), 32);
     }
 
     #[test]
     fn what_a_crash_left_behind_is_neither_read_nor_followed() {
-        let site = Site::with(&[("hooks.json", "{}"), ("bystander", "{\"hoo")]);
-        symlink("bystander", site.0.path().join(DRAFT_NAME)).unwrap();
-        assert_eq!(site.add("a"), Ok(true));
+        let fixture = Fixture::with(&[("hooks.json", "{}"), ("bystander", "{\"hoo")]);
+        symlink("bystander", fixture.0.path().join(DRAFT_NAME)).unwrap();
+        assert_eq!(fixture.add("a"), Ok(true));
         assert_eq!(
-            (site.count(), site.text("bystander").as_str()),
+            (fixture.count(), fixture.text("bystander").as_str()),
             (1, "{\"hoo")
         );
-        assert_eq!(fs::read_dir(site.0.path()).unwrap().count(), 2);
+        assert_eq!(fs::read_dir(fixture.0.path()).unwrap().count(), 2);
     }
 
     #[test]
     fn a_write_that_fails_leaves_the_file_and_one_that_works_keeps_its_mode() {
-        let site = Site::with(&[("hooks.json", "{}")]);
+        let fixture = Fixture::with(&[("hooks.json", "{}")]);
         let (path, obstacle) = (
-            site.0.path().join("hooks.json"),
-            site.0.path().join(DRAFT_NAME),
+            fixture.0.path().join("hooks.json"),
+            fixture.0.path().join(DRAFT_NAME),
         );
         fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
         fs::create_dir(&obstacle).unwrap();
-        assert!(site.add("a").unwrap_err().contains("cannot be written"));
-        assert_eq!(site.text("hooks.json"), "{}");
+        assert!(fixture.add("a").unwrap_err().contains("cannot be written"));
+        assert_eq!(fixture.text("hooks.json"), "{}");
         fs::remove_dir(obstacle).unwrap();
-        assert_eq!([site.add("a"), site.add("a")], [Ok(true), Ok(false)]);
+        assert_eq!([fixture.add("a"), fixture.add("a")], [Ok(true), Ok(false)]);
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o640);
     }
 
     #[test]
     fn a_broken_file_or_a_link_is_left_alone() {
-        let broken = Site::with(&[("hooks.yaml", "hooks: [")]);
+        let broken = Fixture::with(&[("hooks.yaml", "hooks: [")]);
         assert!(broken.add("a").is_err());
         assert_eq!(broken.text("hooks.yaml"), "hooks: [");
 
-        let linked = Site::with(&[("policy.json", "{}")]);
+        let linked = Fixture::with(&[("policy.json", "{}")]);
         symlink("policy.json", linked.0.path().join("hooks.json")).unwrap();
         assert!(linked.add("a").unwrap_err().contains("link"));
         assert_eq!(linked.text("policy.json"), "{}");
@@ -333,14 +338,15 @@ mod tests {
         let hooks: Vec<_> = (1..MAX_ENTRIES)
             .map(|n| json!({"on": "turn_end", "message": n.to_string()}))
             .collect();
-        let site = Site::with(&[("hooks.json", &json!({"hooks": hooks}).to_string())]);
+        let fixture = Fixture::with(&[("hooks.json", &json!({"hooks": hooks}).to_string())]);
         assert!(
-            site.add(&"x".repeat(8193))
+            fixture
+                .add(&"x".repeat(8193))
                 .unwrap_err()
                 .contains("8192 bytes")
         );
-        assert_eq!(site.add(&"x".repeat(8192)), Ok(true));
-        assert!(site.add("one more").unwrap_err().contains("256 hooks"));
-        assert_eq!(site.count(), MAX_ENTRIES);
+        assert_eq!(fixture.add(&"x".repeat(8192)), Ok(true));
+        assert!(fixture.add("one more").unwrap_err().contains("256 hooks"));
+        assert_eq!(fixture.count(), MAX_ENTRIES);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use super::files::JobFile;
-use super::scalars::Timing;
+use super::scalars::CronExpression;
 
 #[derive(Debug, PartialEq)]
 pub struct Job {
@@ -12,7 +12,7 @@ pub struct Job {
     pub message: String,
     pub agent: Option<String>,
     pub enabled: bool,
-    timing: Timing,
+    timing: CronExpression,
 }
 
 /// The next tick of each job, by its name and expression.
@@ -68,7 +68,7 @@ mod tests {
     use crate::config::document::describe::FromText;
 
     fn job(name: &str, expression: &str) -> Job {
-        let timing = Timing::from_text(expression).unwrap();
+        let timing = CronExpression::from_text(expression).unwrap();
         Job {
             name: name.into(),
             message: "go".into(),

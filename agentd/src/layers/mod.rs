@@ -46,16 +46,16 @@ impl Extension for RuntimeLayers {
         let config = &mut loaded.config;
         match stage {
             Stage::Start { inputs, scope } => {
-                let (fixed, faults) = read::fixed(inputs, config, scope);
+                let (policy, faults) = read::policy(inputs, config, scope);
                 loaded.diagnostics.extend(faults);
-                read::runtime(Arc::new(fixed), config, scope)
+                read::runtime(Arc::new(policy), config, scope)
             }
             Stage::Reload { running } => {
                 // A copy of the running config still has the folder's old servers.
                 config
                     .mcp_servers
                     .truncate(config.mcp_servers.len() - Layers::of(config).server_count);
-                read::runtime(Arc::clone(&Layers::of(running).fixed), config, Scope::Pod)
+                read::runtime(Arc::clone(&Layers::of(running).policy), config, Scope::Pod)
             }
         }
     }

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use super::files::{
     CronFile, Entries, GatedTool, HookFile, HooksFile, JobFile, McpFile, PolicyFile, ProfileFile,
 };
-use super::folder::{AgentName, Entry, Folder};
+use super::folder::{AgentName, Folder, RuntimeFile};
 use super::hook::Hook;
 use super::job::Job;
-use super::resolved::{Agent, Fixed, Layers, Profile};
+use super::resolved::{Agent, Layers, Policy, Profile};
 use crate::config::document::describe::{Describe, FromText, Indexed};
 use crate::config::document::{Place, Report, Source};
 use crate::config::problem::{Code, Problem};
@@ -25,52 +25,52 @@ const DEFAULT_AGENT: &str = "default";
 const DEFAULT_MAX_HOOK_DRIVEN_TURNS: u64 = 25;
 
 /// Reads the runtime files, and collects the faults of those that it leaves out.
-struct Reader<'a> {
-    fixed: &'a Fixed,
+struct FolderReader<'a> {
+    policy: &'a Policy,
     folder: &'a Folder,
     scope: Scope,
     faults: Vec<Diagnostic>,
 }
 
 /// The flags and the policy. With faults, the result is a best effort.
-pub(super) fn fixed(inputs: &Inputs, config: &Config, scope: Scope) -> (Fixed, Vec<Diagnostic>) {
+pub(super) fn policy(inputs: &Inputs, config: &Config, scope: Scope) -> (Policy, Vec<Diagnostic>) {
     let mut report = Report::default();
     let agent = inputs
         .winner(&AGENT)
         .and_then(|given| report.accept(&given.place(), AgentName::from_text(&given.text)));
-    let [policy, folder] = [&POLICY, &RUNTIME_DIR].map(|setting| {
+    let [policy_path, folder] = [&POLICY, &RUNTIME_DIR].map(|setting| {
         inputs
             .winner(setting)
             .and_then(|given| report.accept(&given.place(), NonEmpty::from_text(&given.text)))
     });
-    let mut fixed = Fixed {
+    let mut policy = Policy {
         folder: folder.map(|path| Folder(path.0.into())),
         agent_name: agent.map_or(DEFAULT_AGENT.into(), |name| name.0),
         max_hook_driven_turns: DEFAULT_MAX_HOOK_DRIVEN_TURNS,
         enable_exec: config.enable_exec.clone(),
-        ..Fixed::default()
+        ..Policy::default()
     };
-    if let Some(NonEmpty(path)) = policy {
-        read_policy(&path, &mut fixed, scope, &mut report);
+    if let Some(NonEmpty(path)) = policy_path {
+        read_policy(&path, &mut policy, scope, &mut report);
     }
-    (fixed, report.finish())
+    (policy, report.finish())
 }
 
 /// Puts the runtime folder's good files into `config`, and returns the faults of the others.
-pub(super) fn runtime(fixed: Arc<Fixed>, config: &mut Config, scope: Scope) -> Vec<Diagnostic> {
+pub(super) fn runtime(policy: Arc<Policy>, config: &mut Config, scope: Scope) -> Vec<Diagnostic> {
     let own_agent = Agent {
-        name: fixed.agent_name.clone(),
+        name: policy.agent_name.clone(),
         ..Agent::default()
     };
     let mut layers = Layers {
-        fixed: Arc::clone(&fixed),
+        policy: Arc::clone(&policy),
         own_agent,
         ..Layers::default()
     };
     let mut faults = Vec::new();
-    if let Some(folder) = &fixed.folder {
-        let mut reader = Reader {
-            fixed: &fixed,
+    if let Some(folder) = &policy.folder {
+        let mut reader = FolderReader {
+            policy: &policy,
             folder,
             scope,
             faults,
@@ -87,15 +87,15 @@ pub(super) fn runtime(fixed: Arc<Fixed>, config: &mut Config, scope: Scope) -> V
 }
 
 /// An agent as its folder is at this moment. The error is fit for the model and the log.
-pub(super) fn agent_now(fixed: &Fixed, name: &str) -> Result<Agent, String> {
+pub(super) fn named_agent(policy: &Policy, name: &str) -> Result<Agent, String> {
     let name = AgentName::from_text(name).map_err(|problem| problem.msg)?;
-    let folder = fixed
+    let folder = policy
         .folder
         .as_ref()
         .filter(|folder| folder.has_agent(&name));
     let folder = folder.ok_or_else(|| format!("there is no agent named '{}'", conceal(&name.0)))?;
-    let mut reader = Reader {
-        fixed,
+    let mut reader = FolderReader {
+        policy,
         folder,
         scope: Scope::Pod,
         faults: Vec::new(),
@@ -114,11 +114,11 @@ pub(super) fn agent_now(fixed: &Fixed, name: &str) -> Result<Agent, String> {
 
 pub(super) fn hooks_file(
     source: &Source,
-    fixed: &Fixed,
+    policy: &Policy,
     scope: Scope,
 ) -> Result<Vec<Hook>, Vec<Diagnostic>> {
     parse(source, |file: HooksFile, root, report| {
-        hooks(file.hooks, root, fixed, scope, report)
+        hooks(file.hooks, root, policy, scope, report)
     })
 }
 
@@ -135,22 +135,24 @@ pub(super) fn parse<F: Describe, T>(
     built.filter(|_| faults.is_empty()).ok_or(faults)
 }
 
-impl Reader<'_> {
+impl FolderReader<'_> {
     fn everything(&mut self, layers: &mut Layers, config: &mut Config) {
-        let (fixed, scope) = (self.fixed, self.scope);
-        let added = self.file(Entry::Mcp, |source| {
+        let (policy, scope) = (self.policy, self.scope);
+        let added = self.file(RuntimeFile::Mcp, |source| {
             parse(source, |file: McpFile, root, report| {
-                servers(file, root, config, scope, report)
+                added_servers(file, root, config, scope, report)
             })
         });
         layers.server_count = added.len();
         config.add_servers(added);
-        layers.jobs = self.file(Entry::Cron, |source| {
+        layers.jobs = self.file(RuntimeFile::Cron, |source| {
             parse(source, |file: CronFile, root, report| {
-                jobs(file.cron, root, &fixed.jobs, report)
+                jobs(file.cron, root, &policy.jobs, report)
             })
         });
-        layers.hooks = self.file(Entry::Hooks, |source| hooks_file(source, fixed, scope));
+        layers.hooks = self.file(RuntimeFile::Hooks, |source| {
+            hooks_file(source, policy, scope)
+        });
         for name in self
             .folder
             .agents()
@@ -159,7 +161,7 @@ impl Reader<'_> {
         {
             // Other agents are read afresh when they are named. Here they are only checked.
             let agent = self.agent(&name);
-            if agent.name == fixed.agent_name {
+            if agent.name == policy.agent_name {
                 layers.own_agent = agent;
             } else {
                 layers.other_agents.insert(agent.name);
@@ -168,14 +170,14 @@ impl Reader<'_> {
     }
 
     fn agent(&mut self, name: &AgentName) -> Agent {
-        let (fixed, scope) = (self.fixed, self.scope);
+        let (policy, scope) = (self.policy, self.scope);
         Agent {
             name: name.0.clone(),
-            profile: self.file(Entry::AgentProfile(name), |source| {
+            profile: self.file(RuntimeFile::AgentProfile(name), |source| {
                 parse(source, |file, _, _| profile(file))
             }),
-            hooks: self.file(Entry::AgentHooks(name), |source| {
-                hooks_file(source, fixed, scope)
+            hooks: self.file(RuntimeFile::AgentHooks(name), |source| {
+                hooks_file(source, policy, scope)
             }),
         }
     }
@@ -183,7 +185,7 @@ impl Reader<'_> {
     /// A file that is missing or bad is empty.
     fn file<T: Default>(
         &mut self,
-        entry: Entry<'_>,
+        entry: RuntimeFile<'_>,
         read: impl FnOnce(&Source) -> Result<T, Vec<Diagnostic>>,
     ) -> T {
         let result = match self.folder.read(entry) {
@@ -203,30 +205,31 @@ impl Reader<'_> {
     }
 }
 
-fn read_policy(path: &str, fixed: &mut Fixed, scope: Scope, report: &mut Report) {
+fn read_policy(path: &str, policy: &mut Policy, scope: Scope, report: &mut Report) {
     let source = Source::read(path, Pipes::Wait);
     let document = report.parse(&source);
     let root = Place::root(&document);
     let Some(file) = PolicyFile::read(&root, report) else {
         return;
     };
-    fixed.hooks = hooks(file.hooks, &root, fixed, scope, report);
-    fixed.jobs = jobs(file.cron, &root, &[], report);
-    fixed.may_add_hooks = file
+    policy.hooks = hooks(file.hooks, &root, policy, scope, report);
+    policy.jobs = jobs(file.cron, &root, &[], report);
+    policy.may_add_hooks = file
         .permissions
         .and_then(|may| may.tool)
         .is_some_and(|tools| tools.contains(&GatedTool::HooksAdd));
-    fixed.max_hook_driven_turns = file
+    policy.max_hook_driven_turns = file
         .max_hook_driven_turns
-        .map_or(fixed.max_hook_driven_turns, |count| count.0);
+        .map_or(policy.max_hook_driven_turns, |count| count.0);
 
-    let mut writable = fixed
+    let mut writable = policy
         .folder
         .iter()
-        .flat_map(|folder| folder.paths(Entry::Hooks));
-    if Path::new(path).canonicalize().is_ok_and(|policy| {
-        writable.any(|file| file.canonicalize().is_ok_and(|file| file == policy))
-    }) {
+        .flat_map(|folder| folder.paths(RuntimeFile::Hooks));
+    if Path::new(path)
+        .canonicalize()
+        .is_ok_and(|own| writable.any(|file| file.canonicalize().is_ok_and(|file| file == own)))
+    {
         report.add(
             &root,
             Problem::new(
@@ -240,13 +243,13 @@ fn read_policy(path: &str, fixed: &mut Fixed, scope: Scope, report: &mut Report)
 fn hooks(
     listed: Option<Entries<HookFile>>,
     root: &Place<'_>,
-    fixed: &Fixed,
+    policy: &Policy,
     scope: Scope,
     report: &mut Report,
 ) -> Vec<Hook> {
     let list = root.key("hooks");
     let may_run = |program: &str| {
-        scope == Scope::FileOnly || fixed.enable_exec.iter().any(|path| path == program)
+        scope == Scope::FileOnly || policy.enable_exec.iter().any(|path| path == program)
     };
     let build = |Indexed(index, file)| Hook::from_file(file, &list.index(index), may_run, report);
     listed
@@ -289,7 +292,7 @@ fn jobs(
 }
 
 /// The file's servers, which must be valid beside those that `config` has.
-fn servers(
+fn added_servers(
     file: McpFile,
     root: &Place<'_>,
     config: &Config,

@@ -12,7 +12,7 @@ use crate::util::opaque::Opaque;
 /// The policy, and the runtime folder as it was last applied.
 #[derive(Debug, Default)]
 pub struct Layers {
-    pub fixed: Arc<Fixed>,
+    pub policy: Arc<Policy>,
     pub hooks: Vec<Hook>,
     pub jobs: Vec<Job>,
     /// How many of the config's servers, counted from the end, are the folder's.
@@ -21,9 +21,9 @@ pub struct Layers {
     pub other_agents: BTreeSet<String>,
 }
 
-/// What only a restart can change.
+/// The policy file and the flags that go with it: what only a restart can change.
 #[derive(Debug, Default)]
-pub struct Fixed {
+pub struct Policy {
     pub folder: Option<Folder>,
     pub agent_name: String,
     pub hooks: Vec<Hook>,
@@ -60,7 +60,7 @@ impl Layers {
     }
 
     pub fn enabled_jobs(&self) -> impl Iterator<Item = &Job> {
-        self.fixed
+        self.policy
             .jobs
             .iter()
             .chain(&self.jobs)

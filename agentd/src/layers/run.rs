@@ -54,7 +54,7 @@ impl RunLayers {
         let named = match &acting_as {
             ActingAs::Own => Vec::new(),
             ActingAs::Instead(name) | ActingAs::Within(name) => {
-                vec![Arc::new(read::agent_now(&layers.fixed, name)?)]
+                vec![Arc::new(read::named_agent(&layers.policy, name)?)]
             }
         };
         Ok(Self {
@@ -64,7 +64,7 @@ impl RunLayers {
         })
     }
 
-    /// The same role with the layers that are in force now, after a wait in the queue.
+    /// The same run with the layers that are in force now, after a wait in the queue.
     pub(super) fn with_layers(self, layers: &Arc<Layers>) -> Self {
         Self {
             layers: Arc::clone(layers),
@@ -72,7 +72,7 @@ impl RunLayers {
         }
     }
 
-    /// Makes this the role of a turn, which begins with `inbox`.
+    /// Makes this a turn, which begins with `inbox`.
     pub(super) fn with_inbox(self, inbox: Vec<Push>) -> Self {
         Self {
             inbox: Some(inbox),
@@ -80,7 +80,7 @@ impl RunLayers {
         }
     }
 
-    /// The role of a subagent, which never has more than its parent. The error is for the model.
+    /// For a subagent, which never has more than its parent. The error is for the model.
     pub fn for_subagent(&self, agent: Option<&str>) -> Result<Self, String> {
         let mut child = Self {
             inbox: None,
@@ -89,7 +89,7 @@ impl RunLayers {
         if let Some(name) = agent {
             child
                 .named
-                .push(Arc::new(read::agent_now(&self.layers.fixed, name)?));
+                .push(Arc::new(read::named_agent(&self.layers.policy, name)?));
         }
         Ok(child)
     }
@@ -105,14 +105,14 @@ impl RunLayers {
 
     /// Whether the policy permits `hooks_add`, and it has a folder to write in.
     pub fn may_add_hooks(&self) -> bool {
-        let fixed = &self.layers.fixed;
-        fixed.may_add_hooks && fixed.folder.is_some()
+        let policy = &self.layers.policy;
+        policy.may_add_hooks && policy.folder.is_some()
     }
 
     /// Both the result and the error are messages for the model.
     pub fn add_hook(&self, arguments: &Value, deadline: &Deadline) -> Result<String, String> {
         let hook = hooks_add::hook_from(arguments)?;
-        let is_new = hooks_add::store(&hook, &self.layers.fixed, deadline)?;
+        let is_new = hooks_add::store(&hook, &self.layers.policy, deadline)?;
         // A duplicate may be in the file and yet not in force, if its reload was rejected.
         lock(&self.outbox).wants_reload |= is_new || !self.layers.hooks.contains(&hook);
         if !is_new {
@@ -162,7 +162,7 @@ impl RunLayers {
 
     pub(super) fn hooks_at(&self, point: Point) -> impl Iterator<Item = &Hook> {
         let in_order = [
-            &self.layers.fixed.hooks,
+            &self.layers.policy.hooks,
             &self.layers.hooks,
             &self.agent().hooks,
         ];

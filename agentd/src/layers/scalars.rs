@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 use crate::config::cron::Cron;
 use crate::config::document::describe::{FromText, Textual};
 use crate::config::problem::{Code, Problem};
-use crate::config::values::{self, NonEmpty};
+use crate::config::values::{
+    NonEmpty, {self},
+};
 use crate::util::words::words;
 
 const MAX_NAME_CHARS: usize = 64;
@@ -29,7 +31,7 @@ pub struct HookName(pub String);
 
 /// A cron expression, which compares by its text.
 #[derive(Debug)]
-pub struct Timing {
+pub struct CronExpression {
     pub expression: String,
     pub cron: Cron,
 }
@@ -60,15 +62,15 @@ impl Textual for HookName {
     }
 }
 
-impl PartialEq for Timing {
+impl PartialEq for CronExpression {
     fn eq(&self, other: &Self) -> bool {
         self.expression == other.expression
     }
 }
 
-impl Textual for Timing {}
+impl Textual for CronExpression {}
 
-impl FromText for Timing {
+impl FromText for CronExpression {
     fn from_text(text: &str) -> Result<Self, Problem> {
         Cron::from_text(text).map(|cron| Self {
             expression: text.into(),

@@ -1,4 +1,4 @@
-//! What the layers keep between runs: the jobs' clock, the pushes that wait, and the valve.
+//! What the layers keep between runs: the jobs' clock, the hooks' texts that wait for a run, and the count of runs that hooks have started in a row.
 
 use std::time::SystemTime;
 
@@ -15,7 +15,7 @@ use crate::log::event;
 #[derive(Default)]
 pub struct Scheduler {
     timetable: Timetable,
-    /// Each with the persona whose run it wakes, or `None` if it joins whichever run is next.
+    /// Each with the agent whose run it wakes, or `None` if it joins whichever run is next.
     waiting: Vec<(Option<ActingAs>, Push)>,
     /// Since the last outside trigger.
     hook_driven_turns: u64,
@@ -46,7 +46,7 @@ impl Scheduler {
         self.timetable.next_tick()
     }
 
-    /// Begins the turn of an outside trigger, which resets the valve.
+    /// Begins the turn of an outside trigger, which resets the count of hook-driven turns.
     pub fn admit(&mut self, config: &Config, run: Option<RunLayers>) -> RunLayers {
         self.hook_driven_turns = 0;
         let run = run.map_or_else(
@@ -56,7 +56,7 @@ impl Scheduler {
         run.with_inbox(self.take_pushes(|wakes| wakes.is_none() || config.mode == Mode::Once))
     }
 
-    /// The role and the instruction of a summoned run, unless it is not to start after all.
+    /// The layers and the instruction of a requested run, unless it is not to start after all.
     pub fn admit_requested(
         &mut self,
         config: &Config,
@@ -97,7 +97,7 @@ impl Scheduler {
         let other = job
             .agent
             .clone()
-            .filter(|agent| *agent != Layers::of(config).fixed.agent_name);
+            .filter(|agent| *agent != Layers::of(config).policy.agent_name);
         let run = RunLayers::load_agent(
             Layers::of(config),
             other.map_or(ActingAs::Own, ActingAs::Instead),
@@ -109,7 +109,7 @@ impl Scheduler {
     }
 
     fn admit_wake(&mut self, config: &Config, acting_as: &ActingAs) -> Option<RunLayers> {
-        let run = if self.hook_driven_turns < Layers::of(config).fixed.max_hook_driven_turns {
+        let run = if self.hook_driven_turns < Layers::of(config).policy.max_hook_driven_turns {
             RunLayers::load_agent(Layers::of(config), acting_as.clone())
                 .map_err(|error| event!(Warn, "hook.fail", error = error))
                 .ok()

@@ -12,7 +12,7 @@ use crate::config::values::NonEmpty;
 use crate::log::Field;
 
 const MAX_SOURCE_BYTES: usize = 8 << 10;
-const MAX_OUTPUT_BYTES: usize = 16 << 10;
+const MAX_RENDERED_BYTES: usize = 16 << 10;
 /// The engine charges one for each instruction and for each 64 bytes that it allocates.
 const FUEL: u64 = 20_000;
 const MAX_RECURSION: usize = 50;
@@ -31,13 +31,13 @@ static ENGINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
 
 /// Source that is known to compile.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Template(String);
+pub struct JinjaTemplate(String);
 
 /// A template that answers yes or no.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Guard(pub Template);
+pub struct Condition(pub JinjaTemplate);
 
-impl Template {
+impl JinjaTemplate {
     pub fn source(&self) -> &str {
         &self.0
     }
@@ -52,23 +52,23 @@ impl Template {
         let context = minijinja::Value::from(context.collect::<std::collections::BTreeMap<_, _>>());
         let text = on_large_stack(|| ENGINE.render_str(&self.0, context))
             .map_err(|error| summary(&error))?;
-        if text.len() > MAX_OUTPUT_BYTES {
+        if text.len() > MAX_RENDERED_BYTES {
             return Err(format!(
-                "the template's output is over {MAX_OUTPUT_BYTES} bytes"
+                "the template's output is over {MAX_RENDERED_BYTES} bytes"
             ));
         }
         Ok(text)
     }
 }
 
-impl Guard {
+impl Condition {
     pub fn holds(&self, facts: &[Field]) -> Result<bool, String> {
         let answer = self.0.render(facts)?.trim().to_ascii_lowercase();
         Ok(!matches!(answer.as_str(), "" | "none") && bool::from_text(&answer) != Ok(false))
     }
 }
 
-impl FromText for Template {
+impl FromText for JinjaTemplate {
     fn from_text(text: &str) -> Result<Self, Problem> {
         if text.len() > MAX_SOURCE_BYTES {
             return Err(Problem::new(
@@ -88,9 +88,9 @@ impl FromText for Template {
     }
 }
 
-impl FromText for Guard {
+impl FromText for Condition {
     fn from_text(text: &str) -> Result<Self, Problem> {
-        let template = Template::from_text(text)?;
+        let template = JinjaTemplate::from_text(text)?;
         // An expression without its braces is plain text, and would always hold.
         if !text.contains('{') && bool::from_text(text).is_err() {
             return Err(Problem::invalid("expected a template")
@@ -100,15 +100,15 @@ impl FromText for Guard {
     }
 }
 
-impl Textual for Template {
+impl Textual for JinjaTemplate {
     fn schema() -> Value {
         json!({"type": "string", "minLength": 1, "maxLength": MAX_SOURCE_BYTES})
     }
 }
 
-impl Textual for Guard {
+impl Textual for Condition {
     fn schema() -> Value {
-        <Template as Textual>::schema()
+        <JinjaTemplate as Textual>::schema()
     }
 }
 
@@ -134,7 +134,7 @@ mod tests {
     use super::*;
 
     fn render(source: &str) -> Result<String, String> {
-        Template::from_text(source)
+        JinjaTemplate::from_text(source)
             .map_err(|problem| problem.msg)?
             .render(&[("tool", json!("<{{ 1 }}>"))])
     }
@@ -154,7 +154,10 @@ mod tests {
             "{% macro again() %}{{ again() }}{% endmacro %}{{ again() }}",
         ] {
             assert!(
-                Template::from_text(greedy).unwrap().render(&[]).is_err(),
+                JinjaTemplate::from_text(greedy)
+                    .unwrap()
+                    .render(&[])
+                    .is_err(),
                 "{greedy}"
             );
         }
@@ -190,7 +193,7 @@ mod tests {
                 .into(),
         );
         for source in deep {
-            assert!(render(&source).unwrap_or_default().len() <= MAX_OUTPUT_BYTES);
+            assert!(render(&source).unwrap_or_default().len() <= MAX_RENDERED_BYTES);
         }
     }
 
@@ -206,8 +209,8 @@ mod tests {
     }
 
     #[test]
-    fn a_guard_fails_on_false_or_nothing_and_needs_its_braces() {
-        let holds = |source| Guard::from_text(source).unwrap().holds(&[]).unwrap();
+    fn a_condition_fails_on_false_or_nothing_and_needs_its_braces() {
+        let holds = |source| Condition::from_text(source).unwrap().holds(&[]).unwrap();
         assert_eq!(
             ["{{ 1 < 2 }}", "true", "{{ 'word' }}"].map(holds),
             [true; 3]
@@ -223,6 +226,6 @@ mod tests {
             .map(holds),
             [false; 5]
         );
-        assert!(Guard::from_text("tool == 'exec'").is_err());
+        assert!(Condition::from_text("tool == 'exec'").is_err());
     }
 }

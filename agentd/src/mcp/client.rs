@@ -10,9 +10,10 @@ use super::inbox::{Inbox, Notice};
 use super::protocol::{
     CANCELLED, STATELESS_VERSION, VERSION_HEADER, {self},
 };
-use super::stdio::Stdio;
-use super::streamable::Streamable;
-use super::{McpError, mirror};
+use super::stdio::StdioTransport;
+use super::streamable::HttpTransport;
+use super::transport::{McpTransport, Outgoing};
+use super::{McpError, headers};
 use crate::config::{
     ServerSpec, {self},
 };
@@ -20,26 +21,7 @@ use crate::net::Connector;
 use crate::util::wait::{Cancel, Deadline, Interrupt};
 
 /// For telling a server that a request is abandoned. The run that gave up waits this long.
-const COURTESY: Duration = Duration::from_millis(250);
-
-/// Carries messages to a server, and delivers all that comes back to the [`Inbox`].
-pub trait Transport: Send + Sync {
-    fn send(&self, message: &Outgoing, deadline: &Deadline) -> Result<(), McpError>;
-
-    /// Opens a stream of notifications that lasts until `until`. With no body, it is the one
-    /// stream of a session.
-    fn listen(&self, message: Outgoing, until: &Cancel) -> Result<(), McpError>;
-
-    /// Returns once the server is stopped or the session is ended.
-    fn close(&self, goodbye: &Outgoing);
-}
-
-/// A message, and the headers that go with it over HTTP.
-#[derive(Default)]
-pub struct Outgoing {
-    pub body: Option<Value>,
-    pub headers: Vec<(String, String)>,
-}
+const CANCEL_TIMEOUT: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Era {
@@ -53,7 +35,7 @@ pub enum Era {
 pub struct Client {
     pub era: Era,
     pub inbox: Arc<Inbox>,
-    transport: Arc<dyn Transport>,
+    transport: Arc<dyn McpTransport>,
     next_id: Arc<AtomicU64>,
 }
 
@@ -62,7 +44,7 @@ pub struct Listening {
     id: u64,
     until: Cancel,
     /// The part of the filter that the server agreed to.
-    pub honoured: Value,
+    pub agreed: Value,
 }
 
 impl Client {
@@ -73,12 +55,12 @@ impl Client {
         notify: impl Fn(Notice) + Send + Sync + 'static,
     ) -> Result<Self, McpError> {
         let inbox = Arc::new(Inbox::new(notify));
-        let transport: Arc<dyn Transport> = match &spec.transport {
-            config::Transport::Stdio(launch) => {
-                Arc::new(Stdio::start(&spec.name, launch, &inbox).map_err(McpError::Spawn)?)
-            }
+        let transport: Arc<dyn McpTransport> = match &spec.transport {
+            config::Transport::Stdio(launch) => Arc::new(
+                StdioTransport::start(&spec.name, launch, &inbox).map_err(McpError::Spawn)?,
+            ),
             config::Transport::Http { endpoint, headers } => {
-                Arc::new(Streamable::new(endpoint, headers, tls, &inbox))
+                Arc::new(HttpTransport::new(endpoint, headers, tls, &inbox))
             }
         };
         Ok(Self {
@@ -124,7 +106,7 @@ impl Client {
                 if self.era == Era::Stateless {
                     message
                         .headers
-                        .extend(mirror::argument_headers(schema, arguments));
+                        .extend(headers::argument_headers(schema, arguments));
                 }
                 self.transport.send(&message, deadline)
             },
@@ -153,7 +135,7 @@ impl Client {
         Ok(Listening {
             id,
             until,
-            honoured: acknowledgement["notifications"].take(),
+            agreed: acknowledgement["notifications"].take(),
         })
     }
 
@@ -194,7 +176,7 @@ impl Client {
         let _ = self.notify(
             CANCELLED,
             json!({"requestId": id}),
-            &Deadline::after(COURTESY),
+            &Deadline::after(CANCEL_TIMEOUT),
         );
     }
 
@@ -213,7 +195,7 @@ impl Client {
     fn outgoing(&self, id: Option<u64>, method: &str, mut params: Value) -> Outgoing {
         let mut headers = self.bodiless().headers;
         if self.era == Era::Stateless {
-            headers.extend(mirror::routing_headers(method, &params));
+            headers.extend(headers::routing_headers(method, &params));
             params["_meta"] = json!({
                 protocol::META_VERSION: STATELESS_VERSION,
                 protocol::META_CLIENT_INFO: protocol::implementation(),

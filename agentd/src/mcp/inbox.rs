@@ -17,16 +17,16 @@ pub enum Notice {
     Updated(String),
     /// The connection was lost, or the tools changed. It is raised once however often that happens,
     /// and its handler must not block.
-    Attention,
+    StateChanged,
 }
 
 pub struct Inbox {
-    state: Mutex<State>,
+    state: Mutex<InboxState>,
     notify: Box<dyn Fn(Notice) + Send + Sync>,
 }
 
 #[derive(Default)]
-struct State {
+struct InboxState {
     awaited: HashMap<u64, Reply<Result<Value, McpError>>>,
     /// `subscriptions/listen` requests that were acknowledged. A reply to one means that it ended.
     listening: HashSet<u64>,
@@ -85,7 +85,7 @@ impl Inbox {
             (Some(TOOLS_CHANGED), None)
                 if !std::mem::replace(&mut lock(&self.state).tools_changed, true) =>
             {
-                (self.notify)(Notice::Attention)
+                (self.notify)(Notice::StateChanged)
             }
             (Some(ACKNOWLEDGED), None) => {
                 let id = params["_meta"][META_SUBSCRIPTION].as_u64()?;
@@ -116,7 +116,7 @@ impl Inbox {
         let mut state = lock(&self.state);
         if state.loss.is_none() {
             state.loss = Some(reason);
-            (self.notify)(Notice::Attention);
+            (self.notify)(Notice::StateChanged);
         }
     }
 
@@ -181,7 +181,7 @@ mod tests {
     }
 
     #[test]
-    fn a_flood_of_tool_changes_raises_attention_once() {
+    fn a_flood_of_tool_changes_raises_one_notice() {
         let (inbox, notices) = inbox();
         (0..100).for_each(|_| drop(inbox.deliver(json!({"method": TOOLS_CHANGED}))));
         assert_eq!(notices.try_iter().count(), 1);

@@ -1,21 +1,27 @@
 //! The MCP client: both eras of the protocol, over stdio and Streamable HTTP.
 //!
-//! A [`Server`] keeps a `Session` alive. A session speaks MCP through a `Client`, which pairs
-//! requests with the replies that a `Transport` delivers to its `Inbox`.
+//! An *era* is a family of revisions: those with `initialize` and sessions, or the stateless one.
+//!
+//! The `Worker` of a [`Server`] keeps a `Session` alive. A session speaks MCP through a `Client`, which pairs
+//! requests with the replies that an `McpTransport` delivers to its `Inbox`.
 
 mod client;
+mod handshake;
+pub mod headers;
 mod inbox;
-pub mod mirror;
 pub mod protocol;
 mod server;
 mod session;
 mod stdio;
 mod streamable;
+mod transport;
+mod worker;
 
 use std::time::Duration;
 use std::{fmt, io};
 
-pub use server::{News, Server};
+pub use server::Server;
+pub use worker::ServerEvent;
 
 use crate::http::HttpError;
 use crate::secret::SecretError;
@@ -24,7 +30,7 @@ use crate::util::wait::Interrupt;
 /// One message from a server, and also its whole list of tools.
 const MAX_MESSAGE_BYTES: usize = 8 << 20;
 /// For a handshake, and for each request other than a tool call.
-const PATIENCE: Duration = Duration::from_secs(10);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
 pub enum McpError {

@@ -1,23 +1,17 @@
 //! What agentd asks of a connected server: its tools, its resources and their updates.
 
 use std::collections::HashMap;
-use std::io::ErrorKind;
 use std::sync::{Arc, Mutex, Once};
-use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::client::{Client, Era, Listening};
-use super::protocol::{
-    SESSION_VERSIONS, STATELESS_VERSION, {self},
-};
+use super::handshake::{Handshake, PROBE_TIMEOUT};
+use super::protocol::STATELESS_VERSION;
 use super::{MAX_MESSAGE_BYTES, McpError};
-use crate::http::HttpError;
 use crate::tool::{Tool, ToolResult};
 use crate::util::wait::{Deadline, lock};
 
-/// A server from before `server/discover` may ignore it instead of refusing it.
-const PROBE_PATIENCE: Duration = Duration::from_secs(2);
 const MAX_TOOL_PAGES: usize = 1000;
 
 pub struct Session {
@@ -28,81 +22,13 @@ pub struct Session {
     session_stream: Once,
 }
 
-/// How to open a connection.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Opening {
-    Probe,
-    InitializeOnly,
-}
-
-/// A server's era, and what it says it can do.
-pub struct Greeting {
-    client: Client,
-    capabilities: Value,
-}
-
-/// Finds the server's era.
-pub fn greet(client: &Client, opening: Opening, deadline: &Deadline) -> Result<Greeting, McpError> {
-    if opening == Opening::InitializeOnly {
-        return initialize(client, deadline);
-    }
-    let was_slow = match discover(client, &deadline.within(PROBE_PATIENCE)) {
-        Ok(greeting) => return Ok(greeting),
-        // Nobody heard the probe. A server that came up just now must not be taken for an old one.
-        Err(McpError::Http(HttpError::Io(error)))
-            if error.kind() == ErrorKind::ConnectionRefused =>
-        {
-            return Err(HttpError::Io(error).into());
-        }
-        Err(error) => matches!(error, McpError::Interrupted(_)),
-    };
-    match initialize(client, deadline) {
-        // A server that was only slow to start has taken the probe, and now refuses the old era.
-        Err(McpError::Refused { .. }) if was_slow => discover(client, deadline),
-        result => result,
-    }
-}
-
-fn discover(client: &Client, deadline: &Deadline) -> Result<Greeting, McpError> {
-    let client = client.in_era(Era::Stateless);
-    let mut result = client.request("server/discover", json!({}), deadline)?;
-    if !result["supportedVersions"]
-        .as_array()
-        .is_some_and(|versions| versions.contains(&STATELESS_VERSION.into()))
-    {
-        return Err(no_common_version());
-    }
-    Ok(Greeting {
-        client,
-        capabilities: result["capabilities"].take(),
-    })
-}
-
-fn initialize(client: &Client, deadline: &Deadline) -> Result<Greeting, McpError> {
-    let params = json!({"protocolVersion": SESSION_VERSIONS[0], "capabilities": {}, "clientInfo": protocol::implementation()});
-    let mut result = client.request("initialize", params, deadline)?;
-    let version = SESSION_VERSIONS
-        .into_iter()
-        .find(|&version| result["protocolVersion"] == version);
-    let client = client.in_era(Era::Session(version.ok_or_else(no_common_version)?));
-    client.notify("notifications/initialized", json!({}), deadline)?;
-    Ok(Greeting {
-        client,
-        capabilities: result["capabilities"].take(),
-    })
-}
-
-fn no_common_version() -> McpError {
-    McpError::Violation("speaks no protocol version that agentd knows")
-}
-
 impl Session {
     /// Finishes the handshake: listens for tool changes, and then lists the tools.
     pub fn begin(
-        Greeting {
+        Handshake {
             client,
             capabilities,
-        }: Greeting,
+        }: Handshake,
         deadline: &Deadline,
     ) -> Result<Self, McpError> {
         let session = Self {
@@ -113,7 +39,7 @@ impl Session {
         };
         if capabilities["tools"]["listChanged"] == true {
             // A server that will not announce changes still has tools worth using.
-            let _ = session.listen_for_tool_changes(&deadline.within(PROBE_PATIENCE));
+            let _ = session.listen_for_tool_changes(&deadline.within(PROBE_TIMEOUT));
         }
         if !capabilities["tools"].is_null() {
             session.refresh_tools(deadline)?;
@@ -171,7 +97,7 @@ impl Session {
         arguments: &Value,
         deadline: &Deadline,
     ) -> Result<ToolResult, McpError> {
-        let result = complete(self.client.call_tool(
+        let result = require_complete(self.client.call_tool(
             &tool.name,
             &tool.input_schema,
             arguments,
@@ -189,10 +115,11 @@ impl Session {
 
     pub fn read(&self, uri: &str, deadline: &Deadline) -> Result<String, McpError> {
         Ok(text_of(
-            &complete(
-                self.client
-                    .request("resources/read", json!({"uri": uri}), deadline)?,
-            )?["contents"],
+            &require_complete(self.client.request(
+                "resources/read",
+                json!({"uri": uri}),
+                deadline,
+            )?)?["contents"],
         ))
     }
 
@@ -207,7 +134,7 @@ impl Session {
         let listening = self
             .client
             .listen(json!({"resourceSubscriptions": [uri]}), deadline)?;
-        if listening.honoured["resourceSubscriptions"][0].is_null() {
+        if listening.agreed["resourceSubscriptions"][0].is_null() {
             self.client.stop_listening(&listening);
             return Err(McpError::Violation("declined the subscription"));
         }
@@ -235,7 +162,7 @@ impl Session {
         let listening = self
             .client
             .listen(json!({"toolsListChanged": true}), deadline)?;
-        if listening.honoured["toolsListChanged"] != true {
+        if listening.agreed["toolsListChanged"] != true {
             self.client.stop_listening(&listening);
         }
         Ok(())
@@ -264,7 +191,7 @@ fn tool_from_listing(listing: &Value) -> Option<Tool> {
     })
 }
 
-fn complete(result: Value) -> Result<Value, McpError> {
+fn require_complete(result: Value) -> Result<Value, McpError> {
     if result["resultType"] == "input_required" {
         return Err(McpError::Violation(
             "asked for input, which agentd cannot give",

@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::client::{Outgoing, Transport};
 use super::inbox::Inbox;
+use super::transport::{McpTransport, Outgoing};
 use super::{MAX_MESSAGE_BYTES, McpError};
 use crate::config::Launch;
 use crate::log::{
@@ -28,30 +28,30 @@ use crate::util::wait::{
 };
 
 /// Messages that may wait for a server that has stopped reading.
-const MAX_BACKLOG: usize = 64;
+const MAX_QUEUED_LINES: usize = 64;
 /// The reply to a server's request echoes its id, so a longer one is not sent.
-const MAX_REPLY_BYTES: usize = 4 << 10;
+const MAX_RESPONSE_BYTES: usize = 4 << 10;
 const MAX_STDERR_LINE_BYTES: usize = 16 << 10;
 const MAX_STDERR_LINES_PER_SECOND: u32 = 100;
 /// The end of output comes just before the exit status, which says more.
 const EXIT_STATUS_GRACE: Duration = Duration::from_millis(100);
 
-pub struct Stdio {
+pub struct StdioTransport {
     group: Group,
-    input: Arc<Input>,
+    input: Arc<StdinQueue>,
     inbox: Arc<Inbox>,
 }
 
 /// The queue to the thread that writes to stdin. Dropping the sender closes stdin.
-struct Input(Mutex<Option<SyncSender<String>>>);
+struct StdinQueue(Mutex<Option<SyncSender<String>>>);
 
-impl Stdio {
+impl StdioTransport {
     pub fn start(name: &str, launch: &Launch, inbox: &Arc<Inbox>) -> io::Result<Self> {
         let (child_stdin, mut stdin) = io::pipe()?;
         let (stdout, child_stdout) = io::pipe()?;
         let (stderr, child_stderr) = io::pipe()?;
-        let (lines, backlog) = mpsc::sync_channel::<String>(MAX_BACKLOG);
-        let input = Arc::new(Input(Mutex::new(Some(lines))));
+        let (lines, backlog) = mpsc::sync_channel::<String>(MAX_QUEUED_LINES);
+        let input = Arc::new(StdinQueue(Mutex::new(Some(lines))));
         let (exited, exit) = wait::oneshot();
 
         // The threads come first: if the spawn fails, they see their pipes close and end.
@@ -66,7 +66,7 @@ impl Stdio {
                 writer_inbox.lose("the server closed its input".into());
             }
         })?;
-        let reader = Reader {
+        let reader = StdoutReader {
             server: name.into(),
             inbox: Arc::clone(inbox),
             input: Arc::clone(&input),
@@ -111,7 +111,7 @@ impl Stdio {
     }
 }
 
-impl Transport for Stdio {
+impl McpTransport for StdioTransport {
     fn send(&self, message: &Outgoing, _deadline: &Deadline) -> Result<(), McpError> {
         self.write(message)
     }
@@ -128,7 +128,7 @@ impl Transport for Stdio {
     }
 }
 
-impl Input {
+impl StdinQueue {
     fn queue(&self, line: String) -> Result<(), McpError> {
         match lock(&self.0).as_ref().map(|lines| lines.try_send(line)) {
             Some(Ok(())) => Ok(()),
@@ -140,13 +140,13 @@ impl Input {
     }
 }
 
-struct Reader {
+struct StdoutReader {
     server: String,
     inbox: Arc<Inbox>,
-    input: Arc<Input>,
+    input: Arc<StdinQueue>,
 }
 
-impl Reader {
+impl StdoutReader {
     fn run(&self, mut stdout: impl BufRead, exit: Awaited<String>) {
         let mut was_noisy = false;
         let reason = loop {
@@ -185,7 +185,7 @@ impl Reader {
             .inbox
             .deliver(message)
             .map(|reply| format!("{reply}\n"));
-        if let Some(line) = reply.filter(|line| line.len() <= MAX_REPLY_BYTES) {
+        if let Some(line) = reply.filter(|line| line.len() <= MAX_RESPONSE_BYTES) {
             // A server that asks faster than it reads goes unanswered.
             let _ = self.input.queue(line);
         }

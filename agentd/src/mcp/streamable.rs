@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::client::{Outgoing, Transport};
 use super::inbox::Inbox;
 use super::protocol::{SESSION_HEADER, VERSION_HEADER};
-use super::{MAX_MESSAGE_BYTES, McpError, PATIENCE};
+use super::transport::{McpTransport, Outgoing};
+use super::{MAX_MESSAGE_BYTES, McpError, REQUEST_TIMEOUT};
 use crate::config::Headers;
-use crate::http::client::{Request, Response};
+use crate::http::client::{ClientRequest, ClientResponse};
 use crate::http::{EventStream, HttpError};
 use crate::net::{Connector, Url};
 use crate::secret::Redactor;
@@ -21,13 +21,13 @@ use crate::util::wait::{
 };
 
 /// Some servers hold back a stream's head until its first event, so it is not awaited for long.
-const STREAM_HEAD_PATIENCE: Duration = Duration::from_secs(1);
-const GOODBYE_PATIENCE: Duration = Duration::from_secs(1);
+const STREAM_HEAD_TIMEOUT: Duration = Duration::from_secs(1);
+const DELETE_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
-pub struct Streamable(Arc<Link>);
+pub struct HttpTransport(Arc<HttpEndpoint>);
 
-struct Link {
+struct HttpEndpoint {
     endpoint: Url,
     headers: Headers,
     tls: Connector,
@@ -37,9 +37,9 @@ struct Link {
     closed: Cancel,
 }
 
-impl Streamable {
+impl HttpTransport {
     pub fn new(endpoint: &Url, headers: &Headers, tls: &Connector, inbox: &Arc<Inbox>) -> Self {
-        Self(Arc::new(Link {
+        Self(Arc::new(HttpEndpoint {
             endpoint: endpoint.clone(),
             headers: headers.clone(),
             tls: tls.clone(),
@@ -50,20 +50,20 @@ impl Streamable {
     }
 }
 
-impl Transport for Streamable {
+impl McpTransport for HttpTransport {
     /// Returns when the reply is in the inbox.
     fn send(&self, message: &Outgoing, deadline: &Deadline) -> Result<(), McpError> {
-        let link = &self.0;
-        let is_awaited = || request_id(message).is_some_and(|id| link.inbox.is_awaited(id));
-        let result = link
+        let endpoint = &self.0;
+        let is_awaited = || request_id(message).is_some_and(|id| endpoint.inbox.is_awaited(id));
+        let result = endpoint
             .open("POST", message, deadline)
-            .and_then(|response| link.receive(response, message, is_awaited));
+            .and_then(|response| endpoint.receive(response, message, is_awaited));
         if result.is_err() {
             deadline.remaining()?;
         }
         match result {
             Err(error @ (McpError::SessionExpired | McpError::Http(HttpError::Io(_)))) => {
-                link.inbox.lose(error.to_string());
+                endpoint.inbox.lose(error.to_string());
                 Err(error)
             }
             Ok(()) if is_awaited() => {
@@ -74,12 +74,12 @@ impl Transport for Streamable {
     }
 
     fn listen(&self, message: Outgoing, until: &Cancel) -> Result<(), McpError> {
-        let (link, until) = (Arc::clone(&self.0), until.clone());
+        let (endpoint, until) = (Arc::clone(&self.0), until.clone());
         let (opened, opening) = wait::oneshot::<()>();
         let stream = move || {
             let deadline = until.deadline(FOREVER);
-            let _ends_with_link = link.closed.on_cancel(move || until.cancel());
-            let response = link.open(
+            let _ends_on_close = endpoint.closed.on_cancel(move || until.cancel());
+            let response = endpoint.open(
                 if message.body.is_some() {
                     "POST"
                 } else {
@@ -90,35 +90,35 @@ impl Transport for Streamable {
             );
             drop(opened);
             let ended = response.and_then(|response| {
-                link.receive(response, &message, || !link.closed.is_cancelled())
+                endpoint.receive(response, &message, || !endpoint.closed.is_cancelled())
             });
             if !deadline.cancel.is_cancelled() {
-                link.stream_ended(request_id(&message), ended);
+                endpoint.stream_ended(request_id(&message), ended);
             }
         };
         wait::spawn("mcp-stream", stream).map_err(McpError::Spawn)?;
-        let _ = opening.wait(&self.0.closed.deadline(STREAM_HEAD_PATIENCE));
+        let _ = opening.wait(&self.0.closed.deadline(STREAM_HEAD_TIMEOUT));
         Ok(())
     }
 
     /// A call in flight has a connection of its own, and is left to finish with its session.
-    fn close(&self, goodbye: &Outgoing) {
-        let link = &self.0;
-        link.closed.cancel();
-        if link.session.get().is_some() && link.inbox.is_idle() {
-            let _ = link.open("DELETE", goodbye, &Deadline::after(GOODBYE_PATIENCE));
+    fn close(&self, end_session: &Outgoing) {
+        let endpoint = &self.0;
+        endpoint.closed.cancel();
+        if endpoint.session.get().is_some() && endpoint.inbox.is_idle() {
+            let _ = endpoint.open("DELETE", end_session, &Deadline::after(DELETE_TIMEOUT));
         }
     }
 }
 
-impl Link {
+impl HttpEndpoint {
     fn open(
         &self,
         method: &'static str,
         message: &Outgoing,
         deadline: &Deadline,
-    ) -> Result<Response, McpError> {
-        let mut request = Request::new(method, &self.endpoint);
+    ) -> Result<ClientResponse, McpError> {
+        let mut request = ClientRequest::new(method, &self.endpoint);
         request.set(
             "accept",
             if method == "GET" {
@@ -164,11 +164,11 @@ impl Link {
     /// Delivers the response's messages for as long as `wanted` holds.
     fn receive(
         &self,
-        response: Response,
+        response: ClientResponse,
         sent: &Outgoing,
         wanted: impl Fn() -> bool,
     ) -> Result<(), McpError> {
-        let Response {
+        let ClientResponse {
             head,
             body,
             redactor,
@@ -218,7 +218,7 @@ impl Link {
                     body: Some(reply),
                     headers,
                 },
-                &self.closed.deadline(PATIENCE),
+                &self.closed.deadline(REQUEST_TIMEOUT),
             );
         }
     }

@@ -30,17 +30,17 @@ pub struct Controls {
 }
 
 pub struct Gate<S> {
-    shared: Arc<Shared<S>>,
+    shared: Arc<GateShared<S>>,
     /// Called, from a run's thread, when a reload has no more steps to wait for.
     on_quiet: Box<dyn Fn() + Send + Sync>,
 }
 
-struct Shared<S> {
-    state: Mutex<State<S>>,
+struct GateShared<S> {
+    state: Mutex<GateState<S>>,
     changed: Condvar,
 }
 
-struct State<S> {
+struct GateState<S> {
     snapshot: Arc<Snapshot<S>>,
     controls: Controls,
     steps_in_flight: usize,
@@ -71,13 +71,13 @@ impl Controls {
 
 impl<S: Send + Sync + 'static> Gate<S> {
     pub fn new(snapshot: Snapshot<S>, on_quiet: impl Fn() + Send + Sync + 'static) -> Self {
-        let state = State {
+        let state = GateState {
             snapshot: Arc::new(snapshot),
             controls: Controls::default(),
             steps_in_flight: 0,
         };
         Self {
-            shared: Arc::new(Shared {
+            shared: Arc::new(GateShared {
                 state: Mutex::new(state),
                 changed: Condvar::new(),
             }),
@@ -111,11 +111,11 @@ impl<S: Send + Sync + 'static> Gate<S> {
     }
 
     /// Sleeps at the boundary, where it delays neither a reload nor a drain.
-    pub fn rest(&self, pause: Duration, deadline: &Deadline) -> Result<(), Stopped> {
+    pub fn sleep(&self, pause: Duration, deadline: &Deadline) -> Result<(), Stopped> {
         self.wait(pause, deadline, |_| true).map(drop)
     }
 
-    /// The config that a subagent's budget is minted from, or the reason to refuse it.
+    /// The config that a subagent's budget is taken from, or the reason to refuse it.
     pub fn admit_subagent(&self) -> Result<Arc<Config>, &'static str> {
         let state = self.state();
         state
@@ -128,8 +128,8 @@ impl<S: Send + Sync + 'static> Gate<S> {
         &self,
         at_most: Duration,
         deadline: &Deadline,
-        is_blocked: impl Fn(&State<S>) -> bool,
-    ) -> Result<MutexGuard<'_, State<S>>, Stopped> {
+        is_blocked: impl Fn(&GateState<S>) -> bool,
+    ) -> Result<MutexGuard<'_, GateState<S>>, Stopped> {
         let shared = Arc::clone(&self.shared);
         let _registration = deadline.cancel.on_cancel(move || {
             // Taking the lock ensures that the waiter is asleep or has yet to check.
@@ -168,7 +168,7 @@ impl<S: Send + Sync + 'static> Gate<S> {
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, State<S>> {
+    fn state(&self) -> MutexGuard<'_, GateState<S>> {
         lock(&self.shared.state)
     }
 }
@@ -232,17 +232,17 @@ mod tests {
     }
 
     #[test]
-    fn a_drain_or_a_cancellation_ends_a_rest() {
+    fn a_drain_or_a_cancellation_ends_a_sleep() {
         let gate = Gate::new(snapshot("old"), || {});
         let deadline = Deadline::after(FOREVER);
         thread::scope(|scope| {
-            let cancelled = scope.spawn(|| gate.rest(FOREVER, &deadline));
+            let cancelled = scope.spawn(|| gate.sleep(FOREVER, &deadline));
             deadline.cancel.cancel();
             assert!(matches!(
                 cancelled.join().unwrap(),
                 Err(Stopped::Interrupted(Interrupt::Cancelled))
             ));
-            let drained = scope.spawn(|| gate.rest(FOREVER, &Deadline::after(FOREVER)));
+            let drained = scope.spawn(|| gate.sleep(FOREVER, &Deadline::after(FOREVER)));
             gate.control(Controls {
                 draining: true,
                 ..Controls::default()

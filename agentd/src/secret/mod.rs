@@ -15,7 +15,7 @@ use crate::util::text::{
 /// What stands in for a secret wherever one would be shown.
 pub const MASK: &str = "***";
 
-const MAX_FILE_BYTES: usize = 64 << 10;
+const MAX_SECRET_FILE_BYTES: usize = 64 << 10;
 
 /// A credential. It has no `Display` and no `Serialize`.
 #[derive(Clone, PartialEq, Eq)]
@@ -82,7 +82,7 @@ impl SecretSource {
                 Ok(value) if !value.is_empty() => Ok(Secret(value)),
                 _ => Err(SecretError::Unset(name.clone())),
             },
-            Self::File(path) => text::read_file(path, MAX_FILE_BYTES, Pipes::Refuse)
+            Self::File(path) => text::read_file(path, MAX_SECRET_FILE_BYTES, Pipes::Refuse)
                 .map(Secret)
                 .map_err(|error| SecretError::File(path.clone(), error)),
         }

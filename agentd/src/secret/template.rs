@@ -55,7 +55,7 @@ impl Template {
     pub fn credential(text: &str) -> Self {
         let secret_start = text
             .split_once(' ')
-            .filter(|(word, _)| is_scheme(word))
+            .filter(|(word, _)| is_auth_scheme(word))
             .map_or(0, |(word, _)| word.len() + 1);
         let (scheme, secret) = text.split_at(secret_start);
         Self::prefixed(scheme, SecretSource::Given(Secret::new(secret)))
@@ -77,7 +77,7 @@ impl Template {
         let is_harmless = |(index, part): (usize, &Part)| match part {
             Part::Text(text) => {
                 text.trim().is_empty()
-                    || (index == 0 && text.ends_with(' ') && is_scheme(text.trim()))
+                    || (index == 0 && text.ends_with(' ') && is_auth_scheme(text.trim()))
             }
             Part::Secret(_) => true,
         };
@@ -117,7 +117,7 @@ fn source(opener: &str, target: &str) -> Result<SecretSource, TemplateError> {
         .ok_or(TemplateError::BadName)
 }
 
-fn is_scheme(word: &str) -> bool {
+fn is_auth_scheme(word: &str) -> bool {
     word.len() <= 16
         && word
             .bytes()

@@ -8,11 +8,11 @@ use std::sync::{Arc, mpsc};
 use std::time::Instant;
 use std::{fmt, panic, process};
 
-use super::fleet::Fleet;
 use super::reconfigure::log_loaded;
 use super::runs::Runs;
-use super::{Event, Events, Supervisor};
-use crate::agent::Runtime;
+use super::servers::ServerSet;
+use super::{Event, EventSender, Supervisor};
+use crate::agent::RunContext;
 use crate::config::{Config, Diagnostic, Files, Inputs, Scope, settings};
 use crate::control::Surfaces;
 use crate::exit::Exit;
@@ -73,7 +73,7 @@ pub fn start(
     panic::set_hook(Box::new(die_of_panic));
 
     let (sender, inbound) = mpsc::sync_channel(EVENT_BACKLOG);
-    let events = Events(sender);
+    let events = EventSender(sender);
     let relayed = signals.and_then(|signals| relay_signals(signals, events.clone()));
     event!(
         Info,
@@ -111,13 +111,13 @@ fn assemble(
     extension: Box<dyn Extension>,
     run_id: &str,
     fingerprint: Option<u64>,
-    events: &Events,
+    events: &EventSender,
 ) -> Result<Supervisor, BootError> {
     let tls = Connector::new(config.pod.tls_ca.as_deref())
         .map_err(|error| BootError("set up TLS", error))?;
     let to_reactor = events.clone();
-    let surfaces = Surfaces::start(&config, run_id, move |command, answer| {
-        to_reactor.send(Event::Operator(command, answer))
+    let surfaces = Surfaces::start(&config, run_id, move |command, responder| {
+        to_reactor.send(Event::Operator(command, responder))
     });
     let surfaces = surfaces.map_err(|error| BootError("listen", error))?;
     if features::CONFIG_WATCH && config.pod.watch_config {
@@ -138,7 +138,7 @@ fn assemble(
         },
         move || to_reactor.send(Event::StepsQuiet),
     );
-    let runtime = Arc::new(Runtime {
+    let context = Arc::new(RunContext {
         gate,
         tls: tls.clone(),
         extension,
@@ -149,10 +149,10 @@ fn assemble(
         config: Arc::clone(&config),
         generation: 0,
         surfaces,
-        fleet: Fleet::new(tls, events.clone()),
+        servers: ServerSet::new(tls, events.clone()),
         subscriptions: Default::default(),
-        runs: Runs::new(Arc::clone(&runtime), events.clone()),
-        runtime,
+        runs: Runs::new(Arc::clone(&context), events.clone()),
+        context,
         schedule: None,
         extension_state: Default::default(),
         starting_until: Some(Instant::now() + SETTLE_LIMIT),
@@ -171,7 +171,7 @@ fn assemble(
     Ok(supervisor)
 }
 
-fn relay_signals(signals: Signals, events: Events) -> io::Result<()> {
+fn relay_signals(signals: Signals, events: EventSender) -> io::Result<()> {
     sys::process::adopt_orphans()?;
     [Signal::Terminate, Signal::Interrupt, Signal::Child]
         .into_iter()

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use super::runs::{Cause, Work};
+use super::triggers::{Cause, Work};
 use super::{Event, Supervisor};
 use crate::extension::{Demand, Moment, Reason, Role, SessionEdge};
 use crate::log::event;
@@ -35,7 +35,7 @@ impl Supervisor {
         // The agent's reload never folds into an operator's: the one reads less, and the other may
         // be rejected for a file that is not the agent's.
         let mut may_reload = !self.reload.is_active();
-        while let Some(demand) = self.runtime.extension.poll(&self.config, may_reload) {
+        while let Some(demand) = self.context.extension.poll(&self.config, may_reload) {
             match demand {
                 Demand::Reload => {
                     may_reload = false;
@@ -72,18 +72,18 @@ impl Supervisor {
 
     pub(super) fn on_session_notified(&mut self, role: Role) {
         self.extension_state.is_busy = false;
-        self.runtime.extension.release(role, false);
+        self.context.extension.release(role, false);
     }
 
     /// A hook may run a program, which the reactor must not wait for.
     fn notify_session(&mut self, edge: SessionEdge, deadline: Deadline) {
         self.extension_state.last_edge = Some(edge);
-        let (runtime, events) = (Arc::clone(&self.runtime), self.runs.events());
-        let Some(role) = runtime.extension.admit(&self.config, Reason::Session(edge)) else {
+        let (context, events) = (Arc::clone(&self.context), self.runs.events());
+        let Some(role) = context.extension.admit(&self.config, Reason::Session(edge)) else {
             return;
         };
         let started = wait::spawn("session-hooks", move || {
-            runtime
+            context
                 .extension
                 .notify(&role, Moment::Session(edge), &deadline);
             events.send(Event::SessionNotified(role));

@@ -1,51 +1,62 @@
 //! The single reactor. It owns all state that is not a run's, takes events from one channel,
 //! never waits on a peer, and sleeps when there is nothing to do.
 //!
-//! The decisions are made by state machines that do no I/O: `reload`, `drain`, `subscriptions`,
-//! `queue` and `schedule`. The other modules carry those decisions out.
+//! State machines that do no I/O make the decisions, and the other files carry them out:
+//!
+//! | Decides | Carries out |
+//! |---|---|
+//! | [`crate::reload`] | `reconfigure` |
+//! | [`crate::drain`] | `shutdown` |
+//! | `subscriptions` | `servers` |
+//! | `queue`, `schedule` | `runs` |
+//!
+//! `boot` puts it all together. `operator` and `extension` serve the two other sources of requests.
 
 mod boot;
 mod extension;
-mod fleet;
 mod operator;
 mod queue;
 mod reconfigure;
 mod runs;
 mod schedule;
+mod servers;
+mod shutdown;
 mod subscriptions;
+mod triggers;
 
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Instant, SystemTime};
 
 pub use boot::start;
 
-use crate::agent::{Outcome, Runtime};
+use crate::agent::{Outcome, RunContext};
 use crate::config::{Config, Inputs, Mode};
-use crate::control::{Answer, Command, Surfaces};
-use crate::drain::{Drain, DrainAction, DrainFacts};
+use crate::control::{Command, Responder, Surfaces};
+use crate::drain::Drain;
 use crate::exit::Exit;
 use crate::extension::Role;
 use crate::log::event;
-use crate::mcp::News;
+use crate::mcp::ServerEvent;
 use crate::reload::gate::{Controls, Snapshot};
 use crate::reload::{Reload, Trigger};
 use crate::sys::signals::Signal;
 use extension::ExtensionState;
-use fleet::{Fleet, ServerId};
 use reconfigure::Plan;
-use runs::{Cause, Runs, Work};
+use runs::Runs;
 use schedule::Schedule;
+use servers::{ServerId, ServerSet};
 use subscriptions::{Effect, Subscriptions};
+use triggers::{Cause, Work};
 
 enum Event {
     Signal(Signal),
     FileTouched,
-    Server(ServerId, News),
+    Server(ServerId, ServerEvent),
     /// The last step that a reload was waiting for has ended.
     StepsQuiet,
     RunEnded(String, Outcome),
-    Operator(Command, Answer),
+    Operator(Command, Responder),
     /// The extension has dealt with the start or the end of the session.
     SessionNotified(Role),
 }
@@ -53,9 +64,9 @@ enum Event {
 /// Other threads' way to the reactor. It is bounded, so a peer that floods is made to wait; the
 /// reactor itself must never send on it.
 #[derive(Clone)]
-struct Events(SyncSender<Event>);
+struct EventSender(SyncSender<Event>);
 
-impl Events {
+impl EventSender {
     fn send(&self, event: Event) {
         // The reactor stops listening only when the process is about to exit.
         let _ = self.0.send(event);
@@ -66,9 +77,9 @@ struct Supervisor {
     inputs: Inputs,
     config: Arc<Config>,
     generation: u64,
-    runtime: Arc<Runtime>,
+    context: Arc<RunContext>,
     surfaces: Surfaces,
-    fleet: Fleet,
+    servers: ServerSet,
     subscriptions: Subscriptions,
     runs: Runs,
     schedule: Option<Schedule>,
@@ -77,7 +88,7 @@ struct Supervisor {
     starting_until: Option<Instant>,
     reload: Reload<Plan>,
     /// Operators who wait for the outcome of the next reload.
-    reload_waiters: Vec<Answer>,
+    reload_waiters: Vec<Responder>,
     /// The files as they were last read, if they are watched.
     fingerprint: Option<u64>,
     drain: Option<Drain>,
@@ -110,11 +121,11 @@ impl Supervisor {
             Event::Signal(Signal::Hangup) => drop(self.request_reload(Trigger::Sighup)),
             Event::Signal(signal) => self.terminate(signal, now),
             Event::FileTouched => self.reload_if_files_differ(),
-            Event::Server(id, news) => self.hear(id, news),
+            Event::Server(id, change) => self.on_server_event(id, change),
             Event::StepsQuiet => {}
             Event::SessionNotified(role) => self.on_session_notified(role),
             Event::RunEnded(handle, outcome) => self.end_run(&handle, outcome, now),
-            Event::Operator(command, answer) => self.obey(command, answer, now),
+            Event::Operator(command, responder) => self.handle_command(command, responder, now),
         }
     }
 
@@ -139,7 +150,7 @@ impl Supervisor {
         if self.may_start_runs() {
             for (handle, outcome) in
                 self.runs
-                    .start_due(now, &self.config, &self.fleet, self.reload.is_active())
+                    .start_due(now, &self.config, &self.servers, self.reload.is_active())
             {
                 self.end_run(&handle, outcome, now);
             }
@@ -178,7 +189,7 @@ impl Supervisor {
     }
 
     fn is_settled(&self) -> bool {
-        self.fleet.is_settled() && self.subscriptions.is_settled()
+        self.servers.is_settled() && self.subscriptions.is_settled()
     }
 
     fn controls(&self) -> Controls {
@@ -191,14 +202,14 @@ impl Supervisor {
 
     /// Tells the runs what is asked of them, and counts their steps in flight.
     fn sync_gate(&self) -> usize {
-        self.runtime.gate.control(self.controls())
+        self.context.gate.control(self.controls())
     }
 
-    /// Gives new steps the running config and the servers that the fleet now has.
+    /// Gives new steps the running config and the current servers.
     fn publish(&self) {
-        self.runtime.gate.publish(Snapshot {
+        self.context.gate.publish(Snapshot {
             config: Arc::clone(&self.config),
-            servers: self.fleet.servers(),
+            servers: self.servers.all(),
         });
     }
 
@@ -206,7 +217,7 @@ impl Supervisor {
         let Some(until) = self.starting_until else {
             return;
         };
-        if self.config.mode == Mode::Once && self.fleet.has_failure() {
+        if self.config.mode == Mode::Once && self.servers.has_failure() {
             return self.begin_drain(
                 "server unavailable",
                 Some(Exit::Server),
@@ -231,33 +242,37 @@ impl Supervisor {
         }
     }
 
-    fn hear(&mut self, id: ServerId, news: News) {
-        let is_member = self.fleet.hear(id, &news);
-        if !is_member {
+    fn on_server_event(&mut self, id: ServerId, event: ServerEvent) {
+        let is_current = self.servers.record(id, &event);
+        if !is_current {
             return;
         }
-        if matches!(news, News::Up | News::Down | News::ToolsChanged) && !self.reload.is_active() {
-            self.surfaces.set_tools(|| self.fleet.tools_fingerprint());
+        if matches!(
+            event,
+            ServerEvent::Up | ServerEvent::Down | ServerEvent::ToolsChanged
+        ) && !self.reload.is_active()
+        {
+            self.surfaces.set_tools(|| self.servers.tools_fingerprint());
         }
-        let effects = self.subscriptions.hear(id, news);
+        let effects = self.subscriptions.record(id, event);
         self.carry_out(effects);
     }
 
     fn place_subscriptions(&mut self, now: Instant) {
-        let effects = self.subscriptions.place(now, || self.fleet.candidates());
+        let effects = self.subscriptions.place(now, || self.servers.candidates());
         self.carry_out(effects);
     }
 
     fn carry_out(&mut self, effects: Vec<Effect>) {
         for effect in effects {
             match effect {
-                Effect::Subscribe(id, subscription) => {
-                    self.fleet.with(id, |server| server.subscribe(subscription))
-                }
-                Effect::Subscribed(id, uri) => self.fleet.with(id, |server| {
+                Effect::Subscribe(id, subscription) => self
+                    .servers
+                    .with(id, |server| server.subscribe(subscription)),
+                Effect::Subscribed(id, uri) => self.servers.with(id, |server| {
                     event!(Info, "subscribe", server = server.name, uri = uri)
                 }),
-                Effect::Unsubscribe(id, uri) => self.fleet.with(id, |server| {
+                Effect::Unsubscribe(id, uri) => self.servers.with(id, |server| {
                     event!(Info, "unsubscribe", server = server.name, uri = uri);
                     server.unsubscribe(uri);
                 }),
@@ -285,65 +300,6 @@ impl Supervisor {
         let exit = outcome.result.as_ref().err().map_or(Exit::Done, Exit::from);
         if self.runs.end(handle, outcome, &self.config, now) == Some(Cause::Once) {
             self.begin_drain("run ended", Some(exit), self.config.drain_timeout(), now);
-        }
-    }
-
-    /// Only a second *signal* forces the exit: a `preStop` hook's drain is followed by one SIGTERM.
-    fn terminate(&mut self, signal: Signal, now: Instant) {
-        let is_repeat = std::mem::replace(&mut self.was_signalled, true);
-        let timeout = if is_repeat {
-            Duration::ZERO
-        } else {
-            self.config.drain_timeout()
-        };
-        self.begin_drain(
-            if signal == Signal::Interrupt {
-                "sigint"
-            } else {
-                "sigterm"
-            },
-            None,
-            timeout,
-            now,
-        );
-    }
-
-    /// Starts the drain, or tightens the one under way.
-    fn begin_drain(
-        &mut self,
-        reason: &str,
-        verdict: Option<Exit>,
-        timeout: Duration,
-        now: Instant,
-    ) {
-        if let Some(drain) = &mut self.drain {
-            return drain.tighten(now, timeout, verdict);
-        }
-        self.drain = Some(Drain::new(now, timeout, verdict));
-        // Drain wins over a reload, whether it is pending or under way (RFC 0017 §5.2).
-        self.reload = Reload::default();
-        self.reload_waiters.clear();
-        self.runs.forget_all();
-        self.sync_gate();
-        self.surfaces.set_ready(false);
-        event!(
-            Info,
-            "proc.shutdown",
-            reason = reason,
-            in_flight = self.runs.in_flight()
-        );
-    }
-
-    fn advance_drain(&mut self, now: Instant) -> Option<Exit> {
-        loop {
-            let facts = DrainFacts {
-                runs: self.runs.in_flight() + usize::from(self.extension_state.is_busy),
-                servers: self.fleet.alive(),
-            };
-            match self.drain.as_mut()?.poll(now, facts)? {
-                DrainAction::StopServers => drop(self.retire_servers(&[])),
-                DrainAction::Exit(exit) => return Some(exit),
-            }
         }
     }
 }

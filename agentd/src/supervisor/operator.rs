@@ -5,9 +5,9 @@ use std::time::Instant;
 use serde_json::json;
 
 use super::Supervisor;
-use super::runs::{Cause, Work};
+use super::triggers::{Cause, Work};
 use crate::control::{
-    Answer, Command, {self},
+    Command, Responder, {self},
 };
 use crate::log::event;
 use crate::mcp::protocol::RpcError;
@@ -15,18 +15,20 @@ use crate::reload::Trigger;
 
 impl Supervisor {
     /// The effect is in force before the answer goes out.
-    pub(super) fn obey(&mut self, command: Command, answer: Answer, now: Instant) {
+    pub(super) fn handle_command(&mut self, command: Command, responder: Responder, now: Instant) {
         let result = match command {
             Command::Reload => match self.request_reload(Trigger::Operator) {
-                Ok(()) => return self.reload_waiters.push(answer),
+                Ok(()) => return self.reload_waiters.push(responder),
                 Err(reason) => Err(RpcError::unavailable(reason)),
             },
             Command::Spawn {
                 instruction,
                 detach,
                 agent,
-            } => match self.admit_assignment() {
-                Ok(handle) => return self.assign(handle, instruction, detach, agent, answer),
+            } => match self.admit_spawn() {
+                Ok(handle) => {
+                    return self.queue_spawn(handle, instruction, detach, agent, responder);
+                }
                 Err(reason) => Err(RpcError::unavailable(reason)),
             },
             Command::Drain { within } => {
@@ -45,7 +47,7 @@ impl Supervisor {
                 self.surfaces.set_ready(ready);
                 Ok(json!({"ready": ready}))
             }
-            Command::Hold { paused } => {
+            Command::Pause { paused } => {
                 self.paused = paused;
                 self.sync_gate();
                 Ok(json!({"paused": paused, "affected": self.runs.in_flight()}))
@@ -58,40 +60,40 @@ impl Supervisor {
         if let Ok(outcome) = &result {
             event!(Info, "control.command", outcome = outcome);
         }
-        answer.send(result);
+        responder.send(result);
     }
 
-    fn admit_assignment(&mut self) -> Result<String, &'static str> {
+    fn admit_spawn(&mut self) -> Result<String, &'static str> {
         self.controls().spawn_refusal().map_or(Ok(()), Err)?;
         self.runs
             .reserve_handle()
             .ok_or("too many runs are waiting")
     }
 
-    fn assign(
+    fn queue_spawn(
         &mut self,
         handle: String,
         instruction: String,
         detach: bool,
         agent: Option<String>,
-        answer: Answer,
+        responder: Responder,
     ) {
-        let extension = &self.runtime.extension;
+        let extension = &self.context.extension;
         let role = match extension.choose_agent(&self.config, None, agent.as_deref()) {
             Ok(role) => Some(role),
-            Err(reason) => return answer.send(Ok(control::run_refused(&handle, &reason))),
+            Err(reason) => return responder.send(Ok(control::run_refused(&handle, &reason))),
         };
-        let answer = if detach {
-            answer.send(Ok(control::run_accepted(&handle)));
+        let responder = if detach {
+            responder.send(Ok(control::run_accepted(&handle)));
             None
         } else {
-            Some(answer)
+            Some(responder)
         };
         self.runs.trigger(
             Cause::Operator(handle),
-            Work::Assignment {
+            Work::Spawn {
                 instruction,
-                answer,
+                responder,
                 role,
             },
         );

@@ -8,12 +8,12 @@ use std::time::Instant;
 const MAX_RUNNING: usize = 4;
 
 pub struct Queue<K, T> {
-    waiting: BTreeMap<K, Waiting<T>>,
+    waiting: BTreeMap<K, Queued<T>>,
     running: BTreeSet<K>,
     arrivals: u64,
 }
 
-struct Waiting<T> {
+struct Queued<T> {
     item: T,
     arrival: u64,
     not_before: Option<Instant>,
@@ -39,7 +39,7 @@ impl<K: Ord + Clone, T> Queue<K, T> {
             .map_or(self.arrivals, |waiting| waiting.arrival);
         self.waiting.insert(
             key,
-            Waiting {
+            Queued {
                 item,
                 arrival,
                 not_before: None,
@@ -50,7 +50,7 @@ impl<K: Ord + Clone, T> Queue<K, T> {
     /// Queues `item` for later, unless a newer trigger already waits under `key`.
     pub fn defer(&mut self, key: K, item: T, not_before: Instant) {
         self.arrivals += 1;
-        self.waiting.entry(key).or_insert(Waiting {
+        self.waiting.entry(key).or_insert(Queued {
             item,
             arrival: self.arrivals,
             not_before: Some(not_before),
@@ -96,7 +96,7 @@ impl<K: Ord + Clone, T> Queue<K, T> {
             .min()
     }
 
-    fn startable(&self) -> impl Iterator<Item = (&K, &Waiting<T>)> {
+    fn startable(&self) -> impl Iterator<Item = (&K, &Queued<T>)> {
         let has_room = self.running.len() < MAX_RUNNING;
         self.waiting
             .iter()

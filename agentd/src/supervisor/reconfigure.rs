@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Supervisor;
 use crate::config::{Config, Diagnostic, Files, Loaded, Mode, Scope, ServerSpec};
-use crate::control::Answer;
+use crate::control::Responder;
 use crate::extension::{AppliedReload, Stage};
 use crate::log::{
     Level, event, {self},
@@ -26,7 +26,7 @@ pub struct Plan {
     config: Arc<Config>,
     warnings: Vec<Diagnostic>,
     trigger: Trigger,
-    waiters: Vec<Answer>,
+    waiters: Vec<Responder>,
 }
 
 impl Supervisor {
@@ -86,7 +86,7 @@ impl Supervisor {
         if self.retire_servers(&config.mcp_servers) {
             self.reload.hold_to_the_end();
         }
-        self.fleet.complete(&config.mcp_servers);
+        self.servers.add_missing(&config.mcp_servers);
         let wanted = if config.mode == Mode::Reactive {
             &config.subscribe[..]
         } else {
@@ -98,15 +98,15 @@ impl Supervisor {
 
     /// Stops each server that is not in `kept`, once no step uses it. True if there was any.
     pub(super) fn retire_servers(&mut self, kept: &[ServerSpec]) -> bool {
-        let stale = self.fleet.remove_stale(kept);
+        let stale = self.servers.remove_stale(kept);
         if stale.is_empty() {
             return false;
         }
         // The snapshot must let go of them first. The gate is shut, so no step sees this one.
         self.publish();
         for (id, server) in stale {
-            self.subscriptions.orphan(id);
-            self.fleet.retire(id, server);
+            self.subscriptions.server_lost(id);
+            self.servers.retire(id, server);
         }
         true
     }
@@ -146,7 +146,7 @@ impl Supervisor {
         self.accept(plan, began);
     }
 
-    /// The agent's reload starts from the running config, so it cannot apply a file that an operator has staged.
+    /// The agent's reload starts from the running config, so it applies no operator's staged file.
     fn validate_runtime_folder(&mut self, began: Instant) {
         let mut candidate = Loaded {
             config: Config::clone(&self.config),
@@ -172,7 +172,7 @@ impl Supervisor {
         let stage = Stage::Reload {
             running: &self.config,
         };
-        let faults = self.runtime.extension.load(stage, loaded);
+        let faults = self.context.extension.load(stage, loaded);
         loaded.diagnostics.extend(faults);
     }
 
@@ -184,11 +184,11 @@ impl Supervisor {
     /// Steps 5 and 6. The swap comes first, so whoever sees `config.reloaded` finds it true.
     fn commit(&mut self, plan: Plan, elapsed: Duration, quiesce_timeout: bool) {
         let changed = plan.config.changed_since(&self.config);
-        let of_extension = self.runtime.extension.reload_fields(&AppliedReload {
+        let of_extension = self.context.extension.reload_fields(&AppliedReload {
             old: &self.config,
             new: &plan.config,
             trigger: plan.trigger,
-            is_up: &|name| self.fleet.is_up(name),
+            is_up: &|name| self.servers.is_up(name),
         });
         // The reload that turns the level down still announces itself.
         let was_logged = log::enabled(Level::Info);
@@ -198,7 +198,7 @@ impl Supervisor {
         log::set_level(self.config.log_level);
         metrics::RELOADS_APPLIED.add(1);
         metrics::GENERATION.set(self.generation);
-        self.surfaces.set_tools(|| self.fleet.tools_fingerprint());
+        self.surfaces.set_tools(|| self.servers.tools_fingerprint());
         self.surfaces.set_config(&self.config, self.generation);
 
         log_loaded(&self.config, &plan.warnings, self.generation);
@@ -248,7 +248,7 @@ fn reject<'a>(
     field: Option<&str>,
     errors: impl Iterator<Item = &'a Diagnostic>,
     trigger: Trigger,
-    waiters: Vec<Answer>,
+    waiters: Vec<Responder>,
 ) {
     let diagnostics: Value = errors
         .take(MAX_LOGGED_DIAGNOSTICS)

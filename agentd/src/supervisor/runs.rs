@@ -5,67 +5,38 @@ use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::fleet::{Fleet, ServerId};
 use super::queue::Queue;
-use super::{Event, Events};
-use crate::agent::{Outcome, Resource, Run, RunError, Runtime, Task};
-use crate::config::{Config, Subscription};
-use crate::control::{
-    Answer, {self},
-};
-use crate::extension::{Reason, Role, RunRequest};
+use super::servers::ServerSet;
+use super::triggers::{Cause, Work, task_for};
+use super::{Event, EventSender};
+use crate::agent::{Outcome, Run, RunContext, RunError, Task};
+use crate::config::Config;
+use crate::extension::{Reason, Role};
 use crate::log::{
     ROOT_AGENT, event, {self},
 };
-use crate::metrics;
 use crate::util::clock::{
     FOREVER, {self},
 };
 use crate::util::wait::{
     Cancel, {self},
 };
+use crate::{control, metrics};
 
 /// Runs that operators have asked for and that wait for their turn.
-const MAX_WAITING_ASSIGNMENTS: usize = 16;
+const MAX_WAITING_SPAWNS: usize = 16;
 /// How long a full stdout may hold up a daemon's run. In `once` mode the answer is worth any wait.
-const STDOUT_PATIENCE: Duration = Duration::from_secs(5);
+const STDOUT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Why a run starts. Triggers with equal causes fold.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Cause {
-    Once,
-    Loop,
-    Schedule,
-    Resource(Subscription),
-    /// With the handle that the run will have.
-    Operator(String),
-    /// A cron job, or a hook that wakes.
-    Extension(RunRequest),
-}
-
-pub enum Work {
-    /// The configured instruction.
-    Instruction,
-    Resource {
-        server: ServerId,
-        content: Option<String>,
-    },
-    Assignment {
-        instruction: String,
-        answer: Option<Answer>,
-        role: Option<Role>,
-    },
-}
-
-struct Job {
+struct QueuedRun {
     work: Work,
     /// How many runs in a row could not get an answer from the model endpoint.
     failures: u32,
 }
 
-struct Active {
+struct ActiveRun {
     cause: Cause,
-    job: Job,
+    queued: QueuedRun,
     cancel: Cancel,
     /// Its subscription was removed, so it is not to be tried again.
     is_forgotten: bool,
@@ -73,31 +44,31 @@ struct Active {
 }
 
 pub struct Runs {
-    queue: Queue<Cause, Job>,
+    queue: Queue<Cause, QueuedRun>,
     /// By handle.
-    active: BTreeMap<String, Active>,
+    active: BTreeMap<String, ActiveRun>,
     handles: u64,
-    runtime: Arc<Runtime>,
-    events: Events,
+    context: Arc<RunContext>,
+    events: EventSender,
 }
 
 impl Runs {
-    pub fn new(runtime: Arc<Runtime>, events: Events) -> Self {
+    pub fn new(context: Arc<RunContext>, events: EventSender) -> Self {
         Self {
             queue: Queue::default(),
             active: BTreeMap::new(),
             handles: 0,
-            runtime,
+            context,
             events,
         }
     }
 
-    pub fn events(&self) -> Events {
+    pub fn events(&self) -> EventSender {
         self.events.clone()
     }
 
     pub fn trigger(&mut self, cause: Cause, work: Work) {
-        self.queue.push(cause, Job { work, failures: 0 });
+        self.queue.push(cause, QueuedRun { work, failures: 0 });
     }
 
     /// A handle for an operator's run, unless too many are waiting.
@@ -107,7 +78,7 @@ impl Runs {
             .waiting()
             .filter(|cause| matches!(cause, Cause::Operator(_)))
             .count();
-        (waiting < MAX_WAITING_ASSIGNMENTS).then(|| self.mint_handle())
+        (waiting < MAX_WAITING_SPAWNS).then(|| self.next_handle())
     }
 
     pub fn forget(&mut self, cause: &Cause) {
@@ -149,18 +120,21 @@ impl Runs {
         &mut self,
         now: Instant,
         config: &Config,
-        fleet: &Fleet,
+        servers: &ServerSet,
         reloading: bool,
     ) -> Vec<(String, Outcome)> {
-        let is_in_force = |cause: &Cause| !matches!(cause, Cause::Resource(subscription) if reloading && !config.subscribe.contains(subscription));
-        let mut stillborn = Vec::new();
-        while let Some((cause, mut job)) = self.queue.start(now, is_in_force) {
-            let Some(mut task) = task(&cause, &mut job.work, config, fleet) else {
+        let is_in_force = |cause: &Cause| match cause {
+            Cause::Resource(subscription) => !reloading || config.subscribe.contains(subscription),
+            _ => true,
+        };
+        let mut unstarted = Vec::new();
+        while let Some((cause, mut queued)) = self.queue.start(now, is_in_force) {
+            let Some(mut task) = task_for(&cause, &mut queued.work, config, servers) else {
                 // Its server was retired. Whichever server takes the subscription will fire it.
                 self.queue.finish(&cause);
                 continue;
             };
-            let Some(mut role) = self.admit(&cause, &mut job.work, config) else {
+            let Some(mut role) = self.admit(&cause, &mut queued.work, config) else {
                 self.queue.finish(&cause);
                 continue;
             };
@@ -168,11 +142,11 @@ impl Runs {
             let handle = if let Cause::Operator(handle) = &cause {
                 handle.clone()
             } else {
-                self.mint_handle()
+                self.next_handle()
             };
-            let active = Active {
+            let active = ActiveRun {
                 cause,
-                job,
+                queued,
                 cancel: Cancel::default(),
                 is_forgotten: false,
                 role,
@@ -185,7 +159,7 @@ impl Runs {
                     status = "failed",
                     error = error.to_string()
                 );
-                stillborn.push((
+                unstarted.push((
                     handle.clone(),
                     Outcome {
                         result: Err(RunError::Io(error)),
@@ -196,7 +170,7 @@ impl Runs {
             self.active.insert(handle, active);
             metrics::RUNS_IN_FLIGHT.set(self.active.len() as u64);
         }
-        stillborn
+        unstarted
     }
 
     /// Queues what follows from a run's end, and gives its cause.
@@ -207,14 +181,14 @@ impl Runs {
         config: &Config,
         now: Instant,
     ) -> Option<Cause> {
-        let Active {
+        let ActiveRun {
             cause,
-            job,
+            queued,
             is_forgotten,
             role,
             ..
         } = self.active.remove(handle)?;
-        self.runtime
+        self.context
             .extension
             .release(role, matches!(outcome.result, Err(RunError::Cancelled)));
         self.queue.finish(&cause);
@@ -226,11 +200,11 @@ impl Runs {
         }
         .add(1);
 
-        let (failures, may_pass) = match &outcome.result {
+        let (failures, is_temporary) = match &outcome.result {
             Err(RunError::Intelligence(error)) => {
-                (job.failures.saturating_add(1), error.may_pass())
+                (queued.failures.saturating_add(1), error.is_temporary())
             }
-            Err(RunError::Io(_)) => (job.failures.saturating_add(1), false),
+            Err(RunError::Io(_)) => (queued.failures.saturating_add(1), false),
             _ => (0, false),
         };
         let backoff = if failures == 0 {
@@ -238,10 +212,10 @@ impl Runs {
         } else {
             clock::backoff(failures)
         };
-        let pause = match (&cause, job.work) {
-            (_, Work::Assignment { answer, .. }) => {
-                answer.into_iter().for_each(|answer| {
-                    answer.send(Ok(control::run_result(handle, &outcome.result)))
+        let pause = match (&cause, queued.work) {
+            (_, Work::Spawn { responder, .. }) => {
+                responder.into_iter().for_each(|responder| {
+                    responder.send(Ok(control::run_result(handle, &outcome.result)))
                 });
                 None
             }
@@ -249,7 +223,7 @@ impl Runs {
                 Some((work, backoff.max(config.pod.interval.unwrap_or_default())))
             }
             // Nothing else would bring an update back. A run that has acted is not repeated.
-            (Cause::Resource(_), work) if may_pass && !outcome.acted && !is_forgotten => {
+            (Cause::Resource(_), work) if is_temporary && !outcome.acted && !is_forgotten => {
                 Some((work, backoff))
             }
             _ => None,
@@ -257,7 +231,7 @@ impl Runs {
         if let Some((work, pause)) = pause {
             self.queue.defer(
                 cause.clone(),
-                Job { work, failures },
+                QueuedRun { work, failures },
                 clock::after(now, pause),
             );
         }
@@ -268,18 +242,24 @@ impl Runs {
     fn admit(&self, cause: &Cause, work: &mut Work, config: &Config) -> Option<Role> {
         let reason = match (cause, work) {
             (Cause::Extension(request), _) => Reason::Requested(request),
-            (_, Work::Assignment { role, .. }) => Reason::Trigger(role.take()),
+            (_, Work::Spawn { role, .. }) => Reason::Trigger(role.take()),
             _ => Reason::Trigger(None),
         };
-        self.runtime.extension.admit(config, reason)
+        self.context.extension.admit(config, reason)
     }
 
-    fn mint_handle(&mut self) -> String {
+    fn next_handle(&mut self) -> String {
         self.handles += 1;
         format!("{ROOT_AGENT}.{}", self.handles)
     }
 
-    fn launch(&self, handle: &str, active: &Active, task: Task, config: &Config) -> io::Result<()> {
+    fn launch(
+        &self,
+        handle: &str,
+        active: &ActiveRun,
+        task: Task,
+        config: &Config,
+    ) -> io::Result<()> {
         let (kind, end_event) = match active.cause {
             Cause::Once => ("once", "run.end"),
             Cause::Loop => ("loop", "run.end"),
@@ -305,10 +285,10 @@ impl Runs {
         if let Cause::Operator(_) = active.cause {
             event!(Info, "subagent.spawn", handle = handle);
         }
-        let patience = if active.cause == Cause::Once {
+        let timeout = if active.cause == Cause::Once {
             FOREVER
         } else {
-            STDOUT_PATIENCE
+            STDOUT_TIMEOUT
         };
         let (is_once, handle, events) = (
             active.cause == Cause::Once,
@@ -316,7 +296,7 @@ impl Runs {
             self.events.clone(),
         );
         let mut run = Run::new(
-            Arc::clone(&self.runtime),
+            Arc::clone(&self.context),
             handle.clone(),
             config,
             &active.cancel,
@@ -327,7 +307,7 @@ impl Runs {
             if let Ok(Err(error)) = outcome
                 .result
                 .as_ref()
-                .map(|answer| log::print_result(answer, patience))
+                .map(|answer| log::print_result(answer, timeout))
             {
                 event!(
                     Error,
@@ -344,30 +324,4 @@ impl Runs {
             events.send(Event::RunEnded(handle, outcome));
         })
     }
-}
-
-/// What was read on subscribing is used once: a retry reads the resource afresh.
-fn task(cause: &Cause, work: &mut Work, config: &Config, fleet: &Fleet) -> Option<Task> {
-    let instruction = config.pod.instruction.clone();
-    Some(match (cause, work) {
-        (Cause::Resource(Subscription { uri, .. }), Work::Resource { server, content }) => {
-            let resource = Resource {
-                server: Arc::clone(fleet.get(*server)?),
-                uri: uri.clone(),
-                content: content.take(),
-            };
-            Task {
-                instruction,
-                resource: Some(resource),
-            }
-        }
-        (_, Work::Assignment { instruction, .. }) => Task {
-            instruction: Some(std::mem::take(instruction)),
-            resource: None,
-        },
-        _ => Task {
-            instruction,
-            resource: None,
-        },
-    })
 }

@@ -3,28 +3,28 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use super::fleet::ServerId;
+use super::servers::{Candidate, ServerId, ServerState};
 use crate::config::Subscription;
-use crate::mcp::News;
+use crate::mcp::ServerEvent;
 use crate::util::clock;
 
 #[derive(Default)]
 pub struct Subscriptions {
-    entries: BTreeMap<Subscription, Entry>,
+    entries: BTreeMap<Subscription, SubscriptionEntry>,
     /// Unsubscribes that have yet to be answered.
-    leaving: BTreeSet<(ServerId, String)>,
+    unsubscribing: BTreeSet<(ServerId, String)>,
 }
 
 #[derive(Default)]
-struct Entry {
-    state: State,
+struct SubscriptionEntry {
+    state: SubscriptionState,
     /// The servers that have said no in this round of asking.
     refused_by: Vec<ServerId>,
     failed_rounds: u32,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum State {
+enum SubscriptionState {
     #[default]
     Unplaced,
     /// `updated` is set if an update overtook the read, which makes what was read stale.
@@ -36,23 +36,9 @@ enum State {
         server: ServerId,
     },
     /// With no time, there is nobody to ask until a server comes up.
-    Resting {
+    Waiting {
         until: Option<Instant>,
     },
-}
-
-/// A server that a subscription might go to.
-pub struct Candidate<'a> {
-    pub id: ServerId,
-    pub name: &'a str,
-    pub standing: Standing,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
-    Connecting,
-    Up,
-    Down,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -71,11 +57,11 @@ pub enum Effect {
     Forget(Subscription),
 }
 
-impl State {
+impl SubscriptionState {
     fn server(self) -> Option<ServerId> {
         match self {
             Self::Asked { server, .. } | Self::Held { server } => Some(server),
-            Self::Unplaced | Self::Resting { .. } => None,
+            Self::Unplaced | Self::Waiting { .. } => None,
         }
     }
 }
@@ -89,7 +75,7 @@ impl Subscriptions {
                 .entry(subscription.clone())
                 .or_insert_with(|| removed.remove(subscription).unwrap_or_default());
         }
-        self.wake_resting();
+        self.retry_waiting();
         // A bare entry and a prefixed one may share a subscription on the wire.
         let in_use: BTreeSet<_> = self
             .entries
@@ -102,7 +88,9 @@ impl Subscriptions {
                 .state
                 .server()
                 .filter(|&server| !in_use.contains(&(Some(server), &subscription.uri)))
-                && self.leaving.insert((server, subscription.uri.clone()))
+                && self
+                    .unsubscribing
+                    .insert((server, subscription.uri.clone()))
             {
                 effects.push(Effect::Unsubscribe(server, subscription.uri.clone()));
             }
@@ -120,9 +108,9 @@ impl Subscriptions {
         let (mut effects, mut known) = (Vec::new(), None);
         for (subscription, entry) in &mut self.entries {
             match entry.state {
-                State::Unplaced => {}
-                State::Resting { until: Some(until) } if now >= until => {
-                    entry.state = State::Unplaced
+                SubscriptionState::Unplaced => {}
+                SubscriptionState::Waiting { until: Some(until) } if now >= until => {
+                    entry.state = SubscriptionState::Unplaced
                 }
                 _ => continue,
             }
@@ -134,16 +122,16 @@ impl Subscriptions {
                         .server
                         .as_ref()
                         .is_none_or(|name| name == candidate.name)
-                        && candidate.standing != Standing::Down
+                        && candidate.state != ServerState::Down
                         && !entry.refused_by.contains(&candidate.id)
                 });
             match next {
                 Some(Candidate {
-                    standing: Standing::Connecting,
+                    state: ServerState::Connecting,
                     ..
                 }) => {}
                 Some(&Candidate { id, .. }) => {
-                    entry.state = State::Asked {
+                    entry.state = SubscriptionState::Asked {
                         server: id,
                         updated: false,
                     };
@@ -152,7 +140,7 @@ impl Subscriptions {
                 None => {
                     entry.failed_rounds = entry.failed_rounds.saturating_add(1);
                     let was_refused = !std::mem::take(&mut entry.refused_by).is_empty();
-                    entry.state = State::Resting {
+                    entry.state = SubscriptionState::Waiting {
                         until: was_refused.then(|| now + clock::backoff(entry.failed_rounds)),
                     };
                     effects.push(Effect::Unplaced(subscription.clone()));
@@ -162,45 +150,47 @@ impl Subscriptions {
         effects
     }
 
-    pub fn hear(&mut self, server: ServerId, news: News) -> Vec<Effect> {
-        match news {
-            News::Subscribed { uri, content } => {
+    pub fn record(&mut self, server: ServerId, event: ServerEvent) -> Vec<Effect> {
+        match event {
+            ServerEvent::Subscribed { uri, content } => {
                 return self.accept(server, &uri, content.as_deref());
             }
-            News::Updated { uri } => return self.route(server, &uri),
-            News::Refused { uri } => self.asked_of(server, &uri).for_each(|(_, entry)| {
-                entry.state = State::Unplaced;
+            ServerEvent::Updated { uri } => return self.route(server, &uri),
+            ServerEvent::Refused { uri } => self.asked_of(server, &uri).for_each(|(_, entry)| {
+                entry.state = SubscriptionState::Unplaced;
                 entry.refused_by.push(server);
             }),
-            News::Unsubscribed { uri } => drop(self.leaving.remove(&(server, uri))),
-            News::Up => self.wake_resting(),
-            News::Down | News::Stopped => self.orphan(server),
-            News::ToolsChanged => {}
+            ServerEvent::Unsubscribed { uri } => drop(self.unsubscribing.remove(&(server, uri))),
+            ServerEvent::Up => self.retry_waiting(),
+            ServerEvent::Down | ServerEvent::Stopped => self.server_lost(server),
+            ServerEvent::ToolsChanged => {}
         }
         Vec::new()
     }
 
     /// The server is gone, so what it held must be subscribed and read again.
-    pub fn orphan(&mut self, server: ServerId) {
-        self.leaving.retain(|&(leaver, _)| leaver != server);
+    pub fn server_lost(&mut self, server: ServerId) {
+        self.unsubscribing.retain(|&(asked, _)| asked != server);
         let held = self
             .entries
             .values_mut()
             .filter(|entry| entry.state.server() == Some(server));
-        held.for_each(|entry| *entry = Entry::default());
+        held.for_each(|entry| *entry = SubscriptionEntry::default());
     }
 
     pub fn is_settled(&self) -> bool {
-        self.leaving.is_empty()
-            && self
-                .entries
-                .values()
-                .all(|entry| matches!(entry.state, State::Held { .. } | State::Resting { .. }))
+        self.unsubscribing.is_empty()
+            && self.entries.values().all(|entry| {
+                matches!(
+                    entry.state,
+                    SubscriptionState::Held { .. } | SubscriptionState::Waiting { .. }
+                )
+            })
     }
 
     pub fn next_wake(&self) -> Option<Instant> {
-        let until = |entry: &Entry| {
-            if let State::Resting { until } = entry.state {
+        let until = |entry: &SubscriptionEntry| {
+            if let SubscriptionState::Waiting { until } = entry.state {
                 until
             } else {
                 None
@@ -213,13 +203,13 @@ impl Subscriptions {
         let mut effects = Vec::new();
         for (subscription, entry) in self.asked_of(server, uri) {
             let is_fresh = entry.state
-                == State::Asked {
+                == SubscriptionState::Asked {
                     server,
                     updated: false,
                 };
-            *entry = Entry {
-                state: State::Held { server },
-                ..Entry::default()
+            *entry = SubscriptionEntry {
+                state: SubscriptionState::Held { server },
+                ..SubscriptionEntry::default()
             };
             effects.push(Effect::Subscribed(server, uri.into()));
             effects.push(Effect::Fire {
@@ -246,8 +236,8 @@ impl Subscriptions {
         {
             held.retain(|(subscription, _)| subscription.uri == updated);
         }
-        let fire = |(subscription, entry): (&Subscription, &mut Entry)| {
-            if let State::Asked { updated, .. } = &mut entry.state {
+        let fire = |(subscription, entry): (&Subscription, &mut SubscriptionEntry)| {
+            if let SubscriptionState::Asked { updated, .. } = &mut entry.state {
                 *updated = true;
                 return None;
             }
@@ -264,21 +254,21 @@ impl Subscriptions {
         &mut self,
         id: ServerId,
         uri: &str,
-    ) -> impl Iterator<Item = (&Subscription, &mut Entry)> {
+    ) -> impl Iterator<Item = (&Subscription, &mut SubscriptionEntry)> {
         self.entries
             .iter_mut()
             .filter(move |(subscription, entry)| {
-                matches!(entry.state, State::Asked { server, .. } if server == id)
+                matches!(entry.state, SubscriptionState::Asked { server, .. } if server == id)
                     && subscription.uri == uri
             })
     }
 
-    fn wake_resting(&mut self) {
-        let resting = self
+    fn retry_waiting(&mut self) {
+        let waiting = self
             .entries
             .values_mut()
-            .filter(|entry| matches!(entry.state, State::Resting { .. }));
-        resting.for_each(|entry| entry.state = State::Unplaced);
+            .filter(|entry| matches!(entry.state, SubscriptionState::Waiting { .. }));
+        waiting.for_each(|entry| entry.state = SubscriptionState::Unplaced);
     }
 }
 
@@ -304,13 +294,13 @@ mod tests {
     fn place(
         subscriptions: &mut Subscriptions,
         now: Instant,
-        standings: [Standing; 2],
+        states: [ServerState; 2],
     ) -> Vec<Effect> {
         subscriptions.place(now, || {
             (0..)
                 .zip(["a", "b"])
-                .zip(standings)
-                .map(|((id, name), standing)| Candidate { id, name, standing })
+                .zip(states)
+                .map(|((id, name), state)| Candidate { id, name, state })
                 .collect()
         })
     }
@@ -318,10 +308,10 @@ mod tests {
     fn held_by_a(wanted: &[Subscription]) -> Subscriptions {
         let mut subscriptions = Subscriptions::default();
         subscriptions.reconcile(wanted);
-        place(&mut subscriptions, Instant::now(), [Standing::Up; 2]);
-        subscriptions.hear(
+        place(&mut subscriptions, Instant::now(), [ServerState::Up; 2]);
+        subscriptions.record(
             0,
-            News::Subscribed {
+            ServerEvent::Subscribed {
                 uri: URI.into(),
                 content: None,
             },
@@ -330,7 +320,7 @@ mod tests {
     }
 
     #[test]
-    fn a_bare_uri_is_offered_to_each_server_in_order_and_then_rests() {
+    fn a_bare_uri_is_offered_to_each_server_in_order_and_then_backs_off() {
         let (now, bare) = (Instant::now(), subscription(None));
         let mut subscriptions = Subscriptions::default();
         subscriptions.reconcile(std::slice::from_ref(&bare));
@@ -338,25 +328,25 @@ mod tests {
             place(
                 &mut subscriptions,
                 now,
-                [Standing::Connecting, Standing::Up]
+                [ServerState::Connecting, ServerState::Up]
             ),
             []
         );
         for server in [0, 1] {
             assert_eq!(
-                place(&mut subscriptions, now, [Standing::Up; 2]),
+                place(&mut subscriptions, now, [ServerState::Up; 2]),
                 [Effect::Subscribe(server, bare.clone())]
             );
-            subscriptions.hear(server, News::Refused { uri: URI.into() });
+            subscriptions.record(server, ServerEvent::Refused { uri: URI.into() });
         }
         assert_eq!(
-            place(&mut subscriptions, now, [Standing::Up; 2]),
+            place(&mut subscriptions, now, [ServerState::Up; 2]),
             [Effect::Unplaced(bare.clone())]
         );
         assert!(subscriptions.is_settled());
         let retry = subscriptions.next_wake().unwrap();
         assert_eq!(
-            place(&mut subscriptions, retry, [Standing::Up; 2]),
+            place(&mut subscriptions, retry, [ServerState::Up; 2]),
             [Effect::Subscribe(0, bare)]
         );
     }
@@ -365,12 +355,16 @@ mod tests {
     fn a_server_that_comes_back_is_subscribed_again_with_no_timer_meanwhile() {
         let (now, wanted) = (Instant::now(), subscription(Some("a")));
         let mut subscriptions = held_by_a(std::slice::from_ref(&wanted));
-        subscriptions.hear(0, News::Down);
-        place(&mut subscriptions, now, [Standing::Down, Standing::Up]);
+        subscriptions.record(0, ServerEvent::Down);
+        place(
+            &mut subscriptions,
+            now,
+            [ServerState::Down, ServerState::Up],
+        );
         assert_eq!(subscriptions.next_wake(), None);
-        subscriptions.hear(0, News::Up);
+        subscriptions.record(0, ServerEvent::Up);
         assert_eq!(
-            place(&mut subscriptions, now, [Standing::Up; 2]),
+            place(&mut subscriptions, now, [ServerState::Up; 2]),
             [Effect::Subscribe(0, wanted)]
         );
     }
@@ -379,11 +373,14 @@ mod tests {
     fn an_update_that_overtakes_the_first_read_discards_what_was_read() {
         let mut subscriptions = Subscriptions::default();
         subscriptions.reconcile(&[subscription(None)]);
-        place(&mut subscriptions, Instant::now(), [Standing::Up; 2]);
-        assert_eq!(subscriptions.hear(0, News::Updated { uri: URI.into() }), []);
-        let effects = subscriptions.hear(
+        place(&mut subscriptions, Instant::now(), [ServerState::Up; 2]);
+        assert_eq!(
+            subscriptions.record(0, ServerEvent::Updated { uri: URI.into() }),
+            []
+        );
+        let effects = subscriptions.record(
             0,
-            News::Subscribed {
+            ServerEvent::Subscribed {
                 uri: URI.into(),
                 content: Some("old".into()),
             },
@@ -410,7 +407,7 @@ mod tests {
             Effect::Unsubscribe(0, URI.into())
         );
         assert!(!subscriptions.is_settled());
-        subscriptions.hear(0, News::Unsubscribed { uri: URI.into() });
+        subscriptions.record(0, ServerEvent::Unsubscribed { uri: URI.into() });
         assert!(subscriptions.is_settled());
     }
 
@@ -425,7 +422,7 @@ mod tests {
         ] {
             assert_eq!(
                 subscriptions
-                    .hear(server, News::Updated { uri: uri.into() })
+                    .record(server, ServerEvent::Updated { uri: uri.into() })
                     .len(),
                 fires,
                 "{uri}"

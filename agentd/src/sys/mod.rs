@@ -22,18 +22,18 @@ pub fn open_without_waiting(path: &str) -> io::Result<File> {
         .open(path)
 }
 
-/// Writes some of `bytes` to a blocking descriptor, unless it stays full for `patience`.
+/// Writes some of `bytes` to a blocking descriptor, unless it stays full for `timeout`.
 ///
 /// The descriptor is shared with other processes, so it cannot be made non-blocking.
-pub fn write_within(fd: BorrowedFd<'_>, bytes: &[u8], patience: Duration) -> io::Result<usize> {
+pub fn write_within(fd: BorrowedFd<'_>, bytes: &[u8], timeout: Duration) -> io::Result<usize> {
     let mut watched = libc::pollfd {
         fd: fd.as_raw_fd(),
         events: libc::POLLOUT,
         revents: 0,
     };
-    let timeout = c_int::try_from(patience.as_millis()).unwrap_or(c_int::MAX);
+    let millis = c_int::try_from(timeout.as_millis()).unwrap_or(c_int::MAX);
     // SAFETY: the pointer is to one live `pollfd`, and the count is one.
-    if retry(|| unsafe { libc::poll(&raw mut watched, 1, timeout) } as isize)? == 0 {
+    if retry(|| unsafe { libc::poll(&raw mut watched, 1, millis) } as isize)? == 0 {
         return Err(io::Error::new(
             io::ErrorKind::TimedOut,
             "its reader has stopped reading",
@@ -45,7 +45,7 @@ pub fn write_within(fd: BorrowedFd<'_>, bytes: &[u8], patience: Duration) -> io:
     retry(|| unsafe { libc::write(fd.as_raw_fd(), bytes.as_ptr().cast(), count) })
 }
 
-/// Has the kernel probe a quiet connection, so that a vanished peer is noticed in about two minutes.
+/// Has the kernel probe a quiet connection, to notice a vanished peer in about two minutes.
 pub fn keep_alive(socket: &TcpStream) -> io::Result<()> {
     let options: [(c_int, c_int, c_int); 3] = [
         (libc::SOL_SOCKET, libc::SO_KEEPALIVE, 1),

@@ -1,4 +1,4 @@
-//! The `exec` tool: a program that `--enable-exec` lists, with no shell, in bounded time and output.
+//! The `exec` tool: a program that `--enable-exec` lists, run with no shell and within limits.
 
 use std::io::{
     Read, {self},

@@ -73,7 +73,7 @@ impl Group {
         Ok(Self(leader))
     }
 
-    /// The rest of the stop ladder, once stdin is closed: wait, SIGTERM, wait, SIGKILL.
+    /// Stops a child whose stdin is closed: wait, SIGTERM, wait, SIGKILL.
     pub fn stop(&self) {
         self.signal_and_wait(Stop::Probe, EOF_GRACE);
         self.signal_and_wait(Stop::Terminate, TERM_GRACE);

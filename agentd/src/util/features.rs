@@ -8,7 +8,7 @@ pub const RUNTIME_LAYERS: bool = cfg!(feature = "runtime-layers");
 pub const TLS: bool = cfg!(feature = "tls");
 
 /// The names of the cargo features that are on.
-pub fn enabled() -> Vec<&'static str> {
+pub fn names() -> Vec<&'static str> {
     let all = [
         ("hot-reload", HOT_RELOAD),
         ("config-watch", CONFIG_WATCH),

@@ -109,7 +109,7 @@ impl Deadline {
 
 /// Makes a channel for one value.
 pub fn oneshot<T>() -> (Reply<T>, Awaited<T>) {
-    let slot = Arc::new(Slot {
+    let slot = Arc::new(OneshotSlot {
         state: Mutex::new((None, false)),
         settled: Condvar::new(),
     });
@@ -117,12 +117,12 @@ pub fn oneshot<T>() -> (Reply<T>, Awaited<T>) {
 }
 
 /// The sending half of a [`oneshot`]. Dropping it unsent wakes the receiver with `None`.
-pub struct Reply<T>(Arc<Slot<T>>);
+pub struct Reply<T>(Arc<OneshotSlot<T>>);
 
 /// The receiving half of a [`oneshot`].
-pub struct Awaited<T>(Arc<Slot<T>>);
+pub struct Awaited<T>(Arc<OneshotSlot<T>>);
 
-struct Slot<T> {
+struct OneshotSlot<T> {
     /// The value, and whether the wait for it is over.
     state: Mutex<(Option<T>, bool)>,
     settled: Condvar,

@@ -74,9 +74,8 @@ impl Call {
     }
 
     pub fn ask_for(self, tool: &str, arguments: Value) {
-        self.reply(
-            json!({"tool_calls": [{"id": "1", "function": {"name": tool, "arguments": arguments.to_string()}}]}),
-        );
+        let function = json!({"name": tool, "arguments": arguments.to_string()});
+        self.reply(json!({"tool_calls": [{"id": "1", "function": function}]}));
     }
 
     pub fn last_message(&self) -> &str {

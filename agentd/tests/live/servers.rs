@@ -13,8 +13,10 @@ fn start(cases: &str, args: &[&str]) -> (Daemon, Model, TempDir) {
             id=${{line#*'"id":'}}; id=${{id%%[!0-9]*}}
             case $line in
                 {cases}
-                *server/discover*) echo '{{"jsonrpc":"2.0","id":'$id',"error":{{"code":-32601,"message":"no"}}}}' ;;
-                *'"initialize"'*) reply '{{"protocolVersion":"2025-06-18","capabilities":{{"tools":{{}}}}}}' ;;
+                *server/discover*)
+                    echo '{{"jsonrpc":"2.0","id":'$id',"error":{{"code":-32601,"message":"no"}}}}' ;;
+                *'"initialize"'*)
+                    reply '{{"protocolVersion":"2025-06-18","capabilities":{{"tools":{{}}}}}}' ;;
                 *tools/list*) reply '{{"tools":[{{"name":"t"}}]}}' ;;
                 *resources/*) reply '{{}}' ;;
             esac
@@ -53,7 +55,8 @@ fn a_server_that_ignores_the_probe_or_dies_of_it_still_connects() {
 fn a_stateless_server_that_is_slow_to_start_keeps_its_era() {
     // It answers the probe only once the fallback has been sent, and then refuses that.
     let cases = r#"
-        *server/discover*) [ -n "$awake" ] && reply '{"supportedVersions":["2026-07-28"],"capabilities":{}}' ;;
+        *server/discover*)
+            [ -n "$awake" ] && reply '{"supportedVersions":["2026-07-28"],"capabilities":{}}' ;;
         *'"initialize"'*) awake=1; echo '{"id":'$id',"error":{"code":-32022}}' ;;"#;
     let (daemon, _model, _folder) = start(cases, &[]);
     assert_eq!(daemon.event("mcp.connect")["protocol"], "2026-07-28");

@@ -48,13 +48,19 @@ proptest! {
     #![proptest_config(support::seeded())]
 
     #[test]
-    fn a_request_is_read_back_and_no_part_of_one_passes_for_whole((wire, body) in message("POST /mcp HTTP/1.1"), cut: Index) {
+    fn a_request_is_read_back_and_no_part_of_one_passes_for_whole(
+        (wire, body) in message("POST /mcp HTTP/1.1"),
+        cut: Index,
+    ) {
         prop_assert_eq!(read_request(&wire[..]).unwrap().1, body);
         prop_assert!(read_request(&wire[..cut.index(wire.len())]).is_err());
     }
 
     #[test]
-    fn a_response_is_read_back_and_no_part_of_one_passes_for_whole((wire, body) in message("HTTP/1.1 200 OK"), cut: Index) {
+    fn a_response_is_read_back_and_no_part_of_one_passes_for_whole(
+        (wire, body) in message("HTTP/1.1 200 OK"),
+        cut: Index,
+    ) {
         prop_assert_eq!(read_response(&wire[..]).unwrap().1, body);
         prop_assert!(read_response(&wire[..cut.index(wire.len())]).is_err());
     }
@@ -71,8 +77,14 @@ proptest! {
     }
 
     #[test]
-    fn events_are_read_back_under_every_line_end(events in vec(vec("[ -~é]{0,12}", 1..4), 0..4), end in select(&["\n", "\r\n", "\r"][..])) {
-        let spell = |lines: &Vec<String>| lines.iter().map(|line| format!("data: {line}{end}: note{end}")).collect::<String>() + end;
+    fn events_are_read_back_under_every_line_end(
+        events in vec(vec("[ -~é]{0,12}", 1..4), 0..4),
+        end in select(&["\n", "\r\n", "\r"][..]),
+    ) {
+        let spell = |lines: &Vec<String>| {
+            let spelled = lines.iter().map(|line| format!("data: {line}{end}: note{end}"));
+            spelled.collect::<String>() + end
+        };
         let wire: String = events.iter().map(spell).collect();
         let expected = events.iter().map(|lines| lines.join("\n").into_bytes()).collect();
         prop_assert_eq!(read_events(wire.as_bytes()), (expected, true));

@@ -1,4 +1,4 @@
-//! JSON with comments. serde_json does the parsing; this module blanks comments and builds the tree.
+//! JSON with comments. This blanks the comments, and builds the tree as serde_json parses.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -7,7 +7,9 @@ use serde::de::{
     DeserializeSeed, MapAccess, SeqAccess, Visitor, {self},
 };
 
-use super::tree::{Data, MAX_DEPTH, MAX_TOKENS, Member, Node, too_deep, too_many_tokens};
+use super::tree::{
+    Data, MAX_KEYS_AND_VALUES, MAX_NESTING, Member, Node, too_deep, too_many_tokens,
+};
 use crate::config::problem::{Code, Problem};
 
 /// Overwrites `//` and `/* */` comments with spaces, so that every byte keeps its offset.
@@ -146,7 +148,7 @@ impl TreeBuilder {
         &mut self,
         read: impl FnOnce(&mut Self) -> Result<T, E>,
     ) -> Result<T, E> {
-        if self.depth == MAX_DEPTH {
+        if self.depth == MAX_NESTING {
             return Err(self.refuse(too_deep()));
         }
         self.depth += 1;
@@ -161,7 +163,7 @@ impl<'de> DeserializeSeed<'de> for &mut TreeBuilder {
 
     fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<Node<'de>, D::Error> {
         let mark = self.tokens;
-        if mark == MAX_TOKENS {
+        if mark == MAX_KEYS_AND_VALUES {
             return Err(self.refuse(too_many_tokens()));
         }
         self.tokens += 1;
@@ -265,9 +267,9 @@ mod tests {
     #[test]
     fn nesting_is_refused_one_level_past_the_limit() {
         let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
-        assert!(parse(&nested(MAX_DEPTH)).is_ok());
+        assert!(parse(&nested(MAX_NESTING)).is_ok());
         assert_eq!(
-            parse(&nested(MAX_DEPTH + 1)).unwrap_err().1.code,
+            parse(&nested(MAX_NESTING + 1)).unwrap_err().1.code,
             Code::TooDeep
         );
     }

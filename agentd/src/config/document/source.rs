@@ -4,8 +4,10 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::path::Path;
 
-use super::json::{self, blank_comments};
-use super::tree::{MAX_BYTES, Malformed, Node, empty};
+use super::json::{
+    blank_comments, {self},
+};
+use super::tree::{MAX_FILE_BYTES, Malformed, Node, empty};
 use crate::config::diagnostic::Position;
 use crate::config::problem::{Code, Problem};
 use crate::secret::conceal;
@@ -30,7 +32,7 @@ pub struct Document<'a> {
 
 impl Source {
     pub fn read(path: &str, pipes: Pipes) -> Self {
-        Self::new(path, text::read_file(path, MAX_BYTES, pipes))
+        Self::new(path, text::read_file(path, MAX_FILE_BYTES, pipes))
     }
 
     /// The extension of `path` gives the syntax of `text`.

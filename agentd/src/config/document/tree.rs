@@ -5,10 +5,10 @@ use std::borrow::Cow;
 use crate::config::diagnostic::Position;
 use crate::config::problem::{Code, Problem};
 
-pub const MAX_BYTES: usize = 16 << 20;
-pub const MAX_DEPTH: usize = 64;
+pub const MAX_FILE_BYTES: usize = 16 << 20;
+pub const MAX_NESTING: usize = 64;
 /// Bounds memory: 16 MiB of `0,0,0` would otherwise become eight million nodes.
-pub const MAX_TOKENS: u32 = 1_000_000;
+pub const MAX_KEYS_AND_VALUES: u32 = 1_000_000;
 
 #[derive(Clone, Debug)]
 pub struct Node<'a> {
@@ -69,13 +69,13 @@ pub fn empty() -> Problem {
 pub fn too_deep() -> Problem {
     Problem::new(
         Code::TooDeep,
-        format!("nesting is too deep: the limit is {MAX_DEPTH} levels"),
+        format!("nesting is too deep: the limit is {MAX_NESTING} levels"),
     )
 }
 
 pub fn too_many_tokens() -> Problem {
     Problem::new(
         Code::TooLarge,
-        format!("the config is too large: the limit is {MAX_TOKENS} keys and values"),
+        format!("the config is too large: the limit is {MAX_KEYS_AND_VALUES} keys and values"),
     )
 }

@@ -6,8 +6,8 @@ use saphyr::Scalar;
 use saphyr_parser::{Event, Marker, Parser, StrInput};
 
 use super::tree::{
-    Data, MAX_BYTES, MAX_DEPTH, MAX_TOKENS, Malformed, Member, Node, empty, too_deep,
-    too_many_tokens,
+    Data, MAX_FILE_BYTES, MAX_KEYS_AND_VALUES, MAX_NESTING, Malformed, Member, Node, empty,
+    too_deep, too_many_tokens,
 };
 use crate::config::diagnostic::Position;
 use crate::config::problem::{Code, Problem};
@@ -62,7 +62,7 @@ impl<'a> YamlReader<'a> {
         self.positions.push(self.at);
         self.spend(0)?;
         let (data, anchor) = match event {
-            Event::SequenceStart(..) | Event::MappingStart(..) if depth == MAX_DEPTH => {
+            Event::SequenceStart(..) | Event::MappingStart(..) if depth == MAX_NESTING => {
                 return Err(self.fail(too_deep()));
             }
             Event::SequenceStart(anchor, _) => (self.sequence(depth + 1)?, anchor),
@@ -143,7 +143,7 @@ impl<'a> YamlReader<'a> {
     /// Holds the expanded document to the limits of a JSON file, which defuses alias bombs.
     fn spend_on_copy(&mut self, data: &Data<'_>, depth: usize) -> Result<(), Malformed> {
         match data {
-            Data::Array(_) | Data::Object(_) if depth == MAX_DEPTH => Err(self.fail(too_deep())),
+            Data::Array(_) | Data::Object(_) if depth == MAX_NESTING => Err(self.fail(too_deep())),
             Data::Array(items) => {
                 self.spend(0)?;
                 items
@@ -166,11 +166,11 @@ impl<'a> YamlReader<'a> {
     fn spend(&mut self, bytes: usize) -> Result<(), Malformed> {
         self.tokens += 1;
         self.bytes += bytes;
-        if self.bytes > MAX_BYTES {
-            let msg = format!("aliases expand to more than {} MiB", MAX_BYTES >> 20);
+        if self.bytes > MAX_FILE_BYTES {
+            let msg = format!("aliases expand to more than {} MiB", MAX_FILE_BYTES >> 20);
             return Err(self.fail(Problem::new(Code::TooLarge, msg)));
         }
-        if self.tokens > MAX_TOKENS {
+        if self.tokens > MAX_KEYS_AND_VALUES {
             return Err(
                 self.fail(too_many_tokens().hint("each alias counts as a copy of its anchor"))
             );

@@ -1,4 +1,4 @@
-//! Merges the servers and subscriptions of the file and the flags, and checks that they agree (RFC 0017 §5.4).
+//! Merges the servers and subscriptions of the file and the flags (RFC 0017 §5.4).
 
 use std::collections::HashSet;
 

@@ -28,7 +28,7 @@ pub fn check(config: &Config, resolver: &mut Resolver<'_>) {
     if resolver.scope == Scope::Pod {
         requirements(config, resolver);
         control_surface(config, resolver);
-        certificates(config, resolver);
+        tls_files(config, resolver);
     }
 }
 
@@ -192,7 +192,7 @@ fn control_surface(config: &Config, resolver: &mut Resolver<'_>) {
     }
 }
 
-fn certificates(config: &Config, resolver: &mut Resolver<'_>) {
+fn tls_files(config: &Config, resolver: &mut Resolver<'_>) {
     let unusable = |error: std::io::Error| Problem::new(Code::Unreadable, error.to_string());
     if let Some(path) = &config.pod.tls_ca {
         let checked = if features::TLS {

@@ -13,17 +13,17 @@ pub enum Acceptor {}
 
 impl Connector {
     pub fn new(extra_roots: Option<&str>) -> io::Result<Self> {
-        extra_roots.map_or(Ok(Self), |_| Err(lacking()))
+        extra_roots.map_or(Ok(Self), |_| Err(no_tls()))
     }
 
     pub fn wrap(&self, _socket: Socket, _host: &str) -> io::Result<Box<dyn Stream>> {
-        Err(lacking())
+        Err(no_tls())
     }
 }
 
 impl Acceptor {
     pub fn new(_identity: Identity) -> io::Result<Self> {
-        Err(lacking())
+        Err(no_tls())
     }
 
     pub fn wrap(&self, _socket: Socket) -> io::Result<Box<dyn Stream>> {
@@ -31,6 +31,6 @@ impl Acceptor {
     }
 }
 
-fn lacking() -> io::Error {
+fn no_tls() -> io::Error {
     io::Error::other(features::lacking("HTTPS", "tls"))
 }

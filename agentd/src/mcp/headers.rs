@@ -1,4 +1,4 @@
-//! The HTTP headers that mirror a request's body from revision 2026-07-28 on.
+//! The HTTP headers that repeat parts of a request's body from revision 2026-07-28 on.
 
 use serde_json::Value;
 
@@ -11,8 +11,8 @@ pub fn routing_headers(method: &str, params: &Value) -> Vec<(String, String)> {
         "resources/read" => params["uri"].as_str(),
         _ => None,
     };
-    let name = subject.map(|subject| ("mcp-name".into(), encode(subject)));
-    [("mcp-method".into(), encode(method))]
+    let name = subject.map(|subject| ("mcp-name".into(), encode_value(subject)));
+    [("mcp-method".into(), encode_value(method))]
         .into_iter()
         .chain(name)
         .collect()
@@ -33,13 +33,13 @@ pub fn argument_headers(schema: &Value, arguments: &Value) -> Vec<(String, Strin
         let name = property["x-mcp-header"]
             .as_str()
             .filter(|name| net::is_token(name));
-        headers.extend(name.map(|name| (format!("mcp-param-{name}"), encode(&text))));
+        headers.extend(name.map(|name| (format!("mcp-param-{name}"), encode_value(&text))));
     }
     headers
 }
 
 /// Text that a header cannot carry as it is goes in the protocol's Base64 wrapper.
-fn encode(text: &str) -> String {
+fn encode_value(text: &str) -> String {
     const ALPHABET: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     let looks_wrapped = text.starts_with("=?base64?") && text.ends_with("?=");
     if text.bytes().all(|byte| (b' '..=b'~').contains(&byte))
@@ -73,13 +73,13 @@ mod tests {
 
     #[test]
     fn text_that_would_break_a_header_is_wrapped() {
-        assert_eq!(encode("file:///a b"), "file:///a b");
-        assert_eq!(encode("a\r\nb"), "=?base64?YQ0KYg==?=");
-        assert_eq!(encode("é語"), "=?base64?w6noqp4=?=");
+        assert_eq!(encode_value("file:///a b"), "file:///a b");
+        assert_eq!(encode_value("a\r\nb"), "=?base64?YQ0KYg==?=");
+        assert_eq!(encode_value("é語"), "=?base64?w6noqp4=?=");
     }
 
     #[test]
-    fn marked_arguments_are_mirrored_at_any_depth() {
+    fn marked_arguments_become_headers_at_any_depth() {
         let marked = |name| json!({"x-mcp-header": name});
         let schema = json!({"properties": {"a": marked("A"), "b": {"properties": {"c": marked("C")}}, "d": marked("D"), "e": marked("no good")}});
         let headers = argument_headers(&schema, &json!({"a": "x", "b": {"c": 7}, "e": "y"}));

@@ -32,22 +32,22 @@ pub enum Audience {
 }
 
 #[derive(Default)]
-pub struct Hub(Mutex<State>);
+pub struct Notifier(Mutex<NotifierState>);
 
 #[derive(Default)]
-struct State {
-    streams: BTreeMap<u64, Stream>,
+struct NotifierState {
+    streams: BTreeMap<u64, Subscriber>,
     /// Oldest first.
     sessions: VecDeque<(String, BTreeSet<&'static str>)>,
     next_key: u64,
 }
 
-struct Stream {
+struct Subscriber {
     audience: Audience,
     messages: SyncSender<String>,
 }
 
-impl Hub {
+impl Notifier {
     /// A key for `hang_up` and the stream's messages, unless too many are open.
     pub fn open(&self, audience: Audience) -> Option<(u64, Receiver<String>)> {
         let mut state = lock(&self.0);
@@ -55,13 +55,13 @@ impl Hub {
             return None;
         }
         let (messages, receiver) = mpsc::sync_channel(MAX_BACKLOG);
-        let stream = Stream { audience, messages };
+        let stream = Subscriber { audience, messages };
         if let Audience::Listen { uris, tools, .. } = &stream.audience {
-            let mut honoured = json!({"resourceSubscriptions": uris});
+            let mut agreed = json!({"resourceSubscriptions": uris});
             if *tools {
-                honoured["toolsListChanged"] = true.into();
+                agreed["toolsListChanged"] = true.into();
             }
-            stream.notify(ACKNOWLEDGED, json!({"notifications": honoured}));
+            stream.notify(ACKNOWLEDGED, json!({"notifications": agreed}));
         }
         state.next_key += 1;
         let key = state.next_key;
@@ -69,12 +69,12 @@ impl Hub {
         Some((key, receiver))
     }
 
-    pub fn hang_up(&self, key: u64) {
+    pub fn close_stream(&self, key: u64) {
         lock(&self.0).streams.remove(&key);
     }
 
     pub fn set_subscribed(&self, session: &str, uri: &'static str, subscribed: bool) {
-        let State {
+        let NotifierState {
             streams, sessions, ..
         } = &mut *lock(&self.0);
         let known = sessions
@@ -103,7 +103,7 @@ impl Hub {
     }
 
     pub fn resources_updated(&self) {
-        let State {
+        let NotifierState {
             streams, sessions, ..
         } = &mut *lock(&self.0);
         streams.retain(|_, stream| {
@@ -121,11 +121,11 @@ impl Hub {
     }
 
     pub fn tools_changed(&self) {
-        let is_deaf =
-            |stream: &Stream| matches!(stream.audience, Audience::Listen { tools: false, .. });
+        let has_opted_out =
+            |stream: &Subscriber| matches!(stream.audience, Audience::Listen { tools: false, .. });
         lock(&self.0)
             .streams
-            .retain(|_, stream| is_deaf(stream) || stream.notify(TOOLS_CHANGED, json!({})));
+            .retain(|_, stream| has_opted_out(stream) || stream.notify(TOOLS_CHANGED, json!({})));
     }
 
     /// Ends every stream. A listen request gets the result that marks an orderly end.
@@ -141,7 +141,7 @@ impl Hub {
     }
 }
 
-impl Stream {
+impl Subscriber {
     /// False if the stream has fallen too far behind, or is gone.
     fn notify(&self, method: &str, mut params: Value) -> bool {
         if let Audience::Listen { id, .. } = &self.audience {
@@ -165,40 +165,43 @@ mod tests {
 
     #[test]
     fn a_session_hears_only_what_it_is_subscribed_to() {
-        let hub = Hub::default();
+        let notifier = Notifier::default();
         let [a, b] =
-            ["a", "b"].map(|session| hub.open(Audience::Session(session.into())).unwrap().1);
-        hub.set_subscribed("a", URI, true);
-        hub.resources_updated();
-        hub.set_subscribed("a", URI, false);
-        hub.resources_updated();
+            ["a", "b"].map(|session| notifier.open(Audience::Session(session.into())).unwrap().1);
+        notifier.set_subscribed("a", URI, true);
+        notifier.resources_updated();
+        notifier.set_subscribed("a", URI, false);
+        notifier.resources_updated();
         assert_eq!([a, b].map(|messages| messages.try_iter().count()), [1, 0]);
     }
 
     #[test]
     fn a_subscriber_that_stops_reading_is_dropped_instead_of_waited_for() {
-        let hub = Hub::default();
-        let (_, messages) = hub
+        let notifier = Notifier::default();
+        let (_, messages) = notifier
             .open(Audience::Listen {
                 id: json!(1),
                 uris: vec![URI],
                 tools: false,
             })
             .unwrap();
-        (0..2 * MAX_BACKLOG).for_each(|_| hub.resources_updated());
+        (0..2 * MAX_BACKLOG).for_each(|_| notifier.resources_updated());
         assert_eq!(messages.iter().count(), MAX_BACKLOG);
     }
 
     #[test]
     fn abandoned_sessions_do_not_push_out_one_with_a_stream() {
-        let hub = Hub::default();
-        let (_, messages) = hub.open(Audience::Session("live".into())).unwrap();
-        hub.set_subscribed("live", URI, true);
+        let notifier = Notifier::default();
+        let (_, messages) = notifier.open(Audience::Session("live".into())).unwrap();
+        notifier.set_subscribed("live", URI, true);
         (0..2 * MAX_SESSIONS)
-            .for_each(|session| hub.set_subscribed(&session.to_string(), URI, true));
-        hub.resources_updated();
+            .for_each(|session| notifier.set_subscribed(&session.to_string(), URI, true));
+        notifier.resources_updated();
         assert_eq!(
-            (messages.try_iter().count(), lock(&hub.0).sessions.len()),
+            (
+                messages.try_iter().count(),
+                lock(&notifier.0).sessions.len()
+            ),
             (1, MAX_SESSIONS)
         );
     }
