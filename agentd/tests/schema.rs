@@ -13,7 +13,8 @@ fn the_schema_matches_its_golden() {
         snapshot_path => "../../golden",
         prepend_module_to_snapshot => false,
         omit_expression => true,
-        description => "Update with `cargo test -p conformance -- --update-golden`, which refuses a breaking change.",
+        description => "Update with `cargo test -p conformance -- --update-golden`, which \
+            refuses a breaking change.",
     }, {
         insta::assert_snapshot!("config-schema", printed);
     });

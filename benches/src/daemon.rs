@@ -38,7 +38,11 @@ impl Daemon {
         let socket = folder.path().join("mcp.sock");
         let peers = Peers::start(&socket)?;
         let server = if target.offers_stdio {
-            json!({"name": "main", "command": std::env::current_exe()?, "argv": [relay::FLAG, socket]})
+            json!({
+                "name": "main",
+                "command": std::env::current_exe()?,
+                "argv": [relay::FLAG, socket],
+            })
         } else {
             json!({"name": "main", "endpoint": format!("http://{}/mcp", peers.address)})
         };

@@ -71,7 +71,11 @@ impl Peers {
     }
 
     pub fn send_update(&self) {
-        let update = json!({"jsonrpc": "2.0", "method": "notifications/resources/updated", "params": {"uri": RESOURCE}});
+        let update = json!({
+            "jsonrpc": "2.0",
+            "method": "notifications/resources/updated",
+            "params": {"uri": RESOURCE},
+        });
         let send = |(stream, before, after): &mut (Box<dyn Write + Send>, &str, &str)| {
             stream
                 .write_all(format!("{before}{update}{after}").as_bytes())
@@ -128,10 +132,15 @@ impl Shared {
             self.answer(&request)
         } else {
             self.model_calls.send(Instant::now())?;
-            let choice = json!({"index": 0, "message": {"role": "assistant", "content": "done"}, "finish_reason": "stop"});
-            Some(
-                json!({"choices": [choice], "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}}),
-            )
+            let choice = json!({
+                "index": 0,
+                "message": {"role": "assistant", "content": "done"},
+                "finish_reason": "stop",
+            });
+            Some(json!({
+                "choices": [choice],
+                "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+            }))
         };
         let (status, body) = reply.map_or(("202 Accepted", String::new()), |reply| {
             ("200 OK", reply.to_string())
@@ -161,9 +170,11 @@ impl Shared {
             "resources/read" => json!({"contents": [{"uri": RESOURCE, "text": "content"}]}),
             "resources/subscribe" | "resources/unsubscribe" | "ping" => json!({}),
             _ => {
-                return Some(
-                    json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32601, "message": "method not found"}}),
-                );
+                return Some(json!({
+                    "jsonrpc": "2.0",
+                    "id": id,
+                    "error": {"code": -32601, "message": "method not found"},
+                }));
             }
         };
         Some(json!({"jsonrpc": "2.0", "id": id, "result": result}))

@@ -31,14 +31,25 @@ impl Workbench {
         let mut file: Value =
             serde_json::from_str(&config::blank_comments(TYPICAL).unwrap_or_default())?;
         for server in file["mcp_servers"].as_array_mut().into_iter().flatten() {
-            *server = json!({"name": server["name"], "endpoint": "http://127.0.0.1:9/mcp", "tags": server["tags"]});
+            *server = json!({
+                "name": server["name"],
+                "endpoint": "http://127.0.0.1:9/mcp",
+                "tags": server["tags"],
+            });
         }
         self.write("typical-http.json", &format!("{file:#}"))
     }
 
     /// A file with `count` servers and as many subscriptions.
     pub fn large_file(&self, count: usize) -> Result<PathBuf> {
-        let server = |index| json!({"name": format!("server-{index}"), "command": "mcp-fetch", "argv": ["--shard", format!("{index}")], "tags": {"*": ["untrusted_input"]}});
+        let server = |index| {
+            json!({
+                "name": format!("server-{index}"),
+                "command": "mcp-fetch",
+                "argv": ["--shard", format!("{index}")],
+                "tags": {"*": ["untrusted_input"]},
+            })
+        };
         let subscription = |index| format!("server-{index}:file:///watch/{index}");
         let file = json!({
             "mcp_servers": (0..count).map(server).collect::<Value>(),

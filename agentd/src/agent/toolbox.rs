@@ -122,7 +122,9 @@ impl Target {
 pub fn spawn_schema() -> Value {
     let mut schema = json!({
         "type": "object",
-        "properties": {"instruction": {"type": "string", "description": "What the subagent is to do."}},
+        "properties": {
+            "instruction": {"type": "string", "description": "What the subagent is to do."},
+        },
         "required": ["instruction"],
     });
     if features::RUNTIME_LAYERS {

@@ -62,7 +62,8 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> Exit {
         };
     }
     if inputs.is_on(&CAPABILITIES) {
-        // A control plane asks before it has a config, so what is missing or wrong takes its default.
+        // A control plane asks before it has a config,
+        // so what is missing or wrong takes its default.
         let config = config::load(&inputs, Scope::FileOnly).config;
         return print(&format!(
             "{:#}",

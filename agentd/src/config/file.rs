@@ -154,7 +154,8 @@ impl ServerSpec {
             (false, false) => (None, &[]),
         };
         for &key in foreign_keys.iter().filter(|key| is_set(key)) {
-            let msg = "a server has either a command (with argv and env_passthrough) or an endpoint (with headers)";
+            let msg = "a server has either a command (with argv and env_passthrough) or an \
+                endpoint (with headers)";
             report.add(&place.key(key).on_key(), Problem::new(Code::Conflict, msg));
         }
         match (kind, file.transport) {

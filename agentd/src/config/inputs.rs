@@ -46,7 +46,8 @@ impl Given {
             .map_or(place, |file| place.named(file.key))
     }
 
-    /// The items of a list. A flag is repeated for each, and a variable joins them with `separator`.
+    /// The items of a list.
+    /// A flag is repeated for each, and a variable joins them with `separator`.
     pub fn items(&self, separator: char) -> impl Iterator<Item = &str> {
         let is_joined = self.origin == Origin::Env;
         let items = self

@@ -95,7 +95,12 @@ impl Serialize for ServerSpec {
                 argv,
                 env_passthrough,
             }) => {
-                json!({"transport": "stdio", "command": command, "argv": argv, "env_passthrough": env_passthrough})
+                json!({
+                    "transport": "stdio",
+                    "command": command,
+                    "argv": argv,
+                    "env_passthrough": env_passthrough,
+                })
             }
             Transport::Http { endpoint, headers } => {
                 json!({"transport": "http", "endpoint": endpoint, "headers": headers})

@@ -35,7 +35,8 @@ pub enum Command {
     },
 }
 
-/// Where the supervisor sends a command's result. It is dropped if a drain or a cancel overtakes it.
+/// Where the supervisor sends a command's result.
+/// It is dropped if a drain or a cancel overtakes it.
 pub type Responder = Reply<Result<Value, RpcError>>;
 
 /// The `a2a.*` methods of this build.
@@ -93,7 +94,10 @@ impl Command {
 
 pub(super) fn tools() -> Value {
     let mut schema = agent::spawn_schema();
-    schema["properties"]["detach"] = json!({"type": "boolean", "description": "Return the run's handle at once, instead of its answer."});
+    schema["properties"]["detach"] = json!({
+        "type": "boolean",
+        "description": "Return the run's handle at once, instead of its answer.",
+    });
     json!([{"name": SPAWN_TOOL, "description": agent::SPAWN_DESCRIPTION, "inputSchema": schema}])
 }
 
@@ -116,7 +120,11 @@ pub fn run_result(handle: &str, result: &Result<String, RunError>) -> Value {
 }
 
 fn tool_result(handle: &str, status: &str, text: &str, is_error: bool) -> Value {
-    json!({"content": [{"type": "text", "text": text}], "structuredContent": {"handle": handle, "status": status, "text": text}, "isError": is_error})
+    json!({
+        "content": [{"type": "text", "text": text}],
+        "structuredContent": {"handle": handle, "status": status, "text": text},
+        "isError": is_error,
+    })
 }
 
 fn optional<'a, T>(

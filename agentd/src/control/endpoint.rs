@@ -116,7 +116,8 @@ fn post(view: &Arc<SharedView>, request: &Request, session: &str) -> Response {
     }
 }
 
-/// Finds a request's era. Headers may be left out, for `curl`'s sake, but may not contradict the body.
+/// Finds a request's era.
+/// Headers may be left out, for `curl`'s sake, but may not contradict the body.
 fn is_stateless(method: &str, params: &Value, fields: &Fields) -> Result<bool, RpcError> {
     let in_header = fields.get(VERSION_HEADER);
     let in_body = params["_meta"][META_VERSION].as_str();

@@ -10,7 +10,12 @@ use crate::util::{clock, features};
 /// It holds no endpoint, header or secret.
 pub fn build(config: &Config, run_id: &str) -> Value {
     let pod_field = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-    let server = |server: &ServerSpec| json!({"name": server.name, "tags": server.tags.legs().collect::<Vec<_>>()});
+    let server = |server: &ServerSpec| {
+        json!({
+            "name": server.name,
+            "tags": server.tags.legs().collect::<Vec<_>>(),
+        })
+    };
     let address_or_false = |address: Option<String>| address.map_or(json!(false), Value::String);
     json!({
         "contract_version": CONTRACT_VERSION,

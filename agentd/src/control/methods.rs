@@ -45,7 +45,8 @@ static RESOURCES: [Resource; 3] = [
     },
     Resource {
         uri: "agent://config/effective",
-        description: "The running config, with secrets masked, its generation and each key's provenance.",
+        description: "The running config, with secrets masked, its generation and \
+            each key's provenance.",
         mime_type: "application/json",
         read: effective_config,
     },
@@ -157,14 +158,19 @@ fn initialize_result(params: &Value) -> Value {
     let version = SESSION_VERSIONS
         .into_iter()
         .find(|&version| params["protocolVersion"] == version);
-    json!({"protocolVersion": version.unwrap_or(SESSION_VERSIONS[0]), "capabilities": capabilities(), "serverInfo": protocol::implementation()})
+    json!({
+        "protocolVersion": version.unwrap_or(SESSION_VERSIONS[0]),
+        "capabilities": capabilities(),
+        "serverInfo": protocol::implementation(),
+    })
 }
 
 fn capabilities() -> Value {
     json!({"tools": {"listChanged": true}, "resources": {"subscribe": true}})
 }
 
-/// Adds what the stateless era requires of a result. Nothing here may be cached: a reload changes it.
+/// Adds what the stateless era requires of a result.
+/// Nothing here may be cached: a reload changes it.
 fn add_stateless_fields(mut result: Value, method: &str) -> Value {
     result["resultType"] = "complete".into();
     result["_meta"] = json!({META_SERVER_INFO: protocol::implementation()});
@@ -202,7 +208,12 @@ fn effective_config(view: &SharedView) -> Value {
 impl Resource {
     fn listing(&self) -> Value {
         let name = self.uri.trim_start_matches("agent://");
-        json!({"uri": self.uri, "name": name, "description": self.description, "mimeType": self.mime_type})
+        json!({
+            "uri": self.uri,
+            "name": name,
+            "description": self.description,
+            "mimeType": self.mime_type,
+        })
     }
 
     /// The schema's text is byte for byte what `--config-schema` prints.

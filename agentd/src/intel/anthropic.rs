@@ -17,14 +17,27 @@ pub(super) const API: Api = Api {
 };
 
 fn encode(prompt: &Prompt<'_>, config: &Config) -> Value {
-    let block = |(call, result): (&ToolCall, &ToolResult)| json!({"type": "tool_result", "tool_use_id": call.id, "content": result.text, "is_error": result.is_error});
+    let block = |(call, result): (&ToolCall, &ToolResult)| {
+        json!({
+            "type": "tool_result",
+            "tool_use_id": call.id,
+            "content": result.text,
+            "is_error": result.is_error,
+        })
+    };
     let mut messages = vec![json!({"role": "user", "content": prompt.task})];
     for Exchange { reply, results } in prompt.history {
         messages.push(reply.message.clone());
         let blocks: Value = reply.calls.iter().zip(results).map(block).collect();
         messages.push(json!({"role": "user", "content": blocks}));
     }
-    let tool = |tool: &ToolOffer<'_>| json!({"name": tool.name, "description": tool.description, "input_schema": tool.input_schema});
+    let tool = |tool: &ToolOffer<'_>| {
+        json!({
+            "name": tool.name,
+            "description": tool.description,
+            "input_schema": tool.input_schema,
+        })
+    };
     json!({
         "max_tokens": config.pod.max_output_tokens.unwrap_or(DEFAULT_MAX_OUTPUT_TOKENS),
         "messages": messages,

@@ -27,8 +27,20 @@ fn encode(prompt: &Prompt<'_>, config: &Config) -> Value {
             messages.push(json!({"role": "tool", "tool_call_id": call.id, "content": content}));
         }
     }
-    let function = |tool: &ToolOffer<'_>| json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": tool.input_schema}});
-    let mut body = json!({"messages": messages, "tools": prompt.tools.iter().map(function).collect::<Value>()});
+    let function = |tool: &ToolOffer<'_>| {
+        json!({
+            "type": "function",
+            "function": {
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": tool.input_schema,
+            },
+        })
+    };
+    let mut body = json!({
+        "messages": messages,
+        "tools": prompt.tools.iter().map(function).collect::<Value>(),
+    });
     if let Some(limit) = config.pod.max_output_tokens {
         body["max_completion_tokens"] = limit.into();
     }
@@ -62,7 +74,11 @@ fn decode(document: Value) -> Option<ModelReply> {
         calls,
         tokens: sum_of(usage, &["prompt_tokens", "completion_tokens"])
             .max(sum_of(usage, &["total_tokens"])),
-        message: json!({"role": "assistant", "content": message["content"], "tool_calls": message["tool_calls"]}),
+        message: json!({
+            "role": "assistant",
+            "content": message["content"],
+            "tool_calls": message["tool_calls"],
+        }),
     })
 }
 
@@ -86,7 +102,11 @@ mod tests {
 
     #[test]
     fn a_tool_call_and_its_result_go_back_under_one_id() {
-        let call = json!({"id": "c1", "type": "function", "function": {"name": "echo", "arguments": "{\"a\":1}"}});
+        let call = json!({
+            "id": "c1",
+            "type": "function",
+            "function": {"name": "echo", "arguments": "{\"a\":1}"},
+        });
         let usage = json!({"prompt_tokens": 3, "completion_tokens": 4});
         let message = json!({"content": null, "tool_calls": [call]});
         let reply = decode(json!({"choices": [{"message": message}], "usage": usage})).unwrap();

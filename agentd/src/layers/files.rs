@@ -78,7 +78,8 @@ describe!(
     pub struct ProfileFile {
         /// The servers whose tools the agent gets; all of them unless set.
         allowed_mcp: Vec<ServerName>,
-        /// Tools that the agent does not get: a server's tool by its own name, hooks_add, exec or subagent.spawn.
+        /// Tools that the agent does not get: a server's tool by its own name, hooks_add,
+        /// exec or subagent.spawn.
         tool_deny: Vec<NonEmpty>,
     }
 );
@@ -95,7 +96,8 @@ describe!(
         exec: Vec<String>,
         /// The NAME in [hook:NAME]; the point unless set.
         name: HookName,
-        /// Whether the message starts a run, or waits for one; true unless set. An exec starts none.
+        /// Whether the message starts a run, or waits for one; true unless set.
+        /// An exec starts none.
         wake: bool,
         /// A Jinja template. The hook is skipped when it renders as false or as nothing.
         push_when: Condition,
@@ -103,7 +105,8 @@ describe!(
 );
 
 describe!(
-    /// Add a hook, which sends you a message at a point in your life cycle. It takes effect when this run ends.
+    /// Add a hook, which sends you a message at a point in your life cycle.
+    /// It takes effect when this run ends.
     #[schema(title = "hooks_add", required = ["on", "message"])]
     pub struct HookArguments {
         /// When it fires. A turn is a run, a task is a subagent, and a skill is a tool call.
@@ -112,7 +115,8 @@ describe!(
         message: JinjaTemplate,
         /// The label that the message comes with, as [hook:NAME].
         name: HookName,
-        /// True, the default, starts a new run with the message. False adds it to a run that starts anyway.
+        /// True, the default, starts a new run with the message.
+        /// False adds it to a run that starts anyway.
         wake: bool,
         /// A Jinja template. The hook is skipped when it renders as false or as nothing.
         push_when: Condition,
@@ -129,7 +133,8 @@ describe!(
         schedule: CronExpression,
         /// What the run is asked to do. It is not a template.
         message: NonEmpty,
-        /// The folder under agents/ whose profile and hooks the run gets; the daemon's own unless set.
+        /// The folder under agents/ whose profile and hooks the run gets;
+        /// the daemon's own unless set.
         agent: AgentName,
         /// True unless set.
         enabled: bool,

@@ -136,7 +136,8 @@ impl FromText for AgentName {
             return Ok(Self(text.into()));
         }
         Err(Problem::invalid(format!(
-            "an agent's name has 1 to {MAX_AGENT_NAME_CHARS} letters, digits, '_', '-' and '.', and no '.' at its start"
+            "an agent's name has 1 to {MAX_AGENT_NAME_CHARS} letters, digits, '_', '-' and \
+             '.', and no '.' at its start"
         )))
     }
 }

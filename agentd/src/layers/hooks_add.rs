@@ -111,7 +111,8 @@ pub(super) fn store(hook: &Hook, policy: &Policy, deadline: &Deadline) -> Result
             "the hooks file is at its limit of {MAX_ENTRIES} hooks"
         )));
     }
-    // Whoever made the link owns its target, and would either lose this hook or have their edits ignored.
+    // Whoever made the link owns its target,
+    // and would either lose this hook or have their edits ignored.
     if path.is_symlink() {
         return Err(refusal("the hooks file is a symbolic link"));
     }
@@ -138,7 +139,8 @@ pub(super) fn store(hook: &Hook, policy: &Policy, deadline: &Deadline) -> Result
     Ok(true)
 }
 
-/// Locks the folder itself, because a rename replaces the file. It excludes threads and processes alike.
+/// Locks the folder itself, because a rename replaces the file.
+/// It excludes threads and processes alike.
 fn lock_folder(path: &Path, deadline: &Deadline) -> io::Result<File> {
     fs::create_dir_all(path)?;
     let folder = File::open(path)?;

@@ -94,7 +94,8 @@ impl RunLayers {
         Ok(child)
     }
 
-    /// The daemon's own profile is taken from the step's `config`, so a reload narrows a run under way.
+    /// The daemon's own profile is taken from the step's `config`,
+    /// so a reload narrows a run under way.
     pub fn allows(&self, config: &Config, server: Option<&str>, names: &[&str]) -> bool {
         let own = (!matches!(self.acting_as, ActingAs::Instead(_)))
             .then_some(&Layers::of(config).own_agent);

@@ -48,7 +48,8 @@ impl FromText for HookName {
             || text.contains(|c: char| c.is_control() || matches!(c, '[' | ']'))
         {
             let msg = format!(
-                "a hook's name is one line of at most {MAX_NAME_CHARS} characters, without '[' or ']'"
+                "a hook's name is one line of at most {MAX_NAME_CHARS} \
+                 characters, without '[' or ']'"
             );
             return Err(Problem::invalid(msg));
         }

@@ -1,4 +1,5 @@
-//! What the layers keep between runs: the jobs' clock, the hooks' texts that wait for a run, and the count of runs that hooks have started in a row.
+//! What the layers keep between runs: the jobs' clock, the hooks' texts that wait for a run,
+//! and the count of runs that hooks have started in a row.
 
 use std::time::SystemTime;
 

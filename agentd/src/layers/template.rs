@@ -16,7 +16,8 @@ const MAX_RENDERED_BYTES: usize = 16 << 10;
 /// The engine charges one for each instruction and for each 64 bytes that it allocates.
 const FUEL: u64 = 20_000;
 const MAX_RECURSION: usize = 50;
-/// The engine recurses once for each link of a chain such as `1+1+…`, and for each level of a value.
+/// The engine recurses once for each link of a chain such as `1+1+…`,
+/// and for each level of a value.
 const STACK_BYTES: usize = 64 << 20;
 
 /// It has no loader, and no function that reaches outside.

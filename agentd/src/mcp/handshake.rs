@@ -40,7 +40,8 @@ pub fn negotiate(
     }
     let was_slow = match discover(client, &deadline.within(PROBE_TIMEOUT)) {
         Ok(negotiated) => return Ok(negotiated),
-        // The probe reached no server. A server that came up just now must not be taken for an old one.
+        // The probe reached no server.
+        // A server that came up just now must not be taken for an old one.
         Err(McpError::Http(HttpError::Io(error)))
             if error.kind() == ErrorKind::ConnectionRefused =>
         {
@@ -71,7 +72,11 @@ fn discover(client: &Client, deadline: &Deadline) -> Result<Handshake, McpError>
 }
 
 fn initialize(client: &Client, deadline: &Deadline) -> Result<Handshake, McpError> {
-    let params = json!({"protocolVersion": SESSION_VERSIONS[0], "capabilities": {}, "clientInfo": protocol::implementation()});
+    let params = json!({
+        "protocolVersion": SESSION_VERSIONS[0],
+        "capabilities": {},
+        "clientInfo": protocol::implementation(),
+    });
     let mut result = client.request("initialize", params, deadline)?;
     let version = SESSION_VERSIONS
         .into_iter()

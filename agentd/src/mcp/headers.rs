@@ -81,7 +81,14 @@ mod tests {
     #[test]
     fn marked_arguments_become_headers_at_any_depth() {
         let marked = |name| json!({"x-mcp-header": name});
-        let schema = json!({"properties": {"a": marked("A"), "b": {"properties": {"c": marked("C")}}, "d": marked("D"), "e": marked("no good")}});
+        let schema = json!({
+            "properties": {
+                "a": marked("A"),
+                "b": {"properties": {"c": marked("C")}},
+                "d": marked("D"),
+                "e": marked("no good"),
+            },
+        });
         let headers = argument_headers(&schema, &json!({"a": "x", "b": {"c": 7}, "e": "y"}));
         assert_eq!(
             headers,

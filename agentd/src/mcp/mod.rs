@@ -2,8 +2,8 @@
 //!
 //! An *era* is a family of revisions: those with `initialize` and sessions, or the stateless one.
 //!
-//! The `Worker` of a [`Server`] keeps a `Session` alive. A session speaks MCP through a `Client`, which pairs
-//! requests with the replies that an `McpTransport` delivers to its `Inbox`.
+//! The `Worker` of a [`Server`] keeps a `Session` alive. A session speaks MCP through a `Client`,
+//! which pairs requests with the replies that an `McpTransport` delivers to its `Inbox`.
 
 mod client;
 mod handshake;

@@ -17,7 +17,8 @@ const MAX_TOOL_PAGES: usize = 1000;
 pub struct Session {
     client: Client,
     tools: Mutex<Vec<Arc<Tool>>>,
-    /// By URI, in the stateless era. One request for each lets it be dropped without a gap in the rest.
+    /// By URI, in the stateless era.
+    /// One request for each lets it be dropped without a gap in the rest.
     listening: Mutex<HashMap<String, Listening>>,
     session_stream: Once,
 }

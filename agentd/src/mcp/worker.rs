@@ -218,7 +218,8 @@ impl Worker {
             session
                 .subscribe(&uri, &deadline)
                 .and_then(|()| match session.read(&uri, &deadline) {
-                    // In this era a server acknowledges any URI, so only the read shows whose a bare one is.
+                    // In this era a server acknowledges any URI,
+                    // so only the read shows whose a bare one is.
                     Err(error @ McpError::Refused { .. })
                         if server.is_none() && session.version() == STATELESS_VERSION =>
                     {

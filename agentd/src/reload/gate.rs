@@ -174,7 +174,8 @@ impl<S: Send + Sync + 'static> Gate<S> {
 }
 
 impl<S: Send + Sync + 'static> Step<'_, S> {
-    /// Counts as being at the boundary while `wait` runs, as a parent does while its subagent works.
+    /// Counts as being at the boundary while `wait` runs,
+    /// as a parent does while its subagent works.
     pub fn at_boundary<T>(&self, wait: impl FnOnce() -> T) -> T {
         self.0.leave();
         let result = wait();

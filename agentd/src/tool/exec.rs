@@ -25,12 +25,21 @@ const OUTPUT_GRACE: Duration = Duration::from_secs(1);
 pub fn tool(allowed: &[String]) -> Tool {
     let properties = json!({
         "command": {"type": "string", "enum": allowed, "description": "The program to run."},
-        "args": {"type": "array", "items": {"type": "string"}, "description": "Its arguments, passed as they are."},
+        "args": {
+            "type": "array",
+            "items": {"type": "string"},
+            "description": "Its arguments, passed as they are.",
+        },
     });
     Tool {
         name: "exec".into(),
         description: "Run a program without a shell, and get its output.".into(),
-        input_schema: json!({"type": "object", "properties": properties, "required": ["command"], "additionalProperties": false}),
+        input_schema: json!({
+            "type": "object",
+            "properties": properties,
+            "required": ["command"],
+            "additionalProperties": false,
+        }),
     }
 }
 

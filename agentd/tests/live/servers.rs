@@ -14,7 +14,8 @@ fn start(cases: &str, args: &[&str]) -> (Daemon, Model, TempDir) {
             case $line in
                 {cases}
                 *server/discover*)
-                    echo '{{"jsonrpc":"2.0","id":'$id',"error":{{"code":-32601,"message":"no"}}}}' ;;
+                    error='{{"code":-32601,"message":"no"}}'
+                    echo '{{"jsonrpc":"2.0","id":'$id',"error":'$error'}}' ;;
                 *'"initialize"'*)
                     reply '{{"protocolVersion":"2025-06-18","capabilities":{{"tools":{{}}}}}}' ;;
                 *tools/list*) reply '{{"tools":[{{"name":"t"}}]}}' ;;

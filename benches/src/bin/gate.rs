@@ -1,7 +1,7 @@
 //! The speed gate, and the ratios of `docs/performance.md`.
 //!
-//! Only the two 1 ms rules of RFC 0017 §4.1 can fail it. The rest is too tight for a shared machine,
-//! so it is reported beside its goal.
+//! Only the two 1 ms rules of RFC 0017 §4.1 can fail it.
+//! The rest is too tight for a shared machine, so it is reported beside its goal.
 
 use std::process::Command;
 use std::time::Duration;

@@ -98,7 +98,12 @@ pub fn define(
     properties: Defs,
     required: &[&str],
 ) -> Value {
-    let mut object = json!({"type": "object", "description": doc.trim(), "additionalProperties": false, "properties": properties});
+    let mut object = json!({
+        "type": "object",
+        "description": doc.trim(),
+        "additionalProperties": false,
+        "properties": properties,
+    });
     if !required.is_empty() {
         object["required"] = json!(required);
     }

@@ -19,7 +19,8 @@ const MAX_PUNCTUATION: usize = 300_000;
 pub(super) fn parse(text: &str) -> Result<(Node<'_>, Vec<Position>), Malformed> {
     if text.bytes().filter(|byte| b",:?[{".contains(byte)).count() > MAX_PUNCTUATION {
         let msg = format!(
-            "the file is too large for YAML: the limit is {MAX_PUNCTUATION} commas, colons and brackets"
+            "the file is too large for YAML: the limit is {MAX_PUNCTUATION} \
+             commas, colons and brackets"
         );
         return Err(Problem::new(Code::TooLarge, msg).hint("use JSON").into());
     }

@@ -74,7 +74,8 @@ pub fn trifecta_problem(config: &Config) -> Option<Problem> {
     if !config.pod.allow_trifecta && config.tags().len() == Tag::VALUES.len() {
         let problem = Problem::new(
             Code::Trifecta,
-            "untrusted_input, sensitive and egress meet in one process, which needs --allow-trifecta",
+            "untrusted_input, sensitive and egress meet in one process, which \
+             needs --allow-trifecta",
         );
         return Some(problem.hint(
             "an untagged server counts as untrusted_input, and exec as sensitive and egress",
@@ -95,7 +96,8 @@ fn timeouts(config: &Config, resolver: &mut Resolver<'_>) {
             let problem = Problem::new(
                 Code::LongDrain,
                 format!(
-                    "the drain timeout ({drain:?}) is not below the usual pod grace of {DEFAULT_POD_GRACE:?}"
+                    "the drain timeout ({drain:?}) is not below the usual pod grace \
+                     of {DEFAULT_POD_GRACE:?}"
                 ),
             );
             resolver.report_at(
