@@ -104,13 +104,18 @@ describe!(
 pub fn schema() -> Value {
     let mut defs = Defs::new();
     ConfigFile::schema(&mut defs);
-    let mut schema = defs.remove("Config").unwrap_or_default();
+    let root = defs.remove("Config").unwrap_or_default();
+    schema_document("config", root, defs)
+}
+
+/// Makes `schema` a whole document, with its dialect, id, version and `$defs`.
+pub fn schema_document(name: &str, mut schema: Value, defs: Defs) -> Value {
     schema["$schema"] = json!("https://json-schema.org/draft/2020-12/schema");
     schema["$id"] = json!(format!(
-        "https://agentd.dev/schema/config/{CONTRACT_VERSION}"
+        "https://agentd.dev/schema/{name}/{CONTRACT_VERSION}"
     ));
     schema["x-agent-contract-version"] = json!(CONTRACT_VERSION);
-    schema["title"] = json!("agentd config");
+    schema["title"] = json!(format!("agentd {name}"));
     schema["$defs"] = defs.into();
     // The bytes must not depend on whether another crate turns on serde_json's `preserve_order`.
     schema.sort_all_objects();

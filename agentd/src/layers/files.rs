@@ -5,12 +5,11 @@ use serde_json::{Value, json};
 use super::folder::AgentName;
 use super::scalars::{CronExpression, HookName, Point};
 use super::template::{Condition, JinjaTemplate};
-use crate::config::CONTRACT_VERSION;
 use crate::config::document::describe::{
     Defs, Describe, FromText, Indexed, describe, {self},
 };
 use crate::config::document::{Data, Place, Report};
-use crate::config::file::ServerFile;
+use crate::config::file::{ServerFile, schema_document};
 use crate::config::problem::{Code, Problem};
 use crate::config::servers::ServerName;
 use crate::config::values::{
@@ -174,20 +173,12 @@ pub fn runtime_schema() -> Value {
     )
 }
 
-fn document(name: &str, mut schema: Value, mut defs: Defs) -> Value {
+fn document(name: &str, schema: Value, mut defs: Defs) -> Value {
     if let Some(hook) = defs.get_mut("Hook") {
         hook["oneOf"] = json!([{"required": ["message"]}, {"required": ["exec"]}]);
         hook["properties"]["exec"]["minItems"] = json!(1);
     }
-    schema["$schema"] = json!("https://json-schema.org/draft/2020-12/schema");
-    schema["$id"] = json!(format!(
-        "https://agentd.dev/schema/{name}/{CONTRACT_VERSION}"
-    ));
-    schema["x-agent-contract-version"] = json!(CONTRACT_VERSION);
-    schema["title"] = json!(format!("agentd {name}"));
-    schema["$defs"] = defs.into();
-    schema.sort_all_objects();
-    schema
+    schema_document(name, schema, defs)
 }
 
 impl<T: Describe> Describe for Entries<T> {

@@ -97,7 +97,7 @@ impl Run {
             Level::Error
         };
         let fields = [
-            ("status", json!(error.map_or("done", RunError::status))),
+            ("status", json!(status(&result))),
             ("error", json!(error.map(RunError::to_string))),
             ("steps", json!(self.budget.steps)),
             ("tokens", json!(self.budget.tokens)),
