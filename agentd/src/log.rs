@@ -6,9 +6,7 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Mutex, OnceLock};
-use std::thread::{
-    ThreadId, {self},
-};
+use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use serde_json::{Value, json};

@@ -3,9 +3,7 @@
 use serde_json::Value;
 
 use crate::config::problem::Problem;
-use crate::config::settings::{
-    Setting, {self},
-};
+use crate::config::settings::{self, Setting};
 use crate::extension::Extension;
 
 pub use build::{extension, schema};

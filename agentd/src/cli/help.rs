@@ -2,9 +2,7 @@
 
 use serde_json::Value;
 
-use crate::config::settings::{
-    OnReload, Setting, {self},
-};
+use crate::config::settings::{self, OnReload, Setting};
 use crate::util::features;
 
 const INTRODUCTION: &str = "\

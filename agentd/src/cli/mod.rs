@@ -5,9 +5,7 @@ mod help;
 
 use std::env;
 use std::ffi::OsString;
-use std::io::{
-    IsTerminal, Write, {self},
-};
+use std::io::{self, IsTerminal, Write};
 
 use serde_json::json;
 
@@ -18,14 +16,10 @@ use crate::config::settings::{
     AGAINST, CAPABILITIES, CONFIG_SCHEMA, FILE_ONLY, HELP, POLICY_SCHEMA, RUNTIME_SCHEMA,
     VALIDATE_CONFIG, VERSION,
 };
-use crate::config::{
-    Diagnostic, Inputs, Scope, {self},
-};
+use crate::config::{self, Diagnostic, Inputs, Scope};
 use crate::control::manifest;
 use crate::extension::Stage;
-use crate::log::{
-    Level, LogFormat, {self},
-};
+use crate::log::{self, Level, LogFormat};
 use crate::supervisor;
 use crate::util::clock;
 

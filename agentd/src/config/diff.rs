@@ -4,9 +4,7 @@ use super::diagnostic::Diagnostic;
 use super::document::{Place, Report, Source};
 use super::problem::{Code, Problem};
 use super::resolved::Config;
-use super::settings::{
-    OnReload, {self},
-};
+use super::settings::{self, OnReload};
 
 impl Config {
     /// The top-level keys whose resolved values differ.

@@ -3,15 +3,11 @@
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::document::describe::{
-    Defs, Describe, {self},
-};
+use super::document::describe::{self, Defs, Describe};
 use super::document::{Place, Report};
 use super::problem::{Code, Problem};
 use crate::net;
-use crate::secret::{
-    SecretSource, Template, {self},
-};
+use crate::secret::{self, SecretSource, Template};
 
 const MAX_HEADERS: usize = 100;
 const CREDENTIAL_HEADERS: [&str; 4] = [

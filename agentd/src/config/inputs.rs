@@ -9,14 +9,10 @@ use super::document::Place;
 use super::document::describe::FromText;
 use super::hints;
 use super::problem::{Code, Problem};
-use super::settings::{
-    Setting, {self},
-};
+use super::settings::{self, Setting};
 use crate::log::LogFormat;
 use crate::secret::conceal;
-use crate::util::text::{
-    FileError, Pipes, {self},
-};
+use crate::util::text::{self, FileError, Pipes};
 
 const MAX_INSTRUCTION_BYTES: usize = 1 << 20;
 

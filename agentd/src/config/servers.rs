@@ -6,9 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::choices::Tag;
-use super::document::describe::{
-    Defs, Describe, FromText, Textual, {self},
-};
+use super::document::describe::{self, Defs, Describe, FromText, Textual};
 use super::document::{Place, Report};
 use super::headers::Headers;
 use super::problem::{Code, Problem};

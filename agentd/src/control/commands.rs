@@ -4,9 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::agent::{
-    RunError, {self},
-};
+use crate::agent::{self, RunError};
 use crate::mcp::protocol::RpcError;
 use crate::util::features;
 use crate::util::wait::Reply;

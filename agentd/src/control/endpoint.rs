@@ -5,9 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::SharedView;
-use super::methods::{
-    Call, respond, {self},
-};
+use super::methods::{self, Call, respond};
 use crate::config::Config;
 use crate::http::Fields;
 use crate::http::server::{Request, Response};

@@ -4,22 +4,16 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::commands::{
-    Command, {self},
-};
+use super::commands::{self, Command};
 use super::notifier::Audience;
 use super::{SharedView, manifest};
 use crate::config;
 use crate::http::server::Response;
 use crate::mcp::protocol::{
-    META_SERVER_INFO, RpcError, SESSION_HEADER, SESSION_VERSIONS, STATELESS_VERSION, {self},
+    self, META_SERVER_INFO, RpcError, SESSION_HEADER, SESSION_VERSIONS, STATELESS_VERSION,
 };
-use crate::util::clock::{
-    FOREVER, {self},
-};
-use crate::util::wait::{
-    Deadline, {self},
-};
+use crate::util::clock::{self, FOREVER};
+use crate::util::wait::{self, Deadline};
 
 pub(super) struct Call<'a> {
     pub id: &'a Value,

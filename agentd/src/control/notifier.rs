@@ -2,14 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Mutex;
-use std::sync::mpsc::{
-    Receiver, SyncSender, {self},
-};
+use std::sync::mpsc::{self, Receiver, SyncSender};
 
 use serde_json::{Value, json};
 
 use crate::mcp::protocol::{
-    ACKNOWLEDGED, META_SUBSCRIPTION, RESOURCE_UPDATED, TOOLS_CHANGED, {self},
+    self, ACKNOWLEDGED, META_SUBSCRIPTION, RESOURCE_UPDATED, TOOLS_CHANGED,
 };
 use crate::util::wait::lock;
 

@@ -1,9 +1,7 @@
 //! Reads HTTP/1.1 messages (RFC 9112) from any `BufRead`, in bounded memory.
 
 use std::fmt;
-use std::io::{
-    BufRead, Read, {self},
-};
+use std::io::{self, BufRead, Read};
 
 use crate::net::{is_field_value, is_token};
 use crate::util::text;

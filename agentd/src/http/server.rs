@@ -1,9 +1,7 @@
 //! Inbound requests, a thread each. No client can keep another from being served.
 
 use std::collections::BTreeMap;
-use std::io::{
-    BufReader, Read, Write, {self},
-};
+use std::io::{self, BufReader, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
 use std::sync::mpsc::Receiver;
 use std::sync::{Arc, Condvar, Mutex};
@@ -13,9 +11,7 @@ use std::time::Duration;
 use super::{Body, HttpError, RequestHead};
 use crate::log::event;
 use crate::net::{Acceptor, Socket, Stream};
-use crate::util::wait::{
-    Cancel, lock, {self},
-};
+use crate::util::wait::{self, Cancel, lock};
 
 const MAX_CONNECTIONS: usize = 128;
 const MAX_BODY_BYTES: usize = 1 << 20;

@@ -5,16 +5,12 @@ use serde_json::{Value, json};
 use super::folder::AgentName;
 use super::scalars::{CronExpression, HookName, Point};
 use super::template::{Condition, JinjaTemplate};
-use crate::config::document::describe::{
-    Defs, Describe, FromText, Indexed, describe, {self},
-};
+use crate::config::document::describe::{self, Defs, Describe, FromText, Indexed, describe};
 use crate::config::document::{Data, Place, Report};
 use crate::config::file::{ServerFile, schema_document};
 use crate::config::problem::{Code, Problem};
 use crate::config::servers::ServerName;
-use crate::config::values::{
-    Count, NonEmpty, {self},
-};
+use crate::config::values::{self, Count, NonEmpty};
 use crate::util::words::words;
 
 /// The hooks, or the jobs, of one file.

@@ -1,11 +1,7 @@
 //! The `hooks_add` tool. The model chooses a hook's words, and never a path or a program.
 
-use std::fs::{
-    File, TryLockError, {self},
-};
-use std::io::{
-    Write, {self},
-};
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
 use std::path::Path;
 use std::thread;
 use std::time::Duration;

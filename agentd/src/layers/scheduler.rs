@@ -6,9 +6,7 @@ use std::time::SystemTime;
 use super::hook::Push;
 use super::job::Timetable;
 use super::resolved::Layers;
-use super::run::{
-    RunLayers, {self},
-};
+use super::run::{self, RunLayers};
 use crate::config::{Config, Mode};
 use crate::extension::{ActingAs, RunRequest};
 use crate::log::event;

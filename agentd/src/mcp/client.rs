@@ -7,16 +7,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::inbox::{Inbox, Notice};
-use super::protocol::{
-    CANCELLED, STATELESS_VERSION, VERSION_HEADER, {self},
-};
+use super::protocol::{self, CANCELLED, STATELESS_VERSION, VERSION_HEADER};
 use super::stdio::StdioTransport;
 use super::streamable::HttpTransport;
 use super::transport::{McpTransport, Outgoing};
 use super::{McpError, headers};
-use crate::config::{
-    ServerSpec, {self},
-};
+use crate::config::{self, ServerSpec};
 use crate::net::Connector;
 use crate::util::wait::{Cancel, Deadline, Interrupt};
 

@@ -7,9 +7,7 @@ use serde_json::{Value, json};
 
 use super::McpError;
 use super::client::{Client, Era};
-use super::protocol::{
-    SESSION_VERSIONS, STATELESS_VERSION, {self},
-};
+use super::protocol::{self, SESSION_VERSIONS, STATELESS_VERSION};
 use crate::http::HttpError;
 use crate::util::wait::Deadline;
 

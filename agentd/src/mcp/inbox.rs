@@ -7,11 +7,9 @@ use serde_json::{Value, json};
 
 use super::McpError;
 use super::protocol::{
-    ACKNOWLEDGED, CANCELLED, META_SUBSCRIPTION, RESOURCE_UPDATED, RpcError, TOOLS_CHANGED, {self},
+    self, ACKNOWLEDGED, CANCELLED, META_SUBSCRIPTION, RESOURCE_UPDATED, RpcError, TOOLS_CHANGED,
 };
-use crate::util::wait::{
-    Awaited, Reply, lock, {self},
-};
+use crate::util::wait::{self, Awaited, Reply, lock};
 
 pub enum Notice {
     Updated(String),

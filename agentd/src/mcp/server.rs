@@ -1,9 +1,7 @@
 //! The handle on a configured server, which the supervisor and the runs share.
 
 use std::io;
-use std::sync::mpsc::{
-    Sender, {self},
-};
+use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
@@ -14,9 +12,7 @@ use super::{McpError, REQUEST_TIMEOUT};
 use crate::config::{ServerSpec, Subscription};
 use crate::net::Connector;
 use crate::tool::{Tool, ToolResult};
-use crate::util::wait::{
-    Cancel, Deadline, lock, {self},
-};
+use crate::util::wait::{self, Cancel, Deadline, lock};
 
 /// The server is stopped when this is dropped, so it lives for as long as any step holds it.
 pub struct Server {

@@ -1,11 +1,7 @@
 //! The stdio transport: a child process, and a thread for each of its three pipes.
 
-use std::io::{
-    BufRead, BufReader, Read, Write, {self},
-};
-use std::sync::mpsc::{
-    SyncSender, TrySendError, {self},
-};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::sync::mpsc::{self, SyncSender, TrySendError};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -15,17 +11,11 @@ use super::inbox::Inbox;
 use super::transport::{McpTransport, Outgoing};
 use super::{MAX_MESSAGE_BYTES, McpError};
 use crate::config::Launch;
-use crate::log::{
-    Level, event, {self},
-};
+use crate::log::{self, Level, event};
 use crate::secret::{Redactor, SecretSource};
-use crate::util::child::{
-    Group, {self},
-};
+use crate::util::child::{self, Group};
 use crate::util::text;
-use crate::util::wait::{
-    Awaited, Cancel, Deadline, lock, {self},
-};
+use crate::util::wait::{self, Awaited, Cancel, Deadline, lock};
 
 /// Messages that may wait for a server that has stopped reading.
 const MAX_QUEUED_LINES: usize = 64;

@@ -16,9 +16,7 @@ use crate::http::{EventStream, HttpError};
 use crate::net::{Connector, Url};
 use crate::secret::Redactor;
 use crate::util::clock::FOREVER;
-use crate::util::wait::{
-    Cancel, Deadline, {self},
-};
+use crate::util::wait::{self, Cancel, Deadline};
 
 /// Some servers hold back a stream's head until its first event, so it is not awaited for long.
 const STREAM_HEAD_TIMEOUT: Duration = Duration::from_secs(1);

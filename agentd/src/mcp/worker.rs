@@ -7,9 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::client::Client;
-use super::handshake::{
-    FirstRequest, {self},
-};
+use super::handshake::{self, FirstRequest};
 use super::inbox::Notice;
 use super::protocol::STATELESS_VERSION;
 use super::session::Session;
@@ -17,9 +15,7 @@ use super::{McpError, REQUEST_TIMEOUT};
 use crate::config::{ServerSpec, Subscription};
 use crate::log::event;
 use crate::net::Connector;
-use crate::util::clock::{
-    FOREVER, {self},
-};
+use crate::util::clock::{self, FOREVER};
 use crate::util::wait::{Cancel, Reply, lock};
 
 /// A connection that lasted this long starts the backoff afresh.

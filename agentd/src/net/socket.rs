@@ -1,16 +1,12 @@
 //! A TCP connection under a deadline, so that a peer that dribbles is cut off like one that hangs.
 
-use std::io::{
-    Read, Write, {self},
-};
+use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpStream, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::sys;
-use crate::util::wait::{
-    Deadline, Interrupt, Registration, {self},
-};
+use crate::util::wait::{self, Deadline, Interrupt, Registration};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 

@@ -7,9 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::config::Config;
-use crate::util::clock::{
-    FOREVER, {self},
-};
+use crate::util::clock::{self, FOREVER};
 use crate::util::wait::{Deadline, Interrupt, lock};
 
 /// All that a step uses. `S` is an MCP server, which the gate holds but does not look at.

@@ -5,9 +5,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::path::{
-    Component, Path, PathBuf, {self},
-};
+use std::path::{self, Component, Path, PathBuf};
 use std::{fs, io};
 
 use crate::log::event;

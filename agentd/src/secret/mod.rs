@@ -8,9 +8,7 @@ use std::fmt;
 pub use redact::{Redactor, conceal, looks_like_credential};
 pub use template::{Template, holds_reference};
 
-use crate::util::text::{
-    FileError, Pipes, {self},
-};
+use crate::util::text::{self, FileError, Pipes};
 
 /// What stands in for a secret wherever one would be shown.
 pub const MASK: &str = "***";

@@ -1,8 +1,6 @@
 //! From a process's start to its reactor, and from the reactor to its exit.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
@@ -17,9 +15,7 @@ use crate::config::{Config, Diagnostic, Files, Inputs, Scope, settings};
 use crate::control::Surfaces;
 use crate::exit::Exit;
 use crate::extension::{Extension, Stage};
-use crate::log::{
-    Level, LogFormat, event, {self},
-};
+use crate::log::{self, Level, LogFormat, event};
 use crate::net::Connector;
 use crate::reload::gate::{Gate, Snapshot};
 use crate::reload::{SETTLE_LIMIT, watch};

@@ -9,9 +9,7 @@ use crate::extension::{Demand, Moment, Reason, Role, SessionEdge};
 use crate::log::event;
 use crate::reload::Trigger;
 use crate::util::clock;
-use crate::util::wait::{
-    Deadline, {self},
-};
+use crate::util::wait::{self, Deadline};
 
 /// What the reactor remembers about the extension.
 #[derive(Default)]

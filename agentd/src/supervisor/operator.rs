@@ -6,9 +6,7 @@ use serde_json::json;
 
 use super::Supervisor;
 use super::triggers::{Cause, Work};
-use crate::control::{
-    Command, Responder, {self},
-};
+use crate::control::{self, Command, Responder};
 use crate::log::event;
 use crate::mcp::protocol::RpcError;
 use crate::reload::Trigger;

@@ -9,9 +9,7 @@ use super::Supervisor;
 use crate::config::{Config, Diagnostic, Files, Loaded, Mode, Scope, ServerSpec};
 use crate::control::Responder;
 use crate::extension::{AppliedReload, Stage};
-use crate::log::{
-    Level, event, {self},
-};
+use crate::log::{self, Level, event};
 use crate::mcp::protocol::RpcError;
 use crate::metrics;
 use crate::reload::{ReloadAction, ReloadFacts, Trigger};

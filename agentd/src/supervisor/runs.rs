@@ -12,15 +12,9 @@ use super::{Event, EventSender};
 use crate::agent::{Outcome, Run, RunContext, RunError, Task};
 use crate::config::Config;
 use crate::extension::{Reason, Role};
-use crate::log::{
-    ROOT_AGENT, event, {self},
-};
-use crate::util::clock::{
-    FOREVER, {self},
-};
-use crate::util::wait::{
-    Cancel, {self},
-};
+use crate::log::{self, ROOT_AGENT, event};
+use crate::util::clock::{self, FOREVER};
+use crate::util::wait::{self, Cancel};
 use crate::{control, metrics};
 
 /// Runs that operators have asked for and that wait for their turn.

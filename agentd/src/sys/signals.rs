@@ -1,8 +1,6 @@
 //! Signals, turned into bytes on a self-pipe (RFC 0017 §5.2).
 
-use std::io::{
-    PipeReader, Read, {self},
-};
+use std::io::{self, PipeReader, Read};
 use std::os::fd::IntoRawFd;
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::{mem, ptr};

@@ -1,8 +1,6 @@
 //! The `exec` tool: a program that `--enable-exec` lists, run with no shell and within limits.
 
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 use std::path;
 use std::process::Stdio;
 use std::time::Duration;
@@ -10,12 +8,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{Tool, ToolResult};
-use crate::util::child::{
-    Group, {self},
-};
-use crate::util::wait::{
-    Deadline, {self},
-};
+use crate::util::child::{self, Group};
+use crate::util::wait::{self, Deadline};
 
 const MAX_TIME: Duration = Duration::from_secs(30);
 const MAX_OUTPUT_BYTES: usize = 64 << 10;

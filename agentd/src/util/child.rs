@@ -10,9 +10,7 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 use std::{env, io};
 
-use crate::sys::process::{
-    Pid, Stop, {self},
-};
+use crate::sys::process::{self, Pid, Stop};
 use crate::util::wait::{Deadline, lock};
 
 /// The variables that every child gets.

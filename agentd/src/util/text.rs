@@ -2,9 +2,7 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{
-    BufRead, Read, {self},
-};
+use std::io::{self, BufRead, Read};
 
 use crate::sys;
 

@@ -12,12 +12,8 @@ use super::toolbox::Toolbox;
 use super::{RunContext, RunError, Task, UpdatedResource};
 use crate::config::{Config, Mode};
 use crate::extension::{Moment, Role};
-use crate::intel::{
-    Exchange, IntelError, ModelReply, Prompt, Retry, {self},
-};
-use crate::log::{
-    Level, event, {self},
-};
+use crate::intel::{self, Exchange, IntelError, ModelReply, Prompt, Retry};
+use crate::log::{self, Level, event};
 use crate::metrics;
 use crate::secret::Redactor;
 use crate::tool::ToolResult;

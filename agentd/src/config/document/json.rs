@@ -3,9 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::de::{
-    DeserializeSeed, MapAccess, SeqAccess, Visitor, {self},
-};
+use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 
 use super::tree::{
     Data, MAX_KEYS_AND_VALUES, MAX_NESTING, Member, Node, too_deep, too_many_tokens,

@@ -4,16 +4,12 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::path::Path;
 
-use super::json::{
-    blank_comments, {self},
-};
+use super::json::{self, blank_comments};
 use super::tree::{MAX_FILE_BYTES, Malformed, Node, empty};
 use crate::config::diagnostic::Position;
 use crate::config::problem::{Code, Problem};
 use crate::secret::conceal;
-use crate::util::text::{
-    FileError, Pipes, {self},
-};
+use crate::util::text::{self, FileError, Pipes};
 
 /// A file's text, or the reason that it has none.
 pub struct Source {

@@ -16,9 +16,7 @@ use super::Identity;
 use crate::log::event;
 use crate::net::socket::{Socket, Stream};
 use crate::secret::conceal;
-use crate::util::text::{
-    Pipes, {self},
-};
+use crate::util::text::{self, Pipes};
 use crate::util::wait::lock;
 
 const MAX_PEM_BYTES: usize = 4 << 20;
