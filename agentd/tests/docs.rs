@@ -103,6 +103,12 @@ fn every_setting_has_one_true_row() {
 }
 
 #[test]
+fn every_setting_is_in_the_list_of_all() {
+    let source = sources(&in_repository("agentd/src/config/settings"));
+    assert_eq!(source.matches(": Setting = ").count(), settings::ALL.len());
+}
+
+#[test]
 fn every_key_of_the_schema_is_documented() {
     let (page, schema) = (page("configuration.md"), config::schema());
     let keys = |object: &Value| {
