@@ -39,7 +39,7 @@ pub static POLICY_SCHEMA: Setting = Setting {
     flag: "--policy-schema",
     operand: "",
     variables: &[],
-    help: "Print the policy's JSON Schema and exit (feature runtime-origins).",
+    help: "Print the policy's JSON Schema and exit (feature runtime-layers).",
     file: None,
 };
 
@@ -47,7 +47,7 @@ pub static RUNTIME_SCHEMA: Setting = Setting {
     flag: "--runtime-schema",
     operand: "",
     variables: &[],
-    help: "Print the runtime files' JSON Schema and exit (feature runtime-origins).",
+    help: "Print the runtime files' JSON Schema and exit (feature runtime-layers).",
     file: None,
 };
 

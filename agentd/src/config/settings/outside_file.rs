@@ -191,7 +191,7 @@ pub static POLICY: Setting = Setting {
     flag: "--policy",
     operand: "FILE",
     variables: &["AGENT_POLICY"],
-    help: "Hooks, jobs and permissions that only a restart can change (feature runtime-origins).",
+    help: "Hooks, jobs and permissions that only a restart can change (feature runtime-layers).",
     file: None,
 };
 
@@ -200,7 +200,7 @@ pub static RUNTIME_DIR: Setting = Setting {
     operand: "DIR",
     variables: &["AGENT_RUNTIME_DIR"],
     help: "A folder of servers, jobs, hooks and agents, read at each reload (feature \
-        runtime-origins).",
+        runtime-layers).",
     file: None,
 };
 
@@ -208,6 +208,6 @@ pub static AGENT: Setting = Setting {
     flag: "--agent",
     operand: "NAME",
     variables: &["AGENT_AGENT"],
-    help: "The daemon's own agent in that folder; default unless set (feature runtime-origins).",
+    help: "The daemon's own agent in that folder; default unless set (feature runtime-layers).",
     file: None,
 };
