@@ -1,4 +1,8 @@
 //! The shapes of the policy and the runtime files, from which their readers and schemas both come.
+#![allow(
+    rustdoc::broken_intra_doc_links,
+    reason = "the doc comments are the schemas' text"
+)]
 
 use serde_json::{Value, json};
 

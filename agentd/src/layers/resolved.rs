@@ -52,7 +52,7 @@ impl Layers {
     /// The layers of `config`. They are empty until [`Self::store_in`].
     pub fn of(config: &Config) -> &Arc<Self> {
         static EMPTY: LazyLock<Arc<Layers>> = LazyLock::new(Arc::default);
-        config.layers.get().unwrap_or_else(|| &EMPTY)
+        config.layers.get().unwrap_or(&EMPTY)
     }
 
     pub fn store_in(self, config: &mut Config) {
