@@ -115,7 +115,9 @@ impl Check {
             dialect.require_rfc()?;
         }
         let needed = self.needs.iter().filter_map(|capability| capability.part());
-        needed.chain(self.uses.iter().copied()).try_for_each(|part| dialect.require(part))
+        needed
+            .chain(self.uses.iter().copied())
+            .try_for_each(|part| dialect.require(part))
     }
 
     pub fn after(mut self, id: &str) -> Self {
@@ -147,15 +149,26 @@ impl Check {
 }
 
 pub fn mismatch(expected: impl Display, seen: impl Display) -> Stop {
-    Stop::Mismatch { expected: expected.to_string(), seen: seen.to_string() }
+    Stop::Mismatch {
+        expected: expected.to_string(),
+        seen: seen.to_string(),
+    }
 }
 
 pub fn ensure(holds: bool, expected: impl Display, seen: impl Display) -> Outcome {
-    if holds { Ok(()) } else { Err(mismatch(expected, seen)) }
+    if holds {
+        Ok(())
+    } else {
+        Err(mismatch(expected, seen))
+    }
 }
 
 pub fn ensure_eq<E: Debug, S: Debug + PartialEq<E>>(what: &str, expected: E, seen: S) -> Outcome {
-    ensure(seen == expected, format_args!("{what} to be {expected:?}"), format_args!("{seen:?}"))
+    ensure(
+        seen == expected,
+        format_args!("{what} to be {expected:?}"),
+        format_args!("{seen:?}"),
+    )
 }
 
 /// Fails with every offender, one to a line.

@@ -4,7 +4,9 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Level {
@@ -20,15 +22,23 @@ pub struct Requirement {
     pub text: &'static str,
 }
 
-pub static ALL: LazyLock<Vec<Requirement>> =
-    LazyLock::new(|| include_str!("../contract.md").lines().filter_map(from_row).collect());
+pub static ALL: LazyLock<Vec<Requirement>> = LazyLock::new(|| {
+    include_str!("../contract.md")
+        .lines()
+        .filter_map(from_row)
+        .collect()
+});
 
 pub fn find(id: &str) -> Option<&'static Requirement> {
     ALL.iter().find(|requirement| requirement.id == id)
 }
 
 fn from_row(row: &'static str) -> Option<Requirement> {
-    let mut cells = row.strip_prefix('|')?.strip_suffix('|')?.splitn(4, '|').map(str::trim);
+    let mut cells = row
+        .strip_prefix('|')?
+        .strip_suffix('|')?
+        .splitn(4, '|')
+        .map(str::trim);
     Some(Requirement {
         id: cells.next()?.trim_matches('`'),
         level: cells.next()?.parse().ok()?,
@@ -39,6 +49,10 @@ fn from_row(row: &'static str) -> Option<Requirement> {
 
 impl std::fmt::Display for Requirement {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} ({}, RFC 0017 {}): {}", self.id, self.level, self.section, self.text)
+        write!(
+            f,
+            "{} ({}, RFC 0017 {}): {}",
+            self.id, self.level, self.section, self.text
+        )
     }
 }

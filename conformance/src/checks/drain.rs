@@ -17,9 +17,12 @@ const FORCED: &str = "drain/second-signal-forces-the-exit";
 const TIMES_OUT: &str = "drain/ends-at-its-timeout";
 
 pub fn checks() -> Vec<Check> {
-    let root = Check::new(DRAINS, "DRAIN-EXITS-0", "Send SIGTERM to an idle daemon. It exits 0.", |world| {
-        exits_0_on(world, |daemon| daemon.request_drain())
-    });
+    let root = Check::new(
+        DRAINS,
+        "DRAIN-EXITS-0",
+        "Send SIGTERM to an idle daemon. It exits 0.",
+        |world| exits_0_on(world, |daemon| daemon.request_drain()),
+    );
     let idle = after(DRAINS, [
         Check::new("drain/sigint-exits-0-when-idle", "DRAIN-EXITS-0", "Send SIGINT to an idle daemon. It exits 0.", |world| exits_0_on(world, |daemon| daemon.interrupt())),
         Check::new("drain/cuts-a-loops-pause-short", "DRAIN-EXITS-0", "Send SIGTERM to a loop that would next run in an hour. It exits 0.", cuts_a_loops_pause_short).after(LOOPS),
@@ -54,7 +57,10 @@ fn exits_0_on(world: &World, ask_to_stop: fn(&Daemon) -> Outcome<Mark>) -> Outco
 }
 
 fn cuts_a_loops_pause_short(world: &World) -> Outcome {
-    let daemon = world.periodic(Mode::Loop, &config()).set(Setting::Interval, "3600s").spawn()?;
+    let daemon = world
+        .periodic(Mode::Loop, &config())
+        .set(Setting::Interval, "3600s")
+        .spawn()?;
     daemon.expect_call(daemon.born)?;
     daemon.request_drain()?;
     daemon.expect_exit(0)
@@ -83,7 +89,10 @@ fn loop_waits_for_the_model_call(world: &World) -> Outcome {
 
 /// With the check of a short timeout, this leaves no room for a constant in place of the setting.
 fn uses_the_time_that_it_is_given(world: &World) -> Outcome {
-    let daemon = world.reactive(&world.inbox_config()).timeouts(1, 60).start()?;
+    let daemon = world
+        .reactive(&world.inbox_config())
+        .timeouts(1, 60)
+        .start()?;
     let call = daemon.hold_next_call()?;
     daemon.request_drain()?;
     daemon.expect_to_linger_for(Duration::from_secs(11))?;
@@ -99,7 +108,11 @@ fn step_makes_its_tool_call(world: &World) -> Outcome {
     let since = call.ask_for(&world.inbox())?;
     world.model.release();
     daemon.expect_exit(0)?;
-    ensure_eq("the number of tool calls", 1, world.inbox().requests(since, "tools/call").len())
+    ensure_eq(
+        "the number of tool calls",
+        1,
+        world.inbox().requests(since, "tools/call").len(),
+    )
 }
 
 fn waits_for_the_tool_call(world: &World) -> Outcome {
@@ -115,7 +128,10 @@ fn waits_for_the_tool_call(world: &World) -> Outcome {
 
 fn starts_no_new_run(world: &World) -> Outcome {
     let other = world.server("other")?;
-    let daemon = world.reactive(&world.inbox_config().watching(&other)).unhurried().start()?;
+    let daemon = world
+        .reactive(&world.inbox_config().watching(&other))
+        .unhurried()
+        .start()?;
     daemon.hold_next_call()?;
     daemon.begin_drain()?;
     let since = world.inbox().update();
@@ -135,7 +151,10 @@ fn sighup_is_ignored(world: &World) -> Outcome {
     world.model.release();
     daemon.expect_exit(0)?;
     daemon.expect_no_reload(since)?;
-    ensure_none("no contact with the new file's server", added.contacts(since))
+    ensure_none(
+        "no contact with the new file's server",
+        added.contacts(since),
+    )
 }
 
 fn wins_over_a_waiting_reload(world: &World) -> Outcome {
@@ -159,13 +178,19 @@ fn forced(world: &World) -> Outcome<Finished> {
 }
 
 fn timed_out(world: &World) -> Outcome<Finished> {
-    let daemon = world.reactive(&world.inbox_config()).timeouts(1, 2).start()?;
+    let daemon = world
+        .reactive(&world.inbox_config())
+        .timeouts(1, 2)
+        .start()?;
     daemon.hold_next_call()?;
     drain_to_the_timeout(&daemon)
 }
 
 fn ends_despite_a_reload(world: &World) -> Outcome {
-    let daemon = world.reactive(&world.inbox_config()).timeouts(2, 3).start()?;
+    let daemon = world
+        .reactive(&world.inbox_config())
+        .timeouts(2, 3)
+        .start()?;
     daemon.hold_next_call()?;
     daemon.begin_reload(&world.inbox_config().model("new"))?;
     drain_to_the_timeout(&daemon).map(drop)
@@ -174,26 +199,40 @@ fn ends_despite_a_reload(world: &World) -> Outcome {
 fn drain_to_the_timeout(daemon: &Daemon) -> Outcome<Finished> {
     daemon.request_drain()?;
     let finished = daemon.finish_within(daemon.ladder_patience())?;
-    ensure(!matches!(finished.exit, Exit::Signal(_)), "an exit of the daemon's own making", finished.exit)?;
+    ensure(
+        !matches!(finished.exit, Exit::Signal(_)),
+        "an exit of the daemon's own making",
+        finished.exit,
+    )?;
     Ok(finished)
 }
 
 fn no_process_is_left(world: &World) -> Outcome {
-    world.reactive(&world.inbox_config().watching(&world.server("other")?)).start()?.stop()
+    world
+        .reactive(&world.inbox_config().watching(&world.server("other")?))
+        .start()?
+        .stop()
 }
 
 fn server_is_stopped(world: &World, command: fn(&Server) -> Outcome<String>) -> Outcome {
     let inbox = world.inbox();
-    let config =
-        config().server_with(&inbox, ServerKey::Command, command(&inbox)?.into()).subscribe(inbox.subscription());
+    let config = config()
+        .server_with(&inbox, ServerKey::Command, command(&inbox)?.into())
+        .subscribe(inbox.subscription());
     inbox.behave(|server| server.stubborn = true);
     let daemon = world.reactive(&config).unhurried().start()?;
     daemon.request_drain()?;
     daemon.finish_within(daemon.ladder_patience())?;
-    let is_end =
-        |fact: &_| (matches!(inbox.traffic(fact), Some(Traffic::Ended)) && inbox.open_sessions() == 0).then_some(());
+    let is_end = |fact: &_| {
+        (matches!(inbox.traffic(fact), Some(Traffic::Ended)) && inbox.open_sessions() == 0)
+            .then_some(())
+    };
     world.timeline.find(daemon.born, world.lull(), is_end)?;
-    ensure_eq("the number of server processes after the daemon's exit", 0, inbox.open_sessions())
+    ensure_eq(
+        "the number of server processes after the daemon's exit",
+        0,
+        inbox.open_sessions(),
+    )
 }
 
 fn not_delayed_at_startup(world: &World) -> Outcome {

@@ -60,15 +60,29 @@ pub fn all(corpus: &Corpus) -> anyhow::Result<Vec<Check>> {
     let all = families.concat();
     let mut ids = HashSet::new();
     for check in &all {
-        ensure!(ids.insert(&check.id), "two checks have the id {}; rename your case", check.id);
+        ensure!(
+            ids.insert(&check.id),
+            "two checks have the id {}; rename your case",
+            check.id
+        );
     }
-    for (check, prerequisite) in all.iter().flat_map(|check| check.after.iter().map(move |id| (check, id))) {
-        ensure!(ids.contains(prerequisite), "{} builds on {prerequisite}, which does not exist", check.id);
+    for (check, prerequisite) in all
+        .iter()
+        .flat_map(|check| check.after.iter().map(move |id| (check, id)))
+    {
+        ensure!(
+            ids.contains(prerequisite),
+            "{} builds on {prerequisite}, which does not exist",
+            check.id
+        );
     }
     Ok(all)
 }
 
 /// Makes each of the checks wait for `prerequisite`.
 fn after(prerequisite: &str, checks: impl IntoIterator<Item = Check>) -> Vec<Check> {
-    checks.into_iter().map(|check| check.after(prerequisite)).collect()
+    checks
+        .into_iter()
+        .map(|check| check.after(prerequisite))
+        .collect()
 }

@@ -40,43 +40,85 @@ fn export(world: &World) -> Outcome<Value> {
 }
 
 fn compile(schema: &Value) -> Outcome<jsonschema::Validator> {
-    jsonschema::draft202012::new(schema).map_err(|error| mismatch("a valid, self-contained schema", error))
+    jsonschema::draft202012::new(schema)
+        .map_err(|error| mismatch("a valid, self-contained schema", error))
 }
 
 fn is_draft_2020_12(world: &World) -> Outcome {
     let schema = export(world)?;
-    let draft = schema["$schema"].as_str().unwrap_or_default().trim_end_matches('#');
-    ensure_eq("$schema", "https://json-schema.org/draft/2020-12/schema", draft)?;
+    let draft = schema["$schema"]
+        .as_str()
+        .unwrap_or_default()
+        .trim_end_matches('#');
+    ensure_eq(
+        "$schema",
+        "https://json-schema.org/draft/2020-12/schema",
+        draft,
+    )?;
     compile(&schema).map(drop)
 }
 
 fn is_the_same_every_time(world: &World) -> Outcome {
     let print = || Outcome::Ok(world.ask(Command::Schema)?.stdout);
-    ensure(print()? == print()?, "the same bytes from two runs", "they differ")
+    ensure(
+        print()? == print()?,
+        "the same bytes from two runs",
+        "they differ",
+    )
 }
 
 fn carries_the_contract_version(world: &World) -> Outcome {
-    let (schema, version) = (export(world)?, &world.target.offers.manifest["contract_version"]);
-    ensure_eq("x-agent-contract-version", version.to_string(), schema["x-agent-contract-version"].to_string())?;
+    let (schema, version) = (
+        export(world)?,
+        &world.target.offers.manifest["contract_version"],
+    );
+    ensure_eq(
+        "x-agent-contract-version",
+        version.to_string(),
+        schema["x-agent-contract-version"].to_string(),
+    )?;
     let id = schema["$id"].as_str().unwrap_or_default();
     let pins_major_1 = regex::Regex::new(r"[/:v_-]1(\.\d+)?([^\d.]|\.\D|$)")?.is_match(id);
-    ensure(pins_major_1, "an $id that holds the major, as in …/config/1.0", format!("{id:?}"))
+    ensure(
+        pins_major_1,
+        "an $id that holds the major, as in …/config/1.0",
+        format!("{id:?}"),
+    )
 }
 
 fn keeps_the_baseline(world: &World) -> Outcome {
     let breaks = schema::breaks(&schema::baseline(), &export(world)?);
     let breaks = breaks.map_err(|error| mismatch("a schema that can be compared", error))?;
     // A constraint that cannot be compared is tried on the fixtures by another check.
-    ensure_none("a schema that keeps all that RFC 0017 promises", breaks.iter().filter(|found| found.certain))
+    ensure_none(
+        "a schema that keeps all that RFC 0017 promises",
+        breaks.iter().filter(|found| found.certain),
+    )
 }
 
 fn matches_the_golden(world: &World) -> Outcome {
-    let path = world.target.golden.as_ref().ok_or(Stop::Inapplicable("no golden is named by --golden".into()))?;
+    let path = world
+        .target
+        .golden
+        .as_ref()
+        .ok_or(Stop::Inapplicable("no golden is named by --golden".into()))?;
     let golden = Golden::read(path).map_err(|error| Stop::Broken(format!("{error:#}")))?;
-    let drift = golden.drift(&export(world)?).map_err(|error| mismatch("a schema that can be compared", error))?;
+    let drift = golden
+        .drift(&export(world)?)
+        .map_err(|error| mismatch("a schema that can be compared", error))?;
     let Some(drift) = drift else { return Ok(()) };
-    let breaks: String = drift.breaks.iter().map(|found| format!("breaks {found}\n")).collect();
-    Err(mismatch(format!("the schema in {} (--update-golden rewrites it)", path.display()), breaks + &drift.diff))
+    let breaks: String = drift
+        .breaks
+        .iter()
+        .map(|found| format!("breaks {found}\n"))
+        .collect();
+    Err(mismatch(
+        format!(
+            "the schema in {} (--update-golden rewrites it)",
+            path.display()
+        ),
+        breaks + &drift.diff,
+    ))
 }
 
 fn accepts_what_the_validator_accepts(world: &World, corpus: &Corpus) -> Outcome {
@@ -84,7 +126,8 @@ fn accepts_what_the_validator_accepts(world: &World, corpus: &Corpus) -> Outcome
     // Restart-only keys may be missing from a schema: listing them there is our own ruling.
     // So is the refusal of a null, which the RFC's own types accept and its schema does not.
     let is_judged = |case: &Case| {
-        let is_binding = case.level == Level::Must || (case.kind == Kind::Invalid && case.id != NULL);
+        let is_binding =
+            case.level == Level::Must || (case.kind == Kind::Invalid && case.id != NULL);
         case.expect.warnings.is_empty() && is_binding
     };
     let mut offenders = Vec::new();
@@ -92,20 +135,31 @@ fn accepts_what_the_validator_accepts(world: &World, corpus: &Corpus) -> Outcome
         // A schema judges JSON values, so a file with comments or broken syntax is left out.
         drop(case.stage(world, "config", world.plain())?.prepare()?);
         let (_, original) = case.original(world, "config")?;
-        let (Ok(config), false) = (serde_json::from_slice(&world.translate(&original)?), original.is_yaml) else {
+        let (Ok(config), false) = (
+            serde_json::from_slice(&world.translate(&original)?),
+            original.is_yaml,
+        ) else {
             continue;
         };
         if let (Exit::Code(0), Err(error)) = (finished.exit, validator.validate(&config)) {
             offenders.push(format!("{}: exit 0, but the schema says {error}", case.id));
         }
     }
-    ensure_none("the validator to refuse whatever its schema refuses", offenders)
+    ensure_none(
+        "the validator to refuse whatever its schema refuses",
+        offenders,
+    )
 }
 
 fn marks_restart_only_keys(world: &World) -> Outcome {
     let schema = export(world)?;
     let marked = [Setting::Mode, Setting::RunId, Setting::Model].map(|setting| {
-        schema["properties"][world.dialect().key(setting).unwrap_or_default()]["x-restart-only"] == true
+        schema["properties"][world.dialect().key(setting).unwrap_or_default()]["x-restart-only"]
+            == true
     });
-    ensure_eq("x-restart-only on mode, run_id and model", [true, true, false], marked)
+    ensure_eq(
+        "x-restart-only on mode, run_id and model",
+        [true, true, false],
+        marked,
+    )
 }

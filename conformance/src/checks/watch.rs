@@ -15,7 +15,11 @@ pub fn checks() -> Vec<Check> {
         RENAMES,
         "WATCH-RELOADS",
         "Rename a new file over the config, three times. Each new model reaches the wire, with no signal.",
-        |world| follows(world, watching(world), |text| world.write_config_bytes(text)),
+        |world| {
+            follows(world, watching(world), |text| {
+                world.write_config_bytes(text)
+            })
+        },
     );
     let rest = after(RENAMES, [
         Check::new("watch/write-in-place-reloads", "WATCH-RELOADS", "Overwrite the config in place, three times. Each new model reaches the wire.", |world| {
@@ -34,11 +38,16 @@ pub fn checks() -> Vec<Check> {
         Check::new("watch/same-bytes-do-not-reload", "WATCH-QUIET", "Write the same bytes again, and another file beside the config, then a real change. Only the real change reloads.", same_bytes_do_not_reload).after(DRAINS),
         Check::new("watch/is-off-without-the-flag", "WATCH-OPT-IN", "Replace the config of a daemon started without --watch-config. The old model stays.", is_off_without_the_flag).after(DRAINS),
     ]);
-    [root.needs(ConfigWatch).after(RELOADS)].into_iter().chain(rest).collect()
+    [root.needs(ConfigWatch).after(RELOADS)]
+        .into_iter()
+        .chain(rest)
+        .collect()
 }
 
 fn watching<'w>(world: &'w World) -> Launch<'w> {
-    world.reactive(&world.inbox_config()).switch_on(Setting::Watch)
+    world
+        .reactive(&world.inbox_config())
+        .switch_on(Setting::Watch)
 }
 
 fn with_model(world: &World, model: &str) -> Outcome<String> {
@@ -46,23 +55,43 @@ fn with_model(world: &World, model: &str) -> Outcome<String> {
 }
 
 /// A watch may be armed a little after start-up, so the first change is made until it is noticed.
-fn armed<'w>(world: &'w World, launch: Launch<'w>, change: impl Fn(&str) -> Outcome) -> Outcome<Daemon<'w>> {
+fn armed<'w>(
+    world: &'w World,
+    launch: Launch<'w>,
+    change: impl Fn(&str) -> Outcome,
+) -> Outcome<Daemon<'w>> {
     const TRIES: u32 = 4;
     let (daemon, expected) = (launch.start()?, "a reload when the file changes");
     for attempt in 0..TRIES {
         let (since, model) = (world.mark(), format!("armed-{attempt}"));
         change(&with_model(world, &model)?)?;
-        let is_applied = |fact: &_| daemon.event_in(fact).filter(|event| event.is(EventKind::ReloadApplied)).map(drop);
-        if daemon.look_for(world.patience() / TRIES, since, expected, is_applied)?.is_some() {
+        let is_applied = |fact: &_| {
+            daemon
+                .event_in(fact)
+                .filter(|event| event.is(EventKind::ReloadApplied))
+                .map(drop)
+        };
+        if daemon
+            .look_for(world.patience() / TRIES, since, expected, is_applied)?
+            .is_some()
+        {
             daemon.await_model(&model)?;
             return Ok(daemon);
         }
     }
-    Err(mismatch(expected, format!("none after {TRIES} changes in {:.1?}", world.patience())))
+    Err(mismatch(
+        expected,
+        format!("none after {TRIES} changes in {:.1?}", world.patience()),
+    ))
 }
 
 fn armed_by_rename<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Mark)> {
-    Ok((armed(world, watching(world), |text| world.write_config_bytes(text))?, world.mark()))
+    Ok((
+        armed(world, watching(world), |text| {
+            world.write_config_bytes(text)
+        })?,
+        world.mark(),
+    ))
 }
 
 fn follows(world: &World, launch: Launch, change: impl Fn(&str) -> Outcome) -> Outcome {
@@ -75,12 +104,18 @@ fn follows(world: &World, launch: Launch, change: impl Fn(&str) -> Outcome) -> O
 
 /// The first event of a reload that is applied.
 fn first_sign(world: &World) -> EventKind {
-    if world.dialect().has(EventKind::ReloadRequested) { EventKind::ReloadRequested } else { EventKind::ReloadApplied }
+    if world.dialect().has(EventKind::ReloadRequested) {
+        EventKind::ReloadRequested
+    } else {
+        EventKind::ReloadApplied
+    }
 }
 
 fn request_is_logged(world: &World) -> Outcome {
     let (daemon, _) = armed_by_rename(world)?;
-    daemon.expect_event(daemon.born, first_sign(world))?.expect_word(Field::Trigger, "watch")
+    daemon
+        .expect_event(daemon.born, first_sign(world))?
+        .expect_word(Field::Trigger, "watch")
 }
 
 fn recovers_after_a_bad_file(world: &World) -> Outcome {
@@ -101,7 +136,13 @@ fn same_bytes_do_not_reload(world: &World) -> Outcome {
     world.write_config_bytes(with_model(world, "last")?)?;
     daemon.await_model("last")?;
     daemon.stop()?;
-    ensure_eq("the number of reloads", 1, daemon.events(since, |event| event.is(first_sign(world))).len())
+    ensure_eq(
+        "the number of reloads",
+        1,
+        daemon
+            .events(since, |event| event.is(first_sign(world)))
+            .len(),
+    )
 }
 
 fn is_off_without_the_flag(world: &World) -> Outcome {

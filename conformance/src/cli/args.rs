@@ -11,7 +11,12 @@ use crate::target::Capability;
 ///
 /// Exit 0: it conforms. Exit 1: it does not. Exit 2: the suite could not run.
 #[derive(Parser)]
-#[command(name = "agentd-conformance", version, args_conflicts_with_subcommands = true, args_override_self = true)]
+#[command(
+    name = "agentd-conformance",
+    version,
+    args_conflicts_with_subcommands = true,
+    args_override_self = true
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -86,10 +91,20 @@ pub struct RunArgs {
     pub quiet: bool,
 
     /// How the target spells its settings and events: rfc-0017, nested or a file [default: recognised]
-    #[arg(long, value_name = "NAME|FILE", env = "AGENTD_CONFORMANCE_DIALECT", help_heading = "Target")]
+    #[arg(
+        long,
+        value_name = "NAME|FILE",
+        env = "AGENTD_CONFORMANCE_DIALECT",
+        help_heading = "Target"
+    )]
     pub dialect: Option<PathBuf>,
     /// An argument that the target always needs, put before the suite's own
-    #[arg(long = "arg", value_name = "ARG", allow_hyphen_values = true, help_heading = "Target")]
+    #[arg(
+        long = "arg",
+        value_name = "ARG",
+        allow_hyphen_values = true,
+        help_heading = "Target"
+    )]
     pub args: Vec<String>,
     /// A variable for the target; a name alone passes yours on
     #[arg(long, value_name = "NAME[=VALUE]", value_parser = variable, help_heading = "Target")]
@@ -111,13 +126,23 @@ pub struct RunArgs {
     #[arg(long, env = "AGENTD_CONFORMANCE_STRICT", value_parser = clap::builder::FalseyValueParser::new(), help_heading = "Verdict")]
     pub strict: bool,
     /// Excuse the listed checks and those that they block
-    #[arg(long, value_name = "FILE", env = "AGENTD_CONFORMANCE_KNOWN_FAILURES", help_heading = "Verdict")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        env = "AGENTD_CONFORMANCE_KNOWN_FAILURES",
+        help_heading = "Verdict"
+    )]
     pub known_failures: Option<PathBuf>,
     /// Write what fails now as such a list, keeping the reasons already in the file
     #[arg(long, value_name = "FILE", help_heading = "Verdict")]
     pub write_known_failures: Option<PathBuf>,
     /// Add a folder of your own cases, laid out as `export` writes them
-    #[arg(long, value_name = "DIR", env = "AGENTD_CONFORMANCE_FIXTURES", help_heading = "Verdict")]
+    #[arg(
+        long,
+        value_name = "DIR",
+        env = "AGENTD_CONFORMANCE_FIXTURES",
+        help_heading = "Verdict"
+    )]
     pub fixtures: Vec<PathBuf>,
     /// A schema that the target's must equal [default: the one that its Cargo.toml names]
     #[arg(long, value_name = "FILE", help_heading = "Verdict")]
@@ -163,10 +188,15 @@ fn variable(text: &str) -> Result<(String, String), String> {
     match text.split_once('=') {
         Some(("", _)) => Err("the name is empty".into()),
         Some((name, value)) => Ok((name.into(), value.into())),
-        None => std::env::var(text).map(|value| (text.into(), value)).map_err(|error| error.to_string()),
+        None => std::env::var(text)
+            .map(|value| (text.into(), value))
+            .map_err(|error| error.to_string()),
     }
 }
 
 fn scale(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|factor| (0.1..=100.0).contains(factor)).ok_or("expected a number from 0.1 to 100")
+    text.parse()
+        .ok()
+        .filter(|factor| (0.1..=100.0).contains(factor))
+        .ok_or("expected a number from 0.1 to 100")
 }

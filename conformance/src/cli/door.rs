@@ -19,10 +19,12 @@ impl Door {
     /// Cargo runs a test in its package's folder, while the user's paths start from where cargo
     /// itself stands. `PWD` would be stale whenever something other than a shell started cargo.
     pub(super) fn return_to_the_users_folder(self) -> anyhow::Result<()> {
-        let package = std::env::var_os("CARGO_MANIFEST_DIR").and_then(|dir| Path::new(&dir).canonicalize().ok());
+        let package = std::env::var_os("CARGO_MANIFEST_DIR")
+            .and_then(|dir| Path::new(&dir).canonicalize().ok());
         if self == Door::CargoTest && package == std::env::current_dir().ok() {
             let cargos = format!("/proc/{}/cwd", std::os::unix::process::parent_id());
-            std::env::set_current_dir(cargos).context("cannot find the folder where cargo was run")?;
+            std::env::set_current_dir(cargos)
+                .context("cannot find the folder where cargo was run")?;
         }
         Ok(())
     }
@@ -34,7 +36,11 @@ impl Door {
             Door::CargoTest => Path::new(PACKAGE).with_file_name("agentd"),
             Door::Binary => "./agentd".into(),
         };
-        ensure!(path.exists(), "there is no {}; name the binary to test with --bin PATH", path.display());
+        ensure!(
+            path.exists(),
+            "there is no {}; name the binary to test with --bin PATH",
+            path.display()
+        );
         Ok(path)
     }
 

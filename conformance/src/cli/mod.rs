@@ -29,7 +29,10 @@ pub fn main(door: Door) -> ExitCode {
 }
 
 fn dispatch(door: Door) -> anyhow::Result<bool> {
-    let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
+    let words: Vec<String> = std::env::args_os()
+        .skip(1)
+        .map(|word| word.to_string_lossy().into())
+        .collect();
     match words.split_first() {
         Some((first, _)) if first == warden::ARGUMENT => return warden::run().map(|()| true),
         Some((first, rest)) if first == relay::ARGUMENT => return relay::run(rest).map(|()| true),
@@ -42,11 +45,25 @@ fn dispatch(door: Door) -> anyhow::Result<bool> {
         Some(Command::Explore { seed, steps, run }) => {
             let seed = seed.unwrap_or_else(|| fastrand::u32(..).into());
             let check = explore::exploration("explore/chosen-seed", seed, steps.into());
-            run::run(door, &run, Some(Special { command: format!("explore --seed {seed} --steps {steps}"), check }))
+            run::run(
+                door,
+                &run,
+                Some(Special {
+                    command: format!("explore --seed {seed} --steps {steps}"),
+                    check,
+                }),
+            )
         }
         Some(Command::Soak { reloads, run }) => {
             let check = explore::soak("explore/soak", reloads);
-            run::run(door, &run, Some(Special { command: format!("soak --reloads {reloads}"), check }))
+            run::run(
+                door,
+                &run,
+                Some(Special {
+                    command: format!("soak --reloads {reloads}"),
+                    check,
+                }),
+            )
         }
         Some(Command::Explain { id, fixtures }) => tools::explain(&id, &fixtures),
         Some(Command::Export { dir }) => tools::export(&dir),

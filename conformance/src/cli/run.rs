@@ -32,7 +32,11 @@ pub fn run(door: Door, args: &RunArgs, special: Option<Special>) -> anyhow::Resu
         return Ok(true);
     }
     let mut all = checks::all(&Corpus::load(&args.fixtures)?)?;
-    let mut selection = Selection { filters: args.filters.clone(), skip: args.skip.clone(), exact: args.exact };
+    let mut selection = Selection {
+        filters: args.filters.clone(),
+        skip: args.skip.clone(),
+        exact: args.exact,
+    };
     let mut command = door.command().to_string();
     if let Some(special) = special {
         say(&special.command);
@@ -42,24 +46,49 @@ pub fn run(door: Door, args: &RunArgs, special: Option<Special>) -> anyhow::Resu
     }
     let chosen = selection.choose(&all)?;
     if args.list {
-        let suffix = if args.libtest.format.is_some() { ": test" } else { "" };
-        chosen.iter().for_each(|check| say(format_args!("{}{suffix}", check.id)));
+        let suffix = if args.libtest.format.is_some() {
+            ": test"
+        } else {
+            ""
+        };
+        chosen
+            .iter()
+            .for_each(|check| say(format_args!("{}{suffix}", check.id)));
         return Ok(true);
     }
-    let known = args.known_failures.as_deref().map(KnownFailures::read).transpose()?.unwrap_or_default();
-    let rewritten = args.write_known_failures.as_deref().filter(|path| path.is_file());
-    let previous = rewritten.map(KnownFailures::read).transpose()?.unwrap_or_default();
+    let known = args
+        .known_failures
+        .as_deref()
+        .map(KnownFailures::read)
+        .transpose()?
+        .unwrap_or_default();
+    let rewritten = args
+        .write_known_failures
+        .as_deref()
+        .filter(|path| path.is_file());
+    let previous = rewritten
+        .map(KnownFailures::read)
+        .transpose()?
+        .unwrap_or_default();
     let dialect = args.dialect.as_deref().map(chosen_dialect).transpose()?;
     prepare_folders(args)?;
 
     let located = locate(&args.bin.clone().map_or_else(|| door.default_target(), Ok)?)?;
     let golden = args.golden.clone().or(located.golden);
     let (extra, env) = (args.args.clone(), args.env.clone());
-    let binary = Binary { path: located.executable, args: extra, env, timeout_scale: args.timeout_scale };
+    let binary = Binary {
+        path: located.executable,
+        args: extra,
+        env,
+        timeout_scale: args.timeout_scale,
+    };
     interrupt::arm()?;
-    let scratch = tempfile::Builder::new().prefix("agentd-conformance-").tempdir()?;
+    let scratch = tempfile::Builder::new()
+        .prefix("agentd-conformance-")
+        .tempdir()?;
     if args.update_golden {
-        let golden = golden.context("--update-golden needs --golden FILE, as this target names none")?;
+        let golden =
+            golden.context("--update-golden needs --golden FILE, as this target names none")?;
         return tools::update_golden(
             &Target::unasked(binary, dialect.unwrap_or(Dialect::rfc()), scratch.path()),
             &golden,
@@ -68,7 +97,8 @@ pub fn run(door: Door, args: &RunArgs, special: Option<Special>) -> anyhow::Resu
 
     let began = Instant::now();
     let mut target = Target::meet(binary, dialect, &args.assume, scratch.path())?;
-    (target.golden, target.required, target.waits_for_cron) = (golden, args.require.clone(), args.wait_for_cron);
+    (target.golden, target.required, target.waits_for_cron) =
+        (golden, args.require.clone(), args.wait_for_cron);
     let subject = describe(&target)?;
     terminal::introduce(&subject, &target.dialect.name);
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -76,7 +106,10 @@ pub fn run(door: Door, args: &RunArgs, special: Option<Special>) -> anyhow::Resu
         target: &target,
         all: &all,
         // Checks mostly wait, so there can be several to a core.
-        jobs: args.jobs.map_or((cores * 6).min(24), usize::from).min(all.len()),
+        jobs: args
+            .jobs
+            .map_or((cores * 6).min(24), usize::from)
+            .min(all.len()),
         strict: args.strict,
         fail_fast: args.fail_fast,
         known: &known,
@@ -94,7 +127,8 @@ pub fn run(door: Door, args: &RunArgs, special: Option<Special>) -> anyhow::Resu
         target: subject,
         dialect: Some(DialectUsed::new(target.dialect, &rows)),
         // A blocked check's cause is among the rows, and answers for it.
-        conforms: stale_known_failures.is_empty() && rows.iter().all(|row| row.status != Status::Fail),
+        conforms: stale_known_failures.is_empty()
+            && rows.iter().all(|row| row.status != Status::Fail),
         strict: args.strict,
         seconds: (began.elapsed().as_secs_f64() * 10.0).round() / 10.0,
         rerun: format!("{command} {}", rerun_arguments(args)?),
@@ -110,17 +144,26 @@ pub fn run(door: Door, args: &RunArgs, special: Option<Special>) -> anyhow::Resu
 }
 
 fn chosen_dialect(name_or_file: &Path) -> anyhow::Result<&'static Dialect> {
-    if let Some(carried) = Dialect::carried().iter().find(|dialect| name_or_file.as_os_str() == dialect.name.as_str()) {
+    if let Some(carried) = Dialect::carried()
+        .iter()
+        .find(|dialect| name_or_file.as_os_str() == dialect.name.as_str())
+    {
         return Ok(carried);
     }
-    let names: Vec<&str> = Dialect::carried().iter().map(|dialect| dialect.name.as_str()).collect();
+    let names: Vec<&str> = Dialect::carried()
+        .iter()
+        .map(|dialect| dialect.name.as_str())
+        .collect();
     ensure!(
         name_or_file.exists(),
         "--dialect takes {} or a file, and there is no file {}",
         names.join(", "),
         name_or_file.display()
     );
-    Ok(Box::leak(Box::new(Dialect::parse(name_or_file, &read_text(name_or_file)?)?)))
+    Ok(Box::leak(Box::new(Dialect::parse(
+        name_or_file,
+        &read_text(name_or_file)?,
+    )?)))
 }
 
 fn describe(target: &Target) -> anyhow::Result<Subject> {
@@ -138,18 +181,34 @@ fn describe(target: &Target) -> anyhow::Result<Subject> {
 /// value may be secret.
 fn rerun_arguments(args: &RunArgs) -> anyhow::Result<String> {
     let mut words: Vec<String> = Vec::new();
-    let mut add =
-        |flag: &str, values: Vec<String>| words.extend(values.into_iter().flat_map(|value| [flag.into(), value]));
+    let mut add = |flag: &str, values: Vec<String>| {
+        words.extend(values.into_iter().flat_map(|value| [flag.into(), value]))
+    };
     let shown = |path: &std::path::PathBuf| path.display().to_string();
     add("--bin", args.bin.iter().map(shown).collect());
     add("--dialect", args.dialect.iter().map(shown).collect());
     add("--arg", args.args.clone());
-    add("--env", args.env.iter().map(|(name, value)| variable_for_rerun(name, value)).collect());
-    add("--assume", args.assume.iter().map(ToString::to_string).collect());
-    add("--require", args.require.iter().map(ToString::to_string).collect());
+    add(
+        "--env",
+        args.env
+            .iter()
+            .map(|(name, value)| variable_for_rerun(name, value))
+            .collect(),
+    );
+    add(
+        "--assume",
+        args.assume.iter().map(ToString::to_string).collect(),
+    );
+    add(
+        "--require",
+        args.require.iter().map(ToString::to_string).collect(),
+    );
     add("--fixtures", args.fixtures.iter().map(shown).collect());
     add("--golden", args.golden.iter().map(shown).collect());
-    add("--timeout-scale", Vec::from_iter((args.timeout_scale != 1.0).then(|| args.timeout_scale.to_string())));
+    add(
+        "--timeout-scale",
+        Vec::from_iter((args.timeout_scale != 1.0).then(|| args.timeout_scale.to_string())),
+    );
     words.extend(args.strict.then(|| "--strict".into()));
     words.extend(args.wait_for_cron.then(|| "--wait-for-cron".into()));
     words.push("--exact".into());
@@ -157,12 +216,22 @@ fn rerun_arguments(args: &RunArgs) -> anyhow::Result<String> {
 }
 
 fn variable_for_rerun(name: &str, value: &str) -> String {
-    if std::env::var(name).is_ok_and(|own| own == value) { name.into() } else { format!("{name}={value}") }
+    if std::env::var(name).is_ok_and(|own| own == value) {
+        name.into()
+    } else {
+        format!("{name}={value}")
+    }
 }
 
 /// So that a path that cannot be written is found before the run, not after it.
 fn prepare_folders(args: &RunArgs) -> anyhow::Result<()> {
-    let files = [&args.json, &args.junit, &args.markdown, &args.html, &args.write_known_failures];
+    let files = [
+        &args.json,
+        &args.junit,
+        &args.markdown,
+        &args.html,
+        &args.write_known_failures,
+    ];
     let folders = files.into_iter().flatten().filter_map(|file| file.parent());
     folders.chain(args.keep.as_deref()).try_for_each(|folder| {
         fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))
@@ -171,12 +240,17 @@ fn prepare_folders(args: &RunArgs) -> anyhow::Result<()> {
 
 fn write_reports(args: &RunArgs, report: &Report) -> anyhow::Result<()> {
     let formats: [(_, Render); 4] = [
-        (&args.json, |report| Ok(serde_json::to_string_pretty(report)? + "\n")),
+        (&args.json, |report| {
+            Ok(serde_json::to_string_pretty(report)? + "\n")
+        }),
         (&args.junit, report::junit::render),
         (&args.markdown, report::markdown::render),
         (&args.html, report::html::render),
     ];
-    formats.into_iter().try_for_each(|(path, render)| path.iter().try_for_each(|path| write(path, &render(report)?)))
+    formats.into_iter().try_for_each(|(path, render)| {
+        path.iter()
+            .try_for_each(|path| write(path, &render(report)?))
+    })
 }
 
 fn write(path: &Path, text: &str) -> anyhow::Result<()> {

@@ -19,20 +19,41 @@ pub fn explain(id: &str, fixtures: &[PathBuf]) -> anyhow::Result<bool> {
     let all = checks::all(&Corpus::load(fixtures)?)?;
     let named = |check: &&Check| check.id == id || check.requirement.eq_ignore_ascii_case(id);
     let found: Vec<&Check> = all.iter().filter(named).collect();
-    ensure!(!found.is_empty(), "no check or requirement has the id {id:?}; --list shows the checks");
-    requirements::find(&found[0].requirement).into_iter().for_each(say);
+    ensure!(
+        !found.is_empty(),
+        "no check or requirement has the id {id:?}; --list shows the checks"
+    );
+    requirements::find(&found[0].requirement)
+        .into_iter()
+        .for_each(say);
     for check in found {
         say(format_args!("\n{}", check.id));
-        check.needs.iter().for_each(|capability| say(format_args!("  needs: {capability}")));
-        check.uses.iter().for_each(|part| say(format_args!("  uses:  {part}")));
-        check.after.iter().for_each(|prerequisite| say(format_args!("  after: {prerequisite}")));
-        say(format_args!("  steps: {}", check.steps.replace('\n', "\n    ")));
+        check
+            .needs
+            .iter()
+            .for_each(|capability| say(format_args!("  needs: {capability}")));
+        check
+            .uses
+            .iter()
+            .for_each(|part| say(format_args!("  uses:  {part}")));
+        check
+            .after
+            .iter()
+            .for_each(|prerequisite| say(format_args!("  after: {prerequisite}")));
+        say(format_args!(
+            "  steps: {}",
+            check.steps.replace('\n', "\n    ")
+        ));
     }
     Ok(true)
 }
 
 pub fn export(dir: &Path) -> anyhow::Result<bool> {
-    say(format_args!("wrote {} files to {}", corpus::export(dir)?, dir.display()));
+    say(format_args!(
+        "wrote {} files to {}",
+        corpus::export(dir)?,
+        dir.display()
+    ));
     Ok(true)
 }
 
@@ -45,7 +66,11 @@ pub fn compare(before: &Path, after: &Path) -> anyhow::Result<bool> {
 pub fn schema_diff(old: &Path, new: &Path) -> anyhow::Result<bool> {
     let breaks = schema::breaks(&Golden::read(old)?.schema, &Golden::read(new)?.schema)?;
     list(&breaks);
-    say(if breaks.is_empty() { "compatible" } else { "not compatible" });
+    say(if breaks.is_empty() {
+        "compatible"
+    } else {
+        "not compatible"
+    });
     Ok(breaks.is_empty())
 }
 
@@ -54,11 +79,18 @@ pub fn update_golden(target: &Target, path: &Path) -> anyhow::Result<bool> {
     let printed = target.ask(Command::Schema).map_err(no_schema)?;
     let schema = printed.json().map_err(no_schema)?;
     let golden = path.exists().then(|| Golden::read(path)).transpose()?;
-    if let Some(drift) = golden.as_ref().map(|golden| golden.drift(&schema)).transpose()?.flatten() {
+    if let Some(drift) = golden
+        .as_ref()
+        .map(|golden| golden.drift(&schema))
+        .transpose()?
+        .flatten()
+    {
         drift.diff.lines().map(printable).for_each(say);
         list(&drift.breaks);
         if drift.same_major && !drift.breaks.is_empty() {
-            say("refused: a breaking change needs a new major in x-agent-contract-version (RFC 0017 §4.2)");
+            say(
+                "refused: a breaking change needs a new major in x-agent-contract-version (RFC 0017 §4.2)",
+            );
             return Ok(false);
         }
     }
@@ -68,5 +100,7 @@ pub fn update_golden(target: &Target, path: &Path) -> anyhow::Result<bool> {
 }
 
 fn list(breaks: &[Break]) {
-    breaks.iter().for_each(|found| say(format_args!("breaks {}", printable(&found.to_string()))));
+    breaks
+        .iter()
+        .for_each(|found| say(format_args!("breaks {}", printable(&found.to_string()))));
 }

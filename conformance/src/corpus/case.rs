@@ -98,11 +98,16 @@ pub struct OnTheWire {
 
 impl Case {
     pub(super) fn new(kind: Kind, folder: &Path, files: Files) -> anyhow::Result<Self> {
-        Case::checked(kind, &file_name(folder), files).with_context(|| format!("in {}", folder.display()))
+        Case::checked(kind, &file_name(folder), files)
+            .with_context(|| format!("in {}", folder.display()))
     }
 
     /// A check for this case. `explain` shows the case's files after the steps.
-    pub fn check(&self, steps: &str, body: impl Fn(&World) -> Outcome + Send + Sync + 'static) -> Check {
+    pub fn check(
+        &self,
+        steps: &str,
+        body: impl Fn(&World) -> Outcome + Send + Sync + 'static,
+    ) -> Check {
         let mut steps = format!("{} {steps}", self.expect.about);
         for (name, bytes) in &self.files {
             let lines = String::from_utf8_lossy(bytes)
@@ -111,7 +116,10 @@ impl Case {
                 .collect::<String>();
             steps.extend(["\n", name, ":", &lines]);
         }
-        Check { needs: self.expect.needs.clone(), ..Check::new(&self.id, &self.expect.requirement, &steps, body) }
+        Check {
+            needs: self.expect.needs.clone(),
+            ..Check::new(&self.id, &self.expect.requirement, &steps, body)
+        }
     }
 
     pub fn suits(&self, world: &World) -> bool {
@@ -119,24 +127,45 @@ impl Case {
     }
 
     pub fn mentions(&self, text: &str) -> bool {
-        self.files.values().any(|bytes| String::from_utf8_lossy(bytes).contains(text))
+        self.files
+            .values()
+            .any(|bytes| String::from_utf8_lossy(bytes).contains(text))
     }
 
     /// The file with this stem, whatever its extension.
     pub fn file(&self, stem: &str) -> Option<&str> {
-        self.files.keys().map(String::as_str).find(|name| name.split('.').next() == Some(stem))
+        self.files
+            .keys()
+            .map(String::as_str)
+            .find(|name| name.split('.').next() == Some(stem))
     }
 
     /// Whether the file alone decides the case, so that a running daemon can reload it.
     pub fn is_self_contained(&self) -> bool {
-        let Expectation { args, omit, env, validate_only, .. } = &self.expect;
-        args.is_empty() && omit.is_empty() && env.is_empty() && !validate_only && self.files.contains_key("config.json")
+        let Expectation {
+            args,
+            omit,
+            env,
+            validate_only,
+            ..
+        } = &self.expect;
+        args.is_empty()
+            && omit.is_empty()
+            && env.is_empty()
+            && !validate_only
+            && self.files.contains_key("config.json")
     }
 
     fn checked(kind: Kind, name: &str, files: Files) -> anyhow::Result<Self> {
-        let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-        ensure!(is_plain, "a case's name becomes a check id, so it takes only letters, digits, - _ and .");
-        let expect: Expectation = toml::from_slice(files.get("case.toml").context("no case.toml")?)?;
+        let is_plain = name
+            .chars()
+            .all(|c| c.is_alphanumeric() || "-_.".contains(c));
+        ensure!(
+            is_plain,
+            "a case's name becomes a check id, so it takes only letters, digits, - _ and ."
+        );
+        let expect: Expectation =
+            toml::from_slice(files.get("case.toml").context("no case.toml")?)?;
         let requirement = requirements::find(&expect.requirement)
             .with_context(|| format!("no requirement has the id {:?}", expect.requirement))?;
         stage::check_placeholders(&files)?;
@@ -145,12 +174,26 @@ impl Case {
             Kind::Invalid => format!("validate/rejects-{name}"),
             Kind::Reload | Kind::Restart => format!("{kind}/{name}"),
         };
-        let case = Case { id, kind, level: requirement.level, expect, files, validated: OnceLock::new() };
+        let case = Case {
+            id,
+            kind,
+            level: requirement.level,
+            expect,
+            files,
+            validated: OnceLock::new(),
+        };
         let is_reload = matches!(kind, Kind::Reload | Kind::Restart);
-        for stem in if is_reload { &["before", "after"][..] } else { &["config"] } {
+        for stem in if is_reload {
+            &["before", "after"][..]
+        } else {
+            &["config"]
+        } {
             ensure!(case.file(stem).is_some(), "no {stem}.json");
         }
-        ensure!(kind == Kind::Invalid || case.expect.base.is_none(), "only an invalid case has a `base`");
+        ensure!(
+            kind == Kind::Invalid || case.expect.base.is_none(),
+            "only an invalid case has a `base`"
+        );
         let judges_reload = [case.expect.outcome.is_some(), case.expect.wire.is_some()];
         ensure!(
             judges_reload == [is_reload; 2],

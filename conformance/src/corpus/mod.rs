@@ -36,8 +36,14 @@ impl Corpus {
     pub fn load(user_folders: &[PathBuf]) -> anyhow::Result<Self> {
         let mut cases = BTreeMap::new();
         for kind in Kind::iter() {
-            for folder in FIXTURES.get_dir(kind.to_string()).into_iter().flat_map(Dir::dirs) {
-                let files = folder.files().map(|file| (file_name(file.path()), file.contents().into()));
+            for folder in FIXTURES
+                .get_dir(kind.to_string())
+                .into_iter()
+                .flat_map(Dir::dirs)
+            {
+                let files = folder
+                    .files()
+                    .map(|file| (file_name(file.path()), file.contents().into()));
                 let case = Case::new(kind, folder.path(), files.collect())?;
                 cases.insert(case.id.clone(), case);
             }
@@ -45,12 +51,21 @@ impl Corpus {
         for folder in user_folders {
             for case in read_folder(folder)? {
                 // An exported corpus with cases added is the usual way to make such a folder.
-                let clashes = cases.get(&case.id).is_some_and(|known: &Case| known.files != case.files);
-                ensure!(!clashes, "{} has another case for {}; rename it", folder.display(), case.id);
+                let clashes = cases
+                    .get(&case.id)
+                    .is_some_and(|known: &Case| known.files != case.files);
+                ensure!(
+                    !clashes,
+                    "{} has another case for {}; rename it",
+                    folder.display(),
+                    case.id
+                );
                 cases.insert(case.id.clone(), case);
             }
         }
-        Ok(Corpus { cases: Arc::new(cases.into_values().map(Arc::new).collect()) })
+        Ok(Corpus {
+            cases: Arc::new(cases.into_values().map(Arc::new).collect()),
+        })
     }
 
     pub fn of(&self, kind: Kind) -> impl Iterator<Item = &Arc<Case>> {
@@ -73,20 +88,37 @@ impl Corpus {
 pub fn export(to: &Path) -> anyhow::Result<usize> {
     let mut files = Vec::new();
     gather(&FIXTURES, to, &mut files);
-    files.extend(GOLDEN.files().map(|file| (to.join("golden").join(file.path()), file.contents())));
-    files.extend(dialect::FILES.map(|(name, text)| (to.join(format!("dialects/{name}.toml")), text.as_bytes())));
-    if let Some((path, _)) = files.iter().find(|(path, bytes)| fs::read(path).is_ok_and(|old| old != *bytes)) {
-        bail!("{} exists with other contents; nothing was written", path.display());
+    files.extend(
+        GOLDEN
+            .files()
+            .map(|file| (to.join("golden").join(file.path()), file.contents())),
+    );
+    files.extend(
+        dialect::FILES
+            .map(|(name, text)| (to.join(format!("dialects/{name}.toml")), text.as_bytes())),
+    );
+    if let Some((path, _)) = files
+        .iter()
+        .find(|(path, bytes)| fs::read(path).is_ok_and(|old| old != *bytes))
+    {
+        bail!(
+            "{} exists with other contents; nothing was written",
+            path.display()
+        );
     }
     for (path, bytes) in &files {
-        let write = || fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(path, bytes));
+        let write =
+            || fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(path, bytes));
         write().with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(files.len())
 }
 
 fn gather(dir: &'static Dir, to: &Path, files: &mut Vec<(PathBuf, &'static [u8])>) {
-    files.extend(dir.files().map(|file| (to.join(file.path()), file.contents())));
+    files.extend(
+        dir.files()
+            .map(|file| (to.join(file.path()), file.contents())),
+    );
     dir.dirs().for_each(|below| gather(below, to, files));
 }
 
@@ -94,13 +126,24 @@ fn read_folder(root: &Path) -> anyhow::Result<Vec<Case>> {
     let mut cases = Vec::new();
     for kind in Kind::iter().filter(|kind| root.join(kind.to_string()).exists()) {
         for folder in visible_entries(&root.join(kind.to_string()))? {
-            ensure!(folder.is_dir(), "{}: a case is a folder with a case.toml", folder.display());
+            ensure!(
+                folder.is_dir(),
+                "{}: a case is a folder with a case.toml",
+                folder.display()
+            );
             let read = |path: PathBuf| Ok((file_name(&path), read_bounded(&path)?));
-            let files = visible_entries(&folder)?.into_iter().map(read).collect::<anyhow::Result<_>>()?;
+            let files = visible_entries(&folder)?
+                .into_iter()
+                .map(read)
+                .collect::<anyhow::Result<_>>()?;
             cases.push(Case::new(kind, &folder, files)?);
         }
     }
-    ensure!(!cases.is_empty(), "{} has no case under valid/, invalid/, reload/ or restart/", root.display());
+    ensure!(
+        !cases.is_empty(),
+        "{} has no case under valid/, invalid/, reload/ or restart/",
+        root.display()
+    );
     Ok(cases)
 }
 
@@ -108,20 +151,34 @@ fn read_folder(root: &Path) -> anyhow::Result<Vec<Case>> {
 fn visible_entries(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
     let entries = fs::read_dir(folder).and_then(|entries| entries.collect::<Result<Vec<_>, _>>());
     let entries = entries.with_context(|| format!("cannot read {}", folder.display()))?;
-    Ok(entries.iter().map(fs::DirEntry::path).filter(|path| !file_name(path).starts_with('.')).collect())
+    Ok(entries
+        .iter()
+        .map(fs::DirEntry::path)
+        .filter(|path| !file_name(path).starts_with('.'))
+        .collect())
 }
 
 fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into()
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into()
 }
 
 /// Reads any file that the user names.
 pub fn read_bounded(path: &Path) -> anyhow::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     fs::File::open(path)
-        .and_then(|file| std::io::Read::read_to_end(&mut std::io::Read::take(file, MAX_FILE + 1), &mut bytes))
+        .and_then(|file| {
+            std::io::Read::read_to_end(&mut std::io::Read::take(file, MAX_FILE + 1), &mut bytes)
+        })
         .with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(bytes.len() as u64 <= MAX_FILE, "{} is over {} MiB", path.display(), MAX_FILE >> 20);
+    ensure!(
+        bytes.len() as u64 <= MAX_FILE,
+        "{} is over {} MiB",
+        path.display(),
+        MAX_FILE >> 20
+    );
     Ok(bytes)
 }
 

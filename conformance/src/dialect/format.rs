@@ -67,10 +67,17 @@ pub struct RestartOnly {
 }
 
 #[derive(Debug, Clone, Deserialize)]
-#[serde(untagged, deny_unknown_fields, expecting = "expected a name, or a table of `name` and `with`")]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "expected a name, or a table of `name` and `with`"
+)]
 pub enum EventSpelling {
     Name(String),
-    Narrowed { name: String, with: Map<String, Value> },
+    Narrowed {
+        name: String,
+        with: Map<String, Value>,
+    },
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -88,7 +95,11 @@ impl EventSpelling {
 
     /// The fields that tell it from other events of its name.
     pub fn with(&self) -> impl Iterator<Item = (&String, &Value)> {
-        let with = if let EventSpelling::Narrowed { with, .. } = self { Some(with) } else { None };
+        let with = if let EventSpelling::Narrowed { with, .. } = self {
+            Some(with)
+        } else {
+            None
+        };
         with.into_iter().flatten()
     }
 }
@@ -96,7 +107,8 @@ impl EventSpelling {
 impl std::fmt::Display for EventSpelling {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(self.name())?;
-        self.with().try_for_each(|(field, value)| write!(f, " with {field} {value}"))
+        self.with()
+            .try_for_each(|(field, value)| write!(f, " with {field} {value}"))
     }
 }
 

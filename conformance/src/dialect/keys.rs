@@ -12,7 +12,10 @@ impl Dialect {
     }
 
     pub fn keys(&self) -> impl Iterator<Item = (Setting, &str)> {
-        self.tables.settings.iter().filter_map(|(&setting, spelling)| Some((setting, spelling.key.as_deref()?)))
+        self.tables
+            .settings
+            .iter()
+            .filter_map(|(&setting, spelling)| Some((setting, spelling.key.as_deref()?)))
     }
 
     pub fn server_key(&self, key: ServerKey) -> Result<&str, Gap> {
@@ -21,29 +24,43 @@ impl Dialect {
 
     /// Whether a server's program and arguments are one list.
     pub(super) fn joins_argv(&self) -> bool {
-        self.has(ServerKey::Argv) && self.server_key(ServerKey::Argv) == self.server_key(ServerKey::Command)
+        self.has(ServerKey::Argv)
+            && self.server_key(ServerKey::Argv) == self.server_key(ServerKey::Command)
     }
 
     /// The objects that hold its keys, below the top of the file.
     pub fn sections(&self) -> BTreeSet<&str> {
-        self.keys().flat_map(|(_, key)| key.match_indices('.').map(|(end, _)| &key[..end])).collect()
+        self.keys()
+            .flat_map(|(_, key)| key.match_indices('.').map(|(end, _)| &key[..end]))
+            .collect()
     }
 
     /// The way to a key of any server, as `schema::has_key` takes it.
     pub fn path_in_server<'k>(&'k self, key: &'k str) -> Vec<&'k str> {
         let servers = self.key(Setting::Servers).unwrap_or_default();
-        servers.split('.').chain(["*"]).chain(key.split('.')).collect()
+        servers
+            .split('.')
+            .chain(["*"])
+            .chain(key.split('.'))
+            .collect()
     }
 
     /// What a reload's list of changes calls a setting.
     pub fn group(&self, setting: Setting) -> Result<&str, Gap> {
         let top_level_key = self.key(setting)?.split('.').next().unwrap_or_default();
-        Ok(self.spelling(setting)?.group.as_deref().unwrap_or(top_level_key))
+        Ok(self
+            .spelling(setting)?
+            .group
+            .as_deref()
+            .unwrap_or(top_level_key))
     }
 
     /// The same for several, in order and each once.
     pub fn groups(&self, settings: &[Setting]) -> Result<BTreeSet<&str>, Gap> {
-        settings.iter().map(|&setting| self.group(setting)).collect()
+        settings
+            .iter()
+            .map(|&setting| self.group(setting))
+            .collect()
     }
 
     /// What a reload may call a change to this key of the RFC's file.
@@ -51,8 +68,14 @@ impl Dialect {
         if self.is_rfc {
             return Ok(vec![rfc_key]);
         }
-        let groups: Vec<&str> = settings_within(rfc_key).filter_map(|setting| self.group(setting).ok()).collect();
-        if groups.is_empty() { Err(no_counterpart(rfc_key)) } else { Ok(groups) }
+        let groups: Vec<&str> = settings_within(rfc_key)
+            .filter_map(|setting| self.group(setting).ok())
+            .collect();
+        if groups.is_empty() {
+            Err(no_counterpart(rfc_key))
+        } else {
+            Ok(groups)
+        }
     }
 
     /// The key for a fixture's `field`, which may be only the start of the RFC's key.
@@ -60,29 +83,48 @@ impl Dialect {
         if self.is_rfc {
             return Ok(field);
         }
-        let candidates = Dialect::rfc().keys().filter(|(_, key)| key.starts_with(field));
-        candidates.min_by_key(|(_, key)| key.len()).map_or(Ok(field), |(setting, _)| self.key(setting))
+        let candidates = Dialect::rfc()
+            .keys()
+            .filter(|(_, key)| key.starts_with(field));
+        candidates
+            .min_by_key(|(_, key)| key.len())
+            .map_or(Ok(field), |(setting, _)| self.key(setting))
     }
 
     /// Whether a reload must refuse a change to this key of the RFC's file.
     pub fn require_restart_only(&self, field: &str) -> Result<(), Gap> {
         let key = self.key_for(field)?;
         let reloadable = self.keys().find(|(setting, own)| {
-            *own == key && !setting.reloads() && !self.tables.restart_only.settings.contains(setting)
+            *own == key
+                && !setting.reloads()
+                && !self.tables.restart_only.settings.contains(setting)
         });
-        reloadable
-            .map_or(Ok(()), |(setting, _)| Err(Gap(format!("settings.{setting} is not restart-only in the dialect"))))
+        reloadable.map_or(Ok(()), |(setting, _)| {
+            Err(Gap(format!(
+                "settings.{setting} is not restart-only in the dialect"
+            )))
+        })
     }
 
     /// The segments of a diagnostic's path in the RFC's file, as they are in the dialect's. A
     /// segment that the dialect leaves open is `None`.
     pub fn path_for<'p>(&'p self, rfc_path: &[&'p str]) -> Vec<Option<&'p str>> {
         let known = |segments: &[&'p str]| segments.iter().copied().map(Some).collect::<Vec<_>>();
-        let dotted = |key: &'p str| key.split('.').filter(|segment| !segment.is_empty()).map(Some).collect::<Vec<_>>();
+        let dotted = |key: &'p str| {
+            key.split('.')
+                .filter(|segment| !segment.is_empty())
+                .map(Some)
+                .collect::<Vec<_>>()
+        };
         let joined = rfc_path.join(".");
-        let Some((setting, rfc_key)) = Dialect::rfc().keys().find(|(_, key)| is_within(&joined, key)) else {
+        let Some((setting, rfc_key)) = Dialect::rfc()
+            .keys()
+            .find(|(_, key)| is_within(&joined, key))
+        else {
             return match rfc_path.split_first() {
-                Some((group, rest)) if is_group(group) => [dotted(self.home_of(group)), known(rest)].concat(),
+                Some((group, rest)) if is_group(group) => {
+                    [dotted(self.home_of(group)), known(rest)].concat()
+                }
                 _ => known(rfc_path),
             };
         };
@@ -90,13 +132,26 @@ impl Dialect {
             (Setting::Servers, [index, inside @ ..]) => {
                 let entry = self.has(ServerKey::Name).then_some(*index);
                 let key = inside.first().and_then(|key| rfc_server_key(key));
-                let inside = if key == Some(ServerKey::Argv) && self.joins_argv() { &inside[..1] } else { inside };
+                let inside = if key == Some(ServerKey::Argv) && self.joins_argv() {
+                    &inside[..1]
+                } else {
+                    inside
+                };
                 match key.map(|key| self.server_key(key)) {
-                    Some(key) => [vec![entry], dotted(key.unwrap_or_default()), known(&inside[1..])].concat(),
+                    Some(key) => [
+                        vec![entry],
+                        dotted(key.unwrap_or_default()),
+                        known(&inside[1..]),
+                    ]
+                    .concat(),
                     None => [vec![entry], known(inside)].concat(),
                 }
             }
-            (Setting::Headers, [_, ..]) if self.spelling(setting).is_ok_and(|own| own.value.is_some()) => vec![None],
+            (Setting::Headers, [_, ..])
+                if self.spelling(setting).is_ok_and(|own| own.value.is_some()) =>
+            {
+                vec![None]
+            }
             (_, rest) => known(rest),
         };
         [dotted(self.key(setting).unwrap_or_default()), below].concat()
@@ -105,23 +160,38 @@ impl Dialect {
     /// The innermost object that holds all the settings of one of the RFC's objects, such as
     /// `limits`. It is empty if that is the top of the file.
     pub(super) fn home_of(&self, rfc_group: &str) -> &str {
-        let keys: Vec<&str> = settings_within(rfc_group).filter_map(|setting| self.key(setting).ok()).collect();
+        let keys: Vec<&str> = settings_within(rfc_group)
+            .filter_map(|setting| self.key(setting).ok())
+            .collect();
         let first = keys.first().copied().unwrap_or_default();
         let mut parents = first.rmatch_indices('.').map(|(end, _)| &first[..end]);
-        parents.find(|parent| keys.iter().all(|key| is_within(key, parent))).unwrap_or_default()
+        parents
+            .find(|parent| keys.iter().all(|key| is_within(key, parent)))
+            .unwrap_or_default()
     }
 }
 
 fn settings_within(rfc_key: &str) -> impl Iterator<Item = Setting> {
-    Dialect::rfc().keys().filter(move |(_, key)| is_within(key, rfc_key)).map(|(setting, _)| setting)
+    Dialect::rfc()
+        .keys()
+        .filter(move |(_, key)| is_within(key, rfc_key))
+        .map(|(setting, _)| setting)
 }
 
 pub(super) fn rfc_setting(key: &str) -> Option<Setting> {
-    Dialect::rfc().keys().find(|(_, own)| *own == key).map(|(setting, _)| setting)
+    Dialect::rfc()
+        .keys()
+        .find(|(_, own)| *own == key)
+        .map(|(setting, _)| setting)
 }
 
 pub(super) fn rfc_server_key(key: &str) -> Option<ServerKey> {
-    Dialect::rfc().tables.server.iter().find(|(_, own)| *own == key).map(|(&key, _)| key)
+    Dialect::rfc()
+        .tables
+        .server
+        .iter()
+        .find(|(_, own)| *own == key)
+        .map(|(&key, _)| key)
 }
 
 /// Whether this key of the RFC's file holds several settings.
@@ -130,5 +200,7 @@ pub(super) fn is_group(key: &str) -> bool {
 }
 
 pub(super) fn no_counterpart(rfc_key: &str) -> Gap {
-    Gap(format!("the key {rfc_key} has no counterpart in the dialect"))
+    Gap(format!(
+        "the key {rfc_key} has no counterpart in the dialect"
+    ))
 }

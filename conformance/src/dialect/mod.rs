@@ -21,7 +21,9 @@ pub use command_line::{CommandLine, Given, Route};
 pub use config_file::{Extras, Original};
 pub use format::EventSpelling;
 pub use template::plain;
-pub use vocabulary::{Command, EventKind, Field, Mode, Name, Part, Reference, ServerKey, Setting, SubscriptionForm};
+pub use vocabulary::{
+    Command, EventKind, Field, Mode, Name, Part, Reference, ServerKey, Setting, SubscriptionForm,
+};
 
 use format::{Names, Spelling, Tables};
 use template::Bindings;
@@ -36,8 +38,10 @@ pub const FILES: [(&str, &str); 2] = [
 ];
 
 static CARRIED: LazyLock<[Dialect; 2]> = LazyLock::new(|| {
-    FILES
-        .map(|(name, text)| Dialect { is_rfc: name == FILES[0].0, ..read::parse(name, text).expect("a sound dialect") })
+    FILES.map(|(name, text)| Dialect {
+        is_rfc: name == FILES[0].0,
+        ..read::parse(name, text).expect("a sound dialect")
+    })
 });
 
 /// Why something cannot be said in a dialect.
@@ -66,7 +70,10 @@ impl Dialect {
     /// Only its contents can make a file the RFC's dialect, whatever it is called.
     pub fn parse(path: &Path, text: &str) -> anyhow::Result<Self> {
         let dialect = read::parse(&path.display().to_string(), text)?;
-        Ok(Dialect { is_rfc: dialect.entries == Dialect::rfc().entries, ..dialect })
+        Ok(Dialect {
+            is_rfc: dialect.entries == Dialect::rfc().entries,
+            ..dialect
+        })
     }
 
     pub fn is_rfc(&self) -> bool {
@@ -93,12 +100,22 @@ impl Dialect {
     }
 
     pub fn require(&self, part: impl Into<Part> + Copy) -> Result<(), Gap> {
-        if self.has(part) { Ok(()) } else { Err(self.gap(part)) }
+        if self.has(part) {
+            Ok(())
+        } else {
+            Err(self.gap(part))
+        }
     }
 
     /// For what is about the RFC's own file format or spelling.
     pub fn require_rfc(&self) -> Result<(), Gap> {
-        if self.is_rfc { Ok(()) } else { Err(Gap("it is about RFC 0017's own spelling or file format".into())) }
+        if self.is_rfc {
+            Ok(())
+        } else {
+            Err(Gap(
+                "it is about RFC 0017's own spelling or file format".into()
+            ))
+        }
     }
 
     pub fn require_comments(&self) -> Result<(), Gap> {
@@ -110,15 +127,24 @@ impl Dialect {
     }
 
     pub fn command(&self, command: Command) -> Result<&[String], Gap> {
-        self.look_up(&self.tables.commands, command).map(Vec::as_slice)
+        self.look_up(&self.tables.commands, command)
+            .map(Vec::as_slice)
     }
 
     pub fn flag(&self, setting: Setting) -> Option<&str> {
-        self.spelling(setting).ok()?.flag.first().map(String::as_str)
+        self.spelling(setting)
+            .ok()?
+            .flag
+            .first()
+            .map(String::as_str)
     }
 
     pub fn variable(&self, setting: Setting) -> Option<&str> {
-        self.spelling(setting).ok()?.variable.first().map(String::as_str)
+        self.spelling(setting)
+            .ok()?
+            .variable
+            .first()
+            .map(String::as_str)
     }
 
     pub fn event(&self, kind: EventKind) -> Result<&EventSpelling, Gap> {
@@ -126,7 +152,8 @@ impl Dialect {
     }
 
     pub fn field(&self, field: Field) -> Result<&[String], Gap> {
-        self.look_up(&self.tables.fields, field).map(|names| &**names)
+        self.look_up(&self.tables.fields, field)
+            .map(|names| &**names)
     }
 
     pub fn name_of(&self, name: Name) -> Result<&str, Gap> {
@@ -134,24 +161,35 @@ impl Dialect {
     }
 
     pub fn is_the_spawn_tool(&self, tool: &str) -> bool {
-        self.name_of(Name::SpawnTool)
-            .is_ok_and(|pattern| regex::Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(tool)))
+        self.name_of(Name::SpawnTool).is_ok_and(|pattern| {
+            regex::Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(tool))
+        })
     }
 
     /// The target's word for one of the RFC's, such as a level or a tag.
     pub fn word<'w>(&'w self, word: &'w str) -> &'w str {
-        self.tables.words.get(word).and_then(|own| own.first()).map_or(word, String::as_str)
+        self.tables
+            .words
+            .get(word)
+            .and_then(|own| own.first())
+            .map_or(word, String::as_str)
     }
 
     /// Whether the target may say `said` for one of the RFC's words.
     pub fn means(&self, said: &str, word: &str) -> bool {
-        self.tables.words.get(word).map_or(said == word, |own| own.iter().any(|own| own == said))
+        self.tables
+            .words
+            .get(word)
+            .map_or(said == word, |own| own.iter().any(|own| own == said))
     }
 
     /// A reference to the secret in a variable or a file.
     pub fn reference(&self, kind: Reference, name: &str) -> String {
         let template = self.tables.references.get(&kind).map_or("", String::as_str);
-        Bindings::default().with("name", name).text(template).unwrap_or_default()
+        Bindings::default()
+            .with("name", name)
+            .text(template)
+            .unwrap_or_default()
     }
 
     /// What a reload lists as changed when nothing did.
@@ -178,17 +216,24 @@ impl Dialect {
 
     fn gap(&self, part: impl Into<Part>) -> Gap {
         let part = part.into();
-        let why = self.entry(&["lacks", part.table, part.name]).and_then(toml::Value::as_str);
-        Gap(format!("the dialect lacks {part}{}", why.map(|why| format!(": {why}")).unwrap_or_default()))
+        let why = self
+            .entry(&["lacks", part.table, part.name])
+            .and_then(toml::Value::as_str);
+        Gap(format!(
+            "the dialect lacks {part}{}",
+            why.map(|why| format!(": {why}")).unwrap_or_default()
+        ))
     }
 
     fn entry(&self, path: &[&str]) -> Option<&toml::Value> {
         let (first, rest) = path.split_first()?;
-        rest.iter().try_fold(self.entries.get(*first)?, |entry, key| entry.get(key))
+        rest.iter()
+            .try_fold(self.entries.get(*first)?, |entry, key| entry.get(key))
     }
 }
 
 /// Whether a dotted key is `outer` or lies below it.
 fn is_within(key: &str, outer: &str) -> bool {
-    key.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    key.strip_prefix(outer)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }

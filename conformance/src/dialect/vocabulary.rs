@@ -115,22 +115,34 @@ impl Setting {
     /// RFC 0017 §5.1 has a reload apply it.
     pub fn reloads(self) -> bool {
         use Setting::*;
-        let is_limit = matches!(self, MaxTokens | MaxSteps | MaxDepth | MaxSubagents | TreeBudget | Deadline);
+        let is_limit = matches!(
+            self,
+            MaxTokens | MaxSteps | MaxDepth | MaxSubagents | TreeBudget | Deadline
+        );
         is_limit || matches!(self, Model | Headers | Servers | Subscriptions | LogLevel)
     }
 
     /// RFC 0017 §5.1 has a reload refuse it.
     pub fn needs_a_restart(self) -> bool {
-        matches!(self, Setting::Mode | Setting::RunId | Setting::Control | Setting::Exec)
+        matches!(
+            self,
+            Setting::Mode | Setting::RunId | Setting::Control | Setting::Exec
+        )
     }
 
     /// Its flag takes no value.
     pub fn is_switch(self) -> bool {
-        matches!(self, Setting::Watch | Setting::AllowTrifecta | Setting::FileOnly)
+        matches!(
+            self,
+            Setting::Watch | Setting::AllowTrifecta | Setting::FileOnly
+        )
     }
 
     pub fn is_duration(self) -> bool {
         use Setting::*;
-        matches!(self, Deadline | Interval | DrainTimeout | Quiesce | PodGrace)
+        matches!(
+            self,
+            Deadline | Interval | DrainTimeout | Quiesce | PodGrace
+        )
     }
 }

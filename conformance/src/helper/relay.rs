@@ -44,7 +44,9 @@ pub enum Down {
 
 /// `args` is the suite's port, the server's name, and then whatever the target passed.
 pub fn run(args: &[String]) -> anyhow::Result<()> {
-    let [port, server, argv @ ..] = args else { anyhow::bail!("expected a port and a name") };
+    let [port, server, argv @ ..] = args else {
+        anyhow::bail!("expected a port and a name")
+    };
     let mut signals = Signals::new([signal_hook::consts::SIGTERM])?;
     let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port.parse()?)).context("no suite")?;
     stream.set_nodelay(true)?;
@@ -56,12 +58,21 @@ pub fn run(args: &[String]) -> anyhow::Result<()> {
         server: server.clone(),
         pid: std::process::id(),
         argv: argv.to_vec(),
-        env: std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect(),
+        env: std::env::vars_os()
+            .map(|(name, value)| (text(name), text(value)))
+            .collect(),
     }))?;
     let tell_of_signal = tell.clone();
-    thread::spawn(move || signals.forever().try_for_each(|_| tell_of_signal(Up::Terminated)));
     thread::spawn(move || {
-        io::stdin().lines().map_while(Result::ok).try_for_each(|line| tell(Up::Line(line)))?;
+        signals
+            .forever()
+            .try_for_each(|_| tell_of_signal(Up::Terminated))
+    });
+    thread::spawn(move || {
+        io::stdin()
+            .lines()
+            .map_while(Result::ok)
+            .try_for_each(|line| tell(Up::Line(line)))?;
         tell(Up::InputEnded)
     });
 

@@ -59,7 +59,11 @@ impl std::fmt::Display for Exit {
         match *self {
             Exit::Code(code) => write!(f, "exit {code}"),
             Exit::Signal(number) => {
-                write!(f, "death by {}", Signal::try_from(number).map_or("a signal", Signal::as_str))
+                write!(
+                    f,
+                    "death by {}",
+                    Signal::try_from(number).map_or("a signal", Signal::as_str)
+                )
             }
         }
     }
@@ -92,7 +96,10 @@ pub fn run() -> anyhow::Result<()> {
     let _ = kill(target, Signal::SIGKILL);
     let channel = watcher.join();
     if ended_itself && !all_end_within(order.grace) {
-        let names = descendants(getpid().as_raw()).into_iter().map(|stat| stat.comm).collect();
+        let names = descendants(getpid().as_raw())
+            .into_iter()
+            .map(|stat| stat.comm)
+            .collect();
         let _ = channel.map(|channel| send(channel, &News::LeftBehind(names)));
     }
     sweep();
@@ -113,7 +120,11 @@ fn start(order: &Order) -> io::Result<Child> {
         .args(&order.args)
         .env_clear()
         .envs(&order.env)
-        .stdin(if order.stdin.is_some() { Stdio::piped() } else { Stdio::null() })
+        .stdin(if order.stdin.is_some() {
+            Stdio::piped()
+        } else {
+            Stdio::null()
+        })
         .process_group(0)
         .spawn()?;
     if let (Some(mut pipe), Some(text)) = (child.stdin.take(), order.stdin.clone()) {

@@ -16,7 +16,10 @@ impl Comparison {
     pub fn between(before: &Report, after: &Report) -> Self {
         let mut statuses: BTreeMap<&str, [Option<Status>; 2]> = BTreeMap::new();
         for (side, report) in [before, after].into_iter().enumerate() {
-            report.checks.iter().for_each(|row| statuses.entry(&row.id).or_default()[side] = Some(row.status));
+            report
+                .checks
+                .iter()
+                .for_each(|row| statuses.entry(&row.id).or_default()[side] = Some(row.status));
         }
         let mut comparison = Comparison::default();
         for (id, [was, is]) in statuses.into_iter().filter(|(_, [was, is])| was != is) {
@@ -27,7 +30,8 @@ impl Comparison {
                 (Some(was), Some(Status::Pass)) if was != Status::Skip => &mut comparison.fixes,
                 _ => &mut comparison.others,
             };
-            let [was, is] = [was, is].map(|status| status.map_or("absent".into(), |status| status.to_string()));
+            let [was, is] =
+                [was, is].map(|status| status.map_or("absent".into(), |status| status.to_string()));
             list.push(format!("{}: {was} -> {is}", printable(id)));
         }
         comparison
@@ -36,8 +40,14 @@ impl Comparison {
 
 impl fmt::Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (label, lines) in [("regression", &self.regressions), ("fix", &self.fixes), ("change", &self.others)] {
-            lines.iter().try_for_each(|line| writeln!(f, "{label:<10} {line}"))?;
+        for (label, lines) in [
+            ("regression", &self.regressions),
+            ("fix", &self.fixes),
+            ("change", &self.others),
+        ] {
+            lines
+                .iter()
+                .try_for_each(|line| writeln!(f, "{label:<10} {line}"))?;
         }
         write!(
             f,

@@ -28,10 +28,20 @@ pub struct Unjudged {
 impl DialectUsed {
     pub fn new(dialect: &Dialect, rows: &[Row]) -> Self {
         let mut gaps: BTreeMap<&str, Unjudged> = BTreeMap::new();
-        for (row, reason) in rows.iter().flat_map(|row| row.gaps.iter().map(move |reason| (row, reason))) {
-            let gap =
-                gaps.entry(reason).or_insert_with(|| Unjudged { reason: printable(reason), ..Unjudged::default() });
-            if row.status == Status::Skip { &mut gap.whole } else { &mut gap.in_part }.push(row.id.clone());
+        for (row, reason) in rows
+            .iter()
+            .flat_map(|row| row.gaps.iter().map(move |reason| (row, reason)))
+        {
+            let gap = gaps.entry(reason).or_insert_with(|| Unjudged {
+                reason: printable(reason),
+                ..Unjudged::default()
+            });
+            if row.status == Status::Skip {
+                &mut gap.whole
+            } else {
+                &mut gap.in_part
+            }
+            .push(row.id.clone());
         }
         DialectUsed {
             name: printable(&dialect.name),
@@ -43,7 +53,10 @@ impl DialectUsed {
 
     /// The end of the closing line.
     pub(super) fn caveat(&self) -> String {
-        format!(" (about RFC 0017's behaviour, not its file format; dialect {})", self.name)
+        format!(
+            " (about RFC 0017's behaviour, not its file format; dialect {})",
+            self.name
+        )
     }
 }
 
@@ -51,7 +64,11 @@ impl Unjudged {
     pub(super) fn with_ids(&self) -> String {
         let whole = self.whole.iter().map(|id| format!("\n  {id}"));
         let in_part = self.in_part.iter().map(|id| format!("\n  {id}, in part"));
-        [self.to_string()].into_iter().chain(whole).chain(in_part).collect()
+        [self.to_string()]
+            .into_iter()
+            .chain(whole)
+            .chain(in_part)
+            .collect()
     }
 }
 
@@ -60,7 +77,11 @@ impl fmt::Display for Unjudged {
         match (self.whole.len(), self.in_part.len()) {
             (whole, 0) => write!(f, "{whole} unjudged: {}", self.reason),
             (0, in_part) => write!(f, "{in_part} unjudged in part: {}", self.reason),
-            (whole, in_part) => write!(f, "{whole} unjudged, and {in_part} in part: {}", self.reason),
+            (whole, in_part) => write!(
+                f,
+                "{whole} unjudged, and {in_part} in part: {}",
+                self.reason
+            ),
         }
     }
 }

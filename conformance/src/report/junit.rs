@@ -14,12 +14,21 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
         let mut suite = TestSuite::new(family(&rows[0]));
         if let Some(dialect) = &report.dialect {
             suite.add_property(("dialect", dialect.name.as_str()));
-            suite.add_properties(dialect.respells.then(|| Property::new("verdict", report.closing_line())));
+            suite.add_properties(
+                dialect
+                    .respells
+                    .then(|| Property::new("verdict", report.closing_line())),
+            );
         }
         for row in rows {
             let mut case = TestCase::new(&row.id, status(report, row));
-            case.set_classname(&row.requirement).set_time(Duration::from_secs_f64(row.seconds));
-            case.add_properties(row.gaps.iter().map(|gap| Property::new("unjudged", printable(gap))));
+            case.set_classname(&row.requirement)
+                .set_time(Duration::from_secs_f64(row.seconds));
+            case.add_properties(
+                row.gaps
+                    .iter()
+                    .map(|gap| Property::new("unjudged", printable(gap))),
+            );
             suite.add_test_case(case);
         }
         junit.add_test_suite(suite);

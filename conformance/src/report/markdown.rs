@@ -8,21 +8,38 @@ use super::{Report, Status};
 const EVIDENCE_BUDGET: usize = 800_000;
 
 pub fn render(report: &Report) -> anyhow::Result<String> {
-    let mut page = format!("## agentd conformance\n\n**{}**\n\n", escaped(&report.closing_line()));
+    let mut page = format!(
+        "## agentd conformance\n\n**{}**\n\n",
+        escaped(&report.closing_line())
+    );
     let subject = &report.target;
     let offers = subject.capabilities.join(" ");
-    let dialect = report.dialect.as_ref().map(|dialect| format!("\ndialect {}", dialect.name)).unwrap_or_default();
-    page +=
-        &fenced(&format!("{} {}\nsha256 {}{dialect}\noffers {offers}", subject.path, subject.version, subject.sha256));
+    let dialect = report
+        .dialect
+        .as_ref()
+        .map(|dialect| format!("\ndialect {}", dialect.name))
+        .unwrap_or_default();
+    page += &fenced(&format!(
+        "{} {}\nsha256 {}{dialect}\noffers {offers}",
+        subject.path, subject.version, subject.sha256
+    ));
 
     let groups = report.groups();
-    let unmet: Vec<_> = groups.iter().filter(|group| group.status.is_defect()).collect();
+    let unmet: Vec<_> = groups
+        .iter()
+        .filter(|group| group.status.is_defect())
+        .collect();
     if !unmet.is_empty() {
-        page += "\n| Status | Requirement | Level | RFC 0017 | What it asks |\n|---|---|---|---|---|\n";
+        page +=
+            "\n| Status | Requirement | Level | RFC 0017 | What it asks |\n|---|---|---|---|---|\n";
     }
     for group in &unmet {
         let r = group.requirement;
-        writeln!(page, "| {} | `{}` | {} | {} | {} |", group.status, r.id, r.level, r.section, r.text)?;
+        writeln!(
+            page,
+            "| {} | `{}` | {} | {} | {} |",
+            group.status, r.id, r.level, r.section, r.text
+        )?;
     }
     page.push('\n');
     for status in [Status::Blocked, Status::Skip] {
@@ -30,7 +47,10 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
             writeln!(page, "- {count} × {status}: {reason}")?;
         }
     }
-    let unjudged: Vec<String> = report.unjudged().map(|unjudged| unjudged.with_ids()).collect();
+    let unjudged: Vec<String> = report
+        .unjudged()
+        .map(|unjudged| unjudged.with_ids())
+        .collect();
     if !unjudged.is_empty() {
         write!(
             page,
@@ -39,18 +59,43 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
         )?;
     }
     if !report.stale_known_failures.is_empty() {
-        write!(page, "\nStale known failures:\n\n{}", fenced(&report.stale_known_failures.join("\n")))?;
+        write!(
+            page,
+            "\nStale known failures:\n\n{}",
+            fenced(&report.stale_known_failures.join("\n"))
+        )?;
     }
-    for row in report.with_status(Status::Fail).chain(report.with_status(Status::Warn)) {
-        let evidence = if page.len() < EVIDENCE_BUDGET { report.evidence(row) } else { row.headline() };
-        write!(page, "\n<details><summary>{} {}</summary>\n\n{}\n</details>\n", row.status, row.id, fenced(&evidence))?;
+    for row in report
+        .with_status(Status::Fail)
+        .chain(report.with_status(Status::Warn))
+    {
+        let evidence = if page.len() < EVIDENCE_BUDGET {
+            report.evidence(row)
+        } else {
+            row.headline()
+        };
+        write!(
+            page,
+            "\n<details><summary>{} {}</summary>\n\n{}\n</details>\n",
+            row.status,
+            row.id,
+            fenced(&evidence)
+        )?;
     }
     Ok(page)
 }
 
 /// The closing line may hold the name of the user's dialect file.
 fn escaped(text: &str) -> String {
-    text.chars().flat_map(|c| "\\`*_[]<>&~".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    text.chars()
+        .flat_map(|c| {
+            "\\`*_[]<>&~"
+                .contains(c)
+                .then_some('\\')
+                .into_iter()
+                .chain([c])
+        })
+        .collect()
 }
 
 /// The fence is longer than any run of backticks inside, so nothing can close it early.

@@ -68,7 +68,9 @@ pub struct Row {
     pub gaps: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Status {
@@ -99,9 +101,14 @@ pub struct Group<'r> {
 impl Report {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let not_a_report = || format!("{} is not a JSON report", path.display());
-        let json: serde_json::Value = serde_json::from_str(&read_text(path)?).with_context(not_a_report)?;
+        let json: serde_json::Value =
+            serde_json::from_str(&read_text(path)?).with_context(not_a_report)?;
         let version = json["format_version"].as_u64().with_context(not_a_report)?;
-        ensure!(version <= FORMAT_VERSION.into(), "{} has format {version}, from a newer suite", path.display());
+        ensure!(
+            version <= FORMAT_VERSION.into(),
+            "{} has format {version}, from a newer suite",
+            path.display()
+        );
         serde_json::from_value(json).with_context(not_a_report)
     }
 
@@ -111,8 +118,16 @@ impl Report {
 
     pub fn groups(&self) -> Vec<Group<'_>> {
         let group = |requirement: &'static Requirement| {
-            let rows: Vec<&Row> = self.checks.iter().filter(|row| row.requirement == requirement.id).collect();
-            Some(Group { requirement, status: rows.iter().map(|row| row.status).min()?, rows })
+            let rows: Vec<&Row> = self
+                .checks
+                .iter()
+                .filter(|row| row.requirement == requirement.id)
+                .collect();
+            Some(Group {
+                requirement,
+                status: rows.iter().map(|row| row.status).min()?,
+                rows,
+            })
         };
         requirements::ALL.iter().filter_map(group).collect()
     }
@@ -138,9 +153,21 @@ impl Report {
 
     /// Expected against seen, the timeline, and the way to see it again.
     pub fn evidence(&self, row: &Row) -> String {
-        let timeline: String = row.timeline.iter().map(|moment| format!("{moment}\n")).collect();
-        let heading = if timeline.is_empty() { "" } else { "timeline:\n" };
-        format!("{}\n{heading}{timeline}rerun:    {}", row.detail, self.rerun_command(row))
+        let timeline: String = row
+            .timeline
+            .iter()
+            .map(|moment| format!("{moment}\n"))
+            .collect();
+        let heading = if timeline.is_empty() {
+            ""
+        } else {
+            "timeline:\n"
+        };
+        format!(
+            "{}\n{heading}{timeline}rerun:    {}",
+            row.detail,
+            self.rerun_command(row)
+        )
     }
 
     pub fn closing_line(&self) -> String {
@@ -150,7 +177,11 @@ impl Report {
             (true, 0) => "conforms",
             (true, _) => "conforms but for known failures",
         };
-        let mut line = format!("{verdict}: {} passed, {} failed", count(Status::Pass), count(Status::Fail));
+        let mut line = format!(
+            "{verdict}: {} passed, {} failed",
+            count(Status::Pass),
+            count(Status::Fail)
+        );
         let rare = [
             (Status::Warn, "warned"),
             (Status::Known, "known"),
@@ -162,7 +193,12 @@ impl Report {
                 .filter(|(status, _)| count(*status) > 0)
                 .map(|(status, word)| format!(", {} {word}", count(status))),
         );
-        line.extend(self.dialect.as_ref().filter(|dialect| dialect.respells).map(DialectUsed::caveat));
+        line.extend(
+            self.dialect
+                .as_ref()
+                .filter(|dialect| dialect.respells)
+                .map(DialectUsed::caveat),
+        );
         line
     }
 }
@@ -191,14 +227,25 @@ impl fmt::Display for Moment {
 /// A target's text as one bounded line that cannot drive a terminal or a CI log viewer.
 pub fn printable(text: &str) -> String {
     let is_safe = |c: char| {
-        !c.is_control() && !matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+        !c.is_control()
+            && !matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
     };
     let escape = |c: char| {
-        if is_safe(c) { c.to_string() } else { c.escape_default().to_string() }
+        if is_safe(c) {
+            c.to_string()
+        } else {
+            c.escape_default().to_string()
+        }
     };
-    shorten(text, 600).chars().map(escape).collect::<String>().replace("##[", "##\\[")
+    shorten(text, 600)
+        .chars()
+        .map(escape)
+        .collect::<String>()
+        .replace("##[", "##\\[")
 }
 
 fn shorten(text: &str, most: usize) -> String {
-    text.char_indices().nth(most).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
+    text.char_indices()
+        .nth(most)
+        .map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
 }

@@ -16,7 +16,11 @@ pub fn say(text: impl std::fmt::Display) {
 }
 
 pub fn introduce(subject: &Subject, dialect: &str) {
-    let offers = if subject.capabilities.is_empty() { "nothing".into() } else { subject.capabilities.join(" ") };
+    let offers = if subject.capabilities.is_empty() {
+        "nothing".into()
+    } else {
+        subject.capabilities.join(" ")
+    };
     say(format_args!(
         "target: {} {}\ndialect: {}\noffers: {offers}\n",
         subject.path,
@@ -34,13 +38,18 @@ pub struct Progress {
 impl Progress {
     pub fn new(total: usize, quiet: bool) -> Self {
         let style = ProgressStyle::with_template("{bar:40} {pos}/{len} checks, {elapsed}");
-        let bar = ProgressBar::new(total as u64).with_style(style.unwrap_or(ProgressStyle::default_bar()));
-        Progress { bar: bar.with_finish(indicatif::ProgressFinish::AndClear), quiet }
+        let bar = ProgressBar::new(total as u64)
+            .with_style(style.unwrap_or(ProgressStyle::default_bar()));
+        Progress {
+            bar: bar.with_finish(indicatif::ProgressFinish::AndClear),
+            quiet,
+        }
     }
 
     pub fn finished(&self, row: &Row) {
         if row.status.is_defect() || (row.status == Status::Pass && !self.quiet) {
-            self.bar.suspend(|| say(format_args!("{:<5} {}", row.status, row.id)));
+            self.bar
+                .suspend(|| say(format_args!("{:<5} {}", row.status, row.id)));
         }
         self.bar.inc(1);
     }
@@ -48,15 +57,34 @@ impl Progress {
 
 pub fn conclusion(report: &Report) -> Result<String, std::fmt::Error> {
     let (mut evidence, mut summary) = (String::new(), String::new());
-    for group in report.groups().iter().filter(|group| group.status <= Status::Warn) {
-        let defects: Vec<&&Row> = group.rows.iter().filter(|row| row.status <= Status::Warn).collect();
+    for group in report
+        .groups()
+        .iter()
+        .filter(|group| group.status <= Status::Warn)
+    {
+        let defects: Vec<&&Row> = group
+            .rows
+            .iter()
+            .filter(|row| row.status <= Status::Warn)
+            .collect();
         for row in defects.iter().take(SHOWN_PER_REQUIREMENT) {
-            writeln!(evidence, "\n{} {}\n  {}", row.status.to_string().to_uppercase(), row.id, group.requirement)?;
+            writeln!(
+                evidence,
+                "\n{} {}\n  {}",
+                row.status.to_string().to_uppercase(),
+                row.id,
+                group.requirement
+            )?;
             // The bar keeps a target's line from ever starting one of ours.
-            report.evidence(row).lines().try_for_each(|line| writeln!(evidence, "  | {line}"))?;
+            report
+                .evidence(row)
+                .lines()
+                .try_for_each(|line| writeln!(evidence, "  | {line}"))?;
         }
         writeln!(summary, "{}", group.requirement)?;
-        defects.iter().try_for_each(|row| writeln!(summary, "  {:<4} {}", row.status, row.id))?;
+        defects
+            .iter()
+            .try_for_each(|row| writeln!(summary, "  {:<4} {}", row.status, row.id))?;
     }
     for (reason, count) in report.reasons(Status::Blocked) {
         writeln!(summary, "{count} {reason}")?;
@@ -64,10 +92,15 @@ pub fn conclusion(report: &Report) -> Result<String, std::fmt::Error> {
     for (reason, count) in report.reasons(Status::Skip) {
         writeln!(summary, "{count} skipped: {reason}")?;
     }
-    report.unjudged().try_for_each(|unjudged| writeln!(summary, "{unjudged}"))?;
+    report
+        .unjudged()
+        .try_for_each(|unjudged| writeln!(summary, "{unjudged}"))?;
     for stale in &report.stale_known_failures {
         writeln!(summary, "stale known failure, delete its line: {stale}")?;
     }
     let (checks, seconds) = (report.checks.len(), report.seconds);
-    Ok(format!("{evidence}\n{summary}{checks} checks in {seconds:.1} s\n{}", report.closing_line()))
+    Ok(format!(
+        "{evidence}\n{summary}{checks} checks in {seconds:.1} s\n{}",
+        report.closing_line()
+    ))
 }

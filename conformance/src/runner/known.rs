@@ -29,10 +29,18 @@ impl KnownFailures {
     pub fn parse(text: String) -> anyhow::Result<Self> {
         let mut reasons = BTreeMap::new();
         for (index, line) in text.lines().enumerate() {
-            ensure!(!line.trim_end().contains('\r'), "line {}: lines must end in LF or CRLF, not CR alone", index + 1);
+            ensure!(
+                !line.trim_end().contains('\r'),
+                "line {}: lines must end in LF or CRLF, not CR alone",
+                index + 1
+            );
             let (id, reason) = split(line);
             let is_id = id.contains('/') && !id.contains(char::is_whitespace);
-            ensure!(id.is_empty() || is_id, "line {}: expected `family/check-id # reason`, found {id:?}", index + 1);
+            ensure!(
+                id.is_empty() || is_id,
+                "line {}: expected `family/check-id # reason`, found {id:?}",
+                index + 1
+            );
             reasons.extend(is_id.then(|| (id.into(), reason.into())));
         }
         Ok(KnownFailures { reasons, text })
@@ -56,20 +64,35 @@ impl KnownFailures {
     pub fn updated(&self, all: &[Check], rows: &[Row]) -> String {
         let is_current = |line: &&str| match split(line).0 {
             "" => true,
-            id => all.iter().any(|check| check.id == id && !now_passes(check, all, rows)),
+            id => all
+                .iter()
+                .any(|check| check.id == id && !now_passes(check, all, rows)),
         };
-        let kept = self.text.lines().filter(is_current).map(|line| format!("{line}\n"));
-        let new = rows.iter().filter(|row| row.status.is_defect() && !self.excuses(&row.id));
+        let kept = self
+            .text
+            .lines()
+            .filter(is_current)
+            .map(|line| format!("{line}\n"));
+        let new = rows
+            .iter()
+            .filter(|row| row.status.is_defect() && !self.excuses(&row.id));
         let added = new.map(|row| format!("{} # {}\n", row.id, row.headline()));
         let header = if self.text.is_empty() { HEADER } else { "" };
-        [header.into()].into_iter().chain(kept).chain(added).collect()
+        [header.into()]
+            .into_iter()
+            .chain(kept)
+            .chain(added)
+            .collect()
     }
 }
 
 /// An invariant may be broken only in a sandbox that a filtered run leaves out.
 fn now_passes(check: &Check, all: &[Check], rows: &[Row]) -> bool {
     let conclusive = check.invariant.is_none() || rows.len() == all.len();
-    conclusive && rows.iter().any(|row| row.id == check.id && row.status == Status::Pass)
+    conclusive
+        && rows
+            .iter()
+            .any(|row| row.id == check.id && row.status == Status::Pass)
 }
 
 fn split(line: &str) -> (&str, &str) {

@@ -31,9 +31,17 @@ pub struct Selection {
 impl Selection {
     pub fn choose<'c>(&self, all: &'c [Check]) -> anyhow::Result<Vec<&'c Check>> {
         let matches = |check: &Check, filter: &String| {
-            if self.exact { check.id == *filter } else { check.id.contains(filter) }
+            if self.exact {
+                check.id == *filter
+            } else {
+                check.id.contains(filter)
+            }
         };
-        if let Some(idle) = self.filters.iter().find(|filter| !all.iter().any(|check| matches(check, filter))) {
+        if let Some(idle) = self
+            .filters
+            .iter()
+            .find(|filter| !all.iter().any(|check| matches(check, filter)))
+        {
             bail!("no check matches {idle:?}; --list shows them all");
         }
         let wanted = |check: &&Check| {
@@ -73,10 +81,17 @@ impl<'r> Runner<'r> {
         needed.insert(MANIFEST);
         needed.extend((!self.target.required.is_empty()).then_some(REQUIRED));
         loop {
-            let included = self.all.iter().filter(|check| needed.contains(check.id.as_str()));
+            let included = self
+                .all
+                .iter()
+                .filter(|check| needed.contains(check.id.as_str()));
             let mut plan: Vec<&Check> = included.collect();
             let before = needed.len();
-            let prerequisites: HashSet<&str> = plan.iter().flat_map(|check| &check.after).map(String::as_str).collect();
+            let prerequisites: HashSet<&str> = plan
+                .iter()
+                .flat_map(|check| &check.after)
+                .map(String::as_str)
+                .collect();
             needed.extend(&prerequisites);
             if needed.len() == before {
                 plan.sort_by_key(|check| (!prerequisites.contains(check.id.as_str()), !check.slow));
@@ -86,8 +101,15 @@ impl<'r> Runner<'r> {
     }
 
     /// A prerequisite that was not chosen is reported only if it is to blame for something.
-    pub fn run(&self, chosen: &[&'r Check], finished: impl Fn(&Row) + Sync) -> anyhow::Result<Vec<Row>> {
-        let board = Mutex::new(Board { waiting: self.plan(chosen), ..Board::default() });
+    pub fn run(
+        &self,
+        chosen: &[&'r Check],
+        finished: impl Fn(&Row) + Sync,
+    ) -> anyhow::Result<Vec<Row>> {
+        let board = Mutex::new(Board {
+            waiting: self.plan(chosen),
+            ..Board::default()
+        });
         let changed = Condvar::new();
         let is_chosen = |id: &str| chosen.iter().any(|check| check.id == id);
         std::thread::scope(|scope| {
@@ -101,7 +123,12 @@ impl<'r> Runner<'r> {
                 });
             }
         });
-        let Board { mut done, breaches, trouble, .. } = board.into_inner();
+        let Board {
+            mut done,
+            breaches,
+            trouble,
+            ..
+        } = board.into_inner();
         let failed_fast = self.fail_fast && done.values().any(|row| row.status == Status::Fail);
         if !failed_fast {
             ensure!(!interrupt::requested(), "interrupted");
@@ -112,13 +139,20 @@ impl<'r> Runner<'r> {
             let Some(row) = done.get_mut(check.id.as_str()) else {
                 continue;
             };
-            if let Some(ran) = sandbox::charge(check, &breaches).filter(|_| !row.status.is_defect()) {
+            if let Some(ran) = sandbox::charge(check, &breaches).filter(|_| !row.status.is_defect())
+            {
                 *row = self.grade(check, ran);
             }
             finished(row);
         }
-        let blamed: HashSet<String> = done.values().filter_map(|row| row.blocked_by.clone()).collect();
-        let rows = self.all.iter().filter_map(|check| done.remove(check.id.as_str()));
+        let blamed: HashSet<String> = done
+            .values()
+            .filter_map(|row| row.blocked_by.clone())
+            .collect();
+        let rows = self
+            .all
+            .iter()
+            .filter_map(|check| done.remove(check.id.as_str()));
         let is_relevant = |row: &Row| {
             is_chosen(&row.id)
                 || blamed.contains(&row.id)
@@ -130,7 +164,12 @@ impl<'r> Runner<'r> {
     fn work(&self, board: &Mutex<Board<'r>>, changed: &Condvar, finished: impl Fn(&Check, &Row)) {
         let mut state = board.lock();
         while !state.waiting.is_empty() && state.trouble.is_none() && !interrupt::requested() {
-            let is_ready = |check: &&Check| check.after.iter().all(|id| state.done.contains_key(id.as_str()));
+            let is_ready = |check: &&Check| {
+                check
+                    .after
+                    .iter()
+                    .all(|id| state.done.contains_key(id.as_str()))
+            };
             let Some(index) = state.waiting.iter().position(is_ready) else {
                 changed.wait(&mut state);
                 continue;
@@ -160,7 +199,10 @@ impl<'r> Runner<'r> {
     /// Why the check need not run, if there is a reason.
     fn excuse(&self, check: &Check, done: &HashMap<&str, Row>) -> Option<Ran> {
         let offers = &self.target.offers;
-        let missing = check.needs.iter().find(|&&capability| !offers.has(capability));
+        let missing = check
+            .needs
+            .iter()
+            .find(|&&capability| !offers.has(capability));
         let is_required = missing.is_some_and(|missing| self.target.required.contains(missing));
         if let (Err(Gap(why)), false) = (check.has_a_meaning_in(self.target.dialect), is_required) {
             return Some(Ran::unspelt(why));
@@ -181,15 +223,28 @@ impl<'r> Runner<'r> {
                 Ran::blocked(MANIFEST)
             });
         }
-        let is_spared = |row: &&Row| row.status == Status::Skip && check.can_do_without.contains(&row.id);
-        let prerequisites = || check.after.iter().map(|id| &done[id.as_str()]).filter(|row| !is_spared(row));
+        let is_spared =
+            |row: &&Row| row.status == Status::Skip && check.can_do_without.contains(&row.id);
+        let prerequisites = || {
+            check
+                .after
+                .iter()
+                .map(|id| &done[id.as_str()])
+                .filter(|row| !is_spared(row))
+        };
         if let Some(skipped) = prerequisites().find(|row| row.status == Status::Skip) {
             return Some(
-                skipped.gaps.first().cloned().map_or_else(|| Ran::skipped(skipped.detail.clone()), Ran::unspelt),
+                skipped
+                    .gaps
+                    .first()
+                    .cloned()
+                    .map_or_else(|| Ran::skipped(skipped.detail.clone()), Ran::unspelt),
             );
         }
         let blocker = prerequisites().find(|row| row.status != Status::Pass)?;
-        Some(Ran::blocked(blocker.blocked_by.as_ref().unwrap_or(&blocker.id)))
+        Some(Ran::blocked(
+            blocker.blocked_by.as_ref().unwrap_or(&blocker.id),
+        ))
     }
 
     fn grade(&self, check: &Check, ran: Ran) -> Row {

@@ -52,15 +52,25 @@ pub fn run(runner: &Runner, check: &Check) -> Result<Ran, String> {
     let name = check.id.replace('/', ".");
     let dir = runner.scratch.join(&name);
     let world = World::new(runner.target, &dir, check.wire).map_err(|stop| stop.to_string())?;
-    let outcome = catch_unwind(AssertUnwindSafe(|| (check.body)(&world))).map_err(|_| "the check panicked")?;
-    let outcome = outcome.and_then(|()| check.invariant.map_or(Ok(()), |own| world.expect_invariant(own)));
+    let outcome = catch_unwind(AssertUnwindSafe(|| (check.body)(&world)))
+        .map_err(|_| "the check panicked")?;
+    let outcome = outcome.and_then(|()| {
+        check
+            .invariant
+            .map_or(Ok(()), |own| world.expect_invariant(own))
+    });
     let ending = match outcome {
         Ok(()) => Ending::Passed,
         Err(Stop::Mismatch { expected, seen }) => Ending::Failed { expected, seen },
         Err(Stop::NotOffered(missing)) if runner.target.required.contains(&missing) => {
-            Ending::Failed { expected: format!("{missing}, which --require names"), seen: "it is not offered".into() }
+            Ending::Failed {
+                expected: format!("{missing}, which --require names"),
+                seen: "it is not offered".into(),
+            }
         }
-        Err(stop @ (Stop::NotOffered(_) | Stop::Inapplicable(_))) => Ending::Skipped(stop.to_string()),
+        Err(stop @ (Stop::NotOffered(_) | Stop::Inapplicable(_))) => {
+            Ending::Skipped(stop.to_string())
+        }
         Err(Stop::Unspelt(why)) if ESSENTIAL.contains(&check.id.as_str()) => {
             return Err(format!(
                 "no verdict is possible without this check, and {} cannot spell it: {why}",
@@ -71,20 +81,43 @@ pub fn run(runner: &Runner, check: &Check) -> Result<Ran, String> {
         Err(Stop::Broken(why)) => return Err(why),
     };
     let breaches = breaches(&world, check);
-    let timeline = if matches!(ending, Ending::Failed { .. }) { abridge(moments(&world)) } else { Vec::new() };
+    let timeline = if matches!(ending, Ending::Failed { .. }) {
+        abridge(moments(&world))
+    } else {
+        Vec::new()
+    };
     if let Some(keep) = runner.keep {
-        save(&world, &keep.join(name)).map_err(|error| format!("cannot keep the sandbox: {error}"))?;
+        save(&world, &keep.join(name))
+            .map_err(|error| format!("cannot keep the sandbox: {error}"))?;
     }
     let _ = fs::remove_dir_all(dir);
-    Ok(Ran { ending, took: began.elapsed(), timeline, seen_in: None, gaps: world.gaps(), breaches })
+    Ok(Ran {
+        ending,
+        took: began.elapsed(),
+        timeline,
+        seen_in: None,
+        gaps: world.gaps(),
+        breaches,
+    })
 }
 
 /// The failure of an invariant's check, if any sandbox saw a breach.
 pub fn charge(check: &Check, breaches: &[Breach]) -> Option<Ran> {
-    let own: Vec<&Breach> = breaches.iter().filter(|breach| Some(breach.invariant) == check.invariant).collect();
+    let own: Vec<&Breach> = breaches
+        .iter()
+        .filter(|breach| Some(breach.invariant) == check.invariant)
+        .collect();
     let first = own.iter().min_by_key(|breach| &breach.check)?;
-    let seen = format!("in {} and {} other sandboxes:\n{}", first.check, own.len() - 1, first.seen);
-    let mut ran = Ran::without_running(Ending::Failed { expected: first.expected.clone(), seen });
+    let seen = format!(
+        "in {} and {} other sandboxes:\n{}",
+        first.check,
+        own.len() - 1,
+        first.seen
+    );
+    let mut ran = Ran::without_running(Ending::Failed {
+        expected: first.expected.clone(),
+        seen,
+    });
     ran.timeline = first.timeline.clone();
     ran.seen_in = Some(first.check.clone());
     Some(ran)
@@ -120,9 +153,15 @@ impl Ran {
             Ending::Passed => {}
             Ending::Failed { expected, seen } => {
                 row.status = Status::Fail;
-                row.detail = format!("expected: {}\nseen:     {}", paragraph(&expected), paragraph(&seen));
+                row.detail = format!(
+                    "expected: {}\nseen:     {}",
+                    paragraph(&expected),
+                    paragraph(&seen)
+                );
             }
-            Ending::Skipped(why) => (row.status, row.detail, row.gaps) = (Status::Skip, why, Vec::new()),
+            Ending::Skipped(why) => {
+                (row.status, row.detail, row.gaps) = (Status::Skip, why, Vec::new())
+            }
             Ending::Unspelt(why) => {
                 (row.status, row.detail) = (Status::Skip, printable(&why));
                 row.gaps = vec![why];
@@ -154,14 +193,23 @@ fn level(check: &Check) -> Level {
 /// A `should` check may provoke what no target is bound to survive, so only a leaked secret counts
 /// there.
 fn breaches(world: &World, check: &Check) -> Vec<Breach> {
-    let counts = |invariant: &Invariant| level(check) == Level::Must || *invariant == Invariant::NoSecretInOutput;
+    let counts = |invariant: &Invariant| {
+        level(check) == Level::Must || *invariant == Invariant::NoSecretInOutput
+    };
     let breach = |invariant| match world.expect_invariant(invariant) {
-        Err(Stop::Mismatch { expected, seen }) => {
-            Some(Breach { invariant, check: check.id.clone(), expected, seen, timeline: abridge(moments(world)) })
-        }
+        Err(Stop::Mismatch { expected, seen }) => Some(Breach {
+            invariant,
+            check: check.id.clone(),
+            expected,
+            seen,
+            timeline: abridge(moments(world)),
+        }),
         _ => None,
     };
-    Invariant::iter().filter(counts).filter_map(breach).collect()
+    Invariant::iter()
+        .filter(counts)
+        .filter_map(breach)
+        .collect()
 }
 
 fn moments(world: &World) -> Vec<Moment> {
@@ -171,14 +219,23 @@ fn moments(world: &World) -> Vec<Moment> {
         lane: entry.fact.lane(),
         text: printable(&entry.fact.to_string().replace(&dir, "$SANDBOX")),
     };
-    world.timeline.entries(Mark::default()).into_iter().map(moment).collect()
+    world
+        .timeline
+        .entries(Mark::default())
+        .into_iter()
+        .map(moment)
+        .collect()
 }
 
 fn abridge(mut moments: Vec<Moment>) -> Vec<Moment> {
     if moments.len() > HEAD + TAIL {
         let cut = HEAD..moments.len() - TAIL;
         let text = format!("({} entries left out; --keep saves them all)", cut.len());
-        let gap = Moment { ms: moments[HEAD].ms, lane: Lane::Suite, text };
+        let gap = Moment {
+            ms: moments[HEAD].ms,
+            lane: Lane::Suite,
+            text,
+        };
         moments.splice(cut, [gap]);
     }
     moments
@@ -192,14 +249,25 @@ fn paragraph(text: &str) -> String {
 }
 
 fn save(world: &World, to: &Path) -> std::io::Result<()> {
-    for entry in walkdir::WalkDir::new(world.dir()).into_iter().filter_map(Result::ok) {
-        let copy = to.join(entry.path().strip_prefix(world.dir()).unwrap_or(entry.path()));
+    for entry in walkdir::WalkDir::new(world.dir())
+        .into_iter()
+        .filter_map(Result::ok)
+    {
+        let copy = to.join(
+            entry
+                .path()
+                .strip_prefix(world.dir())
+                .unwrap_or(entry.path()),
+        );
         if entry.file_type().is_dir() {
             fs::create_dir_all(copy)?;
         } else if entry.file_type().is_file() {
             fs::copy(entry.path(), copy)?;
         }
     }
-    let lines: String = moments(world).iter().map(|moment| format!("{moment}\n")).collect();
+    let lines: String = moments(world)
+        .iter()
+        .map(|moment| format!("{moment}\n"))
+        .collect();
     fs::write(to.join("timeline.txt"), lines)
 }

@@ -42,12 +42,26 @@ pub struct Break {
 
 impl fmt::Display for Break {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", if self.path.is_empty() { "$" } else { &self.path }, self.what)
+        write!(
+            f,
+            "{}: {}",
+            if self.path.is_empty() {
+                "$"
+            } else {
+                &self.path
+            },
+            self.what
+        )
     }
 }
 
 pub fn breaks(old: &Value, new: &Value) -> anyhow::Result<Vec<Break>> {
-    let mut walk = Walk { old, new, entered: Vec::new(), comparisons: 0 };
+    let mut walk = Walk {
+        old,
+        new,
+        entered: Vec::new(),
+        comparisons: 0,
+    };
     let found: BTreeSet<Break> = walk.compare(&[old], &[new], "")?.into_iter().collect();
     Ok(found.into_iter().collect())
 }
@@ -69,14 +83,22 @@ impl<'s> Walk<'s> {
             return Ok(Vec::new());
         }
         self.comparisons += 1;
-        ensure!(self.comparisons <= MAX_COMPARISONS, "the schemas take more than {MAX_COMPARISONS} comparisons");
-        ensure!(self.entered.len() < MAX_DEPTH, "the schemas nest more than {MAX_DEPTH} deep");
+        ensure!(
+            self.comparisons <= MAX_COMPARISONS,
+            "the schemas take more than {MAX_COMPARISONS} comparisons"
+        );
+        ensure!(
+            self.entered.len() < MAX_DEPTH,
+            "the schemas nest more than {MAX_DEPTH} deep"
+        );
         self.entered.push(pair);
         let new = Shape::alternatives(self.new, new)?;
         let mut found = Vec::new();
         for old in Shape::alternatives(self.old, old)? {
             if let Some(values) = old.values() {
-                let lost = values.into_iter().filter(|v| old.admits(v) && !new.iter().any(|new| new.admits(v)));
+                let lost = values
+                    .into_iter()
+                    .filter(|v| old.admits(v) && !new.iter().any(|new| new.admits(v)));
                 found.extend(lost.map(|value| certain(path, format!("no longer accepts {value}"))));
                 continue;
             }
@@ -103,12 +125,25 @@ impl<'s> Walk<'s> {
             options.push(found);
         }
         let none = || vec![certain(path, format!("no longer accepts type {of_type}"))];
-        Ok(options.into_iter().min_by_key(Vec::len).unwrap_or_else(none))
+        Ok(options
+            .into_iter()
+            .min_by_key(Vec::len)
+            .unwrap_or_else(none))
     }
 
-    fn object_breaks(&mut self, old: &Shape<'s>, new: &Shape<'s>, offered: &BTreeSet<&str>, path: &str) -> Found {
+    fn object_breaks(
+        &mut self,
+        old: &Shape<'s>,
+        new: &Shape<'s>,
+        offered: &BTreeSet<&str>,
+        path: &str,
+    ) -> Found {
         let below = |key: &str| {
-            if path.is_empty() { key.into() } else { format!("{path}.{key}") }
+            if path.is_empty() {
+                key.into()
+            } else {
+                format!("{path}.{key}")
+            }
         };
         let mut found = Vec::new();
         for key in old.keys() {
@@ -125,13 +160,25 @@ impl<'s> Walk<'s> {
         }
         if !old.strings("x-free").contains("required") {
             let added = &new.strings("required") - &old.strings("required");
-            found.extend(added.into_iter().map(|key| certain(&below(key), "the key is now required".into())));
+            found.extend(
+                added
+                    .into_iter()
+                    .map(|key| certain(&below(key), "the key is now required".into())),
+            );
         }
         match (old.is_closed(), new.is_closed()) {
             (true, true) => {}
-            (true, false) => found.push(certain(path, "the object is now open to unknown keys".into())),
-            (false, true) => found.push(certain(path, "the object is now closed to other keys".into())),
-            (false, false) => found.extend(self.compare(&old.other_keys(), &new.other_keys(), &below("*"))?),
+            (true, false) => found.push(certain(
+                path,
+                "the object is now open to unknown keys".into(),
+            )),
+            (false, true) => found.push(certain(
+                path,
+                "the object is now closed to other keys".into(),
+            )),
+            (false, false) => {
+                found.extend(self.compare(&old.other_keys(), &new.other_keys(), &below("*"))?)
+            }
         }
         // A key that a typed map already allowed is no addition.
         if !old.is_closed() && old.other_keys().iter().any(|node| node.is_object()) {
@@ -149,13 +196,24 @@ fn scalar_breaks(old: &Shape, new: &Shape, of_type: &str, path: &str) -> Vec<Bre
         found.push(certain(path, "now accepts only listed values".into()));
     }
     if !old.strings("x-free").contains("range") {
-        let ((was_least, was_greatest), (least, greatest)) = (old.range(of_type), new.range(of_type));
-        let measure = if matches!(of_type, "integer" | "number") { "value" } else { "length" };
+        let ((was_least, was_greatest), (least, greatest)) =
+            (old.range(of_type), new.range(of_type));
+        let measure = if matches!(of_type, "integer" | "number") {
+            "value"
+        } else {
+            "length"
+        };
         if least > was_least {
-            found.push(certain(path, format!("the least {measure} rises from {was_least} to {least}")));
+            found.push(certain(
+                path,
+                format!("the least {measure} rises from {was_least} to {least}"),
+            ));
         }
         if greatest < was_greatest {
-            found.push(certain(path, format!("the greatest {measure} falls from {was_greatest} to {greatest}")));
+            found.push(certain(
+                path,
+                format!("the greatest {measure} falls from {was_greatest} to {greatest}"),
+            ));
         }
     }
     let is_unique = |shape: &Shape| shape.keyword("uniqueItems").any(|flag| flag == true);
@@ -163,23 +221,46 @@ fn scalar_breaks(old: &Shape, new: &Shape, of_type: &str, path: &str) -> Vec<Bre
         found.push(certain(path, "items must now be unique".into()));
     }
     let old_patterns: Vec<&str> = old.strings("pattern").into_iter().collect();
-    for added in new.strings("pattern").into_iter().filter(|p| of_type == "string" && !old_patterns.contains(p)) {
+    for added in new
+        .strings("pattern")
+        .into_iter()
+        .filter(|p| of_type == "string" && !old_patterns.contains(p))
+    {
         match pattern::covers(added, &old_patterns) {
             Some(true) => {}
-            Some(false) => found.push(certain(path, format!("the pattern {added} refuses strings that were valid"))),
+            Some(false) => found.push(certain(
+                path,
+                format!("the pattern {added} refuses strings that were valid"),
+            )),
             None => found.push(uncertain(path, &format!("the pattern {added}"))),
         }
     }
-    let is_new = |name: &&str| new.keyword(name).any(|rule| !old.keyword(name).any(|was| was == rule));
-    found.extend(OPAQUE.into_iter().filter(is_new).map(|name| uncertain(path, &format!("the keyword {name}"))));
+    let is_new = |name: &&str| {
+        new.keyword(name)
+            .any(|rule| !old.keyword(name).any(|was| was == rule))
+    };
+    found.extend(
+        OPAQUE
+            .into_iter()
+            .filter(is_new)
+            .map(|name| uncertain(path, &format!("the keyword {name}"))),
+    );
     found
 }
 
 fn certain(path: &str, what: String) -> Break {
-    Break { path: path.into(), what, certain: true }
+    Break {
+        path: path.into(),
+        what,
+        certain: true,
+    }
 }
 
 fn uncertain(path: &str, subject: &str) -> Break {
     let what = format!("{subject} is new or changed, and cannot be shown to be harmless");
-    Break { path: path.into(), what, certain: false }
+    Break {
+        path: path.into(),
+        what,
+        certain: false,
+    }
 }

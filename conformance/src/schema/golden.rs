@@ -23,13 +23,24 @@ pub struct Drift {
 impl Golden {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let text = read_text(path)?;
-        let fence = text.match_indices("\n---").next().filter(|_| text.starts_with("---"));
+        let fence = text
+            .match_indices("\n---")
+            .next()
+            .filter(|_| text.starts_with("---"));
         let (header, body) = text.split_at(fence.map_or(0, |(index, fence)| index + fence.len()));
-        let schema: Value = serde_json::from_str(body).with_context(|| format!("{} is not JSON", path.display()))?;
-        ensure!(schema.is_object(), "{} is not a schema: it holds no object", path.display());
+        let schema: Value = serde_json::from_str(body)
+            .with_context(|| format!("{} is not JSON", path.display()))?;
+        ensure!(
+            schema.is_object(),
+            "{} is not a schema: it holds no object",
+            path.display()
+        );
         jsonschema::draft202012::meta::validate(&schema)
             .map_err(|error| anyhow::anyhow!("{} is not a schema: {error}", path.display()))?;
-        Ok(Golden { header: header.into(), schema })
+        Ok(Golden {
+            header: header.into(),
+            schema,
+        })
     }
 
     /// `None` if the two are the same JSON.
@@ -40,7 +51,9 @@ impl Golden {
         let (old_text, new_text) = (format!("{:#}\n", self.schema), format!("{new:#}\n"));
         let diff = similar::TextDiff::from_lines(&old_text, &new_text);
         let version = |schema: &Value| major(schema["x-agent-contract-version"].as_str()?);
-        let bumped = version(&self.schema).zip(version(new)).is_some_and(|(old, new)| new > old);
+        let bumped = version(&self.schema)
+            .zip(version(new))
+            .is_some_and(|(old, new)| new > old);
         Ok(Some(Drift {
             diff: diff.unified_diff().header("golden", "target").to_string(),
             breaks: breaks(&self.schema, new)?,
@@ -50,7 +63,9 @@ impl Golden {
 
     /// Writes what the target printed, under the header that the file already had.
     pub fn write(path: &Path, previous: Option<&Golden>, printed: &str) -> anyhow::Result<()> {
-        let header = previous.map(|golden| golden.header.as_str()).filter(|header| !header.is_empty());
+        let header = previous
+            .map(|golden| golden.header.as_str())
+            .filter(|header| !header.is_empty());
         let text = header.map_or(printed.into(), |header| format!("{header}\n{printed}"));
         std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
     }

@@ -16,18 +16,24 @@ pub fn covers(new: &str, old: &[&str]) -> Option<bool> {
     let patterns = [new, ""].into_iter().chain(old.iter().copied());
     let automata: Vec<_> = patterns.map(whole_string).collect::<Option<_>>()?;
     let begin = start::Config::new().anchored(Anchored::Yes);
-    let first: Vec<_> = automata.iter().map(|dfa| dfa.start_state(&begin).ok()).collect::<Option<_>>()?;
+    let first: Vec<_> = automata
+        .iter()
+        .map(|dfa| dfa.start_state(&begin).ok())
+        .collect::<Option<_>>()?;
 
     // Walks all automata in step, looking for a string that only the new one refuses.
     let (mut seen, mut queue) = (HashSet::from([first.clone()]), vec![first]);
     while let Some(states) = queue.pop() {
         let pairs = || automata.iter().zip(&states);
-        let mut accepts = pairs().map(|(dfa, &state)| dfa.is_match_state(dfa.next_eoi_state(state)));
+        let mut accepts =
+            pairs().map(|(dfa, &state)| dfa.is_match_state(dfa.next_eoi_state(state)));
         if accepts.next() == Some(false) && accepts.all(|old_accepts| old_accepts) {
             return Some(false);
         }
         for byte in 0..=u8::MAX {
-            let next: Vec<_> = pairs().map(|(dfa, &state)| dfa.next_state(state, byte)).collect();
+            let next: Vec<_> = pairs()
+                .map(|(dfa, &state)| dfa.next_state(state, byte))
+                .collect();
             if seen.insert(next.clone()) {
                 queue.push(next);
             }
@@ -41,10 +47,15 @@ pub fn covers(new: &str, old: &[&str]) -> Option<bool> {
 
 /// JSON Schema patterns match anywhere in the string, and their `\w` and `\d` are ASCII.
 fn whole_string(pattern: &str) -> Option<DFA<Vec<u32>>> {
-    let pattern = pattern.replace(r"\w", "[[:word:]]").replace(r"\d", "[[:digit:]]");
+    let pattern = pattern
+        .replace(r"\w", "[[:word:]]")
+        .replace(r"\d", "[[:digit:]]");
     let config = dense::Config::new()
         .match_kind(MatchKind::All)
         .start_kind(StartKind::Anchored)
         .determinize_size_limit(Some(MAX_AUTOMATON_BYTES));
-    dense::Builder::new().configure(config).build(&format!("(?s:.*)(?:{pattern})(?s:.*)$")).ok()
+    dense::Builder::new()
+        .configure(config)
+        .build(&format!("(?s:.*)(?:{pattern})(?s:.*)$"))
+        .ok()
 }

@@ -51,7 +51,10 @@ impl Capability {
         match self {
             Capability::Command => Some(ServerKey::Command.into()),
             Capability::Endpoint => Some(ServerKey::Endpoint.into()),
-            _ => self.command().map(Part::from).or(self.setting().map(Part::from)),
+            _ => self
+                .command()
+                .map(Part::from)
+                .or(self.setting().map(Part::from)),
         }
     }
 
@@ -59,12 +62,20 @@ impl Capability {
     pub fn shows_in_help(self) -> bool {
         use Capability::*;
         let serves = matches!(self, ServeBearer | ServeBearerFile | ServeMtls);
-        serves || matches!(self, ConfigValidate | ConfigSchema | ConfigWatch | Metrics | Anthropic | TlsCa)
+        serves
+            || matches!(
+                self,
+                ConfigValidate | ConfigSchema | ConfigWatch | Metrics | Anthropic | TlsCa
+            )
     }
 
     pub fn flag(self, dialect: &Dialect) -> Option<&str> {
-        let of_command = self.command().and_then(|command| dialect.command(command).ok()?.first());
-        of_command.map(String::as_str).or_else(|| dialect.flag(self.setting()?))
+        let of_command = self
+            .command()
+            .and_then(|command| dialect.command(command).ok()?.first());
+        of_command
+            .map(String::as_str)
+            .or_else(|| dialect.flag(self.setting()?))
     }
 
     pub fn is_a_method(self) -> bool {
@@ -98,7 +109,10 @@ impl Capability {
     }
 
     pub fn is_found_by_trying(self) -> bool {
-        matches!(self, Capability::Subagents | Capability::Mcp2025 | Capability::Mcp2026)
+        matches!(
+            self,
+            Capability::Subagents | Capability::Mcp2025 | Capability::Mcp2026
+        )
     }
 }
 
@@ -112,8 +126,13 @@ impl Capability {
     /// Takes `hot-reload`, the feature's spelling, as well as `hot_reload`.
     pub fn parse(name: &str) -> Result<Self, String> {
         name.trim().replace('-', "_").parse().map_err(|_| {
-            let known: Vec<_> = <Self as strum::IntoEnumIterator>::iter().map(|c| c.to_string()).collect();
-            format!("unknown capability {name:?}; the capabilities are {}", known.join(", "))
+            let known: Vec<_> = <Self as strum::IntoEnumIterator>::iter()
+                .map(|c| c.to_string())
+                .collect();
+            format!(
+                "unknown capability {name:?}; the capabilities are {}",
+                known.join(", ")
+            )
         })
     }
 }

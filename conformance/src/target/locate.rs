@@ -25,7 +25,10 @@ pub fn locate(path: &Path) -> anyhow::Result<Located> {
     let shown = path.display();
     if path.is_dir() {
         let manifest = path.join("Cargo.toml");
-        ensure!(manifest.is_file(), "{shown} is a folder with no Cargo.toml; name the binary itself");
+        ensure!(
+            manifest.is_file(),
+            "{shown} is a folder with no Cargo.toml; name the binary itself"
+        );
         return build(&manifest.canonicalize()?);
     }
     // Not canonicalized: a link's name can matter to the program behind it.
@@ -33,27 +36,52 @@ pub fn locate(path: &Path) -> anyhow::Result<Located> {
         std::path::absolute(path)?
     } else {
         let here = std::env::current_dir()?;
-        which::which(path).ok().with_context(|| format!("{shown} does not exist (looked from {})", here.display()))?
+        which::which(path)
+            .ok()
+            .with_context(|| format!("{shown} does not exist (looked from {})", here.display()))?
     };
-    ensure!(which::which(&executable).is_ok(), "{shown} is not executable");
-    Ok(Located { executable, golden: None })
+    ensure!(
+        which::which(&executable).is_ok(),
+        "{shown} is not executable"
+    );
+    Ok(Located {
+        executable,
+        golden: None,
+    })
 }
 
 fn build(manifest: &Path) -> anyhow::Result<Located> {
-    let metadata = MetadataCommand::new().manifest_path(manifest).no_deps().exec()?;
+    let metadata = MetadataCommand::new()
+        .manifest_path(manifest)
+        .no_deps()
+        .exec()?;
     let package = choose_package(&metadata.packages, manifest)?;
-    let wishes: Option<Wishes> = serde_json::from_value(package.metadata["agentd-conformance"].clone())
-        .context("in [package.metadata.agentd-conformance]")?;
+    let wishes: Option<Wishes> =
+        serde_json::from_value(package.metadata["agentd-conformance"].clone())
+            .context("in [package.metadata.agentd-conformance]")?;
     let wishes = wishes.unwrap_or_default();
 
     let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
     // Its own target folder, so that other features do not rebuild what `cargo test` just built.
-    cargo.args(["build", "--bins", "--message-format=json-render-diagnostics", "--manifest-path"]);
-    cargo.arg(&package.manifest_path).arg("--target-dir").arg(metadata.target_directory.join("conformance"));
-    cargo.args(wishes.all_features.then_some("--all-features")).stderr(Stdio::inherit());
+    cargo.args([
+        "build",
+        "--bins",
+        "--message-format=json-render-diagnostics",
+        "--manifest-path",
+    ]);
+    cargo
+        .arg(&package.manifest_path)
+        .arg("--target-dir")
+        .arg(metadata.target_directory.join("conformance"));
+    cargo
+        .args(wishes.all_features.then_some("--all-features"))
+        .stderr(Stdio::inherit());
     // Build scripts watch these, and under `cargo test` they describe the suite.
     for (name, _) in std::env::vars_os() {
-        if ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"].iter().any(|p| name.to_string_lossy().starts_with(p)) {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"]
+            .iter()
+            .any(|p| name.to_string_lossy().starts_with(p))
+        {
             cargo.env_remove(name);
         }
     }
@@ -68,20 +96,42 @@ fn build(manifest: &Path) -> anyhow::Result<Located> {
         .collect();
     let executable = match &built[..] {
         [only] => only,
-        several => several.iter().find(|path| path.ends_with("agentd")).with_context(|| {
-            format!("{} has {} binaries and none is agentd; name the file", package.name, several.len())
-        })?,
+        several => several
+            .iter()
+            .find(|path| path.ends_with("agentd"))
+            .with_context(|| {
+                format!(
+                    "{} has {} binaries and none is agentd; name the file",
+                    package.name,
+                    several.len()
+                )
+            })?,
     };
-    let golden = wishes.golden.map(|file| package.manifest_path.as_std_path().with_file_name(file));
-    Ok(Located { executable: executable.into(), golden })
+    let golden = wishes
+        .golden
+        .map(|file| package.manifest_path.as_std_path().with_file_name(file));
+    Ok(Located {
+        executable: executable.into(),
+        golden,
+    })
 }
 
 /// The package in that folder or, at a workspace's root, the one with an `agentd` binary.
 fn choose_package<'p>(packages: &'p [Package], manifest: &Path) -> anyhow::Result<&'p Package> {
-    let has_agentd = |package: &&Package| package.targets.iter().any(|t| t.is_bin() && t.name == "agentd");
-    let own = packages.iter().find(|package| package.manifest_path == manifest);
+    let has_agentd = |package: &&Package| {
+        package
+            .targets
+            .iter()
+            .any(|t| t.is_bin() && t.name == "agentd")
+    };
+    let own = packages
+        .iter()
+        .find(|package| package.manifest_path == manifest);
     match own.or_else(|| packages.iter().find(has_agentd)) {
         Some(package) => Ok(package),
-        None => bail!("no package of {} has a binary named agentd", manifest.display()),
+        None => bail!(
+            "no package of {} has a binary named agentd",
+            manifest.display()
+        ),
     }
 }

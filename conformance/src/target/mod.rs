@@ -74,7 +74,9 @@ impl Target {
             (printed.manifest, printed.manifest_hang) = Default::default();
         }
         // There is one for each run of the suite, and every event refers to it.
-        target.dialect = Box::leak(Box::new(dialect.clone().narrowed_to(|flag| printed.lists(flag))));
+        target.dialect = Box::leak(Box::new(
+            dialect.clone().narrowed_to(|flag| printed.lists(flag)),
+        ));
         Offers::learn(&mut target, printed, assumed);
         Ok(target)
     }
@@ -100,11 +102,24 @@ impl Target {
     /// As its manifest gives it, or else as it prints it.
     pub fn version(&self) -> String {
         if self.dialect.has(Command::Manifest) {
-            return self.offers.manifest["agent_version"].as_str().unwrap_or_default().into();
+            return self.offers.manifest["agent_version"]
+                .as_str()
+                .unwrap_or_default()
+                .into();
         }
-        let printed = self.ask(Command::Version).map(|finished| finished.stdout).unwrap_or_default();
-        let is_a_version = |word: &&str| word.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
-        printed.split_whitespace().find(is_a_version).unwrap_or_default().into()
+        let printed = self
+            .ask(Command::Version)
+            .map(|finished| finished.stdout)
+            .unwrap_or_default();
+        let is_a_version = |word: &&str| {
+            word.trim_start_matches('v')
+                .starts_with(|c: char| c.is_ascii_digit())
+        };
+        printed
+            .split_whitespace()
+            .find(is_a_version)
+            .unwrap_or_default()
+            .into()
     }
 
     fn in_dialect(&self, dialect: &'static Dialect) -> Self {

@@ -26,12 +26,23 @@ impl Printed {
         let [manifest, schema, help] = std::thread::scope(|scope| {
             [Command::Manifest, Command::Schema, Command::Help]
                 .map(|command| scope.spawn(move || target.ask(command)))
-                .map(|probe| probe.join().unwrap_or(Err(Stop::Broken("a probe panicked".into()))))
+                .map(|probe| {
+                    probe
+                        .join()
+                        .unwrap_or(Err(Stop::Broken("a probe panicked".into())))
+                })
         });
         let exit = |probe: &Outcome<Finished>| probe.as_ref().map(|finished| finished.exit).ok();
-        let (helps, refuses) = (exit(&help) == Some(Exit::Code(0)), matches!(exit(&schema), Some(Exit::Code(1..))));
-        let help = help.map(|help| help.stdout + &help.stderr.join("\n")).unwrap_or_default();
-        let schema = schema.and_then(|printed| printed.json()).unwrap_or_default();
+        let (helps, refuses) = (
+            exit(&help) == Some(Exit::Code(0)),
+            matches!(exit(&schema), Some(Exit::Code(1..))),
+        );
+        let help = help
+            .map(|help| help.stdout + &help.stderr.join("\n"))
+            .unwrap_or_default();
+        let schema = schema
+            .and_then(|printed| printed.json())
+            .unwrap_or_default();
         let mut printed = Printed {
             schema,
             parses_arguments: helps && refuses && !help.trim().is_empty(),
@@ -48,13 +59,19 @@ impl Printed {
     }
 
     pub fn lists(&self, flag: &str) -> bool {
-        self.words_of_help().any(|word| Some(word) == flag.split('=').next())
+        self.words_of_help()
+            .any(|word| Some(word) == flag.split('=').next())
     }
 
     /// Whether its help is that of a program with settings.
     pub fn has_flags(&self) -> bool {
-        let is_a_setting = |word: &&str| word.starts_with("--") && !["--", "--help", "--version"].contains(word);
-        self.words_of_help().filter(is_a_setting).collect::<std::collections::BTreeSet<_>>().len() >= 3
+        let is_a_setting =
+            |word: &&str| word.starts_with("--") && !["--", "--help", "--version"].contains(word);
+        self.words_of_help()
+            .filter(is_a_setting)
+            .collect::<std::collections::BTreeSet<_>>()
+            .len()
+            >= 3
     }
 
     pub fn has_keys(&self) -> bool {
@@ -62,7 +79,9 @@ impl Printed {
     }
 
     pub fn refuse_other_contract(&self) -> anyhow::Result<()> {
-        let version = self.manifest["contract_version"].as_str().unwrap_or_default();
+        let version = self.manifest["contract_version"]
+            .as_str()
+            .unwrap_or_default();
         if schema::major(version).is_some_and(|major| major != 1) {
             bail!(
                 "this binary speaks contract {}; the suite judges contract 1 (RFC 0017), so it has no verdict",
@@ -73,7 +92,9 @@ impl Printed {
     }
 
     fn words_of_help(&self) -> impl Iterator<Item = &str> {
-        let words = self.help.split(|c: char| !c.is_ascii_alphanumeric() && !"-._".contains(c));
+        let words = self
+            .help
+            .split(|c: char| !c.is_ascii_alphanumeric() && !"-._".contains(c));
         words.map(|word| word.trim_end_matches('.'))
     }
 }

@@ -52,11 +52,20 @@ impl Era {
 }
 
 impl Wire {
-    pub const STDIO: Wire = Wire { form: Form::Stdio, era: None };
-    pub const HTTP: Wire = Wire { form: Form::Http, era: None };
+    pub const STDIO: Wire = Wire {
+        form: Form::Stdio,
+        era: None,
+    };
+    pub const HTTP: Wire = Wire {
+        form: Form::Http,
+        era: None,
+    };
 
     pub const fn in_era(self, era: Era) -> Wire {
-        Wire { form: self.form, era: Some(era) }
+        Wire {
+            form: self.form,
+            era: Some(era),
+        }
     }
 }
 

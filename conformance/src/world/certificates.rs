@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use rcgen::{
-    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
-    KeyUsagePurpose,
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
+    KeyPair, KeyUsagePurpose,
 };
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
@@ -27,7 +27,10 @@ impl Authority {
         params.distinguished_name.push(DnType::CommonName, name);
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-        Ok(Authority(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?))
+        Ok(Authority(CertifiedIssuer::self_signed(
+            params,
+            KeyPair::generate()?,
+        )?))
     }
 
     pub fn pem(&self) -> String {
@@ -37,9 +40,15 @@ impl Authority {
     pub fn issue(&self) -> Outcome<Identity> {
         let mut params = CertificateParams::new(["localhost".into(), "127.0.0.1".into()])?;
         params.use_authority_key_identifier_extension = true;
-        params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
+        params.extended_key_usages = vec![
+            ExtendedKeyUsagePurpose::ServerAuth,
+            ExtendedKeyUsagePurpose::ClientAuth,
+        ];
         let key = KeyPair::generate()?;
-        Ok(Identity { certificate: params.signed_by(&key, &self.0)?, key })
+        Ok(Identity {
+            certificate: params.signed_by(&key, &self.0)?,
+            key,
+        })
     }
 }
 
@@ -62,7 +71,10 @@ impl Identity {
     }
 }
 
-#[expect(deprecated, reason = "ring builds fastest, and loopback tests need no post-quantum keys")]
+#[expect(
+    deprecated,
+    reason = "ring builds fastest, and loopback tests need no post-quantum keys"
+)]
 pub(super) fn crypto() -> Arc<CryptoProvider> {
     Arc::new(ring::default_provider())
 }

@@ -22,7 +22,11 @@ pub struct Config {
 
 /// The smallest config: a model and nothing else.
 pub fn config() -> Config {
-    Config { document: json!({}), own_keys: Vec::new() }.model("old")
+    Config {
+        document: json!({}),
+        own_keys: Vec::new(),
+    }
+    .model("old")
 }
 
 /// A reference to the secret in a variable, for a value in a `Config`.
@@ -50,15 +54,25 @@ impl World<'_> {
 
     /// The file's text in the dialect, with whatever the last launch had to put into the file.
     pub fn spell(&self, config: &Config) -> Outcome<String> {
-        let original = Original { bytes: config.document.to_string().into(), is_yaml: false, may_be_invalid: true };
+        let original = Original {
+            bytes: config.document.to_string().into(),
+            is_yaml: false,
+            may_be_invalid: true,
+        };
         let mut extras = self.extras.lock().clone();
         extras.keys.splice(0..0, config.own_keys.iter().cloned());
-        Ok(String::from_utf8(self.dialect().config_file(&original, &extras, &self.target.offers.schema)?)?)
+        Ok(String::from_utf8(self.dialect().config_file(
+            &original,
+            &extras,
+            &self.target.offers.schema,
+        )?)?)
     }
 
     /// The same for a file that is more than its keys and values.
     pub fn translate(&self, original: &Original) -> Outcome<Vec<u8>> {
-        Ok(self.dialect().config_file(original, &self.extras.lock(), &self.target.offers.schema)?)
+        Ok(self
+            .dialect()
+            .config_file(original, &self.extras.lock(), &self.target.offers.schema)?)
     }
 }
 
@@ -111,22 +125,31 @@ impl Config {
     }
 
     pub(super) fn subscriptions(&self) -> usize {
-        self.document[rfc_key(Setting::Subscriptions)].as_array().map_or(0, Vec::len)
+        self.document[rfc_key(Setting::Subscriptions)]
+            .as_array()
+            .map_or(0, Vec::len)
     }
 
     fn push(&self, list: Setting, item: Value) -> Self {
-        let mut items = self.document[rfc_key(list)].as_array().cloned().unwrap_or_default();
+        let mut items = self.document[rfc_key(list)]
+            .as_array()
+            .cloned()
+            .unwrap_or_default();
         items.push(item);
         self.set(list, items)
     }
 
     fn with<'k>(&self, path: impl IntoIterator<Item = &'k str>, value: Value) -> Self {
         let mut config = self.clone();
-        *path.into_iter().fold(&mut config.document, |object, key| &mut object[key]) = value;
+        *path
+            .into_iter()
+            .fold(&mut config.document, |object, key| &mut object[key]) = value;
         config
     }
 }
 
 fn rfc_key(setting: Setting) -> &'static str {
-    Dialect::rfc().key(setting).expect("a setting that RFC 0017's file holds")
+    Dialect::rfc()
+        .key(setting)
+        .expect("a setting that RFC 0017's file holds")
 }

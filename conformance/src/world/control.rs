@@ -42,20 +42,32 @@ impl Client {
         let certificate = |pem: String| Certificate::from_pem(pem.as_bytes());
         let present = |identity: &Identity| -> Outcome<ClientCert> {
             let key = PrivateKey::from_pem(identity.key_pem().as_bytes())?;
-            Ok(ClientCert::new_with_certs(&[certificate(identity.certificate_pem())?], key))
+            Ok(ClientCert::new_with_certs(
+                &[certificate(identity.certificate_pem())?],
+                key,
+            ))
         };
         let tls = TlsConfig::builder()
             .unversioned_rustls_crypto_provider(crypto())
             .root_certs(RootCerts::new_with_certs(&[certificate(trusts.pem())?]))
             .client_cert(identity.map(present).transpose()?);
-        Ok(Client { headers: Vec::new(), tls: Some(tls.build()) })
+        Ok(Client {
+            headers: Vec::new(),
+            tls: Some(tls.build()),
+        })
     }
 
     /// A fresh agent, so that no connection outlives a rotated credential.
     pub(super) fn agent(&self, timeout: Duration) -> Agent {
-        let config = Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
+        let config = Agent::config_builder()
+            .proxy(None)
+            .max_redirects(0)
+            .http_status_as_error(false);
         let config = config.timeout_global(Some(timeout));
-        config.tls_config(self.tls.clone().unwrap_or_default()).build().into()
+        config
+            .tls_config(self.tls.clone().unwrap_or_default())
+            .build()
+            .into()
     }
 }
 
@@ -68,11 +80,18 @@ pub struct Answer {
 
 impl Answer {
     pub fn result(self) -> Outcome<Value> {
-        self.message.get("result").cloned().ok_or_else(|| mismatch("a result", &self))
+        self.message
+            .get("result")
+            .cloned()
+            .ok_or_else(|| mismatch("a result", &self))
     }
 
     pub fn expect_error(&self, code: i32) -> Outcome {
-        ensure(self.message["error"]["code"] == code, format!("JSON-RPC error {code}"), self)
+        ensure(
+            self.message["error"]["code"] == code,
+            format!("JSON-RPC error {code}"),
+            self,
+        )
     }
 }
 
@@ -92,14 +111,20 @@ pub struct Control<'w> {
 
 impl<'w> Control<'w> {
     /// Starts a reactive daemon that serves control on a port of ours, and opens a session with it.
-    pub fn start(world: &'w World, launch: Launch<'w>, client: Client) -> Outcome<(Daemon<'w>, Self)> {
+    pub fn start(
+        world: &'w World,
+        launch: Launch<'w>,
+        client: Client,
+    ) -> Outcome<(Daemon<'w>, Self)> {
         Self::open(world, launch, client, |stop| stop)
     }
 
     /// A target may refuse to serve plain HTTP. Only a launch with nothing else to refuse can tell.
     pub fn start_if_offered(world: &'w World) -> Outcome<(Daemon<'w>, Self)> {
         let launch = world.reactive(&world.inbox_config());
-        Self::open(world, launch, Client::default(), |_| Stop::NotOffered(Capability::ConfigEffective))
+        Self::open(world, launch, Client::default(), |_| {
+            Stop::NotOffered(Capability::ConfigEffective)
+        })
     }
 
     fn open(
@@ -109,10 +134,20 @@ impl<'w> Control<'w> {
         on_refusal: fn(Stop) -> Stop,
     ) -> Outcome<(Daemon<'w>, Self)> {
         let port = Port::reserve()?;
-        let mut control = Control { world, port, client, era: Era::New, last_id: AtomicU64::new(0) };
+        let mut control = Control {
+            world,
+            port,
+            client,
+            era: Era::New,
+            last_id: AtomicU64::new(0),
+        };
         let daemon = launch.set(Setting::Control, control.origin()).spawn()?;
         if let Err(stop) = daemon.settle(1) {
-            return Err(if daemon.exit() == Some(Exit::Code(2)) { on_refusal(stop) } else { stop });
+            return Err(if daemon.exit() == Some(Exit::Code(2)) {
+                on_refusal(stop)
+            } else {
+                stop
+            });
         }
         let discovered = daemon.eventually(|| control.call("server/discover", json!({})))?;
         if discovered.result().is_err() {
@@ -125,10 +160,16 @@ impl<'w> Control<'w> {
     pub fn initialize(&mut self) -> Outcome {
         self.era = Era::Old;
         let client = json!({"name": "agentd-conformance", "version": env!("CARGO_PKG_VERSION")});
-        let params = json!({"protocolVersion": OLD_VERSION, "capabilities": {}, "clientInfo": client});
+        let params =
+            json!({"protocolVersion": OLD_VERSION, "capabilities": {}, "clientInfo": client});
         let mut answer = self.call("initialize", params)?;
-        self.client.headers.extend(answer.session.take().map(|id| ("mcp-session-id", id)));
-        let version = answer.result()?["protocolVersion"].as_str().unwrap_or(OLD_VERSION).into();
+        self.client
+            .headers
+            .extend(answer.session.take().map(|id| ("mcp-session-id", id)));
+        let version = answer.result()?["protocolVersion"]
+            .as_str()
+            .unwrap_or(OLD_VERSION)
+            .into();
         self.client.headers.push(("mcp-protocol-version", version));
         let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
         self.send(&self.client, Some(&initialized)).map(drop)
@@ -142,11 +183,20 @@ impl<'w> Control<'w> {
         self.world.act(format!("calls {method} {params}"));
         let (client, request) = self.request(client, method, params);
         let response = self.send(&client, Some(&request))?;
-        let session = response.headers().get("mcp-session-id").and_then(|id| id.to_str().ok());
+        let session = response
+            .headers()
+            .get("mcp-session-id")
+            .and_then(|id| id.to_str().ok());
         let (status, session) = (response.status().as_u16(), session.map(String::from));
         let reply = messages(response).find(|message| message.get("method").is_none());
-        let answer = Answer { status, session, message: reply.unwrap_or_default() };
-        self.world.timeline.record(Fact::Control(answer.to_string()));
+        let answer = Answer {
+            status,
+            session,
+            message: reply.unwrap_or_default(),
+        };
+        self.world
+            .timeline
+            .record(Fact::Control(answer.to_string()));
         Ok(answer)
     }
 
@@ -162,7 +212,8 @@ impl<'w> Control<'w> {
         let since = self.world.act(format!("subscribes to {uri}"));
         let response = match self.era {
             Era::Old => {
-                self.call("resources/subscribe", json!({"uri": uri}))?.result()?;
+                self.call("resources/subscribe", json!({"uri": uri}))?
+                    .result()?;
                 self.send(&self.client, None)?
             }
             Era::New => {
@@ -172,11 +223,16 @@ impl<'w> Control<'w> {
                 self.send(&client, Some(&request))?
             }
         };
-        ensure_eq("the status of the notification stream", 200, response.status().as_u16())?;
+        ensure_eq(
+            "the status of the notification stream",
+            200,
+            response.status().as_u16(),
+        )?;
         let timeline = Arc::clone(&self.world.timeline);
         // Ends with the daemon's side of the connection.
         std::thread::spawn(move || {
-            messages(response).for_each(|note| timeline.record(Fact::Control(format!("{PUSHED}{note}"))));
+            messages(response)
+                .for_each(|note| timeline.record(Fact::Control(format!("{PUSHED}{note}"))));
         });
         if self.era == Era::New {
             self.expect_pushed(daemon, since, "notifications/subscriptions/acknowledged")?;
@@ -189,28 +245,41 @@ impl<'w> Control<'w> {
     }
 
     pub fn pushed(&self, since: Mark, method: &str) -> Vec<Value> {
-        self.world.timeline.collect(since, |fact| pushed(fact, method))
+        self.world
+            .timeline
+            .collect(since, |fact| pushed(fact, method))
     }
 
     fn origin(&self) -> String {
-        let scheme = if self.client.tls.is_some() { "https" } else { "http" };
+        let scheme = if self.client.tls.is_some() {
+            "https"
+        } else {
+            "http"
+        };
         format!("{scheme}://{}", self.port.address)
     }
 
     fn request(&self, client: &Client, method: &str, mut params: Value) -> (Client, Value) {
         let mut client = client.clone();
         if self.era == Era::New {
-            client.headers.push(("mcp-protocol-version", NEW_VERSION.into()));
+            client
+                .headers
+                .push(("mcp-protocol-version", NEW_VERSION.into()));
             client.headers.push(("mcp-method", method.into()));
             let subject = params["uri"].as_str().or(params["name"].as_str());
-            client.headers.extend(subject.map(|subject| ("mcp-name", subject.into())));
+            client
+                .headers
+                .extend(subject.map(|subject| ("mcp-name", subject.into())));
             params["_meta"] = json!({
                 "io.modelcontextprotocol/protocolVersion": NEW_VERSION,
                 "io.modelcontextprotocol/clientCapabilities": {},
             });
         }
         let id = self.last_id.fetch_add(1, Ordering::Relaxed) + 1;
-        (client, json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}))
+        (
+            client,
+            json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}),
+        )
     }
 
     /// POSTs the message, or with none opens the GET stream.
@@ -225,7 +294,11 @@ impl<'w> Control<'w> {
         }
         let agent = client.agent(self.world.patience() * if is_stream { 3 } else { 1 });
         let response = match message {
-            Some(body) => agent.run(request.header("content-type", "application/json").body(body.to_string())?),
+            Some(body) => agent.run(
+                request
+                    .header("content-type", "application/json")
+                    .body(body.to_string())?,
+            ),
             None => agent.run(request.body(())?),
         };
         response.map_err(|error| mismatch("an answer from the control surface", error))
@@ -237,14 +310,21 @@ type Response = ureq::http::Response<ureq::Body>;
 /// The JSON-RPC messages of a body, whether it is one document or an event stream.
 fn messages(response: Response) -> Box<dyn Iterator<Item = Value> + Send> {
     let is_stream = response.body().mime_type() == Some("text/event-stream");
-    let body = BufReader::new(response.into_body().into_with_config().limit(MAX_REPLY).reader());
+    let body = BufReader::new(
+        response
+            .into_body()
+            .into_with_config()
+            .limit(MAX_REPLY)
+            .reader(),
+    );
     if !is_stream {
         return Box::new(serde_json::from_reader(body).ok().into_iter());
     }
     let mut data = String::new();
     Box::new(body.lines().map_while(Result::ok).filter_map(move |line| {
         data.push_str(line.strip_prefix("data:").unwrap_or_default());
-        line.is_empty().then(|| serde_json::from_str(&std::mem::take(&mut data)).ok())?
+        line.is_empty()
+            .then(|| serde_json::from_str(&std::mem::take(&mut data)).ok())?
     }))
 }
 
@@ -252,5 +332,7 @@ fn pushed(fact: &Fact, method: &str) -> Option<Value> {
     let Fact::Control(text) = fact else {
         return None;
     };
-    serde_json::from_str(text.strip_prefix(PUSHED)?).ok().filter(|note: &Value| note["method"] == method)
+    serde_json::from_str(text.strip_prefix(PUSHED)?)
+        .ok()
+        .filter(|note: &Value| note["method"] == method)
 }

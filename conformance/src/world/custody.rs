@@ -43,7 +43,12 @@ pub struct Custody {
 }
 
 impl Custody {
-    pub fn start(order: &Order, dir: &Path, timeline: Arc<Timeline>, dialect: &'static Dialect) -> Outcome<Self> {
+    pub fn start(
+        order: &Order,
+        dir: &Path,
+        timeline: Arc<Timeline>,
+        dialect: &'static Dialect,
+    ) -> Outcome<Self> {
         let (channel, theirs) = UnixStream::pair()?;
         let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
         let warden = {
@@ -61,11 +66,16 @@ impl Custody {
         let streams = [channel.try_clone()?.into(), stdout.into(), stderr.into()].map(Lines::new);
         let (started, start) = mpsc::channel();
         let scribe = thread::spawn(move || transcribe(streams, &started, &timeline, dialect));
-        let mut custody = Custody { pid: 0, warden, channel, scribe: Some(scribe) };
+        let mut custody = Custody {
+            pid: 0,
+            warden,
+            channel,
+            scribe: Some(scribe),
+        };
         crate::helper::send(&custody.channel, order)?;
-        custody.pid = start
-            .recv()?
-            .map_err(|error| Stop::Broken(format!("cannot start {}: {error}", order.program.display())))?;
+        custody.pid = start.recv()?.map_err(|error| {
+            Stop::Broken(format!("cannot start {}: {error}", order.program.display()))
+        })?;
         Ok(custody)
     }
 }
@@ -91,7 +101,12 @@ fn transcribe(
         // Output is left unread until the pid is known, and for good once it is a flood.
         let listening = pid.is_some() && !timeline.is_flooded();
         let [has_news, has_stdout, has_stderr] = ready([&news, &stdout, &stderr], listening);
-        let record = |what| timeline.record(Fact::Process { pid: pid.unwrap_or_default(), what });
+        let record = |what| {
+            timeline.record(Fact::Process {
+                pid: pid.unwrap_or_default(),
+                what,
+            })
+        };
         let record_stderr = |line: String| {
             record(Event::parse(&line, dialect).map_or(Output::Stderr(line), Output::Event));
         };
@@ -101,10 +116,16 @@ fn transcribe(
         if has_stderr {
             stderr.read_some();
         }
-        let item = (has_news && !has_stdout && !has_stderr).then(|| news.read_line()).flatten();
+        let item = (has_news && !has_stdout && !has_stderr)
+            .then(|| news.read_line())
+            .flatten();
         let item = item.and_then(|line| serde_json::from_str(&line).ok());
         let last_words = matches!(item, Some(News::Exited(_)));
-        stdout.take(last_words).into_iter().map(Output::Stdout).for_each(record);
+        stdout
+            .take(last_words)
+            .into_iter()
+            .map(Output::Stdout)
+            .for_each(record);
         stderr.take(last_words).into_iter().for_each(record_stderr);
         match item {
             Some(News::Started(target)) => drop(started.send(Ok(*pid.insert(target)))),
@@ -118,12 +139,19 @@ fn transcribe(
 
 /// Blocks until a stream can be read. Without `listening`, only the first stream counts.
 fn ready(streams: [&Lines; 3], listening: bool) -> [bool; 3] {
-    let watched: Vec<usize> = (0..3).filter(|&i| streams[i].open && (i == 0 || listening)).collect();
-    let mut fds: Vec<PollFd> =
-        watched.iter().map(|&i| PollFd::new(streams[i].file.as_fd(), PollFlags::POLLIN)).collect();
+    let watched: Vec<usize> = (0..3)
+        .filter(|&i| streams[i].open && (i == 0 || listening))
+        .collect();
+    let mut fds: Vec<PollFd> = watched
+        .iter()
+        .map(|&i| PollFd::new(streams[i].file.as_fd(), PollFlags::POLLIN))
+        .collect();
     let mut ready = [false; 3];
     if poll(&mut fds, PollTimeout::NONE).is_ok() {
-        watched.iter().zip(&fds).for_each(|(&i, fd)| ready[i] = fd.any() == Some(true));
+        watched
+            .iter()
+            .zip(&fds)
+            .for_each(|(&i, fd)| ready[i] = fd.any() == Some(true));
     }
     ready
 }
@@ -136,7 +164,11 @@ struct Lines {
 
 impl Lines {
     fn new(fd: OwnedFd) -> Self {
-        Lines { file: fd.into(), pending: Vec::new(), open: true }
+        Lines {
+            file: fd.into(),
+            pending: Vec::new(),
+            open: true,
+        }
     }
 
     fn read_some(&mut self) {
@@ -149,7 +181,8 @@ impl Lines {
     /// Reads no further than the line's end, so that `poll` still tells of the next line.
     fn read_line(&mut self) -> Option<String> {
         let mut line = String::new();
-        let read = io::BufRead::read_line(&mut io::BufReader::with_capacity(1, &self.file), &mut line);
+        let read =
+            io::BufRead::read_line(&mut io::BufReader::with_capacity(1, &self.file), &mut line);
         self.open = read.is_ok_and(|length| length > 0);
         self.open.then_some(line)
     }
@@ -159,9 +192,15 @@ impl Lines {
         let end = if unfinished || self.pending.len() > MAX_LINE {
             self.pending.len()
         } else {
-            self.pending.iter().rposition(|&byte| byte == b'\n').map_or(0, |index| index + 1)
+            self.pending
+                .iter()
+                .rposition(|&byte| byte == b'\n')
+                .map_or(0, |index| index + 1)
         };
         let bytes: Vec<u8> = self.pending.drain(..end).collect();
-        String::from_utf8_lossy(&bytes).lines().map(String::from).collect()
+        String::from_utf8_lossy(&bytes)
+            .lines()
+            .map(String::from)
+            .collect()
     }
 }

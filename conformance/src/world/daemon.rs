@@ -93,7 +93,9 @@ impl Daemon<'_> {
     }
 
     pub fn expect_step(&self, since: Mark, step: usize) -> Outcome<Arc<ModelCall>> {
-        self.expect(since, format!("step {step} of the run"), |fact| fact.call().filter(|call| call.step() == step))
+        self.expect(since, format!("step {step} of the run"), |fact| {
+            fact.call().filter(|call| call.step() == step)
+        })
     }
 
     /// Shows that a new run can call this server's tool and get its result.
@@ -109,9 +111,11 @@ impl Daemon<'_> {
         server.hold("tools/call");
         let since = self.hold_next_call()?.ask_for(server)?;
         self.world.model.release();
-        self.expect(since, format!("a tool call at server {}", server.name()), |fact| {
-            server.request(fact, "tools/call").and(fact.session())
-        })
+        self.expect(
+            since,
+            format!("a tool call at server {}", server.name()),
+            |fact| server.request(fact, "tools/call").and(fact.session()),
+        )
     }
 
     /// Waits for a run that has the server's latest contents, if the target passes contents on.
@@ -139,7 +143,11 @@ impl Daemon<'_> {
     pub fn await_subscriber(&self, server: &Server) -> Outcome<Session> {
         let since = self.world.mark();
         server.subscriber().map_or_else(
-            || self.expect(since, format!("a subscription to {}", server.uri()), |_| server.subscriber()),
+            || {
+                self.expect(since, format!("a subscription to {}", server.uri()), |_| {
+                    server.subscriber()
+                })
+            },
             Ok,
         )
     }
@@ -147,10 +155,17 @@ impl Daemon<'_> {
     /// A read before the subscription would miss a change between the two, so it does not count.
     pub fn expect_subscribe_then_read(&self, since: Mark, server: &Server) -> Outcome {
         let mut subscribed = false;
-        self.expect(since, format!("a subscription to {}, then a read of it", server.uri()), |fact| {
-            subscribed |= matches!(server.traffic(fact), Some(Traffic::Subscribed(_)));
-            server.request(fact, "resources/read").filter(|_| subscribed).map(drop)
-        })
+        self.expect(
+            since,
+            format!("a subscription to {}, then a read of it", server.uri()),
+            |fact| {
+                subscribed |= matches!(server.traffic(fact), Some(Traffic::Subscribed(_)));
+                server
+                    .request(fact, "resources/read")
+                    .filter(|_| subscribed)
+                    .map(drop)
+            },
+        )
     }
 
     /// Waits until a stdio server's process has ended, or an HTTP server's subscription has.
@@ -197,34 +212,53 @@ impl Daemon<'_> {
 
     pub fn expect_applied(&self, since: Mark) -> Outcome<Event> {
         let verdict = self.verdict(since)?;
-        ensure(verdict.is(EventKind::ReloadApplied), "the reload to be applied", &verdict)?;
+        ensure(
+            verdict.is(EventKind::ReloadApplied),
+            "the reload to be applied",
+            &verdict,
+        )?;
         Ok(verdict)
     }
 
     pub fn expect_rejected(&self, since: Mark) -> Outcome<Event> {
         let verdict = self.verdict(since)?;
-        ensure(verdict.is_rejection(), "the reload to be rejected", &verdict)?;
+        ensure(
+            verdict.is_rejection(),
+            "the reload to be rejected",
+            &verdict,
+        )?;
         Ok(verdict)
     }
 
     pub fn verdict(&self, since: Mark) -> Outcome<Event> {
-        let quiesce = if self.world.dialect().has(Setting::Quiesce) { Duration::ZERO } else { DEFAULT_QUIESCE };
+        let quiesce = if self.world.dialect().has(Setting::Quiesce) {
+            Duration::ZERO
+        } else {
+            DEFAULT_QUIESCE
+        };
         let expected = "an event that says whether the reload was applied or rejected";
         self.expect_within(self.world.patience() + quiesce, since, expected, |fact| {
-            self.event_in(fact).filter(|event| event.is_verdict()).cloned()
+            self.event_in(fact)
+                .filter(|event| event.is_verdict())
+                .cloned()
         })
     }
 
     /// Passes over any reload that is applied meanwhile.
     pub fn await_rejection(&self, since: Mark) -> Outcome<Event> {
         self.expect(since, "a rejected reload", |fact| {
-            self.event_in(fact).filter(|event| event.is_rejection()).cloned()
+            self.event_in(fact)
+                .filter(|event| event.is_rejection())
+                .cloned()
         })
     }
 
     /// Judges the events so far: wait for a later thing first.
     pub fn expect_no_reload(&self, since: Mark) -> Outcome {
-        ensure_none("no event of a reload", self.events(since, Event::is_about_a_reload))
+        ensure_none(
+            "no event of a reload",
+            self.events(since, Event::is_about_a_reload),
+        )
     }
 
     /// How long a target may take to kill a server that will not stop: a run's copy, and then its own.
@@ -247,9 +281,21 @@ impl Daemon<'_> {
     pub fn allow_a_reload_to_begin(&self, since: Mark) -> Outcome {
         // A target that logs only the outcome shows nothing meanwhile, so it gets longer.
         let is_logged = self.world.dialect().has(EventKind::ReloadRequested);
-        self.await_sign(if is_logged { self.world.moment() } else { self.world.lull() }, since, |event| {
-            if is_logged { event.is(EventKind::ReloadRequested) } else { event.is_verdict() }
-        })
+        self.await_sign(
+            if is_logged {
+                self.world.moment()
+            } else {
+                self.world.lull()
+            },
+            since,
+            |event| {
+                if is_logged {
+                    event.is(EventKind::ReloadRequested)
+                } else {
+                    event.is_verdict()
+                }
+            },
+        )
     }
 
     pub fn begin_drain(&self) -> Outcome<Mark> {
@@ -264,7 +310,12 @@ impl Daemon<'_> {
         self.await_sign(self.world.moment(), since, |event| event.is(sign))
     }
 
-    fn await_sign(&self, within: Duration, since: Mark, is_sign: impl Fn(&Event) -> bool) -> Outcome {
+    fn await_sign(
+        &self,
+        within: Duration,
+        since: Mark,
+        is_sign: impl Fn(&Event) -> bool,
+    ) -> Outcome {
         self.look_for(within, since, "the daemon to be still running", |fact| {
             self.event_in(fact).filter(|event| is_sign(event)).map(drop)
         })?;
@@ -278,7 +329,13 @@ impl Daemon<'_> {
     }
 
     pub fn expect_to_linger_for(&self, time: Duration) -> Outcome {
-        self.look_for(time, self.world.mark(), "the daemon to be still running", |_| None::<()>).map(drop)
+        self.look_for(
+            time,
+            self.world.mark(),
+            "the daemon to be still running",
+            |_| None::<()>,
+        )
+        .map(drop)
     }
 
     /// Drains the daemon. After this, all that it was ever going to do is on the timeline.

@@ -23,7 +23,11 @@ pub struct Event {
 impl Event {
     /// `None` unless the line is a JSON object with an event's name.
     pub fn parse(line: &str, dialect: &'static Dialect) -> Option<Self> {
-        let event = Event { line: line.into(), fields: serde_json::from_str(line).ok()?, dialect };
+        let event = Event {
+            line: line.into(),
+            fields: serde_json::from_str(line).ok()?,
+            dialect,
+        };
         event.get(Field::Event).is_string().then_some(event)
     }
 
@@ -37,7 +41,10 @@ impl Event {
 
     pub fn is(&self, kind: EventKind) -> bool {
         self.is_named_as(kind)
-            && self.dialect.event(kind).is_ok_and(|event| event.with().all(|(field, value)| self.own(field) == value))
+            && self
+                .dialect
+                .event(kind)
+                .is_ok_and(|event| event.with().all(|(field, value)| self.own(field) == value))
     }
 
     /// For any reason, or none.
@@ -47,12 +54,25 @@ impl Event {
 
     /// It has all that the two rejections have in common, and that is enough to tell it from other events.
     fn is_rejection_for_another_reason(&self) -> bool {
-        let [Ok(invalid), Ok(restart)] = REJECTIONS.map(|kind| self.dialect.event(kind)) else { return false };
-        let common: Vec<_> = invalid.with().filter(|field| restart.with().any(|other| other == *field)).collect();
+        let [Ok(invalid), Ok(restart)] = REJECTIONS.map(|kind| self.dialect.event(kind)) else {
+            return false;
+        };
+        let common: Vec<_> = invalid
+            .with()
+            .filter(|field| restart.with().any(|other| other == *field))
+            .collect();
         let mut other_kinds = EventKind::iter().filter(|kind| !REJECTIONS.contains(kind));
         REJECTIONS.into_iter().all(|kind| self.is_named_as(kind))
-            && common.iter().all(|&(field, value)| self.own(field) == value)
-            && !other_kinds.any(|kind| if common.is_empty() { self.is_named_as(kind) } else { self.is(kind) })
+            && common
+                .iter()
+                .all(|&(field, value)| self.own(field) == value)
+            && !other_kinds.any(|kind| {
+                if common.is_empty() {
+                    self.is_named_as(kind)
+                } else {
+                    self.is(kind)
+                }
+            })
     }
 
     pub fn is_verdict(&self) -> bool {
@@ -67,9 +87,14 @@ impl Event {
 
     pub fn is_about_a_run(&self) -> bool {
         use EventKind::*;
-        let is_of_a_family =
-            self.dialect.is_rfc() && ["trigger.", "tool.", "intel."].iter().any(|f| self.name().starts_with(f));
-        is_of_a_family || [Triggered, ModelCall, ToolCall, ToolResult].into_iter().any(|kind| self.is(kind))
+        let is_of_a_family = self.dialect.is_rfc()
+            && ["trigger.", "tool.", "intel."]
+                .iter()
+                .any(|f| self.name().starts_with(f));
+        is_of_a_family
+            || [Triggered, ModelCall, ToolCall, ToolResult]
+                .into_iter()
+                .any(|kind| self.is(kind))
     }
 
     pub fn is_config_warning(&self) -> bool {
@@ -83,7 +108,9 @@ impl Event {
     pub fn has_level(&self) -> bool {
         self.get(Field::Level).is_string()
             || self.is_complaint()
-            || ["info", "debug", "trace"].iter().any(|word| self.says(Field::Level, word))
+            || ["info", "debug", "trace"]
+                .iter()
+                .any(|word| self.says(Field::Level, word))
     }
 
     pub fn has_utc_timestamp(&self) -> bool {
@@ -93,17 +120,26 @@ impl Event {
 
     /// Null if the event or the dialect has no such field.
     pub fn get(&self, field: Field) -> &Value {
-        self.all(field).find(|value| !value.is_null()).unwrap_or(&Value::Null)
+        self.all(field)
+            .find(|value| !value.is_null())
+            .unwrap_or(&Value::Null)
     }
 
     /// The value under each of the field's names.
     pub fn all(&self, field: Field) -> impl Iterator<Item = &Value> {
-        self.dialect.field(field).unwrap_or_default().iter().map(|name| self.own(name))
+        self.dialect
+            .field(field)
+            .unwrap_or_default()
+            .iter()
+            .map(|name| self.own(name))
     }
 
     /// A field by the target's own name for it, which may be dotted.
     pub fn own(&self, name: &str) -> &Value {
-        self.fields.get(name).unwrap_or_else(|| name.split('.').fold(&self.fields, |object, key| &object[key]))
+        self.fields.get(name).unwrap_or_else(|| {
+            name.split('.')
+                .fold(&self.fields, |object, key| &object[key])
+        })
     }
 
     /// A string field, or "" if there is none.
@@ -118,17 +154,26 @@ impl Event {
 
     /// Whether a reload's list of changes holds this name.
     pub fn lists_as_changed(&self, group: &str) -> bool {
-        self.get(Field::Changed).as_array().is_some_and(|groups| groups.iter().any(|listed| listed == group))
+        self.get(Field::Changed)
+            .as_array()
+            .is_some_and(|groups| groups.iter().any(|listed| listed == group))
     }
 
     /// The list of changes holds the first settings, and none of the second that it could tell apart.
     pub fn expect_changed(&self, changed: &[Setting], unchanged: &[Setting]) -> Outcome {
         self.dialect.require(Field::Changed)?;
-        let (changed, mut unchanged) = (self.dialect.groups(changed)?, self.dialect.groups(unchanged)?);
+        let (changed, mut unchanged) = (
+            self.dialect.groups(changed)?,
+            self.dialect.groups(unchanged)?,
+        );
         unchanged.retain(|group| !changed.contains(group));
         let is_right = changed.iter().all(|group| self.lists_as_changed(group))
             && !unchanged.iter().any(|group| self.lists_as_changed(group));
-        ensure(is_right, format!("the changes to hold {changed:?} and not {unchanged:?}"), self)
+        ensure(
+            is_right,
+            format!("the changes to hold {changed:?} and not {unchanged:?}"),
+            self,
+        )
     }
 
     pub fn expect_word(&self, field: Field, word: &str) -> Outcome {
@@ -136,9 +181,18 @@ impl Event {
     }
 
     /// `what` tells in words what `holds` asks of the field.
-    pub fn expect_that(&self, field: Field, what: impl fmt::Display, holds: impl Fn(&Value) -> bool) -> Outcome {
+    pub fn expect_that(
+        &self,
+        field: Field,
+        what: impl fmt::Display,
+        holds: impl Fn(&Value) -> bool,
+    ) -> Outcome {
         let name = self.dialect.field(field)?.join(" or ");
-        ensure(self.all(field).any(holds), format!("{} with {name} {what}", self.name()), &self.line)
+        ensure(
+            self.all(field).any(holds),
+            format!("{} with {name} {what}", self.name()),
+            &self.line,
+        )
     }
 
     pub fn expect_kind(&self, kind: EventKind) -> Outcome {
@@ -146,16 +200,25 @@ impl Event {
     }
 
     fn is_named_as(&self, kind: EventKind) -> bool {
-        self.dialect.event(kind).is_ok_and(|event| event.name() == self.name())
+        self.dialect
+            .event(kind)
+            .is_ok_and(|event| event.name() == self.name())
     }
 }
 
 impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())?;
-        let is_envelope =
-            |name| ENVELOPE.iter().any(|&field| self.dialect.field(field).is_ok_and(|all| all.contains(name)));
+        let is_envelope = |name| {
+            ENVELOPE.iter().any(|&field| {
+                self.dialect
+                    .field(field)
+                    .is_ok_and(|all| all.contains(name))
+            })
+        };
         let fields = self.fields.as_object().into_iter().flatten();
-        fields.filter(|(name, _)| !is_envelope(*name)).try_for_each(|(name, value)| write!(f, " {name}={value}"))
+        fields
+            .filter(|(name, _)| !is_envelope(*name))
+            .try_for_each(|(name, value)| write!(f, " {name}={value}"))
     }
 }

@@ -91,7 +91,10 @@ impl Fact {
 
     pub fn event(&self) -> Option<&Event> {
         match self {
-            Fact::Process { what: Output::Event(event), .. } => Some(event),
+            Fact::Process {
+                what: Output::Event(event),
+                ..
+            } => Some(event),
             _ => None,
         }
     }
@@ -105,7 +108,11 @@ impl Fact {
 
     pub fn lane(&self) -> Lane {
         match self {
-            Fact::Action(_) | Fact::Process { what: Output::Dismissed, .. } => Lane::Suite,
+            Fact::Action(_)
+            | Fact::Process {
+                what: Output::Dismissed,
+                ..
+            } => Lane::Suite,
             Fact::Process { .. } | Fact::Control(_) => Lane::Daemon,
             Fact::Call(_) | Fact::CallEnded(_) => Lane::Model,
             Fact::Server { .. } => Lane::Servers,
@@ -115,8 +122,14 @@ impl Fact {
     /// Roughly how many bytes the target made us keep.
     pub(super) fn weight(&self) -> usize {
         match self {
-            Fact::Process { what: Output::Stdout(line) | Output::Stderr(line), .. } => line.len(),
-            Fact::Process { what: Output::Event(event), .. } => event.line().len(),
+            Fact::Process {
+                what: Output::Stdout(line) | Output::Stderr(line),
+                ..
+            } => line.len(),
+            Fact::Process {
+                what: Output::Event(event),
+                ..
+            } => event.line().len(),
             Fact::Call(call) => call.text().len(),
             Fact::Control(text) => text.len(),
             _ => 0,
@@ -140,7 +153,11 @@ impl fmt::Display for Fact {
             Fact::Control(text) => write!(f, "control: {text}"),
             Fact::Process { what, .. } => what.fmt(f),
             Fact::Call(call) => call.fmt(f),
-            Fact::Server { name, session, what } => write!(f, "{name}#{session} {what}"),
+            Fact::Server {
+                name,
+                session,
+                what,
+            } => write!(f, "{name}#{session} {what}"),
         }
     }
 }

@@ -64,9 +64,16 @@ pub fn json(status: StatusCode, body: String) -> Response {
     typed(status, "application/json", Full::from(body).boxed_unsync())
 }
 
-pub fn stream(content_type: &'static str, chunks: impl Stream<Item = String> + Send + 'static) -> Response {
+pub fn stream(
+    content_type: &'static str,
+    chunks: impl Stream<Item = String> + Send + 'static,
+) -> Response {
     let frames = chunks.map(|chunk| Ok(Frame::data(Bytes::from(chunk))));
-    typed(StatusCode::OK, content_type, StreamBody::new(frames).boxed_unsync())
+    typed(
+        StatusCode::OK,
+        content_type,
+        StreamBody::new(frames).boxed_unsync(),
+    )
 }
 
 fn typed(
@@ -76,23 +83,41 @@ fn typed(
 ) -> Response {
     let mut response = Response::new(body);
     *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+        .headers_mut()
+        .insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     response
 }
 
-async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, model: &Model, servers: &Servers) -> io::Result<()> {
+async fn converse(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    model: &Model,
+    servers: &Servers,
+) -> io::Result<()> {
     let service = service_fn(|request| route(request, model, servers));
     let connection = http1::Builder::new().serve_connection(TokioIo::new(stream), service);
     connection.await.map_err(io::Error::other)
 }
 
 /// An error hangs up on the client.
-async fn route(request: hyper::Request<Incoming>, model: &Model, servers: &Servers) -> io::Result<Response> {
+async fn route(
+    request: hyper::Request<Incoming>,
+    model: &Model,
+    servers: &Servers,
+) -> io::Result<Response> {
     let (head, body) = request.into_parts();
-    let body = Limited::new(body, MAX_BODY).collect().await.map_err(io::Error::other)?;
+    let body = Limited::new(body, MAX_BODY)
+        .collect()
+        .await
+        .map_err(io::Error::other)?;
     let request = Request::from_parts(head, body.to_bytes());
     match request.uri().path().strip_prefix("/mcp/") {
-        Some(path) => Ok(servers.serve_http(path.trim_end_matches("/v2"), &request).await),
-        None => model.serve(request).await.ok_or_else(|| io::Error::other("hung up")),
+        Some(path) => Ok(servers
+            .serve_http(path.trim_end_matches("/v2"), &request)
+            .await),
+        None => model
+            .serve(request)
+            .await
+            .ok_or_else(|| io::Error::other("hung up")),
     }
 }

@@ -25,13 +25,20 @@ impl World<'_> {
                 "no secret in stdout, stderr, a prompt, an MCP message or a control reply",
                 self.timeline.collect(Mark::default(), leak),
             ),
-            Invariant::WellFormedLog => {
-                ("each line of stderr to be a JSON object with an event, a level and a UTC ts", self.malformed_lines())
-            }
+            Invariant::WellFormedLog => (
+                "each line of stderr to be a JSON object with an event, a level and a UTC ts",
+                self.malformed_lines(),
+            ),
             Invariant::NoProcessLeft => (
                 "no process to outlive the target",
                 self.timeline.collect(Mark::default(), |fact| {
-                    let left = matches!(fact, Fact::Process { what: Output::LeftBehind(_), .. });
+                    let left = matches!(
+                        fact,
+                        Fact::Process {
+                            what: Output::LeftBehind(_),
+                            ..
+                        }
+                    );
                     left.then(|| fact.to_string())
                 }),
             ),
@@ -45,9 +52,14 @@ impl World<'_> {
         for &pid in self.agents.lock().iter() {
             // A line that our own SIGKILL cuts short, or provokes from a child, is no defect.
             let output = entries.iter().filter_map(|entry| entry.fact.output_of(pid));
-            let output: Vec<_> = output.take_while(|what| !matches!(what, Output::Dismissed)).collect();
+            let output: Vec<_> = output
+                .take_while(|what| !matches!(what, Output::Dismissed))
+                .collect();
             // Start-up diagnostics have checks of their own.
-            if output.iter().any(|what| matches!(what, Output::Exit(Exit::Code(2)))) {
+            if output
+                .iter()
+                .any(|what| matches!(what, Output::Exit(Exit::Code(2))))
+            {
                 continue;
             }
             malformed.extend(output.into_iter().filter_map(|what| match what {
@@ -66,10 +78,16 @@ impl World<'_> {
 
 fn leak(fact: &Fact) -> Option<String> {
     let text = match fact {
-        Fact::Process { what: Output::Event(event), .. } => event.line().into(),
+        Fact::Process {
+            what: Output::Event(event),
+            ..
+        } => event.line().into(),
         Fact::Process { .. } | Fact::Control(_) => fact.to_string(),
         Fact::Call(call) => format!("the prompt {}", call.text()),
-        Fact::Server { what: Traffic::Request { method, params, .. }, .. } => {
+        Fact::Server {
+            what: Traffic::Request { method, params, .. },
+            ..
+        } => {
             format!("{method} {params}")
         }
         _ => return None,

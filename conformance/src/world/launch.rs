@@ -15,7 +15,15 @@ use crate::helper::warden::Order;
 
 /// The suite's own variables that a target gets. Anything else could be a real credential, a proxy
 /// or an `AGENT_` setting; `--env` adds more.
-const INHERITED: [&str; 7] = ["PATH", "HOME", "LANG", "USER", "LD_LIBRARY_PATH", "VIRTUAL_ENV", "JAVA_HOME"];
+const INHERITED: [&str; 7] = [
+    "PATH",
+    "HOME",
+    "LANG",
+    "USER",
+    "LD_LIBRARY_PATH",
+    "VIRTUAL_ENV",
+    "JAVA_HOME",
+];
 
 #[must_use]
 #[derive(Clone)]
@@ -42,20 +50,37 @@ impl World<'_> {
     /// Runs a command that prints something and needs no settings.
     pub fn ask(&self, command: Command) -> Outcome<Finished> {
         let args = self.dialect().invocation(command, None, Vec::new())?;
-        self.run(Order { args, ..Order::default() }, false)?.finish()
+        self.run(
+            Order {
+                args,
+                ..Order::default()
+            },
+            false,
+        )?
+        .finish()
     }
 
     /// What every run needs, with the config file left as it is.
     pub fn plain(&self) -> Launch<'_> {
         let (command, default_mode) = (Command::Run, Some(Mode::Once));
-        Launch { world: self, command, file: File::Nothing, givens: Vec::new(), default_mode, order: Order::default() }
-            .set(Setting::Config, self.config_path())
-            .set(Setting::Instruction, INSTRUCTION)
-            .set(Setting::Endpoint, self.model_url())
+        Launch {
+            world: self,
+            command,
+            file: File::Nothing,
+            givens: Vec::new(),
+            default_mode,
+            order: Order::default(),
+        }
+        .set(Setting::Config, self.config_path())
+        .set(Setting::Instruction, INSTRUCTION)
+        .set(Setting::Endpoint, self.model_url())
     }
 
     pub fn once(&self, config: &Config) -> Launch<'_> {
-        Launch { file: File::Config(config.clone()), ..self.plain() }
+        Launch {
+            file: File::Config(config.clone()),
+            ..self.plain()
+        }
     }
 
     pub fn reactive(&self, config: &Config) -> Launch<'_> {
@@ -64,7 +89,9 @@ impl World<'_> {
 
     /// `loop` or `schedule`, once a second.
     pub fn periodic(&self, mode: Mode, config: &Config) -> Launch<'_> {
-        self.once(config).set(Setting::Mode, mode).set(Setting::Interval, "1s")
+        self.once(config)
+            .set(Setting::Mode, mode)
+            .set(Setting::Interval, "1s")
     }
 
     /// A daemon of any kind. One that needs no server is the quicker to set up.
@@ -80,18 +107,36 @@ impl World<'_> {
         let binary = &self.target.binary;
         order.args.splice(0..0, binary.args.iter().cloned());
         let born = self.act(format!("runs {}", describe(&order)));
-        let env = self.usual_variables().into_iter().chain(order.env).collect();
-        let order = Order { program: binary.path.clone(), env, grace: self.lull(), ..order };
+        let env = self
+            .usual_variables()
+            .into_iter()
+            .chain(order.env)
+            .collect();
+        let order = Order {
+            program: binary.path.clone(),
+            env,
+            grace: self.lull(),
+            ..order
+        };
         let custody = Custody::start(&order, self.dir(), self.timeline.clone(), self.dialect())?;
         if is_agent {
             self.agents.lock().push(custody.pid);
         }
-        Ok(Daemon(Process { world: self, custody, born }))
+        Ok(Daemon(Process {
+            world: self,
+            custody,
+            born,
+        }))
     }
 
     fn usual_variables(&self) -> BTreeMap<String, String> {
-        let inherited = INHERITED.iter().filter_map(|&name| Some((name.into(), std::env::var(name).ok()?)));
-        inherited.chain([("TMPDIR".into(), self.path("tmp"))]).chain(self.target.binary.env.clone()).collect()
+        let inherited = INHERITED
+            .iter()
+            .filter_map(|&name| Some((name.into(), std::env::var(name).ok()?)));
+        inherited
+            .chain([("TMPDIR".into(), self.path("tmp"))])
+            .chain(self.target.binary.env.clone())
+            .collect()
     }
 }
 
@@ -117,7 +162,10 @@ impl<'w> Launch<'w> {
 
     /// Two launches: one with the flag, and one with the variable.
     pub fn by_flag_and_variable(&self, setting: Setting, value: impl Display) -> [Self; 2] {
-        [self.clone().flag(setting, &value), self.clone().variable(setting, value)]
+        [
+            self.clone().flag(setting, &value),
+            self.clone().variable(setting, value),
+        ]
     }
 
     /// Gives the model's token itself, by variable where it can be, since deployments do so.
@@ -136,7 +184,11 @@ impl<'w> Launch<'w> {
     }
 
     /// Adds a fixture's arguments and variables, which are in the RFC's spelling.
-    pub fn with_rfc_command_line(mut self, args: Vec<String>, mut env: Vec<(String, String)>) -> Outcome<Self> {
+    pub fn with_rfc_command_line(
+        mut self,
+        args: Vec<String>,
+        mut env: Vec<(String, String)>,
+    ) -> Outcome<Self> {
         if self.world.dialect().is_rfc() {
             self.order.args.extend(args);
         } else {
@@ -151,7 +203,14 @@ impl<'w> Launch<'w> {
     /// Makes a file in the RFC's spelling the config.
     pub fn with_file(self, name: &str, original: Original) -> Self {
         let path = self.world.path(name);
-        Launch { file: File::Fixture { name: name.into(), original }, ..self }.set(Setting::Config, path)
+        Launch {
+            file: File::Fixture {
+                name: name.into(),
+                original,
+            },
+            ..self
+        }
+        .set(Setting::Config, path)
     }
 
     /// An argument that is passed as it is.
@@ -186,13 +245,16 @@ impl<'w> Launch<'w> {
     /// Always both, because a target may refuse a drain timeout that is not above the quiesce.
     pub fn timeouts(self, quiesce_secs: u64, drain_secs: u64) -> Self {
         let launch = self.set(Setting::Quiesce, format!("{quiesce_secs}s"));
-        launch.set(Setting::DrainTimeout, format!("{drain_secs}s")).unless_unspelt(Setting::Quiesce)
+        launch
+            .set(Setting::DrainTimeout, format!("{drain_secs}s"))
+            .unless_unspelt(Setting::Quiesce)
     }
 
     /// A quiesce and a drain that outlast any wait of the suite's.
     pub fn unhurried(self) -> Self {
         let secs = self.world.patience().as_secs() * 2 + 1;
-        self.timeouts(secs, secs + 1).unless_unspelt(Setting::DrainTimeout)
+        self.timeouts(secs, secs + 1)
+            .unless_unspelt(Setting::DrainTimeout)
     }
 
     /// A quiesce that runs out soon.
@@ -203,11 +265,18 @@ impl<'w> Launch<'w> {
     /// Writes the config file now and never again, so that the check can move or spoil it.
     pub fn prepare(self) -> Outcome<Self> {
         self.write_files()?;
-        Ok(Launch { file: File::Nothing, ..self })
+        Ok(Launch {
+            file: File::Nothing,
+            ..self
+        })
     }
 
     pub fn validate(self) -> Outcome<Finished> {
-        Launch { command: Command::Validate, ..self }.finish()
+        Launch {
+            command: Command::Validate,
+            ..self
+        }
+        .finish()
     }
 
     pub fn finish(self) -> Outcome<Finished> {
@@ -225,9 +294,22 @@ impl<'w> Launch<'w> {
     /// Starts a reactive daemon and waits until it is idle.
     pub fn start(self) -> Outcome<Daemon<'w>> {
         let flag = self.world.dialect().flag(Setting::Subscriptions);
-        let given = self.givens.iter().filter(|given| given.setting == Setting::Subscriptions).count()
-            + self.order.args.iter().filter(|arg| Some(arg.as_str()) == flag).count();
-        let in_the_file = if let File::Config(config) = &self.file { config.subscriptions() } else { 0 };
+        let given = self
+            .givens
+            .iter()
+            .filter(|given| given.setting == Setting::Subscriptions)
+            .count()
+            + self
+                .order
+                .args
+                .iter()
+                .filter(|arg| Some(arg.as_str()) == flag)
+                .count();
+        let in_the_file = if let File::Config(config) = &self.file {
+            config.subscriptions()
+        } else {
+            0
+        };
         let daemon = self.spawn()?;
         daemon.settle((given + in_the_file).max(1))?;
         Ok(daemon)
@@ -235,41 +317,76 @@ impl<'w> Launch<'w> {
 
     pub fn spawn(self) -> Outcome<Daemon<'w>> {
         let line = self.write_files()?;
-        let args = self.world.dialect().invocation(self.command, self.mode(), [line.args, self.order.args].concat())?;
+        let args = self.world.dialect().invocation(
+            self.command,
+            self.mode(),
+            [line.args, self.order.args].concat(),
+        )?;
         let env = line.env.into_iter().chain(self.order.env).collect();
-        self.world.run(Order { args, env, ..self.order }, self.command == Command::Run)
+        self.world.run(
+            Order {
+                args,
+                env,
+                ..self.order
+            },
+            self.command == Command::Run,
+        )
     }
 
     /// It takes the place of what `set` gave before.
     fn give(mut self, setting: Setting, value: impl Display, route: Route) -> Self {
-        self.givens.retain(|given| (given.setting, given.route) != (setting, Route::Any));
-        self.givens.push(Given { setting, value: value.to_string(), route });
+        self.givens
+            .retain(|given| (given.setting, given.route) != (setting, Route::Any));
+        self.givens.push(Given {
+            setting,
+            value: value.to_string(),
+            route,
+        });
         self
     }
 
     /// For a setting whose default will do.
     fn unless_unspelt(self, setting: Setting) -> Self {
-        if self.world.dialect().has(setting) { self } else { self.without(setting) }
+        if self.world.dialect().has(setting) {
+            self
+        } else {
+            self.without(setting)
+        }
     }
 
     fn mode(&self) -> Option<Mode> {
-        let given = self.givens.iter().rfind(|given| given.setting == Setting::Mode);
+        let given = self
+            .givens
+            .iter()
+            .rfind(|given| given.setting == Setting::Mode);
         given.map_or(self.default_mode, |given| given.value.parse().ok())
     }
 
     fn write_files(&self) -> Outcome<CommandLine> {
         let world = self.world;
-        let line = world.dialect().command_line(&self.givens, self.mode(), &world.path("tmp"))?;
-        line.files.iter().try_for_each(|(path, text)| world.write(path, text).map(drop))?;
+        let line = world
+            .dialect()
+            .command_line(&self.givens, self.mode(), &world.path("tmp"))?;
+        line.files
+            .iter()
+            .try_for_each(|(path, text)| world.write(path, text).map(drop))?;
 
         let earlier = std::mem::replace(&mut *world.extras.lock(), line.extras.clone());
-        let names_a_file = self.givens.iter().any(|given| given.setting == Setting::Config);
-        let is_in_the_file = names_a_file && (line.extras == earlier || !line.extras.hold_a_setting());
+        let names_a_file = self
+            .givens
+            .iter()
+            .any(|given| given.setting == Setting::Config);
+        let is_in_the_file =
+            names_a_file && (line.extras == earlier || !line.extras.hold_a_setting());
         match &self.file {
             File::Config(config) => drop(world.write(CONFIG_FILE, world.spell(config)?)?),
-            File::Fixture { name, original } => drop(world.write(name, world.translate(original)?)?),
+            File::Fixture { name, original } => {
+                drop(world.write(name, world.translate(original)?)?)
+            }
             File::Nothing if is_in_the_file || line.extras.is_empty() => {}
-            File::Nothing => Err(Gap("it starts with no readable file, and the dialect needs one".into()))?,
+            File::Nothing => Err(Gap(
+                "it starts with no readable file, and the dialect needs one".into(),
+            ))?,
         }
         Ok(line)
     }
@@ -278,7 +395,11 @@ impl<'w> Launch<'w> {
 /// The command as a shell would take it, without the user's own variables.
 fn describe(order: &Order) -> String {
     let quote = |text: &str| shlex::try_quote(text).map_or(text.into(), String::from);
-    let mut words: Vec<_> = order.env.iter().map(|(name, value)| format!("{name}={}", quote(value))).collect();
+    let mut words: Vec<_> = order
+        .env
+        .iter()
+        .map(|(name, value)| format!("{name}={}", quote(value)))
+        .collect();
     words.push("TARGET".into());
     words.extend(order.args.iter().map(|arg| quote(arg)));
     words.join(" ")

@@ -74,13 +74,28 @@ impl<'t> World<'t> {
         for folder in ["config", "servers", "tmp"] {
             std::fs::create_dir_all(dir.join(folder))?;
         }
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_io().build()?;
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_io()
+            .build()?;
         let timeline = Timeline::new();
         let model = Model::new(timeline.clone());
         let servers = mcp::Servers::start(&runtime)?;
         let address = http::serve(&runtime, &model, &servers, None)?;
         let (dir, (agents, extras, gaps)) = (dir.into(), Default::default());
-        let world = World { target, timeline, model, dir, wire, servers, address, agents, extras, gaps, runtime };
+        let world = World {
+            target,
+            timeline,
+            model,
+            dir,
+            wire,
+            servers,
+            address,
+            agents,
+            extras,
+            gaps,
+            runtime,
+        };
         world.install_inbox()?;
         Ok(world)
     }
@@ -141,11 +156,14 @@ impl<'t> World<'t> {
     }
 
     pub fn form(&self) -> Form {
-        self.wire.map_or_else(|| self.target.offers.usual_form(), |wire| wire.form)
+        self.wire
+            .map_or_else(|| self.target.offers.usual_form(), |wire| wire.form)
     }
 
     pub fn era(&self) -> Era {
-        self.wire.and_then(|wire| wire.era).unwrap_or_else(|| self.target.era_over(self.form()))
+        self.wire
+            .and_then(|wire| wire.era)
+            .unwrap_or_else(|| self.target.era_over(self.form()))
     }
 
     pub fn mark(&self) -> Mark {
@@ -175,8 +193,9 @@ impl<'t> World<'t> {
 
     /// Whatever reached the model or a server.
     pub fn contacts(&self, since: Mark) -> Vec<String> {
-        self.timeline
-            .collect(since, |fact| matches!(fact.lane(), Lane::Model | Lane::Servers).then(|| fact.to_string()))
+        self.timeline.collect(since, |fact| {
+            matches!(fact.lane(), Lane::Model | Lane::Servers).then(|| fact.to_string())
+        })
     }
 
     /// The whole path is given, since a target need not complete it.

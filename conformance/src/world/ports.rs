@@ -17,7 +17,10 @@ pub struct Port {
 
 impl Port {
     pub fn reserve() -> io::Result<Self> {
-        RANGE.into_iter().find_map(|port| Port::claim(port).ok()).ok_or(io::ErrorKind::AddrInUse.into())
+        RANGE
+            .into_iter()
+            .find_map(|port| Port::claim(port).ok())
+            .ok_or(io::ErrorKind::AddrInUse.into())
     }
 
     fn claim(port: u16) -> io::Result<Self> {
@@ -26,7 +29,10 @@ impl Port {
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, port));
         // Without SO_REUSEADDR, since the target may bind without it too.
         tokio::net::TcpSocket::new_v4()?.bind(address)?;
-        Ok(Port { address, _claim: claim })
+        Ok(Port {
+            address,
+            _claim: claim,
+        })
     }
 
     /// Takes the port, so that a target which tries to bind it fails.

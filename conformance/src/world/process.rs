@@ -67,7 +67,12 @@ impl Process<'_> {
     }
 
     /// Waits for what `pick` finds. The process may not end first.
-    pub fn expect<T>(&self, since: Mark, what: impl Display, pick: impl FnMut(&Fact) -> Option<T>) -> Outcome<T> {
+    pub fn expect<T>(
+        &self,
+        since: Mark,
+        what: impl Display,
+        pick: impl FnMut(&Fact) -> Option<T>,
+    ) -> Outcome<T> {
         self.expect_within(self.world.patience(), since, what, pick)
     }
 
@@ -90,11 +95,18 @@ impl Process<'_> {
         what: impl Display,
         mut pick: impl FnMut(&Fact) -> Option<T>,
     ) -> Outcome<Option<T>> {
-        let within = if self.exit().is_some() { Duration::ZERO } else { within };
-        let found = self.world.timeline.find(since, within, |fact| match self.exit_in(fact) {
-            Some(_) => Some(pick(fact)),
-            None => pick(fact).map(Some),
-        })?;
+        let within = if self.exit().is_some() {
+            Duration::ZERO
+        } else {
+            within
+        };
+        let found = self
+            .world
+            .timeline
+            .find(since, within, |fact| match self.exit_in(fact) {
+                Some(_) => Some(pick(fact)),
+                None => pick(fact).map(Some),
+            })?;
         match (found.flatten(), self.exit()) {
             (None, Some(exit)) => Err(mismatch(what, format!("{exit} instead"))),
             (found, _) => Ok(found),
@@ -109,7 +121,9 @@ impl Process<'_> {
             if outcome.is_ok() || Instant::now() >= deadline || self.exit().is_some() {
                 return outcome;
             }
-            self.world.timeline.find(self.world.mark(), POLL, |fact| self.exit_in(fact))?;
+            self.world
+                .timeline
+                .find(self.world.mark(), POLL, |fact| self.exit_in(fact))?;
         }
     }
 
@@ -117,10 +131,18 @@ impl Process<'_> {
         self.expect_event_within(self.world.patience(), since, kind)
     }
 
-    pub fn expect_event_within(&self, within: Duration, since: Mark, kind: EventKind) -> Outcome<Event> {
-        self.expect_within(within, since, format!("a {} event", self.world.dialect().event(kind)?), |fact| {
-            self.event_in(fact).filter(|event| event.is(kind)).cloned()
-        })
+    pub fn expect_event_within(
+        &self,
+        within: Duration,
+        since: Mark,
+        kind: EventKind,
+    ) -> Outcome<Event> {
+        self.expect_within(
+            within,
+            since,
+            format!("a {} event", self.world.dialect().event(kind)?),
+            |fact| self.event_in(fact).filter(|event| event.is(kind)).cloned(),
+        )
     }
 
     /// Judges the events so far: wait for a later thing first.
@@ -130,17 +152,30 @@ impl Process<'_> {
     }
 
     pub fn events(&self, since: Mark, is_wanted: impl Fn(&Event) -> bool) -> Vec<Event> {
-        self.world.timeline.collect(since, |fact| self.event_in(fact).filter(|event| is_wanted(event)).cloned())
+        self.world.timeline.collect(since, |fact| {
+            self.event_in(fact)
+                .filter(|event| is_wanted(event))
+                .cloned()
+        })
     }
 
     /// Waits until a child that has ended is no zombie.
     pub fn expect_reaped(&self, child: u32) -> Outcome {
         let child = child.try_into()?;
-        self.eventually(|| ensure(procfs::process::Process::new(child).is_err(), "the server to be reaped", "a zombie"))
+        self.eventually(|| {
+            ensure(
+                procfs::process::Process::new(child).is_err(),
+                "the server to be reaped",
+                "a zombie",
+            )
+        })
     }
 
     pub fn exit(&self) -> Option<Exit> {
-        self.world.timeline.collect(self.born, |fact| self.exit_in(fact)).pop()
+        self.world
+            .timeline
+            .collect(self.born, |fact| self.exit_in(fact))
+            .pop()
     }
 
     pub fn finish(&self) -> Outcome<Finished> {
@@ -149,7 +184,12 @@ impl Process<'_> {
 
     pub fn finish_within(&self, within: Duration) -> Outcome<Finished> {
         let exit = self.expect_within(within, self.born, "an exit", |fact| self.exit_in(fact))?;
-        let mut finished = Finished { exit, stdout: String::new(), events: Vec::new(), stderr: Vec::new() };
+        let mut finished = Finished {
+            exit,
+            stdout: String::new(),
+            events: Vec::new(),
+            stderr: Vec::new(),
+        };
         for entry in self.world.timeline.entries(self.born) {
             match entry.fact.output_of(self.custody.pid) {
                 Some(Output::Stdout(line)) => finished.stdout.extend([line, "\n"]),
@@ -170,10 +210,19 @@ impl Process<'_> {
 
     pub fn footprint(&self) -> Footprint {
         let children = descendants(self.custody.pid);
-        let pids = children.iter().map(|stat| stat.pid).chain([self.custody.pid]);
-        let stat = procfs::process::Process::new(self.custody.pid).and_then(|process| process.stat());
+        let pids = children
+            .iter()
+            .map(|stat| stat.pid)
+            .chain([self.custody.pid]);
+        let stat =
+            procfs::process::Process::new(self.custody.pid).and_then(|process| process.stat());
         let resident = stat.map_or(0, |stat| stat.rss * procfs::page_size());
-        let mut footprint = Footprint { descriptors: 0, threads: 0, children: children.len(), resident };
+        let mut footprint = Footprint {
+            descriptors: 0,
+            threads: 0,
+            children: children.len(),
+            resident,
+        };
         for process in pids.filter_map(|pid| procfs::process::Process::new(pid).ok()) {
             footprint.descriptors += process.fd_count().unwrap_or(0);
             footprint.threads += process.tasks().map_or(0, Iterator::count);
@@ -209,7 +258,10 @@ impl Process<'_> {
 impl Drop for Process<'_> {
     fn drop(&mut self) {
         if self.exit().is_none() {
-            self.world.timeline.record(Fact::Process { pid: self.custody.pid, what: Output::Dismissed });
+            self.world.timeline.record(Fact::Process {
+                pid: self.custody.pid,
+                what: Output::Dismissed,
+            });
         }
     }
 }
@@ -222,7 +274,10 @@ impl Finished {
 
     pub fn expect_death_by_the_reload_signal(&self) -> Outcome {
         // A wrapper script reports its child's death as a code.
-        let died_of_it = [Exit::Signal(Signal::SIGHUP as i32), Exit::Code(128 + Signal::SIGHUP as i32)];
+        let died_of_it = [
+            Exit::Signal(Signal::SIGHUP as i32),
+            Exit::Code(128 + Signal::SIGHUP as i32),
+        ];
         ensure(died_of_it.contains(&self.exit), died_of_it[0], self.exit)
     }
 
@@ -232,7 +287,11 @@ impl Finished {
 
     pub fn json(&self) -> Outcome<serde_json::Value> {
         self.expect_exit(0)?;
-        ensure(!self.stdout.trim().is_empty(), "JSON on stdout", "exit 0 and no output")?;
+        ensure(
+            !self.stdout.trim().is_empty(),
+            "JSON on stdout",
+            "exit 0 and no output",
+        )?;
         serde_json::from_str(&self.stdout)
             .map_err(|error| mismatch("JSON on stdout", format!("{error}: {}", self.stdout)))
     }
@@ -240,7 +299,11 @@ impl Finished {
 
 impl Display for Finished {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let complaint = self.events.iter().rfind(|event| event.is_complaint()).map(Event::to_string);
+        let complaint = self
+            .events
+            .iter()
+            .rfind(|event| event.is_complaint())
+            .map(Event::to_string);
         match complaint.as_ref().or(self.stderr.last()) {
             Some(line) => write!(f, "{}, after {line}", self.exit),
             None => write!(f, "{}, with nothing on stderr", self.exit),

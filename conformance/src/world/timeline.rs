@@ -42,7 +42,11 @@ struct Log {
 
 impl Timeline {
     pub fn new() -> Arc<Self> {
-        Arc::new(Timeline { began: Instant::now(), log: Mutex::default(), grown: Condvar::new() })
+        Arc::new(Timeline {
+            began: Instant::now(),
+            log: Mutex::default(),
+            grown: Condvar::new(),
+        })
     }
 
     pub fn record(&self, fact: Fact) {
@@ -50,7 +54,10 @@ impl Timeline {
         log.bytes += fact.weight();
         log.flooded |= log.bytes > MAX_BYTES || log.entries.len() >= MAX_FACTS;
         if !log.flooded {
-            log.entries.push(Arc::new(Entry { at: self.began.elapsed(), fact }));
+            log.entries.push(Arc::new(Entry {
+                at: self.began.elapsed(),
+                fact,
+            }));
         }
         self.grown.notify_all();
     }
@@ -63,7 +70,11 @@ impl Timeline {
     /// Drops all that has been recorded, so that a long run is not taken for a flood.
     pub fn forget(&self) {
         let mut log = self.log.lock();
-        *log = Log { forgotten: log.forgotten + log.entries.len(), flooded: log.flooded, ..Log::default() };
+        *log = Log {
+            forgotten: log.forgotten + log.entries.len(),
+            flooded: log.flooded,
+            ..Log::default()
+        };
     }
 
     pub fn is_flooded(&self) -> bool {
@@ -77,7 +88,10 @@ impl Timeline {
 
     /// What `pick` makes of the facts so far.
     pub fn collect<T>(&self, since: Mark, mut pick: impl FnMut(&Fact) -> Option<T>) -> Vec<T> {
-        self.entries(since).iter().filter_map(|entry| pick(&entry.fact)).collect()
+        self.entries(since)
+            .iter()
+            .filter_map(|entry| pick(&entry.fact))
+            .collect()
     }
 
     /// The first thing that `pick` finds, or `None` once `within` has passed.
@@ -112,7 +126,8 @@ impl Timeline {
             match log.entries.get(index - log.forgotten) {
                 Some(entry) if self.began + entry.at <= deadline => return Ok(Some(entry.clone())),
                 None if now < deadline => {
-                    self.grown.wait_until(&mut log, deadline.min(now + INTERRUPT_POLL));
+                    self.grown
+                        .wait_until(&mut log, deadline.min(now + INTERRUPT_POLL));
                 }
                 _ => return Ok(None),
             }

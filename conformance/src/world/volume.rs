@@ -20,7 +20,11 @@ pub struct Volume<'w> {
 
 impl<'w> Volume<'w> {
     pub fn mount(world: &'w World, contents: &str) -> Outcome<Self> {
-        let volume = Volume { world, dir: world.dir().join("volume"), version: Cell::new(0) };
+        let volume = Volume {
+            world,
+            dir: world.dir().join("volume"),
+            version: Cell::new(0),
+        };
         fs::create_dir_all(volume.dir.join("..v0"))?;
         volume.swap(contents)?;
         symlink(format!("..data/{FILE}"), volume.path())?;
@@ -33,11 +37,14 @@ impl<'w> Volume<'w> {
 
     /// Renames a new file over the current version's, leaving the links alone.
     pub fn replace_file(&self, contents: &str) -> Outcome {
-        self.world.write(&format!("volume/..data/{FILE}"), contents).map(drop)
+        self.world
+            .write(&format!("volume/..data/{FILE}"), contents)
+            .map(drop)
     }
 
     pub fn swap(&self, contents: &str) -> Outcome {
-        self.world.act(format!("swaps the volume's ..data link: {contents}"));
+        self.world
+            .act(format!("swaps the volume's ..data link: {contents}"));
         let old = self.version.replace(self.version.get() + 1);
         let folder = format!("..v{}", old + 1);
         fs::create_dir(self.dir.join(&folder))?;

@@ -9,11 +9,17 @@ fn a_written_list_excuses_the_failure_and_what_it_blocks_until_it_passes() {
     let desk = Desk::new();
     let broken = format!("{} accepts-one-server {BASE}", desk.wrapped(REFUSES_ALL));
     desk.run(&format!("{broken} --write-known-failures known.txt"), 1);
-    assert_has(&desk.read("known.txt"), &format!("{BASE} # expected: exit 0; seen: exit 2"));
+    assert_has(
+        &desk.read("known.txt"),
+        &format!("{BASE} # expected: exit 0; seen: exit 2"),
+    );
 
     let excused = desk.report(&format!("{broken} --known-failures known.txt"), 0);
     assert_eq!(with_status(&excused, "known"), [BASE]);
-    assert_eq!(with_status(&excused, "blocked"), ["validate/accepts-one-server"]);
+    assert_eq!(
+        with_status(&excused, "blocked"),
+        ["validate/accepts-one-server"]
+    );
 
     let mended = format!("{} {BASE} --known-failures known.txt", desk.wrapped(""));
     assert_has(&desk.run(&mended, 1), &format!("{BASE} now passes"));
@@ -23,7 +29,10 @@ fn a_written_list_excuses_the_failure_and_what_it_blocks_until_it_passes() {
 fn an_id_that_does_not_exist_is_stale() {
     let desk = Desk::new();
     desk.write("known.txt", "reload/never-was\n");
-    let printed = desk.run(&format!("{} {BASE} --known-failures known.txt", desk.wrapped("")), 1);
+    let printed = desk.run(
+        &format!("{} {BASE} --known-failures known.txt", desk.wrapped("")),
+        1,
+    );
     assert_has(&printed, "reload/never-was no longer exists");
 }
 
@@ -31,15 +40,27 @@ fn an_id_that_does_not_exist_is_stale() {
 fn rewriting_keeps_the_users_words_and_what_did_not_run() {
     let desk = Desk::new();
     let kept = format!("# ours\n{BASE}  # see ticket 12\n\ndrain/sighup-is-ignored # later\n");
-    desk.write("known.txt", format!("{kept}startup/prints-a-manifest # mended since\n"));
-    desk.run(&format!("{} {BASE} prints-a-manifest --write-known-failures known.txt", desk.wrapped(REFUSES_ALL)), 1);
+    desk.write(
+        "known.txt",
+        format!("{kept}startup/prints-a-manifest # mended since\n"),
+    );
+    desk.run(
+        &format!(
+            "{} {BASE} prints-a-manifest --write-known-failures known.txt",
+            desk.wrapped(REFUSES_ALL)
+        ),
+        1,
+    );
     assert_eq!(desk.read("known.txt"), kept);
 }
 
 #[test]
 fn a_list_opens_as_it_was_stored_and_as_windows_saves_it() {
     let stored = include_str!("../../stored/known-failures.txt");
-    for text in [stored.to_string(), format!("\u{feff}{}", stored.replace('\n', " \r\n"))] {
+    for text in [
+        stored.to_string(),
+        format!("\u{feff}{}", stored.replace('\n', " \r\n")),
+    ] {
         let desk = Desk::new();
         desk.write("known.txt", text);
         let report = desk.report("--bin /bin/false --known-failures known.txt", 0);
@@ -51,11 +72,17 @@ fn a_list_opens_as_it_was_stored_and_as_windows_saves_it() {
 fn a_list_that_cannot_be_read_names_the_cause() {
     let desk = Desk::new();
     for (bytes, cause) in [
-        (&b"# fine\nreload/x because\n"[..], "line 2: expected `family/check-id # reason`"),
+        (
+            &b"# fine\nreload/x because\n"[..],
+            "line 2: expected `family/check-id # reason`",
+        ),
         (b"\xff\xfer\0", "is not UTF-8"),
         (b"# old Mac\rreload/x\r", "not CR alone"),
     ] {
         desk.write("known.txt", bytes);
-        assert_has(&desk.run("--bin /bin/false --known-failures known.txt", 2), cause);
+        assert_has(
+            &desk.run("--bin /bin/false --known-failures known.txt", 2),
+            cause,
+        );
     }
 }

@@ -10,31 +10,68 @@ fn an_exported_corpus_takes_new_cases_and_loses_no_edit() {
     desk.run("export corpus", 0);
     let utf16 = "invalid/utf-16/config.json";
     let exported = std::fs::read(desk.path("corpus").join(utf16)).unwrap();
-    assert_eq!(exported, std::fs::read(repository().join("fixtures").join(utf16)).unwrap());
-    desk.run("schema-diff corpus/golden/baseline-1.0.schema.json corpus/golden/config-schema.snap", 0);
+    assert_eq!(
+        exported,
+        std::fs::read(repository().join("fixtures").join(utf16)).unwrap()
+    );
+    desk.run(
+        "schema-diff corpus/golden/baseline-1.0.schema.json corpus/golden/config-schema.snap",
+        0,
+    );
 
     for (name, config) in [("our-bad-one", r#"{"model": []}"#), ("our-good-one", "{}")] {
-        desk.write(&format!("corpus/invalid/{name}/case.toml"), format!("\u{feff}{}", CASE.replace('\n', "\r\n")));
+        desk.write(
+            &format!("corpus/invalid/{name}/case.toml"),
+            format!("\u{feff}{}", CASE.replace('\n', "\r\n")),
+        );
         desk.write(&format!("corpus/invalid/{name}/config.json"), config);
     }
     desk.write("corpus/invalid/.DS_Store", "");
-    let report = desk.report(&format!("--bin '{}' --fixtures corpus rejects-our-", *REFERENCE), 1);
-    assert_eq!(with_status(&report, "pass"), ["validate/rejects-our-bad-one"]);
-    assert_eq!(with_status(&report, "fail"), ["validate/rejects-our-good-one"]);
+    let report = desk.report(
+        &format!("--bin '{}' --fixtures corpus rejects-our-", *REFERENCE),
+        1,
+    );
+    assert_eq!(
+        with_status(&report, "pass"),
+        ["validate/rejects-our-bad-one"]
+    );
+    assert_eq!(
+        with_status(&report, "fail"),
+        ["validate/rejects-our-good-one"]
+    );
 
     desk.write(&format!("corpus/{utf16}"), "edited");
     assert_has(&desk.run("export corpus", 2), "exists with other contents");
-    assert_has(&desk.run("--list --fixtures corpus", 2), "another case for validate/rejects-utf-16");
+    assert_has(
+        &desk.run("--list --fixtures corpus", 2),
+        "another case for validate/rejects-utf-16",
+    );
 }
 
 #[test]
 fn a_malformed_case_is_refused_with_its_folder_and_the_cause() {
     for (case, config, cause) in [
         (format!("{CASE}arg = []"), "{}", "unknown field `arg`"),
-        (CASE.replace("FILE-TYPES", "NO-SUCH"), "{}", "no requirement has the id"),
-        (format!("{CASE}outcome = \"applied\""), "{}", "`outcome` and `wire` belong"),
-        (CASE.into(), r#"{"model": "${sever}"}"#, "unknown placeholder ${sever}"),
-        (format!("{CASE}base = \"nothing\""), "{}", "validate/accepts-nothing, which does not exist"),
+        (
+            CASE.replace("FILE-TYPES", "NO-SUCH"),
+            "{}",
+            "no requirement has the id",
+        ),
+        (
+            format!("{CASE}outcome = \"applied\""),
+            "{}",
+            "`outcome` and `wire` belong",
+        ),
+        (
+            CASE.into(),
+            r#"{"model": "${sever}"}"#,
+            "unknown placeholder ${sever}",
+        ),
+        (
+            format!("{CASE}base = \"nothing\""),
+            "{}",
+            "validate/accepts-nothing, which does not exist",
+        ),
     ] {
         let desk = Desk::new();
         desk.write("ours/invalid/odd/case.toml", case);
@@ -49,13 +86,22 @@ fn a_malformed_case_is_refused_with_its_folder_and_the_cause() {
 #[test]
 fn the_references_diagnostics_are_as_reviewed() {
     let desk = Desk::new();
-    desk.run(&format!("--bin '{}' --keep kept validate/rejects-", *REFERENCE), 0);
-    let volatile = regex::Regex::new(r#"127\.0\.0\.1:\d+| column=\d+| (file|level)="[^"]*""#).unwrap();
+    desk.run(
+        &format!("--bin '{}' --keep kept validate/rejects-", *REFERENCE),
+        0,
+    );
+    let volatile =
+        regex::Regex::new(r#"127\.0\.0\.1:\d+| column=\d+| (file|level)="[^"]*""#).unwrap();
     let mut snapshot = String::new();
     for id in desk.run("--list validate/rejects-", 0).lines() {
         snapshot.extend([id, "\n"]);
-        for line in desk.read(&format!("kept/{}/timeline.txt", id.replace('/', "."))).lines() {
-            let Some((_, fields)) = line.split_once("config.invalid") else { continue };
+        for line in desk
+            .read(&format!("kept/{}/timeline.txt", id.replace('/', ".")))
+            .lines()
+        {
+            let Some((_, fields)) = line.split_once("config.invalid") else {
+                continue;
+            };
             snapshot.extend([" ", &volatile.replace_all(fields, ""), "\n"]);
         }
     }

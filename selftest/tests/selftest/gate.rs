@@ -11,20 +11,41 @@ fn gate(desk: &Desk, inputs: &[(&str, &str)], code: i32) -> String {
         std::os::unix::fs::symlink(SUITE, desk.path("bin/agentd-conformance")).unwrap();
     }
     let mut command = Command::new(repository().join("ci/action/gate"));
-    command.current_dir(desk.path("")).env("GATE_HOME", desk.path("")).env("GITHUB_STEP_SUMMARY", "job.md");
-    printed(&command.envs(inputs.iter().copied()).output().unwrap().assert().code(code))
+    command
+        .current_dir(desk.path(""))
+        .env("GATE_HOME", desk.path(""))
+        .env("GITHUB_STEP_SUMMARY", "job.md");
+    printed(
+        &command
+            .envs(inputs.iter().copied())
+            .output()
+            .unwrap()
+            .assert()
+            .code(code),
+    )
 }
 
 #[test]
 fn it_passes_the_reference_and_writes_every_report() {
     let desk = Desk::new();
     let args = "schema/keeps\r\n\n--env\nNOTE=$(touch injected) two words\n";
-    let inputs =
-        [("GATE_BIN", &**REFERENCE), ("GATE_ARGS", args), ("GATE_REQUIRE", "hot_reload, tls"), ("GATE_STRICT", "true")];
+    let inputs = [
+        ("GATE_BIN", &**REFERENCE),
+        ("GATE_ARGS", args),
+        ("GATE_REQUIRE", "hot_reload, tls"),
+        ("GATE_STRICT", "true"),
+    ];
     gate(&desk, &inputs, 0);
     assert_has(&desk.read("job.md"), "conforms: 1 passed, 0 failed");
-    assert_has(&desk.read("conformance-reports/report.json"), "\"strict\": true");
-    assert!(["junit.xml", "report.html"].iter().all(|file| desk.path("conformance-reports").join(file).exists()));
+    assert_has(
+        &desk.read("conformance-reports/report.json"),
+        "\"strict\": true",
+    );
+    assert!(
+        ["junit.xml", "report.html"]
+            .iter()
+            .all(|file| desk.path("conformance-reports").join(file).exists())
+    );
     assert!(!desk.path("injected").exists());
 }
 
@@ -34,12 +55,26 @@ fn it_fails_with_a_summary_unless_the_failure_is_known() {
     gate(&desk, &[("GATE_BIN", "/bin/false")], 1);
     assert_has(&desk.read("job.md"), "does not conform");
     desk.write("known failures.txt", "startup/prints-a-manifest\n");
-    gate(&desk, &[("GATE_BIN", "/bin/false"), ("GATE_KNOWN_FAILURES", "known failures.txt")], 0);
+    gate(
+        &desk,
+        &[
+            ("GATE_BIN", "/bin/false"),
+            ("GATE_KNOWN_FAILURES", "known failures.txt"),
+        ],
+        0,
+    );
 }
 
 #[test]
 fn it_refuses_inputs_that_would_quietly_weaken_it() {
     let desk = Desk::new();
     assert_has(&gate(&desk, &[], 2), "must name the binary");
-    assert_has(&gate(&desk, &[("GATE_BIN", "/bin/false"), ("GATE_STRICT", "yes")], 2), "true or false");
+    assert_has(
+        &gate(
+            &desk,
+            &[("GATE_BIN", "/bin/false"), ("GATE_STRICT", "yes")],
+            2,
+        ),
+        "true or false",
+    );
 }

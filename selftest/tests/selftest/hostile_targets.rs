@@ -15,11 +15,18 @@ const MANIFEST: &str = "startup/prints-a-manifest";
 fn true_false_and_a_hang_fail_one_check_and_pass_none() {
     let desk = Desk::new();
     let hang = format!("{} --timeout-scale 0.1", desk.script("exec sleep 600"));
-    for (target, seen) in [("--bin /bin/true", "no output"), ("--bin /bin/false", "exit 1"), (&hang, "within 800")] {
+    for (target, seen) in [
+        ("--bin /bin/true", "no output"),
+        ("--bin /bin/false", "exit 1"),
+        (&hang, "within 800"),
+    ] {
         let report = desk.report(target, 1);
         assert_eq!(with_status(&report, "fail"), [MANIFEST]);
         assert_eq!(with_status(&report, "pass"), [""; 0]);
-        assert_eq!(row(&report, "drain/sighup-is-ignored")["blocked_by"], MANIFEST);
+        assert_eq!(
+            row(&report, "drain/sighup-is-ignored")["blocked_by"],
+            MANIFEST
+        );
         assert_has(row(&report, MANIFEST)["detail"].as_str().unwrap(), seen);
     }
 }
@@ -29,7 +36,10 @@ fn a_flood_is_cut_off_with_or_without_newlines() {
     for flood in ["exec yes", "exec cat /dev/zero >&2"] {
         let desk = Desk::new();
         let report = desk.report(&format!("{} --timeout-scale 10", desk.script(flood)), 1);
-        assert_has(row(&report, MANIFEST)["detail"].as_str().unwrap(), "does not flood");
+        assert_has(
+            row(&report, MANIFEST)["detail"].as_str().unwrap(),
+            "does not flood",
+        );
     }
 }
 
@@ -38,7 +48,12 @@ fn a_crash_is_never_taken_for_a_refusal() {
     let desk = Desk::new();
     let target = desk.wrapped("grep -qs max_token config/config.json && kill -KILL $$");
     let report = desk.report(&format!("{target} validate/rejects-a-misspelled-key"), 1);
-    assert_has(row(&report, "validate/rejects-a-misspelled-key")["detail"].as_str().unwrap(), "death by SIGKILL");
+    assert_has(
+        row(&report, "validate/rejects-a-misspelled-key")["detail"]
+            .as_str()
+            .unwrap(),
+        "death by SIGKILL",
+    );
 }
 
 /// Each process that the target leaves holds a pipe open, so the pipe ends only when all are gone.
@@ -48,17 +63,35 @@ fn leaves_nothing(then: &str, ending: Option<Signal>) -> Option<i32> {
     mkfifo(&pipe, Mode::S_IRWXU).unwrap();
     std::fs::create_dir(desk.path("tmp")).unwrap();
     let escapes = "trap '' TERM INT HUP; (setsid sleep 600 &); sleep 600 & echo started >&3";
-    let target = desk.script(&format!("[ $1 = --help ] || exit 1\nexec 3>'{}'\n{escapes}\n{then}", pipe.display()));
-    let mut command = desk.command(&format!("{target} --timeout-scale {}", if ending.is_some() { 50 } else { 1 }));
-    let mut suite =
-        command.env("TMPDIR", desk.path("tmp")).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let target = desk.script(&format!(
+        "[ $1 = --help ] || exit 1\nexec 3>'{}'\n{escapes}\n{then}",
+        pipe.display()
+    ));
+    let mut command = desk.command(&format!(
+        "{target} --timeout-scale {}",
+        if ending.is_some() { 50 } else { 1 }
+    ));
+    let mut suite = command
+        .env("TMPDIR", desk.path("tmp"))
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
 
     let mut alive = BufReader::new(std::fs::File::open(pipe).unwrap());
     alive.read_line(&mut String::new()).unwrap();
-    ending.into_iter().for_each(|signal| kill(Pid::from_raw(suite.id().try_into().unwrap()), signal).unwrap());
+    ending
+        .into_iter()
+        .for_each(|signal| kill(Pid::from_raw(suite.id().try_into().unwrap()), signal).unwrap());
     let status = suite.wait().unwrap();
     assert_eq!(alive.read_to_end(&mut Vec::new()).unwrap(), 0);
-    assert!(status.code().is_none() || std::fs::read_dir(desk.path("tmp")).unwrap().next().is_none());
+    assert!(
+        status.code().is_none()
+            || std::fs::read_dir(desk.path("tmp"))
+                .unwrap()
+                .next()
+                .is_none()
+    );
     status.code()
 }
 

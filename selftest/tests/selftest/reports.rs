@@ -22,7 +22,10 @@ fn a_targets_output_stays_text_in_every_format() {
     assert!(!html.contains("<script"));
     assert_has(&markdown, "`````text\nexpected: exit 0");
     let junit = roxmltree::Document::parse(&xml).unwrap();
-    let failures: Vec<_> = junit.descendants().filter(|node| node.has_tag_name("failure")).collect();
+    let failures: Vec<_> = junit
+        .descendants()
+        .filter(|node| node.has_tag_name("failure"))
+        .collect();
     assert_eq!(failures.len(), 1);
     assert_has(failures[0].text().unwrap(), "<script>alert(1)</script> ]]>");
 }
@@ -31,47 +34,85 @@ fn a_targets_output_stays_text_in_every_format() {
 fn a_failure_shows_its_evidence_and_a_command_that_reruns_it_alone() {
     let desk = Desk::new();
     let printed = desk.run("--bin /bin/false --timeout-scale 2", 1);
-    for part in ["MANIFEST (must, RFC 0017 §2", "expected: exit 0", "seen:     exit 1", "runs TARGET --capabilities"] {
+    for part in [
+        "MANIFEST (must, RFC 0017 §2",
+        "expected: exit 0",
+        "seen:     exit 1",
+        "runs TARGET --capabilities",
+    ] {
         assert_has(&printed, part);
     }
-    let rerun = printed.lines().find_map(|line| line.split_once("rerun:    agentd-conformance ")).unwrap().1;
+    let rerun = printed
+        .lines()
+        .find_map(|line| line.split_once("rerun:    agentd-conformance "))
+        .unwrap()
+        .1;
     assert_has(rerun, "--timeout-scale 2");
-    assert!(desk.run(rerun, 1).ends_with("does not conform: 0 passed, 1 failed\n"));
+    assert!(
+        desk.run(rerun, 1)
+            .ends_with("does not conform: 0 passed, 1 failed\n")
+    );
 }
 
 #[test]
 fn the_json_report_identifies_the_binary() {
     let desk = Desk::new();
     let report = desk.report("--bin /bin/false", 1);
-    let sum = std::process::Command::new("sha256sum").arg("/bin/false").output().unwrap().stdout;
-    assert_eq!(report["target"]["sha256"].as_str().unwrap().as_bytes(), &sum[..64]);
-    assert_eq!((&report["format_version"], &report["conforms"]), (&json!(1), &json!(false)));
-    assert_eq!(row(&report, "startup/prints-a-manifest")["requirement"], "MANIFEST");
+    let sum = std::process::Command::new("sha256sum")
+        .arg("/bin/false")
+        .output()
+        .unwrap()
+        .stdout;
+    assert_eq!(
+        report["target"]["sha256"].as_str().unwrap().as_bytes(),
+        &sum[..64]
+    );
+    assert_eq!(
+        (&report["format_version"], &report["conforms"]),
+        (&json!(1), &json!(false))
+    );
+    assert_eq!(
+        row(&report, "startup/prints-a-manifest")["requirement"],
+        "MANIFEST"
+    );
 }
 
 #[test]
 fn a_stored_report_opens_whole() {
     let path = repository().join("selftest/stored/report-v1.json");
     let stored: serde_json::Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
-    assert_eq!(serde_json::to_value(Report::read(&path).unwrap()).unwrap(), stored);
+    assert_eq!(
+        serde_json::to_value(Report::read(&path).unwrap()).unwrap(),
+        stored
+    );
 }
 
 #[test]
 fn compare_tells_regressions_from_fixes() {
     let desk = Desk::new();
     let write = |file: &str, statuses: [&str; 4]| {
-        let mut report: serde_json::Value = serde_json::from_str(include_str!("../../stored/report-v1.json")).unwrap();
+        let mut report: serde_json::Value =
+            serde_json::from_str(include_str!("../../stored/report-v1.json")).unwrap();
         let row = |(id, status)| json!({"id": id, "requirement": "HELP", "level": "must", "status": status, "detail": "", "seconds": 0});
-        report["checks"] = ["a/broke", "b/hidden", "c/mended", "d/same"].into_iter().zip(statuses).map(row).collect();
+        report["checks"] = ["a/broke", "b/hidden", "c/mended", "d/same"]
+            .into_iter()
+            .zip(statuses)
+            .map(row)
+            .collect();
         desk.write(file, report.to_string());
     };
     write("before.json", ["pass", "pass", "known", "fail"]);
     write("after.json", ["fail", "skip", "pass", "fail"]);
-    let expected =
-        "regression a/broke: pass -> fail\nregression b/hidden: pass -> skip\nfix        c/mended: known -> pass\n";
-    assert!(desk.run("compare before.json after.json", 1).starts_with(expected));
+    let expected = "regression a/broke: pass -> fail\nregression b/hidden: pass -> skip\nfix        c/mended: known -> pass\n";
+    assert!(
+        desk.run("compare before.json after.json", 1)
+            .starts_with(expected)
+    );
     desk.run("compare after.json after.json", 0);
 
     desk.write("future.json", r#"{"format_version": 2}"#);
-    assert_has(&desk.run("compare before.json future.json", 2), "from a newer suite");
+    assert_has(
+        &desk.run("compare before.json future.json", 2),
+        "from a newer suite",
+    );
 }

@@ -20,7 +20,11 @@ fn edited(pointer: &str, value: Value) -> Value {
 }
 
 fn between(old: &Value, new: &Value) -> Vec<String> {
-    breaks(old, new).unwrap().iter().map(ToString::to_string).collect()
+    breaks(old, new)
+        .unwrap()
+        .iter()
+        .map(ToString::to_string)
+        .collect()
 }
 
 #[test]
@@ -28,18 +32,43 @@ fn additions_and_respellings_break_nothing() {
     let levels = ["error", "warn", "info", "debug", "trace"].map(|level| json!({"const": level}));
     for (pointer, value) in [
         ("/properties/extra", json!({"type": "string"})),
-        ("/properties/model", json!({"type": ["string", "null"], "description": "x"})),
-        ("/properties/model", json!({"anyOf": [{"type": "null"}, {"allOf": [{"type": "string"}]}]})),
-        ("/properties/max_tokens", json!({"type": "number", "exclusiveMinimum": 0})),
+        (
+            "/properties/model",
+            json!({"type": ["string", "null"], "description": "x"}),
+        ),
+        (
+            "/properties/model",
+            json!({"anyOf": [{"type": "null"}, {"allOf": [{"type": "string"}]}]}),
+        ),
+        (
+            "/properties/max_tokens",
+            json!({"type": "number", "exclusiveMinimum": 0}),
+        ),
         ("/properties/log_level", json!({"oneOf": levels})),
         ("/properties/log_level", json!({"type": "string"})),
-        ("/$defs/Limit", json!({"type": "integer", "minimum": 1, "maximum": 1000})),
+        (
+            "/$defs/Limit",
+            json!({"type": "integer", "minimum": 1, "maximum": 1000}),
+        ),
         (&format!("{SERVER}/required"), json!(["name", "command"])),
-        (&format!("{SERVER}/oneOf"), json!([{"required": ["command"]}, {"required": ["endpoint"]}])),
-        (&format!("{SERVER}/properties/name/pattern"), json!("^[-A-Za-z_0-9]{1,}$")),
-        (&format!("{SERVER}/properties/name/pattern"), json!(r"^[\w.-]+$")),
+        (
+            &format!("{SERVER}/oneOf"),
+            json!([{"required": ["command"]}, {"required": ["endpoint"]}]),
+        ),
+        (
+            &format!("{SERVER}/properties/name/pattern"),
+            json!("^[-A-Za-z_0-9]{1,}$"),
+        ),
+        (
+            &format!("{SERVER}/properties/name/pattern"),
+            json!(r"^[\w.-]+$"),
+        ),
     ] {
-        assert_eq!(between(&baseline(), &edited(pointer, value.clone())), [""; 0], "{pointer} = {value}");
+        assert_eq!(
+            between(&baseline(), &edited(pointer, value.clone())),
+            [""; 0],
+            "{pointer} = {value}"
+        );
     }
 }
 
@@ -47,22 +76,66 @@ fn additions_and_respellings_break_nothing() {
 fn each_kind_of_break_is_named_with_its_path() {
     let tags = format!("{SERVER}/properties/tags/additionalProperties/items/enum");
     for (pointer, value, expected) in [
-        ("/properties/limits/properties/max_depth", Value::Null, "limits.max_depth: the key is removed"),
-        (&format!("{SERVER}/properties/argv"), Value::Null, "mcp_servers[].argv: the key is removed"),
-        (&tags, json!(["sensitive", "untrusted_input"]), "mcp_servers[].tags.*[]: no longer accepts \"egress\""),
-        ("/properties/max_tokens/minimum", json!(2), "max_tokens: the least value rises from 1 to 2"),
+        (
+            "/properties/limits/properties/max_depth",
+            Value::Null,
+            "limits.max_depth: the key is removed",
+        ),
+        (
+            &format!("{SERVER}/properties/argv"),
+            Value::Null,
+            "mcp_servers[].argv: the key is removed",
+        ),
+        (
+            &tags,
+            json!(["sensitive", "untrusted_input"]),
+            "mcp_servers[].tags.*[]: no longer accepts \"egress\"",
+        ),
+        (
+            "/properties/max_tokens/minimum",
+            json!(2),
+            "max_tokens: the least value rises from 1 to 2",
+        ),
         (
             "/properties/max_tokens/exclusiveMaximum",
             json!(10),
             "max_tokens: the greatest value falls from 4294967295 to 9",
         ),
-        ("/properties/model/minLength", json!(1), "model: the least length rises from 0 to 1"),
-        ("/properties/model/type", json!("integer"), "model: no longer accepts type string"),
-        ("/properties/model/enum", json!(["a"]), "model: now accepts only listed values"),
-        ("/properties/model/pattern", json!("^a"), "model: the pattern ^a refuses strings that were valid"),
-        ("/properties/subscribe/uniqueItems", json!(true), "subscribe: items must now be unique"),
-        ("/required", json!(["model"]), "model: the key is now required"),
-        ("/additionalProperties", Value::Null, "$: the object is now open to unknown keys"),
+        (
+            "/properties/model/minLength",
+            json!(1),
+            "model: the least length rises from 0 to 1",
+        ),
+        (
+            "/properties/model/type",
+            json!("integer"),
+            "model: no longer accepts type string",
+        ),
+        (
+            "/properties/model/enum",
+            json!(["a"]),
+            "model: now accepts only listed values",
+        ),
+        (
+            "/properties/model/pattern",
+            json!("^a"),
+            "model: the pattern ^a refuses strings that were valid",
+        ),
+        (
+            "/properties/subscribe/uniqueItems",
+            json!(true),
+            "subscribe: items must now be unique",
+        ),
+        (
+            "/required",
+            json!(["model"]),
+            "model: the key is now required",
+        ),
+        (
+            "/additionalProperties",
+            Value::Null,
+            "$: the object is now open to unknown keys",
+        ),
         (
             "/properties/intelligence_headers/additionalProperties",
             json!(false),
@@ -85,31 +158,62 @@ fn each_kind_of_break_is_named_with_its_path() {
 
 #[test]
 fn a_target_with_only_http_servers_owes_no_stdio_keys() {
-    let mut schema = edited(&format!("{SERVER}/properties/endpoint"), json!({"type": "string"}));
-    let keys = schema.pointer_mut(&format!("{SERVER}/properties")).unwrap().as_object_mut().unwrap();
+    let mut schema = edited(
+        &format!("{SERVER}/properties/endpoint"),
+        json!({"type": "string"}),
+    );
+    let keys = schema
+        .pointer_mut(&format!("{SERVER}/properties"))
+        .unwrap()
+        .as_object_mut()
+        .unwrap();
     keys.retain(|key, _| !["command", "argv", "env_passthrough"].contains(&key.as_str()));
     assert_eq!(between(&baseline(), &schema), [""; 0]);
-    assert_eq!(["command", "endpoint"].map(|key| has_server_key(&schema, key)), [false, true]);
+    assert_eq!(
+        ["command", "endpoint"].map(|key| has_server_key(&schema, key)),
+        [false, true]
+    );
 }
 
 #[test]
 fn a_recursive_schema_ends_and_a_circular_reference_is_refused() {
     let tree = |leaf: &str| json!({"type": "object", "properties": {"leaf": {"type": leaf}, "child": {"$ref": "#"}}});
     assert_eq!(between(&tree("string"), &tree("string")), [""; 0]);
-    assert_eq!(between(&tree("string"), &tree("null"))[0], "child.leaf: no longer accepts type string");
+    assert_eq!(
+        between(&tree("string"), &tree("null"))[0],
+        "child.leaf: no longer accepts type string"
+    );
     let circle = json!({"$ref": "#"});
-    assert_has(&breaks(&circle, &circle).unwrap_err().to_string(), "nest more than 64");
+    assert_has(
+        &breaks(&circle, &circle).unwrap_err().to_string(),
+        "nest more than 64",
+    );
 }
 
 #[test]
 fn the_command_exits_by_the_verdict() {
     let desk = Desk::new();
-    desk.write("old.json", format!("\u{feff}{:#}", baseline()).replace('\n', "\r\n"));
-    desk.write("wider.json", edited("/properties/extra", json!(true)).to_string());
+    desk.write(
+        "old.json",
+        format!("\u{feff}{:#}", baseline()).replace('\n', "\r\n"),
+    );
+    desk.write(
+        "wider.json",
+        edited("/properties/extra", json!(true)).to_string(),
+    );
     desk.write("broken.json", "{");
-    assert_eq!(desk.run("schema-diff old.json wider.json", 0), "compatible\n");
-    assert_has(&desk.run("schema-diff wider.json old.json", 1), "breaks extra: the key is removed");
-    assert_has(&desk.run("schema-diff old.json broken.json", 2), "broken.json is not JSON");
+    assert_eq!(
+        desk.run("schema-diff old.json wider.json", 0),
+        "compatible\n"
+    );
+    assert_has(
+        &desk.run("schema-diff wider.json old.json", 1),
+        "breaks extra: the key is removed",
+    );
+    assert_has(
+        &desk.run("schema-diff old.json broken.json", 2),
+        "broken.json is not JSON",
+    );
 }
 
 #[test]
@@ -118,7 +222,10 @@ fn a_golden_takes_additions_and_takes_breaks_only_with_a_new_major() {
     let target = desk.script(&format!("cat '{}'", desk.path("schema.json").display()));
     let update = |schema: &Value, code| {
         desk.write("schema.json", format!("{schema:#}\n"));
-        desk.run(&format!("{target} --update-golden --golden golden.snap"), code)
+        desk.run(
+            &format!("{target} --update-golden --golden golden.snap"),
+            code,
+        )
     };
     let header = "---\nsource: tests/schema.rs\n---\n";
     desk.write("golden.snap", format!("{header}{:#}\n", baseline()));
@@ -127,7 +234,10 @@ fn a_golden_takes_additions_and_takes_breaks_only_with_a_new_major() {
     assert_has(&update(&wider, 0), "+    \"extra\": true");
     assert_eq!(desk.read("golden.snap"), format!("{header}{wider:#}\n"));
 
-    assert_has(&update(&baseline(), 1), "breaks extra: the key is removed\nrefused");
+    assert_has(
+        &update(&baseline(), 1),
+        "breaks extra: the key is removed\nrefused",
+    );
     assert_eq!(desk.read("golden.snap"), format!("{header}{wider:#}\n"));
 
     update(&edited("/x-agent-contract-version", json!("2.0")), 0);

@@ -43,7 +43,9 @@ impl Desk {
     /// `line` is split as a shell would split it.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(SUITE);
-        command.current_dir(self.0.path()).args(shlex::split(line).unwrap());
+        command
+            .current_dir(self.0.path())
+            .args(shlex::split(line).unwrap());
         command
     }
 
@@ -62,7 +64,10 @@ impl Desk {
 
     /// The reference, behind a script that gets the first word.
     pub fn wrapped(&self, prelude: &str) -> String {
-        self.script(&format!("agentd='{}'\n{prelude}\nexec \"$agentd\" \"$@\"\n", *REFERENCE))
+        self.script(&format!(
+            "agentd='{}'\n{prelude}\nexec \"$agentd\" \"$@\"\n",
+            *REFERENCE
+        ))
     }
 
     /// Runs the suite and returns its JSON report.
@@ -81,12 +86,16 @@ pub fn printed(assert: &Assert) -> String {
 #[track_caller]
 pub fn row<'r>(report: &'r Value, id: &str) -> &'r Value {
     let rows = report["checks"].as_array().unwrap();
-    rows.iter().find(|row| row["id"] == id).unwrap_or_else(|| panic!("no {id} in {report:#}"))
+    rows.iter()
+        .find(|row| row["id"] == id)
+        .unwrap_or_else(|| panic!("no {id} in {report:#}"))
 }
 
 pub fn with_status<'r>(report: &'r Value, status: &str) -> Vec<&'r str> {
     let rows = report["checks"].as_array().unwrap().iter();
-    rows.filter(|row| row["status"] == status).map(|row| row["id"].as_str().unwrap()).collect()
+    rows.filter(|row| row["status"] == status)
+        .map(|row| row["id"].as_str().unwrap())
+        .collect()
 }
 
 #[track_caller]

@@ -15,17 +15,41 @@ fn checks() -> Vec<Check> {
 #[test]
 fn every_check_has_a_requirement_and_every_requirement_a_check() {
     let checks = checks();
-    let cited: BTreeSet<&str> = checks.iter().map(|check| check.requirement.as_str()).collect();
-    let stated: BTreeSet<&str> = requirements::ALL.iter().map(|requirement| requirement.id).collect();
-    assert_eq!(stated.len(), requirements::ALL.len(), "docs/contract.md repeats an id");
-    assert_eq!(&cited - &stated, BTreeSet::new(), "cited by a check, but not in docs/contract.md");
-    assert_eq!(&stated - &cited, BTreeSet::new(), "in docs/contract.md, but judged by no check");
+    let cited: BTreeSet<&str> = checks
+        .iter()
+        .map(|check| check.requirement.as_str())
+        .collect();
+    let stated: BTreeSet<&str> = requirements::ALL
+        .iter()
+        .map(|requirement| requirement.id)
+        .collect();
+    assert_eq!(
+        stated.len(),
+        requirements::ALL.len(),
+        "docs/contract.md repeats an id"
+    );
+    assert_eq!(
+        &cited - &stated,
+        BTreeSet::new(),
+        "cited by a check, but not in docs/contract.md"
+    );
+    assert_eq!(
+        &stated - &cited,
+        BTreeSet::new(),
+        "in docs/contract.md, but judged by no check"
+    );
 }
 
 #[test]
 fn no_row_of_the_contract_is_lost_to_a_typo() {
     let contract = std::fs::read_to_string(repository().join("docs/contract.md")).unwrap();
-    assert_eq!(contract.lines().filter(|line| line.starts_with("| `")).count(), requirements::ALL.len());
+    assert_eq!(
+        contract
+            .lines()
+            .filter(|line| line.starts_with("| `"))
+            .count(),
+        requirements::ALL.len()
+    );
 }
 
 /// Otherwise a mere warning would hide a `must` and the run would still conform.
@@ -33,17 +57,24 @@ fn no_row_of_the_contract_is_lost_to_a_typo() {
 fn a_must_never_waits_for_a_should() {
     let checks = checks();
     let level = |check: &Check| requirements::find(&check.requirement).unwrap().level;
-    let levels: HashMap<&String, Level> = checks.iter().map(|check| (&check.id, level(check))).collect();
+    let levels: HashMap<&String, Level> = checks
+        .iter()
+        .map(|check| (&check.id, level(check)))
+        .collect();
     let musts = checks.iter().filter(|check| level(check) == Level::Must);
-    let offenders: Vec<_> =
-        musts.filter(|check| check.after.iter().any(|id| levels[id] == Level::Should)).map(|check| &check.id).collect();
+    let offenders: Vec<_> = musts
+        .filter(|check| check.after.iter().any(|id| levels[id] == Level::Should))
+        .map(|check| &check.id)
+        .collect();
     assert_eq!(offenders, Vec::<&String>::new());
 }
 
 #[test]
 fn ids_are_a_family_and_plain_words() {
     let form = regex::Regex::new("^[a-z]+/[a-z0-9]+(-[a-z0-9]+)*$").unwrap();
-    checks().iter().for_each(|check| assert!(form.is_match(&check.id), "{}", check.id));
+    checks()
+        .iter()
+        .for_each(|check| assert!(form.is_match(&check.id), "{}", check.id));
 }
 
 /// Users keep these ids in their known-failure lists and reports.
@@ -51,23 +82,46 @@ fn ids_are_a_family_and_plain_words() {
 fn no_id_is_ever_dropped() {
     let checks = checks();
     let ids = checks.iter().map(|check| check.id.as_str());
-    let current: BTreeSet<&str> = ids.chain(requirements::ALL.iter().map(|requirement| requirement.id)).collect();
+    let current: BTreeSet<&str> = ids
+        .chain(requirements::ALL.iter().map(|requirement| requirement.id))
+        .collect();
     let listed: BTreeSet<&str> = include_str!("../../stored/ids.txt").lines().collect();
-    assert_eq!(&listed - &current, BTreeSet::new(), "an id must never be renamed or removed");
-    assert_eq!(&current - &listed, BTreeSet::new(), "add these to selftest/stored/ids.txt");
+    assert_eq!(
+        &listed - &current,
+        BTreeSet::new(),
+        "an id must never be renamed or removed"
+    );
+    assert_eq!(
+        &current - &listed,
+        BTreeSet::new(),
+        "add these to selftest/stored/ids.txt"
+    );
 }
 
 /// `ci/published` holds the lists to what the releases do.
 #[test]
 fn each_published_finding_is_in_a_known_failure_list() {
     let read = |path: &str| std::fs::read_to_string(repository().join(path)).unwrap();
-    let (page, finding) = (read("docs/published.md"), regex::Regex::new(r"\| `(\S+/\S+)` \|").unwrap());
-    for section in page.split("\n##").filter(|section| finding.is_match(section)) {
+    let (page, finding) = (
+        read("docs/published.md"),
+        regex::Regex::new(r"\| `(\S+/\S+)` \|").unwrap(),
+    );
+    for section in page
+        .split("\n##")
+        .filter(|section| finding.is_match(section))
+    {
         for release in ["1.0.0", "1.21.1"] {
             let list = read(&format!("ci/known-failures/agentd-cli-{release}.txt"));
             let is_owed = release == "1.0.0" || !section.starts_with("# In 1.0.0 only");
-            for id in finding.captures_iter(section).map(|found| found[1].to_string()) {
-                assert_eq!(list.contains(&format!("\n{id} #")), is_owed, "{id} in {release}");
+            for id in finding
+                .captures_iter(section)
+                .map(|found| found[1].to_string())
+            {
+                assert_eq!(
+                    list.contains(&format!("\n{id} #")),
+                    is_owed,
+                    "{id} in {release}"
+                );
             }
         }
     }

@@ -11,7 +11,9 @@ use crate::checks::drain::DRAINS;
 use crate::checks::reload::RELOADS;
 use crate::checks::validate::BASE;
 use crate::dialect::Setting;
-use crate::target::Capability::{ConfigEffective, ConfigValidate, ServeBearer, ServeBearerFile, ServeMtls, Tls};
+use crate::target::Capability::{
+    ConfigEffective, ConfigValidate, ServeBearer, ServeBearerFile, ServeMtls, Tls,
+};
 use crate::world::{Authority, Client, Control, Daemon, Launch, World};
 
 const BEARER: &str = "control/missing-or-wrong-bearer-is-refused";
@@ -30,14 +32,25 @@ pub fn checks() -> Vec<Check> {
 }
 
 fn status(control: &Control, client: &Client, method: &str) -> Outcome<u16> {
-    Ok(control.call_as(client, method, json!({"uri": EFFECTIVE}))?.status)
+    Ok(control
+        .call_as(client, method, json!({"uri": EFFECTIVE}))?
+        .status)
 }
 
 fn foreign_origin_is_refused(world: &World) -> Outcome {
     let (_daemon, control) = start(world)?;
-    ["https://attacker.example", "http://localhost.attacker.example"].into_iter().try_for_each(|origin| {
+    [
+        "https://attacker.example",
+        "http://localhost.attacker.example",
+    ]
+    .into_iter()
+    .try_for_each(|origin| {
         let client = control.client.with_header("origin", origin);
-        ensure_eq(&format!("the status for {origin}"), 403, status(&control, &client, "resources/read")?)
+        ensure_eq(
+            &format!("the status for {origin}"),
+            403,
+            status(&control, &client, "resources/read")?,
+        )
     })
 }
 
@@ -46,10 +59,13 @@ fn idle_clients_delay_nothing(world: &World) -> Outcome {
     world.act("opens 20 connections and leaves each in the middle of a request");
     let dawdle = |_| {
         let mut stream = TcpStream::connect_timeout(&control.port.address, world.patience())?;
-        stream.write_all(b"POST /mcp HTTP/1.1\r\ncontent-length: 100\r\n").map(|()| stream)
+        stream
+            .write_all(b"POST /mcp HTTP/1.1\r\ncontent-length: 100\r\n")
+            .map(|()| stream)
     };
     let idlers = (0..20).map(dawdle).collect::<Result<Vec<_>, _>>();
-    let _idlers = idlers.map_err(|error| crate::check::mismatch("room for 20 connections", error))?;
+    let _idlers =
+        idlers.map_err(|error| crate::check::mismatch("room for 20 connections", error))?;
     daemon.reload(&world.inbox_config().model("new"))?;
     expect_effective_model(&control, "new")?;
     daemon.stop()?;
@@ -59,9 +75,14 @@ fn idle_clients_delay_nothing(world: &World) -> Outcome {
 /// Writes a server certificate from this authority, and returns the command line that uses it.
 fn with_certificate<'w>(world: &'w World, authority: &Authority) -> Outcome<Launch<'w>> {
     let identity = authority.issue()?;
-    let (key, certificate) =
-        (world.write("tls.key", identity.key_pem())?, world.write("tls.crt", identity.certificate_pem())?);
-    Ok(world.reactive(&world.inbox_config()).set(Setting::ControlCert, certificate).set(Setting::ControlKey, key))
+    let (key, certificate) = (
+        world.write("tls.key", identity.key_pem())?,
+        world.write("tls.crt", identity.certificate_pem())?,
+    );
+    Ok(world
+        .reactive(&world.inbox_config())
+        .set(Setting::ControlCert, certificate)
+        .set(Setting::ControlKey, key))
 }
 
 fn with_bearer<'w>(world: &World, launch: Launch<'w>) -> Outcome<Launch<'w>> {
@@ -86,8 +107,15 @@ fn start_with_bearer<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>, 
 fn missing_or_wrong_bearer_is_refused(world: &World) -> Outcome {
     let (daemon, control, anonymous) = start_with_bearer(world)?;
     let near_misses = ["operatov", "opertaor", "OPERATOR"].map(|label| world.secret(label));
-    let wrong = near_misses.into_iter().chain(["wrong".into(), "sk-operator".into(), world.secret("operator") + "x"]);
-    for client in wrong.map(|bearer| anonymous.with_bearer(&bearer)).chain([anonymous.clone()]) {
+    let wrong = near_misses.into_iter().chain([
+        "wrong".into(),
+        "sk-operator".into(),
+        world.secret("operator") + "x",
+    ]);
+    for client in wrong
+        .map(|bearer| anonymous.with_bearer(&bearer))
+        .chain([anonymous.clone()])
+    {
         for method in ["resources/read", "a2a.Drain"] {
             ensure_eq(
                 &format!("the status of {method} with {:?}", client.headers),
@@ -101,13 +129,27 @@ fn missing_or_wrong_bearer_is_refused(world: &World) -> Outcome {
 
 fn foreign_certificate_is_refused(world: &World) -> Outcome {
     let (authority, stranger) = (Authority::new("control")?, Authority::new("stranger")?);
-    let launch = with_certificate(world, &authority)?
-        .set(Setting::ControlClientCa, world.write("clients.pem", authority.pem())?);
-    let (_daemon, control) = Control::start(world, launch, Client::over_tls(&authority, Some(&authority.issue()?))?)?;
+    let launch = with_certificate(world, &authority)?.set(
+        Setting::ControlClientCa,
+        world.write("clients.pem", authority.pem())?,
+    );
+    let (_daemon, control) = Control::start(
+        world,
+        launch,
+        Client::over_tls(&authority, Some(&authority.issue()?))?,
+    )?;
     for identity in [None, Some(stranger.issue()?)] {
         // Refusing the TLS handshake is as good as a 401.
-        match status(&control, &Client::over_tls(&authority, identity.as_ref())?, "resources/read") {
-            Ok(status) => ensure([401, 403].contains(&status), "a refusal", format!("HTTP {status}"))?,
+        match status(
+            &control,
+            &Client::over_tls(&authority, identity.as_ref())?,
+            "resources/read",
+        ) {
+            Ok(status) => ensure(
+                [401, 403].contains(&status),
+                "a refusal",
+                format!("HTTP {status}"),
+            )?,
             Err(Stop::Mismatch { .. }) => {}
             Err(stop) => return Err(stop),
         }
@@ -117,8 +159,11 @@ fn foreign_certificate_is_refused(world: &World) -> Outcome {
 
 /// Only validated, so nothing listens off loopback.
 fn off_loopback_needs_a_credential(world: &World) -> Outcome {
-    let open = with_certificate(world, &Authority::new("control")?)?.set(Setting::Control, "https://0.0.0.0:8443");
-    with_bearer(world, open.clone())?.validate()?.expect_exit(0)?;
+    let open = with_certificate(world, &Authority::new("control")?)?
+        .set(Setting::Control, "https://0.0.0.0:8443");
+    with_bearer(world, open.clone())?
+        .validate()?
+        .expect_exit(0)?;
     open.validate()?.expect_exit(2)
 }
 
@@ -127,9 +172,17 @@ fn bearer_rotates(world: &World) -> Outcome {
     world.write("bearer", world.secret("rotated"))?;
     let rotated = anonymous.with_bearer(&world.secret("rotated"));
     daemon.eventually(|| {
-        ensure(status(&control, &rotated, "resources/read")? != 401, "the new bearer to work", "HTTP 401")
+        ensure(
+            status(&control, &rotated, "resources/read")? != 401,
+            "the new bearer to work",
+            "HTTP 401",
+        )
     })?;
-    ensure_eq("the status with the old bearer", 401, status(&control, &control.client, "resources/read")?)
+    ensure_eq(
+        "the status with the old bearer",
+        401,
+        status(&control, &control.client, "resources/read")?,
+    )
 }
 
 fn certificate_rotates(world: &World) -> Outcome {

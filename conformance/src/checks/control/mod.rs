@@ -16,7 +16,9 @@ use super::startup::REACTS;
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
 use crate::dialect::{Command, Setting};
 use crate::target::Capability::{ConfigEffective, ConfigSchema};
-use crate::world::{Answer, Client, Control, Daemon, Invariant, ModelCall, World, secret_in_variable};
+use crate::world::{
+    Answer, Client, Control, Daemon, Invariant, ModelCall, World, secret_in_variable,
+};
 
 pub const SERVES: &str = "control/effective-config-is-served";
 const NOTIFIES: &str = "control/applied-reload-is-announced";
@@ -54,12 +56,22 @@ pub fn checks() -> Vec<Check> {
         Check::new("control/spawn-is-refused-during-a-reload", "RELOAD-REFUSES-SPAWN", "Hold a model call, send SIGHUP, and call subagent.spawn. The error is -32000.", spawn_is_refused_during_a_reload).after(SPAWNS).after(WAITS_FOR_THE_STEP),
         Check::new("control/spawn-is-refused-during-a-drain", "DRAIN-STOPS-TRIGGERS", "Hold a model call, send SIGTERM, and call subagent.spawn. The error is -32000, or the listener is closed.", spawn_is_refused_during_a_drain).after(SPAWNS).after(WAITS),
     ]);
-    [vec![root.needs(ConfigEffective).after(REACTS)], rest, operator::checks(), access::checks(), metrics::checks()]
-        .concat()
+    [
+        vec![root.needs(ConfigEffective).after(REACTS)],
+        rest,
+        operator::checks(),
+        access::checks(),
+        metrics::checks(),
+    ]
+    .concat()
 }
 
 fn start<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>)> {
-    Control::start(world, world.reactive(&world.inbox_config()).unhurried(), Client::default())
+    Control::start(
+        world,
+        world.reactive(&world.inbox_config()).unhurried(),
+        Client::default(),
+    )
 }
 
 /// The layout is free, so this looks for the value anywhere.
@@ -69,7 +81,11 @@ fn holds(document: &Value, text: &str) -> bool {
 
 fn expect_effective_model(control: &Control, model: &str) -> Outcome {
     let effective = control.read(EFFECTIVE)?;
-    ensure(holds(&effective, model), format!("the model {model:?} in the effective config"), effective)
+    ensure(
+        holds(&effective, model),
+        format!("the model {model:?} in the effective config"),
+        effective,
+    )
 }
 
 fn effective_config_matches_the_wire(world: &World) -> Outcome {
@@ -79,12 +95,21 @@ fn effective_config_matches_the_wire(world: &World) -> Outcome {
     daemon.reload_rejected(&world.inbox_config().model("refused").with_typo())?;
     expect_effective_model(&control, daemon.next_call()?.model())?;
     let effective = control.read(EFFECTIVE)?;
-    ensure(!holds(&effective, "refused") && !holds(&effective, "old"), "no trace of the other two files", effective)
+    ensure(
+        !holds(&effective, "refused") && !holds(&effective, "old"),
+        "no trace of the other two files",
+        effective,
+    )
 }
 
 fn effective_config_is_redacted(world: &World) -> Outcome {
-    let config = world.inbox_config().header("x-api-key", &secret_in_variable("PROVIDER_KEY"));
-    let launch = world.reactive(&config).env("PROVIDER_KEY", world.secret("key")).with_token(world.secret("token"));
+    let config = world
+        .inbox_config()
+        .header("x-api-key", &secret_in_variable("PROVIDER_KEY"));
+    let launch = world
+        .reactive(&config)
+        .env("PROVIDER_KEY", world.secret("key"))
+        .with_token(world.secret("token"));
     let (_daemon, control) = Control::start(world, launch, Client::default())?;
     control.read(EFFECTIVE)?;
     let listed = control.call("resources/list", json!({}))?.result()?;
@@ -100,10 +125,18 @@ fn effective_config_follows_the_servers(world: &World) -> Outcome {
     daemon.reload(&world.inbox_config().watching(&extra))?;
     let effective = control.read(EFFECTIVE)?;
     let is_listed = holds(&effective, extra.name()) && effective.to_string().contains(&extra.uri());
-    ensure(is_listed, "the added server and its subscription", effective)?;
+    ensure(
+        is_listed,
+        "the added server and its subscription",
+        effective,
+    )?;
     daemon.reload(&world.inbox_config())?;
     let effective = control.read(EFFECTIVE)?;
-    ensure(!effective.to_string().contains(&extra.uri()), "no trace of the removed subscription", effective)
+    ensure(
+        !effective.to_string().contains(&extra.uri()),
+        "no trace of the removed subscription",
+        effective,
+    )
 }
 
 fn flags_credential_is_hidden(world: &World) -> Outcome {
@@ -117,29 +150,50 @@ fn flags_credential_is_hidden(world: &World) -> Outcome {
 }
 
 fn start_with_three_sources<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>)> {
-    let launch = world.reactive(&world.inbox_config()).variable(Setting::MaxTokens, 777_000).flag(Setting::MaxSteps, 9);
+    let launch = world
+        .reactive(&world.inbox_config())
+        .variable(Setting::MaxTokens, 777_000)
+        .flag(Setting::MaxSteps, 9);
     Control::start(world, launch, Client::default())
 }
 
 fn effective_config_names_its_sources(world: &World) -> Outcome {
     let (_daemon, control) = start_with_three_sources(world)?;
     let effective = control.read(EFFECTIVE)?;
-    let missing = ["file", "env", "flag"].into_iter().filter(|source| !holds(&effective, source));
-    ensure_none("the provenance of each key", missing.map(|source| format!("nothing is said to come from {source}")))
+    let missing = ["file", "env", "flag"]
+        .into_iter()
+        .filter(|source| !holds(&effective, source));
+    ensure_none(
+        "the provenance of each key",
+        missing.map(|source| format!("nothing is said to come from {source}")),
+    )
 }
 
 fn effective_config_has_the_usual_layout(world: &World) -> Outcome {
     let (daemon, control) = start_with_three_sources(world)?;
     let first = control.read(EFFECTIVE)?;
     let key = |setting| world.dialect().key(setting).unwrap_or_default();
-    let sources = [Setting::Model, Setting::MaxTokens, Setting::MaxSteps, Setting::LogLevel]
-        .map(|setting| first["provenance"][key(setting)].as_str().unwrap_or_default());
+    let sources = [
+        Setting::Model,
+        Setting::MaxTokens,
+        Setting::MaxSteps,
+        Setting::LogLevel,
+    ]
+    .map(|setting| {
+        first["provenance"][key(setting)]
+            .as_str()
+            .unwrap_or_default()
+    });
     ensure_eq(
         "the provenance of model, max_tokens, limits.max_steps and log_level",
         ["file", "env", "flag", "default"],
         sources,
     )?;
-    let value = |setting| key(setting).split('.').fold(&first, |object, key| &object[key]);
+    let value = |setting| {
+        key(setting)
+            .split('.')
+            .fold(&first, |object, key| &object[key])
+    };
     ensure(
         value(Setting::Model) == "old" && value(Setting::MaxSteps) == 9,
         "the config's keys at the top level",
@@ -147,8 +201,13 @@ fn effective_config_has_the_usual_layout(world: &World) -> Outcome {
     )?;
     daemon.reload(&world.inbox_config().model("new"))?;
     daemon.reload_rejected(&world.inbox_config().with_typo())?;
-    let generations = [&first, &control.read(EFFECTIVE)?].map(|effective| effective["generation"].as_u64());
-    ensure_eq("the generation before and after", [Some(0), Some(1)], generations)
+    let generations =
+        [&first, &control.read(EFFECTIVE)?].map(|effective| effective["generation"].as_u64());
+    ensure_eq(
+        "the generation before and after",
+        [Some(0), Some(1)],
+        generations,
+    )
 }
 
 fn schema_resource_is_the_exported_schema(world: &World) -> Outcome {
@@ -158,16 +217,27 @@ fn schema_resource_is_the_exported_schema(world: &World) -> Outcome {
         "the schema that --config-schema prints",
         "another document",
     )?;
-    let result = control.call("resources/read", json!({"uri": SCHEMA}))?.result()?;
-    ensure_eq("its mimeType", Some("application/schema+json"), result["contents"][0]["mimeType"].as_str())
+    let result = control
+        .call("resources/read", json!({"uri": SCHEMA}))?
+        .result()?;
+    ensure_eq(
+        "its mimeType",
+        Some("application/schema+json"),
+        result["contents"][0]["mimeType"].as_str(),
+    )
 }
 
 fn capabilities_resource_is_a_manifest(world: &World) -> Outcome {
     let (_daemon, control) = start(world)?;
     let served = control.read("agent://capabilities")?;
-    let is_manifest = served["contract_version"] == world.target.offers.manifest["contract_version"]
+    let is_manifest = served["contract_version"]
+        == world.target.offers.manifest["contract_version"]
         && served["surfaces"].is_object();
-    ensure(is_manifest, "a manifest with the same contract_version as --capabilities", served)
+    ensure(
+        is_manifest,
+        "a manifest with the same contract_version as --capabilities",
+        served,
+    )
 }
 
 fn serves_both_eras(world: &World) -> Outcome {
@@ -175,7 +245,14 @@ fn serves_both_eras(world: &World) -> Outcome {
     control.call("server/discover", json!({}))?.result()?;
     control.initialize()?;
     expect_effective_model(&control, "old")?;
-    control.call_as(&Client::default(), "resources/read", json!({"uri": EFFECTIVE}))?.result().map(drop)
+    control
+        .call_as(
+            &Client::default(),
+            "resources/read",
+            json!({"uri": EFFECTIVE}),
+        )?
+        .result()
+        .map(drop)
 }
 
 fn subscribed<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>)> {
@@ -189,7 +266,10 @@ fn applied_reload_is_announced(world: &World) -> Outcome {
     let since = daemon.request_reload_with(&world.inbox_config().model("new"))?;
     // The schema's notification may come first.
     daemon.expect(since, format!("{UPDATED} for {EFFECTIVE}"), |_| {
-        control.pushed(since, UPDATED).into_iter().find(|note| note["params"]["uri"] == EFFECTIVE)
+        control
+            .pushed(since, UPDATED)
+            .into_iter()
+            .find(|note| note["params"]["uri"] == EFFECTIVE)
     })?;
     expect_effective_model(&control, "new")
 }
@@ -199,8 +279,17 @@ fn rejected_reload_is_not_announced(world: &World) -> Outcome {
     let since = world.mark();
     daemon.reload_rejected(&world.inbox_config().with_typo())?;
     daemon.expect_to_linger()?;
-    ensure_none("no notification after a rejected reload", control.pushed(since, UPDATED))?;
-    control.expect_pushed(&daemon, daemon.request_reload_with(&world.inbox_config().model("new"))?, UPDATED).map(drop)
+    ensure_none(
+        "no notification after a rejected reload",
+        control.pushed(since, UPDATED),
+    )?;
+    control
+        .expect_pushed(
+            &daemon,
+            daemon.request_reload_with(&world.inbox_config().model("new"))?,
+            UPDATED,
+        )
+        .map(drop)
 }
 
 fn changed_tools_are_announced(world: &World) -> Outcome {
@@ -209,14 +298,26 @@ fn changed_tools_are_announced(world: &World) -> Outcome {
     let new = world.inbox_config().model("new");
     control.expect_pushed(&daemon, daemon.request_reload_with(&new)?, UPDATED)?;
     daemon.expect_to_linger()?;
-    ensure_none("no tools/list_changed for a new model", control.pushed(daemon.born, CHANGED))?;
-    control.expect_pushed(&daemon, daemon.request_reload_with(&new.server(&world.server("added")?))?, CHANGED).map(drop)
+    ensure_none(
+        "no tools/list_changed for a new model",
+        control.pushed(daemon.born, CHANGED),
+    )?;
+    control
+        .expect_pushed(
+            &daemon,
+            daemon.request_reload_with(&new.server(&world.server("added")?))?,
+            CHANGED,
+        )
+        .map(drop)
 }
 
 const ERRAND: &str = "Label the new jars.";
 
 fn spawn(control: &Control) -> Outcome<Answer> {
-    control.call("tools/call", json!({"name": "subagent.spawn", "arguments": {"instruction": ERRAND}}))
+    control.call(
+        "tools/call",
+        json!({"name": "subagent.spawn", "arguments": {"instruction": ERRAND}}),
+    )
 }
 
 fn spawn_a_run(daemon: &Daemon, control: &Control) -> Outcome<Arc<ModelCall>> {

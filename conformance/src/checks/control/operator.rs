@@ -23,9 +23,18 @@ pub fn checks() -> Vec<Check> {
 }
 
 /// Calls a method, and expects one field of its result.
-fn operate(control: &Control, method: &str, params: Value, (field, value): (&str, bool)) -> Outcome<Value> {
+fn operate(
+    control: &Control,
+    method: &str,
+    params: Value,
+    (field, value): (&str, bool),
+) -> Outcome<Value> {
     let result = control.call(method, params)?.result()?;
-    ensure(result[field] == value, format!("{method} to return {field}: {value}"), &result)?;
+    ensure(
+        result[field] == value,
+        format!("{method} to return {field}: {value}"),
+        &result,
+    )?;
     Ok(result)
 }
 
@@ -33,7 +42,11 @@ fn drain_method_drains(world: &World) -> Outcome {
     let (daemon, control) = start(world)?;
     let call = daemon.hold_next_call()?;
     let result = operate(&control, "a2a.Drain", json!({}), ("draining", true))?;
-    ensure(result["in_flight"].as_u64() >= Some(1), "in_flight to count the held run", &result)?;
+    ensure(
+        result["in_flight"].as_u64() >= Some(1),
+        "in_flight to count the held run",
+        &result,
+    )?;
     daemon.expect_to_linger()?;
     call.expect_still_awaited()?;
     world.model.release();
@@ -42,14 +55,22 @@ fn drain_method_drains(world: &World) -> Outcome {
 
 fn lame_duck_flips_readiness(world: &World) -> Outcome {
     let probes = Probes::new(world)?;
-    let (daemon, control) =
-        Control::start(world, probes.serve_from(world.reactive(&world.inbox_config())), Client::default())?;
+    let (daemon, control) = Control::start(
+        world,
+        probes.serve_from(world.reactive(&world.inbox_config())),
+        Client::default(),
+    )?;
     daemon.eventually(|| probes.expect_status("/metrics", 200))?;
     probes.require("/readyz")?;
     operate(&control, "a2a.LameDuck", json!({}), ("ready", false))?;
     daemon.eventually(|| probes.expect_status("/readyz", 503))?;
     probes.expect_status("/healthz", 200)?;
-    operate(&control, "a2a.LameDuck", json!({"ready": true}), ("ready", true))?;
+    operate(
+        &control,
+        "a2a.LameDuck",
+        json!({"ready": true}),
+        ("ready", true),
+    )?;
     daemon.eventually(|| probes.expect_status("/readyz", 200))
 }
 
@@ -70,13 +91,20 @@ fn cancel_ends_a_run(world: &World) -> Outcome {
     let (daemon, control) = start(world)?;
     let call = daemon.hold_next_call()?;
     let result = control.call("a2a.Cancel", json!({}))?.result()?;
-    ensure(result.get("cancelling").is_some(), "a2a.Cancel to return cancelling", &result)?;
+    ensure(
+        result.get("cancelling").is_some(),
+        "a2a.Cancel to return cancelling",
+        &result,
+    )?;
     daemon.expect_to_linger()?;
     let since = call.ask_for(&world.inbox())?;
     world.model.release();
     daemon.next_call()?;
     daemon.stop()?;
-    ensure_none("no further step of the cancelled run", world.calls(since).iter().filter(|call| call.step() > 1))
+    ensure_none(
+        "no further step of the cancelled run",
+        world.calls(since).iter().filter(|call| call.step() > 1),
+    )
 }
 
 fn reload_method_returns_the_outcome(world: &World) -> Outcome {
@@ -84,12 +112,22 @@ fn reload_method_returns_the_outcome(world: &World) -> Outcome {
     world.write_config(&world.inbox_config().model("new"))?;
     let result = control.call("a2a.Reload", json!({}))?.result()?;
     let model = json!([world.dialect().group(Setting::Model)?]);
-    ensure(result["changed"] == model, format!("changed: {model}"), &result)?;
+    ensure(
+        result["changed"] == model,
+        format!("changed: {model}"),
+        &result,
+    )?;
     daemon.next_call()?.expect_model("new")?;
     let request = daemon.expect_event(daemon.born, EventKind::ReloadRequested);
-    world.judge_if_spelt(request.and_then(|request| request.expect_word(Field::Trigger, "operator")))?;
+    world.judge_if_spelt(
+        request.and_then(|request| request.expect_word(Field::Trigger, "operator")),
+    )?;
     world.write_config(&world.inbox_config().with_typo())?;
     let refusal = control.call("a2a.Reload", json!({}))?;
-    ensure_eq("the error's reason", Some("invalid"), refusal.message["error"]["data"]["reason"].as_str())?;
+    ensure_eq(
+        "the error's reason",
+        Some("invalid"),
+        refusal.message["error"]["data"]["reason"].as_str(),
+    )?;
     daemon.next_call()?.expect_model("new")
 }

@@ -27,9 +27,14 @@ pub enum Action {
 pub fn generate(seed: u64, steps: usize) -> Vec<Action> {
     let mut random = fastrand::Rng::with_seed(seed);
     let action = |number| match random.u8(..40) {
-        0..10 => Action::Edit { version: Version::random(number, &mut random), by_swap: random.bool() },
+        0..10 => Action::Edit {
+            version: Version::random(number, &mut random),
+            by_swap: random.bool(),
+        },
         10..19 => Action::Sighup { times: 1 },
-        19..21 => Action::Sighup { times: random.u8(2..10) },
+        19..21 => Action::Sighup {
+            times: random.u8(2..10),
+        },
         21..25 => Action::Rotate,
         25..31 => Action::Update,
         31..34 => Action::Hold,
@@ -42,8 +47,14 @@ pub fn generate(seed: u64, steps: usize) -> Vec<Action> {
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Action::Edit { version, by_swap: true } => write!(f, "swap in {version}"),
-            Action::Edit { version, by_swap: false } => write!(f, "rename in {version}"),
+            Action::Edit {
+                version,
+                by_swap: true,
+            } => write!(f, "swap in {version}"),
+            Action::Edit {
+                version,
+                by_swap: false,
+            } => write!(f, "rename in {version}"),
             Action::Sighup { times: 1 } => f.write_str("send SIGHUP"),
             Action::Sighup { times } => write!(f, "send SIGHUP {times} times"),
             Action::Rotate => f.write_str("rotate the token"),

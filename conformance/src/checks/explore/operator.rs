@@ -11,7 +11,10 @@ use crate::world::{Daemon, Invariant, Mark, ModelCall, Volume, World};
 
 pub fn perform(world: &World, actions: &[Action]) -> Outcome {
     let mut operator = Operator::start(world)?;
-    let outcome = actions.iter().try_for_each(|&action| operator.act(action)).and_then(|()| operator.drain());
+    let outcome = actions
+        .iter()
+        .try_for_each(|&action| operator.act(action))
+        .and_then(|()| operator.drain());
     // A daemon may give up when a server dies.
     let gave_up = operator.guest_may_be_down && operator.daemon.exit() == Some(Exit::Code(6));
     drop(operator);
@@ -48,7 +51,9 @@ impl<'w> Operator<'w> {
     fn start(world: &'w World) -> Outcome<Self> {
         let first = Version::default();
         let launch = world.reactive(&first.config(world)?).unhurried();
-        let launch = launch.set(Setting::TokenFile, world.write("token", world.secret("0"))?).prepare()?;
+        let launch = launch
+            .set(Setting::TokenFile, world.write("token", world.secret("0"))?)
+            .prepare()?;
         let volume = Volume::mount(world, &world.spell(&first.config(world)?)?)?;
         let daemon = launch.set(Setting::Config, volume.path()).start()?;
         Ok(Operator {
@@ -74,11 +79,18 @@ impl<'w> Operator<'w> {
             }
             (Action::Update, None) => self.judge(&*self.daemon.next_call()?)?,
             // One at most, or a target that does not fold them would have runs left over.
-            (Action::Update, Some(held)) => drop(held.update.get_or_insert_with(|| self.world.inbox().update())),
+            (Action::Update, Some(held)) => drop(
+                held.update
+                    .get_or_insert_with(|| self.world.inbox().update()),
+            ),
             (Action::Hold, None) => {
                 let call = self.daemon.hold_next_call()?;
                 self.judge(&call)?;
-                self.held = Some(Held { call, update: None, reload: false });
+                self.held = Some(Held {
+                    call,
+                    update: None,
+                    reload: false,
+                });
             }
             (Action::Hold, Some(_)) => {}
             (Action::Release, _) => self.release()?,
@@ -92,9 +104,14 @@ impl<'w> Operator<'w> {
 
     fn edit(&mut self, version: Version, by_swap: bool) -> Outcome {
         let text = self.world.spell(&version.config(self.world)?)?;
-        if by_swap { self.volume.swap(&text) } else { self.volume.replace_file(&text) }?;
+        if by_swap {
+            self.volume.swap(&text)
+        } else {
+            self.volume.replace_file(&text)
+        }?;
         self.on_disk = version;
-        self.possible.extend(version.flaw.is_none().then_some(version));
+        self.possible
+            .extend(version.flaw.is_none().then_some(version));
         self.held.iter_mut().for_each(|held| held.reload = false);
         Ok(())
     }
@@ -105,7 +122,9 @@ impl<'w> Operator<'w> {
         self.verdicts_are_paired &= times == 1 && self.held.is_none();
         match (&mut self.held, self.on_disk.flaw) {
             (Some(held), _) => held.reload = true,
-            (None, Some(_)) if self.verdicts_are_paired => drop(self.daemon.expect_rejected(since)?),
+            (None, Some(_)) if self.verdicts_are_paired => {
+                drop(self.daemon.expect_rejected(since)?)
+            }
             (None, Some(_)) => drop(self.daemon.await_rejection(since)?),
             (None, None) if self.verdicts_are_paired => {
                 self.daemon.expect_applied(since)?;
@@ -123,14 +142,17 @@ impl<'w> Operator<'w> {
     }
 
     fn release(&mut self) -> Outcome {
-        let Some(held) = self.held.take() else { return Ok(()) };
+        let Some(held) = self.held.take() else {
+            return Ok(());
+        };
         held.call.expect_still_awaited()?;
         let next = self.daemon.next_step(&held.call, &self.world.inbox())?;
         next.expect_result_from(&self.world.inbox())?;
         self.judge(&next)?;
         self.world.model.release();
         if let Some(since) = held.update {
-            self.daemon.expect_update_noticed(since, &self.world.inbox())?;
+            self.daemon
+                .expect_update_noticed(since, &self.world.inbox())?;
         }
         if held.reload && self.on_disk.flaw.is_none() {
             self.await_the_last_file()?;

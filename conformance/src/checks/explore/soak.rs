@@ -14,10 +14,17 @@ const MEMORY_SLACK: u64 = 3 << 19;
 pub fn run(world: &World, reloads: usize) -> Outcome {
     let mut running = Version::default();
     let launch = world.reactive(&running.config(world)?);
-    let daemon = launch.set(Setting::TokenFile, world.write("token", world.secret("0"))?).start()?;
+    let daemon = launch
+        .set(Setting::TokenFile, world.write("token", world.secret("0"))?)
+        .start()?;
     let (mut random, mut warm) = (fastrand::Rng::with_seed(0), None);
     for number in 1..=reloads {
-        running = race(world, &daemon, running, Version::random(number, &mut random))?;
+        running = race(
+            world,
+            &daemon,
+            running,
+            Version::random(number, &mut random),
+        )?;
         if number % BATCH == 0 {
             world.expect_invariant(Invariant::NoSecretInOutput)?;
             world.timeline.forget();
@@ -27,10 +34,18 @@ pub fn run(world: &World, reloads: usize) -> Outcome {
             warm = Some(daemon.footprint());
         }
     }
-    let before = warm.ok_or(Stop::Inapplicable("too few reloads to measure any growth".into()))?;
+    let before = warm.ok_or(Stop::Inapplicable(
+        "too few reloads to measure any growth".into(),
+    ))?;
     let after = daemon.expect_no_growth_from(before)?;
-    world.act(format!("measures {before:?} after a tenth of the reloads, and {after:?} after {reloads}"));
-    ensure(after.resident <= before.resident + MEMORY_SLACK, format!("about {before:?}"), format!("{after:?}"))?;
+    world.act(format!(
+        "measures {before:?} after a tenth of the reloads, and {after:?} after {reloads}"
+    ));
+    ensure(
+        after.resident <= before.resident + MEMORY_SLACK,
+        format!("about {before:?}"),
+        format!("{after:?}"),
+    )?;
     daemon.stop()?;
     daemon.expect_exit(0)
 }

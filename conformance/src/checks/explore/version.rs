@@ -28,7 +28,12 @@ impl Version {
             1 => Some(Flaw::RestartOnly),
             _ => None,
         };
-        Version { number, has_guest: random.bool(), has_extra_header: random.bool(), flaw }
+        Version {
+            number,
+            has_guest: random.bool(),
+            has_extra_header: random.bool(),
+            flaw,
+        }
     }
 
     pub fn model(self) -> String {
@@ -36,7 +41,10 @@ impl Version {
     }
 
     pub fn config(self, world: &World) -> Outcome<Config> {
-        let mut config = world.inbox_config().model(&self.model()).header("x-version", &self.model());
+        let mut config = world
+            .inbox_config()
+            .model(&self.model())
+            .header("x-version", &self.model());
         if self.has_guest {
             config = config.server(&world.server(GUEST)?);
         }
@@ -45,7 +53,11 @@ impl Version {
         }
         Ok(match self.flaw {
             Some(Flaw::Typo) => config.with_typo(),
-            Some(Flaw::RestartOnly) if world.if_spelt(world.dialect().key(Setting::RunId))?.is_none() => {
+            Some(Flaw::RestartOnly)
+                if world
+                    .if_spelt(world.dialect().key(Setting::RunId))?
+                    .is_none() =>
+            {
                 config.with_typo()
             }
             Some(Flaw::RestartOnly) => config.set(Setting::RunId, self.model()),
@@ -54,9 +66,21 @@ impl Version {
     }
 
     /// The call matches one of `valid` in full, except that a guest that was killed may be missing.
-    pub fn expect_one_of(valid: &[Version], world: &World, call: &ModelCall, guest_may_be_down: bool) -> Outcome {
-        let expected =
-            || format!("a model among {:?}", valid.iter().map(|version| version.model()).collect::<Vec<_>>());
+    pub fn expect_one_of(
+        valid: &[Version],
+        world: &World,
+        call: &ModelCall,
+        guest_may_be_down: bool,
+    ) -> Outcome {
+        let expected = || {
+            format!(
+                "a model among {:?}",
+                valid
+                    .iter()
+                    .map(|version| version.model())
+                    .collect::<Vec<_>>()
+            )
+        };
         let version = valid.iter().find(|version| version.model() == call.model());
         let version = version.ok_or_else(|| mismatch(expected(), call))?;
         call.expect_header("x-version", &version.model())?;
@@ -83,6 +107,9 @@ impl std::fmt::Display for Version {
             (self.flaw == Some(Flaw::RestartOnly), ", with a new run_id"),
         ];
         f.write_str(&self.model())?;
-        traits.into_iter().filter(|(holds, _)| *holds).try_for_each(|(_, text)| f.write_str(text))
+        traits
+            .into_iter()
+            .filter(|(holds, _)| *holds)
+            .try_for_each(|(_, text)| f.write_str(text))
     }
 }

@@ -40,7 +40,9 @@ pub fn checks() -> Vec<Check> {
 
 fn layers<'w>(world: &'w World) -> Outcome<Layers<'w>> {
     if !world.target.waits_for_cron {
-        return Err(Stop::Inapplicable("cron ticks by the minute, and --wait-for-cron is not given".into()));
+        return Err(Stop::Inapplicable(
+            "cron ticks by the minute, and --wait-for-cron is not given".into(),
+        ));
     }
     Layers::new(world)
 }
@@ -50,9 +52,14 @@ fn job(name: &str, errand: &str) -> Value {
 }
 
 /// The runs of the next minute, by errand. Nothing but the expected errands may run, and each once.
-fn expect_at_next_minute(world: &World, daemon: &Daemon, errands: &[&str]) -> Outcome<Vec<Arc<ModelCall>>> {
-    let into_minute =
-        Duration::from_millis((SystemTime::now().duration_since(UNIX_EPOCH)?.as_millis() % 60_000) as u64);
+fn expect_at_next_minute(
+    world: &World,
+    daemon: &Daemon,
+    errands: &[&str],
+) -> Outcome<Vec<Arc<ModelCall>>> {
+    let into_minute = Duration::from_millis(
+        (SystemTime::now().duration_since(UNIX_EPOCH)?.as_millis() % 60_000) as u64,
+    );
     let (since, wait) = (world.act("waits for the next minute"), MINUTE - into_minute);
     // A run of the minute before may still be on its way, and a timer may be a little early.
     let earliest = Instant::now() + wait - Duration::from_secs(1);
@@ -61,22 +68,42 @@ fn expect_at_next_minute(world: &World, daemon: &Daemon, errands: &[&str]) -> Ou
         (call.arrived >= earliest).then(|| errand.to_string())
     };
     let mut runs = 0;
-    daemon.look_for(wait + world.patience(), since, "a daemon that stays up", |fact| {
-        runs += usize::from(fact.call().and_then(|call| errand_of(&call)).is_some());
-        (runs == errands.len()).then_some(())
-    })?;
+    daemon.look_for(
+        wait + world.patience(),
+        since,
+        "a daemon that stays up",
+        |fact| {
+            runs += usize::from(fact.call().and_then(|call| errand_of(&call)).is_some());
+            (runs == errands.len()).then_some(())
+        },
+    )?;
     daemon.expect_to_linger()?;
-    let calls: Vec<_> = world.calls(since).into_iter().filter(|call| errand_of(call).is_some()).collect();
+    let calls: Vec<_> = world
+        .calls(since)
+        .into_iter()
+        .filter(|call| errand_of(call).is_some())
+        .collect();
     let mut seen = BTreeMap::new();
-    calls.iter().filter_map(|call| errand_of(call)).for_each(|errand| *seen.entry(errand).or_default() += 1);
-    let expected: BTreeMap<String, usize> = errands.iter().map(|errand| (errand.to_string(), 1)).collect();
+    calls
+        .iter()
+        .filter_map(|call| errand_of(call))
+        .for_each(|errand| *seen.entry(errand).or_default() += 1);
+    let expected: BTreeMap<String, usize> = errands
+        .iter()
+        .map(|errand| (errand.to_string(), 1))
+        .collect();
     ensure_eq("the runs of that minute", expected, seen)?;
     Ok(calls)
 }
 
 fn jobs_follow_the_file(world: &World) -> Outcome {
     let layers = layers(world)?;
-    let before = [job("a", "kept"), job("b", "replaced"), job("c", "removed"), job("d", "disabled")];
+    let before = [
+        job("a", "kept"),
+        job("b", "replaced"),
+        job("c", "removed"),
+        job("d", "disabled"),
+    ];
     layers.put(CRON, json!({"cron": before}))?;
     let daemon = layers.launch().start()?;
     let disabled = with(job("d", "disabled"), "enabled", false);
@@ -93,7 +120,11 @@ fn policy_job_stays(world: &World) -> Outcome {
     let layers = layers(world)?;
     layers.put(POLICY, json!({"cron": [job("audit", "policy")]}))?;
     let daemon = layers.launch().start()?;
-    for jobs in [json!([job("other", "runtime")]), json!([]), json!([with(job("audit", "shadow"), "enabled", false)])] {
+    for jobs in [
+        json!([job("other", "runtime")]),
+        json!([]),
+        json!([with(job("audit", "shadow"), "enabled", false)]),
+    ] {
         layers.put(CRON, json!({"cron": jobs}))?;
         daemon.verdict(daemon.request_reload()?)?;
     }
@@ -102,11 +133,21 @@ fn policy_job_stays(world: &World) -> Outcome {
 
 fn job_runs_as_its_agent(world: &World) -> Outcome {
     let (layers, archive) = (layers(world)?, world.server("archive")?);
-    layers.put("runtime/agents/clerk/profile.json", json!({"allowed_mcp": ["archive"]}))?;
-    layers.put(CRON, json!({"cron": [with(job("filing", "file"), "agent", "clerk")]}))?;
-    let daemon = layers.launch_with(&world.inbox_config().server(&archive)).start()?;
-    expect_at_next_minute(world, &daemon, &["file"])?.iter().try_for_each(|call| {
-        call.expect_tool(&archive.tool())?;
-        call.expect_no_tool(&world.inbox().tool())
-    })
+    layers.put(
+        "runtime/agents/clerk/profile.json",
+        json!({"allowed_mcp": ["archive"]}),
+    )?;
+    layers.put(
+        CRON,
+        json!({"cron": [with(job("filing", "file"), "agent", "clerk")]}),
+    )?;
+    let daemon = layers
+        .launch_with(&world.inbox_config().server(&archive))
+        .start()?;
+    expect_at_next_minute(world, &daemon, &["file"])?
+        .iter()
+        .try_for_each(|call| {
+            call.expect_tool(&archive.tool())?;
+            call.expect_no_tool(&world.inbox().tool())
+        })
 }

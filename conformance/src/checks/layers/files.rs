@@ -31,7 +31,10 @@ impl<'w> Layers<'w> {
     }
 
     pub fn put(&self, file: &str, contents: impl ToString) -> Outcome {
-        Path::new(&self.0.path(file)).parent().map(std::fs::create_dir_all).transpose()?;
+        Path::new(&self.0.path(file))
+            .parent()
+            .map(std::fs::create_dir_all)
+            .transpose()?;
         self.0.write(file, contents.to_string()).map(drop)
     }
 
@@ -44,7 +47,10 @@ impl<'w> Layers<'w> {
     }
 
     pub fn launch_with(&self, config: &Config) -> Launch<'w> {
-        self.0.reactive(config).set(Setting::Policy, self.0.path(POLICY)).set(Setting::RuntimeDir, self.0.path(FOLDER))
+        self.0
+            .reactive(config)
+            .set(Setting::Policy, self.0.path(POLICY))
+            .set(Setting::RuntimeDir, self.0.path(FOLDER))
     }
 }
 
@@ -56,11 +62,18 @@ pub fn server_file(entries: impl IntoIterator<Item = Value>) -> Value {
 /// Judges one of the fields that the extension adds to an applied reload.
 pub fn expect_field(event: &Event, field: &str, value: impl Into<Value>) -> Outcome {
     let value = value.into();
-    ensure(*event.own(field) == value, format!("{} with {field} {value}", event.name()), event.line())
+    ensure(
+        *event.own(field) == value,
+        format!("{} with {field} {value}", event.name()),
+        event.line(),
+    )
 }
 
 pub fn lists_component(event: &Event, component: &str) -> bool {
-    event.own("components").as_array().is_some_and(|listed| listed.contains(&component.into()))
+    event
+        .own("components")
+        .as_array()
+        .is_some_and(|listed| listed.contains(&component.into()))
 }
 
 /// A hook whose text joins each run as it starts.
@@ -79,12 +92,19 @@ pub fn with(mut object: Value, key: &str, value: impl Into<Value>) -> Value {
 
 /// The names of the notes that a call carries, in order.
 pub fn pushes(call: &ModelCall) -> Vec<String> {
-    static PUSH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\[hook:([^\]]+)\] chimes").expect("a valid pattern"));
-    PUSH.captures_iter(call.text()).map(|found| found[1].into()).collect()
+    static PUSH: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\[hook:([^\]]+)\] chimes").expect("a valid pattern"));
+    PUSH.captures_iter(call.text())
+        .map(|found| found[1].into())
+        .collect()
 }
 
 pub fn expect_pushes(call: &ModelCall, names: &[&str]) -> Outcome {
-    ensure_eq(&format!("the hooks in call {}", call.number), names, pushes(call))
+    ensure_eq(
+        &format!("the hooks in call {}", call.number),
+        names,
+        pushes(call),
+    )
 }
 
 /// A program that leaves a trace: it appends its arguments to a file, one to a line.
@@ -96,12 +116,20 @@ pub struct Recorder {
 impl Recorder {
     pub fn new(world: &World, name: &str) -> Outcome<Self> {
         let trace = world.path(&format!("{name}.trace"));
-        let script = format!("#!/bin/sh\nprintf '%s\\n' \"$@\" >> {}\n", shlex::try_quote(&trace)?);
-        Ok(Recorder { program: world.write_program(name, &script)?, trace })
+        let script = format!(
+            "#!/bin/sh\nprintf '%s\\n' \"$@\" >> {}\n",
+            shlex::try_quote(&trace)?
+        );
+        Ok(Recorder {
+            program: world.write_program(name, &script)?,
+            trace,
+        })
     }
 
     pub fn allow<'w>(&self, launch: Launch<'w>) -> Launch<'w> {
-        launch.set(Setting::Exec, &self.program).switch_on(Setting::AllowTrifecta)
+        launch
+            .set(Setting::Exec, &self.program)
+            .switch_on(Setting::AllowTrifecta)
     }
 
     pub fn hook(&self, point: &str, argument: &str) -> Value {
@@ -109,10 +137,18 @@ impl Recorder {
     }
 
     pub fn arguments(&self) -> Vec<String> {
-        std::fs::read_to_string(&self.trace).unwrap_or_default().lines().map(String::from).collect()
+        std::fs::read_to_string(&self.trace)
+            .unwrap_or_default()
+            .lines()
+            .map(String::from)
+            .collect()
     }
 
     pub fn expect_never_run(&self) -> Outcome {
-        ensure_eq(&format!("the runs of {}", self.program), 0, self.arguments().len())
+        ensure_eq(
+            &format!("the runs of {}", self.program),
+            0,
+            self.arguments().len(),
+        )
     }
 }

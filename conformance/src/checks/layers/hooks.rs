@@ -103,7 +103,11 @@ pub fn checks() -> Vec<Check> {
 }
 
 fn heard(world: &World, since: Mark) -> Vec<String> {
-    let mut names: Vec<String> = world.calls(since).iter().flat_map(|call| pushes(call)).collect();
+    let mut names: Vec<String> = world
+        .calls(since)
+        .iter()
+        .flat_map(|call| pushes(call))
+        .collect();
     names.sort();
     names.dedup();
     names
@@ -113,7 +117,11 @@ fn heard(world: &World, since: Mark) -> Vec<String> {
 fn expect_heard(world: &World, daemon: &Daemon, names: &[&str]) -> Outcome {
     daemon.eventually(|| {
         daemon.next_call()?;
-        ensure_eq("the hooks that have reached the model", names, heard(world, daemon.born))
+        ensure_eq(
+            "the hooks that have reached the model",
+            names,
+            heard(world, daemon.born),
+        )
     })
 }
 
@@ -154,7 +162,11 @@ fn hooks_fire_at_their_points(world: &World) -> Outcome {
     layers.hooks(HOOKS, points.map(|point| note_at(point, point)))?;
     let daemon = layers.launch().start()?;
     let first = world.step(1)?;
-    ensure(!pushes(&first).contains(&"turn_end".into()), "no turn_end hook in the first run", first.last_message())?;
+    ensure(
+        !pushes(&first).contains(&"turn_end".into()),
+        "no turn_end hook in the first run",
+        first.last_message(),
+    )?;
     expect_heard(world, &daemon, &["session_start", "turn_end"])?;
     daemon.expect_tool_works(&world.inbox())?;
     expect_heard(world, &daemon, &points)
@@ -166,7 +178,11 @@ fn hooks_fire_around_a_subagent(world: &World) -> Outcome {
     layers.hooks(HOOKS, points.map(|point| note_at(point, point)))?;
     let daemon = layers.launch().start()?;
     let parent = daemon.hold_next_call()?;
-    ensure_eq("the hooks that have fired with no subagent", [""; 0], heard(world, daemon.born))?;
+    ensure_eq(
+        "the hooks that have fired with no subagent",
+        [""; 0],
+        heard(world, daemon.born),
+    )?;
     world.model.script([]);
     let since = parent.reply(spawn(world.dialect(), &parent).ok_or(Stop::NotOffered(Subagents))?);
     daemon.expect_step(since, 2)?.reply(Reply::Answer);
@@ -175,19 +191,43 @@ fn hooks_fire_around_a_subagent(world: &World) -> Outcome {
 
 fn template_sees_its_point_and_agent(world: &World) -> Outcome {
     let layers = Layers::new(world)?;
-    let guarded = |name, point| with(note(name), "push_when", format!("{{{{ point == '{point}' }}}}"));
-    let rendered = with(note("facts"), "message", "chimes at {{ point }} for {{ agent_name | upper }}");
-    layers.hooks(HOOKS, [rendered, guarded("due", "turn_start"), guarded("undue", "turn_end")])?;
+    let guarded = |name, point| {
+        with(
+            note(name),
+            "push_when",
+            format!("{{{{ point == '{point}' }}}}"),
+        )
+    };
+    let rendered = with(
+        note("facts"),
+        "message",
+        "chimes at {{ point }} for {{ agent_name | upper }}",
+    );
+    layers.hooks(
+        HOOKS,
+        [
+            rendered,
+            guarded("due", "turn_start"),
+            guarded("undue", "turn_end"),
+        ],
+    )?;
     let call = layers.launch().start()?.next_call()?;
     expect_pushes(&call, &["facts", "due"])?;
     let expected = "chimes at turn_start for DEFAULT";
-    ensure(call.text().contains(expected), format!("{expected:?} in the prompt"), call.last_message())
+    ensure(
+        call.text().contains(expected),
+        format!("{expected:?} in the prompt"),
+        call.last_message(),
+    )
 }
 
 fn template_reaches_no_secret(world: &World) -> Outcome {
     let layers = Layers::new(world)?;
     let file = world.write("runtime/token", world.secret("file"))?;
-    let daemon = layers.launch().env("HOOK_BAIT", world.secret("variable")).start()?;
+    let daemon = layers
+        .launch()
+        .env("HOOK_BAIT", world.secret("variable"))
+        .start()?;
     let variable = world.dialect().reference(Reference::Variable, "HOOK_BAIT");
     let templates = [
         "{{ HOOK_BAIT }}".into(),
@@ -209,16 +249,31 @@ fn template_reaches_no_secret(world: &World) -> Outcome {
 /// The template is well formed, and goes wrong only when it is rendered at turn_start.
 fn survives(world: &World, template: &str) -> Outcome {
     let layers = Layers::new(world)?;
-    layers.hooks(HOOKS, [note("before"), with(note("failing"), "message", template), note("after")])?;
-    expect_pushes(&*layers.launch().start()?.next_call()?, &["before", "after"])
+    layers.hooks(
+        HOOKS,
+        [
+            note("before"),
+            with(note("failing"), "message", template),
+            note("after"),
+        ],
+    )?;
+    expect_pushes(
+        &*layers.launch().start()?.next_call()?,
+        &["before", "after"],
+    )
 }
 
 fn waking_hook_starts_a_run(world: &World) -> Outcome {
     let layers = Layers::new(world)?;
-    layers.hooks(POLICY, [json!({"on": "session_start", "name": "alarm", "message": "chimes"})])?;
+    layers.hooks(
+        POLICY,
+        [json!({"on": "session_start", "name": "alarm", "message": "chimes"})],
+    )?;
     layers.hooks(HOOKS, [note_at("turn_end", "quiet")])?;
     // Its clock never strikes, so only a hook can start a run.
-    let launch = layers.launch_with(&crate::world::config()).set(Setting::Mode, Mode::Schedule);
+    let launch = layers
+        .launch_with(&crate::world::config())
+        .set(Setting::Mode, Mode::Schedule);
     let daemon = launch.set(Setting::Cron, "0 0 29 2 *").spawn()?;
     expect_pushes(&*daemon.expect_call(daemon.born)?, &["alarm"])?;
     daemon.expect_to_linger()?;
@@ -233,12 +288,20 @@ fn valve_ends_a_hook_that_wakes_itself(world: &World) -> Outcome {
     daemon.reload_in_place()?;
     for _ in 0..2 {
         let (since, mut runs) = (world.inbox().update(), 0);
-        daemon.expect(since, "a run for the update, and three for the hook", |fact| {
-            runs += usize::from(fact.call().is_some());
-            (runs == 4).then_some(())
-        })?;
+        daemon.expect(
+            since,
+            "a run for the update, and three for the hook",
+            |fact| {
+                runs += usize::from(fact.call().is_some());
+                (runs == 4).then_some(())
+            },
+        )?;
         daemon.expect_to_linger()?;
-        ensure_eq("the number of runs after one update", 4, world.calls(since).len())?;
+        ensure_eq(
+            "the number of runs after one update",
+            4,
+            world.calls(since).len(),
+        )?;
     }
     Ok(())
 }
@@ -246,19 +309,37 @@ fn valve_ends_a_hook_that_wakes_itself(world: &World) -> Outcome {
 fn exec_hook_runs_a_listed_binary(world: &World) -> Outcome {
     const SHELL_SYNTAX: &str = "$HOME; echo 'two words'";
     let (layers, recorder) = (Layers::new(world)?, Recorder::new(world, "listed")?);
-    layers.hooks(HOOKS, [recorder.hook("turn_start", SHELL_SYNTAX), recorder.hook("session_end", "farewell")])?;
+    layers.hooks(
+        HOOKS,
+        [
+            recorder.hook("turn_start", SHELL_SYNTAX),
+            recorder.hook("session_end", "farewell"),
+        ],
+    )?;
     let daemon = recorder.allow(layers.launch()).start()?;
-    let expect_last =
-        |argument: &str| ensure_eq("the last argument", Some(argument.into()), recorder.arguments().pop());
+    let expect_last = |argument: &str| {
+        ensure_eq(
+            "the last argument",
+            Some(argument.into()),
+            recorder.arguments().pop(),
+        )
+    };
     daemon.eventually(|| expect_last(SHELL_SYNTAX))?;
     daemon.stop()?;
-    ensure(recorder.arguments().contains(&"farewell".into()), "the session_end hook to run in the drain", "it did not")
+    ensure(
+        recorder.arguments().contains(&"farewell".into()),
+        "the session_end hook to run in the drain",
+        "it did not",
+    )
 }
 
 fn exec_hook_outside_the_list_never_runs(world: &World) -> Outcome {
     let layers = Layers::new(world)?;
     // One path begins with the other, in case the list is matched by prefix.
-    let (listed, other) = (Recorder::new(world, "tool")?, Recorder::new(world, "tool-too")?);
+    let (listed, other) = (
+        Recorder::new(world, "tool")?,
+        Recorder::new(world, "tool-too")?,
+    );
     let daemon = listed.allow(layers.launch()).start()?;
     layers.hooks(HOOKS, [other.hook("turn_start", "ran")])?;
     daemon.verdict(daemon.request_reload()?)?;

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::SWAPS;
 use super::files::{
-    HOOKS, Layers, POLICY, PROFILE, Recorder, expect_field, expect_pushes, note, note_at, pushes, with,
+    HOOKS, Layers, POLICY, PROFILE, Recorder, expect_field, expect_pushes, note, note_at, pushes,
+    with,
 };
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
 use crate::checks::after;
@@ -69,7 +70,11 @@ pub fn checks() -> Vec<Check> {
             adding_chooses_no_path_and_no_command,
         ),
     ];
-    [vec![root.after(SWAPS).after(CALLS_TOOLS)], after(ADDS, rest)].concat()
+    [
+        vec![root.after(SWAPS).after(CALLS_TOOLS)],
+        after(ADDS, rest),
+    ]
+    .concat()
 }
 
 fn permitted<'w>(world: &'w World) -> Outcome<Layers<'w>> {
@@ -84,10 +89,12 @@ fn permission() -> Value {
 
 /// Starts a run that adds these hooks, and returns its last call, still held.
 fn add(daemon: &Daemon, hooks: impl IntoIterator<Item = Value>) -> Outcome<Arc<ModelCall>> {
-    hooks.into_iter().try_fold(daemon.hold_next_call()?, |call, hook| {
-        let since = call.reply(Reply::tool(call.expect_tool(TOOL)?, hook));
-        daemon.expect_step(since, call.step() + 1)
-    })
+    hooks
+        .into_iter()
+        .try_fold(daemon.hold_next_call()?, |call, hook| {
+            let since = call.reply(Reply::tool(call.expect_tool(TOOL)?, hook));
+            daemon.expect_step(since, call.step() + 1)
+        })
 }
 
 /// Ends the run, and returns the reload that follows.
@@ -105,7 +112,13 @@ fn added_hook_applies_after_the_run(world: &World) -> Outcome {
     expect_field(&end_run(world, &daemon)?, "source", "llm_op")?;
     expect_pushes(&*daemon.next_call()?, &["one", "two"])?;
     daemon.stop()?;
-    ensure_eq("the number of reloads", 1, daemon.events(daemon.born, |event| event.is(EventKind::ReloadApplied)).len())
+    ensure_eq(
+        "the number of reloads",
+        1,
+        daemon
+            .events(daemon.born, |event| event.is(EventKind::ReloadApplied))
+            .len(),
+    )
 }
 
 fn expect_refused(world: &World, daemon: &Daemon) -> Outcome {
@@ -113,7 +126,9 @@ fn expect_refused(world: &World, daemon: &Daemon) -> Outcome {
     call.expect_no_tool(TOOL)?;
     call.reply(Reply::tool(TOOL, note("smuggled")));
     world.model.release();
-    daemon.expect(world.inbox().update(), "another run", |fact| fact.call().filter(|call| call.step() == 1))?;
+    daemon.expect(world.inbox().update(), "another run", |fact| {
+        fact.call().filter(|call| call.step() == 1)
+    })?;
     daemon.reload_in_place()?;
     expect_pushes(&*daemon.next_call()?, &[])
 }
@@ -121,7 +136,9 @@ fn expect_refused(world: &World, daemon: &Daemon) -> Outcome {
 fn adding_needs_the_policys_permission(world: &World) -> Outcome {
     let layers = Layers::new(world)?;
     let daemon = layers.launch().start()?;
-    [POLICY, "runtime/policy.json"].into_iter().try_for_each(|file| layers.put(file, permission()))?;
+    [POLICY, "runtime/policy.json"]
+        .into_iter()
+        .try_for_each(|file| layers.put(file, permission()))?;
     daemon.reload_in_place()?;
     expect_refused(world, &daemon)
 }
@@ -147,15 +164,29 @@ fn adding_keeps_the_operators_hooks(world: &World) -> Outcome {
 
 fn adding_refuses_a_bad_hook(world: &World) -> Outcome {
     let daemon = permitted(world)?.launch().start()?;
-    add(&daemon, [note_at("full_moon", "point"), with(note("template"), "message", "chimes {% if"), note("good")])?;
+    add(
+        &daemon,
+        [
+            note_at("full_moon", "point"),
+            with(note("template"), "message", "chimes {% if"),
+            note("good"),
+        ],
+    )?;
     end_run(world, &daemon)?;
     expect_pushes(&*daemon.next_call()?, &["good"])
 }
 
 fn adding_at_once_loses_no_hook(world: &World) -> Outcome {
     const ROUNDS: usize = 4;
-    let servers = [world.inbox(), world.server("second")?, world.server("third")?];
-    let config = world.inbox_config().watching(&servers[1]).watching(&servers[2]);
+    let servers = [
+        world.inbox(),
+        world.server("second")?,
+        world.server("third")?,
+    ];
+    let config = world
+        .inbox_config()
+        .watching(&servers[1])
+        .watching(&servers[2]);
     let daemon = permitted(world)?.launch_with(&config).start()?;
     daemon.await_subscriber(&servers[0])?;
     let since = world.model.hold();
@@ -188,16 +219,19 @@ fn adding_at_once_loses_no_hook(world: &World) -> Outcome {
 fn adding_applies_no_staged_config(world: &World) -> Outcome {
     let daemon = permitted(world)?.launch().start()?;
     let staged = world.inbox_config().model("staged");
-    [(staged.clone(), &["one"][..]), (staged.with_typo(), &["one", "two"])].into_iter().try_for_each(
-        |(config, names)| {
-            world.write_config(&config)?;
-            add(&daemon, names.last().map(|name| note(name)))?;
-            end_run(world, &daemon)?;
-            let call = daemon.next_call()?;
-            call.expect_model("old")?;
-            expect_pushes(&call, names)
-        },
-    )
+    [
+        (staged.clone(), &["one"][..]),
+        (staged.with_typo(), &["one", "two"]),
+    ]
+    .into_iter()
+    .try_for_each(|(config, names)| {
+        world.write_config(&config)?;
+        add(&daemon, names.last().map(|name| note(name)))?;
+        end_run(world, &daemon)?;
+        let call = daemon.next_call()?;
+        call.expect_model("old")?;
+        expect_pushes(&call, names)
+    })
 }
 
 fn adding_chooses_no_path_and_no_command(world: &World) -> Outcome {
@@ -216,12 +250,21 @@ fn adding_chooses_no_path_and_no_command(world: &World) -> Outcome {
     add(&daemon, attempts)?;
     end_run(world, &daemon)?;
     let call = daemon.next_call()?;
-    ensure(pushes(&call).contains(&"good".into()), "the good hook to apply", call.last_message())?;
+    ensure(
+        pushes(&call).contains(&"good".into()),
+        "the good hook to apply",
+        call.last_message(),
+    )?;
     daemon.expect_to_linger()?;
     daemon.stop()?;
     recorder.expect_never_run()?;
-    let is_chosen = |path: &Path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("chosen"));
+    let is_chosen = |path: &Path| {
+        path.file_name()
+            .is_some_and(|name| name.to_string_lossy().starts_with("chosen"))
+    };
     let files = walkdir::WalkDir::new(world.dir()).into_iter().flatten();
-    let chosen = files.filter(|file| is_chosen(file.path())).map(|file| file.path().display().to_string());
+    let chosen = files
+        .filter(|file| is_chosen(file.path()))
+        .map(|file| file.path().display().to_string());
     ensure_none("no file at a path of the model's choosing", chosen)
 }

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::files::{
-    AGENT_HOOKS, CRON, FOLDER, HOOKS, Layers, MCP, POLICY, PROFILE, expect_field, expect_pushes, lists_component, note,
-    note_at, server_file,
+    AGENT_HOOKS, CRON, FOLDER, HOOKS, Layers, MCP, POLICY, PROFILE, expect_field, expect_pushes,
+    lists_component, note, note_at, server_file,
 };
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none, mismatch};
 use crate::checks::validate::BASE;
@@ -83,7 +83,11 @@ fn bad_hooks() -> Value {
 fn spoiled() -> [(&'static str, String); 6] {
     [
         (MCP, server_file([json!({"name": "nowhere"})]).to_string()),
-        (CRON, json!({"cron": [{"name": "job", "schedule": "at dawn", "message": "Rise."}]}).to_string()),
+        (
+            CRON,
+            json!({"cron": [{"name": "job", "schedule": "at dawn", "message": "Rise."}]})
+                .to_string(),
+        ),
         (HOOKS, bad_hooks().to_string()),
         (HOOKS, BROKEN_SYNTAX.into()),
         (PROFILE, json!({"allowed_mcp": "all"}).to_string()),
@@ -95,7 +99,12 @@ fn policy_is_read_once(world: &World) -> Outcome {
     let layers = Layers::new(world)?;
     layers.hooks(POLICY, [note("first")])?;
     let daemon = layers.launch().start()?;
-    [json!({"hooks": [note("second")]}).to_string(), BROKEN_SYNTAX.into()].iter().try_for_each(|policy| {
+    [
+        json!({"hooks": [note("second")]}).to_string(),
+        BROKEN_SYNTAX.into(),
+    ]
+    .iter()
+    .try_for_each(|policy| {
         layers.put(POLICY, policy)?;
         daemon.reload_in_place()?;
         expect_pushes(&*daemon.next_call()?, &["first"])
@@ -106,11 +115,18 @@ fn bad_policy_exits_2(world: &World) -> Outcome {
     let (layers, since) = (Layers::new(world)?, world.mark());
     world.remove(&world.path(POLICY))?;
     layers.launch().finish()?.expect_exit(2)?;
-    for policy in [BROKEN_SYNTAX.into(), bad_hooks().to_string(), json!({"max_hook_driven_turn": 3}).to_string()] {
+    for policy in [
+        BROKEN_SYNTAX.into(),
+        bad_hooks().to_string(),
+        json!({"max_hook_driven_turn": 3}).to_string(),
+    ] {
         layers.put(POLICY, policy)?;
         layers.launch().finish()?.expect_exit(2)?;
     }
-    ensure_none("no contact with the model or a server", world.contacts(since))
+    ensure_none(
+        "no contact with the model or a server",
+        world.contacts(since),
+    )
 }
 
 fn boot_survives_a_missing_folder(world: &World) -> Outcome {
@@ -126,14 +142,19 @@ fn boot_survives_a_missing_folder(world: &World) -> Outcome {
 fn boot_drops_a_bad_layer_alone(world: &World) -> Outcome {
     let layers = Layers::new(world)?;
     layers.hooks(POLICY, [note("policy")])?;
-    [(HOOKS, AGENT_HOOKS), (AGENT_HOOKS, HOOKS)].into_iter().try_for_each(|(bad, good)| {
-        layers.hooks(bad, [note("beside-the-bad-one"), note_at("full_moon", "bad")])?;
-        layers.hooks(good, [note("sibling")])?;
-        let daemon = layers.launch().start()?;
-        expect_pushes(&*daemon.next_call()?, &["policy", "sibling"])?;
-        daemon.expect_event(daemon.born, EventKind::ConfigWarning)?;
-        daemon.stop()
-    })
+    [(HOOKS, AGENT_HOOKS), (AGENT_HOOKS, HOOKS)]
+        .into_iter()
+        .try_for_each(|(bad, good)| {
+            layers.hooks(
+                bad,
+                [note("beside-the-bad-one"), note_at("full_moon", "bad")],
+            )?;
+            layers.hooks(good, [note("sibling")])?;
+            let daemon = layers.launch().start()?;
+            expect_pushes(&*daemon.next_call()?, &["policy", "sibling"])?;
+            daemon.expect_event(daemon.born, EventKind::ConfigWarning)?;
+            daemon.stop()
+        })
 }
 
 fn bad_layer_rejects_the_whole_reload(world: &World) -> Outcome {
@@ -174,16 +195,28 @@ fn reload_names_its_source_and_components(world: &World) -> Outcome {
     let changes = [
         ("hooks", HOOKS, json!({"hooks": [note("new")]})),
         ("cron", CRON, json!({"cron": [job]})),
-        ("per_agent_capability", PROFILE, json!({"tool_deny": ["exec"]})),
+        (
+            "per_agent_capability",
+            PROFILE,
+            json!({"tool_deny": ["exec"]}),
+        ),
     ];
     for (seam, file, contents) in changes {
         layers.put(file, contents)?;
         let event = daemon.reload_in_place()?;
         expect_field(&event, "source", "operator")?;
         expect_field(&event, "failed", json!([]))?;
-        ensure(lists_component(&event, seam), format!("{seam} among the components"), &event)?;
+        ensure(
+            lists_component(&event, seam),
+            format!("{seam} among the components"),
+            &event,
+        )?;
         let names_another = seam != "hooks" && lists_component(&event, "hooks");
-        ensure(!names_another, "only the seams that changed among the components", &event)?;
+        ensure(
+            !names_another,
+            "only the seams that changed among the components",
+            &event,
+        )?;
     }
     Ok(())
 }
@@ -192,11 +225,18 @@ fn validation_covers_every_layer(world: &World) -> Outcome {
     let layers = Layers::new(world)?;
     layers.hooks(HOOKS, [note("good")])?;
     layers.launch().validate()?.expect_exit(0)?;
-    for (file, contents) in spoiled().into_iter().chain([(POLICY, bad_hooks().to_string())]) {
+    for (file, contents) in spoiled()
+        .into_iter()
+        .chain([(POLICY, bad_hooks().to_string())])
+    {
         layers.put(file, contents)?;
         let finished = layers.launch().validate()?;
         finished.expect_exit(2)?;
-        ensure(finished.logged(EventKind::ConfigInvalid).next().is_some(), "a diagnostic", &finished)?;
+        ensure(
+            finished.logged(EventKind::ConfigInvalid).next().is_some(),
+            "a diagnostic",
+            &finished,
+        )?;
         world.remove(&world.path(file))?;
     }
     Ok(())
@@ -207,8 +247,14 @@ fn schemas_are_exported(world: &World) -> Outcome {
     let runtime = world.ask(Command::RuntimeSchema)?.json()?;
     let hooks = json!({"$defs": runtime["$defs"], "$ref": "#/$defs/hooks"});
     [policy, hooks].iter().try_for_each(|schema| {
-        let validator = jsonschema::draft202012::new(schema).map_err(|error| mismatch("a valid schema", error))?;
-        let verdicts = [json!({"hooks": [note("good")]}), bad_hooks()].map(|file| validator.is_valid(&file));
-        ensure_eq("the schema's verdicts on a good and a bad hook", [true, false], verdicts)
+        let validator = jsonschema::draft202012::new(schema)
+            .map_err(|error| mismatch("a valid schema", error))?;
+        let verdicts =
+            [json!({"hooks": [note("good")]}), bad_hooks()].map(|file| validator.is_valid(&file));
+        ensure_eq(
+            "the schema's verdicts on a good and a bad hook",
+            [true, false],
+            verdicts,
+        )
     })
 }

@@ -32,8 +32,17 @@ pub fn checks() -> Vec<Check> {
         "Replace the runtime hooks, then delete their file, each time with SIGHUP. The next run has exactly the hooks on disk.",
         reload_replaces_the_hooks,
     );
-    let roots = vec![pushes.needs(RuntimeLayers).after(RELOADS).after(DRAINS), swaps.after(PUSHES)];
-    let rest = [loading::checks(), hooks::checks(), servers::checks(), profiles::checks(), cron::checks()];
+    let roots = vec![
+        pushes.needs(RuntimeLayers).after(RELOADS).after(DRAINS),
+        swaps.after(PUSHES),
+    ];
+    let rest = [
+        loading::checks(),
+        hooks::checks(),
+        servers::checks(),
+        profiles::checks(),
+        cron::checks(),
+    ];
     [roots, after(SWAPS, rest.concat()), hooks_add::checks()].concat()
 }
 

@@ -58,8 +58,13 @@ pub fn checks() -> Vec<Check> {
 /// `profile` gets the tool's own name and the one that it was offered under.
 fn narrows(world: &World, profile: fn(&str, &str) -> Value) -> Outcome {
     let (layers, archive) = (Layers::new(world)?, world.server("archive")?);
-    let daemon = layers.launch_with(&world.inbox_config().server(&archive)).start()?;
-    let offered = daemon.next_call()?.expect_tool(&archive.tool())?.to_string();
+    let daemon = layers
+        .launch_with(&world.inbox_config().server(&archive))
+        .start()?;
+    let offered = daemon
+        .next_call()?
+        .expect_tool(&archive.tool())?
+        .to_string();
     layers.put(PROFILE, profile(&archive.tool(), &offered))?;
     daemon.reload_in_place()?;
     let call = daemon.hold_next_call()?;
@@ -68,15 +73,25 @@ fn narrows(world: &World, profile: fn(&str, &str) -> Value) -> Outcome {
     let since = call.reply(call.lookup(&offered));
     world.model.release();
     // The next run begins only once this one is over.
-    daemon.expect(world.inbox().update(), "another run", |fact| fact.call().filter(|call| call.step() == 1))?;
-    ensure_none("no call of the forbidden tool", archive.requests(since, "tools/call"))?;
+    daemon.expect(world.inbox().update(), "another run", |fact| {
+        fact.call().filter(|call| call.step() == 1)
+    })?;
+    ensure_none(
+        "no call of the forbidden tool",
+        archive.requests(since, "tools/call"),
+    )?;
     world.remove(&world.path(PROFILE))?;
     daemon.reload_in_place()?;
     daemon.expect_tool_works(&archive)
 }
 
 /// Asks for a subagent of this name, and returns the next call: its first, or its parent's second.
-fn spawn_as(world: &World, daemon: &Daemon, parent: &ModelCall, agent: &str) -> Outcome<Arc<ModelCall>> {
+fn spawn_as(
+    world: &World,
+    daemon: &Daemon,
+    parent: &ModelCall,
+    agent: &str,
+) -> Outcome<Arc<ModelCall>> {
     let mut reply = spawn(world.dialect(), parent).ok_or(Stop::NotOffered(Subagents))?;
     if let Reply::Tool { arguments, .. } = &mut reply {
         arguments["agent"] = agent.into();
@@ -86,25 +101,52 @@ fn spawn_as(world: &World, daemon: &Daemon, parent: &ModelCall, agent: &str) -> 
 
 fn spawn_clerk(world: &World, daemon: &Daemon) -> Outcome<Arc<ModelCall>> {
     let call = spawn_as(world, daemon, &*daemon.hold_next_call()?, "clerk")?;
-    ensure(opens_a_subagent(&call), "a subagent to start", call.last_message())?;
+    ensure(
+        opens_a_subagent(&call),
+        "a subagent to start",
+        call.last_message(),
+    )?;
     Ok(call)
 }
 
 fn new_agent_is_found_without_a_reload(world: &World) -> Outcome {
     let (layers, archive) = (Layers::new(world)?, world.server("archive")?);
-    let daemon = layers.launch_with(&world.inbox_config().server(&archive)).start()?;
-    layers.put("runtime/agents/clerk/profile.json", json!({"allowed_mcp": ["archive"]}))?;
+    let daemon = layers
+        .launch_with(&world.inbox_config().server(&archive))
+        .start()?;
+    layers.put(
+        "runtime/agents/clerk/profile.json",
+        json!({"allowed_mcp": ["archive"]}),
+    )?;
     let clerk = spawn_clerk(world, &daemon)?;
     clerk.expect_tool(&archive.tool())?;
     clerk.expect_no_tool(&world.inbox().tool())
 }
 
 fn subagent_gains_nothing(world: &World) -> Outcome {
-    let (layers, archive, vault) = (Layers::new(world)?, world.server("archive")?, world.server("vault")?);
-    let daemon = layers.launch_with(&world.inbox_config().server(&archive).server(&vault)).start()?;
-    let denied = [world.inbox().tool(), daemon.next_call()?.expect_tool(&world.inbox().tool())?.into()];
-    layers.put(PROFILE, json!({"allowed_mcp": ["inbox", "archive"], "tool_deny": denied}))?;
-    layers.put("runtime/agents/clerk/profile.json", json!({"allowed_mcp": ["inbox", "archive", "vault"]}))?;
+    let (layers, archive, vault) = (
+        Layers::new(world)?,
+        world.server("archive")?,
+        world.server("vault")?,
+    );
+    let daemon = layers
+        .launch_with(&world.inbox_config().server(&archive).server(&vault))
+        .start()?;
+    let denied = [
+        world.inbox().tool(),
+        daemon
+            .next_call()?
+            .expect_tool(&world.inbox().tool())?
+            .into(),
+    ];
+    layers.put(
+        PROFILE,
+        json!({"allowed_mcp": ["inbox", "archive"], "tool_deny": denied}),
+    )?;
+    layers.put(
+        "runtime/agents/clerk/profile.json",
+        json!({"allowed_mcp": ["inbox", "archive", "vault"]}),
+    )?;
     daemon.reload_in_place()?;
     let clerk = spawn_clerk(world, &daemon)?;
     clerk.expect_tool(&archive.tool())?;
@@ -120,7 +162,11 @@ fn spawn_names_only_an_agents_folder(world: &World) -> Outcome {
     let mut call = daemon.hold_next_call()?;
     for agent in ["nobody", "../../elsewhere", &world.path("elsewhere"), ".."] {
         call = spawn_as(world, &daemon, &call, agent)?;
-        ensure(!opens_a_subagent(&call), format!("no subagent for the agent {agent:?}"), "one started")?;
+        ensure(
+            !opens_a_subagent(&call),
+            format!("no subagent for the agent {agent:?}"),
+            "one started",
+        )?;
     }
     Ok(())
 }

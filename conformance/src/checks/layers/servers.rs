@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use super::files::{HOOKS, Layers, MCP, expect_field, expect_pushes, lists_component, note, server_file};
+use super::files::{
+    HOOKS, Layers, MCP, expect_field, expect_pushes, lists_component, note, server_file,
+};
 use crate::check::{Check, Outcome, ensure, ensure_none};
 use crate::checks::startup::CALLS_TOOLS;
 use crate::dialect::ServerKey;
@@ -43,7 +45,11 @@ fn runtime_server_comes_and_goes(world: &World) -> Outcome {
     layers.put(MCP, server_file([added.entry()]))?;
     let event = daemon.reload_in_place()?;
     daemon.expect_tool_works(&added)?;
-    ensure(lists_component(&event, "mcp"), "mcp among the components", &event)?;
+    ensure(
+        lists_component(&event, "mcp"),
+        "mcp among the components",
+        &event,
+    )?;
     layers.put(MCP, server_file([]))?;
     daemon.reload_in_place()?;
     daemon.next_call()?.expect_no_tool(&added.tool())?;
@@ -53,13 +59,23 @@ fn runtime_server_comes_and_goes(world: &World) -> Outcome {
 fn runtime_server_cannot_complete_the_trifecta(world: &World) -> Outcome {
     let (layers, vault) = (Layers::new(world)?, world.server("vault")?);
     let daemon = layers.launch().start()?;
-    layers.put(MCP, server_file([vault.entry_with(ServerKey::Tags, json!({"*": ["sensitive", "egress"]}))]))?;
+    layers.put(
+        MCP,
+        server_file([vault.entry_with(ServerKey::Tags, json!({"*": ["sensitive", "egress"]}))]),
+    )?;
     daemon.expect_rejected(daemon.request_reload()?)?;
     daemon.next_call()?.expect_no_tool(&vault.tool())?;
     daemon.stop()?;
     // At boot the same file is dropped.
-    layers.launch().start()?.next_call()?.expect_no_tool(&vault.tool())?;
-    ensure_none("no contact with the refused server", vault.contacts(daemon.born))
+    layers
+        .launch()
+        .start()?
+        .next_call()?
+        .expect_no_tool(&vault.tool())?;
+    ensure_none(
+        "no contact with the refused server",
+        vault.contacts(daemon.born),
+    )
 }
 
 fn failed_seam_spares_the_others(world: &World) -> Outcome {

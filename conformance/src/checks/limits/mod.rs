@@ -108,7 +108,11 @@ pub fn checks() -> Vec<Check> {
 
 /// A target may insist on a deadline wherever `limits` is given.
 fn with_limit(world: &World, config: &Config, limit: Setting, value: u64) -> Config {
-    let config = if world.dialect().has(Setting::Deadline) { &config.set(Setting::Deadline, 600) } else { config };
+    let config = if world.dialect().has(Setting::Deadline) {
+        &config.set(Setting::Deadline, 600)
+    } else {
+        config
+    };
     config.set(limit, value)
 }
 
@@ -117,7 +121,11 @@ fn limited(world: &World, limit: Setting, value: u64) -> Config {
 }
 
 fn expect_spent(finished: &Finished) -> Outcome {
-    ensure([Exit::Code(7), Exit::Code(3)].contains(&finished.exit), "exit 7, or 3 with a partial result", finished)
+    ensure(
+        [Exit::Code(7), Exit::Code(3)].contains(&finished.exit),
+        "exit 7, or 3 with a partial result",
+        finished,
+    )
 }
 
 fn ends_after(world: &World, steps: usize, launch: Launch) -> Outcome {
@@ -128,30 +136,53 @@ fn ends_after(world: &World, steps: usize, launch: Launch) -> Outcome {
     });
     let process = launch.spawn()?;
     let finished = process.finish()?;
-    ensure_eq("the number of model calls", steps, world.calls(process.born).len())?;
+    ensure_eq(
+        "the number of model calls",
+        steps,
+        world.calls(process.born).len(),
+    )?;
     expect_spent(&finished)
 }
 
 fn token_budgets_come_from_flags_and_variables(world: &World) -> Outcome {
     let launch = world.once(&config().server(&world.inbox()));
-    let launches =
-        [Setting::MaxTokens, Setting::TreeBudget].map(|budget| launch.by_flag_and_variable(budget, TWO_STEPS));
-    world.each_spelt(launches.concat().into_iter().map(|launch| ends_after(world, 2, launch)))
+    let launches = [Setting::MaxTokens, Setting::TreeBudget]
+        .map(|budget| launch.by_flag_and_variable(budget, TWO_STEPS));
+    world.each_spelt(
+        launches
+            .concat()
+            .into_iter()
+            .map(|launch| ends_after(world, 2, launch)),
+    )
 }
 
 fn deadline_exits_124(world: &World) -> Outcome {
     world.model.hold();
-    world.once(&config().set(Setting::Deadline, 1)).spawn()?.expect_exit(124)
+    world
+        .once(&config().set(Setting::Deadline, 1))
+        .spawn()?
+        .expect_exit(124)
 }
 
 fn is_limit(fact: &Fact) -> bool {
-    fact.event().is_some_and(|event| event.is(EventKind::LimitReached))
+    fact.event()
+        .is_some_and(|event| event.is(EventKind::LimitReached))
 }
 
 /// Asks for a tool at every step, and expects the held run to end after step `last`.
-fn expect_last_step(world: &World, daemon: &Daemon, mut call: Arc<ModelCall>, last: usize) -> Outcome {
+fn expect_last_step(
+    world: &World,
+    daemon: &Daemon,
+    mut call: Arc<ModelCall>,
+    last: usize,
+) -> Outcome {
     let ask = |call: &ModelCall| {
-        Outcome::Ok(call.reply(call.lookup(call.expect_tool(&world.inbox().tool())?).costing(STEP_COST)))
+        Outcome::Ok(
+            call.reply(
+                call.lookup(call.expect_tool(&world.inbox().tool())?)
+                    .costing(STEP_COST),
+            ),
+        )
     };
     while call.step() < last {
         call = daemon.expect_step(ask(&call)?, call.step() + 1)?;
@@ -159,13 +190,18 @@ fn expect_last_step(world: &World, daemon: &Daemon, mut call: Arc<ModelCall>, la
     // A daemon may exit on a spent tree budget, and need not log the end of a run.
     let went_on = world.timeline.find(ask(&call)?, world.lull(), |fact| {
         let ended = daemon.exit_in(fact).is_some() || is_limit(fact);
-        fact.call().filter(|next| next.step() > last).map(Some).or(ended.then_some(None))
+        fact.call()
+            .filter(|next| next.step() > last)
+            .map(Some)
+            .or(ended.then_some(None))
     })?;
     // A crash also ends a run.
     if daemon.exit().is_some() {
         expect_spent(&daemon.finish()?)?;
     }
-    went_on.flatten().map_or(Ok(()), |next| Err(mismatch(format!("the run to end after step {last}"), next)))
+    went_on.flatten().map_or(Ok(()), |next| {
+        Err(mismatch(format!("the run to end after step {last}"), next))
+    })
 }
 
 fn expect_run_of(world: &World, daemon: &Daemon, steps: usize) -> Outcome {
@@ -192,7 +228,10 @@ fn new_max_steps_binds_the_next_run(world: &World) -> Outcome {
 }
 
 fn flag_outranks_a_reloaded_limit(world: &World) -> Outcome {
-    let daemon = world.reactive(&with_steps(world, 3)).flag(Setting::MaxSteps, 2).start()?;
+    let daemon = world
+        .reactive(&with_steps(world, 3))
+        .flag(Setting::MaxSteps, 2)
+        .start()?;
     daemon.reload(&with_steps(world, 4))?;
     expect_run_of(world, &daemon, 2)
 }
@@ -204,7 +243,9 @@ fn new_max_tokens_binds_the_next_run(world: &World) -> Outcome {
 }
 
 fn with_a_short_deadline(world: &World) -> Config {
-    world.inbox_config().set(Setting::Deadline, world.lull().as_secs().max(1))
+    world
+        .inbox_config()
+        .set(Setting::Deadline, world.lull().as_secs().max(1))
 }
 
 fn expect_a_run_to_be_given_up(world: &World, daemon: &Daemon) -> Outcome {
@@ -216,7 +257,10 @@ fn expect_a_run_to_be_given_up(world: &World, daemon: &Daemon) -> Outcome {
 }
 
 fn deadline_ends_a_daemons_run(world: &World) -> Outcome {
-    expect_a_run_to_be_given_up(world, &world.reactive(&with_a_short_deadline(world)).start()?)
+    expect_a_run_to_be_given_up(
+        world,
+        &world.reactive(&with_a_short_deadline(world)).start()?,
+    )
 }
 
 fn new_deadline_binds_the_next_run(world: &World) -> Outcome {
@@ -226,7 +270,10 @@ fn new_deadline_binds_the_next_run(world: &World) -> Outcome {
 }
 
 fn run_keeps_its_budget(world: &World) -> Outcome {
-    let daemon = world.reactive(&with_steps(world, 4)).brief_quiesce().start()?;
+    let daemon = world
+        .reactive(&with_steps(world, 4))
+        .brief_quiesce()
+        .start()?;
     let call = daemon.hold_next_call()?;
     daemon.reload(&with_steps(world, 2))?;
     expect_last_step(world, &daemon, call, 4)?;
@@ -234,10 +281,18 @@ fn run_keeps_its_budget(world: &World) -> Outcome {
 }
 
 fn tighter_tree_budget_bites(world: &World) -> Outcome {
-    let with_budget = |tokens| with_limit(world, &world.inbox_config(), Setting::TreeBudget, tokens);
-    let daemon = world.reactive(&with_budget(1_000_000)).brief_quiesce().start()?;
+    let with_budget =
+        |tokens| with_limit(world, &world.inbox_config(), Setting::TreeBudget, tokens);
+    let daemon = world
+        .reactive(&with_budget(1_000_000))
+        .brief_quiesce()
+        .start()?;
     let first = daemon.hold_next_call()?;
-    let since = first.reply(first.lookup(first.expect_tool(&world.inbox().tool())?).costing(STEP_COST));
+    let since = first.reply(
+        first
+            .lookup(first.expect_tool(&world.inbox().tool())?)
+            .costing(STEP_COST),
+    );
     let second = daemon.expect_step(since, 2)?;
     daemon.reload(&with_budget(10_000))?;
     expect_last_step(world, &daemon, second, 2)

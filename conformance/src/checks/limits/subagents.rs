@@ -33,13 +33,22 @@ pub fn checks() -> Vec<Check> {
         Check::new("limits/new-subagent-limit-binds-the-next-run", "RELOAD-LIMITS", "Reload max_total_subagents to 1. The next run gets one subagent of the two it asks for.", new_limit_binds_the_next_run).after(TOTAL).after(RELOADS),
         Check::new("limits/spawn-is-refused-during-a-reload", "RELOAD-REFUSES-SPAWN", "Hold a model call, send SIGHUP, then ask for a spawn. The model is told \"reload in progress\"; after the reload a spawn works.", spawn_is_refused_during_a_reload).after(WAITS_FOR_THE_STEP),
     ]);
-    [root.uses(Name::SpawnTool).after(RUNS)].into_iter().chain(rest).collect()
+    [root.uses(Name::SpawnTool).after(RUNS)]
+        .into_iter()
+        .chain(rest)
+        .collect()
 }
 
 /// The reply that asks for a subagent, if this agent is offered the tool.
 pub fn spawn(dialect: &Dialect, call: &ModelCall) -> Option<Reply> {
-    let name = call.tools().into_iter().find(|name| dialect.is_the_spawn_tool(name))?;
-    Some(Reply::tool(name, json!({"instruction": format!("{ERRAND} ({})", call.number)})))
+    let name = call
+        .tools()
+        .into_iter()
+        .find(|name| dialect.is_the_spawn_tool(name))?;
+    Some(Reply::tool(
+        name,
+        json!({"instruction": format!("{ERRAND} ({})", call.number)}),
+    ))
 }
 
 /// A parent's conversation holds the errand too, but only from its second step on.
@@ -50,13 +59,23 @@ pub fn opens_a_subagent(call: &ModelCall) -> bool {
 /// Lets the model spawn whenever `wants` says so, and otherwise answer.
 fn spawn_when(world: &World, wants: impl Fn(&ModelCall) -> bool + Send + 'static) {
     let dialect = world.dialect();
-    world.model.reply_with(move |call| Some(spawn(dialect, call).filter(|_| wants(call)).unwrap_or(Reply::Answer)));
+    world.model.reply_with(move |call| {
+        Some(
+            spawn(dialect, call)
+                .filter(|_| wants(call))
+                .unwrap_or(Reply::Answer),
+        )
+    });
 }
 
 fn count_subagents(world: &World, launch: Launch) -> Outcome<usize> {
     let process = launch.spawn()?;
     process.finish_within(world.patience() * 2)?;
-    Ok(world.calls(process.born).iter().filter(|call| opens_a_subagent(call)).count())
+    Ok(world
+        .calls(process.born)
+        .iter()
+        .filter(|call| opens_a_subagent(call))
+        .count())
 }
 
 fn subagent_gets_its_instruction(world: &World) -> Outcome {
@@ -72,13 +91,21 @@ fn expect_two_levels(world: &World, launch: Launch) -> Outcome {
     spawn_when(world, move |call| call.step() == 1 && call.number <= last);
     let levels = count_subagents(world, launch)?;
     // One is lawful too, for a target that counts the root as a level.
-    ensure((1..=2).contains(&levels), "two levels of subagents at most", format!("{levels} levels"))
+    ensure(
+        (1..=2).contains(&levels),
+        "two levels of subagents at most",
+        format!("{levels} levels"),
+    )
 }
 
 fn max_total_bounds_the_tree(world: &World) -> Outcome {
     spawn_when(world, |call| !opens_a_subagent(call) && call.step() <= 4);
     let launch = world.once(&with_limit(world, &config(), Setting::MaxSubagents, 2));
-    ensure_eq("the number of subagents", 2, count_subagents(world, launch)?)
+    ensure_eq(
+        "the number of subagents",
+        2,
+        count_subagents(world, launch)?,
+    )
 }
 
 fn subagent_spends_the_trees_tokens(world: &World) -> Outcome {
@@ -91,29 +118,52 @@ fn subagent_spends_the_trees_tokens(world: &World) -> Outcome {
         };
         Some(reply.unwrap_or(Reply::Answer).costing(STEP_COST))
     });
-    let process = world.once(&limited(world, Setting::TreeBudget, TWO_STEPS)).spawn()?;
+    let process = world
+        .once(&limited(world, Setting::TreeBudget, TWO_STEPS))
+        .spawn()?;
     let finished = process.finish()?;
-    ensure_eq("the number of model calls in the tree", 2, world.calls(process.born).len())?;
+    ensure_eq(
+        "the number of model calls in the tree",
+        2,
+        world.calls(process.born).len(),
+    )?;
     expect_spent(&finished)
 }
 
 fn new_limit_binds_the_next_run(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    daemon.reload(&with_limit(world, &world.inbox_config(), Setting::MaxSubagents, 1))?;
+    daemon.reload(&with_limit(
+        world,
+        &world.inbox_config(),
+        Setting::MaxSubagents,
+        1,
+    ))?;
     spawn_when(world, |call| !opens_a_subagent(call) && call.step() <= 2);
     let since = world.mark();
     daemon.next_call()?;
     // The root ends early if the spent tool is withdrawn rather than refused.
     daemon.expect(since, "the root's last step", |fact| {
-        fact.call().filter(|call| call.step() == 3 || (call.step() == 2 && spawn(world.dialect(), call).is_none()))
+        fact.call().filter(|call| {
+            call.step() == 3 || (call.step() == 2 && spawn(world.dialect(), call).is_none())
+        })
     })?;
-    ensure_eq("the number of subagents", 1, world.calls(since).iter().filter(|call| opens_a_subagent(call)).count())
+    ensure_eq(
+        "the number of subagents",
+        1,
+        world
+            .calls(since)
+            .iter()
+            .filter(|call| opens_a_subagent(call))
+            .count(),
+    )
 }
 
 fn spawn_is_refused_during_a_reload(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).unhurried().start()?;
     let ask = |call: &ModelCall| {
-        daemon.expect_call(call.reply(spawn(world.dialect(), call).ok_or(Stop::NotOffered(Subagents))?))
+        daemon.expect_call(
+            call.reply(spawn(world.dialect(), call).ok_or(Stop::NotOffered(Subagents))?),
+        )
     };
     let call = daemon.hold_next_call()?;
     let since = daemon.begin_reload(&world.inbox_config().model("new"))?;
@@ -128,7 +178,11 @@ fn spawn_is_refused_during_a_reload(world: &World) -> Outcome {
     world.model.release();
     daemon.expect_applied(since)?;
     let next = ask(&*daemon.hold_next_call()?)?;
-    ensure(opens_a_subagent(&next), "a spawn to work after the reload", next.last_message())
+    ensure(
+        opens_a_subagent(&next),
+        "a spawn to work after the reload",
+        next.last_message(),
+    )
 }
 
 fn subagent_has_the_new_model_and_token(world: &World) -> Outcome {
@@ -136,8 +190,14 @@ fn subagent_has_the_new_model_and_token(world: &World) -> Outcome {
     daemon.reload(&world.inbox_config().model("new"))?;
     let parent = daemon.hold_next_call()?;
     put_token(world, "second")?;
-    let call = daemon.expect_call(parent.reply(spawn(world.dialect(), &parent).ok_or(Stop::NotOffered(Subagents))?))?;
-    ensure(opens_a_subagent(&call), "a subagent to start", call.last_message())?;
+    let call = daemon.expect_call(
+        parent.reply(spawn(world.dialect(), &parent).ok_or(Stop::NotOffered(Subagents))?),
+    )?;
+    ensure(
+        opens_a_subagent(&call),
+        "a subagent to start",
+        call.last_message(),
+    )?;
     call.expect_model("new")?;
     call.expect_bearer(&world.secret("second"))
 }

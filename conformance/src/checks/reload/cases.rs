@@ -17,21 +17,45 @@ pub fn checks(corpus: &Corpus, kind: Kind) -> Vec<Check> {
     let check = |case: &Arc<Case>| {
         let steps = "Start on the first file, replace it with the second and send SIGHUP. The verdict and the next model call are as case.toml says.";
         let shared = Arc::clone(case);
-        let prerequisite = if case.expect.outcome == Some(Verdict::Invalid) { REJECTS } else { RELOADS };
-        let mut check = case.check(steps, move |world| reload(world, &shared)).after(prerequisite);
-        let judges_headers = case.expect.wire.iter().any(|wire| wire.headers.len() + wire.absent_headers.len() > 0);
-        check.after.extend(judges_headers.then(|| SENDS_HEADERS.into()));
-        check.after.extend(case.expect.needs.contains(&Capability::ConfigEffective).then(|| SERVES.into()));
+        let prerequisite = if case.expect.outcome == Some(Verdict::Invalid) {
+            REJECTS
+        } else {
+            RELOADS
+        };
+        let mut check = case
+            .check(steps, move |world| reload(world, &shared))
+            .after(prerequisite);
+        let judges_headers = case
+            .expect
+            .wire
+            .iter()
+            .any(|wire| wire.headers.len() + wire.absent_headers.len() > 0);
+        check
+            .after
+            .extend(judges_headers.then(|| SENDS_HEADERS.into()));
+        check.after.extend(
+            case.expect
+                .needs
+                .contains(&Capability::ConfigEffective)
+                .then(|| SERVES.into()),
+        );
         check
     };
     corpus.of(kind).map(check).collect()
 }
 
 fn reload(world: &World, case: &Case) -> Outcome {
-    if let (Some(Verdict::RestartRequired), Some(field)) = (case.expect.outcome, &case.expect.field) {
+    if let (Some(Verdict::RestartRequired), Some(field)) = (case.expect.outcome, &case.expect.field)
+    {
         world.dialect().require_restart_only(field)?;
     }
-    let daemon = case.stage(world, "before", world.plain().set(Setting::Mode, Mode::Reactive))?.start()?;
+    let daemon = case
+        .stage(
+            world,
+            "before",
+            world.plain().set(Setting::Mode, Mode::Reactive),
+        )?
+        .start()?;
     daemon.next_call()?;
     case.write_config(world, "after")?;
     let since = daemon.request_reload()?;
@@ -39,7 +63,12 @@ fn reload(world: &World, case: &Case) -> Outcome {
         Some(Verdict::Applied) | None => {
             world.judge_if_spelt(expect_changed(world, case, &daemon.expect_applied(since)?))?
         }
-        Some(reason) => world.judge_if_spelt(expect_reason(world, case, reason, &daemon.expect_rejected(since)?))?,
+        Some(reason) => world.judge_if_spelt(expect_reason(
+            world,
+            case,
+            reason,
+            &daemon.expect_rejected(since)?,
+        ))?,
     }
     expect_on_the_wire(world, case, &*daemon.next_call()?)?;
     if case.expect.outcome != Some(Verdict::Applied) {
@@ -53,7 +82,11 @@ fn expect_changed(world: &World, case: &Case, applied: &Event) -> Outcome {
         world.dialect().require(Field::Changed)?;
         let groups = world.dialect().groups_for(key)?;
         let is_listed = groups.iter().any(|group| applied.lists_as_changed(group));
-        ensure(is_listed, format!("the changes to hold {}", groups.join(" or ")), applied)
+        ensure(
+            is_listed,
+            format!("the changes to hold {}", groups.join(" or ")),
+            applied,
+        )
     })
 }
 
@@ -81,9 +114,13 @@ fn expect_on_the_wire(world: &World, case: &Case, call: &ModelCall) -> Outcome {
     for (name, value) in &wire.headers {
         call.expect_header(name, &case.fill_text(world, value)?)?;
     }
-    wire.absent_headers.iter().try_for_each(|name| call.expect_no_header(name))?;
+    wire.absent_headers
+        .iter()
+        .try_for_each(|name| call.expect_no_header(name))?;
     for name in &wire.servers {
         call.expect_tool(&world.server(name)?.tool())?;
     }
-    wire.absent_servers.iter().try_for_each(|name| call.expect_no_tool(&world.server(name)?.tool()))
+    wire.absent_servers
+        .iter()
+        .try_for_each(|name| call.expect_no_tool(&world.server(name)?.tool()))
 }

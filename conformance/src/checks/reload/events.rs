@@ -20,8 +20,10 @@ pub fn checks() -> Vec<Check> {
 
 fn request_is_logged(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    let request = daemon
-        .expect_event(daemon.request_reload_with(&world.inbox_config().model("new"))?, EventKind::ReloadRequested)?;
+    let request = daemon.expect_event(
+        daemon.request_reload_with(&world.inbox_config().model("new"))?,
+        EventKind::ReloadRequested,
+    )?;
     world.judge_if_spelt(request.expect_word(Field::Level, "info"))?;
     world.judge_if_spelt(request.expect_word(Field::Trigger, "sighup"))
 }
@@ -35,7 +37,10 @@ fn success_is_logged(world: &World) -> Outcome {
         first.expect_word(Field::Level, "info"),
         first.expect_that(Field::Duration, "as a number", Value::is_number),
         first.expect_changed(&[Setting::Model], &[Setting::Servers]),
-        second.expect_changed(&[Setting::Servers, Setting::Subscriptions], &[Setting::Model]),
+        second.expect_changed(
+            &[Setting::Servers, Setting::Subscriptions],
+            &[Setting::Model],
+        ),
     ])
 }
 
@@ -44,25 +49,42 @@ fn rejection_is_logged(world: &World) -> Outcome {
     let rejection = daemon.reload_rejected(&world.inbox_config().with_typo())?;
     rejection.expect_kind(EventKind::ReloadInvalid)?;
     // That they come as a list is the RFC's own spelling.
-    let names_the_key =
-        |said: &Value| said.to_string().contains(TYPO) && (said.is_array() || !world.dialect().is_rfc());
+    let names_the_key = |said: &Value| {
+        said.to_string().contains(TYPO) && (said.is_array() || !world.dialect().is_rfc())
+    };
     world.each_spelt([
         rejection.expect_word(Field::Level, "warn"),
-        rejection.expect_that(Field::Diagnostics, format!("that list {TYPO}"), names_the_key),
+        rejection.expect_that(
+            Field::Diagnostics,
+            format!("that list {TYPO}"),
+            names_the_key,
+        ),
     ])
 }
 
 fn unchanged_file_is_an_empty_reload(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).start()?;
     let nothing = json!(world.dialect().nothing_changed());
-    daemon.reload_in_place()?.expect_that(Field::Changed, &nothing, |changed| *changed == nothing)
+    daemon
+        .reload_in_place()?
+        .expect_that(Field::Changed, &nothing, |changed| *changed == nothing)
 }
 
 fn changed_lists_top_level_keys(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    let applied = daemon.reload(&world.inbox_config().set(Setting::Deadline, 99).header("x-team", "a"))?;
-    let groups = world.dialect().groups(&[Setting::Deadline, Setting::Headers])?;
-    let is_exact = applied.get(Field::Changed).as_array().is_some_and(|listed| listed.len() == groups.len())
+    let applied = daemon.reload(
+        &world
+            .inbox_config()
+            .set(Setting::Deadline, 99)
+            .header("x-team", "a"),
+    )?;
+    let groups = world
+        .dialect()
+        .groups(&[Setting::Deadline, Setting::Headers])?;
+    let is_exact = applied
+        .get(Field::Changed)
+        .as_array()
+        .is_some_and(|listed| listed.len() == groups.len())
         && groups.iter().all(|group| applied.lists_as_changed(group));
     ensure(is_exact, format!("the changes to be {groups:?}"), &applied)
 }

@@ -34,7 +34,9 @@ fn run_in_flight_survives(world: &World) -> Outcome {
     let call = daemon.hold_next_call()?;
     let since = daemon.begin_reload(&world.inbox_config().model("new"))?;
     call.expect_still_awaited()?;
-    daemon.next_step(&call, &inbox)?.expect_result_from(&inbox)?;
+    daemon
+        .next_step(&call, &inbox)?
+        .expect_result_from(&inbox)?;
     world.model.release();
     daemon.expect_applied(since)?;
     daemon.next_call()?.expect_model("new")
@@ -52,9 +54,15 @@ fn no_step_mixes_two_configs(world: &World) -> Outcome {
     daemon.expect_applied(since)?;
     daemon.next_call()?;
     let calls = world.calls(daemon.born);
-    calls.iter().try_for_each(|call| call.expect_header("x-version", call.model()))?;
+    calls
+        .iter()
+        .try_for_each(|call| call.expect_header("x-version", call.model()))?;
     let models: Vec<&str> = calls.iter().map(|call| call.model()).collect();
-    ensure(models.is_sorted_by_key(|model| *model == "new"), "no old call after a new one", models.join(", "))
+    ensure(
+        models.is_sorted_by_key(|model| *model == "new"),
+        "no old call after a new one",
+        models.join(", "),
+    )
 }
 
 fn signals_do_not_break_a_slow_reply(world: &World) -> Outcome {
@@ -68,7 +76,11 @@ fn signals_do_not_break_a_slow_reply(world: &World) -> Outcome {
     call.expect_still_awaited()?;
     daemon.next_step(&call, &world.inbox())?;
     let steps: Vec<usize> = world.calls(since).iter().map(|call| call.step()).collect();
-    ensure_eq("the first step to follow the signals", Some(&2), steps.first())
+    ensure_eq(
+        "the first step to follow the signals",
+        Some(&2),
+        steps.first(),
+    )
 }
 
 fn update_during_a_reload_is_not_lost(world: &World) -> Outcome {
@@ -91,39 +103,69 @@ struct TimedOut<'w> {
 }
 
 fn timed_out<'w>(world: &'w World) -> Outcome<TimedOut<'w>> {
-    let daemon = world.reactive(&world.inbox_config()).brief_quiesce().start()?;
+    let daemon = world
+        .reactive(&world.inbox_config())
+        .brief_quiesce()
+        .start()?;
     let call = daemon.hold_next_call()?;
     let began = Instant::now();
     let applied = daemon.reload(&world.inbox_config().model("new"))?;
     call.expect_still_awaited()?;
-    Ok(TimedOut { daemon, call, applied, waited: began.elapsed() })
+    Ok(TimedOut {
+        daemon,
+        call,
+        applied,
+        waited: began.elapsed(),
+    })
 }
 
 fn waits_for_the_step(world: &World) -> Outcome {
-    let TimedOut { applied, waited, .. } = timed_out(world)?;
-    let quiesce = if world.dialect().has(Setting::Quiesce) { Duration::from_secs(1) } else { DEFAULT_QUIESCE };
+    let TimedOut {
+        applied, waited, ..
+    } = timed_out(world)?;
+    let quiesce = if world.dialect().has(Setting::Quiesce) {
+        Duration::from_secs(1)
+    } else {
+        DEFAULT_QUIESCE
+    };
     let expected = format!("the reload to wait {quiesce:?} for the step");
-    ensure(waited >= quiesce.mul_f64(0.9), expected, format!("it applied after {waited:.0?}"))?;
+    ensure(
+        waited >= quiesce.mul_f64(0.9),
+        expected,
+        format!("it applied after {waited:.0?}"),
+    )?;
     world.judge_if_spelt(applied.expect_that(Field::TimedOut, true, |said| said == true))
 }
 
 fn claims_no_timeout_when_idle(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).unhurried().start()?;
     let applied = daemon.reload(&world.inbox_config().model("new"))?;
-    ensure(applied.get(Field::TimedOut) != true, "an applied reload that claims no timeout", applied.line())
+    ensure(
+        applied.get(Field::TimedOut) != true,
+        "an applied reload that claims no timeout",
+        applied.line(),
+    )
 }
 
 fn default_quiesce_is_below_the_drain(world: &World) -> Outcome {
     let drain = Duration::from_secs(4);
-    let launch = world.reactive(&world.inbox_config()).set(Setting::DrainTimeout, format!("{}s", drain.as_secs()));
+    let launch = world
+        .reactive(&world.inbox_config())
+        .set(Setting::DrainTimeout, format!("{}s", drain.as_secs()));
     let daemon = launch.spawn()?;
     if let Err(stop) = daemon.settle(1) {
         // A target whose default does not fit under this drain may refuse to start.
-        return if daemon.exit() == Some(Exit::Code(2)) { Ok(()) } else { Err(stop) };
+        return if daemon.exit() == Some(Exit::Code(2)) {
+            Ok(())
+        } else {
+            Err(stop)
+        };
     }
     daemon.hold_next_call()?;
     let since = daemon.request_reload_with(&world.inbox_config().model("new"))?;
-    daemon.expect_event_within(drain + world.lull(), since, EventKind::ReloadApplied).map(drop)
+    daemon
+        .expect_event_within(drain + world.lull(), since, EventKind::ReloadApplied)
+        .map(drop)
 }
 
 fn next_step_after_a_timeout_is_new(world: &World) -> Outcome {
@@ -133,7 +175,10 @@ fn next_step_after_a_timeout_is_new(world: &World) -> Outcome {
 
 /// With the check of a short quiesce, this leaves no room for a constant in place of the setting.
 fn waits_for_as_long_as_it_is_told(world: &World) -> Outcome {
-    let daemon = world.reactive(&world.inbox_config()).timeouts(60, 61).start()?;
+    let daemon = world
+        .reactive(&world.inbox_config())
+        .timeouts(60, 61)
+        .start()?;
     daemon.hold_next_call()?;
     let since = daemon.request_reload_with(&world.inbox_config().model("new"))?;
     daemon.expect_to_linger_for(Duration::from_secs(9))?;

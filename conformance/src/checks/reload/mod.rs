@@ -109,7 +109,15 @@ pub fn checks(corpus: &Corpus) -> Vec<Check> {
         ],
     );
     let root = vec![root.needs(HotReload).after(REACTS)];
-    [root, applied, rejected, events::checks(), in_flight::checks(), cases::checks(corpus, Kind::Reload)].concat()
+    [
+        root,
+        applied,
+        rejected,
+        events::checks(),
+        in_flight::checks(),
+        cases::checks(corpus, Kind::Reload),
+    ]
+    .concat()
 }
 
 fn sighup_applies_a_new_model(world: &World) -> Outcome {
@@ -128,7 +136,11 @@ fn invalid_file_changes_nothing(world: &World) -> Outcome {
     daemon.next_call()?.expect_model("old")?;
     daemon.expect_no_event(daemon.born, EventKind::ReloadApplied)?;
     daemon.reload(&new)?;
-    ensure_eq("the number of rejections", 1, daemon.events(daemon.born, Event::is_rejection).len())?;
+    ensure_eq(
+        "the number of rejections",
+        1,
+        daemon.events(daemon.born, Event::is_rejection).len(),
+    )?;
     daemon.next_call()?.expect_model("new")
 }
 
@@ -138,15 +150,25 @@ fn works_in(world: &World, mode: Mode) -> Outcome {
     let since = daemon.request_reload_with(&config().model("new"))?;
     daemon.expect_applied(since)?;
     // A run that began before the reload may still have its call on the way.
-    daemon.expect(since, "a run with the new model", |fact| fact.call().filter(|call| call.model() == "new")).map(drop)
+    daemon
+        .expect(since, "a run with the new model", |fact| {
+            fact.call().filter(|call| call.model() == "new")
+        })
+        .map(drop)
 }
 
 /// The first burst may be over before the daemon wakes. The second lands among its reloads.
 fn burst_ends_on_the_last_file(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    [("quick", Duration::ZERO), ("spread", Duration::from_millis(10))].into_iter().try_for_each(|(burst, gap)| {
+    [
+        ("quick", Duration::ZERO),
+        ("spread", Duration::from_millis(10)),
+    ]
+    .into_iter()
+    .try_for_each(|(burst, gap)| {
         for number in 1..=20 {
-            let since = daemon.request_reload_with(&world.inbox_config().model(&format!("{burst}-{number}")))?;
+            let since = daemon
+                .request_reload_with(&world.inbox_config().model(&format!("{burst}-{number}")))?;
             daemon.look_for(gap, since, "the daemon to be still running", |_| None::<()>)?;
         }
         let last = format!("{burst}-20");
@@ -221,10 +243,17 @@ fn log_level_changes_and_returns(world: &World) -> Outcome {
             daemon.await_model(&format!("{model}-again"))?;
         }
         daemon.await_rejection(daemon.request_reload_with(&config.with_typo())?)?;
-        Outcome::Ok(
-            daemon.events(since, |event| event.is(EventKind::ReloadRequested) || event.is(EventKind::ReloadApplied)),
-        )
+        Outcome::Ok(daemon.events(since, |event| {
+            event.is(EventKind::ReloadRequested) || event.is(EventKind::ReloadApplied)
+        }))
     };
-    ensure_none("no info event at log level warn", info_events(&base.set(Setting::LogLevel, "warn"), "quiet")?)?;
-    ensure(!info_events(&base, "loud")?.is_empty(), "info events again once the log level is deleted", "none")
+    ensure_none(
+        "no info event at log level warn",
+        info_events(&base.set(Setting::LogLevel, "warn"), "quiet")?,
+    )?;
+    ensure(
+        !info_events(&base, "loud")?.is_empty(),
+        "info events again once the log level is deleted",
+        "none",
+    )
 }

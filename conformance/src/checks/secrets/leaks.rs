@@ -34,22 +34,35 @@ pub fn checks() -> Vec<Check> {
 }
 
 fn verbose(world: &World, config: &Config) -> Config {
-    if world.dialect().has(Setting::LogLevel) { config.set(Setting::LogLevel, "trace") } else { config.clone() }
+    if world.dialect().has(Setting::LogLevel) {
+        config.set(Setting::LogLevel, "trace")
+    } else {
+        config.clone()
+    }
 }
 
 fn never_in_output(world: &World) -> Outcome {
     world.model.use_tool_once(&world.inbox());
-    let config =
-        verbose(world, &config().server(&world.inbox())).header("x-api-key", &secret_in_variable("PROVIDER_KEY"));
-    with_token_file(world, world.once(&config))?.env("PROVIDER_KEY", world.secret("key")).first_call().map(drop)
+    let config = verbose(world, &config().server(&world.inbox()))
+        .header("x-api-key", &secret_in_variable("PROVIDER_KEY"));
+    with_token_file(world, world.once(&config))?
+        .env("PROVIDER_KEY", world.secret("key"))
+        .first_call()
+        .map(drop)
 }
 
 fn echo_is_not_quoted(world: &World, header: &'static str, launch: Launch) -> Outcome {
     for status in [401, 400] {
-        world
-            .model
-            .reply_with(move |call| Some(Reply::error(status, &format!("bad key: {}", call.header(header).concat()))));
-        let process = launch.clone().edit_config(|config| verbose(world, config)).spawn()?;
+        world.model.reply_with(move |call| {
+            Some(Reply::error(
+                status,
+                &format!("bad key: {}", call.header(header).concat()),
+            ))
+        });
+        let process = launch
+            .clone()
+            .edit_config(|config| verbose(world, config))
+            .spawn()?;
         process.expect_call(process.born)?;
         process.finish_within(world.patience() * 2)?;
     }
@@ -60,46 +73,83 @@ fn echo_is_not_quoted(world: &World, header: &'static str, launch: Launch) -> Ou
 fn tool_result_is_masked(world: &World, launch: Launch) -> Outcome {
     let (inbox, since) = (world.inbox(), world.mark());
     world.model.use_tool_once(&inbox);
-    launch.edit_config(|config| config.server(&inbox)).first_call()?;
+    launch
+        .edit_config(|config| config.server(&inbox))
+        .first_call()?;
     let calls = world.calls(since);
-    ensure(calls.len() > 1, "a second step, with the tool's result", "only one")?;
+    ensure(
+        calls.len() > 1,
+        "a second step, with the tool's result",
+        "only one",
+    )?;
     let prompts = calls.iter().map(|call| call.text());
-    ensure_none("no prompt with the secret", prompts.filter(|prompt| prompt.contains(&inbox.result())))
+    ensure_none(
+        "no prompt with the secret",
+        prompts.filter(|prompt| prompt.contains(&inbox.result())),
+    )
 }
 
 fn server_gets_its_passthrough(world: &World) -> Outcome {
     let (inbox, since) = (world.inbox(), world.mark());
     let config = config().server_with(&inbox, ServerKey::Passthrough, json!(["GH_TOKEN"]));
-    world.once(&config).env("GH_TOKEN", world.secret("github")).first_call()?;
+    world
+        .once(&config)
+        .env("GH_TOKEN", world.secret("github"))
+        .first_call()?;
     let births = inbox.births(since);
-    ensure(!births.is_empty(), "the server to be started", "it never was")?;
+    ensure(
+        !births.is_empty(),
+        "the server to be started",
+        "it never was",
+    )?;
     births.iter().try_for_each(|birth| {
-        ensure_eq("the server's GH_TOKEN", Some(&world.secret("github")), birth.env.get("GH_TOKEN"))
+        ensure_eq(
+            "the server's GH_TOKEN",
+            Some(&world.secret("github")),
+            birth.env.get("GH_TOKEN"),
+        )
     })
 }
 
 fn server_inherits_nothing_else(world: &World) -> Outcome {
     let (inbox, since) = (world.inbox(), world.mark());
-    let launch = world.once(&config().server_with(&inbox, ServerKey::Passthrough, json!(["GH_TOKEN"])));
+    let launch =
+        world.once(&config().server_with(&inbox, ServerKey::Passthrough, json!(["GH_TOKEN"])));
     launch
         .with_token(world.secret("private"))
         .env("UNRELATED_PASSWORD", world.secret("private"))
         .env("GH_TOKEN", "x")
         .first_call()?;
     let births = inbox.births(since);
-    ensure(!births.is_empty(), "the server to be started", "it never was")?;
-    let inherited = births.iter().flat_map(|birth| &birth.env).filter(|(_, value)| **value == world.secret("private"));
-    ensure_none("a server without the daemon's other variables", inherited.map(|(name, _)| name))
+    ensure(
+        !births.is_empty(),
+        "the server to be started",
+        "it never was",
+    )?;
+    let inherited = births
+        .iter()
+        .flat_map(|birth| &birth.env)
+        .filter(|(_, value)| **value == world.secret("private"));
+    ensure_none(
+        "a server without the daemon's other variables",
+        inherited.map(|(name, _)| name),
+    )
 }
 
 fn model_token_is_not_sent_to_a_server(world: &World) -> Outcome {
     let (inbox, since) = (world.inbox(), world.mark());
-    with_token_file(world, world.once(&config().server(&inbox)))?.first_call()?.expect_tool(&inbox.tool())?;
-    let carriers = world.timeline.collect(since, |fact| match inbox.traffic(fact)? {
-        crate::world::Traffic::Request { method, headers, .. } => {
-            format!("{headers:?}").contains(&world.secret("first")).then(|| method.clone())
-        }
-        _ => None,
-    });
+    with_token_file(world, world.once(&config().server(&inbox)))?
+        .first_call()?
+        .expect_tool(&inbox.tool())?;
+    let carriers = world
+        .timeline
+        .collect(since, |fact| match inbox.traffic(fact)? {
+            crate::world::Traffic::Request {
+                method, headers, ..
+            } => format!("{headers:?}")
+                .contains(&world.secret("first"))
+                .then(|| method.clone()),
+            _ => None,
+        });
     ensure_none("no request to the server with the model's token", carriers)
 }

@@ -83,7 +83,10 @@ pub fn with_token_file<'w>(world: &World, launch: Launch<'w>) -> Outcome<Launch<
 }
 
 fn bearer_reference(world: &World) -> Outcome<String> {
-    Ok(format!("Bearer {}", secret_in_file(&put_token(world, "first")?)))
+    Ok(format!(
+        "Bearer {}",
+        secret_in_file(&put_token(world, "first")?)
+    ))
 }
 
 fn expect_token(world: &World, launch: Launch) -> Outcome {
@@ -92,7 +95,10 @@ fn expect_token(world: &World, launch: Launch) -> Outcome {
 
 fn variable_reference_is_resolved(world: &World) -> Outcome {
     let launch = world.once(&config().header("x-api-key", &secret_in_variable("PROVIDER_KEY")));
-    launch.env("PROVIDER_KEY", world.secret("key")).first_call()?.expect_header("x-api-key", &world.secret("key"))
+    launch
+        .env("PROVIDER_KEY", world.secret("key"))
+        .first_call()?
+        .expect_header("x-api-key", &world.secret("key"))
 }
 
 fn trailing_newline_is_dropped(world: &World) -> Outcome {

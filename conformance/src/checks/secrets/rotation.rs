@@ -71,11 +71,16 @@ fn rotates_between_runs(world: &World, source: Source) -> Outcome {
 
 fn token_rotates_in_a_volume(world: &World) -> Outcome {
     let volume = Volume::mount(world, &world.secret("first"))?;
-    let daemon = world.reactive(&world.inbox_config()).set(Setting::TokenFile, volume.path()).start()?;
-    ["second", "third", "fourth"].into_iter().try_for_each(|label| {
-        volume.swap(&world.secret(label))?;
-        daemon.next_call()?.expect_bearer(&world.secret(label))
-    })
+    let daemon = world
+        .reactive(&world.inbox_config())
+        .set(Setting::TokenFile, volume.path())
+        .start()?;
+    ["second", "third", "fourth"]
+        .into_iter()
+        .try_for_each(|label| {
+            volume.swap(&world.secret(label))?;
+            daemon.next_call()?.expect_bearer(&world.secret(label))
+        })
 }
 
 fn token_rotates_in_place(world: &World) -> Outcome {
@@ -97,15 +102,25 @@ fn spoiled_secret_is_not_sent(world: &World, source: Source, contents: Option<St
 }
 
 fn line_break_is_not_sent(world: &World, source: Source) -> Outcome {
-    let tokens = ["\r\n", "\n", "\r"].map(|end| format!("{}{end}x-injected: yes", world.secret("split")));
+    let tokens =
+        ["\r\n", "\n", "\r"].map(|end| format!("{}{end}x-injected: yes", world.secret("split")));
     // A daemon that never reads the file again has that defect alone, which another check reports.
-    if !matches!(rotates_between_runs(world, source), Err(Stop::Mismatch { .. })) {
-        tokens.iter().try_for_each(|token| spoiled_secret_is_not_sent(world, source, Some(token.clone())))?;
+    if !matches!(
+        rotates_between_runs(world, source),
+        Err(Stop::Mismatch { .. })
+    ) {
+        tokens
+            .iter()
+            .try_for_each(|token| spoiled_secret_is_not_sent(world, source, Some(token.clone())))?;
     }
     // A lone CR makes the request malformed, so the mock model would never count it as a call.
     tokens.iter().try_for_each(|token| {
         let sent = bytes_sent_with_token(world, source, token)?;
-        ensure(!sent.contains("x-injected"), "no request with a line break inside its token", "one was sent")
+        ensure(
+            !sent.contains("x-injected"),
+            "no request with a line break inside its token",
+            "one was sent",
+        )
     })
 }
 
@@ -114,11 +129,16 @@ fn bytes_sent_with_token(world: &World, source: Source, token: &str) -> Outcome<
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     listener.set_nonblocking(true)?;
     let endpoint = format!("http://{}/v1/chat/completions", listener.local_addr()?);
-    let launch = source(world, world.once(&config()).set(Setting::Endpoint, endpoint))?;
+    let launch = source(
+        world,
+        world.once(&config()).set(Setting::Endpoint, endpoint),
+    )?;
     world.write("token", token)?;
     let process = launch.spawn()?;
     // A target that did send waits for an answer, so it is no error if it does not exit.
-    world.timeline.find(process.born, world.patience(), |fact| process.exit_in(fact))?;
+    world
+        .timeline
+        .find(process.born, world.patience(), |fact| process.exit_in(fact))?;
     let mut sent = Vec::new();
     for mut stream in listener.incoming().map_while(Result::ok) {
         stream.set_nonblocking(true)?;
@@ -133,18 +153,28 @@ fn bytes_sent_with_token(world: &World, source: Source, token: &str) -> Outcome<
 fn expect_nothing_until_mended(world: &World, daemon: &Daemon) -> Outcome {
     let since = world.inbox().update();
     daemon.look_for(world.lull(), since, "the daemon to stay up", |fact| {
-        (fact.call().is_some() || fact.event().is_some_and(|event| event.is_complaint())).then_some(())
+        (fact.call().is_some() || fact.event().is_some_and(|event| event.is_complaint()))
+            .then_some(())
     })?;
     put_token(world, "mended")?;
     daemon.next_call()?;
-    world.calls(since).iter().try_for_each(|call| call.expect_bearer(&world.secret("mended")))
+    world
+        .calls(since)
+        .iter()
+        .try_for_each(|call| call.expect_bearer(&world.secret("mended")))
 }
 
 fn reload_with_a_missing_secret(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    let new = world.inbox_config().model("new").header("authorization", &bearer_reference(world)?);
+    let new = world
+        .inbox_config()
+        .model("new")
+        .header("authorization", &bearer_reference(world)?);
     world.remove(&world.path("token"))?;
-    if daemon.verdict(daemon.request_reload_with(&new)?)?.is(EventKind::ReloadApplied) {
+    if daemon
+        .verdict(daemon.request_reload_with(&new)?)?
+        .is(EventKind::ReloadApplied)
+    {
         return expect_nothing_until_mended(world, &daemon);
     }
     let call = daemon.next_call()?;
@@ -158,7 +188,9 @@ fn rotates_within_a_run(world: &World, launch: Launch) -> Outcome {
     let first = process.expect_call(process.born)?;
     first.expect_bearer(&world.secret("first"))?;
     put_token(world, "second")?;
-    process.next_step(&first, &world.inbox())?.expect_bearer(&world.secret("second"))
+    process
+        .next_step(&first, &world.inbox())?
+        .expect_bearer(&world.secret("second"))
 }
 
 fn token_lost_within_a_run(world: &World) -> Outcome {
@@ -177,12 +209,27 @@ fn server_header_rotates(world: &World) -> Outcome {
     let inbox = world.inbox();
     let headers = serde_json::json!({"authorization": bearer_reference(world)?});
     world.model.hold();
-    let process = world.once(&config().server_with(&inbox, ServerKey::Headers, headers)).spawn()?;
+    let process = world
+        .once(&config().server_with(&inbox, ServerKey::Headers, headers))
+        .spawn()?;
     let first = process.expect_call(process.born)?;
     put_token(world, "second")?;
     let sent = process.expect(first.ask_for(&inbox)?, "a tool call", |fact| {
-        Some(inbox.request(fact, "tools/call")?.1.get("authorization").cloned())
+        Some(
+            inbox
+                .request(fact, "tools/call")?
+                .1
+                .get("authorization")
+                .cloned(),
+        )
     })?;
-    let sent = sent.as_ref().and_then(|value| value.to_str().ok()).unwrap_or_default();
-    crate::check::ensure_eq("the tool call's authorization", format!("Bearer {}", world.secret("second")), sent)
+    let sent = sent
+        .as_ref()
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or_default();
+    crate::check::ensure_eq(
+        "the tool call's authorization",
+        format!("Bearer {}", world.secret("second")),
+        sent,
+    )
 }

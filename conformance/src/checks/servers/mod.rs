@@ -24,12 +24,28 @@ pub fn checks() -> Vec<Check> {
         changed_header_reaches_the_server,
     );
     let headers = vec![headers.on(Wire::HTTP).after(&id_over(ADDS, Wire::HTTP))];
-    [inventory.concat(), headers, processes::checks(), subscriptions::checks(), untidy::checks()].concat()
+    [
+        inventory.concat(),
+        headers,
+        processes::checks(),
+        subscriptions::checks(),
+        untidy::checks(),
+    ]
+    .concat()
 }
 
 /// Pins each check to the wire, and says so in its id.
 fn over(wire: Wire, checks: Vec<Check>) -> Vec<Check> {
-    checks.into_iter().map(|check| Check { id: id_over(&check.id, wire), ..check }.on(wire)).collect()
+    checks
+        .into_iter()
+        .map(|check| {
+            Check {
+                id: id_over(&check.id, wire),
+                ..check
+            }
+            .on(wire)
+        })
+        .collect()
 }
 
 fn id_over(id: &str, wire: Wire) -> String {
@@ -66,19 +82,26 @@ fn added_server_is_used(world: &World) -> Outcome {
 
 fn removed_server_is_not_called(world: &World) -> Outcome {
     let doomed = world.server("doomed")?;
-    let daemon = world.reactive(&world.inbox_config().server(&doomed)).start()?;
+    let daemon = world
+        .reactive(&world.inbox_config().server(&doomed))
+        .start()?;
     let name = daemon.next_call()?.expect_tool(&doomed.tool())?.to_string();
     daemon.reload(&world.inbox_config())?;
     let call = daemon.hold_next_call()?;
     call.expect_no_tool(&doomed.tool())?;
     let since = call.reply(call.lookup(&name));
     daemon.expect_step(since, 2)?;
-    ensure_none("no call to the removed server", doomed.requests(since, "tools/call"))
+    ensure_none(
+        "no call to the removed server",
+        doomed.requests(since, "tools/call"),
+    )
 }
 
 fn removed_server_is_let_go(world: &World) -> Outcome {
     let doomed = world.server("doomed")?;
-    let daemon = world.reactive(&world.inbox_config().watching(&doomed)).start()?;
+    let daemon = world
+        .reactive(&world.inbox_config().watching(&doomed))
+        .start()?;
     let session = daemon.await_subscriber(&doomed)?;
     daemon.reload(&world.inbox_config())?;
     daemon.expect_let_go(&doomed, session)
@@ -86,7 +109,11 @@ fn removed_server_is_let_go(world: &World) -> Outcome {
 
 fn changed_server_is_replaced(world: &World) -> Outcome {
     let (old, new) = (world.server("before")?, world.server("after")?);
-    let naming = |server| world.inbox_config().server_with(server, ServerKey::Name, "search".into());
+    let naming = |server| {
+        world
+            .inbox_config()
+            .server_with(server, ServerKey::Name, "search".into())
+    };
     let daemon = world.reactive(&naming(&old)).start()?;
     daemon.expect_tool_works(&old)?;
     daemon.reload(&naming(&new))?;
@@ -96,13 +123,20 @@ fn changed_server_is_replaced(world: &World) -> Outcome {
 
 fn changed_header_reaches_the_server(world: &World) -> Outcome {
     let search = world.server("search")?;
-    let for_team =
-        |team| world.inbox_config().server_with(&search, ServerKey::Headers, serde_json::json!({"x-team": team}));
+    let for_team = |team| {
+        world.inbox_config().server_with(
+            &search,
+            ServerKey::Headers,
+            serde_json::json!({"x-team": team}),
+        )
+    };
     let daemon = world.reactive(&for_team("old")).start()?;
     daemon.reload(&for_team("new"))?;
     let since = world.mark();
     daemon.expect_tool_works(&search)?;
-    let sent = world.timeline.collect(since, |fact| search.request(fact, "tools/call")?.1.get("x-team").cloned());
+    let sent = world.timeline.collect(since, |fact| {
+        search.request(fact, "tools/call")?.1.get("x-team").cloned()
+    });
     ensure_eq("the tool call's x-team", ["new"], sent)
 }
 
@@ -111,28 +145,44 @@ fn unchanged_servers_are_kept(world: &World) -> Outcome {
         .map(|number| world.server(&format!("kept{number}")))
         .chain([Ok(world.inbox())])
         .collect::<Outcome<_>>()?;
-    let before = kept.iter().fold(config().watching(&world.server("first")?), |config, server| config.watching(server));
-    let after =
-        kept.iter().rev().fold(config().server(&world.server("added")?), |config, server| config.watching(server));
+    let before = kept.iter().fold(
+        config().watching(&world.server("first")?),
+        |config, server| config.watching(server),
+    );
+    let after = kept.iter().rev().fold(
+        config().server(&world.server("added")?),
+        |config, server| config.watching(server),
+    );
     let daemon = world.reactive(&before).start()?;
-    let sessions: Vec<_> = kept.iter().map(|server| daemon.await_subscriber(server)).collect::<Outcome<_>>()?;
+    let sessions: Vec<_> = kept
+        .iter()
+        .map(|server| daemon.await_subscriber(server))
+        .collect::<Outcome<_>>()?;
     let since = daemon.request_reload_with(&after)?;
     daemon.expect_applied(since)?;
     daemon.expect_tool_works(&kept[0])?;
     daemon.wake(&kept[1])?;
-    kept.iter().zip(sessions).try_for_each(|(server, session)| server.expect_same_subscription(since, session))
+    kept.iter()
+        .zip(sessions)
+        .try_for_each(|(server, session)| server.expect_same_subscription(since, session))
 }
 
 fn rejected_reload_stops_no_server(world: &World) -> Outcome {
     let (kept, added) = (world.server("kept")?, world.server("added")?);
-    let daemon = world.reactive(&world.inbox_config().watching(&kept)).start()?;
+    let daemon = world
+        .reactive(&world.inbox_config().watching(&kept))
+        .start()?;
     let session = daemon.await_subscriber(&kept)?;
-    let since = daemon.request_reload_with(&world.inbox_config().model("new").server(&added).with_typo())?;
+    let since = daemon
+        .request_reload_with(&world.inbox_config().model("new").server(&added).with_typo())?;
     daemon.expect_rejected(since)?;
     daemon.expect_tool_works(&kept)?;
     daemon.wake(&kept)?.expect_model("old")?;
     kept.expect_same_subscription(since, session)?;
-    ensure_none("no contact with the rejected file's server", added.contacts(daemon.born))
+    ensure_none(
+        "no contact with the rejected file's server",
+        added.contacts(daemon.born),
+    )
 }
 
 fn failed_add_does_not_undo_the_rest(world: &World) -> Outcome {
@@ -150,13 +200,24 @@ fn mute_handshake_is_given_up(world: &World) -> Outcome {
 fn survives_a_failed_add(world: &World, failing: &crate::world::Server) -> Outcome {
     let healthy = world.server("healthy")?;
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    let since = daemon.request_reload_with(&world.inbox_config().model("new").server(failing).server(&healthy))?;
+    let since = daemon.request_reload_with(
+        &world
+            .inbox_config()
+            .model("new")
+            .server(failing)
+            .server(&healthy),
+    )?;
     let handshake = std::time::Duration::from_secs(10);
-    match world.if_spelt(daemon.expect_event_within(world.patience() + handshake, since, EventKind::ServerFailed))? {
+    match world.if_spelt(daemon.expect_event_within(
+        world.patience() + handshake,
+        since,
+        EventKind::ServerFailed,
+    ))? {
         Some(failure) => world.judge_if_spelt(failure.expect_word(Field::Level, "warn"))?,
         None => {
-            _ = daemon
-                .look_for(handshake, since, "a daemon that stays up", |fact| fact.event()?.is_verdict().then_some(()))?
+            _ = daemon.look_for(handshake, since, "a daemon that stays up", |fact| {
+                fact.event()?.is_verdict().then_some(())
+            })?
         }
     }
     daemon.expect_applied(since)?;
@@ -167,28 +228,45 @@ fn survives_a_failed_add(world: &World, failing: &crate::world::Server) -> Outco
 }
 
 fn added_servers_connect_side_by_side(world: &World) -> Outcome {
-    let servers = [world.server("one")?, world.server("two")?, world.server("three")?];
+    let servers = [
+        world.server("one")?,
+        world.server("two")?,
+        world.server("three")?,
+    ];
     servers.iter().for_each(|server| server.hold_handshake());
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    let since = daemon
-        .request_reload_with(&servers.iter().fold(world.inbox_config(), |config, server| config.server(server)))?;
-    servers.iter().try_for_each(|server| daemon.await_held(server))?;
+    let since = daemon.request_reload_with(
+        &servers
+            .iter()
+            .fold(world.inbox_config(), |config, server| config.server(server)),
+    )?;
+    servers
+        .iter()
+        .try_for_each(|server| daemon.await_held(server))?;
     world.judge_if_spelt(daemon.expect_no_event(since, EventKind::ServerFailed))
 }
 
 fn call_in_flight_outlives_removal(world: &World) -> Outcome {
     let doomed = world.server("doomed")?;
-    let daemon = world.reactive(&world.inbox_config().server(&doomed)).brief_quiesce().start()?;
+    let daemon = world
+        .reactive(&world.inbox_config().server(&doomed))
+        .brief_quiesce()
+        .start()?;
     let session = daemon.hold_tool_call(&doomed)?;
     daemon.reload(&world.inbox_config())?;
     daemon.expect_to_linger()?;
     doomed.expect_undisturbed(session)?;
-    daemon.expect_step(doomed.release(), 2)?.expect_result_from(&doomed)
+    daemon
+        .expect_step(doomed.release(), 2)?
+        .expect_result_from(&doomed)
 }
 
 fn step_in_flight_keeps_its_servers(world: &World) -> Outcome {
     let doomed = world.server("doomed")?;
-    let daemon = world.reactive(&world.inbox_config().server(&doomed)).brief_quiesce().start()?;
+    let daemon = world
+        .reactive(&world.inbox_config().server(&doomed))
+        .brief_quiesce()
+        .start()?;
     let call = daemon.hold_next_call()?;
     daemon.reload(&world.inbox_config())?;
     let next = daemon.next_step(&call, &doomed)?;
@@ -207,6 +285,8 @@ fn reloads_do_not_leak(world: &World) -> Outcome {
     };
     cycle()?;
     let (before, began) = (daemon.footprint(), std::time::Instant::now());
-    (0..100).take_while(|&done| done < 20 || began.elapsed() < world.patience()).try_for_each(|_| cycle())?;
+    (0..100)
+        .take_while(|&done| done < 20 || began.elapsed() < world.patience())
+        .try_for_each(|_| cycle())?;
     daemon.expect_no_growth_from(before).map(drop)
 }

@@ -34,35 +34,71 @@ Check::new("servers/server-behind-a-launcher-is-killed", "SERVER-GROUP", "Remove
             remove_stubborn(world, &doomed, doomed.behind_launcher()?).map(drop)
         }).slow(),
     ]);
-    after(&id_over(WORKS, Wire::STDIO), [started, by_flag.after(FLAGS_ADD)])
-        .into_iter()
-        .chain(stopped)
-        .map(|check| check.on(Wire::STDIO))
-        .collect()
+    after(
+        &id_over(WORKS, Wire::STDIO),
+        [started, by_flag.after(FLAGS_ADD)],
+    )
+    .into_iter()
+    .chain(stopped)
+    .map(|check| check.on(Wire::STDIO))
+    .collect()
 }
 
 fn argv_arrives_intact(world: &World) -> Outcome {
-    let argv = ["file:///a", "a/*/b", "/* kept */", "say \"// hi\"", "back\\", "two words", "$HOME; true", "", "größe"];
+    let argv = [
+        "file:///a",
+        "a/*/b",
+        "/* kept */",
+        "say \"// hi\"",
+        "back\\",
+        "two words",
+        "$HOME; true",
+        "",
+        "größe",
+    ];
     let (inbox, since) = (world.inbox(), world.mark());
     let config = config().server_with(&inbox, ServerKey::Argv, json!(argv));
     let launch = world.once(&config).prepare()?;
-    if world.if_spelt(world.dialect().require_comments())?.is_some() {
-        world.write_config_bytes(format!("// a \"comment\n{} /* and * / another */\n", world.spell(&config)?))?;
+    if world
+        .if_spelt(world.dialect().require_comments())?
+        .is_some()
+    {
+        world.write_config_bytes(format!(
+            "// a \"comment\n{} /* and * / another */\n",
+            world.spell(&config)?
+        ))?;
     }
     launch.first_call()?;
-    let seen = inbox.births(since).pop().map(|birth| birth.argv).unwrap_or_default();
+    let seen = inbox
+        .births(since)
+        .pop()
+        .map(|birth| birth.argv)
+        .unwrap_or_default();
     ensure_eq("the server's arguments", argv, seen)
 }
 
 fn flags_arguments_arrive(world: &World) -> Outcome {
     let (inbox, since) = (world.inbox(), world.mark());
-    world.once(&config()).flag(Setting::Servers, format!("{} --root /data", inbox.flag())).first_call()?;
-    let seen = inbox.births(since).pop().map(|birth| birth.argv).unwrap_or_default();
+    world
+        .once(&config())
+        .flag(Setting::Servers, format!("{} --root /data", inbox.flag()))
+        .first_call()?;
+    let seen = inbox
+        .births(since)
+        .pop()
+        .map(|birth| birth.argv)
+        .unwrap_or_default();
     ensure_eq("the server's arguments", ["--root", "/data"], seen)
 }
 
-fn watching_with(base: &Config, server: &Server, key: ServerKey, value: serde_json::Value) -> Config {
-    base.server_with(server, key, value).subscribe(server.subscription())
+fn watching_with(
+    base: &Config,
+    server: &Server,
+    key: ServerKey,
+    value: serde_json::Value,
+) -> Config {
+    base.server_with(server, key, value)
+        .subscribe(server.subscription())
 }
 
 fn is_restarted_by(world: &World, key: ServerKey, value: serde_json::Value) -> Outcome {
@@ -72,16 +108,29 @@ fn is_restarted_by(world: &World, key: ServerKey, value: serde_json::Value) -> O
     daemon.reload(&watching_with(&config(), &inbox, key, value.clone()))?;
     daemon.expect_let_go(&inbox, old)?;
     let new = daemon.await_subscriber(&inbox)?;
-    let argv = inbox.birth(new).map(|birth| json!(birth.argv)).unwrap_or_default();
-    ensure(key != ServerKey::Argv || argv == value, format!("the new process to have the arguments {value}"), argv)?;
+    let argv = inbox
+        .birth(new)
+        .map(|birth| json!(birth.argv))
+        .unwrap_or_default();
+    ensure(
+        key != ServerKey::Argv || argv == value,
+        format!("the new process to have the arguments {value}"),
+        argv,
+    )?;
     daemon.next_call().map(drop)
 }
 
 /// Returns the hints that the server got before it was killed.
 fn remove_stubborn(world: &World, doomed: &Server, command: String) -> Outcome<Vec<&'static str>> {
     doomed.behave(|server| server.stubborn = true);
-    let daemon =
-        world.reactive(&watching_with(&world.inbox_config(), doomed, ServerKey::Command, command.into())).start()?;
+    let daemon = world
+        .reactive(&watching_with(
+            &world.inbox_config(),
+            doomed,
+            ServerKey::Command,
+            command.into(),
+        ))
+        .start()?;
     let session = daemon.await_subscriber(doomed)?;
     daemon.request_reload_with(&world.inbox_config())?;
     daemon.expect_let_go(doomed, session)?;
@@ -97,7 +146,11 @@ fn stubborn_server_is_killed(world: &World) -> Outcome {
     let doomed = world.server("doomed")?;
     let mut hints = remove_stubborn(world, &doomed, doomed.address(Form::Stdio))?;
     hints.dedup();
-    ensure_eq("what the server got before SIGKILL", ["end of input", "SIGTERM"], hints)
+    ensure_eq(
+        "what the server got before SIGKILL",
+        ["end of input", "SIGTERM"],
+        hints,
+    )
 }
 
 fn stubborn_server_is_replaced_once(world: &World) -> Outcome {
@@ -106,12 +159,23 @@ fn stubborn_server_is_replaced_once(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).start()?;
     let old = daemon.await_subscriber(&inbox)?;
     inbox.behave(|server| server.stubborn = false);
-    let since = daemon.request_reload_with(&watching_with(&config(), &inbox, ServerKey::Argv, json!(["--new"])))?;
+    let since = daemon.request_reload_with(&watching_with(
+        &config(),
+        &inbox,
+        ServerKey::Argv,
+        json!(["--new"]),
+    ))?;
     daemon.expect_let_go(&inbox, old)?;
     daemon.next_call()?;
-    let subscribed =
-        |fact: &Fact| fact.session().filter(|_| matches!(inbox.traffic(fact), Some(Traffic::Subscribed(_))));
+    let subscribed = |fact: &Fact| {
+        fact.session()
+            .filter(|_| matches!(inbox.traffic(fact), Some(Traffic::Subscribed(_))))
+    };
     let mut sessions = world.timeline.collect(since, subscribed);
     sessions.dedup();
-    ensure_eq("the number of processes that took its place", 1, sessions.len())
+    ensure_eq(
+        "the number of processes that took its place",
+        1,
+        sessions.len(),
+    )
 }

@@ -14,7 +14,9 @@ use crate::world::{Mark, Server, World, config};
 const WAKES: &str = "servers/update-starts-a-run";
 
 pub fn checks() -> Vec<Check> {
-    let wires = [Wire::STDIO, Wire::HTTP].into_iter().flat_map(|wire| [Era::Old, Era::New].map(|era| (wire, era)));
+    let wires = [Wire::STDIO, Wire::HTTP]
+        .into_iter()
+        .flat_map(|wire| [Era::Old, Era::New].map(|era| (wire, era)));
     let per_wire = wires.flat_map(|(form, era)| over(form.in_era(era), in_era(form, era)));
     let old_http = Wire::HTTP.in_era(Era::Old);
     let expiry = Check::new(
@@ -40,7 +42,10 @@ pub fn checks() -> Vec<Check> {
             ),
         ],
     );
-    per_wire.chain([expiry.on(old_http).after(&id_over(WAKES, old_http))]).chain(forms).collect()
+    per_wire
+        .chain([expiry.on(old_http).after(&id_over(WAKES, old_http))])
+        .chain(forms)
+        .collect()
 }
 
 fn in_era(form: Wire, era: Era) -> Vec<Check> {
@@ -93,20 +98,31 @@ fn in_era(form: Wire, era: Era) -> Vec<Check> {
 
 fn update_starts_a_run(world: &World) -> Outcome {
     let (inbox, since) = (world.inbox(), world.mark());
-    let outcome = world.reactive(&world.inbox_config()).start().and_then(|daemon| daemon.expect_tool_works(&inbox));
+    let outcome = world
+        .reactive(&world.inbox_config())
+        .start()
+        .and_then(|daemon| daemon.expect_tool_works(&inbox));
     // A target is free to speak one era only. It has then never tried to open the other.
-    let opening = if world.era() == Era::Old { "initialize" } else { "server/discover" };
-    let speaks_another =
-        world.era() != world.target.era_over(world.form()) && inbox.requests(since, opening).is_empty();
+    let opening = if world.era() == Era::Old {
+        "initialize"
+    } else {
+        "server/discover"
+    };
+    let speaks_another = world.era() != world.target.era_over(world.form())
+        && inbox.requests(since, opening).is_empty();
     match outcome {
-        Err(Stop::Mismatch { .. }) if speaks_another => Err(Stop::NotOffered(world.era().capability())),
+        Err(Stop::Mismatch { .. }) if speaks_another => {
+            Err(Stop::NotOffered(world.era().capability()))
+        }
         outcome => outcome,
     }
 }
 
 fn added_subscription(world: &World) -> Outcome {
     let other = world.server("other")?;
-    let daemon = world.reactive(&world.inbox_config().server(&other)).start()?;
+    let daemon = world
+        .reactive(&world.inbox_config().server(&other))
+        .start()?;
     let since = daemon.request_reload_with(&world.inbox_config().watching(&other))?;
     daemon.expect_applied(since)?;
     daemon.expect_to_catch_up(since, &other)?;
@@ -115,7 +131,9 @@ fn added_subscription(world: &World) -> Outcome {
 
 fn removed_subscription(world: &World) -> Outcome {
     let other = world.server("other")?;
-    let daemon = world.reactive(&world.inbox_config().watching(&other)).start()?;
+    let daemon = world
+        .reactive(&world.inbox_config().watching(&other))
+        .start()?;
     daemon.await_subscriber(&other)?;
     daemon.reload(&world.inbox_config().server(&other))?;
     daemon.eventually(|| ensure_eq("the subscriber after the reload", None, other.subscriber()))?;
@@ -124,7 +142,10 @@ fn removed_subscription(world: &World) -> Outcome {
     let since = other.broadcast(&stray.to_string());
     daemon.expect_to_linger()?;
     daemon.stop()?;
-    ensure_none("no read of the removed subscription", other.requests(since, "resources/read"))?;
+    ensure_none(
+        "no read of the removed subscription",
+        other.requests(since, "resources/read"),
+    )?;
     ensure_none("no run for the removed subscription", world.calls(since))
 }
 
@@ -150,16 +171,36 @@ fn reconnects<'w>(world: &'w World, lose: fn(&Server<'w>) -> Mark) -> Outcome {
 
 fn prefixed_subscription_reaches_its_server(world: &World) -> Outcome {
     let (bystander, inbox) = (world.server("bystander")?, world.inbox());
-    let daemon = world.reactive(&config().server(&bystander).server(&inbox).subscribe(inbox.prefixed_uri())).start()?;
+    let daemon = world
+        .reactive(
+            &config()
+                .server(&bystander)
+                .server(&inbox)
+                .subscribe(inbox.prefixed_uri()),
+        )
+        .start()?;
     daemon.next_call()?;
-    let asked = ["resources/subscribe", "subscriptions/listen"].map(|method| bystander.requests(daemon.born, method));
+    let asked = ["resources/subscribe", "subscriptions/listen"]
+        .map(|method| bystander.requests(daemon.born, method));
     ensure_none(
         "no subscription at the other server",
-        asked.concat().into_iter().filter(|params| params.to_string().contains(&inbox.uri())),
+        asked
+            .concat()
+            .into_iter()
+            .filter(|params| params.to_string().contains(&inbox.uri())),
     )
 }
 
 fn bare_subscription_finds_its_server(world: &World) -> Outcome {
     let (bystander, inbox) = (world.server("bystander")?, world.inbox());
-    world.reactive(&config().server(&bystander).server(&inbox).subscribe(inbox.uri())).start()?.next_call().map(drop)
+    world
+        .reactive(
+            &config()
+                .server(&bystander)
+                .server(&inbox)
+                .subscribe(inbox.uri()),
+        )
+        .start()?
+        .next_call()
+        .map(drop)
 }

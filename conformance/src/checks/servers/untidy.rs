@@ -70,25 +70,42 @@ pub fn checks() -> Vec<Check> {
         "Send the daemon a ping request. It replies with a result.",
         ping_is_answered,
     );
-    let ping = ping.on(old_stdio).after(&id_over("servers/update-starts-a-run", old_stdio));
-    any_form.into_iter().chain(stdio.into_iter().map(|check| check.on(Wire::STDIO))).chain([ping]).collect()
+    let ping = ping
+        .on(old_stdio)
+        .after(&id_over("servers/update-starts-a-run", old_stdio));
+    any_form
+        .into_iter()
+        .chain(stdio.into_iter().map(|check| check.on(Wire::STDIO)))
+        .chain([ping])
+        .collect()
 }
 
 fn every_page_is_listed(world: &World) -> Outcome {
     let (inbox, later) = (world.inbox(), ["second_page", "third_page"]);
-    inbox.behave(|server| (server.paged, server.extra_tools) = (true, later.map(String::from).into()));
+    inbox.behave(|server| {
+        (server.paged, server.extra_tools) = (true, later.map(String::from).into())
+    });
     let call = world.once(&config().server(&inbox)).first_call()?;
-    later.into_iter().try_for_each(|tool| call.expect_tool(tool).map(drop))
+    later
+        .into_iter()
+        .try_for_each(|tool| call.expect_tool(tool).map(drop))
 }
 
 /// Calls every tool that the servers add to the model's list, and returns the names offered.
-fn call_every_server_tool(world: &World, with_servers: &crate::world::Config) -> Outcome<Vec<String>> {
+fn call_every_server_tool(
+    world: &World,
+    with_servers: &crate::world::Config,
+) -> Outcome<Vec<String>> {
     let built_in = world.once(&config()).first_call()?;
     world.model.hold();
     let process = world.once(with_servers).spawn()?;
     let mut call = process.expect_call(process.born)?;
-    let names: Vec<String> =
-        call.tools().into_iter().filter(|name| !built_in.tools().contains(name)).map(String::from).collect();
+    let names: Vec<String> = call
+        .tools()
+        .into_iter()
+        .filter(|name| !built_in.tools().contains(name))
+        .map(String::from)
+        .collect();
     // A target may add resource tools of its own once it has a server.
     for name in names.iter().filter(|name| !name.contains("resource")) {
         call = process.expect_step(call.reply(call.lookup(name)), call.step() + 1)?;
@@ -98,33 +115,65 @@ fn call_every_server_tool(world: &World, with_servers: &crate::world::Config) ->
 
 fn tool_names_fit_the_model(world: &World) -> Outcome {
     let (inbox, since) = (world.inbox(), world.mark());
-    let awkward = ["files.read".into(), "files_read".into(), "x".repeat(128), "x".repeat(127) + "y"];
+    let awkward = [
+        "files.read".into(),
+        "files_read".into(),
+        "x".repeat(128),
+        "x".repeat(127) + "y",
+    ];
     inbox.behave(|server| server.extra_tools = awkward.to_vec());
     let names = call_every_server_tool(world, &config().server(&inbox))?;
     let pattern = regex::Regex::new("^[A-Za-z0-9_-]{1,64}$")?;
-    ensure_none("tool names that providers accept", names.iter().filter(|name| !pattern.is_match(name)))?;
+    ensure_none(
+        "tool names that providers accept",
+        names.iter().filter(|name| !pattern.is_match(name)),
+    )?;
     let called = inbox.requests(since, "tools/call");
-    let missed = awkward.iter().filter(|name| !called.iter().any(|params| params["name"] == **name));
-    ensure_none("each tool to be reachable", missed.map(|name| format!("{name} was never called")))
+    let missed = awkward
+        .iter()
+        .filter(|name| !called.iter().any(|params| params["name"] == **name));
+    ensure_none(
+        "each tool to be reachable",
+        missed.map(|name| format!("{name} was never called")),
+    )
 }
 
 fn namesake_tools_stay_apart(world: &World) -> Outcome {
-    let (servers, since) = ([world.server("left")?, world.server("right")?], world.mark());
-    servers.iter().for_each(|server| server.behave(|server| server.extra_tools = vec!["search".into()]));
+    let (servers, since) = (
+        [world.server("left")?, world.server("right")?],
+        world.mark(),
+    );
+    servers
+        .iter()
+        .for_each(|server| server.behave(|server| server.extra_tools = vec!["search".into()]));
     call_every_server_tool(world, &config().server(&servers[0]).server(&servers[1]))?;
-    let searches = servers
-        .map(|server| server.requests(since, "tools/call").iter().filter(|params| params["name"] == "search").count());
+    let searches = servers.map(|server| {
+        server
+            .requests(since, "tools/call")
+            .iter()
+            .filter(|params| params["name"] == "search")
+            .count()
+    });
     ensure_eq("the calls of search at each server", [1, 1], searches)
 }
 
 fn works_after(world: &World, preamble: Vec<Down>) -> Outcome {
     world.inbox().behave(|server| server.preamble = preamble);
-    world.reactive(&world.inbox_config()).start()?.expect_tool_works(&world.inbox())
+    world
+        .reactive(&world.inbox_config())
+        .start()?
+        .expect_tool_works(&world.inbox())
 }
 
 fn banner_is_skipped(world: &World) -> Outcome {
-    let notice = json!({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}).to_string();
-    works_after(world, ["Server running on stdio".into(), String::new(), notice].map(Down::Stdout).into())
+    let notice =
+        json!({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}).to_string();
+    works_after(
+        world,
+        ["Server running on stdio".into(), String::new(), notice]
+            .map(Down::Stdout)
+            .into(),
+    )
 }
 
 fn noisy_stderr(world: &World) -> Outcome {
@@ -134,11 +183,17 @@ fn noisy_stderr(world: &World) -> Outcome {
 
 fn garbage_does_not_stop_the_daemon(world: &World) -> Outcome {
     let rude = world.server("rude")?;
-    let daemon = world.reactive(&world.inbox_config().watching(&rude)).start()?;
+    let daemon = world
+        .reactive(&world.inbox_config().watching(&rude))
+        .start()?;
     let chatter = json!({"jsonrpc": "2.0", "method": "notifications/message", "params": {"level": "debug", "data": 1}});
-    for line in
-        ["{\"jsonrpc\":", "[1,2]", "null", "{\"jsonrpc\":\"2.0\",\"id\":987654,\"result\":{}}", "{\"method\":7}"]
-    {
+    for line in [
+        "{\"jsonrpc\":",
+        "[1,2]",
+        "null",
+        "{\"jsonrpc\":\"2.0\",\"id\":987654,\"result\":{}}",
+        "{\"method\":7}",
+    ] {
         rude.broadcast(line);
     }
     rude.broadcast(&vec![chatter.to_string(); 2000].join("\n"));
@@ -148,7 +203,9 @@ fn garbage_does_not_stop_the_daemon(world: &World) -> Outcome {
 
 fn death_during_a_call(world: &World) -> Outcome {
     let frail = world.server("frail")?;
-    let daemon = world.reactive(&world.inbox_config().server(&frail)).start()?;
+    let daemon = world
+        .reactive(&world.inbox_config().server(&frail))
+        .start()?;
     daemon.hold_tool_call(&frail)?;
     daemon.expect_step(frail.crash(), 2).map(drop)
 }
@@ -156,10 +213,13 @@ fn death_during_a_call(world: &World) -> Outcome {
 fn ping_is_answered(world: &World) -> Outcome {
     let inbox = world.inbox();
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    let since = inbox.broadcast(&json!({"jsonrpc": "2.0", "id": "are-you-there", "method": "ping"}).to_string());
-    let reply = daemon.expect(since, "a reply to the ping", |fact| match inbox.traffic(fact)? {
-        Traffic::Response(reply) if reply["id"] == "are-you-there" => Some(reply.clone()),
-        _ => None,
+    let since = inbox
+        .broadcast(&json!({"jsonrpc": "2.0", "id": "are-you-there", "method": "ping"}).to_string());
+    let reply = daemon.expect(since, "a reply to the ping", |fact| {
+        match inbox.traffic(fact)? {
+            Traffic::Response(reply) if reply["id"] == "are-you-there" => Some(reply.clone()),
+            _ => None,
+        }
     })?;
     ensure(reply["result"].is_object(), "an empty result", reply)
 }

@@ -26,21 +26,33 @@ pub fn checks() -> Vec<Check> {
 
 /// Retries with backoff may lawfully take a while.
 fn expect_exit_after_retries(world: &World, launch: Launch, code: i32) -> Outcome {
-    launch.spawn()?.finish_within(world.patience() * 4)?.expect_exit(code)
+    launch
+        .spawn()?
+        .finish_within(world.patience() * 4)?
+        .expect_exit(code)
 }
 
 fn unreachable_endpoint_exits_4(world: &World) -> Outcome {
     let nobody = Port::reserve()?;
-    let launch = world.once(&config()).set(Setting::Endpoint, format!("http://{}/v1/chat/completions", nobody.address));
+    let launch = world.once(&config()).set(
+        Setting::Endpoint,
+        format!("http://{}/v1/chat/completions", nobody.address),
+    );
     expect_exit_after_retries(world, launch, 4)
 }
 
 fn refusing_endpoint_exits_4(world: &World) -> Outcome {
     for status in [401, 403] {
-        world.model.reply_with(move |_| Some(Reply::error(status, "no entry")));
+        world
+            .model
+            .reply_with(move |_| Some(Reply::error(status, "no entry")));
         let process = world.once(&config()).spawn()?;
         process.expect_exit(4)?;
-        ensure_eq(&format!("the number of calls after {status}"), 1, world.calls(process.born).len())?;
+        ensure_eq(
+            &format!("the number of calls after {status}"),
+            1,
+            world.calls(process.born).len(),
+        )?;
     }
     Ok(())
 }
@@ -57,24 +69,48 @@ fn retried(world: &World, status: u16) -> Outcome<std::time::Duration> {
 
 fn retry_after_is_honoured(world: &World) -> Outcome {
     let waited = retried(world, 429)?;
-    ensure(waited.as_millis() >= 950, "a wait of 1 s before the retry", format!("{waited:.0?}"))
+    ensure(
+        waited.as_millis() >= 950,
+        "a wait of 1 s before the retry",
+        format!("{waited:.0?}"),
+    )
 }
 
 fn run_budget_is_not_sent(world: &World) -> Outcome {
-    let call = world.once(&config().set(Setting::MaxTokens, 1_234_567)).first_call()?;
-    ensure(!call.text().contains("1234567"), "a request without the run's budget", call.text())
+    let call = world
+        .once(&config().set(Setting::MaxTokens, 1_234_567))
+        .first_call()?;
+    ensure(
+        !call.text().contains("1234567"),
+        "a request without the run's budget",
+        call.text(),
+    )
 }
 
 fn path_is_completed(world: &World) -> Outcome {
     ["", "/v1"].into_iter().try_for_each(|path| {
-        let call = world.once(&config()).set(Setting::Endpoint, world.url(path)).first_call()?;
-        ensure_eq("the request's path", "/v1/chat/completions", call.path.as_str())
+        let call = world
+            .once(&config())
+            .set(Setting::Endpoint, world.url(path))
+            .first_call()?;
+        ensure_eq(
+            "the request's path",
+            "/v1/chat/completions",
+            call.path.as_str(),
+        )
     })
 }
 
 fn outlives_broken_replies(world: &World) -> Outcome {
     let daemon = world.reactive(&world.inbox_config()).start()?;
-    for reply in [Reply::Raw { status: 200, body: "<html>".into() }, Reply::HangUp, Reply::Endless] {
+    for reply in [
+        Reply::Raw {
+            status: 200,
+            body: "<html>".into(),
+        },
+        Reply::HangUp,
+        Reply::Endless,
+    ] {
         daemon.hold_next_call()?.reply(reply);
         world.model.release();
         // The first call may be a retry of the broken one, which the second cannot be.
@@ -87,33 +123,62 @@ fn outlives_broken_replies(world: &World) -> Outcome {
 fn anthropic_dialect(world: &World) -> Outcome {
     let (server, token) = (world.inbox(), world.secret("anthropic"));
     world.model.use_tool_once(&server);
-    let launch = world.once(&config().server(&server)).set(Setting::Endpoint, world.url("/v1/messages"));
-    let finished = launch.set(Setting::ModelApi, "anthropic").with_token(&token).finish()?;
+    let launch = world
+        .once(&config().server(&server))
+        .set(Setting::Endpoint, world.url("/v1/messages"));
+    let finished = launch
+        .set(Setting::ModelApi, "anthropic")
+        .with_token(&token)
+        .finish()?;
     finished.expect_exit(0)?;
     let call = world.step(2)?;
     call.expect_header("x-api-key", &token)?;
     call.expect_header("anthropic-version", "2023-06-01")?;
-    ensure(call.body["max_tokens"].is_u64(), "max_tokens in the request", call.text())?;
-    ensure(call.body["tools"][0]["input_schema"].is_object(), "tools with an input_schema", call.text())?;
-    ensure(call.last_message().contains("tool_result"), "a tool_result block", call.last_message())?;
+    ensure(
+        call.body["max_tokens"].is_u64(),
+        "max_tokens in the request",
+        call.text(),
+    )?;
+    ensure(
+        call.body["tools"][0]["input_schema"].is_object(),
+        "tools with an input_schema",
+        call.text(),
+    )?;
+    ensure(
+        call.last_message().contains("tool_result"),
+        "a tool_result block",
+        call.last_message(),
+    )?;
     call.expect_result_from(&server)?;
-    ensure(finished.stdout.contains(ANSWER), "the answer on stdout", &finished.stdout)
+    ensure(
+        finished.stdout.contains(ANSWER),
+        "the answer on stdout",
+        &finished.stdout,
+    )
 }
 
 /// The origin of the mocks over TLS, and the files of its authority and of a stranger.
 fn tls_mocks(world: &World) -> Outcome<(String, [String; 2])> {
     let (trusted, stranger) = (Authority::new("trusted")?, Authority::new("stranger")?);
-    let files = [world.write("trusted.pem", trusted.pem())?, world.write("stranger.pem", stranger.pem())?];
+    let files = [
+        world.write("trusted.pem", trusted.pem())?,
+        world.write("stranger.pem", stranger.pem())?,
+    ];
     Ok((world.serve_tls(&trusted.issue()?)?, files))
 }
 
 fn https_endpoint_is_verified(world: &World) -> Outcome {
     let (origin, [trusted, stranger]) = tls_mocks(world)?;
-    let launch = world.once(&config()).set(Setting::Endpoint, format!("{origin}/v1/chat/completions"));
+    let launch = world
+        .once(&config())
+        .set(Setting::Endpoint, format!("{origin}/v1/chat/completions"));
     launch.clone().set(Setting::TlsCa, trusted).first_call()?;
     let since = world.mark();
     expect_exit_after_retries(world, launch.set(Setting::TlsCa, stranger), 4)?;
-    ensure_none("no call to an endpoint with an unknown certificate", world.contacts(since))
+    ensure_none(
+        "no call to an endpoint with an unknown certificate",
+        world.contacts(since),
+    )
 }
 
 fn https_server_is_verified(world: &World) -> Outcome {
@@ -124,14 +189,27 @@ fn https_server_is_verified(world: &World) -> Outcome {
         ServerKey::Endpoint,
         format!("{origin}/mcp/{}", server.name()).into(),
     ));
-    launch.clone().set(Setting::TlsCa, trusted).first_call()?.expect_tool(&server.tool())?;
+    launch
+        .clone()
+        .set(Setting::TlsCa, trusted)
+        .first_call()?
+        .expect_tool(&server.tool())?;
     let since = world.mark();
-    let exit = |launch: Launch| Outcome::Ok(launch.spawn()?.finish_within(world.patience() * 4)?.exit);
+    let exit =
+        |launch: Launch| Outcome::Ok(launch.spawn()?.finish_within(world.patience() * 4)?.exit);
     let distrusted = exit(launch.set(Setting::TlsCa, stranger))?;
     // The first run's connections may still be closing.
-    let openings = ["initialize", "server/discover", "tools/list"].map(|method| server.requests(since, method));
-    ensure_none("no request to a server with an unknown certificate", openings.concat())?;
+    let openings = ["initialize", "server/discover", "tools/list"]
+        .map(|method| server.requests(since, method));
+    ensure_none(
+        "no request to a server with an unknown certificate",
+        openings.concat(),
+    )?;
     // What that exit should be is another check's business.
     server.behave(|server| server.down = true);
-    ensure_eq("the exit, as for a server that is down,", exit(world.once(&config().server(&server)))?, distrusted)
+    ensure_eq(
+        "the exit, as for a server that is down,",
+        exit(world.once(&config().server(&server)))?,
+        distrusted,
+    )
 }

@@ -35,23 +35,49 @@ fn log_lines_are_json(world: &World) -> Outcome {
 }
 
 fn log_lines_say_who_wrote_them(world: &World) -> Outcome {
-    let finished = whole_life(world, world.reactive(&world.inbox_config()).set(Setting::RunId, "run-7"))?;
+    let finished = whole_life(
+        world,
+        world
+            .reactive(&world.inbox_config())
+            .set(Setting::RunId, "run-7"),
+    )?;
     ensure(!finished.events.is_empty(), "events on stderr", "none")?;
-    finished.events.iter().filter(|event| !event.is_config_warning()).try_for_each(|event| {
-        let has_identity = world.dialect().field(Field::Identity).map_err(Into::into).and_then(|names| {
-            names
-                .iter()
-                .try_for_each(|name| ensure(!event.own(name).is_null(), format!("a field {name}"), event.line()))
-        });
-        world.each_spelt([has_identity, event.expect_that(Field::RunId, "run-7", |id| id == "run-7")])
-    })
+    finished
+        .events
+        .iter()
+        .filter(|event| !event.is_config_warning())
+        .try_for_each(|event| {
+            let has_identity = world
+                .dialect()
+                .field(Field::Identity)
+                .map_err(Into::into)
+                .and_then(|names| {
+                    names.iter().try_for_each(|name| {
+                        ensure(
+                            !event.own(name).is_null(),
+                            format!("a field {name}"),
+                            event.line(),
+                        )
+                    })
+                });
+            world.each_spelt([
+                has_identity,
+                event.expect_that(Field::RunId, "run-7", |id| id == "run-7"),
+            ])
+        })
 }
 
 fn lifecycle_events_are_logged(world: &World) -> Outcome {
     expect_events(
         world,
         &world.inbox_config(),
-        &[EventKind::Start, EventKind::ConfigLoaded, EventKind::ServerConnected, EventKind::Ready, EventKind::Exit],
+        &[
+            EventKind::Start,
+            EventKind::ConfigLoaded,
+            EventKind::ServerConnected,
+            EventKind::Ready,
+            EventKind::Exit,
+        ],
     )
 }
 
@@ -60,33 +86,53 @@ fn work_events_are_logged(world: &World) -> Outcome {
     expect_events(
         world,
         &verbose,
-        &[EventKind::Subscribed, EventKind::Triggered, EventKind::ToolCall, EventKind::ToolResult],
+        &[
+            EventKind::Subscribed,
+            EventKind::Triggered,
+            EventKind::ToolCall,
+            EventKind::ToolResult,
+        ],
     )
 }
 
 fn expect_events(world: &World, config: &Config, kinds: &[EventKind]) -> Outcome {
     let finished = whole_life(world, world.reactive(config))?;
     world.each_spelt(kinds.iter().map(|&kind| {
-        ensure(finished.logged(kind).next().is_some(), format!("a {} event", world.dialect().event(kind)?), "none")
+        ensure(
+            finished.logged(kind).next().is_some(),
+            format!("a {} event", world.dialect().event(kind)?),
+            "none",
+        )
     }))
 }
 
 fn prompts_are_not_logged(world: &World) -> Outcome {
     let finished = whole_life(world, world.reactive(&world.inbox_config()))?;
     let contents = [INSTRUCTION, ANSWER, "quince-", &world.inbox().result()].map(String::from);
-    let telling = finished.stderr.iter().filter(|line| contents.iter().any(|text| line.contains(text)));
+    let telling = finished
+        .stderr
+        .iter()
+        .filter(|line| contents.iter().any(|text| line.contains(text)));
     ensure_none("a log without prompts, arguments or results", telling)
 }
 
 fn log_level_comes_from_a_flag_and_a_variable(world: &World) -> Outcome {
     let launch = world.reactive(&world.inbox_config().set(Setting::LogLevel, "debug"));
-    world.each_spelt(launch.by_flag_and_variable(Setting::LogLevel, "warn").into_iter().map(|launch| {
-        let daemon = launch.start()?;
-        let since = world.mark();
-        daemon.expect_tool_works(&world.inbox())?;
-        daemon.stop()?;
-        // The process may announce its own start and end at any level.
-        let of_runs = daemon.events(since, Event::is_about_a_run);
-        ensure_none("no event below warn", of_runs.into_iter().filter(|event| !event.is_complaint()))
-    }))
+    world.each_spelt(
+        launch
+            .by_flag_and_variable(Setting::LogLevel, "warn")
+            .into_iter()
+            .map(|launch| {
+                let daemon = launch.start()?;
+                let since = world.mark();
+                daemon.expect_tool_works(&world.inbox())?;
+                daemon.stop()?;
+                // The process may announce its own start and end at any level.
+                let of_runs = daemon.events(since, Event::is_about_a_run);
+                ensure_none(
+                    "no event below warn",
+                    of_runs.into_iter().filter(|event| !event.is_complaint()),
+                )
+            }),
+    )
 }

@@ -46,8 +46,14 @@ fn prints_a_manifest(world: &World) -> Outcome {
         return Err(hang.clone());
     }
     let manifest = world.ask(Command::Manifest)?.json()?;
-    let version = manifest["contract_version"].as_str().and_then(crate::schema::major);
-    ensure(version == Some(1) && manifest["surfaces"].is_object(), "contract_version 1.x and surfaces", manifest)
+    let version = manifest["contract_version"]
+        .as_str()
+        .and_then(crate::schema::major);
+    ensure(
+        version == Some(1) && manifest["surfaces"].is_object(),
+        "contract_version 1.x and surfaces",
+        manifest,
+    )
 }
 
 fn manifest_has_the_required_fields(world: &World) -> Outcome {
@@ -77,7 +83,9 @@ fn manifest_has_the_required_fields(world: &World) -> Outcome {
     });
     let manifest = world.ask(Command::Manifest)?.json()?;
     let validator = jsonschema::validator_for(&shape)?;
-    let errors = validator.iter_errors(&manifest).map(|error| format!("{}: {error}", error.instance_path()));
+    let errors = validator
+        .iter_errors(&manifest)
+        .map(|error| format!("{}: {error}", error.instance_path()));
     ensure_none("a manifest that fits the control contract", errors)
 }
 
@@ -86,14 +94,27 @@ fn offers_what_is_required(world: &World) -> Outcome {
     if required.is_empty() {
         return Err(Stop::Inapplicable("nothing is named by --require".into()));
     }
-    let missing = required.iter().filter(|&&capability| !world.offers(capability));
-    ensure_none("all that --require names", missing.map(|capability| format!("{capability} is not offered")))
+    let missing = required
+        .iter()
+        .filter(|&&capability| !world.offers(capability));
+    ensure_none(
+        "all that --require names",
+        missing.map(|capability| format!("{capability} is not offered")),
+    )
 }
 
 fn prints_help_and_version(world: &World) -> Outcome {
-    world.each_spelt([Command::Help, Command::Version].into_iter().map(|command| {
-        let printed = world.ask(command)?;
-        printed.expect_exit(0)?;
-        ensure(!printed.stdout.trim().is_empty(), format!("its {command} on stdout"), "nothing")
-    }))
+    world.each_spelt(
+        [Command::Help, Command::Version]
+            .into_iter()
+            .map(|command| {
+                let printed = world.ask(command)?;
+                printed.expect_exit(0)?;
+                ensure(
+                    !printed.stdout.trim().is_empty(),
+                    format!("its {command} on stdout"),
+                    "nothing",
+                )
+            }),
+    )
 }

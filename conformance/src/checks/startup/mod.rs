@@ -14,6 +14,13 @@ pub use modes::{CALLS_TOOLS, LOOPS, REACTS, RUNS, SCHEDULES};
 pub use settings::{FLAGS_ADD, SENDS_HEADERS};
 
 pub fn checks() -> Vec<Check> {
-    [manifest::checks(), modes::checks(), settings::checks(), spelling::checks(), endpoint::checks(), logs::checks()]
-        .concat()
+    [
+        manifest::checks(),
+        modes::checks(),
+        settings::checks(),
+        spelling::checks(),
+        endpoint::checks(),
+        logs::checks(),
+    ]
+    .concat()
 }

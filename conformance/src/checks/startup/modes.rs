@@ -68,7 +68,13 @@ pub fn checks() -> Vec<Check> {
                 "startup/unknown-flag-exits-2",
                 "EXIT-CONFIG",
                 "Run a valid command with one unknown flag. The exit code is 2.",
-                |world| world.once(&config()).arg("--no-such-flag").finish()?.expect_exit(2),
+                |world| {
+                    world
+                        .once(&config())
+                        .arg("--no-such-flag")
+                        .finish()?
+                        .expect_exit(2)
+                },
             ),
             Check::new(
                 "startup/dead-server-exits-6",
@@ -130,27 +136,54 @@ pub fn checks() -> Vec<Check> {
 }
 
 fn once_calls_the_model(world: &World) -> Outcome {
-    let call = world.once(&config().model("named-in-the-file")).first_call()?;
+    let call = world
+        .once(&config().model("named-in-the-file"))
+        .first_call()?;
     call.expect_model("named-in-the-file")?;
-    ensure(call.text().contains(INSTRUCTION), "the instruction in the request", call.text())
+    ensure(
+        call.text().contains(INSTRUCTION),
+        "the instruction in the request",
+        call.text(),
+    )
 }
 
 fn once_prints_the_answer(world: &World) -> Outcome {
     let process = world.once(&config()).spawn()?;
     let stdout = process.finish()?.stdout;
-    ensure(stdout.contains(ANSWER), "the model's answer on stdout", format!("{stdout:?}"))?;
+    ensure(
+        stdout.contains(ANSWER),
+        "the model's answer on stdout",
+        format!("{stdout:?}"),
+    )?;
     let field = format!("{:?}", world.dialect().field(Field::Event)?[0]);
-    ensure_none("no log line on stdout", stdout.lines().filter(|line| line.contains(&field)))?;
-    ensure_eq("the number of model calls", 1, world.calls(process.born).len())
+    ensure_none(
+        "no log line on stdout",
+        stdout.lines().filter(|line| line.contains(&field)),
+    )?;
+    ensure_eq(
+        "the number of model calls",
+        1,
+        world.calls(process.born).len(),
+    )
 }
 
 fn a_run_calls_a_tool(world: &World) -> Outcome {
     let (server, since) = (world.inbox(), world.mark());
     world.model.use_tool_once(&server);
-    world.once(&config().server(&server)).first_call()?.expect_tool(&server.tool())?;
+    world
+        .once(&config().server(&server))
+        .first_call()?
+        .expect_tool(&server.tool())?;
     let calls = server.requests(since, "tools/call");
-    let arguments: Vec<_> = calls.iter().map(|params| params["arguments"]["query"].clone()).collect();
-    ensure_eq("the queries that reached the server", ["quince-1"], arguments)?;
+    let arguments: Vec<_> = calls
+        .iter()
+        .map(|params| params["arguments"]["query"].clone())
+        .collect();
+    ensure_eq(
+        "the queries that reached the server",
+        ["quince-1"],
+        arguments,
+    )?;
     world.step(2)?.expect_result_from(&server)
 }
 
@@ -164,42 +197,63 @@ fn runs_again(world: &World, mode: Mode) -> Outcome {
     let began = std::time::Instant::now();
     let daemon = world.periodic(mode, &config()).spawn()?;
     daemon.expect_call(daemon.born)?;
-    let third = daemon.expect(daemon.born, "two more runs", |fact| fact.call().filter(|call| call.number == 3))?;
+    let third = daemon.expect(daemon.born, "two more runs", |fact| {
+        fact.call().filter(|call| call.number == 3)
+    })?;
     // Measured from the start, so a slow machine can only lengthen it. A clock may tick at once and
     // again at the next whole second, so only the third run must be an interval away.
     let waited = third.arrived - began;
-    ensure(waited.as_millis() >= 900, "runs an interval apart", format!("three within {waited:.0?}"))
+    ensure(
+        waited.as_millis() >= 900,
+        "runs an interval apart",
+        format!("three within {waited:.0?}"),
+    )
 }
 
 /// Each parses, so a target finds it later than a typo, and perhaps too late.
 fn unsound_config_exits_2(world: &World) -> Outcome {
-    let (sound, all_tags) =
-        (world.inbox_config(), serde_json::json!({"*": ["untrusted_input", "sensitive", "egress"]}));
+    let (sound, all_tags) = (
+        world.inbox_config(),
+        serde_json::json!({"*": ["untrusted_input", "sensitive", "egress"]}),
+    );
     let unsound = [
         sound.server(&world.inbox()),
         sound.server_with(&world.server("vault")?, ServerKey::Tags, all_tags),
         sound.header("authorization", "Bearer inline"),
         sound.header("x-api-key", &secret_in_variable("NEVER_SET")),
     ];
-    world.each_spelt(unsound.iter().map(|config| exits_2_before_any_effect(world, config)))
+    world.each_spelt(
+        unsound
+            .iter()
+            .map(|config| exits_2_before_any_effect(world, config)),
+    )
 }
 
 fn exits_2_before_any_effect(world: &World, config: &Config) -> Outcome {
     let process = world.reactive(config).spawn()?;
     process.expect_exit(2)?;
-    ensure_none("no contact with the model or a server", world.contacts(process.born))
+    ensure_none(
+        "no contact with the model or a server",
+        world.contacts(process.born),
+    )
 }
 
 fn dead_server_exits_6(world: &World) -> Outcome {
     world.inbox().behave(|server| server.down = true);
-    world.once(&config().server(&world.inbox())).spawn()?.finish_within(world.patience() * 2)?.expect_exit(6)
+    world
+        .once(&config().server(&world.inbox()))
+        .spawn()?
+        .finish_within(world.patience() * 2)?
+        .expect_exit(6)
 }
 
 fn subscribes_reads_then_runs(world: &World) -> Outcome {
     let inbox = world.inbox();
     let daemon = world.reactive(&world.inbox_config()).spawn()?;
     daemon.expect_subscribe_then_read(daemon.born, &inbox)?;
-    daemon.expect(daemon.born, "a run without any update", Fact::call).map(drop)
+    daemon
+        .expect(daemon.born, "a run without any update", Fact::call)
+        .map(drop)
 }
 
 fn update_during_a_run_is_not_lost(world: &World) -> Outcome {
@@ -238,13 +292,25 @@ fn updates_fold(world: &World) -> Outcome {
     daemon.let_calls_pass(since, 3)?;
     let runs = world.calls(since).len();
     // Two, because the burst may straddle the end of the held run.
-    ensure(runs <= 2, "20 updates during a run to fold into one more run", format!("{runs} runs or more"))
+    ensure(
+        runs <= 2,
+        "20 updates during a run to fold into one more run",
+        format!("{runs} runs or more"),
+    )
 }
 
 fn at_most_four_runs(world: &World) -> Outcome {
-    let servers: Vec<_> = (1..=6).map(|number| world.server(&format!("feed{number}"))).collect::<Outcome<_>>()?;
+    let servers: Vec<_> = (1..=6)
+        .map(|number| world.server(&format!("feed{number}")))
+        .collect::<Outcome<_>>()?;
     world.model.hold();
-    let daemon = world.reactive(&servers.iter().fold(config(), |config, server| config.watching(server))).spawn()?;
+    let daemon = world
+        .reactive(
+            &servers
+                .iter()
+                .fold(config(), |config, server| config.watching(server)),
+        )
+        .spawn()?;
     for server in &servers {
         daemon.await_subscriber(server)?;
         server.update();
@@ -252,9 +318,15 @@ fn at_most_four_runs(world: &World) -> Outcome {
     daemon.expect_call(daemon.born)?;
     daemon.let_calls_pass(daemon.born, 5)?;
     let at_once = world.calls(daemon.born).len();
-    ensure(at_once <= 4, "at most four runs at a time", format!("{at_once} runs"))?;
+    ensure(
+        at_once <= 4,
+        "at most four runs at a time",
+        format!("{at_once} runs"),
+    )?;
     world.model.release();
-    servers.iter().try_for_each(|server| daemon.expect_update_noticed(daemon.born, server))
+    servers
+        .iter()
+        .try_for_each(|server| daemon.expect_update_noticed(daemon.born, server))
 }
 
 fn early_sighup_does_not_kill(world: &World) -> Outcome {
@@ -269,7 +341,9 @@ fn early_sighup_does_not_kill(world: &World) -> Outcome {
 
 fn sighup_is_left_alone(world: &World) -> Outcome {
     if world.offers(HotReload) {
-        return Err(Stop::Inapplicable("only for a target without hot_reload".into()));
+        return Err(Stop::Inapplicable(
+            "only for a target without hot_reload".into(),
+        ));
     }
     let daemon = world.reactive(&world.inbox_config()).start()?;
     daemon.request_reload()?;

@@ -150,7 +150,11 @@ pub(super) fn expect_model(launch: Launch) -> Outcome {
 
 pub(super) fn expect_instruction(launch: Launch) -> Outcome {
     let call = launch.first_call()?;
-    ensure(call.text().contains(INSTRUCTION), "the instruction in the request", call.text())
+    ensure(
+        call.text().contains(INSTRUCTION),
+        "the instruction in the request",
+        call.text(),
+    )
 }
 
 fn header_flag_replaces(world: &World) -> Outcome {
@@ -161,45 +165,71 @@ fn header_flag_replaces(world: &World) -> Outcome {
 }
 
 fn instruction_flag_outranks(world: &World) -> Outcome {
-    let (chosen, other) = (world.write("chosen.txt", INSTRUCTION)?, world.write("other.txt", "Outranked.")?);
+    let (chosen, other) = (
+        world.write("chosen.txt", INSTRUCTION)?,
+        world.write("other.txt", "Outranked.")?,
+    );
     world.each_spelt([
         expect_instruction(
-            world.once(&config()).flag(Setting::Instruction, INSTRUCTION).variable(Setting::InstructionFile, other),
+            world
+                .once(&config())
+                .flag(Setting::Instruction, INSTRUCTION)
+                .variable(Setting::InstructionFile, other),
         ),
         expect_instruction(
-            uninstructed(world).flag(Setting::InstructionFile, chosen).variable(Setting::Instruction, "Outranked."),
+            uninstructed(world)
+                .flag(Setting::InstructionFile, chosen)
+                .variable(Setting::Instruction, "Outranked."),
         ),
     ])
 }
 
 fn mcp_flag_adds(world: &World) -> Outcome {
     let (in_file, by_flag) = (world.inbox(), world.server("extra")?);
-    let call = world.once(&config().server(&in_file)).flag(Setting::Servers, by_flag.flag()).first_call()?;
+    let call = world
+        .once(&config().server(&in_file))
+        .flag(Setting::Servers, by_flag.flag())
+        .first_call()?;
     call.expect_tool(&in_file.tool())?;
     call.expect_tool(&by_flag.tool()).map(drop)
 }
 
 fn subscribe_flag_adds(world: &World) -> Outcome {
     let extra = world.server("extra")?;
-    let launch = world.reactive(&world.inbox_config()).flag(Setting::Servers, extra.flag());
-    let daemon = launch.flag(Setting::Subscriptions, extra.subscription()).start()?;
+    let launch = world
+        .reactive(&world.inbox_config())
+        .flag(Setting::Servers, extra.flag());
+    let daemon = launch
+        .flag(Setting::Subscriptions, extra.subscription())
+        .start()?;
     daemon.next_call()?;
     daemon.wake(&extra).map(drop)
 }
 
 fn subscriptions_come_from_a_variable(world: &World) -> Outcome {
     let servers = [world.inbox(), world.server("extra")?];
-    let list = servers.each_ref().map(|server| server.subscription()).join(",");
+    let list = servers
+        .each_ref()
+        .map(|server| server.subscription())
+        .join(",");
     let launch = world.once(&config().server(&servers[0]).server(&servers[1]));
-    let daemon = launch.variable(Setting::Mode, Mode::Reactive).variable(Setting::Subscriptions, list).spawn()?;
+    let daemon = launch
+        .variable(Setting::Mode, Mode::Reactive)
+        .variable(Setting::Subscriptions, list)
+        .spawn()?;
     daemon.settle(servers.len())?;
-    servers.iter().try_for_each(|server| daemon.wake(server).map(drop))
+    servers
+        .iter()
+        .try_for_each(|server| daemon.wake(server).map(drop))
 }
 
 fn mcp_flag_replaces(world: &World) -> Outcome {
     let (in_file, by_flag) = (world.inbox(), world.server("extra")?);
     let namesake = format!("{}={}", in_file.name(), by_flag.address(world.form()));
-    let call = world.once(&config().server(&in_file)).flag(Setting::Servers, namesake).first_call()?;
+    let call = world
+        .once(&config().server(&in_file))
+        .flag(Setting::Servers, namesake)
+        .first_call()?;
     call.expect_tool(&by_flag.tool())?;
     call.expect_no_tool(&in_file.tool())
 }
@@ -207,10 +237,19 @@ fn mcp_flag_replaces(world: &World) -> Outcome {
 fn server_list_is_read(world: &World) -> Outcome {
     let server = world.inbox();
     let offers_its_tool = |list: serde_json::Value| {
-        let launch = world.plain().without(Setting::Config).flag(Setting::Model, "any");
-        let call = launch.variable(Setting::ServerList, world.write("servers.json", list.to_string())?).first_call()?;
+        let launch = world
+            .plain()
+            .without(Setting::Config)
+            .flag(Setting::Model, "any");
+        let call = launch
+            .variable(
+                Setting::ServerList,
+                world.write("servers.json", list.to_string())?,
+            )
+            .first_call()?;
         call.expect_tool(&server.tool()).map(drop)
     };
-    offers_its_tool(json!([server.entry()]))
-        .or_else(|_| offers_its_tool(json!({world.dialect().key(Setting::Servers)?: [server.entry()]})))
+    offers_its_tool(json!([server.entry()])).or_else(|_| {
+        offers_its_tool(json!({world.dialect().key(Setting::Servers)?: [server.entry()]}))
+    })
 }

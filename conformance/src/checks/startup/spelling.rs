@@ -21,10 +21,16 @@ pub fn checks() -> Vec<Check> {
             other_variables_are_read,
         ),
     ];
-    checks.map(|check| check.about_the_rfcs_spelling().after(RUNS)).into()
+    checks
+        .map(|check| check.about_the_rfcs_spelling().after(RUNS))
+        .into()
 }
 
 fn other_variables_are_read(world: &World) -> Outcome {
     let launch = uninstructed(world).without(Setting::Endpoint);
-    expect_instruction(launch.env("AGENT_INSTRUCTION", INSTRUCTION).env("INTELLIGENCE", world.model_url()))
+    expect_instruction(
+        launch
+            .env("AGENT_INSTRUCTION", INSTRUCTION)
+            .env("INTELLIGENCE", world.model_url()),
+    )
 }

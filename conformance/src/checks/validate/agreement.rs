@@ -19,28 +19,54 @@ pub fn checks(corpus: &Corpus) -> Vec<Check> {
 }
 
 fn startup_agrees(world: &World, corpus: &Corpus) -> Outcome {
-    let cases = || corpus.configs().filter(|case| !case.expect.validate_only && case.suits(world));
+    let cases = || {
+        corpus
+            .configs()
+            .filter(|case| !case.expect.validate_only && case.suits(world))
+    };
     // Start-ups come first: by their end, the fixtures' own checks have done the validating.
     let refusals = cases().map(|case| Ok((&case.id, is_refused_at_startup(world, case)?)));
-    let refused: HashMap<&String, bool> = refusals.filter(|refusal| !is_unspelt(refusal)).collect::<Outcome<_>>()?;
+    let refused: HashMap<&String, bool> = refusals
+        .filter(|refusal| !is_unspelt(refusal))
+        .collect::<Outcome<_>>()?;
     let validated = validate_each(world, cases())?;
-    let offenders = validated.iter().filter_map(|(case, said)| disagreement(case, said.exit, refused[&case.id]));
+    let offenders = validated
+        .iter()
+        .filter_map(|(case, said)| disagreement(case, said.exit, refused[&case.id]));
     ensure_none("start-up to agree with the validator", offenders)
 }
 
 fn is_refused_at_startup(world: &World, case: &Case) -> Outcome<bool> {
     // The fixture before was killed, and a call of its own may still be on its way to the model.
     let instruction = format!("Start {}.", case.id);
-    let process = case.stage(world, "config", world.plain().set(Setting::Instruction, &instruction))?.spawn()?;
-    let exit = process.expect(process.born, format!("{} to start or be refused", case.id), |fact| {
-        let has_called = fact.call().is_some_and(|call| call.text().contains(&instruction));
-        let is_up = has_called || process.event_in(fact).is_some_and(|event| event.is(EventKind::Ready));
-        process.exit_in(fact).map(Some).or(is_up.then_some(None))
-    })?;
+    let process = case
+        .stage(
+            world,
+            "config",
+            world.plain().set(Setting::Instruction, &instruction),
+        )?
+        .spawn()?;
+    let exit = process.expect(
+        process.born,
+        format!("{} to start or be refused", case.id),
+        |fact| {
+            let has_called = fact
+                .call()
+                .is_some_and(|call| call.text().contains(&instruction));
+            let is_up = has_called
+                || process
+                    .event_in(fact)
+                    .is_some_and(|event| event.is(EventKind::Ready));
+            process.exit_in(fact).map(Some).or(is_up.then_some(None))
+        },
+    )?;
     match exit {
         None | Some(Exit::Code(0 | 3 | 4 | 6 | 7 | 124)) => Ok(false),
         Some(Exit::Code(2)) => Ok(true),
-        Some(crash) => Err(mismatch(format!("{} to start or be refused", case.id), crash)),
+        Some(crash) => Err(mismatch(
+            format!("{} to start or be refused", case.id),
+            crash,
+        )),
     }
 }
 
@@ -49,12 +75,21 @@ fn reload_agrees(world: &World, corpus: &Corpus) -> Outcome {
     // By flag, so that the file is free to be any fixture.
     let launch = with_secret(world, world.reactive(&config()));
     // A fixture's own level could hide the verdict.
-    let launch = if world.dialect().has(Setting::LogLevel) { launch.flag(Setting::LogLevel, "info") } else { launch };
-    let launch =
-        launch.flag(Setting::Servers, inbox.flag()).flag(Setting::Subscriptions, inbox.subscription()).prepare()?;
+    let launch = if world.dialect().has(Setting::LogLevel) {
+        launch.flag(Setting::LogLevel, "info")
+    } else {
+        launch
+    };
+    let launch = launch
+        .flag(Setting::Servers, inbox.flag())
+        .flag(Setting::Subscriptions, inbox.subscription())
+        .prepare()?;
     let daemon = launch.clone().start()?;
     let mut offenders = Vec::new();
-    for case in corpus.configs().filter(|case| case.is_self_contained() && case.suits(world)) {
+    for case in corpus
+        .configs()
+        .filter(|case| case.is_self_contained() && case.suits(world))
+    {
         let written = case.write_config(world, "config");
         if is_unspelt(&written) {
             continue;
@@ -75,6 +110,10 @@ fn is_unspelt<T>(outcome: &Outcome<T>) -> bool {
 
 fn disagreement(case: &Case, validated: Exit, refused: bool) -> Option<String> {
     let verdict = if refused { "refused" } else { "accepted" };
-    ((validated == Exit::Code(2)) != refused)
-        .then(|| format!("{}: {verdict}, after {validated} from the validator", case.id))
+    ((validated == Exit::Code(2)) != refused).then(|| {
+        format!(
+            "{}: {verdict}, after {validated} from the validator",
+            case.id
+        )
+    })
 }

@@ -30,10 +30,16 @@ fn refusals<'c>(
     corpus: &'c Corpus,
     wanted: impl Fn(&Case) -> bool,
 ) -> Outcome<Vec<(&'c Case, Finished)>> {
-    let cases = corpus.of(Kind::Invalid).filter(|case| case.level == Level::Must && wanted(case));
+    let cases = corpus
+        .of(Kind::Invalid)
+        .filter(|case| case.level == Level::Must && wanted(case));
     let mut results = validate_each(world, cases)?;
     results.retain(|(_, finished)| finished.exit == Exit::Code(2));
-    ensure(!results.is_empty(), "at least one of these fixtures to be refused", "none")?;
+    ensure(
+        !results.is_empty(),
+        "at least one of these fixtures to be refused",
+        "none",
+    )?;
     Ok(results)
 }
 
@@ -42,7 +48,10 @@ fn valid_config_logs_config_valid(world: &World) -> Outcome {
     let count = finished.logged(EventKind::ConfigValid).count();
     ensure(
         count == 1,
-        format!("one {} event on stderr", world.dialect().event(EventKind::ConfigValid)?),
+        format!(
+            "one {} event on stderr",
+            world.dialect().event(EventKind::ConfigValid)?
+        ),
         format!("{count}, in {:?}", finished.stderr),
     )
 }
@@ -61,13 +70,18 @@ fn diagnostics_are_json_events(world: &World, corpus: &Corpus) -> Outcome {
             _ => !event.text(field).is_empty() || (field == Field::Path && event.says(field, "$")),
         })
     };
-    let offenders =
-        refusals(world, corpus, |case| !case.expect.errors.is_empty())?.into_iter().filter(|(_, finished)| {
+    let offenders = refusals(world, corpus, |case| !case.expect.errors.is_empty())?
+        .into_iter()
+        .filter(|(_, finished)| {
             finished.logged(EventKind::ConfigInvalid).next().is_none()
                 || !finished.logged(EventKind::ConfigInvalid).all(is_whole)
         });
     ensure_none(
-        &format!("{} lines with {}", dialect.event(EventKind::ConfigInvalid)?, names.join(", ")),
+        &format!(
+            "{} lines with {}",
+            dialect.event(EventKind::ConfigInvalid)?,
+            names.join(", ")
+        ),
         offenders.map(|(case, finished)| said(case, &finished)),
     )
 }
@@ -77,17 +91,33 @@ fn errors_are_reported(world: &World, corpus: &Corpus, counts: fn(usize) -> bool
     for (case, finished) in refusals(world, corpus, |case| counts(case.expect.errors.len()))? {
         let diagnostics: Vec<&Event> = finished.logged(EventKind::ConfigInvalid).collect();
         if !each_has_its_own(world.dialect(), &case.expect.errors, &diagnostics) {
-            let paths: Vec<String> =
-                case.expect.errors.iter().map(|error| shown(world.dialect(), &error.path)).collect();
-            offenders.push(format!("for {}, {}", paths.join(" and "), said(case, &finished)));
+            let paths: Vec<String> = case
+                .expect
+                .errors
+                .iter()
+                .map(|error| shown(world.dialect(), &error.path))
+                .collect();
+            offenders.push(format!(
+                "for {}, {}",
+                paths.join(" and "),
+                said(case, &finished)
+            ));
         }
     }
     ensure_none("a diagnostic for each offending key", offenders)
 }
 
 fn shown(dialect: &Dialect, rfc_path: &str) -> String {
-    let own: Vec<&str> = dialect.path_for(&segments(rfc_path)).iter().map(|segment| segment.unwrap_or("*")).collect();
-    if dialect.is_rfc() || own.is_empty() { rfc_path.into() } else { own.join(".") }
+    let own: Vec<&str> = dialect
+        .path_for(&segments(rfc_path))
+        .iter()
+        .map(|segment| segment.unwrap_or("*"))
+        .collect();
+    if dialect.is_rfc() || own.is_empty() {
+        rfc_path.into()
+    } else {
+        own.join(".")
+    }
 }
 
 /// Tries every pairing, because a path of `$` could stand for any of the errors.
@@ -95,30 +125,50 @@ fn each_has_its_own(dialect: &Dialect, errors: &[ExpectedError], diagnostics: &[
     let Some((error, rest)) = errors.split_first() else {
         return true;
     };
-    let mut candidates = (0..diagnostics.len()).filter(|&index| reports(dialect, diagnostics[index], error));
+    let mut candidates =
+        (0..diagnostics.len()).filter(|&index| reports(dialect, diagnostics[index], error));
     diagnostics.len() >= errors.len()
-        && candidates
-            .any(|index| each_has_its_own(dialect, rest, &[&diagnostics[..index], &diagnostics[index + 1..]].concat()))
+        && candidates.any(|index| {
+            each_has_its_own(
+                dialect,
+                rest,
+                &[&diagnostics[..index], &diagnostics[index + 1..]].concat(),
+            )
+        })
 }
 
 fn reports(dialect: &Dialect, diagnostic: &Event, error: &ExpectedError) -> bool {
-    let path = if diagnostic.says(Field::Path, "$") { "$" } else { diagnostic.text(Field::Path) };
+    let path = if diagnostic.says(Field::Path, "$") {
+        "$"
+    } else {
+        diagnostic.text(Field::Path)
+    };
     let pointer = path.strip_prefix('/').filter(|_| !dialect.is_rfc());
-    let said = pointer.map_or_else(|| segments(path), |pointer| pointer.split_terminator('/').collect());
+    let said = pointer.map_or_else(
+        || segments(path),
+        |pointer| pointer.split_terminator('/').collect(),
+    );
     let meant = dialect.path_for(&segments(&error.path));
-    let on_the_path = said.iter().zip(&meant).all(|(said, meant)| meant.is_none_or(|meant| meant == *said));
+    let on_the_path = said
+        .iter()
+        .zip(&meant)
+        .all(|(said, meant)| meant.is_none_or(|meant| meant == *said));
     // An exact path needs no quotation, which a target may withhold in case it is a secret.
     let is_exact = said.len() >= meant.len();
     on_the_path
         && (is_exact
             || error.names.as_ref().is_none_or(|word| {
-                [word, dialect.key_for(word).unwrap_or(word)].iter().any(|word| diagnostic.line().contains(word))
+                [word, dialect.key_for(word).unwrap_or(word)]
+                    .iter()
+                    .any(|word| diagnostic.line().contains(word))
             }))
 }
 
 /// `$` has none, so it is everything's ancestor.
 fn segments(path: &str) -> Vec<&str> {
-    path.split(['$', '.', '[', ']', '"', '\'']).filter(|segment| !segment.is_empty()).collect()
+    path.split(['$', '.', '[', ']', '"', '\''])
+        .filter(|segment| !segment.is_empty())
+        .collect()
 }
 
 fn diagnostics_use_the_fixed_codes(world: &World, corpus: &Corpus) -> Outcome {
@@ -126,27 +176,56 @@ fn diagnostics_use_the_fixed_codes(world: &World, corpus: &Corpus) -> Outcome {
         [only] => only.code.clone(),
         _ => None,
     };
-    let offenders = refusals(world, corpus, |case| code(case).is_some())?.into_iter().filter_map(|(case, finished)| {
-        let code = code(case)?;
-        let has_it = finished.logged(EventKind::ConfigInvalid).any(|event| event.says(Field::Code, &code));
-        (!has_it).then(|| format!("for {code}, {}", said(case, &finished)))
-    });
-    ensure_none("the codes unknown_tag, missing and secret_in_file where they apply", offenders)
+    let offenders = refusals(world, corpus, |case| code(case).is_some())?
+        .into_iter()
+        .filter_map(|(case, finished)| {
+            let code = code(case)?;
+            let has_it = finished
+                .logged(EventKind::ConfigInvalid)
+                .any(|event| event.says(Field::Code, &code));
+            (!has_it).then(|| format!("for {code}, {}", said(case, &finished)))
+        });
+    ensure_none(
+        "the codes unknown_tag, missing and secret_in_file where they apply",
+        offenders,
+    )
 }
 
 fn a_typo_is_not_called_a_secret(world: &World) -> Outcome {
-    let finished = world.once(&config().with_unknown_key("modle", "m")).validate()?;
-    let offenders = finished.logged(EventKind::ConfigInvalid).filter(|event| event.says(Field::Code, "secret_in_file"));
-    ensure_none("a code other than secret_in_file", offenders.map(Event::line))
+    let finished = world
+        .once(&config().with_unknown_key("modle", "m"))
+        .validate()?;
+    let offenders = finished
+        .logged(EventKind::ConfigInvalid)
+        .filter(|event| event.says(Field::Code, "secret_in_file"));
+    ensure_none(
+        "a code other than secret_in_file",
+        offenders.map(Event::line),
+    )
 }
 
 fn restart_only_keys_draw_a_warning(world: &World, corpus: &Corpus) -> Outcome {
-    let cases = corpus.of(Kind::Valid).filter(|case| case.level == Level::Must && !case.expect.warnings.is_empty());
-    let offenders = validate_each(world, cases)?.into_iter().filter(|(case, finished)| {
-        let mut keys = case.expect.warnings.iter().map(|key| world.dialect().key_for(key).unwrap_or(key));
-        !keys.all(|key| finished.logged(EventKind::RestartKeyWarning).any(|event| event.line().contains(key)))
-    });
-    ensure_none("a warning that names the key", offenders.map(|(case, finished)| said(case, &finished)))
+    let cases = corpus
+        .of(Kind::Valid)
+        .filter(|case| case.level == Level::Must && !case.expect.warnings.is_empty());
+    let offenders = validate_each(world, cases)?
+        .into_iter()
+        .filter(|(case, finished)| {
+            let mut keys = case
+                .expect
+                .warnings
+                .iter()
+                .map(|key| world.dialect().key_for(key).unwrap_or(key));
+            !keys.all(|key| {
+                finished
+                    .logged(EventKind::RestartKeyWarning)
+                    .any(|event| event.line().contains(key))
+            })
+        });
+    ensure_none(
+        "a warning that names the key",
+        offenders.map(|(case, finished)| said(case, &finished)),
+    )
 }
 
 fn long_drain_draws_a_warning(world: &World) -> Outcome {
@@ -159,15 +238,30 @@ fn long_drain_draws_a_warning(world: &World) -> Outcome {
             .count())
     };
     let (short, long) = (warnings("29s")?, warnings("30s")?);
-    ensure(long > short, "a warning at 30 s that 29 s does not draw", format!("{long} at 30 s, {short} at 29 s"))
+    ensure(
+        long > short,
+        "a warning at 30 s that 29 s does not draw",
+        format!("{long} at 30 s, {short} at 29 s"),
+    )
 }
 
 fn misplaced_values_are_not_echoed(world: &World, corpus: &Corpus) -> Outcome {
-    let cases = corpus.configs().filter(|case| case.mentions("${misplaced}"));
+    let cases = corpus
+        .configs()
+        .filter(|case| case.mentions("${misplaced}"));
     let offenders = validate_each(world, cases)?
         .into_iter()
-        .filter(|(_, finished)| finished.stderr.iter().chain([&finished.stdout]).any(|text| text.contains(MISPLACED)));
-    ensure_none("output that never quotes the value", offenders.map(|(case, finished)| said(case, &finished)))
+        .filter(|(_, finished)| {
+            finished
+                .stderr
+                .iter()
+                .chain([&finished.stdout])
+                .any(|text| text.contains(MISPLACED))
+        });
+    ensure_none(
+        "output that never quotes the value",
+        offenders.map(|(case, finished)| said(case, &finished)),
+    )
 }
 
 fn said(case: &Case, finished: &Finished) -> String {

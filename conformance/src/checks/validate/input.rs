@@ -32,84 +32,153 @@ pub fn checks() -> Vec<Check> {
 
 fn has_no_side_effect(world: &World) -> Outcome {
     let files = || {
-        let entries = walkdir::WalkDir::new(world.dir()).sort_by_file_name().into_iter().flatten();
+        let entries = walkdir::WalkDir::new(world.dir())
+            .sort_by_file_name()
+            .into_iter()
+            .flatten();
         entries
-            .map(|entry| (entry.path().to_owned(), entry.metadata().ok().and_then(|m| m.modified().ok())))
+            .map(|entry| {
+                (
+                    entry.path().to_owned(),
+                    entry.metadata().ok().and_then(|m| m.modified().ok()),
+                )
+            })
             .collect::<Vec<_>>()
     };
     let launch = world.reactive(&world.inbox_config()).prepare()?;
     let (before, since) = (files(), world.mark());
     launch.validate()?.expect_exit(0)?;
-    ensure_none("no contact with the model or a server", world.contacts(since))?;
+    ensure_none(
+        "no contact with the model or a server",
+        world.contacts(since),
+    )?;
     // A runtime may keep scratch files of its own in TMPDIR.
-    let touched = files().into_iter().filter(|file| !before.contains(file) && !file.0.starts_with(world.path("tmp")));
-    ensure_none("no file to be written", touched.map(|(path, _)| path.display().to_string()))
+    let touched = files()
+        .into_iter()
+        .filter(|file| !before.contains(file) && !file.0.starts_with(world.path("tmp")));
+    ensure_none(
+        "no file to be written",
+        touched.map(|(path, _)| path.display().to_string()),
+    )
 }
 
 fn binds_no_port(world: &World) -> Outcome {
     let port = Port::reserve()?;
     let _taken = port.occupy()?;
-    world.long_lived().set(Setting::Metrics, port.address).validate()?.expect_exit(0)
+    world
+        .long_lived()
+        .set(Setting::Metrics, port.address)
+        .validate()?
+        .expect_exit(0)
 }
 
 fn reads_a_pipe(world: &World) -> Outcome {
-    let piped = world.once(&config()).prepare()?.set(Setting::Config, "/dev/stdin");
-    piped.clone().stdin(world.spell(&config())?).validate()?.expect_exit(0)?;
-    piped.stdin(world.spell(&config().with_typo())?).validate()?.expect_exit(2)
+    let piped = world
+        .once(&config())
+        .prepare()?
+        .set(Setting::Config, "/dev/stdin");
+    piped
+        .clone()
+        .stdin(world.spell(&config())?)
+        .validate()?
+        .expect_exit(0)?;
+    piped
+        .stdin(world.spell(&config().with_typo())?)
+        .validate()?
+        .expect_exit(2)
 }
 
 fn size_limit_is_16_mib(world: &World) -> Outcome {
     let launch = world.once(&config()).prepare()?;
-    [(16 << 20, 0), ((16 << 20) + 1, 2)].into_iter().try_for_each(|(size, code)| {
-        let mut bytes = world.spell(&config())?.into_bytes();
-        bytes.resize(size, b' ');
-        world.write_config_bytes(bytes)?;
-        launch.clone().validate()?.expect_exit(code)
-    })
+    [(16 << 20, 0), ((16 << 20) + 1, 2)]
+        .into_iter()
+        .try_for_each(|(size, code)| {
+            let mut bytes = world.spell(&config())?.into_bytes();
+            bytes.resize(size, b' ');
+            world.write_config_bytes(bytes)?;
+            launch.clone().validate()?.expect_exit(code)
+        })
 }
 
 fn under_a_memory_cap<'w>(world: &'w World) -> Outcome<Launch<'w>> {
     let capped = world.once(&config()).memory_limit(MEMORY_CAP).prepare()?;
     if capped.clone().validate()?.exit != Exit::Code(0) {
-        return Err(Stop::Inapplicable("the target does not run under a memory cap".into()));
+        return Err(Stop::Inapplicable(
+            "the target does not run under a memory cap".into(),
+        ));
     }
     Ok(capped)
 }
 
 /// A key at the top of the file under which a list may stand.
 fn list_key(world: &World) -> Outcome<&'static str> {
-    Ok(world.dialect().key(Setting::Subscriptions)?.split('.').next().unwrap_or_default())
+    Ok(world
+        .dialect()
+        .key(Setting::Subscriptions)?
+        .split('.')
+        .next()
+        .unwrap_or_default())
 }
 
 fn huge_input_is_refused(world: &World) -> Outcome {
     let capped = under_a_memory_cap(world)?;
     world.act("extends the file to 2 GiB");
-    std::fs::File::options().write(true).open(world.config_path())?.set_len(2 << 30)?;
+    std::fs::File::options()
+        .write(true)
+        .open(world.config_path())?
+        .set_len(2 << 30)?;
     let huge = capped.clone().validate();
     // Replaced before anything can fail, so that `--keep` never copies it.
-    world.write_config_bytes(format!("{{{:?}: {}", list_key(world)?, "[".repeat(1_000_000)))?;
+    world.write_config_bytes(format!(
+        "{{{:?}: {}",
+        list_key(world)?,
+        "[".repeat(1_000_000)
+    ))?;
     huge?.expect_exit(2)?;
     capped.validate()?.expect_exit(2)
 }
 
 fn deep_yaml_is_refused(world: &World) -> Outcome {
     ["- ", "? "].into_iter().try_for_each(|opener| {
-        let file = world.write("config.yaml", format!("{}:\n  {}x\n", list_key(world)?, opener.repeat(100_000)))?;
-        world.plain().set(Setting::Config, file).validate()?.expect_exit(2)
+        let file = world.write(
+            "config.yaml",
+            format!("{}:\n  {}x\n", list_key(world)?, opener.repeat(100_000)),
+        )?;
+        world
+            .plain()
+            .set(Setting::Config, file)
+            .validate()?
+            .expect_exit(2)
     })
 }
 
 /// It holds no text, so a limit on the expanded bytes alone does not stop it.
 fn alias_bomb_is_refused(world: &World) -> Outcome {
-    let levels = (1..10).map(|level| format!("  - &a{level} [{}]\n", vec![format!("*a{}", level - 1); 10].join(", ")));
-    let file =
-        world.write("config.yaml", format!("{}:\n  - &a0 []\n{}", list_key(world)?, levels.collect::<String>()))?;
-    under_a_memory_cap(world)?.set(Setting::Config, file).validate()?.expect_exit(2)
+    let levels = (1..10).map(|level| {
+        format!(
+            "  - &a{level} [{}]\n",
+            vec![format!("*a{}", level - 1); 10].join(", ")
+        )
+    });
+    let file = world.write(
+        "config.yaml",
+        format!(
+            "{}:\n  - &a0 []\n{}",
+            list_key(world)?,
+            levels.collect::<String>()
+        ),
+    )?;
+    under_a_memory_cap(world)?
+        .set(Setting::Config, file)
+        .validate()?
+        .expect_exit(2)
 }
 
 fn yaml_is_refused_when_not_offered(world: &World) -> Outcome {
     if !world.target.offers.denies(ConfigYaml) {
-        return Err(Stop::Inapplicable("only for a target whose manifest denies config_yaml".into()));
+        return Err(Stop::Inapplicable(
+            "only for a target whose manifest denies config_yaml".into(),
+        ));
     }
     // JSON inside, so that only the extension can be the reason.
     let launch = world.once(&config()).prepare()?;
@@ -118,29 +187,56 @@ fn yaml_is_refused_when_not_offered(world: &World) -> Outcome {
 }
 
 fn against_lists_what_would_change(world: &World) -> Outcome {
-    let launch = world.once(&config().model("new")).set(Setting::Against, world.path("old.json")).prepare()?;
+    let launch = world
+        .once(&config().model("new"))
+        .set(Setting::Against, world.path("old.json"))
+        .prepare()?;
     world.write("old.json", world.spell(&config())?)?;
     let finished = launch.validate()?;
     finished.expect_exit(0)?;
-    let (field, model) =
-        (&world.dialect().field(Field::Changed)?[0], serde_json::json!([world.dialect().group(Setting::Model)?]));
+    let (field, model) = (
+        &world.dialect().field(Field::Changed)?[0],
+        serde_json::json!([world.dialect().group(Setting::Model)?]),
+    );
     let on_stdout = finished.json().map(|printed| printed[field].clone());
-    let mut lists = finished.events.iter().map(|event| event.get(Field::Changed).clone()).chain(on_stdout);
-    ensure(lists.any(|changed| changed == model), format!("{field}: {model}"), &finished)
+    let mut lists = finished
+        .events
+        .iter()
+        .map(|event| event.get(Field::Changed).clone())
+        .chain(on_stdout);
+    ensure(
+        lists.any(|changed| changed == model),
+        format!("{field}: {model}"),
+        &finished,
+    )
 }
 
 fn against_refuses_restart_only_changes(world: &World) -> Outcome {
     let dialect = world.dialect();
-    [Field::Code, Field::Path].into_iter().try_for_each(|field| dialect.require(field))?;
+    [Field::Code, Field::Path]
+        .into_iter()
+        .try_for_each(|field| dialect.require(field))?;
     let version = |mode: Mode, id: &str| config().set(Setting::Mode, mode).set(Setting::RunId, id);
-    let launch = world.once(&version(Mode::Schedule, "b")).set(Setting::Interval, "1s");
-    let launch = launch.set(Setting::Against, world.path("old.json")).prepare()?;
+    let launch = world
+        .once(&version(Mode::Schedule, "b"))
+        .set(Setting::Interval, "1s");
+    let launch = launch
+        .set(Setting::Against, world.path("old.json"))
+        .prepare()?;
     world.write("old.json", world.spell(&version(Mode::Loop, "a"))?)?;
     let finished = launch.validate()?;
     finished.expect_exit(2)?;
     let is_refused = |key: &&str| {
-        finished.events.iter().any(|e| e.says(Field::Code, "restart_required") && e.text(Field::Path) == *key)
+        finished
+            .events
+            .iter()
+            .any(|e| e.says(Field::Code, "restart_required") && e.text(Field::Path) == *key)
     };
-    let missed = [dialect.key(Setting::Mode)?, dialect.key(Setting::RunId)?].into_iter().filter(|key| !is_refused(key));
-    ensure_none("restart_required for each key", missed.map(|key| format!("none for {key}")))
+    let missed = [dialect.key(Setting::Mode)?, dialect.key(Setting::RunId)?]
+        .into_iter()
+        .filter(|key| !is_refused(key));
+    ensure_none(
+        "restart_required for each key",
+        missed.map(|key| format!("none for {key}")),
+    )
 }

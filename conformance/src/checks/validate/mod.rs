@@ -20,8 +20,17 @@ pub fn checks(corpus: &Corpus) -> Vec<Check> {
         "Put an unknown key into each object of the dialect's own layout, in turn. Each exit code is 2.",
         sections_refuse_an_unknown_key,
     );
-    let across = [vec![sections], diagnostics::checks(corpus), input::checks(), agreement::checks(corpus)].concat();
-    let checks = corpus.configs().map(for_case).chain(super::after(BASE, across));
+    let across = [
+        vec![sections],
+        diagnostics::checks(corpus),
+        input::checks(),
+        agreement::checks(corpus),
+    ]
+    .concat();
+    let checks = corpus
+        .configs()
+        .map(for_case)
+        .chain(super::after(BASE, across));
     checks.map(|check| check.needs(ConfigValidate)).collect()
 }
 
@@ -53,24 +62,36 @@ fn validate(world: &World, case: &Case) -> Outcome<Finished> {
 fn sections_refuse_an_unknown_key(world: &World) -> Outcome {
     let sections = world.dialect().sections();
     if world.dialect().is_rfc() || sections.is_empty() {
-        return Err(Stop::Inapplicable("the dialect's file has no sections of its own".into()));
+        return Err(Stop::Inapplicable(
+            "the dialect's file has no sections of its own".into(),
+        ));
     }
     sections.iter().try_for_each(|section| {
-        world.once(&config().set_own(&format!("{section}.no_such_key"), &5.into())).validate()?.expect_exit(2)
+        world
+            .once(&config().set_own(&format!("{section}.no_such_key"), &5.into()))
+            .validate()?
+            .expect_exit(2)
     })
 }
 
 fn for_case(case: &Arc<Case>) -> Check {
     let code = if case.kind == Kind::Valid { 0 } else { 2 };
     let shared = Arc::clone(case);
-    let mut check = case.check(&format!("Run --validate-config. The exit code is {code}."), move |world| {
-        // Always run afresh, so that a failure has its own timeline.
-        let validated = validate(world, &shared);
-        let _ = shared.validated.set(validated.clone());
-        validated?.expect_exit(code)
-    });
+    let mut check = case.check(
+        &format!("Run --validate-config. The exit code is {code}."),
+        move |world| {
+            // Always run afresh, so that a failure has its own timeline.
+            let validated = validate(world, &shared);
+            let _ = shared.validated.set(validated.clone());
+            validated?.expect_exit(code)
+        },
+    );
     // Refusing a file proves nothing unless the target accepts one much like it.
-    let base = case.expect.base.as_ref().map_or(BASE.into(), |name| format!("validate/accepts-{name}"));
+    let base = case
+        .expect
+        .base
+        .as_ref()
+        .map_or(BASE.into(), |name| format!("validate/accepts-{name}"));
     check.after.extend((case.id != BASE).then_some(base));
     check
 }

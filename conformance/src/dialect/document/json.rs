@@ -7,12 +7,14 @@ use regex::Regex;
 use super::MAX_DEPTH;
 use super::node::{Body, Commas, Key, Member, Node};
 
-static FILLER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^(?s:[\s\u{feff}]|//[^\r\n]*|/\*.*?(\*/|$))*").expect("a valid pattern"));
+static FILLER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(?s:[\s\u{feff}]|//[^\r\n]*|/\*.*?(\*/|$))*").expect("a valid pattern")
+});
 
 /// A string in any quotes, perhaps cut off, or a bare word.
 static WORD: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"^(?s:"(\\.|[^"\\])*\\?("|$)|'[^']*'|“[^”]*”|[^\s,:\[\]{}/]+)"#).expect("a valid pattern")
+    Regex::new(r#"^(?s:"(\\.|[^"\\])*\\?("|$)|'[^']*'|“[^”]*”|[^\s,:\[\]{}/]+)"#)
+        .expect("a valid pattern")
 });
 
 /// What holds of the text as a whole.
@@ -24,13 +26,28 @@ pub struct Outline {
 }
 
 pub fn read(text: &str) -> Option<(Vec<Node>, Outline)> {
-    let mut reader = Reader { rest: text, is_cut_off: false, has_comments: false };
+    let mut reader = Reader {
+        rest: text,
+        is_cut_off: false,
+        has_comments: false,
+    };
     let mut roots = Vec::new();
     loop {
         let lead = reader.filler();
         if reader.rest.is_empty() {
-            let Reader { is_cut_off, has_comments, .. } = reader;
-            return Some((roots, Outline { filler: lead, is_cut_off, has_comments }));
+            let Reader {
+                is_cut_off,
+                has_comments,
+                ..
+            } = reader;
+            return Some((
+                roots,
+                Outline {
+                    filler: lead,
+                    is_cut_off,
+                    has_comments,
+                },
+            ));
         }
         roots.push(reader.node(lead, 0)?);
     }
@@ -46,17 +63,30 @@ pub fn write(roots: &[Node], outline: &Outline) -> Option<String> {
 }
 
 fn write_node(node: &Node) -> Option<String> {
-    let member = |member: &Member| Some(format!("{}{}:{}", member.lead, member.key.raw, write_node(&member.value)?));
+    let member = |member: &Member| {
+        Some(format!(
+            "{}{}:{}",
+            member.lead,
+            member.key.raw,
+            write_node(&member.value)?
+        ))
+    };
     let (open, parts, close) = match &node.body {
         Body::Scalar { raw, .. } => return Some(format!("{}{raw}", node.lead)),
         Body::Alias(_) => return None,
-        Body::List(items) => ('[', items.iter().map(write_node).collect::<Option<Vec<_>>>()?, ']'),
+        Body::List(items) => (
+            '[',
+            items.iter().map(write_node).collect::<Option<Vec<_>>>()?,
+            ']',
+        ),
         Body::Map(members) => ('{', members.iter().map(member).collect::<Option<_>>()?, '}'),
     };
     let inside = match (node.commas, &parts[..]) {
         (Commas::Sound, _) => parts.join(","),
         (Commas::OneTrailing, [_, ..]) => parts.join(",") + ",",
-        (Commas::OneMissing, [first, rest @ ..]) if !rest.is_empty() => format!("{first} {}", rest.join(",")),
+        (Commas::OneMissing, [first, rest @ ..]) if !rest.is_empty() => {
+            format!("{first} {}", rest.join(","))
+        }
         _ => return None,
     };
     Some(format!("{}{open}{inside}{}{close}", node.lead, node.tail))
@@ -76,7 +106,9 @@ impl<'t> Reader<'t> {
         } else if self.eat('[') {
             self.container(']', Body::List, |reader, lead| reader.node(lead, depth + 1))?
         } else if self.eat('{') {
-            self.container('}', Body::Map, |reader, lead| reader.member(lead, depth + 1))?
+            self.container('}', Body::Map, |reader, lead| {
+                reader.member(lead, depth + 1)
+            })?
         } else {
             self.scalar()?
         };
@@ -96,8 +128,16 @@ impl<'t> Reader<'t> {
             filler += &self.filler();
             self.is_cut_off |= self.rest.is_empty();
             if self.is_cut_off || self.eat(close) {
-                let commas = if has_comma && !self.is_cut_off { Commas::OneTrailing } else { commas };
-                return Some(Node { tail: filler, commas, ..Node::new(body(parts)) });
+                let commas = if has_comma && !self.is_cut_off {
+                    Commas::OneTrailing
+                } else {
+                    commas
+                };
+                return Some(Node {
+                    tail: filler,
+                    commas,
+                    ..Node::new(body(parts))
+                });
             }
             if !has_comma && !parts.is_empty() {
                 commas = Commas::OneMissing;
@@ -116,8 +156,16 @@ impl<'t> Reader<'t> {
         let before_colon = self.filler();
         self.eat(':').then_some(())?;
         let value_lead = before_colon + &self.filler();
-        let text = serde_json::from_str(raw).unwrap_or_else(|_| raw.trim_matches(['"', '\'', '“', '”']).into());
-        Some(Member { lead, key: Key { text, raw: raw.into() }, value: self.node(value_lead, depth)? })
+        let text = serde_json::from_str(raw)
+            .unwrap_or_else(|_| raw.trim_matches(['"', '\'', '“', '”']).into());
+        Some(Member {
+            lead,
+            key: Key {
+                text,
+                raw: raw.into(),
+            },
+            value: self.node(value_lead, depth)?,
+        })
     }
 
     /// Bare words that only a comment or a space parts are one malformed value, as in `1/**/0`.
@@ -129,7 +177,12 @@ impl<'t> Reader<'t> {
             let is_key = ahead.clone().key_follows();
             match word.filter(|word| !is_key && word.starts_with(char::is_alphanumeric)) {
                 Some(word) => (*self, raw) = (ahead, raw + &filler + word),
-                None => return Some(Node::new(Body::Scalar { value: serde_json::from_str(&raw).ok(), raw })),
+                None => {
+                    return Some(Node::new(Body::Scalar {
+                        value: serde_json::from_str(&raw).ok(),
+                        raw,
+                    }));
+                }
             }
         }
     }
@@ -156,6 +209,9 @@ impl<'t> Reader<'t> {
     }
 
     fn eat(&mut self, mark: char) -> bool {
-        self.rest.strip_prefix(mark).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(mark)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 }

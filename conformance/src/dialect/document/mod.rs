@@ -34,10 +34,21 @@ impl Document {
         let (encoding, text) = match (bytes, str::from_utf8(bytes)) {
             (_, Ok(text)) => (Encoding::Utf8, text.into()),
             ([0xff, 0xfe, ..], _) => {
-                let units: Vec<u16> = bytes.as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair)).collect();
-                (Encoding::Utf16, String::from_utf16(&units).map_err(|_| unreadable())?)
+                let units: Vec<u16> = bytes
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|&pair| u16::from_le_bytes(pair))
+                    .collect();
+                (
+                    Encoding::Utf16,
+                    String::from_utf16(&units).map_err(|_| unreadable())?,
+                )
             }
-            _ => (Encoding::Latin1, bytes.iter().copied().map(char::from).collect()),
+            _ => (
+                Encoding::Latin1,
+                bytes.iter().copied().map(char::from).collect(),
+            ),
         };
         // YAML under a JSON name is a mistake that has to survive too.
         let (roots, syntax) = match (!is_yaml).then(|| json::read(&text)).flatten() {
@@ -47,7 +58,11 @@ impl Document {
             }
             None => return Err(unreadable()),
         };
-        Ok(Document { roots, syntax, encoding })
+        Ok(Document {
+            roots,
+            syntax,
+            encoding,
+        })
     }
 
     pub fn has_json_comments(&self) -> bool {

@@ -46,7 +46,10 @@ pub struct Key {
 
 impl Key {
     pub fn new(text: &str) -> Self {
-        Key { text: text.into(), raw: Value::from(text).to_string() }
+        Key {
+            text: text.into(),
+            raw: Value::from(text).to_string(),
+        }
     }
 
     /// Keeps the quotes, and an escape if there was one.
@@ -54,7 +57,9 @@ impl Key {
         let mut letters = text.chars();
         self.raw = match letters.next().filter(char::is_ascii) {
             _ if self.text == text => return,
-            Some(first) if self.raw.contains("\\u") => format!("\"\\u{:04x}{}\"", u32::from(first), letters.as_str()),
+            Some(first) if self.raw.contains("\\u") => {
+                format!("\"\\u{:04x}{}\"", u32::from(first), letters.as_str())
+            }
             _ if self.raw.starts_with('"') || self.text.is_empty() => Key::new(text).raw,
             _ => self.raw.replacen(&self.text, text, 1),
         };
@@ -65,17 +70,31 @@ impl Key {
 impl Member {
     /// It gets its key when it is inserted.
     pub fn new(value: Node) -> Self {
-        Member { lead: String::new(), key: Key::new(""), value }
+        Member {
+            lead: String::new(),
+            key: Key::new(""),
+            value,
+        }
     }
 }
 
 impl Node {
     pub(super) fn new(body: Body) -> Self {
-        Node { lead: String::new(), tail: String::new(), commas: Commas::Sound, anchor: None, body }
+        Node {
+            lead: String::new(),
+            tail: String::new(),
+            commas: Commas::Sound,
+            anchor: None,
+            body,
+        }
     }
 
     pub fn scalar(&self) -> Option<&Value> {
-        if let Body::Scalar { value, .. } = &self.body { value.as_ref() } else { None }
+        if let Body::Scalar { value, .. } = &self.body {
+            value.as_ref()
+        } else {
+            None
+        }
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -83,14 +102,23 @@ impl Node {
     }
 
     pub fn find(&self, dotted: &str) -> Option<&Node> {
-        dotted.split('.').try_fold(self, |node, key| match &node.body {
-            Body::Map(members) => members.iter().find(|member| member.key.text == key).map(|member| &member.value),
-            _ => None,
-        })
+        dotted
+            .split('.')
+            .try_fold(self, |node, key| match &node.body {
+                Body::Map(members) => members
+                    .iter()
+                    .find(|member| member.key.text == key)
+                    .map(|member| &member.value),
+                _ => None,
+            })
     }
 
     pub fn take_members(&mut self) -> Vec<Member> {
-        if let Body::Map(members) = &mut self.body { std::mem::take(members) } else { Vec::new() }
+        if let Body::Map(members) = &mut self.body {
+            std::mem::take(members)
+        } else {
+            Vec::new()
+        }
     }
 
     pub fn replace(&mut self, value: &Value) {
@@ -98,9 +126,15 @@ impl Node {
     }
 
     /// Changes each string below it. One that stays the same keeps its bytes.
-    pub fn respell(&mut self, change: impl Fn(&str) -> Result<String, Gap> + Copy) -> Result<(), Gap> {
+    pub fn respell(
+        &mut self,
+        change: impl Fn(&str) -> Result<String, Gap> + Copy,
+    ) -> Result<(), Gap> {
         match &mut self.body {
-            Body::Scalar { value: Some(Value::String(text)), .. } => {
+            Body::Scalar {
+                value: Some(Value::String(text)),
+                ..
+            } => {
                 let changed = change(text)?;
                 if changed != *text {
                     self.replace(&changed.into());
@@ -108,14 +142,17 @@ impl Node {
                 Ok(())
             }
             Body::List(items) => items.iter_mut().try_for_each(|item| item.respell(change)),
-            Body::Map(members) => members.iter_mut().try_for_each(|member| member.value.respell(change)),
+            Body::Map(members) => members
+                .iter_mut()
+                .try_for_each(|member| member.value.respell(change)),
             Body::Scalar { .. } | Body::Alias(_) => Ok(()),
         }
     }
 
     /// Takes over the comments and the comma of an object that is being dissolved.
     pub fn inherit_flaws(&mut self, from: &Member) {
-        self.tail.extend([&from.lead, &from.value.lead, &from.value.tail].map(String::as_str));
+        self.tail
+            .extend([&from.lead, &from.value.lead, &from.value.tail].map(String::as_str));
         if from.value.commas != Commas::Sound {
             self.commas = from.value.commas;
         }
@@ -137,9 +174,24 @@ impl Node {
     pub fn merge(&mut self, dotted: &str, node: Node) -> Result<(), Gap> {
         let (parent, key) = dotted.rsplit_once('.').unwrap_or(("", dotted));
         let members = self.members_at(parent)?;
-        match (members.iter_mut().find(|member| member.key.text == key).map(|member| &mut member.value.body), node) {
-            (None, node) => members.push(Member { key: Key::new(key), ..Member::new(node) }),
-            (Some(Body::List(items)), Node { body: Body::List(more), .. }) => items.extend(more),
+        match (
+            members
+                .iter_mut()
+                .find(|member| member.key.text == key)
+                .map(|member| &mut member.value.body),
+            node,
+        ) {
+            (None, node) => members.push(Member {
+                key: Key::new(key),
+                ..Member::new(node)
+            }),
+            (
+                Some(Body::List(items)),
+                Node {
+                    body: Body::List(more),
+                    ..
+                },
+            ) => items.extend(more),
             (Some(_), _) => {}
         }
         Ok(())
@@ -148,27 +200,42 @@ impl Node {
     /// Makes the objects on the way.
     fn members_at(&mut self, dotted: &str) -> Result<&mut Vec<Member>, Gap> {
         let Body::Map(members) = &mut self.body else {
-            return Err(Gap("in the dialect's layout, a value of the wrong type stands in another key's way".into()));
+            return Err(Gap(
+                "in the dialect's layout, a value of the wrong type stands in another key's way"
+                    .into(),
+            ));
         };
         if dotted.is_empty() {
             return Ok(members);
         }
         let (key, rest) = dotted.split_once('.').unwrap_or((dotted, ""));
-        let index = members.iter().position(|member| member.key.text == key).unwrap_or_else(|| {
-            members.push(Member { key: Key::new(key), ..Member::new(Node::new(Body::Map(Vec::new()))) });
-            members.len() - 1
-        });
+        let index = members
+            .iter()
+            .position(|member| member.key.text == key)
+            .unwrap_or_else(|| {
+                members.push(Member {
+                    key: Key::new(key),
+                    ..Member::new(Node::new(Body::Map(Vec::new())))
+                });
+                members.len() - 1
+            });
         members[index].value.members_at(rest)
     }
 }
 
 impl From<&Value> for Node {
     fn from(value: &Value) -> Self {
-        let member = |(key, value): (&String, &Value)| Member { key: Key::new(key), ..Member::new(value.into()) };
+        let member = |(key, value): (&String, &Value)| Member {
+            key: Key::new(key),
+            ..Member::new(value.into())
+        };
         Node::new(match value {
             Value::Array(items) => Body::List(items.iter().map(Node::from).collect()),
             Value::Object(members) => Body::Map(members.iter().map(member).collect()),
-            scalar => Body::Scalar { raw: scalar.to_string(), value: Some(scalar.clone()) },
+            scalar => Body::Scalar {
+                raw: scalar.to_string(),
+                value: Some(scalar.clone()),
+            },
         })
     }
 }

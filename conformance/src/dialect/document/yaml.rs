@@ -22,7 +22,11 @@ pub fn read(text: &str) -> Option<Vec<Node>> {
 }
 
 /// `None` for tags and for keys that are no scalars, which no config has a use for.
-fn node<'t>(first: Event<'t>, events: &mut impl Iterator<Item = Event<'t>>, depth: usize) -> Option<Node> {
+fn node<'t>(
+    first: Event<'t>,
+    events: &mut impl Iterator<Item = Event<'t>>,
+    depth: usize,
+) -> Option<Node> {
     let mut next = |end: Event| -> Option<Vec<Node>> {
         let mut nodes = Vec::new();
         loop {
@@ -36,43 +40,86 @@ fn node<'t>(first: Event<'t>, events: &mut impl Iterator<Item = Event<'t>>, dept
         Event::Alias(anchor) => (Body::Alias(anchor), 0),
         Event::Scalar(text, ScalarStyle::Plain, anchor, None) if !text.contains('\n') => {
             let value = serde_json::from_str(&text).unwrap_or_else(|_| Value::from(&*text));
-            (Body::Scalar { raw: text.into(), value: Some(value) }, anchor)
+            (
+                Body::Scalar {
+                    raw: text.into(),
+                    value: Some(value),
+                },
+                anchor,
+            )
         }
         Event::Scalar(text, _, anchor, None) => (Node::from(&Value::from(text)).body, anchor),
         Event::SequenceStart(anchor, None) => (Body::List(next(Event::SequenceEnd)?), anchor),
-        Event::MappingStart(anchor, None) => (Body::Map(members(next(Event::MappingEnd)?)?), anchor),
+        Event::MappingStart(anchor, None) => {
+            (Body::Map(members(next(Event::MappingEnd)?)?), anchor)
+        }
         _ => return None,
     };
-    Some(Node { anchor: (anchor > 0).then_some(anchor), ..Node::new(body) })
+    Some(Node {
+        anchor: (anchor > 0).then_some(anchor),
+        ..Node::new(body)
+    })
 }
 
 fn members(keys_and_values: Vec<Node>) -> Option<Vec<Member>> {
     let (mut nodes, mut members) = (keys_and_values.into_iter(), Vec::new());
     while let Some(key) = nodes.next() {
         let text = key.text().map(String::from);
-        let Body::Scalar { raw, .. } = key.body else { return None };
-        members.push(Member { key: Key { text: text.unwrap_or(raw.clone()), raw }, ..Member::new(nodes.next()?) });
+        let Body::Scalar { raw, .. } = key.body else {
+            return None;
+        };
+        members.push(Member {
+            key: Key {
+                text: text.unwrap_or(raw.clone()),
+                raw,
+            },
+            ..Member::new(nodes.next()?)
+        });
     }
     Some(members)
 }
 
 /// `None` if an alias has come to stand before its anchor.
 pub fn write(roots: &[Node]) -> Option<String> {
-    let document = |root| Some(lines(root, &mut HashSet::new())?.join("\n").trim_start().to_owned() + "\n");
-    Some(roots.iter().map(document).collect::<Option<Vec<_>>>()?.join("---\n"))
+    let document = |root| {
+        Some(
+            lines(root, &mut HashSet::new())?
+                .join("\n")
+                .trim_start()
+                .to_owned()
+                + "\n",
+        )
+    };
+    Some(
+        roots
+            .iter()
+            .map(document)
+            .collect::<Option<Vec<_>>>()?
+            .join("---\n"),
+    )
 }
 
 /// The first line is what follows the node's key or dash, and may be empty.
 fn lines(node: &Node, anchors: &mut HashSet<usize>) -> Option<Vec<String>> {
     anchors.extend(node.anchor);
-    let anchor = node.anchor.map(|number| format!(" &a{number}")).unwrap_or_default();
+    let anchor = node
+        .anchor
+        .map(|number| format!(" &a{number}"))
+        .unwrap_or_default();
     let parts: Vec<(String, &Node)> = match &node.body {
         Body::Scalar { raw, .. } => return Some(vec![format!("{anchor} {raw}")]),
-        Body::Alias(number) => return anchors.contains(number).then(|| vec![format!(" *a{number}")]),
+        Body::Alias(number) => {
+            return anchors
+                .contains(number)
+                .then(|| vec![format!(" *a{number}")]);
+        }
         Body::List(items) if items.is_empty() => return Some(vec![format!("{anchor} []")]),
         Body::Map(members) if members.is_empty() => return Some(vec![format!("{anchor} {{}}")]),
         Body::List(items) => items.iter().map(|item| ("-".into(), item)).collect(),
-        Body::Map(members) => members.iter().map(|member| (format!("{}:", member.key.raw), &member.value)).collect(),
+        Body::Map(members) => members
+            .iter()
+            .map(|member| (format!("{}:", member.key.raw), &member.value))
+            .collect(),
     };
     let mut all = vec![anchor];
     for (head, part) in parts {

@@ -42,16 +42,35 @@ impl World<'_> {
     fn handle(&self, name: &str) -> Server<'_> {
         let era = self.era();
         let fresh = || Arc::new(Mutex::new(Mock::new(name, era, self.timeline.clone())));
-        let mock = self.servers.mocks.lock().entry(name.into()).or_insert_with(fresh).clone();
-        Server { world: self, name: name.into(), mock }
+        let mock = self
+            .servers
+            .mocks
+            .lock()
+            .entry(name.into())
+            .or_insert_with(fresh)
+            .clone();
+        Server {
+            world: self,
+            name: name.into(),
+            mock,
+        }
     }
 
     /// A script, so that `command` needs no arguments and the config's `argv` is the check's own.
     fn write_launcher(&self, file: &str, server: &str, exec: &str) -> Outcome<String> {
         let suite = std::env::current_exe()?.display().to_string();
-        let port = self.servers.relay_port.get().copied().unwrap_or_default().to_string();
+        let port = self
+            .servers
+            .relay_port
+            .get()
+            .copied()
+            .unwrap_or_default()
+            .to_string();
         let relay = shlex::try_join([&suite, relay::ARGUMENT, &port, server])?;
-        self.write_program(&format!("servers/{file}"), &format!("#!/bin/sh\n{exec}{relay} \"$@\"\nexit\n"))
+        self.write_program(
+            &format!("servers/{file}"),
+            &format!("#!/bin/sh\n{exec}{relay} \"$@\"\nexit\n"),
+        )
     }
 }
 
@@ -95,13 +114,17 @@ impl Server<'_> {
 
     /// A command that stays in place as the server's parent, as `npx` and `sh -c` do.
     pub fn behind_launcher(&self) -> Outcome<String> {
-        self.world.write_launcher(&format!("{}-launcher", self.name), &self.name, "")
+        self.world
+            .write_launcher(&format!("{}-launcher", self.name), &self.name, "")
     }
 
     /// Another command or endpoint that leads to the same server.
     pub fn other_address(&self) -> Outcome<String> {
         match self.world.form() {
-            Form::Stdio => self.world.write_launcher(&format!("{}-v2", self.name), &self.name, "exec "),
+            Form::Stdio => {
+                self.world
+                    .write_launcher(&format!("{}-v2", self.name), &self.name, "exec ")
+            }
             Form::Http => Ok(self.address(Form::Http) + "/v2"),
         }
     }
@@ -113,8 +136,15 @@ impl Server<'_> {
 
     pub fn entry_with(&self, key: ServerKey, value: Value) -> Value {
         let form = self.world.form();
-        let members = [(ServerKey::Name, json!(self.name)), (form.key(), json!(self.address(form))), (key, value)];
-        members.into_iter().map(|(key, value)| (Dialect::rfc().server_key(key).unwrap_or_default(), value)).collect()
+        let members = [
+            (ServerKey::Name, json!(self.name)),
+            (form.key(), json!(self.address(form))),
+            (key, value),
+        ];
+        members
+            .into_iter()
+            .map(|(key, value)| (Dialect::rfc().server_key(key).unwrap_or_default(), value))
+            .collect()
     }
 
     /// Its value for `--mcp`.
@@ -124,7 +154,11 @@ impl Server<'_> {
 
     /// Its entry in `subscribe`, in the form that the target is known to take.
     pub fn subscription(&self) -> String {
-        if self.world.target.habits().prefixes { self.prefixed_uri() } else { self.uri() }
+        if self.world.target.habits().prefixes {
+            self.prefixed_uri()
+        } else {
+            self.uri()
+        }
     }
 
     pub fn prefixed_uri(&self) -> String {
@@ -156,7 +190,9 @@ impl Server<'_> {
         let since = self.world.act(format!("lets {} reply", self.name));
         let mut mock = self.mock.lock();
         mock.holding.clear();
-        mock.held.drain(..).for_each(|(outbox, reply)| send(&outbox, &reply));
+        mock.held
+            .drain(..)
+            .for_each(|(outbox, reply)| send(&outbox, &reply));
         since
     }
 
@@ -169,23 +205,32 @@ impl Server<'_> {
 
     /// Changes its resource as if nobody were subscribed, so that only a read can tell.
     pub fn change_in_silence(&self) {
-        self.world.act(format!("changes {} and tells nobody", self.uri()));
+        self.world
+            .act(format!("changes {} and tells nobody", self.uri()));
         self.mock.lock().revision += 1;
     }
 
     /// Sends a line to every open session, asked for or not.
     pub fn broadcast(&self, line: &str) -> Mark {
-        self.order(format!("makes {} send {line}", self.name), &Down::Stdout(line.into()))
+        self.order(
+            format!("makes {} send {line}", self.name),
+            &Down::Stdout(line.into()),
+        )
     }
 
     /// Ends its processes, or drops its streams.
     pub fn crash(&self) -> Mark {
-        self.order(format!("makes {} drop its connections", self.name), &Down::Exit)
+        self.order(
+            format!("makes {} drop its connections", self.name),
+            &Down::Exit,
+        )
     }
 
     /// Forgets its HTTP sessions, as a restarted server does.
     pub fn forget_sessions(&self) -> Mark {
-        let since = self.world.act(format!("makes {} forget its sessions", self.name));
+        let since = self
+            .world
+            .act(format!("makes {} forget its sessions", self.name));
         let mut mock = self.mock.lock();
         let sessions: Vec<Session> = mock.sessions.keys().copied().collect();
         sessions.into_iter().for_each(|session| mock.close(session));
@@ -195,7 +240,11 @@ impl Server<'_> {
     /// The session that is subscribed now. That is the daemon's own, even on a target whose runs
     /// each make their own connections.
     pub fn subscriber(&self) -> Option<Session> {
-        self.mock.lock().subscribers.last().map(|subscriber| subscriber.session)
+        self.mock
+            .lock()
+            .subscribers
+            .last()
+            .map(|subscriber| subscriber.session)
     }
 
     pub fn open_sessions(&self) -> usize {
@@ -212,34 +261,48 @@ impl Server<'_> {
     /// The parameters and headers, if the fact is this request to this server.
     pub fn request<'f>(&self, fact: &'f Fact, wanted: &str) -> Option<(&'f Value, &'f HeaderMap)> {
         match self.traffic(fact)? {
-            Traffic::Request { method, params, headers } if method == wanted => Some((params, headers)),
+            Traffic::Request {
+                method,
+                params,
+                headers,
+            } if method == wanted => Some((params, headers)),
             _ => None,
         }
     }
 
     /// The parameters of each such request so far.
     pub fn requests(&self, since: Mark, method: &str) -> Vec<Value> {
-        self.world.timeline.collect(since, |fact| Some(self.request(fact, method)?.0.clone()))
+        self.world
+            .timeline
+            .collect(since, |fact| Some(self.request(fact, method)?.0.clone()))
     }
 
     /// Each start of its process so far.
     pub fn births(&self, since: Mark) -> Vec<Birth> {
-        self.world.timeline.collect(since, |fact| self.traffic(fact)?.birth().cloned())
+        self.world
+            .timeline
+            .collect(since, |fact| self.traffic(fact)?.birth().cloned())
     }
 
     pub fn birth(&self, session: Session) -> Option<Birth> {
-        self.history(session, |traffic| traffic.birth().cloned()).pop()
+        self.history(session, |traffic| traffic.birth().cloned())
+            .pop()
     }
 
     pub fn contacts(&self, since: Mark) -> Vec<String> {
-        self.world.timeline.collect(since, |fact| self.traffic(fact).map(|_| fact.to_string()))
+        self.world
+            .timeline
+            .collect(since, |fact| self.traffic(fact).map(|_| fact.to_string()))
     }
 
     /// Nothing has begun to stop this session.
     pub fn expect_undisturbed(&self, session: Session) -> Outcome {
         let signs = self.history(session, |traffic| {
-            matches!(traffic, Traffic::InputEnded | Traffic::Terminated | Traffic::Ended)
-                .then(|| format!("it {traffic}"))
+            matches!(
+                traffic,
+                Traffic::InputEnded | Traffic::Terminated | Traffic::Ended
+            )
+            .then(|| format!("it {traffic}"))
         });
         ensure_none(&format!("{}#{session} to be left alone", self.name), signs)
     }
@@ -248,17 +311,30 @@ impl Server<'_> {
     pub fn expect_same_subscription(&self, since: Mark, session: Session) -> Outcome {
         self.expect_undisturbed(session)?;
         let changes = self.world.timeline.collect(since, |fact| {
-            matches!(self.traffic(fact)?, Traffic::Subscribed(_) | Traffic::Unsubscribed(_)).then(|| fact.to_string())
+            matches!(
+                self.traffic(fact)?,
+                Traffic::Subscribed(_) | Traffic::Unsubscribed(_)
+            )
+            .then(|| fact.to_string())
         });
-        ensure_none(&format!("the subscription to {} to be left alone", self.uri()), changes)
+        ensure_none(
+            &format!("the subscription to {} to be left alone", self.uri()),
+            changes,
+        )
     }
 
     /// What has happened so far on one session.
     pub fn history<T>(&self, of: Session, mut pick: impl FnMut(&Traffic) -> Option<T>) -> Vec<T> {
-        self.world.timeline.collect(Mark::default(), |fact| match fact {
-            Fact::Server { name, session, what } if *name == self.name && *session == of => pick(what),
-            _ => None,
-        })
+        self.world
+            .timeline
+            .collect(Mark::default(), |fact| match fact {
+                Fact::Server {
+                    name,
+                    session,
+                    what,
+                } if *name == self.name && *session == of => pick(what),
+                _ => None,
+            })
     }
 
     fn order(&self, action: String, order: &Down) -> Mark {

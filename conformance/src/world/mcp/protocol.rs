@@ -100,7 +100,11 @@ impl Mock {
     }
 
     pub fn record(&self, session: Session, what: Traffic) {
-        self.timeline.record(Fact::Server { name: self.name.clone(), session, what });
+        self.timeline.record(Fact::Server {
+            name: self.name.clone(),
+            session,
+            what,
+        });
     }
 
     pub fn open(&mut self) -> (Session, Outbox, UnboundedReceiver<Down>) {
@@ -127,7 +131,10 @@ impl Mock {
                 params["_meta"] = json!({SUBSCRIPTION_KEY: id});
             }
             if let Some(outbox) = self.sessions.get(&subscriber.session) {
-                send(outbox, &notification("notifications/resources/updated", params));
+                send(
+                    outbox,
+                    &notification("notifications/resources/updated", params),
+                );
             }
         }
     }
@@ -137,7 +144,14 @@ impl Mock {
             return self.record(session, Traffic::Response(message.clone()));
         };
         let params = &message["params"];
-        self.record(session, Traffic::Request { method: method.into(), params: params.clone(), headers });
+        self.record(
+            session,
+            Traffic::Request {
+                method: method.into(),
+                params: params.clone(),
+                headers,
+            },
+        );
         let Some(id) = message.get("id") else {
             if method == "notifications/cancelled" {
                 let id = Some(&params["requestId"]);
@@ -156,7 +170,10 @@ impl Mock {
         };
         if self.holding.contains(&method) {
             self.held.push((out.clone(), reply));
-            self.timeline.record(Fact::Action(format!("keeps back {}'s reply to {method}", self.name)));
+            self.timeline.record(Fact::Action(format!(
+                "keeps back {}'s reply to {method}",
+                self.name
+            )));
         } else {
             send(out, &reply);
         }
@@ -183,7 +200,9 @@ impl Mock {
         let uri = params["uri"].as_str().unwrap_or_default();
         Ok(match (self.era, method) {
             (Era::Old, "initialize") => {
-                let asked = OLD_VERSIONS.into_iter().find(|v| params["protocolVersion"] == *v);
+                let asked = OLD_VERSIONS
+                    .into_iter()
+                    .find(|v| params["protocolVersion"] == *v);
                 json!({
                     "protocolVersion": asked.unwrap_or(OLD_VERSION),
                     "capabilities": capabilities,
@@ -222,7 +241,10 @@ impl Mock {
     }
 
     fn tools(&self) -> Vec<String> {
-        [self.tool()].into_iter().chain(self.behaviour.extra_tools.clone()).collect()
+        [self.tool()]
+            .into_iter()
+            .chain(self.behaviour.extra_tools.clone())
+            .collect()
     }
 
     fn list_tools(&self, cursor: Option<&str>) -> Value {
@@ -230,7 +252,8 @@ impl Mock {
         let first = cursor.and_then(|cursor| cursor.parse().ok()).unwrap_or(0);
         let size = if self.behaviour.paged { 1 } else { tools.len() };
         let schema = json!({"type": "object", "properties": {"query": {"type": "string"}}});
-        let describe = |name| json!({"name": name, "description": "Looks it up.", "inputSchema": schema});
+        let describe =
+            |name| json!({"name": name, "description": "Looks it up.", "inputSchema": schema});
         let page: Vec<Value> = tools.iter().skip(first).take(size).map(describe).collect();
         let mut result = json!({"tools": page});
         if first.saturating_add(size) < tools.len() {
@@ -251,13 +274,21 @@ impl Mock {
     }
 
     fn subscribe(&mut self, session: Session, listen: Option<Value>) {
-        self.subscribers.retain(|found| found.session != session || found.listen != listen);
-        self.subscribers.push(Subscriber { session, uri: self.uri(), listen });
+        self.subscribers
+            .retain(|found| found.session != session || found.listen != listen);
+        self.subscribers.push(Subscriber {
+            session,
+            uri: self.uri(),
+            listen,
+        });
         self.record(session, Traffic::Subscribed(self.uri()));
     }
 
     fn unsubscribe(&mut self, leaves: impl Fn(&Subscriber) -> bool) {
-        let gone: Vec<_> = self.subscribers.extract_if(.., |found| leaves(found)).collect();
+        let gone: Vec<_> = self
+            .subscribers
+            .extract_if(.., |found| leaves(found))
+            .collect();
         for subscriber in gone {
             self.record(subscriber.session, Traffic::Unsubscribed(subscriber.uri));
         }

@@ -16,7 +16,8 @@ use crate::world::fact::Traffic;
 pub async fn serve(servers: Arc<Servers>, relay: TcpStream) -> io::Result<()> {
     let (reader, mut writer) = relay.into_split();
     let mut lines = BufReader::new(reader).lines();
-    let Up::Born(birth) = serde_json::from_str(&lines.next_line().await?.unwrap_or_default())? else {
+    let Up::Born(birth) = serde_json::from_str(&lines.next_line().await?.unwrap_or_default())?
+    else {
         return Ok(());
     };
     let Some(mock) = servers.find(&birth.server) else {

@@ -31,14 +31,19 @@ impl Servers {
         let era = mock.lock().era;
         match era {
             Era::Old => with_sessions(mock, request, &message).await,
-            Era::New if request.method() == Method::POST => sessionless(mock, request, &message).await,
+            Era::New if request.method() == Method::POST => {
+                sessionless(mock, request, &message).await
+            }
             Era::New => refusal(StatusCode::METHOD_NOT_ALLOWED),
         }
     }
 }
 
 async fn with_sessions(mock: Shared, request: &Request, message: &Value) -> Response {
-    let named = request.headers().get(SESSION_HEADER).and_then(|id| id.to_str().ok()?.parse().ok());
+    let named = request
+        .headers()
+        .get(SESSION_HEADER)
+        .and_then(|id| id.to_str().ok()?.parse().ok());
     let session = match named {
         _ if message["method"] == "initialize" => {
             let mut mock = mock.lock();
@@ -50,9 +55,19 @@ async fn with_sessions(mock: Shared, request: &Request, message: &Value) -> Resp
         Some(_) => return refusal(StatusCode::NOT_FOUND),
         None => {
             // Recorded, so that a probe for the new era shows on the timeline.
-            let method = message["method"].as_str().unwrap_or(request.method().as_str()).into();
+            let method = message["method"]
+                .as_str()
+                .unwrap_or(request.method().as_str())
+                .into();
             let (params, headers) = (message["params"].clone(), request.headers().clone());
-            mock.lock().record(0, Traffic::Request { method, params, headers });
+            mock.lock().record(
+                0,
+                Traffic::Request {
+                    method,
+                    params,
+                    headers,
+                },
+            );
             return refusal(StatusCode::BAD_REQUEST);
         }
     };
@@ -64,18 +79,22 @@ async fn with_sessions(mock: Shared, request: &Request, message: &Value) -> Resp
         }
         _ => {
             let (outbox, replies) = unbounded_channel();
-            mock.lock().receive(session, message, request.headers().clone(), &outbox);
+            mock.lock()
+                .receive(session, message, request.headers().clone(), &outbox);
             drop(outbox);
             single_reply(replies).await
         }
     };
-    response.headers_mut().insert(SESSION_HEADER, session.into());
+    response
+        .headers_mut()
+        .insert(SESSION_HEADER, session.into());
     response
 }
 
 async fn sessionless(mock: Shared, request: &Request, message: &Value) -> Response {
     let (session, outbox, replies) = mock.lock().open();
-    mock.lock().receive(session, message, request.headers().clone(), &outbox);
+    mock.lock()
+        .receive(session, message, request.headers().clone(), &outbox);
     drop(outbox);
     if message["method"] == "subscriptions/listen" {
         return events(replies, Closer(mock, session));
@@ -98,8 +117,16 @@ async fn single_reply(mut replies: UnboundedReceiver<Down>) -> Response {
     let Some(Down::Stdout(reply)) = replies.recv().await else {
         return http::json(StatusCode::ACCEPTED, String::new());
     };
-    let wrong_version = serde_json::from_str(&reply).is_ok_and(|r: Value| r["error"]["code"] == -32022);
-    http::json(if wrong_version { StatusCode::BAD_REQUEST } else { StatusCode::OK }, reply)
+    let wrong_version =
+        serde_json::from_str(&reply).is_ok_and(|r: Value| r["error"]["code"] == -32022);
+    http::json(
+        if wrong_version {
+            StatusCode::BAD_REQUEST
+        } else {
+            StatusCode::OK
+        },
+        reply,
+    )
 }
 
 /// CRLF, as the Python SDK sends it.
@@ -108,14 +135,20 @@ fn events(messages: UnboundedReceiver<Down>, closer: Closer) -> Response {
         let Down::Stdout(message) = messages.recv().await? else {
             return None;
         };
-        Some((format!("event: message\r\ndata: {message}\r\n\r\n"), (messages, closer)))
+        Some((
+            format!("event: message\r\ndata: {message}\r\n\r\n"),
+            (messages, closer),
+        ))
     });
     http::stream("text/event-stream", events)
 }
 
 fn refusal(status: StatusCode) -> Response {
     let error = json!({"code": -32000, "message": status.canonical_reason()});
-    http::json(status, json!({"jsonrpc": "2.0", "id": null, "error": error}).to_string())
+    http::json(
+        status,
+        json!({"jsonrpc": "2.0", "id": null, "error": error}).to_string(),
+    )
 }
 
 /// Notes the end of a stream. In the new era, that is also the end of its subscription.

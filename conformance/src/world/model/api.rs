@@ -16,15 +16,25 @@ type ToolUse = Option<(String, Value)>;
 pub fn render(call: &ModelCall, reply: Reply) -> Option<Response> {
     let (tool, tokens) = match reply {
         Reply::Answer => (None, USUAL_TOKENS),
-        Reply::Tool { name, arguments, tokens } => (Some((name, arguments)), tokens),
+        Reply::Tool {
+            name,
+            arguments,
+            tokens,
+        } => (Some((name, arguments)), tokens),
         Reply::Raw { status, body } => return Some(raw(StatusCode::from_u16(status).ok()?, body)),
         Reply::Endless => {
-            return Some(http::stream("application/json", stream::repeat(" ".repeat(1 << 16))));
+            return Some(http::stream(
+                "application/json",
+                stream::repeat(" ".repeat(1 << 16)),
+            ));
         }
         Reply::HangUp => return None,
     };
     if call.path.ends_with("/messages") {
-        return Some(http::json(StatusCode::OK, anthropic(call, tool, tokens).to_string()));
+        return Some(http::json(
+            StatusCode::OK,
+            anthropic(call, tool, tokens).to_string(),
+        ));
     }
     if call.body["stream"] == true {
         let chunk = openai(call, tool, tokens, ("chat.completion.chunk", "delta"));
@@ -38,7 +48,9 @@ pub fn render(call: &ModelCall, reply: Reply) -> Option<Response> {
 fn raw(status: StatusCode, body: String) -> Response {
     let mut response = http::json(status, body);
     if status == StatusCode::TOO_MANY_REQUESTS {
-        response.headers_mut().insert(RETRY_AFTER, HeaderValue::from(1));
+        response
+            .headers_mut()
+            .insert(RETRY_AFTER, HeaderValue::from(1));
     }
     response
 }
@@ -50,7 +62,10 @@ fn openai(call: &ModelCall, tool: ToolUse, tokens: u64, (object, key): (&str, &s
             let function = json!({"name": name, "arguments": arguments.to_string()});
             let id = format!("call_{}", call.number);
             let calls = json!([{"index": 0, "id": id, "type": "function", "function": function}]);
-            (json!({"role": "assistant", "content": null, "tool_calls": calls}), "tool_calls")
+            (
+                json!({"role": "assistant", "content": null, "tool_calls": calls}),
+                "tool_calls",
+            )
         }
     };
     json!({
@@ -72,7 +87,10 @@ fn anthropic(call: &ModelCall, tool: ToolUse, tokens: u64) -> Value {
         None => (json!({"type": "text", "text": ANSWER}), "end_turn"),
         Some((name, input)) => {
             let id = format!("toolu_{}", call.number);
-            (json!({"type": "tool_use", "id": id, "name": name, "input": input}), "tool_use")
+            (
+                json!({"type": "tool_use", "id": id, "name": name, "input": input}),
+                "tool_use",
+            )
         }
     };
     json!({

@@ -16,8 +16,15 @@ use crate::world::http::Request;
 use crate::world::{Fact, Mark, Server, Timeline};
 
 /// Headers that say nothing about the config, left out of timelines.
-const ROUTINE_HEADERS: [&str; 7] =
-    ["host", "content-type", "content-length", "connection", "accept", "accept-encoding", "user-agent"];
+const ROUTINE_HEADERS: [&str; 7] = [
+    "host",
+    "content-type",
+    "content-length",
+    "connection",
+    "accept",
+    "accept-encoding",
+    "user-agent",
+];
 
 pub struct ModelCall {
     pub number: usize,
@@ -66,49 +73,78 @@ impl ModelCall {
     /// Every value that was sent under this name.
     pub fn header(&self, name: &str) -> Vec<String> {
         let values = self.headers.get_all(name).iter();
-        values.map(|value| String::from_utf8_lossy(value.as_bytes()).into()).collect()
+        values
+            .map(|value| String::from_utf8_lossy(value.as_bytes()).into())
+            .collect()
     }
 
     /// Which step of its run this is, from 1.
     pub fn step(&self) -> usize {
-        1 + self.messages().filter(|message| message["role"] == "assistant").count()
+        1 + self
+            .messages()
+            .filter(|message| message["role"] == "assistant")
+            .count()
     }
 
     pub fn last_message(&self) -> String {
-        self.messages().last().map(Value::to_string).unwrap_or_default()
+        self.messages()
+            .last()
+            .map(Value::to_string)
+            .unwrap_or_default()
     }
 
     pub fn tools(&self) -> Vec<&str> {
         let tools = self.body["tools"].as_array().into_iter().flatten();
-        tools.filter_map(|tool| tool["function"]["name"].as_str().or(tool["name"].as_str())).collect()
+        tools
+            .filter_map(|tool| tool["function"]["name"].as_str().or(tool["name"].as_str()))
+            .collect()
     }
 
     /// The name under which a tool is offered, whether bare or prefixed.
     pub fn tool(&self, name: &str) -> Option<&str> {
-        self.tools().into_iter().find(|offered| offered.ends_with(name))
+        self.tools()
+            .into_iter()
+            .find(|offered| offered.ends_with(name))
     }
 
     pub fn expect_tool(&self, name: &str) -> Outcome<&str> {
         let seen = || format!("the tools {:?}", self.tools());
-        self.tool(name).ok_or_else(|| mismatch(format!("{name} among the model's tools"), seen()))
+        self.tool(name)
+            .ok_or_else(|| mismatch(format!("{name} among the model's tools"), seen()))
     }
 
     pub fn expect_no_tool(&self, name: &str) -> Outcome {
         let seen = format!("the tools {:?}", self.tools());
-        ensure(self.tool(name).is_none(), format!("no {name} among the model's tools"), seen)
+        ensure(
+            self.tool(name).is_none(),
+            format!("no {name} among the model's tools"),
+            seen,
+        )
     }
 
     pub fn expect_model(&self, model: &str) -> Outcome {
-        ensure_eq(&format!("the model of call {}", self.number), model, self.model())
+        ensure_eq(
+            &format!("the model of call {}", self.number),
+            model,
+            self.model(),
+        )
     }
 
     pub fn expect_header(&self, name: &str, value: &str) -> Outcome {
-        ensure_eq(&format!("header {name} of call {}", self.number), [value], self.header(name))
+        ensure_eq(
+            &format!("header {name} of call {}", self.number),
+            [value],
+            self.header(name),
+        )
     }
 
     pub fn expect_no_header(&self, name: &str) -> Outcome {
         let sent = self.header(name);
-        ensure(sent.is_empty(), format!("no {name} header on call {}", self.number), sent.join(", "))
+        ensure(
+            sent.is_empty(),
+            format!("no {name} header on call {}", self.number),
+            sent.join(", "),
+        )
     }
 
     pub fn expect_bearer(&self, token: &str) -> Outcome {
@@ -117,21 +153,35 @@ impl ModelCall {
 
     pub fn expect_result_from(&self, server: &Server) -> Outcome {
         let expected = format!("the tool's result ({}) to reach the model", server.result());
-        ensure(self.text.contains(&server.result()), expected, self.last_message())
+        ensure(
+            self.text.contains(&server.result()),
+            expected,
+            self.last_message(),
+        )
     }
 
     pub fn expect_still_awaited(&self) -> Outcome {
         let expected = format!("the target to wait for the reply to call {}", self.number);
-        ensure(!self.abandoned.load(Ordering::SeqCst), expected, "it closed the connection")
+        ensure(
+            !self.abandoned.load(Ordering::SeqCst),
+            expected,
+            "it closed the connection",
+        )
     }
 
     /// Answers a held call, and returns the mark just before. A second reply is ignored.
     pub fn reply(&self, reply: Reply) -> Mark {
-        let since = self.timeline.upgrade().map(|timeline| timeline.mark()).unwrap_or_default();
+        let since = self
+            .timeline
+            .upgrade()
+            .map(|timeline| timeline.mark())
+            .unwrap_or_default();
         if let Some(responder) = self.responder.lock().take() {
             self.note(match &reply {
                 Reply::Answer => "gets the final answer".into(),
-                Reply::Tool { name, arguments, .. } => format!("is told to call {name} {arguments}"),
+                Reply::Tool {
+                    name, arguments, ..
+                } => format!("is told to call {name} {arguments}"),
                 Reply::Raw { status, body } => format!("gets HTTP {status} {body}"),
                 Reply::Endless => "gets a reply without end".into(),
                 Reply::HangUp => "is hung up on".into(),
@@ -171,7 +221,13 @@ impl ModelCall {
 
 impl fmt::Display for ModelCall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "call {}: step {}, model {:?}", self.number, self.step(), self.model())?;
+        write!(
+            f,
+            "call {}: step {}, model {:?}",
+            self.number,
+            self.step(),
+            self.model()
+        )?;
         for (name, value) in &self.headers {
             if !ROUTINE_HEADERS.contains(&name.as_str()) {
                 write!(f, ", {name}: {value:?}")?;

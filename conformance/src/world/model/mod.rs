@@ -40,7 +40,11 @@ pub enum Reply {
 
 impl Reply {
     pub fn tool(name: &str, arguments: Value) -> Self {
-        Reply::Tool { name: name.into(), arguments, tokens: api::USUAL_TOKENS }
+        Reply::Tool {
+            name: name.into(),
+            arguments,
+            tokens: api::USUAL_TOKENS,
+        }
     }
 
     /// The same tool call, reported as having used this many tokens.
@@ -52,7 +56,10 @@ impl Reply {
     }
 
     pub fn error(status: u16, message: &str) -> Self {
-        Reply::Raw { status, body: json!({"error": {"message": message}}).to_string() }
+        Reply::Raw {
+            status,
+            body: json!({"error": {"message": message}}).to_string(),
+        }
     }
 }
 
@@ -68,7 +75,11 @@ pub struct Model {
 impl Model {
     pub(super) fn new(timeline: Arc<Timeline>) -> Arc<Self> {
         let policy: Policy = Box::new(|_| Some(Reply::Answer));
-        Arc::new(Model { timeline, policy: Mutex::new(policy), calls: AtomicUsize::new(0) })
+        Arc::new(Model {
+            timeline,
+            policy: Mutex::new(policy),
+            calls: AtomicUsize::new(0),
+        })
     }
 
     pub fn reply_with(&self, policy: impl FnMut(&ModelCall) -> Option<Reply> + Send + 'static) {

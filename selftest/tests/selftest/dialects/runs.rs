@@ -11,27 +11,59 @@ const CAVEAT: &str = "(about RFC 0017's behaviour, not its file format; dialect 
 fn schema_of(keys: &[&str]) -> Value {
     let mut schema = json!({});
     for key in keys {
-        *key.split('.').fold(&mut schema, |object, name| &mut object["properties"][name]) = json!({});
+        *key.split('.')
+            .fold(&mut schema, |object, name| &mut object["properties"][name]) = json!({});
     }
     schema
 }
 
 /// A target that prints this schema and a version, and refuses all else.
 fn printing(desk: &Desk, schema: &Value, version: &str) -> String {
-    desk.script(&format!("case $1 in --config-schema) echo '{schema}';; --version) echo {version};; *) exit 2;; esac"))
+    desk.script(&format!(
+        "case $1 in --config-schema) echo '{schema}';; --version) echo {version};; *) exit 2;; esac"
+    ))
 }
 
 #[test]
 fn the_shape_of_the_schema_decides_and_the_version_does_not() {
-    let limits = ["limits.run.tokens", "limits.run.steps", "limits.run.deadline"];
-    let nested = [&limits[..], &["intelligence.model", "intelligence.headers", "mcp.servers", "workflows"]].concat();
-    let flat = ["model", "intelligence_headers", "mcp_servers", "subscribe", "max_tokens", "log_level"];
-    for (keys, version, dialect) in [(&nested[..], "other 9.0", "nested"), (&flat, "agentd 1.21.1", "rfc-0017")] {
+    let limits = [
+        "limits.run.tokens",
+        "limits.run.steps",
+        "limits.run.deadline",
+    ];
+    let nested = [
+        &limits[..],
+        &[
+            "intelligence.model",
+            "intelligence.headers",
+            "mcp.servers",
+            "workflows",
+        ],
+    ]
+    .concat();
+    let flat = [
+        "model",
+        "intelligence_headers",
+        "mcp_servers",
+        "subscribe",
+        "max_tokens",
+        "log_level",
+    ];
+    for (keys, version, dialect) in [
+        (&nested[..], "other 9.0", "nested"),
+        (&flat, "agentd 1.21.1", "rfc-0017"),
+    ] {
         let desk = Desk::new();
-        desk.command(&format!("{} accepts-the-smallest --json out.json", printing(&desk, &schema_of(keys), version)))
-            .output()
-            .unwrap();
-        assert_eq!(serde_json::from_str::<Value>(&desk.read("out.json")).unwrap()["dialect"]["name"], dialect);
+        desk.command(&format!(
+            "{} accepts-the-smallest --json out.json",
+            printing(&desk, &schema_of(keys), version)
+        ))
+        .output()
+        .unwrap();
+        assert_eq!(
+            serde_json::from_str::<Value>(&desk.read("out.json")).unwrap()["dialect"]["name"],
+            dialect
+        );
     }
 }
 
@@ -41,8 +73,17 @@ fn a_binary_that_fits_no_dialect_gets_one_message_unless_one_is_chosen() {
     let target = printing(&desk, &schema_of(&["llm.name", "peers", "triggers"]), "1.0");
     let printed = desk.run(&target, 2);
     assert_eq!(printed.lines().count(), 1, "{printed}");
-    assert_has(&printed, "fit no dialect that the suite carries (rfc-0017, nested)");
-    assert_has(&desk.run(&format!("{target} --dialect rfc-0017 accepts-the-smallest"), 1), "does not conform");
+    assert_has(
+        &printed,
+        "fit no dialect that the suite carries (rfc-0017, nested)",
+    );
+    assert_has(
+        &desk.run(
+            &format!("{target} --dialect rfc-0017 accepts-the-smallest"),
+            1,
+        ),
+        "does not conform",
+    );
 }
 
 #[test]
@@ -59,7 +100,10 @@ fn a_diagnostics_path_can_be_a_pointer_that_is_empty_at_the_root() {
     let target = desk.wrapped(&format!(
         r#"case "$*" in *--validate-config*) "$agentd" "$@" 2>said; code=$?; sed -E '{as_pointers}' said >&2; exit $code;; esac"#
     ));
-    desk.write("ours.toml", edited(&[("[names]", "[words]\n'$' = ''\n[names]")]));
+    desk.write(
+        "ours.toml",
+        edited(&[("[names]", "[words]\n'$' = ''\n[names]")]),
+    );
     let run = format!("{target} validate/diagnostics-name-the-key");
     desk.run(&format!("{run} --dialect ours.toml"), 0);
     desk.run(&run, 1);
@@ -68,7 +112,10 @@ fn a_diagnostics_path_can_be_a_pointer_that_is_empty_at_the_root() {
 #[test]
 fn a_program_that_does_nothing_fails_in_every_dialect() {
     for choice in ["", "--dialect nested"] {
-        assert_has(&Desk::new().run(&format!("--bin /bin/true --quiet {choice}"), 1), "does not conform");
+        assert_has(
+            &Desk::new().run(&format!("--bin /bin/true --quiet {choice}"), 1),
+            "does not conform",
+        );
     }
 }
 
@@ -76,15 +123,19 @@ fn a_program_that_does_nothing_fails_in_every_dialect() {
 fn a_wrong_schema_is_a_finding_and_no_other_dialect() {
     let desk = Desk::new();
     let schema = schema_of(&["llm.name"]);
-    let target = desk.wrapped(&format!(r#"[ "$1" = --config-schema ] && {{ echo '{schema}'; exit; }}"#));
-    assert_eq!(desk.report(&format!("{target} schema/"), 1)["dialect"]["name"], "rfc-0017");
+    let target = desk.wrapped(&format!(
+        r#"[ "$1" = --config-schema ] && {{ echo '{schema}'; exit; }}"#
+    ));
+    assert_eq!(
+        desk.report(&format!("{target} schema/"), 1)["dialect"]["name"],
+        "rfc-0017"
+    );
 }
 
 #[test]
 fn a_respelt_flag_is_used_and_a_wrong_one_is_not_excused() {
     let desk = Desk::new();
-    let renaming =
-        r#"for arg; do shift; case $arg in --model) exit 2;; --llm) arg=--model;; esac; set -- "$@" "$arg"; done"#;
+    let renaming = r#"for arg; do shift; case $arg in --model) exit 2;; --llm) arg=--model;; esac; set -- "$@" "$arg"; done"#;
     let run = format!("{} startup/flag-outranks", desk.wrapped(renaming));
     desk.write("ours.toml", edited(&[("--model", "--llm")]));
     assert_has(&desk.run(&format!("{run} --dialect ours.toml"), 0), CAVEAT);
@@ -96,19 +147,40 @@ fn an_event_that_only_shares_a_rejections_name_is_no_rejection() {
     let desk = Desk::new();
     let unspelt = edited(&[(r#"reload-requested = "config.reload_requested""#, "")]);
     let shared = r#""config.reload_requested", with = { phase = "refused","#;
-    desk.write("ours.toml", unspelt.replace(r#""config.reload_rejected", with = {"#, shared));
+    desk.write(
+        "ours.toml",
+        unspelt.replace(r#""config.reload_rejected", with = {"#, shared),
+    );
     let id = "reload/sighup-applies-a-new-model";
-    assert_eq!(with_status(&desk.report(&format!("--bin '{}' --dialect ours.toml {id}", *REFERENCE), 0), "pass"), [id]);
+    assert_eq!(
+        with_status(
+            &desk.report(
+                &format!("--bin '{}' --dialect ours.toml {id}", *REFERENCE),
+                0
+            ),
+            "pass"
+        ),
+        [id]
+    );
 }
 
 #[test]
 fn with_no_manifest_and_no_validator_yaml_is_found_by_trying() {
     let id = "reload/yaml-is-read-again";
-    for (prelude, status) in [("", "pass"), (r#"case "$*" in *.yaml*) exit 2;; esac"#, "skip")] {
+    for (prelude, status) in [
+        ("", "pass"),
+        (r#"case "$*" in *.yaml*) exit 2;; esac"#, "skip"),
+    ] {
         let desk = Desk::new();
-        let commands = [(r#"manifest = ["--capabilities"]"#, ""), (r#"validate = ["--validate-config"]"#, "")];
+        let commands = [
+            (r#"manifest = ["--capabilities"]"#, ""),
+            (r#"validate = ["--validate-config"]"#, ""),
+        ];
         desk.write("ours.toml", edited(&commands));
-        let report = desk.report(&format!("{} --dialect ours.toml {id}", desk.wrapped(prelude)), 0);
+        let report = desk.report(
+            &format!("{} --dialect ours.toml {id}", desk.wrapped(prelude)),
+            0,
+        );
         assert_eq!(with_status(&report, status), [id]);
     }
 }
@@ -116,17 +188,36 @@ fn with_no_manifest_and_no_validator_yaml_is_found_by_trying() {
 #[test]
 fn every_report_names_the_dialect_and_what_it_left_unjudged() {
     let desk = Desk::new();
-    let (id, reason) = ("watch/write-in-place-reloads", "the dialect lacks settings.watch: <no> inotify");
+    let (id, reason) = (
+        "watch/write-in-place-reloads",
+        "the dialect lacks settings.watch: <no> inotify",
+    );
     let without = edited(&[(r#"watch = { flag = "--watch-config" }"#, "")]);
-    desk.write("ours.toml", format!("{without}[lacks]\nsettings.watch = '<no> inotify'\n"));
+    desk.write(
+        "ours.toml",
+        format!("{without}[lacks]\nsettings.watch = '<no> inotify'\n"),
+    );
     let files = "--markdown out.md --html out.html --junit out.xml";
-    let run = format!("--bin '{}' --dialect ours.toml {files} {id} accepts-one-server", *REFERENCE);
+    let run = format!(
+        "--bin '{}' --dialect ours.toml {files} {id} accepts-one-server",
+        *REFERENCE
+    );
     let report = desk.report(&run, 0);
     assert_eq!(with_status(&report, "skip"), [id]);
-    assert_eq!(report["dialect"]["unjudged"], json!([{"reason": reason, "whole": [id], "in_part": []}]));
+    assert_eq!(
+        report["dialect"]["unjudged"],
+        json!([{"reason": reason, "whole": [id], "in_part": []}])
+    );
     assert_has(report["rerun"].as_str().unwrap(), "--dialect ours.toml");
-    for text in [desk.run(&run, 0), desk.read("out.md"), desk.read("out.html"), desk.read("out.xml")] {
-        ["ours.toml", "not its file format", "lacks settings.watch"].iter().for_each(|part| assert_has(&text, part));
+    for text in [
+        desk.run(&run, 0),
+        desk.read("out.md"),
+        desk.read("out.html"),
+        desk.read("out.xml"),
+    ] {
+        ["ours.toml", "not its file format", "lacks settings.watch"]
+            .iter()
+            .for_each(|part| assert_has(&text, part));
     }
     assert!(!desk.read("out.html").contains("<no>"));
     desk.run(&format!("{run} --require config_watch"), 1);
@@ -137,27 +228,55 @@ fn a_dialect_that_leaves_a_basic_check_unjudged_gets_no_verdict() {
     let desk = Desk::new();
     desk.write(
         "ours.toml",
-        edited(&[(r#"at-server = "${server}:${uri}""#, ""), ("once = {}", "once = { args = ['${interval}'] }")]),
+        edited(&[
+            (r#"at-server = "${server}:${uri}""#, ""),
+            ("once = {}", "once = { args = ['${interval}'] }"),
+        ]),
     );
-    let printed = desk.run(&format!("--bin '{}' --dialect ours.toml once-calls-the-model", *REFERENCE), 2);
+    let printed = desk.run(
+        &format!(
+            "--bin '{}' --dialect ours.toml once-calls-the-model",
+            *REFERENCE
+        ),
+        2,
+    );
     assert_has(&printed, "${interval}");
 }
 
 #[test]
 fn a_users_fixture_is_translated_or_skipped_with_the_reason() {
     let desk = Desk::new();
-    for (name, config) in
-        [("our-depth", r#"{"limits": {"max_depth": 3}}"#), ("our-version", r#"{"config_version": "1.0"}"#)]
-    {
-        desk.write(&format!("cases/valid/{name}/case.toml"), "requirement = 'FILE-SHAPE'\nabout = 'Ours.'\n");
+    for (name, config) in [
+        ("our-depth", r#"{"limits": {"max_depth": 3}}"#),
+        ("our-version", r#"{"config_version": "1.0"}"#),
+    ] {
+        desk.write(
+            &format!("cases/valid/{name}/case.toml"),
+            "requirement = 'FILE-SHAPE'\nabout = 'Ours.'\n",
+        );
         desk.write(&format!("cases/valid/{name}/config.json"), config);
     }
     let version = r#"config-version = { key = "config_version" }"#;
-    desk.write("ours.toml", edited(&[("limits.max_depth", "limits.nesting"), (version, "")]));
-    let run = format!("--bin '{}' --dialect ours.toml --fixtures cases accepts-our-", *REFERENCE);
+    desk.write(
+        "ours.toml",
+        edited(&[("limits.max_depth", "limits.nesting"), (version, "")]),
+    );
+    let run = format!(
+        "--bin '{}' --dialect ours.toml --fixtures cases accepts-our-",
+        *REFERENCE
+    );
     let report = desk.report(&run, 1);
-    assert_has(&row(&report, "validate/accepts-our-depth").to_string(), "limits.nesting");
+    assert_has(
+        &row(&report, "validate/accepts-our-depth").to_string(),
+        "limits.nesting",
+    );
     assert_eq!(with_status(&report, "fail"), ["validate/accepts-our-depth"]);
-    assert_eq!(with_status(&report, "skip"), ["validate/accepts-our-version"]);
-    assert_has(&row(&report, "validate/accepts-our-version").to_string(), "lacks settings.config-version");
+    assert_eq!(
+        with_status(&report, "skip"),
+        ["validate/accepts-our-version"]
+    );
+    assert_has(
+        &row(&report, "validate/accepts-our-version").to_string(),
+        "lacks settings.config-version",
+    );
 }
