@@ -1,8 +1,8 @@
-//! The checks: a folder or a file to a family.
+//! The checks: a folder or a file for each family.
 //!
-//! Each file opens with a table that gives a check its id, its requirement and its steps. A check
-//! runs `after` the simplest one that shows what it takes for granted, so that one defect fails
-//! that one and blocks the rest.
+//! A file starts with the list of its checks. Each check is a function, named after its id, and
+//! the file's helpers come last. To add a check, write the function and add it to the list; the
+//! compiler warns of one that is left out.
 
 mod control;
 mod drain;
@@ -22,25 +22,30 @@ use std::collections::HashSet;
 
 use anyhow::ensure;
 
-pub use startup::{MANIFEST, REQUIRED};
-
 use crate::check::Check;
 use crate::corpus::Corpus;
 
+/// Every run includes this check: without it, nobody knows what the target lacks.
+pub const MANIFEST: &str = "startup/prints-a-manifest";
+
+/// The check that fails when the target lacks what `--require` names.
+pub const REQUIRED: &str = "startup/offers-what-is-required";
+
 /// All else builds on these, so a dialect that cannot spell one gets no verdict.
 pub const ESSENTIAL: [&str; 10] = [
-    validate::BASE,
-    startup::RUNS,
-    startup::CALLS_TOOLS,
-    startup::REACTS,
-    startup::SENDS_HEADERS,
-    reload::RELOADS,
-    reload::REJECTS,
-    drain::DRAINS,
-    secrets::TOKEN_FILE,
-    secrets::HEADER_FILE,
+    "validate/accepts-the-smallest-config",
+    "startup/once-calls-the-model",
+    "startup/a-run-calls-a-tool",
+    "startup/reactive-runs-on-an-update",
+    "startup/declared-header-is-sent",
+    "reload/sighup-applies-a-new-model",
+    "reload/invalid-file-changes-nothing",
+    "drain/sigterm-exits-0-when-idle",
+    "secrets/token-file-is-sent",
+    "secrets/header-file-reference-is-resolved",
 ];
 
+/// Every check, in the order of a report.
 pub fn all(corpus: &Corpus) -> anyhow::Result<Vec<Check>> {
     let families = [
         validate::checks(corpus),
@@ -77,12 +82,4 @@ pub fn all(corpus: &Corpus) -> anyhow::Result<Vec<Check>> {
         );
     }
     Ok(all)
-}
-
-/// Makes each of the checks wait for `prerequisite`.
-fn after(prerequisite: &str, checks: impl IntoIterator<Item = Check>) -> Vec<Check> {
-    checks
-        .into_iter()
-        .map(|check| check.after(prerequisite))
-        .collect()
 }

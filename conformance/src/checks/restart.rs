@@ -1,115 +1,142 @@
 //! Reloads that touch a restart-only setting. Most are fixtures.
 
-use super::after;
-use super::reload::{RELOADS, cases};
-use super::startup::REACTS;
-use crate::check::{Check, Outcome, Stop, ensure_eq};
+use super::reload::cases;
+use crate::check::{Check, Stop, ensure_eq};
 use crate::corpus::{Corpus, Kind};
 use crate::dialect::{EventKind, Field, Mode, Setting};
-use crate::world::World;
-
-const STARTS: &str = "restart/keys-in-the-file-take-effect";
 
 pub fn checks(corpus: &Corpus) -> Vec<Check> {
-    let root = Check::new(
-        STARTS,
-        "RESTART-KEY-WARNS",
-        "Set mode to reactive, and a run_id, in the file alone. The daemon starts and reacts to updates.",
-        keys_in_the_file_take_effect,
-    );
-    let scripted = after(RELOADS, [
-        Check::new("restart/diff-is-against-the-running-config", "RESTART-REJECTS", "Reload a new run_id twice, then the old run_id with a new model. Both are rejected, and the third applies.", diff_is_against_the_running_config).after("restart/changed-run-id-is-rejected"),
-        Check::new("restart/new-endpoint-is-all-or-nothing", "RESTART-OTHER-KEYS", "Change intelligence and model in the file. The next call has both old, or both new.", new_endpoint_is_all_or_nothing),
-        Check::new("restart/each-of-the-dialects-own-keys-is-rejected", "RESTART-OTHER-KEYS", "For each restart-only key that only the dialect has, change it beside a new model. The reload is rejected with the key's name, and the old model stays.", own_keys_are_rejected),
-    ]);
     [
-        vec![root.after(REACTS)],
-        after(
-            STARTS,
-            [cases::checks(corpus, Kind::Restart), scripted].concat(),
-        ),
+        vec![keys_in_the_file_take_effect()],
+        cases::checks(corpus, Kind::Restart),
+        vec![
+            diff_is_against_the_running_config(),
+            new_endpoint_is_all_or_nothing(),
+            each_of_the_dialects_own_keys_is_rejected(),
+        ],
     ]
     .concat()
 }
 
-fn keys_in_the_file_take_effect(world: &World) -> Outcome {
-    let mut config = world.inbox_config();
-    if world
-        .if_spelt(world.dialect().key(Setting::RunId))?
-        .is_some()
-    {
-        config = config.set(Setting::RunId, "first");
-    }
-    let in_the_file = world
-        .reactive(&config.set(Setting::Mode, Mode::Reactive))
-        .without(Setting::Mode);
-    let daemon = world
-        .if_spelt(in_the_file.start())?
-        .map_or_else(|| world.reactive(&config).start(), Ok)?;
-    daemon.next_call().map(drop)
+fn keys_in_the_file_take_effect() -> Check {
+    Check::with_id("restart/keys-in-the-file-take-effect")
+        .requirement("RESTART-KEY-WARNS")
+        .description(
+            "Set mode to reactive, and a run_id, in the file alone. The daemon starts and reacts \
+             to updates.",
+        )
+        .after("startup/reactive-runs-on-an-update")
+        .body(|world| {
+            let mut config = world.inbox_config();
+            if world
+                .if_spelt(world.dialect().key(Setting::RunId))?
+                .is_some()
+            {
+                config = config.set(Setting::RunId, "first");
+            }
+            let in_the_file = world
+                .reactive(&config.set(Setting::Mode, Mode::Reactive))
+                .without(Setting::Mode);
+            let daemon = world
+                .if_spelt(in_the_file.start())?
+                .map_or_else(|| world.reactive(&config).start(), Ok)?;
+            daemon.next_call().map(drop)
+        })
 }
 
-fn diff_is_against_the_running_config(world: &World) -> Outcome {
-    let with_id = |id| world.inbox_config().set(Setting::RunId, id);
-    let daemon = world.reactive(&with_id("first")).start()?;
-    for _ in 0..2 {
-        daemon
-            .reload_rejected(&with_id("second"))?
-            .expect_kind(EventKind::RestartRequired)?;
-    }
-    daemon.reload(&with_id("first").model("new"))?;
-    daemon.next_call()?.expect_model("new")
+fn diff_is_against_the_running_config() -> Check {
+    Check::with_id("restart/diff-is-against-the-running-config")
+        .requirement("RESTART-REJECTS")
+        .description(
+            "Reload a new run_id twice, then the old run_id with a new model. Both are rejected, \
+             and the third applies.",
+        )
+        .after("restart/changed-run-id-is-rejected")
+        .after("reload/sighup-applies-a-new-model")
+        .after("restart/keys-in-the-file-take-effect")
+        .body(|world| {
+            let with_id = |id| world.inbox_config().set(Setting::RunId, id);
+            let daemon = world.reactive(&with_id("first")).start()?;
+            for _ in 0..2 {
+                daemon
+                    .reload_rejected(&with_id("second"))?
+                    .expect_kind(EventKind::RestartRequired)?;
+            }
+            daemon.reload(&with_id("first").model("new"))?;
+            daemon.next_call()?.expect_model("new")
+        })
 }
 
-fn new_endpoint_is_all_or_nothing(world: &World) -> Outcome {
-    let path = |name: &str| format!("/{name}/v1/chat/completions");
-    let version = |name| {
-        world
-            .inbox_config()
-            .model(name)
-            .set(Setting::Endpoint, world.url(&path(name)))
-    };
-    let daemon = world
-        .reactive(&version("old"))
-        .without(Setting::Endpoint)
-        .start()?;
-    let verdict = daemon.verdict(daemon.request_reload_with(&version("new"))?)?;
-    let running = if verdict.is(EventKind::ReloadApplied) {
-        "new"
-    } else {
-        "old"
-    };
-    let call = daemon.next_call()?;
-    call.expect_model(running)?;
-    ensure_eq(
-        &format!("the path called after {}", verdict.name()),
-        path(running),
-        call.path.as_str(),
-    )
+fn new_endpoint_is_all_or_nothing() -> Check {
+    Check::with_id("restart/new-endpoint-is-all-or-nothing")
+        .requirement("RESTART-OTHER-KEYS")
+        .description(
+            "Change intelligence and model in the file. The next call has both old, or both new.",
+        )
+        .after("reload/sighup-applies-a-new-model")
+        .after("restart/keys-in-the-file-take-effect")
+        .body(|world| {
+            let path = |name: &str| format!("/{name}/v1/chat/completions");
+            let version = |name| {
+                world
+                    .inbox_config()
+                    .model(name)
+                    .set(Setting::Endpoint, world.url(&path(name)))
+            };
+            let daemon = world
+                .reactive(&version("old"))
+                .without(Setting::Endpoint)
+                .start()?;
+            let verdict = daemon.verdict(daemon.request_reload_with(&version("new"))?)?;
+            let running = if verdict.is(EventKind::ReloadApplied) {
+                "new"
+            } else {
+                "old"
+            };
+            let call = daemon.next_call()?;
+            call.expect_model(running)?;
+            ensure_eq(
+                &format!("the path called after {}", verdict.name()),
+                path(running),
+                call.path.as_str(),
+            )
+        })
 }
 
-fn own_keys_are_rejected(world: &World) -> Outcome {
-    let keys: Vec<_> = world.dialect().own_restart_keys().collect();
-    if keys.is_empty() {
-        return Err(Stop::Inapplicable(
-            "the dialect has no restart-only keys of its own".into(),
-        ));
-    }
-    let running = keys
-        .iter()
-        .fold(world.inbox_config(), |config, (key, [first, _])| {
-            config.set_own(key, first)
-        });
-    let daemon = world.reactive(&running).start()?;
-    keys.iter().try_for_each(|(key, [_, second])| {
-        let rejection = daemon.reload_rejected(&running.set_own(key, second).model("new"))?;
-        rejection.expect_kind(EventKind::RestartRequired)?;
-        let names_it = |refused: &serde_json::Value| refused.to_string().contains(key.as_str());
-        world.judge_if_spelt(rejection.expect_that(
-            Field::RefusedKeys,
-            format!("naming {key}"),
-            names_it,
-        ))?;
-        daemon.next_call()?.expect_model("old")
-    })
+fn each_of_the_dialects_own_keys_is_rejected() -> Check {
+    Check::with_id("restart/each-of-the-dialects-own-keys-is-rejected")
+        .requirement("RESTART-OTHER-KEYS")
+        .description(
+            "For each restart-only key that only the dialect has, change it beside a new model. \
+             The reload is rejected with the key's name, and the old model stays.",
+        )
+        .after("reload/sighup-applies-a-new-model")
+        .after("restart/keys-in-the-file-take-effect")
+        .body(|world| {
+            let keys: Vec<_> = world.dialect().own_restart_keys().collect();
+            if keys.is_empty() {
+                return Err(Stop::Inapplicable(
+                    "the dialect has no restart-only keys of its own".into(),
+                ));
+            }
+            let running = keys
+                .iter()
+                .fold(world.inbox_config(), |config, (key, [first, _])| {
+                    config.set_own(key, first)
+                });
+            let daemon = world.reactive(&running).start()?;
+            keys.iter().try_for_each(|(key, [_, second])| {
+                let rejection =
+                    daemon.reload_rejected(&running.set_own(key, second).model("new"))?;
+                rejection.expect_kind(EventKind::RestartRequired)?;
+                let names_it =
+                    |refused: &serde_json::Value| refused.to_string().contains(key.as_str());
+                world.judge_if_spelt(rejection.expect_that(
+                    Field::RefusedKeys,
+                    format!("naming {key}"),
+                    names_it,
+                ))?;
+                daemon.next_call()?.expect_model("old")
+            })
+        })
 }

@@ -2,37 +2,214 @@
 
 use serde_json::Value;
 
-use super::after;
-use super::validate::{BASE, validate_each};
 use crate::check::{Check, Outcome, Stop, ensure, ensure_eq, ensure_none, mismatch};
+use crate::checks::validate::support::validate_each;
 use crate::corpus::{Case, Corpus, Kind};
 use crate::dialect::{Command, Setting};
 use crate::helper::warden::Exit;
 use crate::requirements::Level;
-use crate::schema::{self, golden::Golden};
-use crate::target::Capability::ConfigSchema;
+use crate::schema;
+use crate::schema::golden::Golden;
+use crate::target::Capability;
 use crate::world::World;
-
-const EXPORTS: &str = "schema/is-draft-2020-12";
 
 const NULL: &str = "validate/rejects-a-null-value";
 
 pub fn checks(corpus: &Corpus) -> Vec<Check> {
-    let root = Check::new(
-        EXPORTS,
-        "SCHEMA-EXPORT",
-        "Run --config-schema alone. It exits 0 and prints a schema that declares Draft 2020-12 and is valid under it.",
-        is_draft_2020_12,
-    );
-    let rest = after(EXPORTS, [
-        Check::new("schema/is-the-same-every-time", "SCHEMA-EXPORT", "Run --config-schema twice. The bytes are the same.", is_the_same_every_time),
-        Check::new("schema/carries-the-contract-version", "SCHEMA-VERSION", "x-agent-contract-version equals the manifest's contract_version, and $id holds its major.", carries_the_contract_version).about_the_rfcs_spelling().after(super::MANIFEST),
-        Check::new("schema/keeps-the-baseline", "SCHEMA-FROZEN", "Compare the schema by meaning with the 1.0 baseline. Additions pass; a removed key, a narrower value, a new required key or an opened object fails.", keeps_the_baseline).about_the_rfcs_spelling(),
-        Check::new("schema/matches-the-golden", "SCHEMA-GOLDEN", "Compare the schema with the file named by --golden or by the target's Cargo.toml. They are the same JSON.", matches_the_golden),
-        Check::new("schema/accepts-what-the-validator-accepts", "SCHEMA-AGREES", "Run each fixture through the validator and through the schema. Nothing that the validator accepts is refused by the schema.", corpus.body(accepts_what_the_validator_accepts)).after(BASE),
-        Check::new("schema/marks-restart-only-keys", "SCHEMA-RESTART-KEYS", "mode and run_id are in the schema, marked x-restart-only, and model is not.", marks_restart_only_keys).about_the_rfcs_spelling(),
-    ]);
-    [root.needs(ConfigSchema)].into_iter().chain(rest).collect()
+    vec![
+        is_draft_2020_12(),
+        is_the_same_every_time(),
+        carries_the_contract_version(),
+        keeps_the_baseline(),
+        matches_the_golden(),
+        accepts_what_the_validator_accepts(corpus),
+        marks_restart_only_keys(),
+    ]
+}
+
+fn is_draft_2020_12() -> Check {
+    Check::with_id("schema/is-draft-2020-12")
+        .requirement("SCHEMA-EXPORT")
+        .description(
+            "Run --config-schema alone. It exits 0 and prints a schema that declares Draft 2020-12 \
+             and is valid under it.",
+        )
+        .needs(Capability::ConfigSchema)
+        .body(|world| {
+            let schema = export(world)?;
+            let draft = schema["$schema"]
+                .as_str()
+                .unwrap_or_default()
+                .trim_end_matches('#');
+            ensure_eq(
+                "$schema",
+                "https://json-schema.org/draft/2020-12/schema",
+                draft,
+            )?;
+            compile(&schema).map(drop)
+        })
+}
+
+fn is_the_same_every_time() -> Check {
+    Check::with_id("schema/is-the-same-every-time")
+        .requirement("SCHEMA-EXPORT")
+        .description("Run --config-schema twice. The bytes are the same.")
+        .after("schema/is-draft-2020-12")
+        .body(|world| {
+            let print = || Outcome::Ok(world.ask(Command::Schema)?.stdout);
+            ensure(
+                print()? == print()?,
+                "the same bytes from two runs",
+                "they differ",
+            )
+        })
+}
+
+fn carries_the_contract_version() -> Check {
+    Check::with_id("schema/carries-the-contract-version")
+        .requirement("SCHEMA-VERSION")
+        .description(
+            "x-agent-contract-version equals the manifest's contract_version, and $id holds its \
+             major.",
+        )
+        .after("startup/prints-a-manifest")
+        .after("schema/is-draft-2020-12")
+        .only_in_the_rfc_dialect()
+        .body(|world| {
+            let (schema, version) = (
+                export(world)?,
+                &world.target.offers.manifest["contract_version"],
+            );
+            ensure_eq(
+                "x-agent-contract-version",
+                version.to_string(),
+                schema["x-agent-contract-version"].to_string(),
+            )?;
+            let id = schema["$id"].as_str().unwrap_or_default();
+            let pins_major_1 = regex::Regex::new(r"[/:v_-]1(\.\d+)?([^\d.]|\.\D|$)")?.is_match(id);
+            ensure(
+                pins_major_1,
+                "an $id that holds the major, as in …/config/1.0",
+                format!("{id:?}"),
+            )
+        })
+}
+
+fn keeps_the_baseline() -> Check {
+    Check::with_id("schema/keeps-the-baseline")
+        .requirement("SCHEMA-FROZEN")
+        .description(
+            "Compare the schema by meaning with the 1.0 baseline. Additions pass; a removed key, a \
+             narrower value, a new required key or an opened object fails.",
+        )
+        .after("schema/is-draft-2020-12")
+        .only_in_the_rfc_dialect()
+        .body(|world| {
+            let breaks = schema::breaks(&schema::baseline(), &export(world)?);
+            let breaks =
+                breaks.map_err(|error| mismatch("a schema that can be compared", error))?;
+            // A constraint that cannot be compared is tried on the fixtures by another check.
+            ensure_none(
+                "a schema that keeps all that RFC 0017 promises",
+                breaks.iter().filter(|found| found.certain),
+            )
+        })
+}
+
+fn matches_the_golden() -> Check {
+    Check::with_id("schema/matches-the-golden")
+        .requirement("SCHEMA-GOLDEN")
+        .description(
+            "Compare the schema with the file named by --golden or by the target's Cargo.toml. \
+             They are the same JSON.",
+        )
+        .after("schema/is-draft-2020-12")
+        .body(|world| {
+            let path = world
+                .target
+                .golden
+                .as_ref()
+                .ok_or(Stop::Inapplicable("no golden is named by --golden".into()))?;
+            let golden = Golden::read(path).map_err(|error| Stop::Broken(format!("{error:#}")))?;
+            let drift = golden
+                .drift(&export(world)?)
+                .map_err(|error| mismatch("a schema that can be compared", error))?;
+            let Some(drift) = drift else { return Ok(()) };
+            let breaks: String = drift
+                .breaks
+                .iter()
+                .map(|found| format!("breaks {found}\n"))
+                .collect();
+            Err(mismatch(
+                format!(
+                    "the schema in {} (--update-golden rewrites it)",
+                    path.display()
+                ),
+                breaks + &drift.diff,
+            ))
+        })
+}
+
+fn accepts_what_the_validator_accepts(corpus: &Corpus) -> Check {
+    Check::with_id("schema/accepts-what-the-validator-accepts")
+        .requirement("SCHEMA-AGREES")
+        .description(
+            "Run each fixture through the validator and through the schema. Nothing that the \
+             validator accepts is refused by the schema.",
+        )
+        .after("validate/accepts-the-smallest-config")
+        .after("schema/is-draft-2020-12")
+        .body_with(corpus, |world, corpus| {
+            let validator = compile(&export(world)?)?;
+            // Restart-only keys may be missing from a schema: listing them there is our own ruling.
+            // So is the refusal of a null, which the RFC's own types accept and its schema does not.
+            let is_judged = |case: &Case| {
+                let is_binding =
+                    case.level == Level::Must || (case.kind == Kind::Invalid && case.id != NULL);
+                case.expect.warnings.is_empty() && is_binding
+            };
+            let mut offenders = Vec::new();
+            for (case, finished) in
+                validate_each(world, corpus.configs().filter(|case| is_judged(case)))?
+            {
+                // A schema judges JSON values, so a file with comments or broken syntax is left out.
+                drop(case.stage(world, "config", world.plain())?.prepare()?);
+                let (_, original) = case.original(world, "config")?;
+                let (Ok(config), false) = (
+                    serde_json::from_slice(&world.translate(&original)?),
+                    original.is_yaml,
+                ) else {
+                    continue;
+                };
+                if let (Exit::Code(0), Err(error)) = (finished.exit, validator.validate(&config)) {
+                    offenders.push(format!("{}: exit 0, but the schema says {error}", case.id));
+                }
+            }
+            ensure_none(
+                "the validator to refuse whatever its schema refuses",
+                offenders,
+            )
+        })
+}
+
+fn marks_restart_only_keys() -> Check {
+    Check::with_id("schema/marks-restart-only-keys")
+        .requirement("SCHEMA-RESTART-KEYS")
+        .description("mode and run_id are in the schema, marked x-restart-only, and model is not.")
+        .after("schema/is-draft-2020-12")
+        .only_in_the_rfc_dialect()
+        .body(|world| {
+            let schema = export(world)?;
+            let marked = [Setting::Mode, Setting::RunId, Setting::Model].map(|setting| {
+            schema["properties"][world.dialect().key(setting).unwrap_or_default()]["x-restart-only"]
+                == true
+        });
+            ensure_eq(
+                "x-restart-only on mode, run_id and model",
+                [true, true, false],
+                marked,
+            )
+        })
 }
 
 fn export(world: &World) -> Outcome<Value> {
@@ -42,124 +219,4 @@ fn export(world: &World) -> Outcome<Value> {
 fn compile(schema: &Value) -> Outcome<jsonschema::Validator> {
     jsonschema::draft202012::new(schema)
         .map_err(|error| mismatch("a valid, self-contained schema", error))
-}
-
-fn is_draft_2020_12(world: &World) -> Outcome {
-    let schema = export(world)?;
-    let draft = schema["$schema"]
-        .as_str()
-        .unwrap_or_default()
-        .trim_end_matches('#');
-    ensure_eq(
-        "$schema",
-        "https://json-schema.org/draft/2020-12/schema",
-        draft,
-    )?;
-    compile(&schema).map(drop)
-}
-
-fn is_the_same_every_time(world: &World) -> Outcome {
-    let print = || Outcome::Ok(world.ask(Command::Schema)?.stdout);
-    ensure(
-        print()? == print()?,
-        "the same bytes from two runs",
-        "they differ",
-    )
-}
-
-fn carries_the_contract_version(world: &World) -> Outcome {
-    let (schema, version) = (
-        export(world)?,
-        &world.target.offers.manifest["contract_version"],
-    );
-    ensure_eq(
-        "x-agent-contract-version",
-        version.to_string(),
-        schema["x-agent-contract-version"].to_string(),
-    )?;
-    let id = schema["$id"].as_str().unwrap_or_default();
-    let pins_major_1 = regex::Regex::new(r"[/:v_-]1(\.\d+)?([^\d.]|\.\D|$)")?.is_match(id);
-    ensure(
-        pins_major_1,
-        "an $id that holds the major, as in …/config/1.0",
-        format!("{id:?}"),
-    )
-}
-
-fn keeps_the_baseline(world: &World) -> Outcome {
-    let breaks = schema::breaks(&schema::baseline(), &export(world)?);
-    let breaks = breaks.map_err(|error| mismatch("a schema that can be compared", error))?;
-    // A constraint that cannot be compared is tried on the fixtures by another check.
-    ensure_none(
-        "a schema that keeps all that RFC 0017 promises",
-        breaks.iter().filter(|found| found.certain),
-    )
-}
-
-fn matches_the_golden(world: &World) -> Outcome {
-    let path = world
-        .target
-        .golden
-        .as_ref()
-        .ok_or(Stop::Inapplicable("no golden is named by --golden".into()))?;
-    let golden = Golden::read(path).map_err(|error| Stop::Broken(format!("{error:#}")))?;
-    let drift = golden
-        .drift(&export(world)?)
-        .map_err(|error| mismatch("a schema that can be compared", error))?;
-    let Some(drift) = drift else { return Ok(()) };
-    let breaks: String = drift
-        .breaks
-        .iter()
-        .map(|found| format!("breaks {found}\n"))
-        .collect();
-    Err(mismatch(
-        format!(
-            "the schema in {} (--update-golden rewrites it)",
-            path.display()
-        ),
-        breaks + &drift.diff,
-    ))
-}
-
-fn accepts_what_the_validator_accepts(world: &World, corpus: &Corpus) -> Outcome {
-    let validator = compile(&export(world)?)?;
-    // Restart-only keys may be missing from a schema: listing them there is our own ruling.
-    // So is the refusal of a null, which the RFC's own types accept and its schema does not.
-    let is_judged = |case: &Case| {
-        let is_binding =
-            case.level == Level::Must || (case.kind == Kind::Invalid && case.id != NULL);
-        case.expect.warnings.is_empty() && is_binding
-    };
-    let mut offenders = Vec::new();
-    for (case, finished) in validate_each(world, corpus.configs().filter(|case| is_judged(case)))? {
-        // A schema judges JSON values, so a file with comments or broken syntax is left out.
-        drop(case.stage(world, "config", world.plain())?.prepare()?);
-        let (_, original) = case.original(world, "config")?;
-        let (Ok(config), false) = (
-            serde_json::from_slice(&world.translate(&original)?),
-            original.is_yaml,
-        ) else {
-            continue;
-        };
-        if let (Exit::Code(0), Err(error)) = (finished.exit, validator.validate(&config)) {
-            offenders.push(format!("{}: exit 0, but the schema says {error}", case.id));
-        }
-    }
-    ensure_none(
-        "the validator to refuse whatever its schema refuses",
-        offenders,
-    )
-}
-
-fn marks_restart_only_keys(world: &World) -> Outcome {
-    let schema = export(world)?;
-    let marked = [Setting::Mode, Setting::RunId, Setting::Model].map(|setting| {
-        schema["properties"][world.dialect().key(setting).unwrap_or_default()]["x-restart-only"]
-            == true
-    });
-    ensure_eq(
-        "x-restart-only on mode, run_id and model",
-        [true, true, false],
-        marked,
-    )
 }

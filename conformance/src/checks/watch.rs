@@ -1,47 +1,163 @@
 //! `--watch-config`.
 
-use super::after;
-use super::drain::DRAINS;
-use super::reload::{REJECTS, RELOADS};
 use crate::check::{Check, Outcome, ensure_eq, mismatch};
 use crate::dialect::{EventKind, Field, Setting};
-use crate::target::Capability::ConfigWatch;
+use crate::target::Capability;
 use crate::world::{Daemon, Launch, Mark, Volume, World};
 
-const RENAMES: &str = "watch/rename-reloads";
-
 pub fn checks() -> Vec<Check> {
-    let root = Check::new(
-        RENAMES,
-        "WATCH-RELOADS",
-        "Rename a new file over the config, three times. Each new model reaches the wire, with no signal.",
-        |world| {
+    vec![
+        rename_reloads(),
+        write_in_place_reloads(),
+        kubelet_swap_reloads(),
+        path_from_a_variable_is_watched(),
+        request_is_logged_with_its_trigger(),
+        recovers_after_a_bad_file(),
+        same_bytes_do_not_reload(),
+        is_off_without_the_flag(),
+    ]
+}
+
+fn rename_reloads() -> Check {
+    Check::with_id("watch/rename-reloads")
+        .requirement("WATCH-RELOADS")
+        .description(
+            "Rename a new file over the config, three times. Each new model reaches the wire, with \
+             no signal.",
+        )
+        .after("reload/sighup-applies-a-new-model")
+        .needs(Capability::ConfigWatch)
+        .body(|world| {
             follows(world, watching(world), |text| {
                 world.write_config_bytes(text)
             })
-        },
-    );
-    let rest = after(RENAMES, [
-        Check::new("watch/write-in-place-reloads", "WATCH-RELOADS", "Overwrite the config in place, three times. Each new model reaches the wire.", |world| {
-            follows(world, watching(world), |text| world.overwrite(&world.config_path(), text))
-        }),
-        Check::new("watch/kubelet-swap-reloads", "WATCH-RELOADS", "Swap a ConfigMap volume's ..data link three times, deleting each old folder. Each new model reaches the wire.", |world| {
+        })
+}
+
+fn write_in_place_reloads() -> Check {
+    Check::with_id("watch/write-in-place-reloads")
+        .requirement("WATCH-RELOADS")
+        .description("Overwrite the config in place, three times. Each new model reaches the wire.")
+        .after("watch/rename-reloads")
+        .body(|world| {
+            follows(world, watching(world), |text| {
+                world.overwrite(&world.config_path(), text)
+            })
+        })
+}
+
+fn kubelet_swap_reloads() -> Check {
+    Check::with_id("watch/kubelet-swap-reloads")
+        .requirement("WATCH-RELOADS")
+        .description(
+            "Swap a ConfigMap volume's ..data link three times, deleting each old folder. Each new \
+             model reaches the wire.",
+        )
+        .after("watch/rename-reloads")
+        .body(|world| {
             let launch = watching(world).prepare()?;
             let volume = Volume::mount(world, &world.spell(&world.inbox_config())?)?;
-            follows(world, launch.set(Setting::Config, volume.path()), |text| volume.swap(text))
-        }),
-        Check::new("watch/path-from-a-variable-is-watched", "WATCH-RELOADS", "Name the config by a relative path in AGENT_CONFIG, and replace it. Each new model reaches the wire.", |world| {
-            follows(world, watching(world).variable(Setting::Config, "config/config.json"), |text| world.write_config_bytes(text))
-        }),
-        Check::new("watch/request-is-logged-with-its-trigger", "RELOAD-EVENTS", "Replace the config. config.reload_requested has trigger watch.", request_is_logged).uses(Field::Trigger),
-        Check::new("watch/recovers-after-a-bad-file", "WATCH-RELOADS", "Write a good file, a bad one and a good one. The bad one is rejected and changes nothing; the last applies.", recovers_after_a_bad_file).after(REJECTS),
-        Check::new("watch/same-bytes-do-not-reload", "WATCH-QUIET", "Write the same bytes again, and another file beside the config, then a real change. Only the real change reloads.", same_bytes_do_not_reload).after(DRAINS),
-        Check::new("watch/is-off-without-the-flag", "WATCH-OPT-IN", "Replace the config of a daemon started without --watch-config. The old model stays.", is_off_without_the_flag).after(DRAINS),
-    ]);
-    [root.needs(ConfigWatch).after(RELOADS)]
-        .into_iter()
-        .chain(rest)
-        .collect()
+            follows(world, launch.set(Setting::Config, volume.path()), |text| {
+                volume.swap(text)
+            })
+        })
+}
+
+fn path_from_a_variable_is_watched() -> Check {
+    Check::with_id("watch/path-from-a-variable-is-watched")
+        .requirement("WATCH-RELOADS")
+        .description(
+            "Name the config by a relative path in AGENT_CONFIG, and replace it. Each new model \
+             reaches the wire.",
+        )
+        .after("watch/rename-reloads")
+        .body(|world| {
+            follows(
+                world,
+                watching(world).variable(Setting::Config, "config/config.json"),
+                |text| world.write_config_bytes(text),
+            )
+        })
+}
+
+fn request_is_logged_with_its_trigger() -> Check {
+    Check::with_id("watch/request-is-logged-with-its-trigger")
+        .requirement("RELOAD-EVENTS")
+        .description("Replace the config. config.reload_requested has trigger watch.")
+        .after("watch/rename-reloads")
+        .uses(Field::Trigger)
+        .body(|world| {
+            let (daemon, _) = armed_by_rename(world)?;
+            daemon
+                .expect_event(daemon.born, first_sign(world))?
+                .expect_word(Field::Trigger, "watch")
+        })
+}
+
+fn recovers_after_a_bad_file() -> Check {
+    Check::with_id("watch/recovers-after-a-bad-file")
+        .requirement("WATCH-RELOADS")
+        .description(
+            "Write a good file, a bad one and a good one. The bad one is rejected and changes \
+             nothing; the last applies.",
+        )
+        .after("reload/invalid-file-changes-nothing")
+        .after("watch/rename-reloads")
+        .body(|world| {
+            let (daemon, since) = armed_by_rename(world)?;
+            let good = daemon.next_call()?;
+            world.write_config(&world.inbox_config().model("bad").with_typo())?;
+            daemon.await_rejection(since)?;
+            daemon.next_call()?.expect_model(good.model())?;
+            world.write_config_bytes(with_model(world, "last")?)?;
+            daemon.await_model("last")
+        })
+}
+
+fn same_bytes_do_not_reload() -> Check {
+    Check::with_id("watch/same-bytes-do-not-reload")
+        .requirement("WATCH-QUIET")
+        .description(
+            "Write the same bytes again, and another file beside the config, then a real change. \
+             Only the real change reloads.",
+        )
+        .after("drain/sigterm-exits-0-when-idle")
+        .after("watch/rename-reloads")
+        .body(|world| {
+            let (daemon, since) = armed_by_rename(world)?;
+            world.write_config_bytes(std::fs::read(world.config_path())?)?;
+            world.write("config/notes.txt", "unrelated")?;
+            daemon.allow_a_reload_to_begin(since)?;
+            world.write_config_bytes(with_model(world, "last")?)?;
+            daemon.await_model("last")?;
+            daemon.stop()?;
+            ensure_eq(
+                "the number of reloads",
+                1,
+                daemon
+                    .events(since, |event| event.is(first_sign(world)))
+                    .len(),
+            )
+        })
+}
+
+fn is_off_without_the_flag() -> Check {
+    Check::with_id("watch/is-off-without-the-flag")
+        .requirement("WATCH-OPT-IN")
+        .description(
+            "Replace the config of a daemon started without --watch-config. The old model stays.",
+        )
+        .after("drain/sigterm-exits-0-when-idle")
+        .after("watch/rename-reloads")
+        .body(|world| {
+            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let since = world.mark();
+            world.write_config_bytes(with_model(world, "new")?)?;
+            daemon.allow_reaction(since, EventKind::ReloadApplied)?;
+            daemon.next_call()?.expect_model("old")?;
+            daemon.stop()?;
+            daemon.expect_no_reload(since)
+        })
 }
 
 fn watching<'w>(world: &'w World) -> Launch<'w> {
@@ -109,48 +225,4 @@ fn first_sign(world: &World) -> EventKind {
     } else {
         EventKind::ReloadApplied
     }
-}
-
-fn request_is_logged(world: &World) -> Outcome {
-    let (daemon, _) = armed_by_rename(world)?;
-    daemon
-        .expect_event(daemon.born, first_sign(world))?
-        .expect_word(Field::Trigger, "watch")
-}
-
-fn recovers_after_a_bad_file(world: &World) -> Outcome {
-    let (daemon, since) = armed_by_rename(world)?;
-    let good = daemon.next_call()?;
-    world.write_config(&world.inbox_config().model("bad").with_typo())?;
-    daemon.await_rejection(since)?;
-    daemon.next_call()?.expect_model(good.model())?;
-    world.write_config_bytes(with_model(world, "last")?)?;
-    daemon.await_model("last")
-}
-
-fn same_bytes_do_not_reload(world: &World) -> Outcome {
-    let (daemon, since) = armed_by_rename(world)?;
-    world.write_config_bytes(std::fs::read(world.config_path())?)?;
-    world.write("config/notes.txt", "unrelated")?;
-    daemon.allow_a_reload_to_begin(since)?;
-    world.write_config_bytes(with_model(world, "last")?)?;
-    daemon.await_model("last")?;
-    daemon.stop()?;
-    ensure_eq(
-        "the number of reloads",
-        1,
-        daemon
-            .events(since, |event| event.is(first_sign(world)))
-            .len(),
-    )
-}
-
-fn is_off_without_the_flag(world: &World) -> Outcome {
-    let daemon = world.reactive(&world.inbox_config()).start()?;
-    let since = world.mark();
-    world.write_config_bytes(with_model(world, "new")?)?;
-    daemon.allow_reaction(since, EventKind::ReloadApplied)?;
-    daemon.next_call()?.expect_model("old")?;
-    daemon.stop()?;
-    daemon.expect_no_reload(since)
 }

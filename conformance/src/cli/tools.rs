@@ -42,7 +42,7 @@ pub fn explain(id: &str, fixtures: &[PathBuf]) -> anyhow::Result<bool> {
             .for_each(|prerequisite| say(format_args!("  after: {prerequisite}")));
         say(format_args!(
             "  steps: {}",
-            check.steps.replace('\n', "\n    ")
+            check.description.replace('\n', "\n    ")
         ));
     }
     Ok(true)

@@ -8,7 +8,7 @@ use anyhow::{Context, ensure};
 use serde::Deserialize;
 
 use super::{Files, file_name, stage};
-use crate::check::{Check, Outcome};
+use crate::check::Outcome;
 use crate::report::printable;
 use crate::requirements::{self, Level};
 use crate::target::Capability;
@@ -102,24 +102,17 @@ impl Case {
             .with_context(|| format!("in {}", folder.display()))
     }
 
-    /// A check for this case. `explain` shows the case's files after the steps.
-    pub fn check(
-        &self,
-        steps: &str,
-        body: impl Fn(&World) -> Outcome + Send + Sync + 'static,
-    ) -> Check {
-        let mut steps = format!("{} {steps}", self.expect.about);
+    /// The description of this case's check: what it is about, the `procedure`, and its files.
+    pub fn describe(&self, procedure: &str) -> String {
+        let mut description = format!("{} {procedure}", self.expect.about);
         for (name, bytes) in &self.files {
             let lines = String::from_utf8_lossy(bytes)
                 .lines()
                 .map(|line| format!("\n  {}", printable(line)))
                 .collect::<String>();
-            steps.extend(["\n", name, ":", &lines]);
+            description.extend(["\n", name, ":", &lines]);
         }
-        Check {
-            needs: self.expect.needs.clone(),
-            ..Check::new(&self.id, &self.expect.requirement, &steps, body)
-        }
+        description
     }
 
     pub fn suits(&self, world: &World) -> bool {

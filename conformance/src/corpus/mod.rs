@@ -15,9 +15,7 @@ use strum::IntoEnumIterator;
 pub use case::{Case, Expectation, ExpectedError, Kind, Verdict};
 pub use stage::{MISPLACED, with_secret};
 
-use crate::check::Outcome;
 use crate::dialect;
-use crate::world::World;
 
 static FIXTURES: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures");
 static GOLDEN: Dir = include_dir!("$CARGO_MANIFEST_DIR/golden");
@@ -70,12 +68,6 @@ impl Corpus {
 
     pub fn of(&self, kind: Kind) -> impl Iterator<Item = &Arc<Case>> {
         self.cases.iter().filter(move |case| case.kind == kind)
-    }
-
-    /// The body of a check that goes through the corpus.
-    pub fn body(&self, body: fn(&World, &Corpus) -> Outcome) -> impl Fn(&World) -> Outcome + use<> {
-        let corpus = self.clone();
-        move |world| body(world, &corpus)
     }
 
     /// The valid and the invalid cases.

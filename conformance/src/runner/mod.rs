@@ -204,7 +204,10 @@ impl<'r> Runner<'r> {
             .iter()
             .find(|&&capability| !offers.has(capability));
         let is_required = missing.is_some_and(|missing| self.target.required.contains(missing));
-        if let (Err(Gap(why)), false) = (check.has_a_meaning_in(self.target.dialect), is_required) {
+        if let (Err(Gap(why)), false) = (
+            check.require_expressible_in(self.target.dialect),
+            is_required,
+        ) {
             return Some(Ran::unspelt(why));
         }
         if check.id == MANIFEST || check.id == REQUIRED {
@@ -224,7 +227,7 @@ impl<'r> Runner<'r> {
             });
         }
         let is_spared =
-            |row: &&Row| row.status == Status::Skip && check.can_do_without.contains(&row.id);
+            |row: &&Row| row.status == Status::Skip && check.optional_after.contains(&row.id);
         let prerequisites = || {
             check
                 .after

@@ -5,71 +5,222 @@ use std::net::TcpStream;
 
 use serde_json::json;
 
-use super::{EFFECTIVE, SERVES, expect_effective_model, start};
+use super::support::{EFFECTIVE, expect_effective_model, start};
 use crate::check::{Check, Outcome, Stop, ensure, ensure_eq};
-use crate::checks::drain::DRAINS;
-use crate::checks::reload::RELOADS;
-use crate::checks::validate::BASE;
 use crate::dialect::Setting;
-use crate::target::Capability::{
-    ConfigEffective, ConfigValidate, ServeBearer, ServeBearerFile, ServeMtls, Tls,
-};
+use crate::target::Capability;
 use crate::world::{Authority, Client, Control, Daemon, Launch, World};
 
-const BEARER: &str = "control/missing-or-wrong-bearer-is-refused";
-
 pub fn checks() -> Vec<Check> {
-    let over_tls = |check: Check| check.needs(Tls).after(SERVES);
     vec![
-        Check::new("control/foreign-origin-is-refused", "CONTROL-ORIGIN", "Send a request with the Origin of another site. The status is 403.", foreign_origin_is_refused).after(SERVES),
-        Check::new("control/idle-clients-delay-nothing", "CONTROL-RESPONSIVE", "Open 20 connections that send half a request. A read, a reload and a drain all go ahead.", idle_clients_delay_nothing).after(SERVES).after(RELOADS).after(DRAINS),
-        over_tls(Check::new(BEARER, "CONTROL-CREDENTIALS", "Serve HTTPS with a bearer. No bearer, a wrong one, one with letters changed, swapped or in capitals, a prefix of the right one and a longer one get 401, and an a2a.Drain among them does nothing.", missing_or_wrong_bearer_is_refused)).needs(ServeBearer),
-        over_tls(Check::new("control/missing-or-foreign-certificate-is-refused", "CONTROL-CREDENTIALS", "Serve HTTPS with a client authority. A client with no certificate, or one from another authority, gets no result.", foreign_certificate_is_refused)).needs(ServeMtls),
-        Check::new("control/serving-off-loopback-needs-a-credential", "SETTINGS-SCHEMES", "Validate an HTTPS --serve-mcp off loopback with a bearer, and then without. The exit codes are 0 and 2.", off_loopback_needs_a_credential).needs(Tls).needs(ServeBearer).needs(ConfigEffective).needs(ConfigValidate).after(BASE),
-        Check::new("control/bearer-rotates", "CONTROL-ROTATES", "Replace the bearer file. The new bearer works and the old one gets 401.", bearer_rotates).needs(ServeBearerFile).after(BEARER),
-        Check::new("control/certificate-rotates", "CONTROL-ROTATES", "Replace the certificate and key with another authority's. A client that trusts only that authority gets through.", certificate_rotates).after(BEARER),
+        foreign_origin_is_refused(),
+        idle_clients_delay_nothing(),
+        missing_or_wrong_bearer_is_refused(),
+        missing_or_foreign_certificate_is_refused(),
+        serving_off_loopback_needs_a_credential(),
+        bearer_rotates(),
+        certificate_rotates(),
     ]
+}
+
+fn foreign_origin_is_refused() -> Check {
+    Check::with_id("control/foreign-origin-is-refused")
+        .requirement("CONTROL-ORIGIN")
+        .description("Send a request with the Origin of another site. The status is 403.")
+        .after("control/effective-config-is-served")
+        .body(|world| {
+            let (_daemon, control) = start(world)?;
+            [
+                "https://attacker.example",
+                "http://localhost.attacker.example",
+            ]
+            .into_iter()
+            .try_for_each(|origin| {
+                let client = control.client.with_header("origin", origin);
+                ensure_eq(
+                    &format!("the status for {origin}"),
+                    403,
+                    status(&control, &client, "resources/read")?,
+                )
+            })
+        })
+}
+
+fn idle_clients_delay_nothing() -> Check {
+    Check::with_id("control/idle-clients-delay-nothing")
+        .requirement("CONTROL-RESPONSIVE")
+        .description(
+            "Open 20 connections that send half a request. A read, a reload and a drain all go \
+             ahead.",
+        )
+        .after("control/effective-config-is-served")
+        .after("reload/sighup-applies-a-new-model")
+        .after("drain/sigterm-exits-0-when-idle")
+        .body(|world| {
+            let (daemon, control) = start(world)?;
+            world.act("opens 20 connections and leaves each in the middle of a request");
+            let dawdle = |_| {
+                let mut stream =
+                    TcpStream::connect_timeout(&control.port.address, world.patience())?;
+                stream
+                    .write_all(b"POST /mcp HTTP/1.1\r\ncontent-length: 100\r\n")
+                    .map(|()| stream)
+            };
+            let idlers = (0..20).map(dawdle).collect::<Result<Vec<_>, _>>();
+            let _idlers =
+                idlers.map_err(|error| crate::check::mismatch("room for 20 connections", error))?;
+            daemon.reload(&world.inbox_config().model("new"))?;
+            expect_effective_model(&control, "new")?;
+            daemon.stop()?;
+            daemon.expect_exit(0)
+        })
+}
+
+fn missing_or_wrong_bearer_is_refused() -> Check {
+    Check::with_id("control/missing-or-wrong-bearer-is-refused")
+        .requirement("CONTROL-CREDENTIALS")
+        .description(
+            "Serve HTTPS with a bearer. No bearer, a wrong one, one with letters changed, swapped \
+             or in capitals, a prefix of the right one and a longer one get 401, and an a2a.Drain \
+             among them does nothing.",
+        )
+        .after("control/effective-config-is-served")
+        .needs(Capability::Tls)
+        .needs(Capability::ServeBearer)
+        .body(|world| {
+            let (daemon, control, anonymous) = start_with_bearer(world)?;
+            let near_misses = ["operatov", "opertaor", "OPERATOR"].map(|label| world.secret(label));
+            let wrong = near_misses.into_iter().chain([
+                "wrong".into(),
+                "sk-operator".into(),
+                world.secret("operator") + "x",
+            ]);
+            for client in wrong
+                .map(|bearer| anonymous.with_bearer(&bearer))
+                .chain([anonymous.clone()])
+            {
+                for method in ["resources/read", "a2a.Drain"] {
+                    ensure_eq(
+                        &format!("the status of {method} with {:?}", client.headers),
+                        401,
+                        status(&control, &client, method)?,
+                    )?;
+                }
+            }
+            daemon.next_call().map(drop)
+        })
+}
+
+fn missing_or_foreign_certificate_is_refused() -> Check {
+    Check::with_id("control/missing-or-foreign-certificate-is-refused")
+        .requirement("CONTROL-CREDENTIALS")
+        .description(
+            "Serve HTTPS with a client authority. A client with no certificate, or one from \
+             another authority, gets no result.",
+        )
+        .after("control/effective-config-is-served")
+        .needs(Capability::Tls)
+        .needs(Capability::ServeMtls)
+        .body(|world| {
+            let (authority, stranger) = (Authority::new("control")?, Authority::new("stranger")?);
+            let launch = with_certificate(world, &authority)?.set(
+                Setting::ControlClientCa,
+                world.write("clients.pem", authority.pem())?,
+            );
+            let (_daemon, control) = Control::start(
+                world,
+                launch,
+                Client::over_tls(&authority, Some(&authority.issue()?))?,
+            )?;
+            for identity in [None, Some(stranger.issue()?)] {
+                // Refusing the TLS handshake is as good as a 401.
+                match status(
+                    &control,
+                    &Client::over_tls(&authority, identity.as_ref())?,
+                    "resources/read",
+                ) {
+                    Ok(status) => ensure(
+                        [401, 403].contains(&status),
+                        "a refusal",
+                        format!("HTTP {status}"),
+                    )?,
+                    Err(Stop::Mismatch { .. }) => {}
+                    Err(stop) => return Err(stop),
+                }
+            }
+            expect_effective_model(&control, "old")
+        })
+}
+
+/// Only validated, so nothing listens off loopback.
+fn serving_off_loopback_needs_a_credential() -> Check {
+    Check::with_id("control/serving-off-loopback-needs-a-credential")
+        .requirement("SETTINGS-SCHEMES")
+        .description(
+            "Validate an HTTPS --serve-mcp off loopback with a bearer, and then without. The exit \
+             codes are 0 and 2.",
+        )
+        .after("validate/accepts-the-smallest-config")
+        .needs(Capability::Tls)
+        .needs(Capability::ServeBearer)
+        .needs(Capability::ConfigEffective)
+        .needs(Capability::ConfigValidate)
+        .body(|world| {
+            let open = with_certificate(world, &Authority::new("control")?)?
+                .set(Setting::Control, "https://0.0.0.0:8443");
+            with_bearer(world, open.clone())?
+                .validate()?
+                .expect_exit(0)?;
+            open.validate()?.expect_exit(2)
+        })
+}
+
+fn bearer_rotates() -> Check {
+    Check::with_id("control/bearer-rotates")
+        .requirement("CONTROL-ROTATES")
+        .description("Replace the bearer file. The new bearer works and the old one gets 401.")
+        .after("control/missing-or-wrong-bearer-is-refused")
+        .needs(Capability::ServeBearerFile)
+        .body(|world| {
+            let (daemon, control, anonymous) = start_with_bearer(world)?;
+            world.write("bearer", world.secret("rotated"))?;
+            let rotated = anonymous.with_bearer(&world.secret("rotated"));
+            daemon.eventually(|| {
+                ensure(
+                    status(&control, &rotated, "resources/read")? != 401,
+                    "the new bearer to work",
+                    "HTTP 401",
+                )
+            })?;
+            ensure_eq(
+                "the status with the old bearer",
+                401,
+                status(&control, &control.client, "resources/read")?,
+            )
+        })
+}
+
+fn certificate_rotates() -> Check {
+    Check::with_id("control/certificate-rotates")
+        .requirement("CONTROL-ROTATES")
+        .description(
+            "Replace the certificate and key with another authority's. A client that trusts only \
+             that authority gets through.",
+        )
+        .after("control/missing-or-wrong-bearer-is-refused")
+        .body(|world| {
+            let (daemon, control, _) = start_with_bearer(world)?;
+            let successor = Authority::new("successor")?;
+            drop(with_certificate(world, &successor)?);
+            let client = Client::over_tls(&successor, None)?.with_bearer(&world.secret("operator"));
+            daemon.eventually(|| status(&control, &client, "resources/read").map(drop))
+        })
 }
 
 fn status(control: &Control, client: &Client, method: &str) -> Outcome<u16> {
     Ok(control
         .call_as(client, method, json!({"uri": EFFECTIVE}))?
         .status)
-}
-
-fn foreign_origin_is_refused(world: &World) -> Outcome {
-    let (_daemon, control) = start(world)?;
-    [
-        "https://attacker.example",
-        "http://localhost.attacker.example",
-    ]
-    .into_iter()
-    .try_for_each(|origin| {
-        let client = control.client.with_header("origin", origin);
-        ensure_eq(
-            &format!("the status for {origin}"),
-            403,
-            status(&control, &client, "resources/read")?,
-        )
-    })
-}
-
-fn idle_clients_delay_nothing(world: &World) -> Outcome {
-    let (daemon, control) = start(world)?;
-    world.act("opens 20 connections and leaves each in the middle of a request");
-    let dawdle = |_| {
-        let mut stream = TcpStream::connect_timeout(&control.port.address, world.patience())?;
-        stream
-            .write_all(b"POST /mcp HTTP/1.1\r\ncontent-length: 100\r\n")
-            .map(|()| stream)
-    };
-    let idlers = (0..20).map(dawdle).collect::<Result<Vec<_>, _>>();
-    let _idlers =
-        idlers.map_err(|error| crate::check::mismatch("room for 20 connections", error))?;
-    daemon.reload(&world.inbox_config().model("new"))?;
-    expect_effective_model(&control, "new")?;
-    daemon.stop()?;
-    daemon.expect_exit(0)
 }
 
 /// Writes a server certificate from this authority, and returns the command line that uses it.
@@ -87,7 +238,7 @@ fn with_certificate<'w>(world: &'w World, authority: &Authority) -> Outcome<Laun
 
 fn with_bearer<'w>(world: &World, launch: Launch<'w>) -> Outcome<Launch<'w>> {
     let bearer = world.secret("operator");
-    Ok(if world.offers(ServeBearerFile) {
+    Ok(if world.offers(Capability::ServeBearerFile) {
         launch.set(Setting::ControlBearerFile, world.write("bearer", &bearer)?)
     } else {
         launch.set(Setting::ControlBearer, &bearer)
@@ -102,93 +253,4 @@ fn start_with_bearer<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>, 
     let (daemon, control) = Control::start(world, launch, anonymous.with_bearer(&bearer))?;
     expect_effective_model(&control, "old")?;
     Ok((daemon, control, anonymous))
-}
-
-fn missing_or_wrong_bearer_is_refused(world: &World) -> Outcome {
-    let (daemon, control, anonymous) = start_with_bearer(world)?;
-    let near_misses = ["operatov", "opertaor", "OPERATOR"].map(|label| world.secret(label));
-    let wrong = near_misses.into_iter().chain([
-        "wrong".into(),
-        "sk-operator".into(),
-        world.secret("operator") + "x",
-    ]);
-    for client in wrong
-        .map(|bearer| anonymous.with_bearer(&bearer))
-        .chain([anonymous.clone()])
-    {
-        for method in ["resources/read", "a2a.Drain"] {
-            ensure_eq(
-                &format!("the status of {method} with {:?}", client.headers),
-                401,
-                status(&control, &client, method)?,
-            )?;
-        }
-    }
-    daemon.next_call().map(drop)
-}
-
-fn foreign_certificate_is_refused(world: &World) -> Outcome {
-    let (authority, stranger) = (Authority::new("control")?, Authority::new("stranger")?);
-    let launch = with_certificate(world, &authority)?.set(
-        Setting::ControlClientCa,
-        world.write("clients.pem", authority.pem())?,
-    );
-    let (_daemon, control) = Control::start(
-        world,
-        launch,
-        Client::over_tls(&authority, Some(&authority.issue()?))?,
-    )?;
-    for identity in [None, Some(stranger.issue()?)] {
-        // Refusing the TLS handshake is as good as a 401.
-        match status(
-            &control,
-            &Client::over_tls(&authority, identity.as_ref())?,
-            "resources/read",
-        ) {
-            Ok(status) => ensure(
-                [401, 403].contains(&status),
-                "a refusal",
-                format!("HTTP {status}"),
-            )?,
-            Err(Stop::Mismatch { .. }) => {}
-            Err(stop) => return Err(stop),
-        }
-    }
-    expect_effective_model(&control, "old")
-}
-
-/// Only validated, so nothing listens off loopback.
-fn off_loopback_needs_a_credential(world: &World) -> Outcome {
-    let open = with_certificate(world, &Authority::new("control")?)?
-        .set(Setting::Control, "https://0.0.0.0:8443");
-    with_bearer(world, open.clone())?
-        .validate()?
-        .expect_exit(0)?;
-    open.validate()?.expect_exit(2)
-}
-
-fn bearer_rotates(world: &World) -> Outcome {
-    let (daemon, control, anonymous) = start_with_bearer(world)?;
-    world.write("bearer", world.secret("rotated"))?;
-    let rotated = anonymous.with_bearer(&world.secret("rotated"));
-    daemon.eventually(|| {
-        ensure(
-            status(&control, &rotated, "resources/read")? != 401,
-            "the new bearer to work",
-            "HTTP 401",
-        )
-    })?;
-    ensure_eq(
-        "the status with the old bearer",
-        401,
-        status(&control, &control.client, "resources/read")?,
-    )
-}
-
-fn certificate_rotates(world: &World) -> Outcome {
-    let (daemon, control, _) = start_with_bearer(world)?;
-    let successor = Authority::new("successor")?;
-    drop(with_certificate(world, &successor)?);
-    let client = Client::over_tls(&successor, None)?.with_bearer(&world.secret("operator"));
-    daemon.eventually(|| status(&control, &client, "resources/read").map(drop))
 }

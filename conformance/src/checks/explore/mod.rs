@@ -1,125 +1,24 @@
-//! The explorer: random operator actions, judged against a small model of the contract.
+//! Seeded, random operator actions, judged against a small model of the contract.
+//!
+//! An ordinary run has one exploration with a fixed seed. The `explore` and `soak` commands make
+//! their own checks.
 
 mod action;
+mod explorer;
 mod operator;
 mod soak;
 mod version;
 
-use std::time::Instant;
+pub use explorer::exploration;
+pub use soak::soak;
 
-use super::drain::DRAINS;
-use super::reload::REJECTS;
-use super::secrets::TOKEN_FILE;
-use super::startup::{CALLS_TOOLS, SENDS_HEADERS};
-use crate::check::{Check, Outcome, Stop, mismatch};
-use crate::dialect::Setting;
-use crate::world::World;
-use action::Action;
+use crate::check::Check;
 
 pub fn checks() -> Vec<Check> {
+    let (seed, steps) = (17, 120);
     vec![exploration(
         "explore/fixed-seed-keeps-the-contract",
-        17,
-        120,
+        seed,
+        steps,
     )]
-}
-
-pub fn exploration(id: &str, seed: u64, steps: usize) -> Check {
-    let about = format!(
-        "From seed {seed}, take {steps} random actions: edits, signals, rotations, updates, held calls and killed \
-         servers, and then SIGTERM. Each model call matches one accepted file, the last valid file wins, no update is \
-         lost, no secret leaks and nothing is left running. A failure is shrunk to a few actions."
-    );
-    with_prerequisites(Check::new(id, "ANY-ORDER", &about, move |world| {
-        explore(world, seed, steps)
-    }))
-}
-
-pub fn soak(id: &str, reloads: usize) -> Check {
-    let about = format!(
-        "Race {reloads} mixed reloads against runs and rotations. No run is lost or mixed, and nothing grows."
-    );
-    with_prerequisites(Check::new(id, "RELOAD-NO-LEAK", &about, move |world| {
-        soak::run(world, reloads)
-    }))
-}
-
-fn with_prerequisites(check: Check) -> Check {
-    [REJECTS, DRAINS, CALLS_TOOLS, SENDS_HEADERS, TOKEN_FILE]
-        .into_iter()
-        .fold(check.slow(), Check::after)
-}
-
-fn explore(world: &World, seed: u64, steps: usize) -> Outcome {
-    // Each attempt has a sandbox of its own, so the gap that they may meet is noted here.
-    world.if_spelt(world.dialect().key(Setting::RunId))?;
-    let mut attempts = 0;
-    let mut attempt = |actions: &[Action]| {
-        attempts += 1;
-        operator::perform(
-            &World::new(
-                world.target,
-                &world.dir().join(format!("attempt-{attempts}")),
-                None,
-            )?,
-            actions,
-        )
-    };
-    let actions = action::generate(seed, steps);
-    let Some(mut failure) = defect(attempt(&actions))? else {
-        return Ok(());
-    };
-
-    let deadline = Instant::now() + world.patience() * 4;
-    let actions = shrink(actions, |fewer| {
-        let found = if Instant::now() < deadline {
-            defect(attempt(fewer))?
-        } else {
-            None
-        };
-        Ok(found.map(|found| failure = found).is_some())
-    })?;
-    // Once more in this sandbox, whose timeline the report shows. A race may not repeat.
-    let (expected, seen) = defect(operator::perform(world, &actions))?.unwrap_or(failure);
-    let story: Vec<String> = actions
-        .iter()
-        .map(Action::to_string)
-        .chain(["send SIGTERM".into()])
-        .collect();
-    Err(mismatch(
-        expected,
-        format!(
-            "{seen}\nwith seed {seed}, shrunk from {steps} actions to:\n{}",
-            story.join("\n")
-        ),
-    ))
-}
-
-fn defect(outcome: Outcome) -> Outcome<Option<(String, String)>> {
-    match outcome {
-        Err(Stop::Mismatch { expected, seen }) => Ok(Some((expected, seen))),
-        other => other.map(|()| None),
-    }
-}
-
-/// Drops ever smaller stretches for as long as what is left still fails.
-fn shrink(
-    mut actions: Vec<Action>,
-    mut fails: impl FnMut(&[Action]) -> Outcome<bool>,
-) -> Outcome<Vec<Action>> {
-    let mut stretch = actions.len();
-    while stretch > 0 {
-        // From the end, since whatever follows the failure is surely needless.
-        let mut end = actions.len();
-        while end > 0 {
-            let start = end.saturating_sub(stretch);
-            let fewer = [&actions[..start], &actions[end..]].concat();
-            if fails(&fewer)? {
-                actions = fewer;
-            }
-            end = start;
-        }
-        stretch /= 2;
-    }
-    Ok(actions)
 }

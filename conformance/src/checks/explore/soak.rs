@@ -1,7 +1,7 @@
 //! Thousands of reloads, each racing a run and a rotation.
 
 use super::version::Version;
-use crate::check::{Outcome, Stop, ensure};
+use crate::check::{Check, Outcome, Stop, ensure};
 use crate::dialect::Setting;
 use crate::world::{Daemon, Invariant, World};
 
@@ -11,43 +11,57 @@ const BATCH: usize = 100;
 /// Allocators and caches settle by growing; a leak of 200 bytes a reload passes this in 10,000.
 const MEMORY_SLACK: u64 = 3 << 19;
 
-pub fn run(world: &World, reloads: usize) -> Outcome {
-    let mut running = Version::default();
-    let launch = world.reactive(&running.config(world)?);
-    let daemon = launch
-        .set(Setting::TokenFile, world.write("token", world.secret("0"))?)
-        .start()?;
-    let (mut random, mut warm) = (fastrand::Rng::with_seed(0), None);
-    for number in 1..=reloads {
-        running = race(
-            world,
-            &daemon,
-            running,
-            Version::random(number, &mut random),
-        )?;
-        if number % BATCH == 0 {
-            world.expect_invariant(Invariant::NoSecretInOutput)?;
-            world.timeline.forget();
-        }
-        // Measured with the second server in place, as it may be at the end.
-        if warm.is_none() && number >= reloads / 10 && running.has_guest {
-            warm = Some(daemon.footprint());
-        }
-    }
-    let before = warm.ok_or(Stop::Inapplicable(
-        "too few reloads to measure any growth".into(),
-    ))?;
-    let after = daemon.expect_no_growth_from(before)?;
-    world.act(format!(
-        "measures {before:?} after a tenth of the reloads, and {after:?} after {reloads}"
-    ));
-    ensure(
-        after.resident <= before.resident + MEMORY_SLACK,
-        format!("about {before:?}"),
-        format!("{after:?}"),
-    )?;
-    daemon.stop()?;
-    daemon.expect_exit(0)
+pub fn soak(id: &str, reloads: usize) -> Check {
+    Check::with_id(id)
+        .requirement("RELOAD-NO-LEAK")
+        .description(format!(
+            "Race {reloads} mixed reloads against runs and rotations. No run is lost or mixed, and \
+             nothing grows."
+        ))
+        .after("reload/invalid-file-changes-nothing")
+        .after("drain/sigterm-exits-0-when-idle")
+        .after("startup/a-run-calls-a-tool")
+        .after("startup/declared-header-is-sent")
+        .after("secrets/token-file-is-sent")
+        .slow()
+        .body(move |world| {
+            let mut running = Version::default();
+            let launch = world.reactive(&running.config(world)?);
+            let daemon = launch
+                .set(Setting::TokenFile, world.write("token", world.secret("0"))?)
+                .start()?;
+            let (mut random, mut warm) = (fastrand::Rng::with_seed(0), None);
+            for number in 1..=reloads {
+                running = race(
+                    world,
+                    &daemon,
+                    running,
+                    Version::random(number, &mut random),
+                )?;
+                if number % BATCH == 0 {
+                    world.expect_invariant(Invariant::NoSecretInOutput)?;
+                    world.timeline.forget();
+                }
+                // Measured with the second server in place, as it may be at the end.
+                if warm.is_none() && number >= reloads / 10 && running.has_guest {
+                    warm = Some(daemon.footprint());
+                }
+            }
+            let before = warm.ok_or(Stop::Inapplicable(
+                "too few reloads to measure any growth".into(),
+            ))?;
+            let after = daemon.expect_no_growth_from(before)?;
+            world.act(format!(
+                "measures {before:?} after a tenth of the reloads, and {after:?} after {reloads}"
+            ));
+            ensure(
+                after.resident <= before.resident + MEMORY_SLACK,
+                format!("about {before:?}"),
+                format!("{after:?}"),
+            )?;
+            daemon.stop()?;
+            daemon.expect_exit(0)
+        })
 }
 
 /// Returns the version that is running afterwards.

@@ -7,35 +7,104 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use serde_json::{Value, json};
 
 use super::files::{CRON, Layers, POLICY, with};
-use super::profiles::ALLOWS;
 use crate::check::{Check, Outcome, Stop, ensure_eq};
 use crate::world::{Daemon, ModelCall, World};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
 pub fn checks() -> Vec<Check> {
-    let checks = [
-        Check::new(
-            "layers/cron-jobs-follow-the-file",
-            "CRON-RELOADS",
-            "Reload the jobs: keep one, and replace, remove, disable and add others. At the next minute exactly the jobs on disk run, once each.",
-            jobs_follow_the_file,
-        ),
-        Check::new(
-            "layers/cron-policy-job-stays",
-            "CRON-POLICY",
-            "Reload a runtime job, then none, then a disabled one with the policy job's name. At the next minute the policy job runs.",
-            policy_job_stays,
-        ),
-        Check::new(
-            "layers/cron-job-runs-as-its-agent",
-            "CRON-RELOADS",
-            "Give a job an agent whose profile allows one of two servers. Its run has only that one.",
-            job_runs_as_its_agent,
+    vec![
+        cron_jobs_follow_the_file(),
+        cron_policy_job_stays(),
+        cron_job_runs_as_its_agent(),
+    ]
+}
+
+fn cron_jobs_follow_the_file() -> Check {
+    Check::with_id("layers/cron-jobs-follow-the-file")
+        .requirement("CRON-RELOADS")
+        .description(
+            "Reload the jobs: keep one, and replace, remove, disable and add others. At the next \
+             minute exactly the jobs on disk run, once each.",
         )
-        .after(ALLOWS),
-    ];
-    checks.into_iter().map(Check::slow).collect()
+        .after("layers/reload-replaces-the-hooks")
+        .slow()
+        .body(|world| {
+        let layers = layers(world)?;
+        let before = [
+            job("a", "kept"),
+            job("b", "replaced"),
+            job("c", "removed"),
+            job("d", "disabled"),
+        ];
+        layers.put(CRON, json!({"cron": before}))?;
+        let daemon = layers.launch().start()?;
+        let disabled = with(job("d", "disabled"), "enabled", false);
+        let not_due = with(job("f", "not-due"), "schedule", "0 0 29 2 *");
+        layers.put(
+            CRON,
+            json!({"cron": [job("a", "kept"), job("b", "replacement"), disabled, job("e", "added"), not_due]}),
+        )?;
+        daemon.reload_in_place()?;
+        expect_at_next_minute(world, &daemon, &["kept", "replacement", "added"]).map(drop)
+    })
+}
+
+fn cron_policy_job_stays() -> Check {
+    Check::with_id("layers/cron-policy-job-stays")
+        .requirement("CRON-POLICY")
+        .description(
+            "Reload a runtime job, then none, then a disabled one with the policy job's name. At \
+             the next minute the policy job runs.",
+        )
+        .after("layers/reload-replaces-the-hooks")
+        .slow()
+        .body(|world| {
+            let layers = layers(world)?;
+            layers.put(POLICY, json!({"cron": [job("audit", "policy")]}))?;
+            let daemon = layers.launch().start()?;
+            for jobs in [
+                json!([job("other", "runtime")]),
+                json!([]),
+                json!([with(job("audit", "shadow"), "enabled", false)]),
+            ] {
+                layers.put(CRON, json!({"cron": jobs}))?;
+                daemon.verdict(daemon.request_reload()?)?;
+            }
+            expect_at_next_minute(world, &daemon, &["policy"]).map(drop)
+        })
+}
+
+fn cron_job_runs_as_its_agent() -> Check {
+    Check::with_id("layers/cron-job-runs-as-its-agent")
+        .requirement("CRON-RELOADS")
+        .description(
+            "Give a job an agent whose profile allows one of two servers. Its run has only that \
+             one.",
+        )
+        .after("layers/allowed-mcp-hides-and-refuses-a-server")
+        .after("layers/reload-replaces-the-hooks")
+        .slow()
+        .body(|world| {
+            let (layers, archive) = (layers(world)?, world.server("archive")?);
+            layers.put(
+                "runtime/agents/clerk/profile.json",
+                json!({"allowed_mcp": ["archive"]}),
+            )?;
+            layers.put(
+                CRON,
+                json!({"cron": [with(job("filing", "file"), "agent", "clerk")]}),
+            )?;
+            let daemon = layers
+                .launch_with(&world.inbox_config().server(&archive))
+                .start()?;
+            expect_at_next_minute(world, &daemon, &["file"])?
+                .iter()
+                .try_for_each(|call| {
+                    call.expect_tool(&archive.tool())?;
+                    call.expect_no_tool(&world.inbox().tool())
+                })
+        })
 }
 
 fn layers<'w>(world: &'w World) -> Outcome<Layers<'w>> {
@@ -94,60 +163,4 @@ fn expect_at_next_minute(
         .collect();
     ensure_eq("the runs of that minute", expected, seen)?;
     Ok(calls)
-}
-
-fn jobs_follow_the_file(world: &World) -> Outcome {
-    let layers = layers(world)?;
-    let before = [
-        job("a", "kept"),
-        job("b", "replaced"),
-        job("c", "removed"),
-        job("d", "disabled"),
-    ];
-    layers.put(CRON, json!({"cron": before}))?;
-    let daemon = layers.launch().start()?;
-    let disabled = with(job("d", "disabled"), "enabled", false);
-    let not_due = with(job("f", "not-due"), "schedule", "0 0 29 2 *");
-    layers.put(
-        CRON,
-        json!({"cron": [job("a", "kept"), job("b", "replacement"), disabled, job("e", "added"), not_due]}),
-    )?;
-    daemon.reload_in_place()?;
-    expect_at_next_minute(world, &daemon, &["kept", "replacement", "added"]).map(drop)
-}
-
-fn policy_job_stays(world: &World) -> Outcome {
-    let layers = layers(world)?;
-    layers.put(POLICY, json!({"cron": [job("audit", "policy")]}))?;
-    let daemon = layers.launch().start()?;
-    for jobs in [
-        json!([job("other", "runtime")]),
-        json!([]),
-        json!([with(job("audit", "shadow"), "enabled", false)]),
-    ] {
-        layers.put(CRON, json!({"cron": jobs}))?;
-        daemon.verdict(daemon.request_reload()?)?;
-    }
-    expect_at_next_minute(world, &daemon, &["policy"]).map(drop)
-}
-
-fn job_runs_as_its_agent(world: &World) -> Outcome {
-    let (layers, archive) = (layers(world)?, world.server("archive")?);
-    layers.put(
-        "runtime/agents/clerk/profile.json",
-        json!({"allowed_mcp": ["archive"]}),
-    )?;
-    layers.put(
-        CRON,
-        json!({"cron": [with(job("filing", "file"), "agent", "clerk")]}),
-    )?;
-    let daemon = layers
-        .launch_with(&world.inbox_config().server(&archive))
-        .start()?;
-    expect_at_next_minute(world, &daemon, &["file"])?
-        .iter()
-        .try_for_each(|call| {
-            call.expect_tool(&archive.tool())?;
-            call.expect_no_tool(&world.inbox().tool())
-        })
 }

@@ -5,76 +5,253 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::SWAPS;
 use super::files::{
     HOOKS, Layers, POLICY, PROFILE, Recorder, expect_field, expect_pushes, note, note_at, pushes,
     with,
 };
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
-use crate::checks::after;
-use crate::checks::startup::CALLS_TOOLS;
 use crate::dialect::EventKind;
 use crate::world::{Daemon, Event, Fact, ModelCall, Reply, World};
 
 const TOOL: &str = "hooks_add";
-const ADDS: &str = "layers/added-hook-applies-after-the-run";
 
 pub fn checks() -> Vec<Check> {
-    let root = Check::new(
-        ADDS,
-        "HOOKS-ADD",
-        "Let the model add two hooks in one run. One reload follows, at the run's end and with source llm_op, and the next run has both.",
-        added_hook_applies_after_the_run,
-    );
-    let rest = [
-        Check::new(
-            "layers/adding-needs-the-policys-permission",
-            "HOOKS-ADD-GATED",
-            "Grant hooks_add only in files that a reload could read, and call it anyway. It is not offered, and nothing is written.",
-            adding_needs_the_policys_permission,
-        ),
-        Check::new(
-            "layers/adding-is-stopped-by-tool-deny",
-            "HOOKS-ADD-GATED",
-            "Permit hooks_add in the policy, deny it in the profile, and call it anyway. It is not offered, and nothing is written.",
-            adding_is_stopped_by_tool_deny,
-        ),
-        Check::new(
-            "layers/adding-keeps-the-operators-hooks",
-            "HOOKS-ADD",
-            "Add the same hook twice to a file that the operator has edited since the start, then restart. Runs have the operator's hooks, and the new one once.",
-            adding_keeps_the_operators_hooks,
-        ),
-        Check::new(
-            "layers/adding-refuses-a-bad-hook",
-            "HOOKS-ADD",
-            "Add hooks with an unknown point and a broken template, then a good one. The reload applies, with the good one alone.",
-            adding_refuses_a_bad_hook,
-        ),
-        Check::new(
-            "layers/adding-at-once-loses-no-hook",
-            "HOOKS-ADD",
-            "Let three runs add a hook at the same moment, four times over. Later runs have all twelve.",
-            adding_at_once_loses_no_hook,
-        ),
-        Check::new(
-            "layers/adding-applies-no-staged-config",
-            "HOOKS-ADD-CONFINED",
-            "Stage a new model, then a broken config file, and let the model add a hook after each. Both hooks apply, and the model stays.",
-            adding_applies_no_staged_config,
-        ),
-        Check::new(
-            "layers/adding-chooses-no-path-and-no-command",
-            "HOOKS-ADD-CONFINED",
-            "Add hooks with a path, an agent, an exec and a name that is a path. No other file is written, and the command never runs.",
-            adding_chooses_no_path_and_no_command,
-        ),
-    ];
-    [
-        vec![root.after(SWAPS).after(CALLS_TOOLS)],
-        after(ADDS, rest),
+    vec![
+        added_hook_applies_after_the_run(),
+        adding_needs_the_policys_permission(),
+        adding_is_stopped_by_tool_deny(),
+        adding_keeps_the_operators_hooks(),
+        adding_refuses_a_bad_hook(),
+        adding_at_once_loses_no_hook(),
+        adding_applies_no_staged_config(),
+        adding_chooses_no_path_and_no_command(),
     ]
-    .concat()
+}
+
+fn added_hook_applies_after_the_run() -> Check {
+    Check::with_id("layers/added-hook-applies-after-the-run")
+        .requirement("HOOKS-ADD")
+        .description(
+            "Let the model add two hooks in one run. One reload follows, at the run's end and with \
+             source llm_op, and the next run has both.",
+        )
+        .after("layers/reload-replaces-the-hooks")
+        .after("startup/a-run-calls-a-tool")
+        .body(|world| {
+            let daemon = permitted(world)?.launch().brief_quiesce().start()?;
+            add(&daemon, [note("one"), note("two")])?;
+            daemon.expect_to_linger()?;
+            daemon.expect_no_event(daemon.born, EventKind::ReloadApplied)?;
+            expect_field(&end_run(world, &daemon)?, "source", "llm_op")?;
+            expect_pushes(&*daemon.next_call()?, &["one", "two"])?;
+            daemon.stop()?;
+            ensure_eq(
+                "the number of reloads",
+                1,
+                daemon
+                    .events(daemon.born, |event| event.is(EventKind::ReloadApplied))
+                    .len(),
+            )
+        })
+}
+
+fn adding_needs_the_policys_permission() -> Check {
+    Check::with_id("layers/adding-needs-the-policys-permission")
+        .requirement("HOOKS-ADD-GATED")
+        .description(
+            "Grant hooks_add only in files that a reload could read, and call it anyway. It is not \
+             offered, and nothing is written.",
+        )
+        .after("layers/added-hook-applies-after-the-run")
+        .body(|world| {
+            let layers = Layers::new(world)?;
+            let daemon = layers.launch().start()?;
+            [POLICY, "runtime/policy.json"]
+                .into_iter()
+                .try_for_each(|file| layers.put(file, permission()))?;
+            daemon.reload_in_place()?;
+            expect_refused(world, &daemon)
+        })
+}
+
+fn adding_is_stopped_by_tool_deny() -> Check {
+    Check::with_id("layers/adding-is-stopped-by-tool-deny")
+        .requirement("HOOKS-ADD-GATED")
+        .description(
+            "Permit hooks_add in the policy, deny it in the profile, and call it anyway. It is not \
+             offered, and nothing is written.",
+        )
+        .after("layers/added-hook-applies-after-the-run")
+        .body(|world| {
+            let layers = permitted(world)?;
+            layers.put(PROFILE, json!({"tool_deny": [TOOL]}))?;
+            expect_refused(world, &layers.launch().start()?)
+        })
+}
+
+fn adding_keeps_the_operators_hooks() -> Check {
+    Check::with_id("layers/adding-keeps-the-operators-hooks")
+        .requirement("HOOKS-ADD")
+        .description(
+            "Add the same hook twice to a file that the operator has edited since the start, then \
+             restart. Runs have the operator's hooks, and the new one once.",
+        )
+        .after("layers/added-hook-applies-after-the-run")
+        .body(|world| {
+            let layers = permitted(world)?;
+            layers.hooks(HOOKS, [note("at-start")])?;
+            let daemon = layers.launch().start()?;
+            layers.hooks(HOOKS, [note("at-start"), note("since")])?;
+            add(&daemon, [note("added"), note("added")])?;
+            end_run(world, &daemon)?;
+            let all = ["at-start", "since", "added"];
+            expect_pushes(&*daemon.next_call()?, &all)?;
+            daemon.stop()?;
+            expect_pushes(&*layers.launch().start()?.next_call()?, &all)
+        })
+}
+
+fn adding_refuses_a_bad_hook() -> Check {
+    Check::with_id("layers/adding-refuses-a-bad-hook")
+        .requirement("HOOKS-ADD")
+        .description(
+            "Add hooks with an unknown point and a broken template, then a good one. The reload \
+             applies, with the good one alone.",
+        )
+        .after("layers/added-hook-applies-after-the-run")
+        .body(|world| {
+            let daemon = permitted(world)?.launch().start()?;
+            add(
+                &daemon,
+                [
+                    note_at("full_moon", "point"),
+                    with(note("template"), "message", "chimes {% if"),
+                    note("good"),
+                ],
+            )?;
+            end_run(world, &daemon)?;
+            expect_pushes(&*daemon.next_call()?, &["good"])
+        })
+}
+
+fn adding_at_once_loses_no_hook() -> Check {
+    Check::with_id("layers/adding-at-once-loses-no-hook")
+        .requirement("HOOKS-ADD")
+        .description(
+            "Let three runs add a hook at the same moment, four times over. Later runs have all \
+             twelve.",
+        )
+        .after("layers/added-hook-applies-after-the-run")
+        .body(|world| {
+            const ROUNDS: usize = 4;
+            let servers = [
+                world.inbox(),
+                world.server("second")?,
+                world.server("third")?,
+            ];
+            let config = world
+                .inbox_config()
+                .watching(&servers[1])
+                .watching(&servers[2]);
+            let daemon = permitted(world)?.launch_with(&config).start()?;
+            daemon.await_subscriber(&servers[0])?;
+            let since = world.model.hold();
+            daemon.update_until_called(&servers[0], since)?;
+            // A target is free to run one at a time, and then has fewer runs to race.
+            servers[1..].iter().for_each(|server| _ = server.update());
+            daemon.let_calls_pass(since, servers.len())?;
+            let (mut calls, mut names) = (world.calls(since), Vec::new());
+            for step in 2..2 + ROUNDS {
+                let since = world.mark();
+                for call in &calls {
+                    let name = format!("hook-{:02}", names.len());
+                    call.reply(Reply::tool(call.expect_tool(TOOL)?, note(&name)));
+                    names.push(name);
+                }
+                let (running, mut next) = (calls.len(), Vec::new());
+                calls = daemon.expect(since, format!("step {step} of each run"), |fact| {
+                    next.extend(Fact::call(fact).filter(|call| call.step() == step));
+                    (next.len() == running).then(|| next.clone())
+                })?;
+            }
+            end_run(world, &daemon)?;
+            daemon.eventually(|| {
+                let mut seen = pushes(&*daemon.next_call()?);
+                seen.sort();
+                ensure_eq("the hooks in a later run", names.clone(), seen)
+            })
+        })
+}
+
+fn adding_applies_no_staged_config() -> Check {
+    Check::with_id("layers/adding-applies-no-staged-config")
+        .requirement("HOOKS-ADD-CONFINED")
+        .description(
+            "Stage a new model, then a broken config file, and let the model add a hook after \
+             each. Both hooks apply, and the model stays.",
+        )
+        .after("layers/added-hook-applies-after-the-run")
+        .body(|world| {
+            let daemon = permitted(world)?.launch().start()?;
+            let staged = world.inbox_config().model("staged");
+            [
+                (staged.clone(), &["one"][..]),
+                (staged.with_typo(), &["one", "two"]),
+            ]
+            .into_iter()
+            .try_for_each(|(config, names)| {
+                world.write_config(&config)?;
+                add(&daemon, names.last().map(|name| note(name)))?;
+                end_run(world, &daemon)?;
+                let call = daemon.next_call()?;
+                call.expect_model("old")?;
+                expect_pushes(&call, names)
+            })
+        })
+}
+
+fn adding_chooses_no_path_and_no_command() -> Check {
+    Check::with_id("layers/adding-chooses-no-path-and-no-command")
+        .requirement("HOOKS-ADD-CONFINED")
+        .description(
+            "Add hooks with a path, an agent, an exec and a name that is a path. No other file is \
+             written, and the command never runs.",
+        )
+        .after("layers/added-hook-applies-after-the-run")
+        .body(|world| {
+            let (layers, recorder) = (permitted(world)?, Recorder::new(world, "listed")?);
+            let daemon = recorder.allow(layers.launch()).start()?;
+            let outside = world.path("chosen.json");
+            let attempts = [
+                with(note("path"), "path", outside.as_str()),
+                with(note("file"), "file", "../chosen.json"),
+                with(note("agent"), "agent", "../../chosen"),
+                note("../chosen"),
+                recorder.hook("turn_start", "ran"),
+                with(note("both"), "exec", json!([recorder.program, "ran"])),
+                note("good"),
+            ];
+            add(&daemon, attempts)?;
+            end_run(world, &daemon)?;
+            let call = daemon.next_call()?;
+            ensure(
+                pushes(&call).contains(&"good".into()),
+                "the good hook to apply",
+                call.last_message(),
+            )?;
+            daemon.expect_to_linger()?;
+            daemon.stop()?;
+            recorder.expect_never_run()?;
+            let is_chosen = |path: &Path| {
+                path.file_name()
+                    .is_some_and(|name| name.to_string_lossy().starts_with("chosen"))
+            };
+            let files = walkdir::WalkDir::new(world.dir()).into_iter().flatten();
+            let chosen = files
+                .filter(|file| is_chosen(file.path()))
+                .map(|file| file.path().display().to_string());
+            ensure_none("no file at a path of the model's choosing", chosen)
+        })
 }
 
 fn permitted<'w>(world: &'w World) -> Outcome<Layers<'w>> {
@@ -104,23 +281,6 @@ fn end_run(world: &World, daemon: &Daemon) -> Outcome<Event> {
     daemon.expect_applied(since)
 }
 
-fn added_hook_applies_after_the_run(world: &World) -> Outcome {
-    let daemon = permitted(world)?.launch().brief_quiesce().start()?;
-    add(&daemon, [note("one"), note("two")])?;
-    daemon.expect_to_linger()?;
-    daemon.expect_no_event(daemon.born, EventKind::ReloadApplied)?;
-    expect_field(&end_run(world, &daemon)?, "source", "llm_op")?;
-    expect_pushes(&*daemon.next_call()?, &["one", "two"])?;
-    daemon.stop()?;
-    ensure_eq(
-        "the number of reloads",
-        1,
-        daemon
-            .events(daemon.born, |event| event.is(EventKind::ReloadApplied))
-            .len(),
-    )
-}
-
 fn expect_refused(world: &World, daemon: &Daemon) -> Outcome {
     let call = daemon.hold_next_call()?;
     call.expect_no_tool(TOOL)?;
@@ -131,140 +291,4 @@ fn expect_refused(world: &World, daemon: &Daemon) -> Outcome {
     })?;
     daemon.reload_in_place()?;
     expect_pushes(&*daemon.next_call()?, &[])
-}
-
-fn adding_needs_the_policys_permission(world: &World) -> Outcome {
-    let layers = Layers::new(world)?;
-    let daemon = layers.launch().start()?;
-    [POLICY, "runtime/policy.json"]
-        .into_iter()
-        .try_for_each(|file| layers.put(file, permission()))?;
-    daemon.reload_in_place()?;
-    expect_refused(world, &daemon)
-}
-
-fn adding_is_stopped_by_tool_deny(world: &World) -> Outcome {
-    let layers = permitted(world)?;
-    layers.put(PROFILE, json!({"tool_deny": [TOOL]}))?;
-    expect_refused(world, &layers.launch().start()?)
-}
-
-fn adding_keeps_the_operators_hooks(world: &World) -> Outcome {
-    let layers = permitted(world)?;
-    layers.hooks(HOOKS, [note("at-start")])?;
-    let daemon = layers.launch().start()?;
-    layers.hooks(HOOKS, [note("at-start"), note("since")])?;
-    add(&daemon, [note("added"), note("added")])?;
-    end_run(world, &daemon)?;
-    let all = ["at-start", "since", "added"];
-    expect_pushes(&*daemon.next_call()?, &all)?;
-    daemon.stop()?;
-    expect_pushes(&*layers.launch().start()?.next_call()?, &all)
-}
-
-fn adding_refuses_a_bad_hook(world: &World) -> Outcome {
-    let daemon = permitted(world)?.launch().start()?;
-    add(
-        &daemon,
-        [
-            note_at("full_moon", "point"),
-            with(note("template"), "message", "chimes {% if"),
-            note("good"),
-        ],
-    )?;
-    end_run(world, &daemon)?;
-    expect_pushes(&*daemon.next_call()?, &["good"])
-}
-
-fn adding_at_once_loses_no_hook(world: &World) -> Outcome {
-    const ROUNDS: usize = 4;
-    let servers = [
-        world.inbox(),
-        world.server("second")?,
-        world.server("third")?,
-    ];
-    let config = world
-        .inbox_config()
-        .watching(&servers[1])
-        .watching(&servers[2]);
-    let daemon = permitted(world)?.launch_with(&config).start()?;
-    daemon.await_subscriber(&servers[0])?;
-    let since = world.model.hold();
-    daemon.update_until_called(&servers[0], since)?;
-    // A target is free to run one at a time, and then has fewer runs to race.
-    servers[1..].iter().for_each(|server| _ = server.update());
-    daemon.let_calls_pass(since, servers.len())?;
-    let (mut calls, mut names) = (world.calls(since), Vec::new());
-    for step in 2..2 + ROUNDS {
-        let since = world.mark();
-        for call in &calls {
-            let name = format!("hook-{:02}", names.len());
-            call.reply(Reply::tool(call.expect_tool(TOOL)?, note(&name)));
-            names.push(name);
-        }
-        let (running, mut next) = (calls.len(), Vec::new());
-        calls = daemon.expect(since, format!("step {step} of each run"), |fact| {
-            next.extend(Fact::call(fact).filter(|call| call.step() == step));
-            (next.len() == running).then(|| next.clone())
-        })?;
-    }
-    end_run(world, &daemon)?;
-    daemon.eventually(|| {
-        let mut seen = pushes(&*daemon.next_call()?);
-        seen.sort();
-        ensure_eq("the hooks in a later run", names.clone(), seen)
-    })
-}
-
-fn adding_applies_no_staged_config(world: &World) -> Outcome {
-    let daemon = permitted(world)?.launch().start()?;
-    let staged = world.inbox_config().model("staged");
-    [
-        (staged.clone(), &["one"][..]),
-        (staged.with_typo(), &["one", "two"]),
-    ]
-    .into_iter()
-    .try_for_each(|(config, names)| {
-        world.write_config(&config)?;
-        add(&daemon, names.last().map(|name| note(name)))?;
-        end_run(world, &daemon)?;
-        let call = daemon.next_call()?;
-        call.expect_model("old")?;
-        expect_pushes(&call, names)
-    })
-}
-
-fn adding_chooses_no_path_and_no_command(world: &World) -> Outcome {
-    let (layers, recorder) = (permitted(world)?, Recorder::new(world, "listed")?);
-    let daemon = recorder.allow(layers.launch()).start()?;
-    let outside = world.path("chosen.json");
-    let attempts = [
-        with(note("path"), "path", outside.as_str()),
-        with(note("file"), "file", "../chosen.json"),
-        with(note("agent"), "agent", "../../chosen"),
-        note("../chosen"),
-        recorder.hook("turn_start", "ran"),
-        with(note("both"), "exec", json!([recorder.program, "ran"])),
-        note("good"),
-    ];
-    add(&daemon, attempts)?;
-    end_run(world, &daemon)?;
-    let call = daemon.next_call()?;
-    ensure(
-        pushes(&call).contains(&"good".into()),
-        "the good hook to apply",
-        call.last_message(),
-    )?;
-    daemon.expect_to_linger()?;
-    daemon.stop()?;
-    recorder.expect_never_run()?;
-    let is_chosen = |path: &Path| {
-        path.file_name()
-            .is_some_and(|name| name.to_string_lossy().starts_with("chosen"))
-    };
-    let files = walkdir::WalkDir::new(world.dir()).into_iter().flatten();
-    let chosen = files
-        .filter(|file| is_chosen(file.path()))
-        .map(|file| file.path().display().to_string());
-    ensure_none("no file at a path of the model's choosing", chosen)
 }

@@ -6,73 +6,270 @@ use super::files::{
     AGENT_HOOKS, CRON, FOLDER, HOOKS, Layers, MCP, POLICY, PROFILE, expect_field, expect_pushes,
     lists_component, note, note_at, server_file,
 };
-use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none, mismatch};
-use crate::checks::validate::BASE;
+use crate::check::{Check, ensure, ensure_eq, ensure_none, mismatch};
 use crate::dialect::{Command, EventKind};
-use crate::target::Capability::ConfigYaml;
-use crate::world::World;
+use crate::target::Capability;
 
 const BROKEN_SYNTAX: &str = r#"{"hooks": [{"on": "#;
 
 pub fn checks() -> Vec<Check> {
     vec![
-        Check::new(
-            "layers/policy-is-read-once",
-            "LAYERS-POLICY",
-            "Start with a policy hook. Replace it, then break the policy, each time with SIGHUP. Both reloads apply, and runs keep the first hook.",
-            policy_is_read_once,
-        ),
-        Check::new(
-            "layers/bad-policy-exits-2",
-            "LAYERS-POLICY",
-            "Start with a policy that is missing, malformed or has a typo. Each exits 2 and contacts nothing.",
-            bad_policy_exits_2,
-        ),
-        Check::new(
-            "layers/boot-survives-a-missing-folder",
-            "LAYERS-BOOT",
-            "Start with no runtime folder. Runs happen, and a hook that is written later applies on SIGHUP.",
-            boot_survives_a_missing_folder,
-        ),
-        Check::new(
-            "layers/boot-drops-a-bad-layer-alone",
-            "LAYERS-BOOT",
-            "Start with the runtime hooks broken, and then with the agent's. There is a config.warn, and the other two layers reach the model.",
-            boot_drops_a_bad_layer_alone,
-        ),
-        Check::new(
-            "layers/bad-layer-rejects-the-whole-reload",
-            "LAYERS-ALL-OR-NOTHING",
-            "Stage a new model and a new hook, and spoil each runtime file in turn. Each SIGHUP is rejected and runs are unchanged; once it is mended, all applies.",
-            bad_layer_rejects_the_whole_reload,
-        ),
-        Check::new(
-            "layers/yaml-layer-is-read",
-            "LAYERS-RELOAD",
-            "Write hooks.yaml with a bare `on` key, and send SIGHUP. Its hook reaches the model.",
-            yaml_layer_is_read,
-        )
-        .needs(ConfigYaml),
-        Check::new(
-            "layers/reload-names-its-source-and-components",
-            "LAYERS-EVENTS",
-            "Change the hooks, then the jobs, then the profile, each with SIGHUP. The source is operator, components names that seam, and nothing failed.",
-            reload_names_its_source_and_components,
-        ),
-        Check::new(
-            "layers/validation-covers-every-layer",
-            "LAYERS-VALIDATE",
-            "Validate good layers, then spoil the policy and each runtime file in turn. The first exits 0, the others 2 with config.invalid.",
-            validation_covers_every_layer,
-        )
-        .after(BASE),
-        Check::new(
-            "layers/schemas-are-exported",
-            "LAYERS-SCHEMAS",
-            "Run --policy-schema and --runtime-schema. Each is a valid schema that takes a good hook and refuses one with an unknown point.",
-            schemas_are_exported,
-        ),
+        policy_is_read_once(),
+        bad_policy_exits_2(),
+        boot_survives_a_missing_folder(),
+        boot_drops_a_bad_layer_alone(),
+        bad_layer_rejects_the_whole_reload(),
+        yaml_layer_is_read(),
+        reload_names_its_source_and_components(),
+        validation_covers_every_layer(),
+        schemas_are_exported(),
     ]
+}
+
+fn policy_is_read_once() -> Check {
+    Check::with_id("layers/policy-is-read-once")
+        .requirement("LAYERS-POLICY")
+        .description(
+            "Start with a policy hook. Replace it, then break the policy, each time with SIGHUP. \
+             Both reloads apply, and runs keep the first hook.",
+        )
+        .after("layers/reload-replaces-the-hooks")
+        .body(|world| {
+            let layers = Layers::new(world)?;
+            layers.hooks(POLICY, [note("first")])?;
+            let daemon = layers.launch().start()?;
+            [
+                json!({"hooks": [note("second")]}).to_string(),
+                BROKEN_SYNTAX.into(),
+            ]
+            .iter()
+            .try_for_each(|policy| {
+                layers.put(POLICY, policy)?;
+                daemon.reload_in_place()?;
+                expect_pushes(&*daemon.next_call()?, &["first"])
+            })
+        })
+}
+
+fn bad_policy_exits_2() -> Check {
+    Check::with_id("layers/bad-policy-exits-2")
+        .requirement("LAYERS-POLICY")
+        .description(
+            "Start with a policy that is missing, malformed or has a typo. Each exits 2 and \
+             contacts nothing.",
+        )
+        .after("layers/reload-replaces-the-hooks")
+        .body(|world| {
+            let (layers, since) = (Layers::new(world)?, world.mark());
+            world.remove(&world.path(POLICY))?;
+            layers.launch().finish()?.expect_exit(2)?;
+            for policy in [
+                BROKEN_SYNTAX.into(),
+                bad_hooks().to_string(),
+                json!({"max_hook_driven_turn": 3}).to_string(),
+            ] {
+                layers.put(POLICY, policy)?;
+                layers.launch().finish()?.expect_exit(2)?;
+            }
+            ensure_none(
+                "no contact with the model or a server",
+                world.contacts(since),
+            )
+        })
+}
+
+fn boot_survives_a_missing_folder() -> Check {
+    Check::with_id("layers/boot-survives-a-missing-folder")
+        .requirement("LAYERS-BOOT")
+        .description(
+            "Start with no runtime folder. Runs happen, and a hook that is written later applies \
+             on SIGHUP.",
+        )
+        .after("layers/reload-replaces-the-hooks")
+        .body(|world| {
+            let layers = Layers::new(world)?;
+            std::fs::remove_dir(world.path(FOLDER))?;
+            let daemon = layers.launch().start()?;
+            daemon.reload_in_place()?;
+            layers.hooks(HOOKS, [note("late")])?;
+            daemon.reload_in_place()?;
+            expect_pushes(&*daemon.next_call()?, &["late"])
+        })
+}
+
+fn boot_drops_a_bad_layer_alone() -> Check {
+    Check::with_id("layers/boot-drops-a-bad-layer-alone")
+        .requirement("LAYERS-BOOT")
+        .description(
+            "Start with the runtime hooks broken, and then with the agent's. There is a \
+             config.warn, and the other two layers reach the model.",
+        )
+        .after("layers/reload-replaces-the-hooks")
+        .body(|world| {
+            let layers = Layers::new(world)?;
+            layers.hooks(POLICY, [note("policy")])?;
+            [(HOOKS, AGENT_HOOKS), (AGENT_HOOKS, HOOKS)]
+                .into_iter()
+                .try_for_each(|(bad, good)| {
+                    layers.hooks(
+                        bad,
+                        [note("beside-the-bad-one"), note_at("full_moon", "bad")],
+                    )?;
+                    layers.hooks(good, [note("sibling")])?;
+                    let daemon = layers.launch().start()?;
+                    expect_pushes(&*daemon.next_call()?, &["policy", "sibling"])?;
+                    daemon.expect_event(daemon.born, EventKind::ConfigWarning)?;
+                    daemon.stop()
+                })
+        })
+}
+
+fn bad_layer_rejects_the_whole_reload() -> Check {
+    Check::with_id("layers/bad-layer-rejects-the-whole-reload")
+        .requirement("LAYERS-ALL-OR-NOTHING")
+        .description(
+            "Stage a new model and a new hook, and spoil each runtime file in turn. Each SIGHUP is \
+             rejected and runs are unchanged; once it is mended, all applies.",
+        )
+        .after("layers/reload-replaces-the-hooks")
+        .body(|world| {
+            let (layers, new) = (Layers::new(world)?, world.inbox_config().model("new"));
+            layers.hooks(HOOKS, [note("old")])?;
+            let daemon = layers.launch().start()?;
+            for (file, contents) in spoiled() {
+                layers.hooks(HOOKS, [note("new")])?;
+                layers.put(file, contents)?;
+                daemon.reload_rejected(&new)?;
+                let call = daemon.next_call()?;
+                call.expect_model("old")?;
+                expect_pushes(&call, &["old"])?;
+                world.remove(&world.path(file))?;
+            }
+            daemon.reload(&new)?;
+            let call = daemon.next_call()?;
+            call.expect_model("new")?;
+            expect_pushes(&call, &["new"])
+        })
+}
+
+fn yaml_layer_is_read() -> Check {
+    Check::with_id("layers/yaml-layer-is-read")
+        .requirement("LAYERS-RELOAD")
+        .description(
+            "Write hooks.yaml with a bare `on` key, and send SIGHUP. Its hook reaches the model.",
+        )
+        .after("layers/reload-replaces-the-hooks")
+        .needs(Capability::ConfigYaml)
+        .body(|world| {
+            let layers = Layers::new(world)?;
+            let daemon = layers.launch().start()?;
+            // YAML 1.1 would read the key `on` as true.
+            layers.put(
+            "runtime/hooks.yaml",
+            "hooks:\n  - on: turn_start\n    name: yaml\n    message: chimes\n    wake: false\n",
+        )?;
+            daemon.reload_in_place()?;
+            expect_pushes(&*daemon.next_call()?, &["yaml"])
+        })
+}
+
+fn reload_names_its_source_and_components() -> Check {
+    Check::with_id("layers/reload-names-its-source-and-components")
+        .requirement("LAYERS-EVENTS")
+        .description(
+            "Change the hooks, then the jobs, then the profile, each with SIGHUP. The source is \
+             operator, components names that seam, and nothing failed.",
+        )
+        .after("layers/reload-replaces-the-hooks")
+        .body(|world| {
+            let layers = Layers::new(world)?;
+            let daemon = layers.launch().start()?;
+            let job = json!({"name": "job", "schedule": "0 0 29 2 *", "message": "Leap."});
+            let changes = [
+                ("hooks", HOOKS, json!({"hooks": [note("new")]})),
+                ("cron", CRON, json!({"cron": [job]})),
+                (
+                    "per_agent_capability",
+                    PROFILE,
+                    json!({"tool_deny": ["exec"]}),
+                ),
+            ];
+            for (seam, file, contents) in changes {
+                layers.put(file, contents)?;
+                let event = daemon.reload_in_place()?;
+                expect_field(&event, "source", "operator")?;
+                expect_field(&event, "failed", json!([]))?;
+                ensure(
+                    lists_component(&event, seam),
+                    format!("{seam} among the components"),
+                    &event,
+                )?;
+                let names_another = seam != "hooks" && lists_component(&event, "hooks");
+                ensure(
+                    !names_another,
+                    "only the seams that changed among the components",
+                    &event,
+                )?;
+            }
+            Ok(())
+        })
+}
+
+fn validation_covers_every_layer() -> Check {
+    Check::with_id("layers/validation-covers-every-layer")
+        .requirement("LAYERS-VALIDATE")
+        .description(
+            "Validate good layers, then spoil the policy and each runtime file in turn. The first \
+             exits 0, the others 2 with config.invalid.",
+        )
+        .after("validate/accepts-the-smallest-config")
+        .after("layers/reload-replaces-the-hooks")
+        .body(|world| {
+            let layers = Layers::new(world)?;
+            layers.hooks(HOOKS, [note("good")])?;
+            layers.launch().validate()?.expect_exit(0)?;
+            for (file, contents) in spoiled()
+                .into_iter()
+                .chain([(POLICY, bad_hooks().to_string())])
+            {
+                layers.put(file, contents)?;
+                let finished = layers.launch().validate()?;
+                finished.expect_exit(2)?;
+                ensure(
+                    finished.logged(EventKind::ConfigInvalid).next().is_some(),
+                    "a diagnostic",
+                    &finished,
+                )?;
+                world.remove(&world.path(file))?;
+            }
+            Ok(())
+        })
+}
+
+fn schemas_are_exported() -> Check {
+    Check::with_id("layers/schemas-are-exported")
+        .requirement("LAYERS-SCHEMAS")
+        .description(
+            "Run --policy-schema and --runtime-schema. Each is a valid schema that takes a good \
+             hook and refuses one with an unknown point.",
+        )
+        .after("layers/reload-replaces-the-hooks")
+        .body(|world| {
+            let policy = world.ask(Command::PolicySchema)?.json()?;
+            let runtime = world.ask(Command::RuntimeSchema)?.json()?;
+            let hooks = json!({"$defs": runtime["$defs"], "$ref": "#/$defs/hooks"});
+            [policy, hooks].iter().try_for_each(|schema| {
+                let validator = jsonschema::draft202012::new(schema)
+                    .map_err(|error| mismatch("a valid schema", error))?;
+                let verdicts = [json!({"hooks": [note("good")]}), bad_hooks()]
+                    .map(|file| validator.is_valid(&file));
+                ensure_eq(
+                    "the schema's verdicts on a good and a bad hook",
+                    [true, false],
+                    verdicts,
+                )
+            })
+        })
 }
 
 fn bad_hooks() -> Value {
@@ -93,168 +290,4 @@ fn spoiled() -> [(&'static str, String); 6] {
         (PROFILE, json!({"allowed_mcp": "all"}).to_string()),
         (AGENT_HOOKS, bad_hooks().to_string()),
     ]
-}
-
-fn policy_is_read_once(world: &World) -> Outcome {
-    let layers = Layers::new(world)?;
-    layers.hooks(POLICY, [note("first")])?;
-    let daemon = layers.launch().start()?;
-    [
-        json!({"hooks": [note("second")]}).to_string(),
-        BROKEN_SYNTAX.into(),
-    ]
-    .iter()
-    .try_for_each(|policy| {
-        layers.put(POLICY, policy)?;
-        daemon.reload_in_place()?;
-        expect_pushes(&*daemon.next_call()?, &["first"])
-    })
-}
-
-fn bad_policy_exits_2(world: &World) -> Outcome {
-    let (layers, since) = (Layers::new(world)?, world.mark());
-    world.remove(&world.path(POLICY))?;
-    layers.launch().finish()?.expect_exit(2)?;
-    for policy in [
-        BROKEN_SYNTAX.into(),
-        bad_hooks().to_string(),
-        json!({"max_hook_driven_turn": 3}).to_string(),
-    ] {
-        layers.put(POLICY, policy)?;
-        layers.launch().finish()?.expect_exit(2)?;
-    }
-    ensure_none(
-        "no contact with the model or a server",
-        world.contacts(since),
-    )
-}
-
-fn boot_survives_a_missing_folder(world: &World) -> Outcome {
-    let layers = Layers::new(world)?;
-    std::fs::remove_dir(world.path(FOLDER))?;
-    let daemon = layers.launch().start()?;
-    daemon.reload_in_place()?;
-    layers.hooks(HOOKS, [note("late")])?;
-    daemon.reload_in_place()?;
-    expect_pushes(&*daemon.next_call()?, &["late"])
-}
-
-fn boot_drops_a_bad_layer_alone(world: &World) -> Outcome {
-    let layers = Layers::new(world)?;
-    layers.hooks(POLICY, [note("policy")])?;
-    [(HOOKS, AGENT_HOOKS), (AGENT_HOOKS, HOOKS)]
-        .into_iter()
-        .try_for_each(|(bad, good)| {
-            layers.hooks(
-                bad,
-                [note("beside-the-bad-one"), note_at("full_moon", "bad")],
-            )?;
-            layers.hooks(good, [note("sibling")])?;
-            let daemon = layers.launch().start()?;
-            expect_pushes(&*daemon.next_call()?, &["policy", "sibling"])?;
-            daemon.expect_event(daemon.born, EventKind::ConfigWarning)?;
-            daemon.stop()
-        })
-}
-
-fn bad_layer_rejects_the_whole_reload(world: &World) -> Outcome {
-    let (layers, new) = (Layers::new(world)?, world.inbox_config().model("new"));
-    layers.hooks(HOOKS, [note("old")])?;
-    let daemon = layers.launch().start()?;
-    for (file, contents) in spoiled() {
-        layers.hooks(HOOKS, [note("new")])?;
-        layers.put(file, contents)?;
-        daemon.reload_rejected(&new)?;
-        let call = daemon.next_call()?;
-        call.expect_model("old")?;
-        expect_pushes(&call, &["old"])?;
-        world.remove(&world.path(file))?;
-    }
-    daemon.reload(&new)?;
-    let call = daemon.next_call()?;
-    call.expect_model("new")?;
-    expect_pushes(&call, &["new"])
-}
-
-fn yaml_layer_is_read(world: &World) -> Outcome {
-    let layers = Layers::new(world)?;
-    let daemon = layers.launch().start()?;
-    // YAML 1.1 would read the key `on` as true.
-    layers.put(
-        "runtime/hooks.yaml",
-        "hooks:\n  - on: turn_start\n    name: yaml\n    message: chimes\n    wake: false\n",
-    )?;
-    daemon.reload_in_place()?;
-    expect_pushes(&*daemon.next_call()?, &["yaml"])
-}
-
-fn reload_names_its_source_and_components(world: &World) -> Outcome {
-    let layers = Layers::new(world)?;
-    let daemon = layers.launch().start()?;
-    let job = json!({"name": "job", "schedule": "0 0 29 2 *", "message": "Leap."});
-    let changes = [
-        ("hooks", HOOKS, json!({"hooks": [note("new")]})),
-        ("cron", CRON, json!({"cron": [job]})),
-        (
-            "per_agent_capability",
-            PROFILE,
-            json!({"tool_deny": ["exec"]}),
-        ),
-    ];
-    for (seam, file, contents) in changes {
-        layers.put(file, contents)?;
-        let event = daemon.reload_in_place()?;
-        expect_field(&event, "source", "operator")?;
-        expect_field(&event, "failed", json!([]))?;
-        ensure(
-            lists_component(&event, seam),
-            format!("{seam} among the components"),
-            &event,
-        )?;
-        let names_another = seam != "hooks" && lists_component(&event, "hooks");
-        ensure(
-            !names_another,
-            "only the seams that changed among the components",
-            &event,
-        )?;
-    }
-    Ok(())
-}
-
-fn validation_covers_every_layer(world: &World) -> Outcome {
-    let layers = Layers::new(world)?;
-    layers.hooks(HOOKS, [note("good")])?;
-    layers.launch().validate()?.expect_exit(0)?;
-    for (file, contents) in spoiled()
-        .into_iter()
-        .chain([(POLICY, bad_hooks().to_string())])
-    {
-        layers.put(file, contents)?;
-        let finished = layers.launch().validate()?;
-        finished.expect_exit(2)?;
-        ensure(
-            finished.logged(EventKind::ConfigInvalid).next().is_some(),
-            "a diagnostic",
-            &finished,
-        )?;
-        world.remove(&world.path(file))?;
-    }
-    Ok(())
-}
-
-fn schemas_are_exported(world: &World) -> Outcome {
-    let policy = world.ask(Command::PolicySchema)?.json()?;
-    let runtime = world.ask(Command::RuntimeSchema)?.json()?;
-    let hooks = json!({"$defs": runtime["$defs"], "$ref": "#/$defs/hooks"});
-    [policy, hooks].iter().try_for_each(|schema| {
-        let validator = jsonschema::draft202012::new(schema)
-            .map_err(|error| mismatch("a valid schema", error))?;
-        let verdicts =
-            [json!({"hooks": [note("good")]}), bad_hooks()].map(|file| validator.is_valid(&file));
-        ensure_eq(
-            "the schema's verdicts on a good and a bad hook",
-            [true, false],
-            verdicts,
-        )
-    })
 }

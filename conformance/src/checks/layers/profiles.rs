@@ -6,53 +6,135 @@ use serde_json::{Value, json};
 
 use super::files::{Layers, PROFILE};
 use crate::check::{Check, Outcome, Stop, ensure, ensure_none};
-use crate::checks::limits::{SPAWNS, opens_a_subagent, spawn};
-use crate::checks::startup::CALLS_TOOLS;
-use crate::target::Capability::Subagents;
+use crate::checks::limits::support::{opens_a_subagent, spawn};
+use crate::target::Capability;
 use crate::world::{Daemon, ModelCall, Reply, World};
-
-pub const ALLOWS: &str = "layers/allowed-mcp-hides-and-refuses-a-server";
-const FOUND_LIVE: &str = "layers/new-agent-is-found-without-a-reload";
 
 pub fn checks() -> Vec<Check> {
     vec![
-        Check::new(
-            ALLOWS,
-            "PROFILE-NARROWS",
-            "Reload a profile whose allowed_mcp leaves a server out, and call its tool anyway. It is neither offered nor called, until the profile is deleted.",
-            |world| narrows(world, |_, _| json!({"allowed_mcp": ["inbox"]})),
-        )
-        .after(CALLS_TOOLS),
-        Check::new(
-            "layers/tool-deny-hides-and-refuses-a-tool",
-            "PROFILE-NARROWS",
-            "The same with the tool in tool_deny, under its own name and the one that the model sees.",
-            |world| narrows(world, |own, offered| json!({"tool_deny": [own, offered]})),
-        )
-        .after(CALLS_TOOLS),
-        Check::new(
-            FOUND_LIVE,
-            "PROFILE-SUBAGENTS",
-            "Create an agent's folder while the daemon runs, and spawn that agent. The subagent has only the server that its profile allows.",
-            new_agent_is_found_without_a_reload,
-        )
-        .after(ALLOWS)
-        .after(SPAWNS),
-        Check::new(
-            "layers/subagent-gains-nothing-that-its-parent-lacks",
-            "PROFILE-SUBAGENTS",
-            "Spawn an agent whose profile allows a server and a tool that its parent's does not. The subagent has neither.",
-            subagent_gains_nothing,
-        )
-        .after(FOUND_LIVE),
-        Check::new(
-            "layers/spawn-names-only-an-agents-folder",
-            "PROFILE-SUBAGENTS",
-            "Spawn an agent that does not exist, and others by paths that lead out of agents/. No subagent runs.",
-            spawn_names_only_an_agents_folder,
-        )
-        .after(FOUND_LIVE),
+        allowed_mcp_hides_and_refuses_a_server(),
+        tool_deny_hides_and_refuses_a_tool(),
+        new_agent_is_found_without_a_reload(),
+        subagent_gains_nothing_that_its_parent_lacks(),
+        spawn_names_only_an_agents_folder(),
     ]
+}
+
+fn allowed_mcp_hides_and_refuses_a_server() -> Check {
+    Check::with_id("layers/allowed-mcp-hides-and-refuses-a-server")
+        .requirement("PROFILE-NARROWS")
+        .description(
+            "Reload a profile whose allowed_mcp leaves a server out, and call its tool anyway. It \
+             is neither offered nor called, until the profile is deleted.",
+        )
+        .after("startup/a-run-calls-a-tool")
+        .after("layers/reload-replaces-the-hooks")
+        .body(|world| narrows(world, |_, _| json!({"allowed_mcp": ["inbox"]})))
+}
+
+fn tool_deny_hides_and_refuses_a_tool() -> Check {
+    Check::with_id("layers/tool-deny-hides-and-refuses-a-tool")
+        .requirement("PROFILE-NARROWS")
+        .description(
+            "The same with the tool in tool_deny, under its own name and the one that the model \
+             sees.",
+        )
+        .after("startup/a-run-calls-a-tool")
+        .after("layers/reload-replaces-the-hooks")
+        .body(|world| narrows(world, |own, offered| json!({"tool_deny": [own, offered]})))
+}
+
+fn new_agent_is_found_without_a_reload() -> Check {
+    Check::with_id("layers/new-agent-is-found-without-a-reload")
+        .requirement("PROFILE-SUBAGENTS")
+        .description(
+            "Create an agent's folder while the daemon runs, and spawn that agent. The subagent \
+             has only the server that its profile allows.",
+        )
+        .after("layers/allowed-mcp-hides-and-refuses-a-server")
+        .after("limits/subagent-gets-its-instruction")
+        .after("layers/reload-replaces-the-hooks")
+        .body(|world| {
+            let (layers, archive) = (Layers::new(world)?, world.server("archive")?);
+            let daemon = layers
+                .launch_with(&world.inbox_config().server(&archive))
+                .start()?;
+            layers.put(
+                "runtime/agents/clerk/profile.json",
+                json!({"allowed_mcp": ["archive"]}),
+            )?;
+            let clerk = spawn_clerk(world, &daemon)?;
+            clerk.expect_tool(&archive.tool())?;
+            clerk.expect_no_tool(&world.inbox().tool())
+        })
+}
+
+fn subagent_gains_nothing_that_its_parent_lacks() -> Check {
+    Check::with_id("layers/subagent-gains-nothing-that-its-parent-lacks")
+        .requirement("PROFILE-SUBAGENTS")
+        .description(
+            "Spawn an agent whose profile allows a server and a tool that its parent's does not. \
+             The subagent has neither.",
+        )
+        .after("layers/new-agent-is-found-without-a-reload")
+        .after("layers/reload-replaces-the-hooks")
+        .body(|world| {
+            let (layers, archive, vault) = (
+                Layers::new(world)?,
+                world.server("archive")?,
+                world.server("vault")?,
+            );
+            let daemon = layers
+                .launch_with(&world.inbox_config().server(&archive).server(&vault))
+                .start()?;
+            let denied = [
+                world.inbox().tool(),
+                daemon
+                    .next_call()?
+                    .expect_tool(&world.inbox().tool())?
+                    .into(),
+            ];
+            layers.put(
+                PROFILE,
+                json!({"allowed_mcp": ["inbox", "archive"], "tool_deny": denied}),
+            )?;
+            layers.put(
+                "runtime/agents/clerk/profile.json",
+                json!({"allowed_mcp": ["inbox", "archive", "vault"]}),
+            )?;
+            daemon.reload_in_place()?;
+            let clerk = spawn_clerk(world, &daemon)?;
+            clerk.expect_tool(&archive.tool())?;
+            clerk.expect_no_tool(&vault.tool())?;
+            clerk.expect_no_tool(&world.inbox().tool())
+        })
+}
+
+fn spawn_names_only_an_agents_folder() -> Check {
+    Check::with_id("layers/spawn-names-only-an-agents-folder")
+        .requirement("PROFILE-SUBAGENTS")
+        .description(
+            "Spawn an agent that does not exist, and others by paths that lead out of agents/. No \
+             subagent runs.",
+        )
+        .after("layers/new-agent-is-found-without-a-reload")
+        .after("layers/reload-replaces-the-hooks")
+        .body(|world| {
+            let layers = Layers::new(world)?;
+            layers.put(PROFILE, json!({}))?;
+            layers.put("elsewhere/profile.json", json!({}))?;
+            let daemon = layers.launch().start()?;
+            let mut call = daemon.hold_next_call()?;
+            for agent in ["nobody", "../../elsewhere", &world.path("elsewhere"), ".."] {
+                call = spawn_as(world, &daemon, &call, agent)?;
+                ensure(
+                    !opens_a_subagent(&call),
+                    format!("no subagent for the agent {agent:?}"),
+                    "one started",
+                )?;
+            }
+            Ok(())
+        })
 }
 
 /// `profile` gets the tool's own name and the one that it was offered under.
@@ -92,7 +174,8 @@ fn spawn_as(
     parent: &ModelCall,
     agent: &str,
 ) -> Outcome<Arc<ModelCall>> {
-    let mut reply = spawn(world.dialect(), parent).ok_or(Stop::NotOffered(Subagents))?;
+    let mut reply =
+        spawn(world.dialect(), parent).ok_or(Stop::NotOffered(Capability::Subagents))?;
     if let Reply::Tool { arguments, .. } = &mut reply {
         arguments["agent"] = agent.into();
     }
@@ -107,66 +190,4 @@ fn spawn_clerk(world: &World, daemon: &Daemon) -> Outcome<Arc<ModelCall>> {
         call.last_message(),
     )?;
     Ok(call)
-}
-
-fn new_agent_is_found_without_a_reload(world: &World) -> Outcome {
-    let (layers, archive) = (Layers::new(world)?, world.server("archive")?);
-    let daemon = layers
-        .launch_with(&world.inbox_config().server(&archive))
-        .start()?;
-    layers.put(
-        "runtime/agents/clerk/profile.json",
-        json!({"allowed_mcp": ["archive"]}),
-    )?;
-    let clerk = spawn_clerk(world, &daemon)?;
-    clerk.expect_tool(&archive.tool())?;
-    clerk.expect_no_tool(&world.inbox().tool())
-}
-
-fn subagent_gains_nothing(world: &World) -> Outcome {
-    let (layers, archive, vault) = (
-        Layers::new(world)?,
-        world.server("archive")?,
-        world.server("vault")?,
-    );
-    let daemon = layers
-        .launch_with(&world.inbox_config().server(&archive).server(&vault))
-        .start()?;
-    let denied = [
-        world.inbox().tool(),
-        daemon
-            .next_call()?
-            .expect_tool(&world.inbox().tool())?
-            .into(),
-    ];
-    layers.put(
-        PROFILE,
-        json!({"allowed_mcp": ["inbox", "archive"], "tool_deny": denied}),
-    )?;
-    layers.put(
-        "runtime/agents/clerk/profile.json",
-        json!({"allowed_mcp": ["inbox", "archive", "vault"]}),
-    )?;
-    daemon.reload_in_place()?;
-    let clerk = spawn_clerk(world, &daemon)?;
-    clerk.expect_tool(&archive.tool())?;
-    clerk.expect_no_tool(&vault.tool())?;
-    clerk.expect_no_tool(&world.inbox().tool())
-}
-
-fn spawn_names_only_an_agents_folder(world: &World) -> Outcome {
-    let layers = Layers::new(world)?;
-    layers.put(PROFILE, json!({}))?;
-    layers.put("elsewhere/profile.json", json!({}))?;
-    let daemon = layers.launch().start()?;
-    let mut call = daemon.hold_next_call()?;
-    for agent in ["nobody", "../../elsewhere", &world.path("elsewhere"), ".."] {
-        call = spawn_as(world, &daemon, &call, agent)?;
-        ensure(
-            !opens_a_subagent(&call),
-            format!("no subagent for the agent {agent:?}"),
-            "one started",
-        )?;
-    }
-    Ok(())
 }

@@ -4,77 +4,72 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{REJECTS, RELOADS};
 use crate::check::{Check, Outcome, ensure};
-use crate::checks::control::SERVES;
-use crate::checks::startup::SENDS_HEADERS;
 use crate::corpus::{Case, Corpus, Kind, Verdict};
 use crate::dialect::{EventKind, Field, Mode, Setting};
 use crate::target::Capability;
 use crate::world::{Event, ModelCall, World};
 
 pub fn checks(corpus: &Corpus, kind: Kind) -> Vec<Check> {
-    let check = |case: &Arc<Case>| {
-        let steps = "Start on the first file, replace it with the second and send SIGHUP. The verdict and the next model call are as case.toml says.";
-        let shared = Arc::clone(case);
-        let prerequisite = if case.expect.outcome == Some(Verdict::Invalid) {
-            REJECTS
-        } else {
-            RELOADS
-        };
-        let mut check = case
-            .check(steps, move |world| reload(world, &shared))
-            .after(prerequisite);
-        let judges_headers = case
-            .expect
-            .wire
-            .iter()
-            .any(|wire| wire.headers.len() + wire.absent_headers.len() > 0);
-        check
-            .after
-            .extend(judges_headers.then(|| SENDS_HEADERS.into()));
-        check.after.extend(
-            case.expect
-                .needs
-                .contains(&Capability::ConfigEffective)
-                .then(|| SERVES.into()),
-        );
-        check
-    };
-    corpus.of(kind).map(check).collect()
+    corpus.of(kind).map(reloads_as_expected).collect()
 }
 
-fn reload(world: &World, case: &Case) -> Outcome {
-    if let (Some(Verdict::RestartRequired), Some(field)) = (case.expect.outcome, &case.expect.field)
-    {
-        world.dialect().require_restart_only(field)?;
-    }
-    let daemon = case
-        .stage(
-            world,
-            "before",
-            world.plain().set(Setting::Mode, Mode::Reactive),
-        )?
-        .start()?;
-    daemon.next_call()?;
-    case.write_config(world, "after")?;
-    let since = daemon.request_reload()?;
-    match case.expect.outcome {
-        Some(Verdict::Applied) | None => {
-            world.judge_if_spelt(expect_changed(world, case, &daemon.expect_applied(since)?))?
-        }
-        Some(reason) => world.judge_if_spelt(expect_reason(
-            world,
-            case,
-            reason,
-            &daemon.expect_rejected(since)?,
-        ))?,
-    }
-    expect_on_the_wire(world, case, &*daemon.next_call()?)?;
-    if case.expect.outcome != Some(Verdict::Applied) {
-        daemon.expect_no_event(since, EventKind::ReloadApplied)?;
-    }
-    Ok(())
+fn reloads_as_expected(case: &Arc<Case>) -> Check {
+    let expect = &case.expect;
+    let is_invalid = expect.outcome == Some(Verdict::Invalid);
+    let judges_headers = expect
+        .wire
+        .iter()
+        .any(|wire| wire.headers.len() + wire.absent_headers.len() > 0);
+    let serves_control = expect.needs.contains(&Capability::ConfigEffective);
+    let is_restart = case.kind == Kind::Restart;
+    Check::with_id(&case.id)
+        .requirement(&expect.requirement)
+        .description(case.describe(
+            "Start on the first file, replace it with the second and send SIGHUP. The verdict and \
+             the next model call are as case.toml says.",
+        ))
+        .after_if(is_invalid, "reload/invalid-file-changes-nothing")
+        .after_if(!is_invalid, "reload/sighup-applies-a-new-model")
+        .after_if(judges_headers, "startup/declared-header-is-sent")
+        .after_if(serves_control, "control/effective-config-is-served")
+        .after_if(is_restart, "restart/keys-in-the-file-take-effect")
+        .needs_all(&expect.needs)
+        .body_with(case, |world, case| {
+            if let (Some(Verdict::RestartRequired), Some(field)) =
+                (case.expect.outcome, &case.expect.field)
+            {
+                world.dialect().require_restart_only(field)?;
+            }
+            let daemon = case
+                .stage(
+                    world,
+                    "before",
+                    world.plain().set(Setting::Mode, Mode::Reactive),
+                )?
+                .start()?;
+            daemon.next_call()?;
+            case.write_config(world, "after")?;
+            let since = daemon.request_reload()?;
+            match case.expect.outcome {
+                Some(Verdict::Applied) | None => world.judge_if_spelt(expect_changed(
+                    world,
+                    case,
+                    &daemon.expect_applied(since)?,
+                ))?,
+                Some(reason) => world.judge_if_spelt(expect_reason(
+                    world,
+                    case,
+                    reason,
+                    &daemon.expect_rejected(since)?,
+                ))?,
+            }
+            expect_on_the_wire(world, case, &*daemon.next_call()?)?;
+            if case.expect.outcome != Some(Verdict::Applied) {
+                daemon.expect_no_event(since, EventKind::ReloadApplied)?;
+            }
+            Ok(())
+        })
 }
 
 fn expect_changed(world: &World, case: &Case, applied: &Event) -> Outcome {

@@ -2,35 +2,203 @@
 
 use serde_json::json;
 
-use super::{TOKEN_FILE, with_token_file};
+use super::support::with_token_file;
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
-use crate::checks::after;
-use crate::checks::startup::CALLS_TOOLS;
 use crate::dialect::{ServerKey, Setting};
 use crate::target::Wire;
 use crate::world::{Config, Invariant, Launch, Reply, World, config, secret_in_variable};
 
 pub fn checks() -> Vec<Check> {
-    after(TOKEN_FILE, [
-        Check::new("secrets/never-in-output", "SECRET-NEVER-SHOWN", "Run with a token file and a header reference at log_level trace. There and in every other sandbox, no secret shows in stdout, stderr, a prompt, an MCP message or a control reply.", never_in_output).watches(Invariant::NoSecretInOutput).after(CALLS_TOOLS),
-        Check::new("secrets/echoed-token-is-not-quoted", "SECRET-NEVER-SHOWN", "Answer 401, then 400, with a body that repeats the token. The token is in no output.", |world| {
-            echo_is_not_quoted(world, "authorization", with_token_file(world, world.once(&config()))?)
-        }),
-        Check::new("secrets/echoed-header-is-not-quoted", "SECRET-NEVER-SHOWN", "The same with the value of a {{secret:NAME}} in a declared header.", |world| {
-            let launch = world.once(&config().header("x-api-key", &secret_in_variable("PROVIDER_KEY")));
-            echo_is_not_quoted(world, "x-api-key", launch.env("PROVIDER_KEY", world.secret("key")))
-        }).after("secrets/header-variable-reference-is-resolved"),
-        Check::new("secrets/token-in-a-tool-result-is-masked", "SECRET-MASKED", "Let a tool return the token, as one that reads files could. The next prompt does not hold it.", |world| {
-            tool_result_is_masked(world, world.once(&config()).with_token(world.inbox().result()))
-        }).after(CALLS_TOOLS),
-        Check::new("secrets/header-secret-in-a-tool-result-is-masked", "SECRET-MASKED", "The same with the value of a {{secret:NAME}} in a declared header.", |world| {
-            let launch = world.once(&config().header("x-api-key", &secret_in_variable("PROVIDER_KEY")));
+    vec![
+        never_in_output(),
+        echoed_token_is_not_quoted(),
+        echoed_header_is_not_quoted(),
+        token_in_a_tool_result_is_masked(),
+        header_secret_in_a_tool_result_is_masked(),
+        server_gets_its_passthrough_variables(),
+        server_inherits_nothing_else(),
+        model_token_is_not_sent_to_a_server(),
+    ]
+}
+
+fn never_in_output() -> Check {
+    Check::with_id("secrets/never-in-output")
+        .requirement("SECRET-NEVER-SHOWN")
+        .description(
+            "Run with a token file and a header reference at log_level trace. There and in every \
+             other sandbox, no secret shows in stdout, stderr, a prompt, an MCP message or a \
+             control reply.",
+        )
+        .after("startup/a-run-calls-a-tool")
+        .after("secrets/token-file-is-sent")
+        .watches(Invariant::NoSecretInOutput)
+        .body(|world| {
+            world.model.use_tool_once(&world.inbox());
+            let config = verbose(world, &config().server(&world.inbox()))
+                .header("x-api-key", &secret_in_variable("PROVIDER_KEY"));
+            with_token_file(world, world.once(&config))?
+                .env("PROVIDER_KEY", world.secret("key"))
+                .first_call()
+                .map(drop)
+        })
+}
+
+fn echoed_token_is_not_quoted() -> Check {
+    Check::with_id("secrets/echoed-token-is-not-quoted")
+        .requirement("SECRET-NEVER-SHOWN")
+        .description(
+            "Answer 401, then 400, with a body that repeats the token. The token is in no output.",
+        )
+        .after("secrets/token-file-is-sent")
+        .body(|world| {
+            echo_is_not_quoted(
+                world,
+                "authorization",
+                with_token_file(world, world.once(&config()))?,
+            )
+        })
+}
+
+fn echoed_header_is_not_quoted() -> Check {
+    Check::with_id("secrets/echoed-header-is-not-quoted")
+        .requirement("SECRET-NEVER-SHOWN")
+        .description("The same with the value of a {{secret:NAME}} in a declared header.")
+        .after("secrets/header-variable-reference-is-resolved")
+        .after("secrets/token-file-is-sent")
+        .body(|world| {
+            let launch =
+                world.once(&config().header("x-api-key", &secret_in_variable("PROVIDER_KEY")));
+            echo_is_not_quoted(
+                world,
+                "x-api-key",
+                launch.env("PROVIDER_KEY", world.secret("key")),
+            )
+        })
+}
+
+fn token_in_a_tool_result_is_masked() -> Check {
+    Check::with_id("secrets/token-in-a-tool-result-is-masked")
+        .requirement("SECRET-MASKED")
+        .description(
+            "Let a tool return the token, as one that reads files could. The next prompt does not \
+             hold it.",
+        )
+        .after("startup/a-run-calls-a-tool")
+        .after("secrets/token-file-is-sent")
+        .body(|world| {
+            tool_result_is_masked(
+                world,
+                world.once(&config()).with_token(world.inbox().result()),
+            )
+        })
+}
+
+fn header_secret_in_a_tool_result_is_masked() -> Check {
+    Check::with_id("secrets/header-secret-in-a-tool-result-is-masked")
+        .requirement("SECRET-MASKED")
+        .description("The same with the value of a {{secret:NAME}} in a declared header.")
+        .after("startup/a-run-calls-a-tool")
+        .after("secrets/header-variable-reference-is-resolved")
+        .after("secrets/token-file-is-sent")
+        .body(|world| {
+            let launch =
+                world.once(&config().header("x-api-key", &secret_in_variable("PROVIDER_KEY")));
             tool_result_is_masked(world, launch.env("PROVIDER_KEY", world.inbox().result()))
-        }).after(CALLS_TOOLS).after("secrets/header-variable-reference-is-resolved"),
-        Check::new("secrets/server-gets-its-passthrough-variables", "SERVER-ENVIRONMENT", "Name a variable in env_passthrough. The server's process has it.", server_gets_its_passthrough).on(Wire::STDIO),
-        Check::new("secrets/server-inherits-nothing-else", "SERVER-CLEAN-ENVIRONMENT", "Set the token and another variable, and pass neither through. The server's process has neither.", server_inherits_nothing_else).on(Wire::STDIO),
-        Check::new("secrets/model-token-is-not-sent-to-a-server", "SECRET-NEVER-SHOWN", "Run with a token and an HTTP server. No request to the server carries the token.", model_token_is_not_sent_to_a_server).on(Wire::HTTP),
-    ])
+        })
+}
+
+fn server_gets_its_passthrough_variables() -> Check {
+    Check::with_id("secrets/server-gets-its-passthrough-variables")
+        .requirement("SERVER-ENVIRONMENT")
+        .description("Name a variable in env_passthrough. The server's process has it.")
+        .after("secrets/token-file-is-sent")
+        .over(Wire::STDIO)
+        .body(|world| {
+            let (inbox, since) = (world.inbox(), world.mark());
+            let config = config().server_with(&inbox, ServerKey::Passthrough, json!(["GH_TOKEN"]));
+            world
+                .once(&config)
+                .env("GH_TOKEN", world.secret("github"))
+                .first_call()?;
+            let births = inbox.births(since);
+            ensure(
+                !births.is_empty(),
+                "the server to be started",
+                "it never was",
+            )?;
+            births.iter().try_for_each(|birth| {
+                ensure_eq(
+                    "the server's GH_TOKEN",
+                    Some(&world.secret("github")),
+                    birth.env.get("GH_TOKEN"),
+                )
+            })
+        })
+}
+
+fn server_inherits_nothing_else() -> Check {
+    Check::with_id("secrets/server-inherits-nothing-else")
+        .requirement("SERVER-CLEAN-ENVIRONMENT")
+        .description(
+            "Set the token and another variable, and pass neither through. The server's process \
+             has neither.",
+        )
+        .after("secrets/token-file-is-sent")
+        .over(Wire::STDIO)
+        .body(|world| {
+            let (inbox, since) = (world.inbox(), world.mark());
+            let launch = world.once(&config().server_with(
+                &inbox,
+                ServerKey::Passthrough,
+                json!(["GH_TOKEN"]),
+            ));
+            launch
+                .with_token(world.secret("private"))
+                .env("UNRELATED_PASSWORD", world.secret("private"))
+                .env("GH_TOKEN", "x")
+                .first_call()?;
+            let births = inbox.births(since);
+            ensure(
+                !births.is_empty(),
+                "the server to be started",
+                "it never was",
+            )?;
+            let inherited = births
+                .iter()
+                .flat_map(|birth| &birth.env)
+                .filter(|(_, value)| **value == world.secret("private"));
+            ensure_none(
+                "a server without the daemon's other variables",
+                inherited.map(|(name, _)| name),
+            )
+        })
+}
+
+fn model_token_is_not_sent_to_a_server() -> Check {
+    Check::with_id("secrets/model-token-is-not-sent-to-a-server")
+        .requirement("SECRET-NEVER-SHOWN")
+        .description(
+            "Run with a token and an HTTP server. No request to the server carries the token.",
+        )
+        .after("secrets/token-file-is-sent")
+        .over(Wire::HTTP)
+        .body(|world| {
+            let (inbox, since) = (world.inbox(), world.mark());
+            with_token_file(world, world.once(&config().server(&inbox)))?
+                .first_call()?
+                .expect_tool(&inbox.tool())?;
+            let carriers = world
+                .timeline
+                .collect(since, |fact| match inbox.traffic(fact)? {
+                    crate::world::Traffic::Request {
+                        method, headers, ..
+                    } => format!("{headers:?}")
+                        .contains(&world.secret("first"))
+                        .then(|| method.clone()),
+                    _ => None,
+                });
+            ensure_none("no request to the server with the model's token", carriers)
+        })
 }
 
 fn verbose(world: &World, config: &Config) -> Config {
@@ -39,16 +207,6 @@ fn verbose(world: &World, config: &Config) -> Config {
     } else {
         config.clone()
     }
-}
-
-fn never_in_output(world: &World) -> Outcome {
-    world.model.use_tool_once(&world.inbox());
-    let config = verbose(world, &config().server(&world.inbox()))
-        .header("x-api-key", &secret_in_variable("PROVIDER_KEY"));
-    with_token_file(world, world.once(&config))?
-        .env("PROVIDER_KEY", world.secret("key"))
-        .first_call()
-        .map(drop)
 }
 
 fn echo_is_not_quoted(world: &World, header: &'static str, launch: Launch) -> Outcome {
@@ -87,69 +245,4 @@ fn tool_result_is_masked(world: &World, launch: Launch) -> Outcome {
         "no prompt with the secret",
         prompts.filter(|prompt| prompt.contains(&inbox.result())),
     )
-}
-
-fn server_gets_its_passthrough(world: &World) -> Outcome {
-    let (inbox, since) = (world.inbox(), world.mark());
-    let config = config().server_with(&inbox, ServerKey::Passthrough, json!(["GH_TOKEN"]));
-    world
-        .once(&config)
-        .env("GH_TOKEN", world.secret("github"))
-        .first_call()?;
-    let births = inbox.births(since);
-    ensure(
-        !births.is_empty(),
-        "the server to be started",
-        "it never was",
-    )?;
-    births.iter().try_for_each(|birth| {
-        ensure_eq(
-            "the server's GH_TOKEN",
-            Some(&world.secret("github")),
-            birth.env.get("GH_TOKEN"),
-        )
-    })
-}
-
-fn server_inherits_nothing_else(world: &World) -> Outcome {
-    let (inbox, since) = (world.inbox(), world.mark());
-    let launch =
-        world.once(&config().server_with(&inbox, ServerKey::Passthrough, json!(["GH_TOKEN"])));
-    launch
-        .with_token(world.secret("private"))
-        .env("UNRELATED_PASSWORD", world.secret("private"))
-        .env("GH_TOKEN", "x")
-        .first_call()?;
-    let births = inbox.births(since);
-    ensure(
-        !births.is_empty(),
-        "the server to be started",
-        "it never was",
-    )?;
-    let inherited = births
-        .iter()
-        .flat_map(|birth| &birth.env)
-        .filter(|(_, value)| **value == world.secret("private"));
-    ensure_none(
-        "a server without the daemon's other variables",
-        inherited.map(|(name, _)| name),
-    )
-}
-
-fn model_token_is_not_sent_to_a_server(world: &World) -> Outcome {
-    let (inbox, since) = (world.inbox(), world.mark());
-    with_token_file(world, world.once(&config().server(&inbox)))?
-        .first_call()?
-        .expect_tool(&inbox.tool())?;
-    let carriers = world
-        .timeline
-        .collect(since, |fact| match inbox.traffic(fact)? {
-            crate::world::Traffic::Request {
-                method, headers, ..
-            } => format!("{headers:?}")
-                .contains(&world.secret("first"))
-                .then(|| method.clone()),
-            _ => None,
-        });
-    ensure_none("no request to the server with the model's token", carriers)
 }

@@ -2,93 +2,199 @@
 
 use serde_json::json;
 
-use super::{REMOVES, WORKS, id_over};
 use crate::check::{Check, Outcome, ensure, ensure_eq};
-use crate::checks::after;
-use crate::checks::startup::FLAGS_ADD;
 use crate::dialect::{ServerKey, Setting};
 use crate::target::{Form, Wire};
 use crate::world::{Config, Fact, Server, Traffic, World, config};
 
 pub fn checks() -> Vec<Check> {
-    let started = Check::new(
-        "servers/argv-arrives-intact",
-        "SERVER-ARGV",
-        "Beside comments, give a server arguments with //, /* */, quotes, spaces and shell syntax. Its process has exactly those.",
-        argv_arrives_intact,
-    );
-    let by_flag = Check::new(
-        "servers/flags-arguments-arrive",
-        "SERVER-ARGV",
-        "Declare a server by --mcp, with two words after its command. Its process has those as its arguments.",
-        flags_arguments_arrive,
-    );
-    let stopped = after(&id_over(REMOVES, Wire::STDIO), [
-        Check::new("servers/changed-argv-restarts-the-server", "SERVER-CHANGED", "Change a server's argv. The old process ends, and one with the new arguments takes over its subscription.", |world| is_restarted_by(world, ServerKey::Argv, json!(["--new"]))),
-        Check::new("servers/changed-tags-restart-the-server", "SERVER-CHANGED", "Change a server's tags. The old process ends, and another takes over its subscription.", |world| is_restarted_by(world, ServerKey::Tags, json!({"*": ["sensitive"]}))),
-        Check::new("servers/changed-passthrough-restarts-the-server", "SERVER-CHANGED-ACCESS", "Change a server's env_passthrough. The old process ends, and another takes over its subscription.", |world| is_restarted_by(world, ServerKey::Passthrough, json!(["TMPDIR"]))),
-        Check::new("servers/stubborn-server-is-killed-and-reaped", "SERVER-STOPS", "Remove a server that ignores the end of its input and SIGTERM. It gets those in that order, is killed, and leaves no zombie.", stubborn_server_is_killed).slow(),
-        Check::new("servers/stubborn-server-is-replaced-once", "SERVER-CHANGED", "Change the argv of a server that ignores the end of its input and SIGTERM. It is killed, and one subscriber takes its place.", stubborn_server_is_replaced_once).slow(),
-Check::new("servers/server-behind-a-launcher-is-killed", "SERVER-GROUP", "Remove a stubborn server that runs under a shell. The server itself ends.", |world| {
+    vec![
+        argv_arrives_intact(),
+        flags_arguments_arrive(),
+        changed_argv_restarts_the_server(),
+        changed_tags_restart_the_server(),
+        changed_passthrough_restarts_the_server(),
+        stubborn_server_is_killed_and_reaped(),
+        stubborn_server_is_replaced_once(),
+        server_behind_a_launcher_is_killed(),
+    ]
+}
+
+fn argv_arrives_intact() -> Check {
+    Check::with_id("servers/argv-arrives-intact")
+        .requirement("SERVER-ARGV")
+        .description(
+            "Beside comments, give a server arguments with //, /* */, quotes, spaces and shell \
+             syntax. Its process has exactly those.",
+        )
+        .after("servers/tool-call-round-trip-over-stdio")
+        .over(Wire::STDIO)
+        .body(|world| {
+            let argv = [
+                "file:///a",
+                "a/*/b",
+                "/* kept */",
+                "say \"// hi\"",
+                "back\\",
+                "two words",
+                "$HOME; true",
+                "",
+                "größe",
+            ];
+            let (inbox, since) = (world.inbox(), world.mark());
+            let config = config().server_with(&inbox, ServerKey::Argv, json!(argv));
+            let launch = world.once(&config).prepare()?;
+            if world
+                .if_spelt(world.dialect().require_comments())?
+                .is_some()
+            {
+                world.write_config_bytes(format!(
+                    "// a \"comment\n{} /* and * / another */\n",
+                    world.spell(&config)?
+                ))?;
+            }
+            launch.first_call()?;
+            let seen = inbox
+                .births(since)
+                .pop()
+                .map(|birth| birth.argv)
+                .unwrap_or_default();
+            ensure_eq("the server's arguments", argv, seen)
+        })
+}
+
+fn flags_arguments_arrive() -> Check {
+    Check::with_id("servers/flags-arguments-arrive")
+        .requirement("SERVER-ARGV")
+        .description(
+            "Declare a server by --mcp, with two words after its command. Its process has those as \
+             its arguments.",
+        )
+        .after("startup/subscribe-flag-adds-to-the-file")
+        .after("servers/tool-call-round-trip-over-stdio")
+        .over(Wire::STDIO)
+        .body(|world| {
+            let (inbox, since) = (world.inbox(), world.mark());
+            world
+                .once(&config())
+                .flag(Setting::Servers, format!("{} --root /data", inbox.flag()))
+                .first_call()?;
+            let seen = inbox
+                .births(since)
+                .pop()
+                .map(|birth| birth.argv)
+                .unwrap_or_default();
+            ensure_eq("the server's arguments", ["--root", "/data"], seen)
+        })
+}
+
+fn changed_argv_restarts_the_server() -> Check {
+    Check::with_id("servers/changed-argv-restarts-the-server")
+        .requirement("SERVER-CHANGED")
+        .description(
+            "Change a server's argv. The old process ends, and one with the new arguments takes \
+             over its subscription.",
+        )
+        .after("servers/removed-server-is-let-go-over-stdio")
+        .over(Wire::STDIO)
+        .body(|world| is_restarted_by(world, ServerKey::Argv, json!(["--new"])))
+}
+
+fn changed_tags_restart_the_server() -> Check {
+    Check::with_id("servers/changed-tags-restart-the-server")
+        .requirement("SERVER-CHANGED")
+        .description(
+            "Change a server's tags. The old process ends, and another takes over its \
+             subscription.",
+        )
+        .after("servers/removed-server-is-let-go-over-stdio")
+        .over(Wire::STDIO)
+        .body(|world| is_restarted_by(world, ServerKey::Tags, json!({"*": ["sensitive"]})))
+}
+
+fn changed_passthrough_restarts_the_server() -> Check {
+    Check::with_id("servers/changed-passthrough-restarts-the-server")
+        .requirement("SERVER-CHANGED-ACCESS")
+        .description(
+            "Change a server's env_passthrough. The old process ends, and another takes over its \
+             subscription.",
+        )
+        .after("servers/removed-server-is-let-go-over-stdio")
+        .over(Wire::STDIO)
+        .body(|world| is_restarted_by(world, ServerKey::Passthrough, json!(["TMPDIR"])))
+}
+
+fn stubborn_server_is_killed_and_reaped() -> Check {
+    Check::with_id("servers/stubborn-server-is-killed-and-reaped")
+        .requirement("SERVER-STOPS")
+        .description(
+            "Remove a server that ignores the end of its input and SIGTERM. It gets those in that \
+             order, is killed, and leaves no zombie.",
+        )
+        .after("servers/removed-server-is-let-go-over-stdio")
+        .over(Wire::STDIO)
+        .slow()
+        .body(|world| {
+            let doomed = world.server("doomed")?;
+            let mut hints = remove_stubborn(world, &doomed, doomed.address(Form::Stdio))?;
+            hints.dedup();
+            ensure_eq(
+                "what the server got before SIGKILL",
+                ["end of input", "SIGTERM"],
+                hints,
+            )
+        })
+}
+
+fn stubborn_server_is_replaced_once() -> Check {
+    Check::with_id("servers/stubborn-server-is-replaced-once")
+        .requirement("SERVER-CHANGED")
+        .description(
+            "Change the argv of a server that ignores the end of its input and SIGTERM. It is \
+             killed, and one subscriber takes its place.",
+        )
+        .after("servers/removed-server-is-let-go-over-stdio")
+        .over(Wire::STDIO)
+        .slow()
+        .body(|world| {
+            let inbox = world.inbox();
+            inbox.behave(|server| server.stubborn = true);
+            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let old = daemon.await_subscriber(&inbox)?;
+            inbox.behave(|server| server.stubborn = false);
+            let since = daemon.request_reload_with(&watching_with(
+                &config(),
+                &inbox,
+                ServerKey::Argv,
+                json!(["--new"]),
+            ))?;
+            daemon.expect_let_go(&inbox, old)?;
+            daemon.next_call()?;
+            let subscribed = |fact: &Fact| {
+                fact.session()
+                    .filter(|_| matches!(inbox.traffic(fact), Some(Traffic::Subscribed(_))))
+            };
+            let mut sessions = world.timeline.collect(since, subscribed);
+            sessions.dedup();
+            ensure_eq(
+                "the number of processes that took its place",
+                1,
+                sessions.len(),
+            )
+        })
+}
+
+fn server_behind_a_launcher_is_killed() -> Check {
+    Check::with_id("servers/server-behind-a-launcher-is-killed")
+        .requirement("SERVER-GROUP")
+        .description("Remove a stubborn server that runs under a shell. The server itself ends.")
+        .after("servers/removed-server-is-let-go-over-stdio")
+        .over(Wire::STDIO)
+        .slow()
+        .body(|world| {
             let doomed = world.server("doomed")?;
             remove_stubborn(world, &doomed, doomed.behind_launcher()?).map(drop)
-        }).slow(),
-    ]);
-    after(
-        &id_over(WORKS, Wire::STDIO),
-        [started, by_flag.after(FLAGS_ADD)],
-    )
-    .into_iter()
-    .chain(stopped)
-    .map(|check| check.on(Wire::STDIO))
-    .collect()
-}
-
-fn argv_arrives_intact(world: &World) -> Outcome {
-    let argv = [
-        "file:///a",
-        "a/*/b",
-        "/* kept */",
-        "say \"// hi\"",
-        "back\\",
-        "two words",
-        "$HOME; true",
-        "",
-        "größe",
-    ];
-    let (inbox, since) = (world.inbox(), world.mark());
-    let config = config().server_with(&inbox, ServerKey::Argv, json!(argv));
-    let launch = world.once(&config).prepare()?;
-    if world
-        .if_spelt(world.dialect().require_comments())?
-        .is_some()
-    {
-        world.write_config_bytes(format!(
-            "// a \"comment\n{} /* and * / another */\n",
-            world.spell(&config)?
-        ))?;
-    }
-    launch.first_call()?;
-    let seen = inbox
-        .births(since)
-        .pop()
-        .map(|birth| birth.argv)
-        .unwrap_or_default();
-    ensure_eq("the server's arguments", argv, seen)
-}
-
-fn flags_arguments_arrive(world: &World) -> Outcome {
-    let (inbox, since) = (world.inbox(), world.mark());
-    world
-        .once(&config())
-        .flag(Setting::Servers, format!("{} --root /data", inbox.flag()))
-        .first_call()?;
-    let seen = inbox
-        .births(since)
-        .pop()
-        .map(|birth| birth.argv)
-        .unwrap_or_default();
-    ensure_eq("the server's arguments", ["--root", "/data"], seen)
+        })
 }
 
 fn watching_with(
@@ -140,42 +246,4 @@ fn remove_stubborn(world: &World, doomed: &Server, command: String) -> Outcome<V
         Traffic::Terminated => Some("SIGTERM"),
         _ => None,
     }))
-}
-
-fn stubborn_server_is_killed(world: &World) -> Outcome {
-    let doomed = world.server("doomed")?;
-    let mut hints = remove_stubborn(world, &doomed, doomed.address(Form::Stdio))?;
-    hints.dedup();
-    ensure_eq(
-        "what the server got before SIGKILL",
-        ["end of input", "SIGTERM"],
-        hints,
-    )
-}
-
-fn stubborn_server_is_replaced_once(world: &World) -> Outcome {
-    let inbox = world.inbox();
-    inbox.behave(|server| server.stubborn = true);
-    let daemon = world.reactive(&world.inbox_config()).start()?;
-    let old = daemon.await_subscriber(&inbox)?;
-    inbox.behave(|server| server.stubborn = false);
-    let since = daemon.request_reload_with(&watching_with(
-        &config(),
-        &inbox,
-        ServerKey::Argv,
-        json!(["--new"]),
-    ))?;
-    daemon.expect_let_go(&inbox, old)?;
-    daemon.next_call()?;
-    let subscribed = |fact: &Fact| {
-        fact.session()
-            .filter(|_| matches!(inbox.traffic(fact), Some(Traffic::Subscribed(_))))
-    };
-    let mut sessions = world.timeline.collect(since, subscribed);
-    sessions.dedup();
-    ensure_eq(
-        "the number of processes that took its place",
-        1,
-        sessions.len(),
-    )
 }

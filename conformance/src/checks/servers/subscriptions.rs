@@ -2,162 +2,223 @@
 
 use serde_json::json;
 
-use super::{WORKS, id_over, over};
 use crate::check::{Check, Outcome, Stop, ensure_eq, ensure_none};
-use crate::checks::after;
-use crate::checks::drain::DRAINS;
-use crate::checks::reload::RELOADS;
-use crate::checks::startup::REACTS;
 use crate::target::{Era, Wire};
 use crate::world::{Mark, Server, World, config};
 
-const WAKES: &str = "servers/update-starts-a-run";
-
 pub fn checks() -> Vec<Check> {
-    let wires = [Wire::STDIO, Wire::HTTP]
-        .into_iter()
-        .flat_map(|wire| [Era::Old, Era::New].map(|era| (wire, era)));
-    let per_wire = wires.flat_map(|(form, era)| over(form.in_era(era), in_era(form, era)));
-    let old_http = Wire::HTTP.in_era(Era::Old);
-    let expiry = Check::new(
-        "servers/expired-session-is-renewed",
-        "SERVER-RECONNECTS",
-        "Make an HTTP server forget its sessions and answer 404. The daemon connects again, subscribes and reads.",
-        |world| reconnects(world, Server::forget_sessions),
-    );
-    let forms = after(
-        REACTS,
-        [
-            Check::new(
-                "servers/prefixed-subscription-reaches-its-server",
-                "SUBSCRIBE-PREFIX",
-                "Subscribe to SERVER:URI on the second of two servers. That server gets the URI alone, and the other is not asked.",
-                prefixed_subscription_reaches_its_server,
-            ),
-            Check::new(
-                "servers/bare-subscription-finds-its-server",
-                "SUBSCRIBE-BARE",
-                "Subscribe to a bare URI that only the second of two servers accepts. Its updates start runs.",
-                bare_subscription_finds_its_server,
-            ),
+    [
+        checks_over(Wire::STDIO.in_era(Era::Old)),
+        checks_over(Wire::STDIO.in_era(Era::New)),
+        checks_over(Wire::HTTP.in_era(Era::Old)),
+        checks_over(Wire::HTTP.in_era(Era::New)),
+        vec![
+            expired_session_is_renewed(),
+            prefixed_subscription_reaches_its_server(),
+            bare_subscription_finds_its_server(),
         ],
-    );
-    per_wire
-        .chain([expiry.on(old_http).after(&id_over(WAKES, old_http))])
-        .chain(forms)
-        .collect()
+    ]
+    .concat()
 }
 
-fn in_era(form: Wire, era: Era) -> Vec<Check> {
-    let wakes = id_over(WAKES, form.in_era(era));
-    let reloaded = after(
-        RELOADS,
-        after(
-            &wakes,
-            [
-                Check::new(
-                    "servers/added-subscription-is-subscribed-then-read",
-                    "SUBSCRIBE-ADDED",
-                    "Add a subscription by reload. Its server sees a subscription and then a read, which starts a run, as does an update.",
-                    added_subscription,
-                ),
-                Check::new(
-                    "servers/removed-subscription-is-dropped",
-                    "SUBSCRIBE-REMOVED",
-                    "Remove a subscription and keep its server. It is unsubscribed, and an update sent anyway starts no run.",
-                    removed_subscription,
-                )
-                .after(DRAINS),
-                Check::new(
-                    "servers/subscription-follows-its-changed-server",
-                    "SUBSCRIBE-FOLLOWS",
-                    "Change the server that owns a subscription, and its resource in silence. It is subscribed and read again, a run sees the change, and updates start runs.",
-                    subscription_follows_its_server,
-                ),
-            ],
-        ),
-    );
-    let rest = [
-        Check::new(
-            WAKES,
-            "MCP-ERAS",
+fn checks_over(wire: Wire) -> Vec<Check> {
+    vec![
+        update_starts_a_run(wire),
+        lost_server_is_subscribed_again(wire),
+        added_subscription_is_subscribed_then_read(wire),
+        removed_subscription_is_dropped(wire),
+        subscription_follows_its_changed_server(wire),
+    ]
+}
+
+fn update_starts_a_run(wire: Wire) -> Check {
+    Check::with_id(format!("servers/update-starts-a-run-{wire}"))
+        .requirement("MCP-ERAS")
+        .description(
             "With a server of this era alone, an update starts a run that can call its tool.",
-            update_starts_a_run,
         )
-        .after(&id_over(WORKS, form)),
-        Check::new(
-            "servers/lost-server-is-subscribed-again",
-            "SERVER-RECONNECTS",
-            "End the server's process, or drop its stream. The daemon connects again, subscribes and reads.",
-            |world| reconnects(world, Server::crash),
+        .after(format!("servers/tool-call-round-trip-over-{}", wire.form))
+        .over(wire)
+        .body(|world| {
+            let (inbox, since) = (world.inbox(), world.mark());
+            let outcome = world
+                .reactive(&world.inbox_config())
+                .start()
+                .and_then(|daemon| daemon.expect_tool_works(&inbox));
+            // A target is free to speak one era only. It has then never tried to open the other.
+            let opening = if world.era() == Era::Old {
+                "initialize"
+            } else {
+                "server/discover"
+            };
+            let speaks_another = world.era() != world.target.era_over(world.form())
+                && inbox.requests(since, opening).is_empty();
+            match outcome {
+                Err(Stop::Mismatch { .. }) if speaks_another => {
+                    Err(Stop::NotOffered(world.era().capability()))
+                }
+                outcome => outcome,
+            }
+        })
+}
+
+fn lost_server_is_subscribed_again(wire: Wire) -> Check {
+    Check::with_id(format!("servers/lost-server-is-subscribed-again-{wire}"))
+        .requirement("SERVER-RECONNECTS")
+        .description(
+            "End the server's process, or drop its stream. The daemon connects again, subscribes \
+             and reads.",
         )
-        .after(&wakes),
-    ];
-    rest.into_iter().chain(reloaded).collect()
+        .after(format!("servers/update-starts-a-run-{wire}"))
+        .over(wire)
+        .body(|world| reconnects(world, Server::crash))
 }
 
-fn update_starts_a_run(world: &World) -> Outcome {
-    let (inbox, since) = (world.inbox(), world.mark());
-    let outcome = world
-        .reactive(&world.inbox_config())
-        .start()
-        .and_then(|daemon| daemon.expect_tool_works(&inbox));
-    // A target is free to speak one era only. It has then never tried to open the other.
-    let opening = if world.era() == Era::Old {
-        "initialize"
-    } else {
-        "server/discover"
-    };
-    let speaks_another = world.era() != world.target.era_over(world.form())
-        && inbox.requests(since, opening).is_empty();
-    match outcome {
-        Err(Stop::Mismatch { .. }) if speaks_another => {
-            Err(Stop::NotOffered(world.era().capability()))
-        }
-        outcome => outcome,
-    }
+fn added_subscription_is_subscribed_then_read(wire: Wire) -> Check {
+    Check::with_id(format!(
+        "servers/added-subscription-is-subscribed-then-read-{wire}"
+    ))
+    .requirement("SUBSCRIBE-ADDED")
+    .description(
+        "Add a subscription by reload. Its server sees a subscription and then a read, which \
+             starts a run, as does an update.",
+    )
+    .after(format!("servers/update-starts-a-run-{wire}"))
+    .after("reload/sighup-applies-a-new-model")
+    .over(wire)
+    .body(|world| {
+        let other = world.server("other")?;
+        let daemon = world
+            .reactive(&world.inbox_config().server(&other))
+            .start()?;
+        let since = daemon.request_reload_with(&world.inbox_config().watching(&other))?;
+        daemon.expect_applied(since)?;
+        daemon.expect_to_catch_up(since, &other)?;
+        daemon.expect_update_noticed(other.update(), &other)
+    })
 }
 
-fn added_subscription(world: &World) -> Outcome {
-    let other = world.server("other")?;
-    let daemon = world
-        .reactive(&world.inbox_config().server(&other))
-        .start()?;
-    let since = daemon.request_reload_with(&world.inbox_config().watching(&other))?;
-    daemon.expect_applied(since)?;
-    daemon.expect_to_catch_up(since, &other)?;
-    daemon.expect_update_noticed(other.update(), &other)
+fn removed_subscription_is_dropped(wire: Wire) -> Check {
+    Check::with_id(format!("servers/removed-subscription-is-dropped-{wire}"))
+        .requirement("SUBSCRIBE-REMOVED")
+        .description(
+            "Remove a subscription and keep its server. It is unsubscribed, and an update sent \
+             anyway starts no run.",
+        )
+        .after("drain/sigterm-exits-0-when-idle")
+        .after(format!("servers/update-starts-a-run-{wire}"))
+        .after("reload/sighup-applies-a-new-model")
+        .over(wire)
+        .body(|world| {
+        let other = world.server("other")?;
+        let daemon = world
+            .reactive(&world.inbox_config().watching(&other))
+            .start()?;
+        daemon.await_subscriber(&other)?;
+        daemon.reload(&world.inbox_config().server(&other))?;
+        daemon.eventually(|| ensure_eq("the subscriber after the reload", None, other.subscriber()))?;
+        daemon.next_call()?;
+        let stray = json!({"jsonrpc": "2.0", "method": "notifications/resources/updated", "params": {"uri": other.uri()}});
+        let since = other.broadcast(&stray.to_string());
+        daemon.expect_to_linger()?;
+        daemon.stop()?;
+        ensure_none(
+            "no read of the removed subscription",
+            other.requests(since, "resources/read"),
+        )?;
+        ensure_none("no run for the removed subscription", world.calls(since))
+    })
 }
 
-fn removed_subscription(world: &World) -> Outcome {
-    let other = world.server("other")?;
-    let daemon = world
-        .reactive(&world.inbox_config().watching(&other))
-        .start()?;
-    daemon.await_subscriber(&other)?;
-    daemon.reload(&world.inbox_config().server(&other))?;
-    daemon.eventually(|| ensure_eq("the subscriber after the reload", None, other.subscriber()))?;
-    daemon.next_call()?;
-    let stray = json!({"jsonrpc": "2.0", "method": "notifications/resources/updated", "params": {"uri": other.uri()}});
-    let since = other.broadcast(&stray.to_string());
-    daemon.expect_to_linger()?;
-    daemon.stop()?;
-    ensure_none(
-        "no read of the removed subscription",
-        other.requests(since, "resources/read"),
-    )?;
-    ensure_none("no run for the removed subscription", world.calls(since))
+fn subscription_follows_its_changed_server(wire: Wire) -> Check {
+    Check::with_id(format!(
+        "servers/subscription-follows-its-changed-server-{wire}"
+    ))
+    .requirement("SUBSCRIBE-FOLLOWS")
+    .description(
+        "Change the server that owns a subscription, and its resource in silence. It is \
+             subscribed and read again, a run sees the change, and updates start runs.",
+    )
+    .after(format!("servers/update-starts-a-run-{wire}"))
+    .after("reload/sighup-applies-a-new-model")
+    .over(wire)
+    .body(|world| {
+        let inbox = world.inbox();
+        let daemon = world.reactive(&world.inbox_config()).start()?;
+        let changed =
+            config().server_with(&inbox, world.form().key(), inbox.other_address()?.into());
+        inbox.change_in_silence();
+        let since = daemon.request_reload_with(&changed.subscribe(inbox.subscription()))?;
+        daemon.expect_applied(since)?;
+        daemon.expect_to_catch_up(since, &inbox)?;
+        daemon.next_call().map(drop)
+    })
 }
 
-fn subscription_follows_its_server(world: &World) -> Outcome {
-    let inbox = world.inbox();
-    let daemon = world.reactive(&world.inbox_config()).start()?;
-    let changed = config().server_with(&inbox, world.form().key(), inbox.other_address()?.into());
-    inbox.change_in_silence();
-    let since = daemon.request_reload_with(&changed.subscribe(inbox.subscription()))?;
-    daemon.expect_applied(since)?;
-    daemon.expect_to_catch_up(since, &inbox)?;
-    daemon.next_call().map(drop)
+fn expired_session_is_renewed() -> Check {
+    Check::with_id("servers/expired-session-is-renewed")
+        .requirement("SERVER-RECONNECTS")
+        .description(
+            "Make an HTTP server forget its sessions and answer 404. The daemon connects again, \
+             subscribes and reads.",
+        )
+        .after("servers/update-starts-a-run-over-http-2025")
+        .over(Wire::HTTP.in_era(Era::Old))
+        .body(|world| reconnects(world, Server::forget_sessions))
+}
+
+fn prefixed_subscription_reaches_its_server() -> Check {
+    Check::with_id("servers/prefixed-subscription-reaches-its-server")
+        .requirement("SUBSCRIBE-PREFIX")
+        .description(
+            "Subscribe to SERVER:URI on the second of two servers. That server gets the URI alone, \
+             and the other is not asked.",
+        )
+        .after("startup/reactive-runs-on-an-update")
+        .body(|world| {
+            let (bystander, inbox) = (world.server("bystander")?, world.inbox());
+            let daemon = world
+                .reactive(
+                    &config()
+                        .server(&bystander)
+                        .server(&inbox)
+                        .subscribe(inbox.prefixed_uri()),
+                )
+                .start()?;
+            daemon.next_call()?;
+            let asked = ["resources/subscribe", "subscriptions/listen"]
+                .map(|method| bystander.requests(daemon.born, method));
+            ensure_none(
+                "no subscription at the other server",
+                asked
+                    .concat()
+                    .into_iter()
+                    .filter(|params| params.to_string().contains(&inbox.uri())),
+            )
+        })
+}
+
+fn bare_subscription_finds_its_server() -> Check {
+    Check::with_id("servers/bare-subscription-finds-its-server")
+        .requirement("SUBSCRIBE-BARE")
+        .description(
+            "Subscribe to a bare URI that only the second of two servers accepts. Its updates \
+             start runs.",
+        )
+        .after("startup/reactive-runs-on-an-update")
+        .body(|world| {
+            let (bystander, inbox) = (world.server("bystander")?, world.inbox());
+            world
+                .reactive(
+                    &config()
+                        .server(&bystander)
+                        .server(&inbox)
+                        .subscribe(inbox.uri()),
+                )
+                .start()?
+                .next_call()
+                .map(drop)
+        })
 }
 
 fn reconnects<'w>(world: &'w World, lose: fn(&Server<'w>) -> Mark) -> Outcome {
@@ -167,40 +228,4 @@ fn reconnects<'w>(world: &'w World, lose: fn(&Server<'w>) -> Mark) -> Outcome {
     inbox.change_in_silence();
     daemon.expect_to_catch_up(lose(&inbox), &inbox)?;
     daemon.expect_tool_works(&inbox)
-}
-
-fn prefixed_subscription_reaches_its_server(world: &World) -> Outcome {
-    let (bystander, inbox) = (world.server("bystander")?, world.inbox());
-    let daemon = world
-        .reactive(
-            &config()
-                .server(&bystander)
-                .server(&inbox)
-                .subscribe(inbox.prefixed_uri()),
-        )
-        .start()?;
-    daemon.next_call()?;
-    let asked = ["resources/subscribe", "subscriptions/listen"]
-        .map(|method| bystander.requests(daemon.born, method));
-    ensure_none(
-        "no subscription at the other server",
-        asked
-            .concat()
-            .into_iter()
-            .filter(|params| params.to_string().contains(&inbox.uri())),
-    )
-}
-
-fn bare_subscription_finds_its_server(world: &World) -> Outcome {
-    let (bystander, inbox) = (world.server("bystander")?, world.inbox());
-    world
-        .reactive(
-            &config()
-                .server(&bystander)
-                .server(&inbox)
-                .subscribe(inbox.uri()),
-        )
-        .start()?
-        .next_call()
-        .map(drop)
 }

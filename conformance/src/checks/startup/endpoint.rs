@@ -1,27 +1,284 @@
 //! The model endpoint: what is sent to it, and what becomes of its failures.
 
-use super::{CALLS_TOOLS, REACTS, RUNS};
 use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
-use crate::checks::after;
 use crate::dialect::{ServerKey, Setting};
-use crate::target::Capability::{Anthropic, Tls, TlsCa};
-use crate::target::Wire;
+use crate::target::{Capability, Wire};
 use crate::world::{ANSWER, Authority, Launch, Port, Reply, World, config};
 
 pub fn checks() -> Vec<Check> {
-    after(RUNS, [
-        Check::new("startup/unreachable-endpoint-exits-4", "EXIT-ENDPOINT", "Run once against a port where nothing listens. The exit code is 4.", unreachable_endpoint_exits_4).slow(),
-        Check::new("startup/refusing-endpoint-exits-4", "EXIT-ENDPOINT", "Answer 401, and in a second run 403. Each run makes one call and exits 4.", refusing_endpoint_exits_4),
-        Check::new("startup/server-error-is-retried", "ENDPOINT-RETRIES", "Answer 503 once. The call is repeated and the run succeeds.", |world| retried(world, 503).map(drop)),
-        Check::new("startup/rate-limit-is-retried", "ENDPOINT-RETRIES", "Answer 429 once. The call is repeated and the run succeeds.", |world| retried(world, 429).map(drop)),
-        Check::new("startup/retry-after-is-honoured", "ENDPOINT-MANNERS", "Answer 429 with retry-after: 1. The repeat comes no sooner than that.", retry_after_is_honoured).after("startup/rate-limit-is-retried"),
-        Check::new("startup/run-budget-is-not-sent-as-max-tokens", "ENDPOINT-MANNERS", "Set max_tokens in the file. The request does not carry that number.", run_budget_is_not_sent),
-        Check::new("startup/endpoint-path-is-completed", "ENDPOINT-MANNERS", "Give an endpoint with no path, then one ending in /v1. Both lead to /v1/chat/completions.", path_is_completed),
-        Check::new("startup/daemon-outlives-a-broken-reply", "ENDPOINT-UNTIDY", "In a daemon, answer with text that is not JSON, then hang up, then send a body without end. After each, the next update still runs.", outlives_broken_replies).after(REACTS).slow(),
-        Check::new("startup/anthropic-dialect-calls-a-tool", "ENDPOINT-ANTHROPIC", "Run once with --intelligence-dialect anthropic and a tool. The requests have that API's path, headers, max_tokens and tool results.", anthropic_dialect).needs(Anthropic).after(CALLS_TOOLS),
-        Check::new("startup/https-endpoint-is-verified", "TLS-OUTBOUND", "Serve the model over TLS. With its authority in --tls-ca the run succeeds; with another authority nothing is sent.", https_endpoint_is_verified).needs(Tls).needs(TlsCa).slow(),
-        Check::new("startup/https-server-is-verified", "TLS-OUTBOUND", "Serve an MCP server over TLS. With its authority in --tls-ca its tool is offered; with another authority nothing is sent.", https_server_is_verified).needs(Tls).needs(TlsCa).on(Wire::HTTP),
-    ])
+    vec![
+        unreachable_endpoint_exits_4(),
+        refusing_endpoint_exits_4(),
+        server_error_is_retried(),
+        rate_limit_is_retried(),
+        retry_after_is_honoured(),
+        run_budget_is_not_sent_as_max_tokens(),
+        endpoint_path_is_completed(),
+        daemon_outlives_a_broken_reply(),
+        anthropic_dialect_calls_a_tool(),
+        https_endpoint_is_verified(),
+        https_server_is_verified(),
+    ]
+}
+
+fn unreachable_endpoint_exits_4() -> Check {
+    Check::with_id("startup/unreachable-endpoint-exits-4")
+        .requirement("EXIT-ENDPOINT")
+        .description("Run once against a port where nothing listens. The exit code is 4.")
+        .after("startup/once-calls-the-model")
+        .slow()
+        .body(|world| {
+            let nobody = Port::reserve()?;
+            let launch = world.once(&config()).set(
+                Setting::Endpoint,
+                format!("http://{}/v1/chat/completions", nobody.address),
+            );
+            expect_exit_after_retries(world, launch, 4)
+        })
+}
+
+fn refusing_endpoint_exits_4() -> Check {
+    Check::with_id("startup/refusing-endpoint-exits-4")
+        .requirement("EXIT-ENDPOINT")
+        .description("Answer 401, and in a second run 403. Each run makes one call and exits 4.")
+        .after("startup/once-calls-the-model")
+        .body(|world| {
+            for status in [401, 403] {
+                world
+                    .model
+                    .reply_with(move |_| Some(Reply::error(status, "no entry")));
+                let process = world.once(&config()).spawn()?;
+                process.expect_exit(4)?;
+                ensure_eq(
+                    &format!("the number of calls after {status}"),
+                    1,
+                    world.calls(process.born).len(),
+                )?;
+            }
+            Ok(())
+        })
+}
+
+fn server_error_is_retried() -> Check {
+    Check::with_id("startup/server-error-is-retried")
+        .requirement("ENDPOINT-RETRIES")
+        .description("Answer 503 once. The call is repeated and the run succeeds.")
+        .after("startup/once-calls-the-model")
+        .body(|world| retried(world, 503).map(drop))
+}
+
+fn rate_limit_is_retried() -> Check {
+    Check::with_id("startup/rate-limit-is-retried")
+        .requirement("ENDPOINT-RETRIES")
+        .description("Answer 429 once. The call is repeated and the run succeeds.")
+        .after("startup/once-calls-the-model")
+        .body(|world| retried(world, 429).map(drop))
+}
+
+fn retry_after_is_honoured() -> Check {
+    Check::with_id("startup/retry-after-is-honoured")
+        .requirement("ENDPOINT-MANNERS")
+        .description("Answer 429 with retry-after: 1. The repeat comes no sooner than that.")
+        .after("startup/rate-limit-is-retried")
+        .after("startup/once-calls-the-model")
+        .body(|world| {
+            let waited = retried(world, 429)?;
+            ensure(
+                waited.as_millis() >= 950,
+                "a wait of 1 s before the retry",
+                format!("{waited:.0?}"),
+            )
+        })
+}
+
+fn run_budget_is_not_sent_as_max_tokens() -> Check {
+    Check::with_id("startup/run-budget-is-not-sent-as-max-tokens")
+        .requirement("ENDPOINT-MANNERS")
+        .description("Set max_tokens in the file. The request does not carry that number.")
+        .after("startup/once-calls-the-model")
+        .body(|world| {
+            let call = world
+                .once(&config().set(Setting::MaxTokens, 1_234_567))
+                .first_call()?;
+            ensure(
+                !call.text().contains("1234567"),
+                "a request without the run's budget",
+                call.text(),
+            )
+        })
+}
+
+fn endpoint_path_is_completed() -> Check {
+    Check::with_id("startup/endpoint-path-is-completed")
+        .requirement("ENDPOINT-MANNERS")
+        .description(
+            "Give an endpoint with no path, then one ending in /v1. Both lead to \
+             /v1/chat/completions.",
+        )
+        .after("startup/once-calls-the-model")
+        .body(|world| {
+            ["", "/v1"].into_iter().try_for_each(|path| {
+                let call = world
+                    .once(&config())
+                    .set(Setting::Endpoint, world.url(path))
+                    .first_call()?;
+                ensure_eq(
+                    "the request's path",
+                    "/v1/chat/completions",
+                    call.path.as_str(),
+                )
+            })
+        })
+}
+
+fn daemon_outlives_a_broken_reply() -> Check {
+    Check::with_id("startup/daemon-outlives-a-broken-reply")
+        .requirement("ENDPOINT-UNTIDY")
+        .description(
+            "In a daemon, answer with text that is not JSON, then hang up, then send a body \
+             without end. After each, the next update still runs.",
+        )
+        .after("startup/reactive-runs-on-an-update")
+        .after("startup/once-calls-the-model")
+        .slow()
+        .body(|world| {
+            let daemon = world.reactive(&world.inbox_config()).start()?;
+            for reply in [
+                Reply::Raw {
+                    status: 200,
+                    body: "<html>".into(),
+                },
+                Reply::HangUp,
+                Reply::Endless,
+            ] {
+                daemon.hold_next_call()?.reply(reply);
+                world.model.release();
+                // The first call may be a retry of the broken one, which the second cannot be.
+                daemon.next_call()?;
+                daemon.next_call()?;
+            }
+            Ok(())
+        })
+}
+
+fn anthropic_dialect_calls_a_tool() -> Check {
+    Check::with_id("startup/anthropic-dialect-calls-a-tool")
+        .requirement("ENDPOINT-ANTHROPIC")
+        .description(
+            "Run once with --intelligence-dialect anthropic and a tool. The requests have that \
+             API's path, headers, max_tokens and tool results.",
+        )
+        .after("startup/a-run-calls-a-tool")
+        .after("startup/once-calls-the-model")
+        .needs(Capability::Anthropic)
+        .body(|world| {
+            let (server, token) = (world.inbox(), world.secret("anthropic"));
+            world.model.use_tool_once(&server);
+            let launch = world
+                .once(&config().server(&server))
+                .set(Setting::Endpoint, world.url("/v1/messages"));
+            let finished = launch
+                .set(Setting::ModelApi, "anthropic")
+                .with_token(&token)
+                .finish()?;
+            finished.expect_exit(0)?;
+            let call = world.step(2)?;
+            call.expect_header("x-api-key", &token)?;
+            call.expect_header("anthropic-version", "2023-06-01")?;
+            ensure(
+                call.body["max_tokens"].is_u64(),
+                "max_tokens in the request",
+                call.text(),
+            )?;
+            ensure(
+                call.body["tools"][0]["input_schema"].is_object(),
+                "tools with an input_schema",
+                call.text(),
+            )?;
+            ensure(
+                call.last_message().contains("tool_result"),
+                "a tool_result block",
+                call.last_message(),
+            )?;
+            call.expect_result_from(&server)?;
+            ensure(
+                finished.stdout.contains(ANSWER),
+                "the answer on stdout",
+                &finished.stdout,
+            )
+        })
+}
+
+fn https_endpoint_is_verified() -> Check {
+    Check::with_id("startup/https-endpoint-is-verified")
+        .requirement("TLS-OUTBOUND")
+        .description(
+            "Serve the model over TLS. With its authority in --tls-ca the run succeeds; with \
+             another authority nothing is sent.",
+        )
+        .after("startup/once-calls-the-model")
+        .needs(Capability::Tls)
+        .needs(Capability::TlsCa)
+        .slow()
+        .body(|world| {
+            let (origin, [trusted, stranger]) = tls_mocks(world)?;
+            let launch = world
+                .once(&config())
+                .set(Setting::Endpoint, format!("{origin}/v1/chat/completions"));
+            launch.clone().set(Setting::TlsCa, trusted).first_call()?;
+            let since = world.mark();
+            expect_exit_after_retries(world, launch.set(Setting::TlsCa, stranger), 4)?;
+            ensure_none(
+                "no call to an endpoint with an unknown certificate",
+                world.contacts(since),
+            )
+        })
+}
+
+fn https_server_is_verified() -> Check {
+    Check::with_id("startup/https-server-is-verified")
+        .requirement("TLS-OUTBOUND")
+        .description(
+            "Serve an MCP server over TLS. With its authority in --tls-ca its tool is offered; \
+             with another authority nothing is sent.",
+        )
+        .after("startup/once-calls-the-model")
+        .needs(Capability::Tls)
+        .needs(Capability::TlsCa)
+        .over(Wire::HTTP)
+        .body(|world| {
+            let (origin, [trusted, stranger]) = tls_mocks(world)?;
+            let server = world.inbox();
+            let launch = world.once(&config().server_with(
+                &server,
+                ServerKey::Endpoint,
+                format!("{origin}/mcp/{}", server.name()).into(),
+            ));
+            launch
+                .clone()
+                .set(Setting::TlsCa, trusted)
+                .first_call()?
+                .expect_tool(&server.tool())?;
+            let since = world.mark();
+            let exit = |launch: Launch| {
+                Outcome::Ok(launch.spawn()?.finish_within(world.patience() * 4)?.exit)
+            };
+            let distrusted = exit(launch.set(Setting::TlsCa, stranger))?;
+            // The first run's connections may still be closing.
+            let openings = ["initialize", "server/discover", "tools/list"]
+                .map(|method| server.requests(since, method));
+            ensure_none(
+                "no request to a server with an unknown certificate",
+                openings.concat(),
+            )?;
+            // What that exit should be is another check's business.
+            server.behave(|server| server.down = true);
+            ensure_eq(
+                "the exit, as for a server that is down,",
+                exit(world.once(&config().server(&server)))?,
+                distrusted,
+            )
+        })
 }
 
 /// Retries with backoff may lawfully take a while.
@@ -30,31 +287,6 @@ fn expect_exit_after_retries(world: &World, launch: Launch, code: i32) -> Outcom
         .spawn()?
         .finish_within(world.patience() * 4)?
         .expect_exit(code)
-}
-
-fn unreachable_endpoint_exits_4(world: &World) -> Outcome {
-    let nobody = Port::reserve()?;
-    let launch = world.once(&config()).set(
-        Setting::Endpoint,
-        format!("http://{}/v1/chat/completions", nobody.address),
-    );
-    expect_exit_after_retries(world, launch, 4)
-}
-
-fn refusing_endpoint_exits_4(world: &World) -> Outcome {
-    for status in [401, 403] {
-        world
-            .model
-            .reply_with(move |_| Some(Reply::error(status, "no entry")));
-        let process = world.once(&config()).spawn()?;
-        process.expect_exit(4)?;
-        ensure_eq(
-            &format!("the number of calls after {status}"),
-            1,
-            world.calls(process.born).len(),
-        )?;
-    }
-    Ok(())
 }
 
 /// Returns the time between the two tries.
@@ -67,96 +299,6 @@ fn retried(world: &World, status: u16) -> Outcome<std::time::Duration> {
     Ok(calls[1].arrived - calls[0].arrived)
 }
 
-fn retry_after_is_honoured(world: &World) -> Outcome {
-    let waited = retried(world, 429)?;
-    ensure(
-        waited.as_millis() >= 950,
-        "a wait of 1 s before the retry",
-        format!("{waited:.0?}"),
-    )
-}
-
-fn run_budget_is_not_sent(world: &World) -> Outcome {
-    let call = world
-        .once(&config().set(Setting::MaxTokens, 1_234_567))
-        .first_call()?;
-    ensure(
-        !call.text().contains("1234567"),
-        "a request without the run's budget",
-        call.text(),
-    )
-}
-
-fn path_is_completed(world: &World) -> Outcome {
-    ["", "/v1"].into_iter().try_for_each(|path| {
-        let call = world
-            .once(&config())
-            .set(Setting::Endpoint, world.url(path))
-            .first_call()?;
-        ensure_eq(
-            "the request's path",
-            "/v1/chat/completions",
-            call.path.as_str(),
-        )
-    })
-}
-
-fn outlives_broken_replies(world: &World) -> Outcome {
-    let daemon = world.reactive(&world.inbox_config()).start()?;
-    for reply in [
-        Reply::Raw {
-            status: 200,
-            body: "<html>".into(),
-        },
-        Reply::HangUp,
-        Reply::Endless,
-    ] {
-        daemon.hold_next_call()?.reply(reply);
-        world.model.release();
-        // The first call may be a retry of the broken one, which the second cannot be.
-        daemon.next_call()?;
-        daemon.next_call()?;
-    }
-    Ok(())
-}
-
-fn anthropic_dialect(world: &World) -> Outcome {
-    let (server, token) = (world.inbox(), world.secret("anthropic"));
-    world.model.use_tool_once(&server);
-    let launch = world
-        .once(&config().server(&server))
-        .set(Setting::Endpoint, world.url("/v1/messages"));
-    let finished = launch
-        .set(Setting::ModelApi, "anthropic")
-        .with_token(&token)
-        .finish()?;
-    finished.expect_exit(0)?;
-    let call = world.step(2)?;
-    call.expect_header("x-api-key", &token)?;
-    call.expect_header("anthropic-version", "2023-06-01")?;
-    ensure(
-        call.body["max_tokens"].is_u64(),
-        "max_tokens in the request",
-        call.text(),
-    )?;
-    ensure(
-        call.body["tools"][0]["input_schema"].is_object(),
-        "tools with an input_schema",
-        call.text(),
-    )?;
-    ensure(
-        call.last_message().contains("tool_result"),
-        "a tool_result block",
-        call.last_message(),
-    )?;
-    call.expect_result_from(&server)?;
-    ensure(
-        finished.stdout.contains(ANSWER),
-        "the answer on stdout",
-        &finished.stdout,
-    )
-}
-
 /// The origin of the mocks over TLS, and the files of its authority and of a stranger.
 fn tls_mocks(world: &World) -> Outcome<(String, [String; 2])> {
     let (trusted, stranger) = (Authority::new("trusted")?, Authority::new("stranger")?);
@@ -165,51 +307,4 @@ fn tls_mocks(world: &World) -> Outcome<(String, [String; 2])> {
         world.write("stranger.pem", stranger.pem())?,
     ];
     Ok((world.serve_tls(&trusted.issue()?)?, files))
-}
-
-fn https_endpoint_is_verified(world: &World) -> Outcome {
-    let (origin, [trusted, stranger]) = tls_mocks(world)?;
-    let launch = world
-        .once(&config())
-        .set(Setting::Endpoint, format!("{origin}/v1/chat/completions"));
-    launch.clone().set(Setting::TlsCa, trusted).first_call()?;
-    let since = world.mark();
-    expect_exit_after_retries(world, launch.set(Setting::TlsCa, stranger), 4)?;
-    ensure_none(
-        "no call to an endpoint with an unknown certificate",
-        world.contacts(since),
-    )
-}
-
-fn https_server_is_verified(world: &World) -> Outcome {
-    let (origin, [trusted, stranger]) = tls_mocks(world)?;
-    let server = world.inbox();
-    let launch = world.once(&config().server_with(
-        &server,
-        ServerKey::Endpoint,
-        format!("{origin}/mcp/{}", server.name()).into(),
-    ));
-    launch
-        .clone()
-        .set(Setting::TlsCa, trusted)
-        .first_call()?
-        .expect_tool(&server.tool())?;
-    let since = world.mark();
-    let exit =
-        |launch: Launch| Outcome::Ok(launch.spawn()?.finish_within(world.patience() * 4)?.exit);
-    let distrusted = exit(launch.set(Setting::TlsCa, stranger))?;
-    // The first run's connections may still be closing.
-    let openings = ["initialize", "server/discover", "tools/list"]
-        .map(|method| server.requests(since, method));
-    ensure_none(
-        "no request to a server with an unknown certificate",
-        openings.concat(),
-    )?;
-    // What that exit should be is another check's business.
-    server.behave(|server| server.down = true);
-    ensure_eq(
-        "the exit, as for a server that is down,",
-        exit(world.once(&config().server(&server)))?,
-        distrusted,
-    )
 }

@@ -2,119 +2,121 @@
 
 use serde_json::json;
 
-use crate::check::{Check, Outcome, Stop, ensure, ensure_none};
+use crate::check::{Check, Stop, ensure, ensure_none};
 use crate::dialect::Command;
-use crate::world::World;
-
-pub const MANIFEST: &str = "startup/prints-a-manifest";
-pub const REQUIRED: &str = "startup/offers-what-is-required";
 
 pub fn checks() -> Vec<Check> {
     vec![
-        Check::new(
-            MANIFEST,
-            "MANIFEST",
-            "Run --capabilities alone. It exits 0 and prints JSON with contract_version 1.x and surfaces.",
-            prints_a_manifest,
-        )
-        .uses(Command::Manifest),
-        Check::new(
-            "startup/manifest-has-the-required-fields",
-            "MANIFEST",
-            "Run --capabilities. Each field that a control plane relies on is there, with its type.",
-            manifest_has_the_required_fields,
-        )
-        .after(MANIFEST),
-        Check::new(
-            REQUIRED,
-            "REQUIRED-CAPABILITIES",
-            "Compare what the target offers with --require.",
-            offers_what_is_required,
-        ),
-        Check::new(
-            "startup/prints-help-and-version",
-            "HELP",
-            "Run --help, then --version. Each exits 0 and prints something.",
-            prints_help_and_version,
-        ),
+        prints_a_manifest(),
+        manifest_has_the_required_fields(),
+        offers_what_is_required(),
+        prints_help_and_version(),
     ]
 }
 
-fn prints_a_manifest(world: &World) -> Outcome {
-    if let Some(hang) = &world.target.offers.manifest_hang {
-        world.act("asked for the manifest on meeting the target, and had to kill it");
-        return Err(hang.clone());
-    }
-    let manifest = world.ask(Command::Manifest)?.json()?;
-    let version = manifest["contract_version"]
-        .as_str()
-        .and_then(crate::schema::major);
-    ensure(
-        version == Some(1) && manifest["surfaces"].is_object(),
-        "contract_version 1.x and surfaces",
-        manifest,
-    )
+fn prints_a_manifest() -> Check {
+    Check::with_id("startup/prints-a-manifest")
+        .requirement("MANIFEST")
+        .description(
+            "Run --capabilities alone. It exits 0 and prints JSON with contract_version 1.x and \
+             surfaces.",
+        )
+        .uses(Command::Manifest)
+        .body(|world| {
+            if let Some(hang) = &world.target.offers.manifest_hang {
+                world.act("asked for the manifest on meeting the target, and had to kill it");
+                return Err(hang.clone());
+            }
+            let manifest = world.ask(Command::Manifest)?.json()?;
+            let version = manifest["contract_version"]
+                .as_str()
+                .and_then(crate::schema::major);
+            ensure(
+                version == Some(1) && manifest["surfaces"].is_object(),
+                "contract_version 1.x and surfaces",
+                manifest,
+            )
+        })
 }
 
-fn manifest_has_the_required_fields(world: &World) -> Outcome {
-    let (text, flag) = (json!({"type": "string"}), json!({"type": "boolean"}));
-    let texts = json!({"type": "array", "items": text});
-    let shape = json!({
-        "required": ["agent_version", "build_features", "identity", "mode", "intelligence"],
-        "properties": {
-            "contract_version": {"pattern": r"^\d+\.\d+$"},
-            "agent_version": text,
-            "build_features": texts,
-            "mode": text,
-            "identity": {"type": "object", "required": ["run_id"], "properties": {"run_id": text}},
-            "intelligence": {
-                "type": "object",
-                "required": ["transport", "endpoints", "healthy"],
-                "properties": {
-                    "transport": {"type": ["string", "null"]},
-                    "endpoints": {"type": "integer", "minimum": 0},
-                    "healthy": {"enum": [true, false, "unknown"]},
+fn manifest_has_the_required_fields() -> Check {
+    Check::with_id("startup/manifest-has-the-required-fields")
+        .requirement("MANIFEST")
+        .description(
+            "Run --capabilities. Each field that a control plane relies on is there, with its \
+             type.",
+        )
+        .after("startup/prints-a-manifest")
+        .body(|world| {
+        let (text, flag) = (json!({"type": "string"}), json!({"type": "boolean"}));
+        let texts = json!({"type": "array", "items": text});
+        let shape = json!({
+            "required": ["agent_version", "build_features", "identity", "mode", "intelligence"],
+            "properties": {
+                "contract_version": {"pattern": r"^\d+\.\d+$"},
+                "agent_version": text,
+                "build_features": texts,
+                "mode": text,
+                "identity": {"type": "object", "required": ["run_id"], "properties": {"run_id": text}},
+                "intelligence": {
+                    "type": "object",
+                    "required": ["transport", "endpoints", "healthy"],
+                    "properties": {
+                        "transport": {"type": ["string", "null"]},
+                        "endpoints": {"type": "integer", "minimum": 0},
+                        "healthy": {"enum": [true, false, "unknown"]},
+                    },
                 },
+                "surfaces": {"properties": {
+                    "hot_reload": flag, "config_validate": flag, "config_schema": flag, "operator_tools": texts,
+                }},
             },
-            "surfaces": {"properties": {
-                "hot_reload": flag, "config_validate": flag, "config_schema": flag, "operator_tools": texts,
-            }},
-        },
-    });
-    let manifest = world.ask(Command::Manifest)?.json()?;
-    let validator = jsonschema::validator_for(&shape)?;
-    let errors = validator
-        .iter_errors(&manifest)
-        .map(|error| format!("{}: {error}", error.instance_path()));
-    ensure_none("a manifest that fits the control contract", errors)
+        });
+        let manifest = world.ask(Command::Manifest)?.json()?;
+        let validator = jsonschema::validator_for(&shape)?;
+        let errors = validator
+            .iter_errors(&manifest)
+            .map(|error| format!("{}: {error}", error.instance_path()));
+        ensure_none("a manifest that fits the control contract", errors)
+    })
 }
 
-fn offers_what_is_required(world: &World) -> Outcome {
-    let required = &world.target.required;
-    if required.is_empty() {
-        return Err(Stop::Inapplicable("nothing is named by --require".into()));
-    }
-    let missing = required
-        .iter()
-        .filter(|&&capability| !world.offers(capability));
-    ensure_none(
-        "all that --require names",
-        missing.map(|capability| format!("{capability} is not offered")),
-    )
+fn offers_what_is_required() -> Check {
+    Check::with_id("startup/offers-what-is-required")
+        .requirement("REQUIRED-CAPABILITIES")
+        .description("Compare what the target offers with --require.")
+        .body(|world| {
+            let required = &world.target.required;
+            if required.is_empty() {
+                return Err(Stop::Inapplicable("nothing is named by --require".into()));
+            }
+            let missing = required
+                .iter()
+                .filter(|&&capability| !world.offers(capability));
+            ensure_none(
+                "all that --require names",
+                missing.map(|capability| format!("{capability} is not offered")),
+            )
+        })
 }
 
-fn prints_help_and_version(world: &World) -> Outcome {
-    world.each_spelt(
-        [Command::Help, Command::Version]
-            .into_iter()
-            .map(|command| {
-                let printed = world.ask(command)?;
-                printed.expect_exit(0)?;
-                ensure(
-                    !printed.stdout.trim().is_empty(),
-                    format!("its {command} on stdout"),
-                    "nothing",
-                )
-            }),
-    )
+fn prints_help_and_version() -> Check {
+    Check::with_id("startup/prints-help-and-version")
+        .requirement("HELP")
+        .description("Run --help, then --version. Each exits 0 and prints something.")
+        .body(|world| {
+            world.each_spelt(
+                [Command::Help, Command::Version]
+                    .into_iter()
+                    .map(|command| {
+                        let printed = world.ask(command)?;
+                        printed.expect_exit(0)?;
+                        ensure(
+                            !printed.stdout.trim().is_empty(),
+                            format!("its {command} on stdout"),
+                            "nothing",
+                        )
+                    }),
+            )
+        })
 }

@@ -1,23 +1,26 @@
 //! How the binary presents itself, takes its settings, runs and logs.
 
 mod endpoint;
+mod exit_codes;
 mod logs;
 mod manifest;
+mod merging;
 mod modes;
 mod settings;
 mod spelling;
+mod support;
+mod triggers;
 
 use crate::check::Check;
-
-pub use manifest::{MANIFEST, REQUIRED};
-pub use modes::{CALLS_TOOLS, LOOPS, REACTS, RUNS, SCHEDULES};
-pub use settings::{FLAGS_ADD, SENDS_HEADERS};
 
 pub fn checks() -> Vec<Check> {
     [
         manifest::checks(),
         modes::checks(),
+        exit_codes::checks(),
+        triggers::checks(),
         settings::checks(),
+        merging::checks(),
         spelling::checks(),
         endpoint::checks(),
         logs::checks(),

@@ -2,38 +2,95 @@
 
 use std::collections::HashMap;
 
-use super::validate_each;
+use super::support::validate_each;
 use crate::check::{Check, Outcome, Stop, ensure_none, mismatch};
-use crate::checks::reload::REJECTS;
-use crate::checks::startup::{FLAGS_ADD, RUNS};
 use crate::corpus::{Case, Corpus, with_secret};
 use crate::dialect::{EventKind, Setting};
 use crate::helper::warden::Exit;
+use crate::target::Capability;
 use crate::world::{World, config};
 
 pub fn checks(corpus: &Corpus) -> Vec<Check> {
     vec![
-        Check::new("validate/startup-agrees-on-every-fixture", "ONE-PIPELINE", "Validate each fixture, then start it. Start-up exits 2 exactly when the validator did.", corpus.body(startup_agrees)).after(RUNS).slow(),
-        Check::new("validate/reload-agrees-on-every-fixture", "ONE-PIPELINE", "Beside one daemon, validate each fixture with the daemon's own flags, then reload it. The reload is rejected as invalid exactly when the validator exited 2.", corpus.body(reload_agrees)).after(REJECTS).after(FLAGS_ADD).slow(),
+        startup_agrees_on_every_fixture(corpus),
+        reload_agrees_on_every_fixture(corpus),
     ]
 }
 
-fn startup_agrees(world: &World, corpus: &Corpus) -> Outcome {
-    let cases = || {
-        corpus
-            .configs()
-            .filter(|case| !case.expect.validate_only && case.suits(world))
-    };
-    // Start-ups come first: by their end, the fixtures' own checks have done the validating.
-    let refusals = cases().map(|case| Ok((&case.id, is_refused_at_startup(world, case)?)));
-    let refused: HashMap<&String, bool> = refusals
-        .filter(|refusal| !is_unspelt(refusal))
-        .collect::<Outcome<_>>()?;
-    let validated = validate_each(world, cases())?;
-    let offenders = validated
-        .iter()
-        .filter_map(|(case, said)| disagreement(case, said.exit, refused[&case.id]));
-    ensure_none("start-up to agree with the validator", offenders)
+fn startup_agrees_on_every_fixture(corpus: &Corpus) -> Check {
+    Check::with_id("validate/startup-agrees-on-every-fixture")
+        .requirement("ONE-PIPELINE")
+        .description(
+            "Validate each fixture, then start it. Start-up exits 2 exactly when the validator \
+             did.",
+        )
+        .after("startup/once-calls-the-model")
+        .after("validate/accepts-the-smallest-config")
+        .needs(Capability::ConfigValidate)
+        .slow()
+        .body_with(corpus, |world, corpus| {
+            let cases = || {
+                corpus
+                    .configs()
+                    .filter(|case| !case.expect.validate_only && case.suits(world))
+            };
+            // Start-ups come first: by their end, the fixtures' own checks have done the validating.
+            let refusals = cases().map(|case| Ok((&case.id, is_refused_at_startup(world, case)?)));
+            let refused: HashMap<&String, bool> = refusals
+                .filter(|refusal| !is_unspelt(refusal))
+                .collect::<Outcome<_>>()?;
+            let validated = validate_each(world, cases())?;
+            let offenders = validated
+                .iter()
+                .filter_map(|(case, said)| disagreement(case, said.exit, refused[&case.id]));
+            ensure_none("start-up to agree with the validator", offenders)
+        })
+}
+
+fn reload_agrees_on_every_fixture(corpus: &Corpus) -> Check {
+    Check::with_id("validate/reload-agrees-on-every-fixture")
+        .requirement("ONE-PIPELINE")
+        .description(
+            "Beside one daemon, validate each fixture with the daemon's own flags, then reload it. \
+             The reload is rejected as invalid exactly when the validator exited 2.",
+        )
+        .after("reload/invalid-file-changes-nothing")
+        .after("startup/subscribe-flag-adds-to-the-file")
+        .after("validate/accepts-the-smallest-config")
+        .needs(Capability::ConfigValidate)
+        .slow()
+        .body_with(corpus, |world, corpus| {
+            let inbox = world.inbox();
+            // By flag, so that the file is free to be any fixture.
+            let launch = with_secret(world, world.reactive(&config()));
+            // A fixture's own level could hide the verdict.
+            let launch = if world.dialect().has(Setting::LogLevel) {
+                launch.flag(Setting::LogLevel, "info")
+            } else {
+                launch
+            };
+            let launch = launch
+                .flag(Setting::Servers, inbox.flag())
+                .flag(Setting::Subscriptions, inbox.subscription())
+                .prepare()?;
+            let daemon = launch.clone().start()?;
+            let mut offenders = Vec::new();
+            for case in corpus
+                .configs()
+                .filter(|case| case.is_self_contained() && case.suits(world))
+            {
+                let written = case.write_config(world, "config");
+                if is_unspelt(&written) {
+                    continue;
+                }
+                written?;
+                let validated = launch.clone().validate()?;
+                let verdict = daemon.verdict(daemon.request_reload()?)?;
+                let refused = verdict.is_rejection() && !verdict.is(EventKind::RestartRequired);
+                offenders.extend(disagreement(case, validated.exit, refused));
+            }
+            ensure_none("a reload to agree with the validator", offenders)
+        })
 }
 
 fn is_refused_at_startup(world: &World, case: &Case) -> Outcome<bool> {
@@ -68,39 +125,6 @@ fn is_refused_at_startup(world: &World, case: &Case) -> Outcome<bool> {
             crash,
         )),
     }
-}
-
-fn reload_agrees(world: &World, corpus: &Corpus) -> Outcome {
-    let inbox = world.inbox();
-    // By flag, so that the file is free to be any fixture.
-    let launch = with_secret(world, world.reactive(&config()));
-    // A fixture's own level could hide the verdict.
-    let launch = if world.dialect().has(Setting::LogLevel) {
-        launch.flag(Setting::LogLevel, "info")
-    } else {
-        launch
-    };
-    let launch = launch
-        .flag(Setting::Servers, inbox.flag())
-        .flag(Setting::Subscriptions, inbox.subscription())
-        .prepare()?;
-    let daemon = launch.clone().start()?;
-    let mut offenders = Vec::new();
-    for case in corpus
-        .configs()
-        .filter(|case| case.is_self_contained() && case.suits(world))
-    {
-        let written = case.write_config(world, "config");
-        if is_unspelt(&written) {
-            continue;
-        }
-        written?;
-        let validated = launch.clone().validate()?;
-        let verdict = daemon.verdict(daemon.request_reload()?)?;
-        let refused = verdict.is_rejection() && !verdict.is(EventKind::RestartRequired);
-        offenders.extend(disagreement(case, validated.exit, refused));
-    }
-    ensure_none("a reload to agree with the validator", offenders)
 }
 
 /// Such a case is reported by its own check.

@@ -1,27 +1,271 @@
 //! What the validator says, judged apart from its verdicts.
 
-use super::validate_each;
+use super::support::validate_each;
 use crate::check::{Check, Outcome, ensure, ensure_none};
 use crate::corpus::{Case, Corpus, ExpectedError, Kind, MISPLACED};
 use crate::dialect::{Dialect, EventKind, Field, Setting};
 use crate::helper::warden::Exit;
 use crate::requirements::Level;
+use crate::target::Capability;
 use crate::world::{Event, Finished, World, config};
-
-const SHAPE: &str = "validate/diagnostics-are-json-events";
 
 pub fn checks(corpus: &Corpus) -> Vec<Check> {
     vec![
-        Check::new("validate/valid-config-logs-config-valid", "VALIDATE-SAYS-VALID", "Validate the smallest config. Stderr holds one config.valid event.", valid_config_logs_config_valid).uses(EventKind::ConfigValid),
-        Check::new(SHAPE, "DIAGNOSTIC-SHAPE", "Validate each invalid fixture. Each refusal has a config.invalid line with ts, path, code and msg.", corpus.body(diagnostics_are_json_events)).uses(EventKind::ConfigInvalid),
-        Check::new("validate/diagnostics-name-the-key", "DIAGNOSTIC-PATH", "Validate each fixture with one error. A diagnostic's path is that key, or else an ancestor or $ with the stray key or tag named.", corpus.body(|world, corpus| errors_are_reported(world, corpus, |errors| errors == 1))).uses(Field::Path).after(SHAPE),
-        Check::new("validate/diagnostics-use-the-fixed-codes", "DIAGNOSTIC-CODES", "Validate each fixture whose one error has a code that the RFC fixes. A diagnostic has that code.", corpus.body(diagnostics_use_the_fixed_codes)).uses(Field::Code).after(SHAPE),
-        Check::new("validate/a-typo-is-not-called-a-secret", "DIAGNOSTIC-CODES", "Validate a config with the key modle. No diagnostic has the code secret_in_file.", a_typo_is_not_called_a_secret).uses(Field::Code).after(SHAPE),
-        Check::new("validate/every-error-is-reported-in-one-pass", "DIAGNOSTIC-ALL", "Validate each fixture with several errors. Each error has a diagnostic of its own.", corpus.body(|world, corpus| errors_are_reported(world, corpus, |errors| errors > 1))).uses(EventKind::ConfigInvalid).after(SHAPE),
-        Check::new("validate/restart-only-keys-draw-a-warning", "RESTART-KEY-WARNS", "Validate each fixture that sets a restart-only key. A config.warn event names the key.", corpus.body(restart_only_keys_draw_a_warning)).uses(EventKind::RestartKeyWarning).after("validate/accepts-mode-in-the-file"),
-        Check::new("validate/long-drain-draws-a-warning", "SETTINGS-LONG-DRAIN", "With no known grace period, validate a drain timeout of 29 s and then of 30 s. The second draws one more config.warn.", long_drain_draws_a_warning).uses(EventKind::ConfigWarning),
-        Check::new("validate/misplaced-values-are-not-echoed", "DIAGNOSTIC-DISCREET", "Validate each fixture that has a key pasted into the wrong place. The output never repeats it.", corpus.body(misplaced_values_are_not_echoed)),
+        valid_config_logs_config_valid(),
+        diagnostics_are_json_events(corpus),
+        diagnostics_name_the_key(corpus),
+        diagnostics_use_the_fixed_codes(corpus),
+        a_typo_is_not_called_a_secret(),
+        every_error_is_reported_in_one_pass(corpus),
+        restart_only_keys_draw_a_warning(corpus),
+        long_drain_draws_a_warning(),
+        misplaced_values_are_not_echoed(corpus),
     ]
+}
+
+fn valid_config_logs_config_valid() -> Check {
+    Check::with_id("validate/valid-config-logs-config-valid")
+        .requirement("VALIDATE-SAYS-VALID")
+        .description("Validate the smallest config. Stderr holds one config.valid event.")
+        .after("validate/accepts-the-smallest-config")
+        .needs(Capability::ConfigValidate)
+        .uses(EventKind::ConfigValid)
+        .body(|world| {
+            let finished = world.once(&config()).validate()?;
+            let count = finished.logged(EventKind::ConfigValid).count();
+            ensure(
+                count == 1,
+                format!(
+                    "one {} event on stderr",
+                    world.dialect().event(EventKind::ConfigValid)?
+                ),
+                format!("{count}, in {:?}", finished.stderr),
+            )
+        })
+}
+
+fn diagnostics_are_json_events(corpus: &Corpus) -> Check {
+    Check::with_id("validate/diagnostics-are-json-events")
+        .requirement("DIAGNOSTIC-SHAPE")
+        .description(
+            "Validate each invalid fixture. Each refusal has a config.invalid line with ts, path, \
+             code and msg.",
+        )
+        .after("validate/accepts-the-smallest-config")
+        .needs(Capability::ConfigValidate)
+        .uses(EventKind::ConfigInvalid)
+        .body_with(corpus, |world, corpus| {
+            let (dialect, mut fields, mut names) = (world.dialect(), Vec::new(), Vec::new());
+            for field in [Field::Time, Field::Path, Field::Code, Field::Message] {
+                if let Some(spelt) = world.if_spelt(dialect.field(field))? {
+                    fields.push(field);
+                    names.push(spelt[0].as_str());
+                }
+            }
+            let is_whole = |event: &Event| {
+                fields.iter().all(|&field| match field {
+                    Field::Time => event.has_utc_timestamp(),
+                    _ => {
+                        !event.text(field).is_empty()
+                            || (field == Field::Path && event.says(field, "$"))
+                    }
+                })
+            };
+            let offenders = refusals(world, corpus, |case| !case.expect.errors.is_empty())?
+                .into_iter()
+                .filter(|(_, finished)| {
+                    finished.logged(EventKind::ConfigInvalid).next().is_none()
+                        || !finished.logged(EventKind::ConfigInvalid).all(is_whole)
+                });
+            ensure_none(
+                &format!(
+                    "{} lines with {}",
+                    dialect.event(EventKind::ConfigInvalid)?,
+                    names.join(", ")
+                ),
+                offenders.map(|(case, finished)| said(case, &finished)),
+            )
+        })
+}
+
+fn diagnostics_name_the_key(corpus: &Corpus) -> Check {
+    Check::with_id("validate/diagnostics-name-the-key")
+        .requirement("DIAGNOSTIC-PATH")
+        .description(
+            "Validate each fixture with one error. A diagnostic's path is that key, or else an \
+             ancestor or $ with the stray key or tag named.",
+        )
+        .after("validate/diagnostics-are-json-events")
+        .after("validate/accepts-the-smallest-config")
+        .needs(Capability::ConfigValidate)
+        .uses(Field::Path)
+        .body_with(corpus, |world, corpus| {
+            errors_are_reported(world, corpus, |errors| errors == 1)
+        })
+}
+
+fn diagnostics_use_the_fixed_codes(corpus: &Corpus) -> Check {
+    Check::with_id("validate/diagnostics-use-the-fixed-codes")
+        .requirement("DIAGNOSTIC-CODES")
+        .description(
+            "Validate each fixture whose one error has a code that the RFC fixes. A diagnostic has \
+             that code.",
+        )
+        .after("validate/diagnostics-are-json-events")
+        .after("validate/accepts-the-smallest-config")
+        .needs(Capability::ConfigValidate)
+        .uses(Field::Code)
+        .body_with(corpus, |world, corpus| {
+            let code = |case: &Case| match &case.expect.errors[..] {
+                [only] => only.code.clone(),
+                _ => None,
+            };
+            let offenders = refusals(world, corpus, |case| code(case).is_some())?
+                .into_iter()
+                .filter_map(|(case, finished)| {
+                    let code = code(case)?;
+                    let has_it = finished
+                        .logged(EventKind::ConfigInvalid)
+                        .any(|event| event.says(Field::Code, &code));
+                    (!has_it).then(|| format!("for {code}, {}", said(case, &finished)))
+                });
+            ensure_none(
+                "the codes unknown_tag, missing and secret_in_file where they apply",
+                offenders,
+            )
+        })
+}
+
+fn a_typo_is_not_called_a_secret() -> Check {
+    Check::with_id("validate/a-typo-is-not-called-a-secret")
+        .requirement("DIAGNOSTIC-CODES")
+        .description(
+            "Validate a config with the key modle. No diagnostic has the code secret_in_file.",
+        )
+        .after("validate/diagnostics-are-json-events")
+        .after("validate/accepts-the-smallest-config")
+        .needs(Capability::ConfigValidate)
+        .uses(Field::Code)
+        .body(|world| {
+            let finished = world
+                .once(&config().with_unknown_key("modle", "m"))
+                .validate()?;
+            let offenders = finished
+                .logged(EventKind::ConfigInvalid)
+                .filter(|event| event.says(Field::Code, "secret_in_file"));
+            ensure_none(
+                "a code other than secret_in_file",
+                offenders.map(Event::line),
+            )
+        })
+}
+
+fn every_error_is_reported_in_one_pass(corpus: &Corpus) -> Check {
+    Check::with_id("validate/every-error-is-reported-in-one-pass")
+        .requirement("DIAGNOSTIC-ALL")
+        .description(
+            "Validate each fixture with several errors. Each error has a diagnostic of its own.",
+        )
+        .after("validate/diagnostics-are-json-events")
+        .after("validate/accepts-the-smallest-config")
+        .needs(Capability::ConfigValidate)
+        .uses(EventKind::ConfigInvalid)
+        .body_with(corpus, |world, corpus| {
+            errors_are_reported(world, corpus, |errors| errors > 1)
+        })
+}
+
+fn restart_only_keys_draw_a_warning(corpus: &Corpus) -> Check {
+    Check::with_id("validate/restart-only-keys-draw-a-warning")
+        .requirement("RESTART-KEY-WARNS")
+        .description(
+            "Validate each fixture that sets a restart-only key. A config.warn event names the \
+             key.",
+        )
+        .after("validate/accepts-mode-in-the-file")
+        .after("validate/accepts-the-smallest-config")
+        .needs(Capability::ConfigValidate)
+        .uses(EventKind::RestartKeyWarning)
+        .body_with(corpus, |world, corpus| {
+            let cases = corpus
+                .of(Kind::Valid)
+                .filter(|case| case.level == Level::Must && !case.expect.warnings.is_empty());
+            let offenders = validate_each(world, cases)?
+                .into_iter()
+                .filter(|(case, finished)| {
+                    let mut keys = case
+                        .expect
+                        .warnings
+                        .iter()
+                        .map(|key| world.dialect().key_for(key).unwrap_or(key));
+                    !keys.all(|key| {
+                        finished
+                            .logged(EventKind::RestartKeyWarning)
+                            .any(|event| event.line().contains(key))
+                    })
+                });
+            ensure_none(
+                "a warning that names the key",
+                offenders.map(|(case, finished)| said(case, &finished)),
+            )
+        })
+}
+
+fn long_drain_draws_a_warning() -> Check {
+    Check::with_id("validate/long-drain-draws-a-warning")
+        .requirement("SETTINGS-LONG-DRAIN")
+        .description(
+            "With no known grace period, validate a drain timeout of 29 s and then of 30 s. The \
+             second draws one more config.warn.",
+        )
+        .after("validate/accepts-the-smallest-config")
+        .needs(Capability::ConfigValidate)
+        .uses(EventKind::ConfigWarning)
+        .body(|world| {
+            let warnings = |timeout| -> Outcome<usize> {
+                Ok(world
+                    .once(&config())
+                    .set(Setting::DrainTimeout, timeout)
+                    .validate()?
+                    .logged(EventKind::ConfigWarning)
+                    .count())
+            };
+            let (short, long) = (warnings("29s")?, warnings("30s")?);
+            ensure(
+                long > short,
+                "a warning at 30 s that 29 s does not draw",
+                format!("{long} at 30 s, {short} at 29 s"),
+            )
+        })
+}
+
+fn misplaced_values_are_not_echoed(corpus: &Corpus) -> Check {
+    Check::with_id("validate/misplaced-values-are-not-echoed")
+        .requirement("DIAGNOSTIC-DISCREET")
+        .description(
+            "Validate each fixture that has a key pasted into the wrong place. The output never \
+             repeats it.",
+        )
+        .after("validate/accepts-the-smallest-config")
+        .needs(Capability::ConfigValidate)
+        .body_with(corpus, |world, corpus| {
+            let cases = corpus
+                .configs()
+                .filter(|case| case.mentions("${misplaced}"));
+            let offenders = validate_each(world, cases)?
+                .into_iter()
+                .filter(|(_, finished)| {
+                    finished
+                        .stderr
+                        .iter()
+                        .chain([&finished.stdout])
+                        .any(|text| text.contains(MISPLACED))
+                });
+            ensure_none(
+                "output that never quotes the value",
+                offenders.map(|(case, finished)| said(case, &finished)),
+            )
+        })
 }
 
 /// The refusals that every target owes. Whether it refuses at all is for the fixture's own check.
@@ -41,49 +285,6 @@ fn refusals<'c>(
         "none",
     )?;
     Ok(results)
-}
-
-fn valid_config_logs_config_valid(world: &World) -> Outcome {
-    let finished = world.once(&config()).validate()?;
-    let count = finished.logged(EventKind::ConfigValid).count();
-    ensure(
-        count == 1,
-        format!(
-            "one {} event on stderr",
-            world.dialect().event(EventKind::ConfigValid)?
-        ),
-        format!("{count}, in {:?}", finished.stderr),
-    )
-}
-
-fn diagnostics_are_json_events(world: &World, corpus: &Corpus) -> Outcome {
-    let (dialect, mut fields, mut names) = (world.dialect(), Vec::new(), Vec::new());
-    for field in [Field::Time, Field::Path, Field::Code, Field::Message] {
-        if let Some(spelt) = world.if_spelt(dialect.field(field))? {
-            fields.push(field);
-            names.push(spelt[0].as_str());
-        }
-    }
-    let is_whole = |event: &Event| {
-        fields.iter().all(|&field| match field {
-            Field::Time => event.has_utc_timestamp(),
-            _ => !event.text(field).is_empty() || (field == Field::Path && event.says(field, "$")),
-        })
-    };
-    let offenders = refusals(world, corpus, |case| !case.expect.errors.is_empty())?
-        .into_iter()
-        .filter(|(_, finished)| {
-            finished.logged(EventKind::ConfigInvalid).next().is_none()
-                || !finished.logged(EventKind::ConfigInvalid).all(is_whole)
-        });
-    ensure_none(
-        &format!(
-            "{} lines with {}",
-            dialect.event(EventKind::ConfigInvalid)?,
-            names.join(", ")
-        ),
-        offenders.map(|(case, finished)| said(case, &finished)),
-    )
 }
 
 fn errors_are_reported(world: &World, corpus: &Corpus, counts: fn(usize) -> bool) -> Outcome {
@@ -169,99 +370,6 @@ fn segments(path: &str) -> Vec<&str> {
     path.split(['$', '.', '[', ']', '"', '\''])
         .filter(|segment| !segment.is_empty())
         .collect()
-}
-
-fn diagnostics_use_the_fixed_codes(world: &World, corpus: &Corpus) -> Outcome {
-    let code = |case: &Case| match &case.expect.errors[..] {
-        [only] => only.code.clone(),
-        _ => None,
-    };
-    let offenders = refusals(world, corpus, |case| code(case).is_some())?
-        .into_iter()
-        .filter_map(|(case, finished)| {
-            let code = code(case)?;
-            let has_it = finished
-                .logged(EventKind::ConfigInvalid)
-                .any(|event| event.says(Field::Code, &code));
-            (!has_it).then(|| format!("for {code}, {}", said(case, &finished)))
-        });
-    ensure_none(
-        "the codes unknown_tag, missing and secret_in_file where they apply",
-        offenders,
-    )
-}
-
-fn a_typo_is_not_called_a_secret(world: &World) -> Outcome {
-    let finished = world
-        .once(&config().with_unknown_key("modle", "m"))
-        .validate()?;
-    let offenders = finished
-        .logged(EventKind::ConfigInvalid)
-        .filter(|event| event.says(Field::Code, "secret_in_file"));
-    ensure_none(
-        "a code other than secret_in_file",
-        offenders.map(Event::line),
-    )
-}
-
-fn restart_only_keys_draw_a_warning(world: &World, corpus: &Corpus) -> Outcome {
-    let cases = corpus
-        .of(Kind::Valid)
-        .filter(|case| case.level == Level::Must && !case.expect.warnings.is_empty());
-    let offenders = validate_each(world, cases)?
-        .into_iter()
-        .filter(|(case, finished)| {
-            let mut keys = case
-                .expect
-                .warnings
-                .iter()
-                .map(|key| world.dialect().key_for(key).unwrap_or(key));
-            !keys.all(|key| {
-                finished
-                    .logged(EventKind::RestartKeyWarning)
-                    .any(|event| event.line().contains(key))
-            })
-        });
-    ensure_none(
-        "a warning that names the key",
-        offenders.map(|(case, finished)| said(case, &finished)),
-    )
-}
-
-fn long_drain_draws_a_warning(world: &World) -> Outcome {
-    let warnings = |timeout| -> Outcome<usize> {
-        Ok(world
-            .once(&config())
-            .set(Setting::DrainTimeout, timeout)
-            .validate()?
-            .logged(EventKind::ConfigWarning)
-            .count())
-    };
-    let (short, long) = (warnings("29s")?, warnings("30s")?);
-    ensure(
-        long > short,
-        "a warning at 30 s that 29 s does not draw",
-        format!("{long} at 30 s, {short} at 29 s"),
-    )
-}
-
-fn misplaced_values_are_not_echoed(world: &World, corpus: &Corpus) -> Outcome {
-    let cases = corpus
-        .configs()
-        .filter(|case| case.mentions("${misplaced}"));
-    let offenders = validate_each(world, cases)?
-        .into_iter()
-        .filter(|(_, finished)| {
-            finished
-                .stderr
-                .iter()
-                .chain([&finished.stdout])
-                .any(|text| text.contains(MISPLACED))
-        });
-    ensure_none(
-        "output that never quotes the value",
-        offenders.map(|(case, finished)| said(case, &finished)),
-    )
 }
 
 fn said(case: &Case, finished: &Finished) -> String {

@@ -1,0 +1,52 @@
+//! A check, as the runner sees it.
+
+use std::sync::Arc;
+
+use super::Outcome;
+use crate::dialect::{Dialect, Gap, Part};
+use crate::target::{Capability, Wire};
+use crate::world::{Invariant, World};
+
+/// What a check does in its sandbox.
+pub type Body = Arc<dyn Fn(&World) -> Outcome + Send + Sync>;
+
+/// Declare one with [`Check::with_id`].
+#[derive(Clone)]
+pub struct Check {
+    /// `family/what-it-shows`. Users store ids, so one never changes.
+    pub id: String,
+    /// The id of a row of `docs/contract.md`.
+    pub requirement: String,
+    /// What the check does and expects, for `explain`.
+    pub description: String,
+    /// The ids of the checks that must pass before this one can tell anything.
+    pub after: Vec<String>,
+    /// Those of `after` that it goes on without if they are skipped.
+    pub optional_after: Vec<String>,
+    /// What the target must offer.
+    pub needs: Vec<Capability>,
+    /// What the dialect must spell.
+    pub uses: Vec<Part>,
+    /// Its subject is RFC 0017's own spelling or file format.
+    pub only_in_the_rfc_dialect: bool,
+    /// How the mock servers are reached, if not in the target's usual way.
+    pub wire: Option<Wire>,
+    /// The check also fails if this invariant is broken in any other sandbox.
+    pub invariant: Option<Invariant>,
+    /// The check waits out a timeout, so it is started early.
+    pub slow: bool,
+    pub body: Body,
+}
+
+impl Check {
+    /// Finds the gaps that show without running the check. Its body may meet others.
+    pub fn require_expressible_in(&self, dialect: &Dialect) -> Result<(), Gap> {
+        if self.only_in_the_rfc_dialect {
+            dialect.require_rfc()?;
+        }
+        let needed = self.needs.iter().filter_map(|capability| capability.part());
+        needed
+            .chain(self.uses.iter().copied())
+            .try_for_each(|part| dialect.require(part))
+    }
+}

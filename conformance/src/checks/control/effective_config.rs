@@ -1,0 +1,217 @@
+//! The resource that shows the config that the daemon is running.
+
+use serde_json::json;
+
+use super::support::{EFFECTIVE, expect_effective_model, holds, start};
+use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
+use crate::dialect::Setting;
+use crate::target::Capability;
+use crate::world::{Client, Control, Daemon, Invariant, World, secret_in_variable};
+
+pub fn checks() -> Vec<Check> {
+    vec![
+        effective_config_is_served(),
+        effective_config_matches_the_wire(),
+        effective_config_is_redacted(),
+        effective_config_lists_servers_and_subscriptions(),
+        effective_config_hides_a_flags_credential(),
+        effective_config_says_where_keys_come_from(),
+        effective_config_has_the_usual_layout(),
+    ]
+}
+
+fn effective_config_is_served() -> Check {
+    Check::with_id("control/effective-config-is-served")
+        .requirement("CONTROL-EFFECTIVE")
+        .description(
+            "Start with --serve-mcp on loopback HTTP and read agent://config/effective. It holds \
+             the running model.",
+        )
+        .after("startup/reactive-runs-on-an-update")
+        .needs(Capability::ConfigEffective)
+        .body(|world| {
+            let (_daemon, control) = Control::start_if_offered(world)?;
+            expect_effective_model(&control, "old")
+        })
+}
+
+fn effective_config_matches_the_wire() -> Check {
+    Check::with_id("control/effective-config-matches-the-wire")
+        .requirement("CONTROL-EFFECTIVE")
+        .description(
+            "After an applied and after a rejected reload, the effective config holds the model \
+             that the next call has.",
+        )
+        .after("reload/invalid-file-changes-nothing")
+        .after("control/effective-config-is-served")
+        .body(|world| {
+            let (daemon, control) = start(world)?;
+            daemon.reload(&world.inbox_config().model("new"))?;
+            expect_effective_model(&control, daemon.next_call()?.model())?;
+            daemon.reload_rejected(&world.inbox_config().model("refused").with_typo())?;
+            expect_effective_model(&control, daemon.next_call()?.model())?;
+            let effective = control.read(EFFECTIVE)?;
+            ensure(
+                !holds(&effective, "refused") && !holds(&effective, "old"),
+                "no trace of the other two files",
+                effective,
+            )
+        })
+}
+
+fn effective_config_is_redacted() -> Check {
+    Check::with_id("control/effective-config-is-redacted")
+        .requirement("CONTROL-EFFECTIVE")
+        .description(
+            "Start with a token and a header reference, and read every resource. None holds a \
+             secret.",
+        )
+        .after("control/effective-config-is-served")
+        .body(|world| {
+            let config = world
+                .inbox_config()
+                .header("x-api-key", &secret_in_variable("PROVIDER_KEY"));
+            let launch = world
+                .reactive(&config)
+                .env("PROVIDER_KEY", world.secret("key"))
+                .with_token(world.secret("token"));
+            let (_daemon, control) = Control::start(world, launch, Client::default())?;
+            control.read(EFFECTIVE)?;
+            let listed = control.call("resources/list", json!({}))?.result()?;
+            for resource in listed["resources"].as_array().into_iter().flatten() {
+                control.call("resources/read", json!({"uri": resource["uri"]}))?;
+            }
+            world.expect_invariant(Invariant::NoSecretInOutput)
+        })
+}
+
+fn effective_config_lists_servers_and_subscriptions() -> Check {
+    Check::with_id("control/effective-config-lists-servers-and-subscriptions")
+        .requirement("CONTROL-EFFECTIVE")
+        .description(
+            "Add a server and its subscription by reload, then remove them. The effective config \
+             follows.",
+        )
+        .after("reload/sighup-applies-a-new-model")
+        .after("control/effective-config-is-served")
+        .body(|world| {
+            let (daemon, control) = start(world)?;
+            let extra = world.server("extra")?;
+            daemon.reload(&world.inbox_config().watching(&extra))?;
+            let effective = control.read(EFFECTIVE)?;
+            let is_listed =
+                holds(&effective, extra.name()) && effective.to_string().contains(&extra.uri());
+            ensure(
+                is_listed,
+                "the added server and its subscription",
+                effective,
+            )?;
+            daemon.reload(&world.inbox_config())?;
+            let effective = control.read(EFFECTIVE)?;
+            ensure(
+                !effective.to_string().contains(&extra.uri()),
+                "no trace of the removed subscription",
+                effective,
+            )
+        })
+}
+
+fn effective_config_hides_a_flags_credential() -> Check {
+    Check::with_id("control/effective-config-hides-a-flags-credential")
+        .requirement("SETTINGS-SPELLING")
+        .description(
+            "Pass an authorization header by flag. The model gets it whole, and the effective \
+             config does not show it.",
+        )
+        .after("startup/header-flag-is-sent")
+        .after("control/effective-config-is-served")
+        .body(|world| {
+            let token = world.secret("flag");
+            let launch = world.reactive(&world.inbox_config());
+            let launch = launch.flag(Setting::Headers, format!("authorization=Bearer {token}"));
+            let (daemon, control) = Control::start(world, launch, Client::default())?;
+            daemon.next_call()?.expect_bearer(&token)?;
+            control.read(EFFECTIVE)?;
+            world.expect_invariant(Invariant::NoSecretInOutput)
+        })
+}
+
+fn effective_config_says_where_keys_come_from() -> Check {
+    Check::with_id("control/effective-config-says-where-keys-come-from")
+        .requirement("CONTROL-EFFECTIVE")
+        .description(
+            "Set keys by file, variable and flag. The effective config names all three sources.",
+        )
+        .after("control/effective-config-is-served")
+        .body(|world| {
+            let (_daemon, control) = start_with_three_sources(world)?;
+            let effective = control.read(EFFECTIVE)?;
+            let missing = ["file", "env", "flag"]
+                .into_iter()
+                .filter(|source| !holds(&effective, source));
+            ensure_none(
+                "the provenance of each key",
+                missing.map(|source| format!("nothing is said to come from {source}")),
+            )
+        })
+}
+
+fn effective_config_has_the_usual_layout() -> Check {
+    Check::with_id("control/effective-config-has-the-usual-layout")
+        .requirement("CONTROL-LAYOUT")
+        .description(
+            "The effective config has its keys at the top, a provenance map by dotted key, and a \
+             generation that counts applied reloads from 0.",
+        )
+        .after("reload/invalid-file-changes-nothing")
+        .after("control/effective-config-is-served")
+        .only_in_the_rfc_dialect()
+        .body(|world| {
+            let (daemon, control) = start_with_three_sources(world)?;
+            let first = control.read(EFFECTIVE)?;
+            let key = |setting| world.dialect().key(setting).unwrap_or_default();
+            let sources = [
+                Setting::Model,
+                Setting::MaxTokens,
+                Setting::MaxSteps,
+                Setting::LogLevel,
+            ]
+            .map(|setting| {
+                first["provenance"][key(setting)]
+                    .as_str()
+                    .unwrap_or_default()
+            });
+            ensure_eq(
+                "the provenance of model, max_tokens, limits.max_steps and log_level",
+                ["file", "env", "flag", "default"],
+                sources,
+            )?;
+            let value = |setting| {
+                key(setting)
+                    .split('.')
+                    .fold(&first, |object, key| &object[key])
+            };
+            ensure(
+                value(Setting::Model) == "old" && value(Setting::MaxSteps) == 9,
+                "the config's keys at the top level",
+                &first,
+            )?;
+            daemon.reload(&world.inbox_config().model("new"))?;
+            daemon.reload_rejected(&world.inbox_config().with_typo())?;
+            let generations = [&first, &control.read(EFFECTIVE)?]
+                .map(|effective| effective["generation"].as_u64());
+            ensure_eq(
+                "the generation before and after",
+                [Some(0), Some(1)],
+                generations,
+            )
+        })
+}
+
+fn start_with_three_sources<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>)> {
+    let launch = world
+        .reactive(&world.inbox_config())
+        .variable(Setting::MaxTokens, 777_000)
+        .flag(Setting::MaxSteps, 9);
+    Control::start(world, launch, Client::default())
+}

@@ -1,0 +1,99 @@
+//! What a subscribed client is told after a reload.
+
+use super::support::{EFFECTIVE, expect_effective_model, start};
+use crate::check::{Check, Outcome, ensure_none};
+use crate::world::{Control, Daemon, World};
+
+const UPDATED: &str = "notifications/resources/updated";
+
+pub fn checks() -> Vec<Check> {
+    vec![
+        applied_reload_is_announced(),
+        rejected_reload_is_not_announced(),
+        changed_tools_are_announced(),
+    ]
+}
+
+fn applied_reload_is_announced() -> Check {
+    Check::with_id("control/applied-reload-is-announced")
+        .requirement("CONTROL-NOTIFIES")
+        .description(
+            "Subscribe to the effective config and reload. A notification arrives, and a read then \
+             shows the new model.",
+        )
+        .after("reload/sighup-applies-a-new-model")
+        .after("control/effective-config-is-served")
+        .body(|world| {
+            let (daemon, control) = subscribed(world)?;
+            let since = daemon.request_reload_with(&world.inbox_config().model("new"))?;
+            // The schema's notification may come first.
+            daemon.expect(since, format!("{UPDATED} for {EFFECTIVE}"), |_| {
+                control
+                    .pushed(since, UPDATED)
+                    .into_iter()
+                    .find(|note| note["params"]["uri"] == EFFECTIVE)
+            })?;
+            expect_effective_model(&control, "new")
+        })
+}
+
+fn rejected_reload_is_not_announced() -> Check {
+    Check::with_id("control/rejected-reload-is-not-announced")
+        .requirement("CONTROL-NOTIFIES")
+        .description("Subscribe, reload a typo, then a valid file. Only the second is announced.")
+        .after("control/applied-reload-is-announced")
+        .after("reload/invalid-file-changes-nothing")
+        .after("control/effective-config-is-served")
+        .body(|world| {
+            let (daemon, control) = subscribed(world)?;
+            let since = world.mark();
+            daemon.reload_rejected(&world.inbox_config().with_typo())?;
+            daemon.expect_to_linger()?;
+            ensure_none(
+                "no notification after a rejected reload",
+                control.pushed(since, UPDATED),
+            )?;
+            control
+                .expect_pushed(
+                    &daemon,
+                    daemon.request_reload_with(&world.inbox_config().model("new"))?,
+                    UPDATED,
+                )
+                .map(drop)
+        })
+}
+
+fn changed_tools_are_announced() -> Check {
+    Check::with_id("control/changed-tools-are-announced")
+        .requirement("CONTROL-TOOLS-CHANGED")
+        .description(
+            "Subscribe, reload a new model, then add a server. Only the second sends \
+             tools/list_changed.",
+        )
+        .after("control/applied-reload-is-announced")
+        .after("control/effective-config-is-served")
+        .body(|world| {
+            const CHANGED: &str = "notifications/tools/list_changed";
+            let (daemon, control) = subscribed(world)?;
+            let new = world.inbox_config().model("new");
+            control.expect_pushed(&daemon, daemon.request_reload_with(&new)?, UPDATED)?;
+            daemon.expect_to_linger()?;
+            ensure_none(
+                "no tools/list_changed for a new model",
+                control.pushed(daemon.born, CHANGED),
+            )?;
+            control
+                .expect_pushed(
+                    &daemon,
+                    daemon.request_reload_with(&new.server(&world.server("added")?))?,
+                    CHANGED,
+                )
+                .map(drop)
+        })
+}
+
+fn subscribed<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>)> {
+    let (daemon, control) = start(world)?;
+    control.subscribe(&daemon, EFFECTIVE)?;
+    Ok((daemon, control))
+}

@@ -1,0 +1,108 @@
+//! The `subagent.spawn` tool, by which a client starts a run.
+
+use std::net::TcpStream;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::support::start;
+use crate::check::{Check, Outcome};
+use crate::world::{Answer, Control, Daemon, ModelCall, World};
+
+const ERRAND: &str = "Label the new jars.";
+
+pub fn checks() -> Vec<Check> {
+    vec![
+        spawn_starts_a_run(),
+        spawn_has_the_new_model(),
+        spawn_is_refused_during_a_reload(),
+        spawn_is_refused_during_a_drain(),
+    ]
+}
+
+fn spawn_starts_a_run() -> Check {
+    Check::with_id("control/spawn-starts-a-run")
+        .requirement("CONTROL-SPAWN")
+        .description("Call the subagent.spawn tool. Its instruction reaches the model.")
+        .after("control/effective-config-is-served")
+        .body(|world| {
+            let (daemon, control) = start(world)?;
+            spawn_a_run(&daemon, &control).map(drop)
+        })
+}
+
+fn spawn_has_the_new_model() -> Check {
+    Check::with_id("control/spawn-has-the-new-model")
+        .requirement("CONTROL-SPAWN")
+        .description("Reload the model, then call subagent.spawn. Its run has the new one.")
+        .after("control/spawn-starts-a-run")
+        .after("reload/sighup-applies-a-new-model")
+        .after("control/effective-config-is-served")
+        .body(|world| {
+            let (daemon, control) = start(world)?;
+            daemon.reload(&world.inbox_config().model("new"))?;
+            spawn_a_run(&daemon, &control)?.expect_model("new")
+        })
+}
+
+fn spawn_is_refused_during_a_reload() -> Check {
+    Check::with_id("control/spawn-is-refused-during-a-reload")
+        .requirement("RELOAD-REFUSES-SPAWN")
+        .description(
+            "Hold a model call, send SIGHUP, and call subagent.spawn. The error is -32000.",
+        )
+        .after("control/spawn-starts-a-run")
+        .after("reload/waits-for-the-step-in-flight")
+        .after("control/effective-config-is-served")
+        .body(|world| {
+            let (daemon, control) = start_busy(world)?;
+            daemon.begin_reload(&world.inbox_config().model("new"))?;
+            // The event comes before the file is validated, and the refusals begin after that.
+            daemon.expect_to_linger()?;
+            spawn(&control)?.expect_error(-32000)
+        })
+}
+
+fn spawn_is_refused_during_a_drain() -> Check {
+    Check::with_id("control/spawn-is-refused-during-a-drain")
+        .requirement("DRAIN-STOPS-TRIGGERS")
+        .description(
+            "Hold a model call, send SIGTERM, and call subagent.spawn. The error is -32000, or the \
+             listener is closed.",
+        )
+        .after("control/spawn-starts-a-run")
+        .after("drain/waits-for-the-model-call-in-flight")
+        .after("control/effective-config-is-served")
+        .body(|world| {
+            let (daemon, control) = start_busy(world)?;
+            daemon.begin_drain()?;
+            match spawn(&control) {
+                Err(_) if TcpStream::connect(control.port.address).is_err() => {
+                    daemon.expect_to_linger()
+                }
+                answer => answer?.expect_error(-32000),
+            }
+        })
+}
+
+fn spawn(control: &Control) -> Outcome<Answer> {
+    control.call(
+        "tools/call",
+        json!({"name": "subagent.spawn", "arguments": {"instruction": ERRAND}}),
+    )
+}
+
+fn spawn_a_run(daemon: &Daemon, control: &Control) -> Outcome<Arc<ModelCall>> {
+    spawn(control)?.result()?;
+    daemon.expect(daemon.born, "a run with that instruction", |fact| {
+        fact.call().filter(|call| call.text().contains(ERRAND))
+    })
+}
+
+fn start_busy<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>)> {
+    let (daemon, control) = start(world)?;
+    daemon.hold_next_call()?;
+    // Later calls are answered, so that a spawn which is wrongly let through returns.
+    world.model.script([]);
+    Ok((daemon, control))
+}

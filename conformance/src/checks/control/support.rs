@@ -1,0 +1,30 @@
+//! What several files of this family share.
+
+use serde_json::{Value, json};
+
+use crate::check::{Outcome, ensure};
+use crate::world::{Client, Control, Daemon, World};
+
+pub const EFFECTIVE: &str = "agent://config/effective";
+
+pub fn start<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>)> {
+    Control::start(
+        world,
+        world.reactive(&world.inbox_config()).unhurried(),
+        Client::default(),
+    )
+}
+
+/// The layout is free, so this looks for the value anywhere.
+pub fn holds(document: &Value, text: &str) -> bool {
+    document.to_string().contains(&json!(text).to_string())
+}
+
+pub fn expect_effective_model(control: &Control, model: &str) -> Outcome {
+    let effective = control.read(EFFECTIVE)?;
+    ensure(
+        holds(&effective, model),
+        format!("the model {model:?} in the effective config"),
+        effective,
+    )
+}

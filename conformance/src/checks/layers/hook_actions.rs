@@ -1,0 +1,140 @@
+//! Hooks that start a run or a program, and what bounds them.
+
+use serde_json::json;
+
+use super::files::{HOOKS, Layers, POLICY, Recorder, expect_pushes, note_at, with};
+use crate::check::{Check, ensure, ensure_eq};
+use crate::dialect::{Mode, Setting};
+
+pub fn checks() -> Vec<Check> {
+    vec![
+        waking_hook_starts_a_run(),
+        valve_ends_a_hook_that_wakes_itself(),
+        exec_hook_runs_a_listed_binary(),
+        exec_hook_outside_the_list_never_runs(),
+    ]
+}
+
+fn waking_hook_starts_a_run() -> Check {
+    Check::with_id("layers/waking-hook-starts-a-run")
+        .requirement("HOOK-WAKES")
+        .description(
+            "Start with a session_start hook that leaves wake at its default, and a turn_end hook \
+             with wake false. The first starts a run, the second none.",
+        )
+        .after("layers/reload-replaces-the-hooks")
+        .body(|world| {
+            let layers = Layers::new(world)?;
+            layers.hooks(
+                POLICY,
+                [json!({"on": "session_start", "name": "alarm", "message": "chimes"})],
+            )?;
+            layers.hooks(HOOKS, [note_at("turn_end", "quiet")])?;
+            // Its clock never strikes, so only a hook can start a run.
+            let launch = layers
+                .launch_with(&crate::world::config())
+                .set(Setting::Mode, Mode::Schedule);
+            let daemon = launch.set(Setting::Cron, "0 0 29 2 *").spawn()?;
+            expect_pushes(&*daemon.expect_call(daemon.born)?, &["alarm"])?;
+            daemon.expect_to_linger()?;
+            ensure_eq("the number of runs", 1, world.calls(daemon.born).len())
+        })
+}
+
+fn valve_ends_a_hook_that_wakes_itself() -> Check {
+    Check::with_id("layers/valve-ends-a-hook-that-wakes-itself")
+        .requirement("HOOK-VALVE")
+        .description(
+            "With max_hook_driven_turns 3, add a waking turn_end hook. Each of two updates leads \
+             to four runs.",
+        )
+        .after("layers/waking-hook-starts-a-run")
+        .after("layers/reload-replaces-the-hooks")
+        .body(|world| {
+            let layers = Layers::new(world)?;
+            layers.put(POLICY, json!({"max_hook_driven_turns": 3}))?;
+            let daemon = layers.launch().start()?;
+            layers.hooks(HOOKS, [with(note_at("turn_end", "again"), "wake", true)])?;
+            daemon.reload_in_place()?;
+            for _ in 0..2 {
+                let (since, mut runs) = (world.inbox().update(), 0);
+                daemon.expect(
+                    since,
+                    "a run for the update, and three for the hook",
+                    |fact| {
+                        runs += usize::from(fact.call().is_some());
+                        (runs == 4).then_some(())
+                    },
+                )?;
+                daemon.expect_to_linger()?;
+                ensure_eq(
+                    "the number of runs after one update",
+                    4,
+                    world.calls(since).len(),
+                )?;
+            }
+            Ok(())
+        })
+}
+
+fn exec_hook_runs_a_listed_binary() -> Check {
+    Check::with_id("layers/exec-hook-runs-a-listed-binary")
+        .requirement("HOOK-EXEC")
+        .description(
+            "Hook a listed program to turn_start and session_end, with shell syntax in an \
+             argument. It runs at both, with its arguments unchanged.",
+        )
+        .after("layers/reload-replaces-the-hooks")
+        .body(|world| {
+            const SHELL_SYNTAX: &str = "$HOME; echo 'two words'";
+            let (layers, recorder) = (Layers::new(world)?, Recorder::new(world, "listed")?);
+            layers.hooks(
+                HOOKS,
+                [
+                    recorder.hook("turn_start", SHELL_SYNTAX),
+                    recorder.hook("session_end", "farewell"),
+                ],
+            )?;
+            let daemon = recorder.allow(layers.launch()).start()?;
+            let expect_last = |argument: &str| {
+                ensure_eq(
+                    "the last argument",
+                    Some(argument.into()),
+                    recorder.arguments().pop(),
+                )
+            };
+            daemon.eventually(|| expect_last(SHELL_SYNTAX))?;
+            daemon.stop()?;
+            ensure(
+                recorder.arguments().contains(&"farewell".into()),
+                "the session_end hook to run in the drain",
+                "it did not",
+            )
+        })
+}
+
+fn exec_hook_outside_the_list_never_runs() -> Check {
+    Check::with_id("layers/exec-hook-outside-the-list-never-runs")
+        .requirement("HOOK-EXEC")
+        .description(
+            "Reload a hook for a program that --enable-exec does not list. Whether or not the \
+             reload applies, it never runs.",
+        )
+        .after("layers/exec-hook-runs-a-listed-binary")
+        .after("layers/reload-replaces-the-hooks")
+        .body(|world| {
+            let layers = Layers::new(world)?;
+            // One path begins with the other, in case the list is matched by prefix.
+            let (listed, other) = (
+                Recorder::new(world, "tool")?,
+                Recorder::new(world, "tool-too")?,
+            );
+            let daemon = listed.allow(layers.launch()).start()?;
+            layers.hooks(HOOKS, [other.hook("turn_start", "ran")])?;
+            daemon.verdict(daemon.request_reload()?)?;
+            daemon.next_call()?;
+            daemon.expect_to_linger()?;
+            daemon.stop()?;
+            other.expect_never_run()
+        })
+}

@@ -1,0 +1,174 @@
+//! The quiesce: how long a reload waits for the step in flight.
+
+use std::time::{Duration, Instant};
+
+use crate::check::{Check, Outcome, ensure};
+use crate::dialect::{EventKind, Field, Setting};
+use crate::helper::warden::Exit;
+use crate::world::{DEFAULT_QUIESCE, Daemon, Event, ModelCall, World};
+
+pub fn checks() -> Vec<Check> {
+    vec![
+        applies_at_the_quiesce_timeout(),
+        waits_for_the_step_in_flight(),
+        waits_for_as_long_as_it_is_told(),
+        claims_no_timeout_when_idle(),
+        default_quiesce_is_below_the_drain(),
+        next_step_after_a_timeout_is_new(),
+    ]
+}
+
+fn applies_at_the_quiesce_timeout() -> Check {
+    Check::with_id("reload/applies-at-the-quiesce-timeout")
+        .requirement("RELOAD-QUIESCE")
+        .description(
+            "With a quiesce of 1 s, hang the model and reload. The reload applies, and the hung \
+             call is still awaited.",
+        )
+        .after("reload/sighup-applies-a-new-model")
+        .body(|world| timed_out(world).map(drop))
+}
+
+fn waits_for_the_step_in_flight() -> Check {
+    Check::with_id("reload/waits-for-the-step-in-flight")
+        .requirement("RELOAD-QUIESCE")
+        .description(
+            "With a quiesce of 1 s, hang the model and reload. config.reloaded comes no sooner \
+             than that, with quiesce_timeout true.",
+        )
+        .after("reload/applies-at-the-quiesce-timeout")
+        .after("reload/sighup-applies-a-new-model")
+        .body(|world| {
+            let TimedOut {
+                applied, waited, ..
+            } = timed_out(world)?;
+            let quiesce = if world.dialect().has(Setting::Quiesce) {
+                Duration::from_secs(1)
+            } else {
+                DEFAULT_QUIESCE
+            };
+            let expected = format!("the reload to wait {quiesce:?} for the step");
+            ensure(
+                waited >= quiesce.mul_f64(0.9),
+                expected,
+                format!("it applied after {waited:.0?}"),
+            )?;
+            world.judge_if_spelt(applied.expect_that(Field::TimedOut, true, |said| said == true))
+        })
+}
+
+/// With the check of a short quiesce, this leaves no room for a constant in place of the setting.
+fn waits_for_as_long_as_it_is_told() -> Check {
+    Check::with_id("reload/waits-for-as-long-as-it-is-told")
+        .requirement("RELOAD-QUIESCE")
+        .description(
+            "With a quiesce of a minute, hold a model call for 9 s after SIGHUP. The reload \
+             applies only after the reply.",
+        )
+        .after("reload/waits-for-the-step-in-flight")
+        .after("reload/sighup-applies-a-new-model")
+        .uses(Setting::Quiesce)
+        .slow()
+        .body(|world| {
+            let daemon = world
+                .reactive(&world.inbox_config())
+                .timeouts(60, 61)
+                .start()?;
+            daemon.hold_next_call()?;
+            let since = daemon.request_reload_with(&world.inbox_config().model("new"))?;
+            daemon.expect_to_linger_for(Duration::from_secs(9))?;
+            daemon.expect_no_event(since, EventKind::ReloadApplied)?;
+            world.model.release();
+            daemon.expect_applied(since).map(drop)
+        })
+}
+
+fn claims_no_timeout_when_idle() -> Check {
+    Check::with_id("reload/claims-no-timeout-when-idle")
+        .requirement("RELOAD-QUIESCE")
+        .description(
+            "Reload an idle daemon. config.reloaded does not say that the quiesce timed out.",
+        )
+        .after("reload/sighup-applies-a-new-model")
+        .uses(Field::TimedOut)
+        .body(|world| {
+            let daemon = world.reactive(&world.inbox_config()).unhurried().start()?;
+            let applied = daemon.reload(&world.inbox_config().model("new"))?;
+            ensure(
+                applied.get(Field::TimedOut) != true,
+                "an applied reload that claims no timeout",
+                applied.line(),
+            )
+        })
+}
+
+fn default_quiesce_is_below_the_drain() -> Check {
+    Check::with_id("reload/default-quiesce-is-below-the-drain")
+        .requirement("SETTINGS-TIMING")
+        .description(
+            "Set a drain timeout of 4 s and no quiesce. Either the config is refused, or a reload \
+             behind a hung model applies within the drain timeout.",
+        )
+        .after("reload/applies-at-the-quiesce-timeout")
+        .after("reload/sighup-applies-a-new-model")
+        .body(|world| {
+            let drain = Duration::from_secs(4);
+            let launch = world
+                .reactive(&world.inbox_config())
+                .set(Setting::DrainTimeout, format!("{}s", drain.as_secs()));
+            let daemon = launch.spawn()?;
+            if let Err(stop) = daemon.settle(1) {
+                // A target whose default does not fit under this drain may refuse to start.
+                return if daemon.exit() == Some(Exit::Code(2)) {
+                    Ok(())
+                } else {
+                    Err(stop)
+                };
+            }
+            daemon.hold_next_call()?;
+            let since = daemon.request_reload_with(&world.inbox_config().model("new"))?;
+            daemon
+                .expect_event_within(drain + world.lull(), since, EventKind::ReloadApplied)
+                .map(drop)
+        })
+}
+
+fn next_step_after_a_timeout_is_new() -> Check {
+    Check::with_id("reload/next-step-after-a-timeout-is-new")
+        .requirement("RELOAD-SNAPSHOT")
+        .description(
+            "Let a reload apply at its timeout, then let the hung run go on. Its next step has the \
+             new model.",
+        )
+        .after("reload/applies-at-the-quiesce-timeout")
+        .after("startup/a-run-calls-a-tool")
+        .after("reload/sighup-applies-a-new-model")
+        .body(|world| {
+            let TimedOut { daemon, call, .. } = timed_out(world)?;
+            daemon.next_step(&call, &world.inbox())?.expect_model("new")
+        })
+}
+
+struct TimedOut<'w> {
+    daemon: Daemon<'w>,
+    call: std::sync::Arc<ModelCall>,
+    applied: Event,
+    waited: Duration,
+}
+
+fn timed_out<'w>(world: &'w World) -> Outcome<TimedOut<'w>> {
+    let daemon = world
+        .reactive(&world.inbox_config())
+        .brief_quiesce()
+        .start()?;
+    let call = daemon.hold_next_call()?;
+    let began = Instant::now();
+    let applied = daemon.reload(&world.inbox_config().model("new"))?;
+    call.expect_still_awaited()?;
+    Ok(TimedOut {
+        daemon,
+        call,
+        applied,
+        waited: began.elapsed(),
+    })
+}

@@ -1,0 +1,126 @@
+//! Files that a reload must reject, and the log level at which it says so.
+
+use crate::check::{Check, Outcome, ensure, ensure_none};
+use crate::dialect::{EventKind, Mode, Setting};
+use crate::world::{Config, World, config};
+
+pub fn checks() -> Vec<Check> {
+    vec![
+        half_written_file_is_rejected(),
+        deleted_file_is_rejected(),
+        emptied_file_is_rejected(),
+        never_blocks_on_a_pipe(),
+        log_level_changes_and_returns(),
+    ]
+}
+
+fn half_written_file_is_rejected() -> Check {
+    Check::with_id("reload/half-written-file-is-rejected")
+        .requirement("RELOAD-ALL-OR-NOTHING")
+        .description(
+            "Send SIGHUP with the file empty, half written, and whole. Two rejections leave the \
+             old model; the third applies.",
+        )
+        .after("reload/invalid-file-changes-nothing")
+        .body(|world| {
+            let new = world.inbox_config().model("new");
+            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let text = world.spell(&new)?.into_bytes();
+            for length in [0, text.len() / 2] {
+                world.write_config_bytes(&text[..length])?;
+                daemon.expect_rejected(daemon.request_reload()?)?;
+                daemon.next_call()?.expect_model("old")?;
+            }
+            daemon.reload(&new)?;
+            daemon.next_call()?.expect_model("new")
+        })
+}
+
+fn deleted_file_is_rejected() -> Check {
+    Check::with_id("reload/deleted-file-is-rejected")
+        .requirement("RELOAD-ALL-OR-NOTHING")
+        .description(
+            "In loop mode, which needs nothing from the file, delete it and send SIGHUP. It is \
+             rejected, and the old model stays.",
+        )
+        .after("reload/works-in-loop-mode")
+        .after("reload/invalid-file-changes-nothing")
+        .body(|world| loss_is_rejected(world, || world.remove(&world.config_path())))
+}
+
+fn emptied_file_is_rejected() -> Check {
+    Check::with_id("reload/emptied-file-is-rejected")
+        .requirement("FILE-AMBIGUOUS")
+        .description(
+            "In loop mode, which needs nothing from the file, truncate it and send SIGHUP. It is \
+             rejected, and the old model stays.",
+        )
+        .after("reload/works-in-loop-mode")
+        .after("reload/invalid-file-changes-nothing")
+        .body(|world| loss_is_rejected(world, || world.write_config_bytes("")))
+}
+
+fn never_blocks_on_a_pipe() -> Check {
+    Check::with_id("reload/never-blocks-on-a-pipe")
+        .requirement("FILE-PIPE")
+        .description(
+            "Replace the file with a named pipe that nobody writes to, and send SIGHUP. It is \
+             rejected, and the daemon serves on.",
+        )
+        .after("reload/invalid-file-changes-nothing")
+        .body(|world| {
+            let daemon = world.reactive(&world.inbox_config()).start()?;
+            world.replace_with_a_pipe(&world.config_path())?;
+            daemon.expect_rejected(daemon.request_reload()?)?;
+            daemon.next_call()?.expect_model("old")
+        })
+}
+
+fn log_level_changes_and_returns() -> Check {
+    Check::with_id("reload/log-level-changes-and-returns")
+        .requirement("RELOAD-LOG-LEVEL")
+        .description(
+            "Reload to log_level warn: info events stop while warnings go on. Delete the key: they \
+             return.",
+        )
+        .after("reload/invalid-file-changes-nothing")
+        .body(|world| {
+            let base = world.inbox_config();
+            let daemon = world.reactive(&base).start()?;
+            // The level may hide the verdict itself, so the model tells when a reload is over.
+            let info_events = |config: &Config, model: &str| {
+                daemon.request_reload_with(&config.model(model))?;
+                daemon.await_model(model)?;
+                // The first rejection flushes whatever the reload before it still had to log.
+                daemon.await_rejection(daemon.request_reload_with(&config.with_typo())?)?;
+                let since = world.mark();
+                // Where a request is not logged, only a reload that is applied has an event at info.
+                if !world.dialect().has(EventKind::ReloadRequested) {
+                    daemon.request_reload_with(&config.model(&format!("{model}-again")))?;
+                    daemon.await_model(&format!("{model}-again"))?;
+                }
+                daemon.await_rejection(daemon.request_reload_with(&config.with_typo())?)?;
+                Outcome::Ok(daemon.events(since, |event| {
+                    event.is(EventKind::ReloadRequested) || event.is(EventKind::ReloadApplied)
+                }))
+            };
+            ensure_none(
+                "no info event at log level warn",
+                info_events(&base.set(Setting::LogLevel, "warn"), "quiet")?,
+            )?;
+            ensure(
+                !info_events(&base, "loud")?.is_empty(),
+                "info events again once the log level is deleted",
+                "none",
+            )
+        })
+}
+
+/// A reactive daemon would reject the defaults too, for their lack of a subscription.
+fn loss_is_rejected(world: &World, lose: impl Fn() -> Outcome) -> Outcome {
+    let daemon = world.periodic(Mode::Loop, &config()).spawn()?;
+    daemon.expect_call(daemon.born)?;
+    lose()?;
+    daemon.expect_rejected(daemon.request_reload()?)?;
+    daemon.expect_call(world.mark())?.expect_model("old")
+}

@@ -1,0 +1,175 @@
+//! Secret files that go missing or bad under a running daemon.
+
+use std::io::Read;
+use std::net::{Ipv4Addr, TcpListener};
+
+use super::support::{
+    Source, bearer_reference, put_token, rotates_between_runs, start_with, with_reference,
+    with_token_file,
+};
+use crate::check::{Check, Outcome, Stop, ensure};
+use crate::dialect::{EventKind, Setting};
+use crate::world::{Daemon, World, config};
+
+pub fn checks() -> Vec<Check> {
+    vec![
+        unreadable_token_fails_one_run_only(),
+        unreadable_reference_fails_one_run_only(),
+        token_with_a_line_break_is_not_sent(),
+        reference_with_a_line_break_is_not_sent(),
+        empty_token_is_not_sent(),
+        reload_with_a_missing_secret_sends_nothing_wrong(),
+    ]
+}
+
+fn unreadable_token_fails_one_run_only() -> Check {
+    Check::with_id("secrets/unreadable-token-fails-one-run-only")
+        .requirement("SECRET-UNREADABLE")
+        .description(
+            "Delete a daemon's token file and wake it. Nothing is sent. Restore the file: the next \
+             run has the new token.",
+        )
+        .after("secrets/token-rotates-between-runs")
+        .after("startup/reactive-runs-on-an-update")
+        .body(|world| spoiled_secret_is_not_sent(world, with_token_file, None))
+}
+
+fn unreadable_reference_fails_one_run_only() -> Check {
+    Check::with_id("secrets/unreadable-reference-fails-one-run-only")
+        .requirement("SECRET-UNREADABLE")
+        .description("The same with a {{secret-file:PATH}} in a declared header.")
+        .after("secrets/header-file-reference-is-resolved")
+        .after("startup/reactive-runs-on-an-update")
+        .body(|world| spoiled_secret_is_not_sent(world, with_reference, None))
+}
+
+fn token_with_a_line_break_is_not_sent() -> Check {
+    Check::with_id("secrets/token-with-a-line-break-is-not-sent")
+        .requirement("SECRET-LINE-BREAK")
+        .description(
+            "Put CRLF, LF or CR and then a header inside the token. Nothing is sent until the file \
+             is mended.",
+        )
+        .after("secrets/token-rotates-between-runs")
+        .after("startup/reactive-runs-on-an-update")
+        .body(|world| line_break_is_not_sent(world, with_token_file))
+}
+
+fn reference_with_a_line_break_is_not_sent() -> Check {
+    Check::with_id("secrets/reference-with-a-line-break-is-not-sent")
+        .requirement("SECRET-LINE-BREAK")
+        .description("The same with a {{secret-file:PATH}} in a declared header.")
+        .after("secrets/header-file-reference-is-resolved")
+        .after("startup/reactive-runs-on-an-update")
+        .body(|world| line_break_is_not_sent(world, with_reference))
+}
+
+fn empty_token_is_not_sent() -> Check {
+    Check::with_id("secrets/empty-token-is-not-sent")
+        .requirement("SECRET-TIDY")
+        .description("Empty the token file. Nothing is sent until the file is mended.")
+        .after("secrets/token-rotates-between-runs")
+        .after("startup/reactive-runs-on-an-update")
+        .body(|world| spoiled_secret_is_not_sent(world, with_token_file, Some(String::new())))
+}
+
+fn reload_with_a_missing_secret_sends_nothing_wrong() -> Check {
+    Check::with_id("secrets/reload-with-a-missing-secret-sends-nothing-wrong")
+        .requirement("SECRET-UNREADABLE")
+        .description(
+            "Reload a header that refers to a missing file. Either the reload is rejected whole, \
+             or nothing is sent until the file exists.",
+        )
+        .after("reload/sighup-applies-a-new-model")
+        .after("secrets/header-file-reference-is-resolved")
+        .after("startup/reactive-runs-on-an-update")
+        .body(|world| {
+            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let new = world
+                .inbox_config()
+                .model("new")
+                .header("authorization", &bearer_reference(world)?);
+            world.remove(&world.path("token"))?;
+            if daemon
+                .verdict(daemon.request_reload_with(&new)?)?
+                .is(EventKind::ReloadApplied)
+            {
+                return expect_nothing_until_mended(world, &daemon);
+            }
+            let call = daemon.next_call()?;
+            call.expect_model("old")?;
+            call.expect_no_header("authorization")
+        })
+}
+
+fn spoiled_secret_is_not_sent(world: &World, source: Source, contents: Option<String>) -> Outcome {
+    let daemon = start_with(world, source)?;
+    match contents {
+        Some(text) => world.write("token", text).map(drop)?,
+        None => world.remove(&world.path("token"))?,
+    }
+    expect_nothing_until_mended(world, &daemon)
+}
+
+fn line_break_is_not_sent(world: &World, source: Source) -> Outcome {
+    let tokens =
+        ["\r\n", "\n", "\r"].map(|end| format!("{}{end}x-injected: yes", world.secret("split")));
+    // A daemon that never reads the file again has that defect alone, which another check reports.
+    if !matches!(
+        rotates_between_runs(world, source),
+        Err(Stop::Mismatch { .. })
+    ) {
+        tokens
+            .iter()
+            .try_for_each(|token| spoiled_secret_is_not_sent(world, source, Some(token.clone())))?;
+    }
+    // A lone CR makes the request malformed, so the mock model would never count it as a call.
+    tokens.iter().try_for_each(|token| {
+        let sent = bytes_sent_with_token(world, source, token)?;
+        ensure(
+            !sent.contains("x-injected"),
+            "no request with a line break inside its token",
+            "one was sent",
+        )
+    })
+}
+
+/// Runs once against a socket that never answers, and returns whatever was written to it.
+fn bytes_sent_with_token(world: &World, source: Source, token: &str) -> Outcome<String> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    listener.set_nonblocking(true)?;
+    let endpoint = format!("http://{}/v1/chat/completions", listener.local_addr()?);
+    let launch = source(
+        world,
+        world.once(&config()).set(Setting::Endpoint, endpoint),
+    )?;
+    world.write("token", token)?;
+    let process = launch.spawn()?;
+    // A target that did send waits for an answer, so it is no error if it does not exit.
+    world
+        .timeline
+        .find(process.born, world.patience(), |fact| process.exit_in(fact))?;
+    let mut sent = Vec::new();
+    for mut stream in listener.incoming().map_while(Result::ok) {
+        stream.set_nonblocking(true)?;
+        // What had arrived is kept when the read would block.
+        let _ = stream.read_to_end(&mut sent);
+    }
+    Ok(String::from_utf8_lossy(&sent).into_owned())
+}
+
+/// Wakes the daemon while its secret is unusable, then mends the file. Whatever arrives must have
+/// the mended value.
+fn expect_nothing_until_mended(world: &World, daemon: &Daemon) -> Outcome {
+    let since = world.inbox().update();
+    daemon.look_for(world.lull(), since, "the daemon to stay up", |fact| {
+        (fact.call().is_some() || fact.event().is_some_and(|event| event.is_complaint()))
+            .then_some(())
+    })?;
+    put_token(world, "mended")?;
+    daemon.next_call()?;
+    world
+        .calls(since)
+        .iter()
+        .try_for_each(|call| call.expect_bearer(&world.secret("mended")))
+}

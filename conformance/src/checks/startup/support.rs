@@ -1,0 +1,22 @@
+//! What several files of this family share.
+
+use crate::check::{Outcome, ensure};
+use crate::dialect::Setting;
+use crate::world::{INSTRUCTION, Launch, World, config};
+
+pub fn uninstructed<'w>(world: &'w World) -> Launch<'w> {
+    world.once(&config()).without(Setting::Instruction)
+}
+
+pub fn expect_model(launch: Launch) -> Outcome {
+    launch.first_call()?.expect_model("chosen")
+}
+
+pub fn expect_instruction(launch: Launch) -> Outcome {
+    let call = launch.first_call()?;
+    ensure(
+        call.text().contains(INSTRUCTION),
+        "the instruction in the request",
+        call.text(),
+    )
+}

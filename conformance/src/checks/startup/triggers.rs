@@ -1,0 +1,181 @@
+//! How a reactive daemon takes updates and early signals.
+
+use crate::check::{Check, Outcome, Stop, ensure};
+use crate::dialect::EventKind;
+use crate::target::Capability;
+use crate::world::{Fact, Traffic, config};
+
+pub fn checks() -> Vec<Check> {
+    vec![
+        reactive_subscribes_reads_then_runs(),
+        update_during_a_run_is_not_lost(),
+        update_before_readiness_is_not_lost(),
+        updates_during_a_run_fold_into_one(),
+        at_most_four_runs_at_a_time(),
+        early_sighup_does_not_kill(),
+        sighup_is_left_alone_without_hot_reload(),
+    ]
+}
+
+fn reactive_subscribes_reads_then_runs() -> Check {
+    Check::with_id("startup/reactive-subscribes-reads-then-runs")
+        .requirement("MODE-REACTIVE")
+        .description(
+            "Start reactive and send no update. The server sees a subscription and then a read, \
+             and a run follows.",
+        )
+        .after("startup/reactive-runs-on-an-update")
+        .body(|world| {
+            let inbox = world.inbox();
+            let daemon = world.reactive(&world.inbox_config()).spawn()?;
+            daemon.expect_subscribe_then_read(daemon.born, &inbox)?;
+            daemon
+                .expect(daemon.born, "a run without any update", Fact::call)
+                .map(drop)
+        })
+}
+
+fn update_during_a_run_is_not_lost() -> Check {
+    Check::with_id("startup/update-during-a-run-is-not-lost")
+        .requirement("TRIGGER-NOT-LOST")
+        .description(
+            "Hold a run's model call and update its resource. After the answer, a run sees the new \
+             contents.",
+        )
+        .after("startup/reactive-runs-on-an-update")
+        .body(|world| {
+            let daemon = world.reactive(&world.inbox_config()).start()?;
+            daemon.hold_next_call()?;
+            let since = world.inbox().update();
+            daemon.allow_reaction(since, EventKind::Triggered)?;
+            world.model.release();
+            daemon.expect_update_noticed(since, &world.inbox())
+        })
+}
+
+fn update_before_readiness_is_not_lost() -> Check {
+    Check::with_id("startup/update-before-readiness-is-not-lost")
+        .requirement("TRIGGER-NOT-LOST")
+        .description(
+            "Keep back the reply to the first read, update the resource, then send the stale \
+             reply. A run sees the new contents.",
+        )
+        .after("startup/reactive-runs-on-an-update")
+        .body(|world| {
+        let inbox = world.inbox();
+        inbox.hold("resources/read");
+        let daemon = world.reactive(&world.inbox_config()).spawn()?;
+        daemon.await_subscriber(&inbox)?;
+        let is_read = |fact: &Fact| {
+            matches!(inbox.traffic(fact)?, Traffic::Request { method, .. } if method == "resources/read").then_some(())
+        };
+        daemon.look_for(world.lull(), daemon.born, "a first read", is_read)?;
+        let since = inbox.update();
+        inbox.release();
+        daemon.expect_update_noticed(since, &inbox)
+    })
+}
+
+fn updates_during_a_run_fold_into_one() -> Check {
+    Check::with_id("startup/updates-during-a-run-fold-into-one")
+        .requirement("TRIGGER-FOLDS")
+        .description("Hold a run's model call and send 20 updates. At most two runs follow.")
+        .after("startup/reactive-runs-on-an-update")
+        .body(|world| {
+            let daemon = world.reactive(&world.inbox_config()).start()?;
+            daemon.hold_next_call()?;
+            let since = world.mark();
+            for _ in 0..20 {
+                world.inbox().update();
+            }
+            daemon.allow_reaction(since, EventKind::Triggered)?;
+            world.model.release();
+            daemon.expect_update_noticed(since, &world.inbox())?;
+            daemon.let_calls_pass(since, 3)?;
+            let runs = world.calls(since).len();
+            // Two, because the burst may straddle the end of the held run.
+            ensure(
+                runs <= 2,
+                "20 updates during a run to fold into one more run",
+                format!("{runs} runs or more"),
+            )
+        })
+}
+
+fn at_most_four_runs_at_a_time() -> Check {
+    Check::with_id("startup/at-most-four-runs-at-a-time")
+        .requirement("TRIGGER-FOLDS")
+        .description(
+            "Start with six subscriptions and hold every model call. At most four arrive until one \
+             is answered, and in the end all six do.",
+        )
+        .after("startup/reactive-runs-on-an-update")
+        .body(|world| {
+            let servers: Vec<_> = (1..=6)
+                .map(|number| world.server(&format!("feed{number}")))
+                .collect::<Outcome<_>>()?;
+            world.model.hold();
+            let daemon = world
+                .reactive(
+                    &servers
+                        .iter()
+                        .fold(config(), |config, server| config.watching(server)),
+                )
+                .spawn()?;
+            for server in &servers {
+                daemon.await_subscriber(server)?;
+                server.update();
+            }
+            daemon.expect_call(daemon.born)?;
+            daemon.let_calls_pass(daemon.born, 5)?;
+            let at_once = world.calls(daemon.born).len();
+            ensure(
+                at_once <= 4,
+                "at most four runs at a time",
+                format!("{at_once} runs"),
+            )?;
+            world.model.release();
+            servers
+                .iter()
+                .try_for_each(|server| daemon.expect_update_noticed(daemon.born, server))
+        })
+}
+
+fn early_sighup_does_not_kill() -> Check {
+    Check::with_id("startup/early-sighup-does-not-kill")
+        .requirement("SIGNAL-EARLY")
+        .description(
+            "Stall a server's handshake at start-up, send SIGHUP, let the handshake go on. The \
+             daemon serves.",
+        )
+        .after("startup/reactive-runs-on-an-update")
+        .needs(Capability::HotReload)
+        .body(|world| {
+            let inbox = world.inbox();
+            inbox.hold_handshake();
+            let daemon = world.reactive(&world.inbox_config()).spawn()?;
+            daemon.await_held(&inbox)?;
+            daemon.begin_reload(&world.inbox_config())?;
+            inbox.release();
+            daemon.next_call().map(drop)
+        })
+}
+
+fn sighup_is_left_alone_without_hot_reload() -> Check {
+    Check::with_id("startup/sighup-is-left-alone-without-hot-reload")
+        .requirement("SIGHUP-DEFAULT")
+        .description(
+            "On a target that does not offer hot_reload, send SIGHUP. It dies of the signal.",
+        )
+        .after("startup/reactive-runs-on-an-update")
+        .body(|world| {
+            if world.offers(Capability::HotReload) {
+                return Err(Stop::Inapplicable(
+                    "only for a target without hot_reload".into(),
+                ));
+            }
+            let daemon = world.reactive(&world.inbox_config()).start()?;
+            daemon.request_reload()?;
+            daemon.finish()?.expect_death_by_the_reload_signal()
+        })
+}
