@@ -12,8 +12,9 @@ mod cli;
 pub mod corpus;
 #[doc(hidden)]
 pub mod dialect;
-mod helper;
-mod interrupt;
+mod escape;
+mod probe;
+mod process;
 #[doc(hidden)]
 pub mod report;
 #[doc(hidden)]
@@ -24,6 +25,9 @@ pub mod runner;
 pub mod schema;
 #[doc(hidden)]
 pub mod target;
+#[doc(hidden)]
+pub mod types;
+mod user_file;
 mod world;
 
 pub use cli::{Door, main};

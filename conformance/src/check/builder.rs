@@ -5,10 +5,8 @@
 
 use std::sync::Arc;
 
-use super::Outcome;
 use super::definition::Check;
-use crate::dialect::Part;
-use crate::target::{Capability, Wire};
+use crate::types::{Capability, Outcome, Part, Wire};
 use crate::world::{Invariant, World};
 
 pub struct AwaitingRequirement {

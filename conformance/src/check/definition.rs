@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Outcome;
-use crate::dialect::{Dialect, Gap, Part};
-use crate::target::{Capability, Wire};
+use crate::dialect::Dialect;
+use crate::types::{Capability, Gap, Outcome, Part, Wire};
 use crate::world::{Invariant, World};
 
 /// What a check does in its sandbox.

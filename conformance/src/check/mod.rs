@@ -2,7 +2,5 @@
 
 mod builder;
 mod definition;
-mod outcome;
 
 pub use definition::{Body, Check};
-pub use outcome::{Outcome, Stop, ensure, ensure_eq, ensure_none, mismatch};

@@ -1,9 +1,9 @@
 //! Reloads that touch a restart-only setting. Most are fixtures.
 
 use super::reload::cases;
-use crate::check::{Check, Stop, ensure_eq};
+use crate::check::Check;
 use crate::corpus::{Corpus, Kind};
-use crate::dialect::{EventKind, Field, Mode, Setting};
+use crate::types::{EventKind, Field, Mode, Setting, Stop, ensure_eq};
 
 pub fn checks(corpus: &Corpus) -> Vec<Check> {
     [

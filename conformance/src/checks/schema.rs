@@ -2,15 +2,16 @@
 
 use serde_json::Value;
 
-use crate::check::{Check, Outcome, Stop, ensure, ensure_eq, ensure_none, mismatch};
-use crate::checks::validate::support::validate_each;
+use super::validate::support::validate_each;
+use crate::check::Check;
 use crate::corpus::{Case, Corpus, Kind};
-use crate::dialect::{Command, Setting};
-use crate::helper::warden::Exit;
+use crate::process::Exit;
 use crate::requirements::Level;
 use crate::schema;
 use crate::schema::golden::Golden;
-use crate::target::Capability;
+use crate::types::{
+    Capability, Command, Outcome, Setting, Stop, ensure, ensure_eq, ensure_none, mismatch,
+};
 use crate::world::World;
 
 const NULL: &str = "validate/rejects-a-null-value";

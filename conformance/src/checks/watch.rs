@@ -1,8 +1,7 @@
 //! `--watch-config`.
 
-use crate::check::{Check, Outcome, ensure_eq, mismatch};
-use crate::dialect::{EventKind, Field, Setting};
-use crate::target::Capability;
+use crate::check::Check;
+use crate::types::{Capability, EventKind, Field, Outcome, Setting, ensure_eq, mismatch};
 use crate::world::{Daemon, Launch, Mark, Volume, World};
 
 pub fn checks() -> Vec<Check> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::target::Capability;
+use crate::types::Capability;
 
 /// Tells whether an agentd binary honours RFC 0017.
 ///

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
+use crate::process;
+
 const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
 
 /// How the user started the suite.
@@ -22,8 +24,7 @@ impl Door {
         let package = std::env::var_os("CARGO_MANIFEST_DIR")
             .and_then(|dir| Path::new(&dir).canonicalize().ok());
         if self == Door::CargoTest && package == std::env::current_dir().ok() {
-            let cargos = format!("/proc/{}/cwd", std::os::unix::process::parent_id());
-            std::env::set_current_dir(cargos)
+            std::env::set_current_dir(process::parent_working_dir())
                 .context("cannot find the folder where cargo was run")?;
         }
         Ok(())

@@ -12,7 +12,7 @@ use clap::Parser;
 pub use door::Door;
 
 use crate::checks::explore;
-use crate::helper::{relay, warden};
+use crate::process::{reaper, relay};
 use args::{Cli, Command};
 use run::Special;
 
@@ -34,7 +34,7 @@ fn dispatch(door: Door) -> anyhow::Result<bool> {
         .map(|word| word.to_string_lossy().into())
         .collect();
     match words.split_first() {
-        Some((first, _)) if first == warden::ARGUMENT => return warden::run().map(|()| true),
+        Some((first, _)) if first == reaper::ARGUMENT => return reaper::run().map(|()| true),
         Some((first, rest)) if first == relay::ARGUMENT => return relay::run(rest).map(|()| true),
         _ => {}
     }

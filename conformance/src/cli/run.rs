@@ -8,15 +8,19 @@ use anyhow::{Context, ensure};
 use sha2::{Digest, Sha256};
 
 use super::args::RunArgs;
-use super::{Door, tools};
+use super::door::Door;
+use super::tools;
 use crate::check::Check;
-use crate::corpus::{Corpus, read_text};
+use crate::corpus::Corpus;
 use crate::dialect::Dialect;
+use crate::escape::printable;
+use crate::process::interrupt;
 use crate::report::terminal::{self, Progress, say};
-use crate::report::{self, DialectUsed, Report, Status, Subject, printable};
+use crate::report::{self, DialectUsed, Report, Status, Subject};
 use crate::runner::{KnownFailures, Runner, Selection};
 use crate::target::{Binary, Target, locate};
-use crate::{checks, interrupt};
+use crate::user_file::read_text;
+use crate::{checks, probe};
 
 type Render = fn(&Report) -> anyhow::Result<String>;
 
@@ -90,13 +94,13 @@ pub fn run(door: Door, args: &RunArgs, special: Option<Special>) -> anyhow::Resu
         let golden =
             golden.context("--update-golden needs --golden FILE, as this target names none")?;
         return tools::update_golden(
-            &Target::unasked(binary, dialect.unwrap_or(Dialect::rfc()), scratch.path()),
+            &Target::new(binary, dialect.unwrap_or(Dialect::rfc()), scratch.path()),
             &golden,
         );
     }
 
     let began = Instant::now();
-    let mut target = Target::meet(binary, dialect, &args.assume, scratch.path())?;
+    let mut target = probe::identify(binary, dialect, &args.assume, scratch.path())?;
     (target.golden, target.required, target.waits_for_cron) =
         (golden, args.require.clone(), args.wait_for_cron);
     let subject = describe(&target)?;
@@ -172,7 +176,7 @@ fn describe(target: &Target) -> anyhow::Result<Subject> {
     Ok(Subject {
         path: printable(&path.to_string_lossy()),
         sha256: hex::encode(Sha256::digest(bytes)),
-        version: printable(&target.version()),
+        version: printable(&probe::version(target)),
         capabilities: target.offers.names(),
     })
 }

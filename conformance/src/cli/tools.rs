@@ -6,14 +6,15 @@ use anyhow::{anyhow, ensure};
 
 use crate::check::Check;
 use crate::corpus::{self, Corpus};
-use crate::dialect::Command;
+use crate::escape::printable;
+use crate::report::Report;
 use crate::report::compare::Comparison;
 use crate::report::terminal::say;
-use crate::report::{Report, printable};
 use crate::schema::golden::Golden;
 use crate::schema::{self, Break};
 use crate::target::Target;
-use crate::{checks, requirements};
+use crate::types::Command;
+use crate::{checks, probe, requirements};
 
 pub fn explain(id: &str, fixtures: &[PathBuf]) -> anyhow::Result<bool> {
     let all = checks::all(&Corpus::load(fixtures)?)?;
@@ -76,7 +77,7 @@ pub fn schema_diff(old: &Path, new: &Path) -> anyhow::Result<bool> {
 
 pub fn update_golden(target: &Target, path: &Path) -> anyhow::Result<bool> {
     let no_schema = |stop| anyhow!("the target printed no schema: {stop}");
-    let printed = target.ask(Command::Schema).map_err(no_schema)?;
+    let printed = probe::ask(target, Command::Schema).map_err(no_schema)?;
     let schema = printed.json().map_err(no_schema)?;
     let golden = path.exists().then(|| Golden::read(path)).transpose()?;
     if let Some(drift) = golden

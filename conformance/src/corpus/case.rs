@@ -7,12 +7,14 @@ use std::sync::OnceLock;
 use anyhow::{Context, ensure};
 use serde::Deserialize;
 
-use super::{Files, file_name, stage};
-use crate::check::Outcome;
-use crate::report::printable;
+use super::placeholders;
+use crate::escape::printable;
 use crate::requirements::{self, Level};
-use crate::target::Capability;
+use crate::types::{Capability, Outcome};
 use crate::world::{Finished, World};
+
+/// A case's files by name.
+pub type Files = BTreeMap<String, Vec<u8>>;
 
 #[derive(Debug, Clone, Copy, PartialEq, strum::Display, strum::EnumIter)]
 #[strum(serialize_all = "lowercase")]
@@ -161,7 +163,7 @@ impl Case {
             toml::from_slice(files.get("case.toml").context("no case.toml")?)?;
         let requirement = requirements::find(&expect.requirement)
             .with_context(|| format!("no requirement has the id {:?}", expect.requirement))?;
-        stage::check_placeholders(&files)?;
+        placeholders::check(&files)?;
         let id = match kind {
             Kind::Valid => format!("validate/accepts-{name}"),
             Kind::Invalid => format!("validate/rejects-{name}"),
@@ -194,4 +196,11 @@ impl Case {
         );
         Ok(case)
     }
+}
+
+pub(super) fn file_name(path: &Path) -> String {
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into()
 }

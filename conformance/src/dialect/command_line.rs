@@ -6,9 +6,10 @@ use serde_json::Value;
 
 use super::config_file::Extras;
 use super::format::Additions;
+use super::lookup::Dialect;
 use super::subscription::Subscription;
 use super::template::{Bindings, placeholders, plain};
-use super::{Command, Dialect, Gap, Mode, Setting};
+use crate::types::{Command, Gap, Mode, Setting};
 
 type Variables = Vec<(String, String)>;
 

@@ -5,7 +5,12 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::vocabulary::*;
+use crate::types::{
+    Command, EventKind, Field, Mode, Name, Reference, ServerKey, Setting, SubscriptionForm,
+};
+
+/// Rises only with a change that an older suite would misread.
+pub const FORMAT_VERSION: u32 = 1;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Dialect, Gap, ServerKey, Setting, is_within};
+use super::lookup::Dialect;
+use crate::types::{Gap, ServerKey, Setting};
 
 impl Dialect {
     /// A setting's dotted key.
@@ -203,4 +204,10 @@ pub(super) fn no_counterpart(rfc_key: &str) -> Gap {
     Gap(format!(
         "the key {rfc_key} has no counterpart in the dialect"
     ))
+}
+
+/// Whether a dotted key is `outer` or lies below it.
+pub(super) fn is_within(key: &str, outer: &str) -> bool {
+    key.strip_prefix(outer)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }

@@ -1,239 +1,24 @@
 //! How one family of targets spells settings, modes, subscriptions and events.
 //!
-//! A dialect is data. Checks speak in the vocabulary's neutral names and fixtures in RFC 0017's
-//! spelling, and both are put into the target's words here.
+//! A dialect is data. Checks speak in the neutral names of `types`, and fixtures in RFC 0017's
+//! spelling. Both are put into the target's words here: `translate` does so for a config file, and
+//! `command_line` for arguments and variables. What a dialect cannot express comes back as a `Gap`.
 
 mod command_line;
 mod config_file;
 mod document;
 mod format;
 mod keys;
-mod read;
+mod load;
+mod lookup;
 mod rules;
 mod subscription;
 mod template;
-mod vocabulary;
-
-use std::path::Path;
-use std::sync::LazyLock;
+mod translate;
 
 pub use command_line::{CommandLine, Given, Route};
 pub use config_file::{Extras, Original};
 pub use format::EventSpelling;
+pub use load::FILES;
+pub use lookup::Dialect;
 pub use template::plain;
-pub use vocabulary::{
-    Command, EventKind, Field, Mode, Name, Part, Reference, ServerKey, Setting, SubscriptionForm,
-};
-
-use format::{Names, Spelling, Tables};
-use template::Bindings;
-
-/// Rises only with a change that an older suite would misread.
-const FORMAT_VERSION: u32 = 1;
-
-/// The dialects that the suite carries, by name. The first is the RFC's.
-pub const FILES: [(&str, &str); 2] = [
-    ("rfc-0017", include_str!("../../dialects/rfc-0017.toml")),
-    ("nested", include_str!("../../dialects/nested.toml")),
-];
-
-static CARRIED: LazyLock<[Dialect; 2]> = LazyLock::new(|| {
-    FILES.map(|(name, text)| Dialect {
-        is_rfc: name == FILES[0].0,
-        ..read::parse(name, text).expect("a sound dialect")
-    })
-});
-
-/// Why something cannot be said in a dialect.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Gap(pub String);
-
-#[derive(Debug, Clone)]
-pub struct Dialect {
-    /// A carried dialect's name, or the path of the user's file.
-    pub name: String,
-    /// The file as plain TOML, in which any part can be looked up.
-    entries: toml::Table,
-    tables: Tables,
-    is_rfc: bool,
-}
-
-impl Dialect {
-    pub fn carried() -> &'static [Dialect] {
-        &*CARRIED
-    }
-
-    pub fn rfc() -> &'static Dialect {
-        &CARRIED[0]
-    }
-
-    /// Only its contents can make a file the RFC's dialect, whatever it is called.
-    pub fn parse(path: &Path, text: &str) -> anyhow::Result<Self> {
-        let dialect = read::parse(&path.display().to_string(), text)?;
-        Ok(Dialect {
-            is_rfc: dialect.entries == Dialect::rfc().entries,
-            ..dialect
-        })
-    }
-
-    pub fn is_rfc(&self) -> bool {
-        self.is_rfc
-    }
-
-    pub fn about(&self) -> &str {
-        &self.tables.about
-    }
-
-    /// Where releases differ in a flag, keeps the one that this target has.
-    pub fn narrowed_to(mut self, has_flag: impl Fn(&str) -> bool) -> Self {
-        for spelling in self.tables.settings.values_mut() {
-            if let Some(flag) = spelling.flag.iter().find(|flag| has_flag(flag)) {
-                spelling.flag = Names::One(flag.clone());
-            }
-        }
-        self
-    }
-
-    pub fn has(&self, part: impl Into<Part>) -> bool {
-        let part = part.into();
-        self.entry(&[part.table, part.name]).is_some()
-    }
-
-    pub fn require(&self, part: impl Into<Part> + Copy) -> Result<(), Gap> {
-        if self.has(part) {
-            Ok(())
-        } else {
-            Err(self.gap(part))
-        }
-    }
-
-    /// For what is about the RFC's own file format or spelling.
-    pub fn require_rfc(&self) -> Result<(), Gap> {
-        if self.is_rfc {
-            Ok(())
-        } else {
-            Err(Gap(
-                "it is about RFC 0017's own spelling or file format".into()
-            ))
-        }
-    }
-
-    pub fn require_comments(&self) -> Result<(), Gap> {
-        if self.tables.comments == Some(false) {
-            Err(Gap("the dialect's file takes no comments".into()))
-        } else {
-            Ok(())
-        }
-    }
-
-    pub fn command(&self, command: Command) -> Result<&[String], Gap> {
-        self.look_up(&self.tables.commands, command)
-            .map(Vec::as_slice)
-    }
-
-    pub fn flag(&self, setting: Setting) -> Option<&str> {
-        self.spelling(setting)
-            .ok()?
-            .flag
-            .first()
-            .map(String::as_str)
-    }
-
-    pub fn variable(&self, setting: Setting) -> Option<&str> {
-        self.spelling(setting)
-            .ok()?
-            .variable
-            .first()
-            .map(String::as_str)
-    }
-
-    pub fn event(&self, kind: EventKind) -> Result<&EventSpelling, Gap> {
-        self.look_up(&self.tables.events, kind)
-    }
-
-    pub fn field(&self, field: Field) -> Result<&[String], Gap> {
-        self.look_up(&self.tables.fields, field)
-            .map(|names| &**names)
-    }
-
-    pub fn name_of(&self, name: Name) -> Result<&str, Gap> {
-        self.look_up(&self.tables.names, name).map(String::as_str)
-    }
-
-    pub fn is_the_spawn_tool(&self, tool: &str) -> bool {
-        self.name_of(Name::SpawnTool).is_ok_and(|pattern| {
-            regex::Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(tool))
-        })
-    }
-
-    /// The target's word for one of the RFC's, such as a level or a tag.
-    pub fn word<'w>(&'w self, word: &'w str) -> &'w str {
-        self.tables
-            .words
-            .get(word)
-            .and_then(|own| own.first())
-            .map_or(word, String::as_str)
-    }
-
-    /// Whether the target may say `said` for one of the RFC's words.
-    pub fn means(&self, said: &str, word: &str) -> bool {
-        self.tables
-            .words
-            .get(word)
-            .map_or(said == word, |own| own.iter().any(|own| own == said))
-    }
-
-    /// A reference to the secret in a variable or a file.
-    pub fn reference(&self, kind: Reference, name: &str) -> String {
-        let template = self.tables.references.get(&kind).map_or("", String::as_str);
-        Bindings::default()
-            .with("name", name)
-            .text(template)
-            .unwrap_or_default()
-    }
-
-    /// What a reload lists as changed when nothing did.
-    pub fn nothing_changed(&self) -> &[String] {
-        &self.tables.nothing_changed
-    }
-
-    /// The target's own restart-only keys, each with two values.
-    pub fn own_restart_keys(&self) -> impl Iterator<Item = (&String, &[serde_json::Value; 2])> {
-        self.tables.restart_only.keys.iter()
-    }
-
-    fn spelling(&self, setting: Setting) -> Result<&Spelling, Gap> {
-        self.look_up(&self.tables.settings, setting)
-    }
-
-    fn look_up<'t, K: Into<Part> + Ord + Copy, V>(
-        &self,
-        table: &'t std::collections::BTreeMap<K, V>,
-        key: K,
-    ) -> Result<&'t V, Gap> {
-        table.get(&key).ok_or_else(|| self.gap(key))
-    }
-
-    fn gap(&self, part: impl Into<Part>) -> Gap {
-        let part = part.into();
-        let why = self
-            .entry(&["lacks", part.table, part.name])
-            .and_then(toml::Value::as_str);
-        Gap(format!(
-            "the dialect lacks {part}{}",
-            why.map(|why| format!(": {why}")).unwrap_or_default()
-        ))
-    }
-
-    fn entry(&self, path: &[&str]) -> Option<&toml::Value> {
-        let (first, rest) = path.split_first()?;
-        rest.iter()
-            .try_fold(self.entries.get(*first)?, |entry, key| entry.get(key))
-    }
-}
-
-/// Whether a dotted key is `outer` or lies below it.
-fn is_within(key: &str, outer: &str) -> bool {
-    key.strip_prefix(outer)
-        .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-}

@@ -2,10 +2,34 @@
 
 use regex::Regex;
 
-use super::format::Spelling;
+use super::format::{FORMAT_VERSION, Spelling};
+use super::keys::is_within;
+use super::lookup::Dialect;
 use super::template::placeholders;
-use super::vocabulary::*;
-use super::{Dialect, FORMAT_VERSION};
+use crate::types::{EventKind, Field, Mode, Name, Part, Reference, ServerKey, Setting};
+
+/// The values that RFC 0017 fixes, which a dialect's `[words]` may replace.
+const WORDS: [&str; 19] = [
+    "$",
+    "error",
+    "warn",
+    "info",
+    "debug",
+    "trace",
+    "untrusted_input",
+    "sensitive",
+    "egress",
+    "anthropic",
+    "sighup",
+    "watch",
+    "operator",
+    "unknown_tag",
+    "missing",
+    "secret_in_file",
+    "restart_required",
+    "applied",
+    "rejected",
+];
 
 /// What is wrong, and the keys that lead to its line.
 pub struct Mistake {
@@ -212,7 +236,7 @@ fn keys_stand_apart(dialect: &Dialect) -> Checked {
             .filter(|(other, _)| other != part && other.table == part.table)
         {
             require_of(
-                !super::is_within(key, outer),
+                !is_within(key, outer),
                 *part,
                 format!("has a key that {other} has already taken"),
             )?;
@@ -227,7 +251,7 @@ fn restart_only(dialect: &Dialect) -> Checked {
         let by_key = restart_only
             .keys
             .keys()
-            .find(|own| super::is_within(key, own) || super::is_within(own, key));
+            .find(|own| is_within(key, own) || is_within(own, key));
         let is_listed = restart_only.settings.contains(&setting);
         let reloads =
             format!("{setting} cannot be restart-only: RFC 0017 §5.1 has a reload apply it");

@@ -3,8 +3,9 @@
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use super::lookup::Dialect;
 use super::template::Bindings;
-use super::{Dialect, Gap, SubscriptionForm};
+use crate::types::{Gap, SubscriptionForm};
 
 pub struct Subscription<'t> {
     server: Option<&'t str>,

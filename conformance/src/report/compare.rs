@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::{Report, Status, printable};
+use super::json::Report;
+use super::row::Status;
+use crate::escape::printable;
 
 #[derive(Default)]
 pub struct Comparison {

@@ -5,8 +5,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Row, Status, printable};
+use super::row::{Row, Status};
 use crate::dialect::Dialect;
+use crate::escape::printable;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct DialectUsed {

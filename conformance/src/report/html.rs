@@ -3,7 +3,7 @@
 use minijinja::value::Serde;
 use minijinja::{Environment, context};
 
-use super::Report;
+use super::json::Report;
 
 pub fn render(report: &Report) -> anyhow::Result<String> {
     // The `.html` name turns on escaping for everything that the template prints.

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, Property, TestCase, TestCaseStatus, TestSuite};
 
-use super::{Report, Row, Status, printable};
+use super::json::Report;
+use super::row::{Row, Status};
+use crate::escape::printable;
 
 pub fn render(report: &Report) -> anyhow::Result<String> {
     let family = |row: &Row| row.id.split('/').next().unwrap_or_default().to_string();

@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use super::{Report, Status};
+use super::json::Report;
+use super::row::Status;
 
 /// GitHub drops a job summary of more than 1 MiB.
 const EVIDENCE_BUDGET: usize = 800_000;

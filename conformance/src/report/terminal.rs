@@ -5,7 +5,9 @@ use std::io::Write as _;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Report, Row, Status, Subject, printable};
+use super::json::{Report, Subject};
+use super::row::{Row, Status};
+use crate::escape::printable;
 
 /// Evidence for more failures of one requirement would repeat itself; the file reports have it all.
 const SHOWN_PER_REQUIREMENT: usize = 2;

@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 
 use crate::check::Check;
-use crate::corpus::read_text;
 use crate::report::{Row, Status};
+use crate::user_file::read_text;
 
 const HEADER: &str = "\
 # Known failures, for `agentd-conformance --known-failures FILE`.

@@ -5,8 +5,9 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use serde_json::Value;
 
-use super::{Break, breaks, major};
-use crate::corpus::read_text;
+use super::contract::major;
+use super::diff::{Break, breaks};
+use crate::user_file::read_text;
 
 pub struct Golden {
     header: String,

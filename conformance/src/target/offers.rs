@@ -1,16 +1,10 @@
-//! What a target offers: what it declares or, where nothing can declare it, what it accepts.
+//! What a target offers.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use strum::IntoEnumIterator;
 
-use super::printed::Printed;
-use super::{Capability, Form, Target};
-use crate::check::{Outcome, Stop};
-use crate::dialect::{Command, Dialect, Original, Setting};
-use crate::schema;
-use crate::world::{Launch, Port, config};
+use crate::types::{Capability, Form, Stop};
 
 #[derive(Default)]
 pub struct Offers {
@@ -22,7 +16,7 @@ pub struct Offers {
     pub recognised: bool,
     /// False if it owes a manifest and has none, so that nobody knows what it lacks.
     pub is_complete: bool,
-    capabilities: BTreeSet<Capability>,
+    pub(crate) capabilities: BTreeSet<Capability>,
 }
 
 impl Offers {
@@ -46,156 +40,4 @@ impl Offers {
         let only_http = self.has(Capability::Endpoint) && !self.has(Capability::Command);
         if only_http { Form::Http } else { Form::Stdio }
     }
-
-    pub(super) fn learn(target: &mut Target, printed: Printed, assumed: &[Capability]) {
-        let dialect = target.dialect;
-        let has_manifest = dialect.has(Command::Manifest);
-        let is_complete = !has_manifest || printed.manifest["surfaces"].is_object();
-        let lists_the_endpoint = dialect
-            .flag(Setting::Endpoint)
-            .is_some_and(|flag| printed.lists(flag));
-        let recognised = is_complete || lists_the_endpoint || !assumed.is_empty();
-        let spelt = Capability::iter()
-            .filter(|capability| capability.part().is_none_or(|part| dialect.has(part)));
-        let capabilities = spelt
-            .filter(|&capability| recognised && declares(dialect, &printed, capability))
-            .collect();
-        let Printed {
-            manifest,
-            schema,
-            manifest_hang,
-            ..
-        } = printed;
-        target.offers = Offers {
-            manifest,
-            schema,
-            manifest_hang,
-            recognised,
-            is_complete,
-            capabilities,
-        };
-
-        let refused = refused_when_tried(target);
-        target
-            .offers
-            .capabilities
-            .retain(|capability| !refused.contains(capability));
-        target.offers.capabilities.extend(assumed);
-        let may_lack_reload = !target.offers.has(Capability::ConfigWatch)
-            && !assumed.contains(&Capability::HotReload);
-        if !has_manifest && may_lack_reload && dies_of_a_reload(target).unwrap_or(false) {
-            target.offers.capabilities.remove(&Capability::HotReload);
-        }
-    }
-}
-
-fn declares(dialect: &Dialect, printed: &Printed, capability: Capability) -> bool {
-    let (surfaces, name) = (&printed.manifest["surfaces"], capability.to_string());
-    let in_the_schema = |form: Form| {
-        dialect
-            .server_key(form.key())
-            .is_ok_and(|key| schema::has_key(&printed.schema, &dialect.path_in_server(key)))
-    };
-    let in_the_help = || {
-        capability.shows_in_help()
-            && capability
-                .flag(dialect)
-                .is_none_or(|flag| printed.lists(flag))
-    };
-    match capability {
-        // With no schema to tell, the RFC's own form is tried.
-        Capability::Command => in_the_schema(Form::Stdio) || !in_the_schema(Form::Http),
-        Capability::Endpoint => in_the_schema(Form::Http) || !dialect.has(Form::Stdio.key()),
-        // The dialect's word is taken, until a trial shows otherwise.
-        _ if !dialect.has(Command::Manifest) => {
-            !capability.is_found_by_trying() && !capability.is_a_method()
-        }
-        // `surfaces.metrics` is the configured address, so it is false in a bare probe.
-        Capability::Metrics => in_the_help(),
-        _ => surfaces[&name].as_bool().unwrap_or_else(|| {
-            surfaces["operator_tools"]
-                .as_array()
-                .is_some_and(|methods| methods.contains(&name.into()))
-                || in_the_help()
-        }),
-    }
-}
-
-/// A help or a dialect may suggest a feature that this build lacks, and then refuses.
-fn refused_when_tried(target: &Target) -> Vec<Capability> {
-    use Capability::{Anthropic, ConfigValidate, ConfigWatch, ConfigYaml, Metrics, Tls};
-    let offers = &target.offers;
-    let doubtful: &[Capability] = match (
-        target.dialect.has(Command::Manifest),
-        offers.has(ConfigValidate),
-    ) {
-        (true, true) => &[ConfigWatch, Metrics],
-        (true, false) => &[],
-        (false, true) => &[ConfigWatch, Metrics, Anthropic, Tls, ConfigYaml],
-        // No entry of a dialect vouches for it, and a single run shows it.
-        (false, false) => &[ConfigYaml],
-    };
-    let is_refused = |&capability: &Capability| {
-        let is_declared = offers.manifest["surfaces"][capability.to_string()] == true;
-        offers.has(capability)
-            && !is_declared
-            && is_all_that_is_refused(target, capability).unwrap_or(false)
-    };
-    doubtful.iter().copied().filter(is_refused).collect()
-}
-
-/// Whether a start that needs this capability is refused, and the same start without it is not.
-fn is_all_that_is_refused(target: &Target, capability: Capability) -> Outcome<bool> {
-    let (world, port) = (
-        target.sandbox(&capability.to_string(), None)?,
-        Port::reserve()?,
-    );
-    let needs_a_daemon = matches!(capability, Capability::ConfigWatch | Capability::Metrics);
-    let without = if needs_a_daemon {
-        world.long_lived()
-    } else {
-        world.once(&config())
-    };
-    let with = match capability {
-        Capability::ConfigWatch => without.clone().switch_on(Setting::Watch),
-        Capability::Metrics => without.clone().set(Setting::Metrics, port.address),
-        Capability::Anthropic => without.clone().set(Setting::ModelApi, "anthropic"),
-        Capability::Tls => without
-            .clone()
-            .set(Setting::Endpoint, format!("https://{}/v1", port.address)),
-        Capability::ConfigYaml => {
-            let bytes = format!("{}: old\n", Dialect::rfc().key(Setting::Model)?).into();
-            world.plain().with_file(
-                "config/config.yaml",
-                Original {
-                    bytes,
-                    is_yaml: true,
-                    may_be_invalid: false,
-                },
-            )
-        }
-        _ => return Ok(false),
-    };
-    let validates = target.offers.has(Capability::ConfigValidate);
-    let attempt = |launch: Launch| {
-        if validates {
-            launch.validate()?.expect_exit(0)
-        } else {
-            launch.first_call().map(drop)
-        }
-    };
-    Ok(attempt(with).is_err() && attempt(without).is_ok())
-}
-
-/// A build without hot reload leaves the signal at its default (RFC 0017 §5.2).
-fn dies_of_a_reload(target: &Target) -> Outcome<bool> {
-    let world = target.sandbox("reload", None)?;
-    let daemon = world.reactive(&world.inbox_config()).start()?;
-    let since = daemon.request_reload()?;
-    world.timeline.find(since, world.lull(), |fact| {
-        (daemon.exit_in(fact).is_some()
-            || fact.event().is_some_and(|event| event.is_about_a_reload()))
-        .then_some(())
-    })?;
-    Ok(daemon.exit().is_some() && daemon.finish()?.expect_death_by_the_reload_signal().is_ok())
 }

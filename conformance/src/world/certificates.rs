@@ -11,7 +11,7 @@ use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::{CryptoProvider, ring};
 use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 
-use crate::check::Outcome;
+use crate::types::Outcome;
 
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
 

@@ -4,10 +4,11 @@
 
 use serde_json::{Value, json};
 
-use super::mcp::Server;
-use super::{CONFIG_FILE, World};
-use crate::check::Outcome;
-use crate::dialect::{Dialect, Original, Reference, ServerKey, Setting};
+use super::files::CONFIG_FILE;
+use super::sandbox::World;
+use super::server::Server;
+use crate::dialect::{Dialect, Original};
+use crate::types::{Outcome, Reference, ServerKey, Setting};
 
 /// A key that is no target's, one letter away from one of the RFC's.
 pub const TYPO: &str = "max_token";

@@ -9,13 +9,16 @@ use serde_json::{Value, json};
 use ureq::Agent;
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 
-use super::certificates::crypto;
+use super::certificates::{Authority, Identity, crypto};
+use super::daemon::Daemon;
+use super::fact::Fact;
+use super::launch::Launch;
 use super::mcp::{NEW_VERSION, OLD_VERSION};
-use super::{Authority, Daemon, Fact, Identity, Launch, Mark, Port, World};
-use crate::check::{Outcome, Stop, ensure, ensure_eq, mismatch};
-use crate::dialect::Setting;
-use crate::helper::warden::Exit;
-use crate::target::{Capability, Era};
+use super::ports::Port;
+use super::sandbox::World;
+use super::timeline::Mark;
+use crate::process::Exit;
+use crate::types::{Capability, Era, Outcome, Setting, Stop, ensure, ensure_eq, mismatch};
 
 const MAX_REPLY: u64 = 8 << 20;
 const PUSHED: &str = "pushes ";

@@ -5,8 +5,8 @@ use std::fmt;
 use serde_json::Value;
 use strum::IntoEnumIterator;
 
-use crate::check::{Outcome, ensure};
-use crate::dialect::{Dialect, EventKind, Field, Setting, plain};
+use crate::dialect::{Dialect, plain};
+use crate::types::{EventKind, Field, Outcome, Setting, ensure};
 
 const REJECTIONS: [EventKind; 2] = [EventKind::ReloadInvalid, EventKind::RestartRequired];
 

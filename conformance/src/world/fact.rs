@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::event::Event;
 use super::model::ModelCall;
-use crate::helper::relay::Birth;
-use crate::helper::warden::Exit;
+use crate::process::Exit;
+use crate::process::relay::Birth;
 
 pub enum Fact {
     /// Something that the suite did.

@@ -1,11 +1,10 @@
 //! What every sandbox watches for, whatever its own check is about.
 
-use super::World;
 use super::fact::{Fact, Output, Traffic};
+use super::sandbox::World;
 use super::timeline::Mark;
-use crate::check::{Outcome, ensure_none};
-use crate::dialect::Field;
-use crate::helper::warden::Exit;
+use crate::process::Exit;
+use crate::types::{Field, Outcome, ensure_none};
 
 /// Ends every secret that the suite hands out.
 pub(super) const SECRET_MARKER: &str = "c4n4ry7f3a9b1d5e";

@@ -1,29 +1,18 @@
 //! One start of the target, built up setting by setting and spelt by its dialect.
 
-use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
 use super::config::{Config, config};
-use super::custody::Custody;
-use super::daemon::Daemon;
-use super::process::{Finished, Process};
-use super::{CONFIG_FILE, INSTRUCTION, ModelCall, World};
-use crate::check::Outcome;
-use crate::dialect::{Command, CommandLine, Gap, Given, Mode, Original, Route, Setting};
-use crate::helper::warden::Order;
+use super::daemon::{Daemon, Finished};
+use super::files::CONFIG_FILE;
+use super::model::ModelCall;
+use super::sandbox::World;
+use crate::dialect::{CommandLine, Given, Original, Route};
+use crate::process::Order;
+use crate::types::{Command, Gap, Mode, Outcome, Setting};
 
-/// The suite's own variables that a target gets. Anything else could be a real credential, a proxy
-/// or an `AGENT_` setting; `--env` adds more.
-const INHERITED: [&str; 7] = [
-    "PATH",
-    "HOME",
-    "LANG",
-    "USER",
-    "LD_LIBRARY_PATH",
-    "VIRTUAL_ENV",
-    "JAVA_HOME",
-];
+pub const INSTRUCTION: &str = "Summarise the quarterly marmalade figures.";
 
 #[must_use]
 #[derive(Clone)]
@@ -47,19 +36,6 @@ enum File {
 }
 
 impl World<'_> {
-    /// Runs a command that prints something and needs no settings.
-    pub fn ask(&self, command: Command) -> Outcome<Finished> {
-        let args = self.dialect().invocation(command, None, Vec::new())?;
-        self.run(
-            Order {
-                args,
-                ..Order::default()
-            },
-            false,
-        )?
-        .finish()
-    }
-
     /// What every run needs, with the config file left as it is.
     pub fn plain(&self) -> Launch<'_> {
         let (command, default_mode) = (Command::Run, Some(Mode::Once));
@@ -101,42 +77,6 @@ impl World<'_> {
         } else {
             self.reactive(&self.inbox_config())
         }
-    }
-
-    fn run(&self, mut order: Order, is_agent: bool) -> Outcome<Daemon<'_>> {
-        let binary = &self.target.binary;
-        order.args.splice(0..0, binary.args.iter().cloned());
-        let born = self.act(format!("runs {}", describe(&order)));
-        let env = self
-            .usual_variables()
-            .into_iter()
-            .chain(order.env)
-            .collect();
-        let order = Order {
-            program: binary.path.clone(),
-            env,
-            grace: self.lull(),
-            ..order
-        };
-        let custody = Custody::start(&order, self.dir(), self.timeline.clone(), self.dialect())?;
-        if is_agent {
-            self.agents.lock().push(custody.pid);
-        }
-        Ok(Daemon(Process {
-            world: self,
-            custody,
-            born,
-        }))
-    }
-
-    fn usual_variables(&self) -> BTreeMap<String, String> {
-        let inherited = INHERITED
-            .iter()
-            .filter_map(|&name| Some((name.into(), std::env::var(name).ok()?)));
-        inherited
-            .chain([("TMPDIR".into(), self.path("tmp"))])
-            .chain(self.target.binary.env.clone())
-            .collect()
     }
 }
 
@@ -390,17 +330,4 @@ impl<'w> Launch<'w> {
         }
         Ok(line)
     }
-}
-
-/// The command as a shell would take it, without the user's own variables.
-fn describe(order: &Order) -> String {
-    let quote = |text: &str| shlex::try_quote(text).map_or(text.into(), String::from);
-    let mut words: Vec<_> = order
-        .env
-        .iter()
-        .map(|(name, value)| format!("{name}={}", quote(value)))
-        .collect();
-    words.push("TARGET".into());
-    words.extend(order.args.iter().map(|arg| quote(arg)));
-    words.join(" ")
 }

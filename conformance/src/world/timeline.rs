@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use super::fact::Fact;
-use crate::check::{Outcome, Stop, mismatch};
-use crate::interrupt;
+use crate::process::interrupt;
+use crate::types::{Outcome, Stop, mismatch};
 
 /// Past either limit the target counts as flooding, and nothing more is kept.
 const MAX_FACTS: usize = 100_000;
+
 const MAX_BYTES: usize = 32 << 20;
 
 /// How often a wait looks for Ctrl-C.

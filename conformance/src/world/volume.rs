@@ -5,8 +5,8 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
-use super::World;
-use crate::check::Outcome;
+use super::sandbox::World;
+use crate::types::Outcome;
 
 const FILE: &str = "data.json";
 

@@ -6,9 +6,8 @@ use std::net::TcpStream;
 use serde_json::json;
 
 use super::support::{EFFECTIVE, expect_effective_model, start};
-use crate::check::{Check, Outcome, Stop, ensure, ensure_eq};
-use crate::dialect::Setting;
-use crate::target::Capability;
+use crate::check::Check;
+use crate::types::{Capability, Outcome, Setting, Stop, ensure, ensure_eq, mismatch};
 use crate::world::{Authority, Client, Control, Daemon, Launch, World};
 
 pub fn checks() -> Vec<Check> {
@@ -67,8 +66,7 @@ fn idle_clients_delay_nothing() -> Check {
                     .map(|()| stream)
             };
             let idlers = (0..20).map(dawdle).collect::<Result<Vec<_>, _>>();
-            let _idlers =
-                idlers.map_err(|error| crate::check::mismatch("room for 20 connections", error))?;
+            let _idlers = idlers.map_err(|error| mismatch("room for 20 connections", error))?;
             daemon.reload(&world.inbox_config().model("new"))?;
             expect_effective_model(&control, "new")?;
             daemon.stop()?;

@@ -3,9 +3,8 @@
 use serde_json::json;
 
 use super::support::{EFFECTIVE, expect_effective_model, start};
-use crate::check::{Check, ensure, ensure_eq};
-use crate::dialect::Command;
-use crate::target::Capability;
+use crate::check::Check;
+use crate::types::{Capability, Command, ensure, ensure_eq};
 use crate::world::Client;
 
 const SCHEMA: &str = "agent://config/schema";

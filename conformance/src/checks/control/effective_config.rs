@@ -3,9 +3,8 @@
 use serde_json::json;
 
 use super::support::{EFFECTIVE, expect_effective_model, holds, start};
-use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
-use crate::dialect::Setting;
-use crate::target::Capability;
+use crate::check::Check;
+use crate::types::{Capability, Outcome, Setting, ensure, ensure_eq, ensure_none};
 use crate::world::{Client, Control, Daemon, Invariant, World, secret_in_variable};
 
 pub fn checks() -> Vec<Check> {

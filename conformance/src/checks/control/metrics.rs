@@ -1,8 +1,7 @@
 //! `--metrics-addr`: the reload metrics and the two probes.
 
-use crate::check::{Check, Outcome, ensure_eq};
-use crate::dialect::Name;
-use crate::target::Capability;
+use crate::check::Check;
+use crate::types::{Capability, Name, Outcome, ensure_eq};
 use crate::world::{Daemon, Probes, World};
 
 pub fn checks() -> Vec<Check> {

@@ -1,7 +1,8 @@
 //! What a subscribed client is told after a reload.
 
 use super::support::{EFFECTIVE, expect_effective_model, start};
-use crate::check::{Check, Outcome, ensure_none};
+use crate::check::Check;
+use crate::types::{Outcome, ensure_none};
 use crate::world::{Control, Daemon, World};
 
 const UPDATED: &str = "notifications/resources/updated";

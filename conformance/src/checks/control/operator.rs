@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 
 use super::support::start;
-use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
-use crate::dialect::{EventKind, Field, Setting};
-use crate::target::Capability;
+use crate::check::Check;
+use crate::types::{
+    Capability, EventKind, Field, Outcome, Setting, ensure, ensure_eq, ensure_none,
+};
 use crate::world::{Client, Control, Probes};
 
 pub fn checks() -> Vec<Check> {

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::support::start;
-use crate::check::{Check, Outcome};
+use crate::check::Check;
+use crate::types::Outcome;
 use crate::world::{Answer, Control, Daemon, ModelCall, World};
 
 const ERRAND: &str = "Label the new jars.";

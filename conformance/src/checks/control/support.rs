@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::check::{Outcome, ensure};
+use crate::types::{Outcome, ensure};
 use crate::world::{Client, Control, Daemon, World};
 
 pub const EFFECTIVE: &str = "agent://config/effective";

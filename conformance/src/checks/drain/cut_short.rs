@@ -1,8 +1,8 @@
 //! What cuts a drain short, and what a drain cuts short.
 
-use crate::check::{Check, Outcome, ensure};
-use crate::dialect::EventKind;
-use crate::helper::warden::Exit;
+use crate::check::Check;
+use crate::process::Exit;
+use crate::types::{EventKind, Outcome, ensure};
 use crate::world::{Daemon, Finished, World};
 
 pub fn checks() -> Vec<Check> {

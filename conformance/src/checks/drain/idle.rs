@@ -1,9 +1,8 @@
 //! The simplest drains, and what is left running after one.
 
 use super::support::waits_for_the_model_call;
-use crate::check::{Check, Outcome, ensure_eq};
-use crate::dialect::{Mode, ServerKey, Setting};
-use crate::target::Wire;
+use crate::check::Check;
+use crate::types::{Mode, Outcome, ServerKey, Setting, Wire, ensure_eq};
 use crate::world::{Daemon, Invariant, Mark, Server, Traffic, World, config};
 
 pub fn checks() -> Vec<Check> {

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::support::waits_for_the_model_call;
-use crate::check::{Check, ensure_eq, ensure_none};
-use crate::dialect::Mode;
+use crate::check::Check;
+use crate::types::{Mode, ensure_eq, ensure_none};
 use crate::world::config;
 
 pub fn checks() -> Vec<Check> {

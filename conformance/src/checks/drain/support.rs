@@ -1,6 +1,6 @@
 //! What several files of this family share.
 
-use crate::check::Outcome;
+use crate::types::Outcome;
 use crate::world::{Daemon, Mark, World};
 
 pub fn waits_for_the_model_call(

@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use super::action::{self, Action};
 use super::operator;
-use crate::check::{Check, Outcome, Stop, mismatch};
-use crate::dialect::Setting;
+use crate::check::Check;
+use crate::types::{Outcome, Setting, Stop, mismatch};
 use crate::world::World;
 
 pub fn exploration(id: &str, seed: u64, steps: usize) -> Check {

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use super::action::Action;
 use super::version::{GUEST, Version};
-use crate::check::Outcome;
-use crate::dialect::Setting;
-use crate::helper::warden::Exit;
+use crate::process::Exit;
+use crate::types::{Outcome, Setting};
 use crate::world::{Daemon, Invariant, Mark, ModelCall, Volume, World};
 
 pub fn perform(world: &World, actions: &[Action]) -> Outcome {

@@ -1,8 +1,8 @@
 //! Thousands of reloads, each racing a run and a rotation.
 
 use super::version::Version;
-use crate::check::{Check, Outcome, Stop, ensure};
-use crate::dialect::Setting;
+use crate::check::Check;
+use crate::types::{Outcome, Setting, Stop, ensure};
 use crate::world::{Daemon, Invariant, World};
 
 /// How many reloads fit on a timeline before it is cleared.

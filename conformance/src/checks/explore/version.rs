@@ -1,7 +1,6 @@
 //! One edition of the config file, recognisable in every model call that uses it.
 
-use crate::check::{Outcome, mismatch};
-use crate::dialect::Setting;
+use crate::types::{Outcome, Setting, mismatch};
 use crate::world::{Config, ModelCall, World};
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -1,9 +1,8 @@
 //! The two checks that the rest of the family builds on.
 
 use super::files::{HOOKS, Layers, expect_pushes, note};
-
 use crate::check::Check;
-use crate::target::Capability;
+use crate::types::Capability;
 
 pub fn checks() -> Vec<Check> {
     vec![hook_reaches_the_model(), reload_replaces_the_hooks()]

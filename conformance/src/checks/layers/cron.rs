@@ -7,7 +7,8 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use serde_json::{Value, json};
 
 use super::files::{CRON, Layers, POLICY, with};
-use crate::check::{Check, Outcome, Stop, ensure_eq};
+use crate::check::Check;
+use crate::types::{Outcome, Stop, ensure_eq};
 use crate::world::{Daemon, ModelCall, World};
 
 const MINUTE: Duration = Duration::from_secs(60);

@@ -6,8 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::check::{Outcome, ensure, ensure_eq};
-use crate::dialect::Setting;
+use crate::types::{Outcome, Setting, ensure, ensure_eq};
 use crate::world::{Config, Event, Launch, ModelCall, World};
 
 pub const POLICY: &str = "policy.json";
@@ -15,8 +14,10 @@ pub const FOLDER: &str = "runtime";
 pub const MCP: &str = "runtime/mcp.json";
 pub const CRON: &str = "runtime/cron.json";
 pub const HOOKS: &str = "runtime/hooks.json";
+
 /// These two are the daemon's own agent's.
 pub const PROFILE: &str = "runtime/agents/default/profile.json";
+
 pub const AGENT_HOOKS: &str = "runtime/agents/default/hooks.json";
 
 pub struct Layers<'w>(&'w World<'w>);

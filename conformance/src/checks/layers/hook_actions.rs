@@ -3,8 +3,9 @@
 use serde_json::json;
 
 use super::files::{HOOKS, Layers, POLICY, Recorder, expect_pushes, note_at, with};
-use crate::check::{Check, ensure, ensure_eq};
-use crate::dialect::{Mode, Setting};
+use crate::check::Check;
+use crate::types::{Mode, Setting, ensure, ensure_eq};
+use crate::world::config;
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -32,7 +33,7 @@ fn waking_hook_starts_a_run() -> Check {
             layers.hooks(HOOKS, [note_at("turn_end", "quiet")])?;
             // Its clock never strikes, so only a hook can start a run.
             let launch = layers
-                .launch_with(&crate::world::config())
+                .launch_with(&config())
                 .set(Setting::Mode, Mode::Schedule);
             let daemon = launch.set(Setting::Cron, "0 0 29 2 *").spawn()?;
             expect_pushes(&*daemon.expect_call(daemon.born)?, &["alarm"])?;

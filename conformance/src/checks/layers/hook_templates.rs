@@ -1,8 +1,8 @@
 //! What a hook's template sees, and what becomes of one that fails.
 
 use super::files::{HOOKS, Layers, expect_pushes, note, with};
-use crate::check::{Check, Outcome, ensure};
-use crate::dialect::Reference;
+use crate::check::Check;
+use crate::types::{Outcome, Reference, ensure};
 use crate::world::{Invariant, World};
 
 pub fn checks() -> Vec<Check> {

@@ -1,10 +1,9 @@
 //! Which hooks a run has, and where they fire.
 
 use super::files::{HOOKS, Layers, POLICY, expect_pushes, note, note_at, pushes, with};
-use crate::check::{Check, Outcome, Stop, ensure, ensure_eq};
+use crate::check::Check;
 use crate::checks::limits::support::spawn;
-use crate::dialect::Setting;
-use crate::target::Capability;
+use crate::types::{Capability, Outcome, Setting, Stop, ensure, ensure_eq};
 use crate::world::{Daemon, Mark, Reply, World};
 
 pub fn checks() -> Vec<Check> {

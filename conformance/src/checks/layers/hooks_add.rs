@@ -9,8 +9,8 @@ use super::files::{
     HOOKS, Layers, POLICY, PROFILE, Recorder, expect_field, expect_pushes, note, note_at, pushes,
     with,
 };
-use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
-use crate::dialect::EventKind;
+use crate::check::Check;
+use crate::types::{EventKind, Outcome, ensure, ensure_eq, ensure_none};
 use crate::world::{Daemon, Event, Fact, ModelCall, Reply, World};
 
 const TOOL: &str = "hooks_add";

@@ -6,9 +6,8 @@ use super::files::{
     AGENT_HOOKS, CRON, FOLDER, HOOKS, Layers, MCP, POLICY, PROFILE, expect_field, expect_pushes,
     lists_component, note, note_at, server_file,
 };
-use crate::check::{Check, ensure, ensure_eq, ensure_none, mismatch};
-use crate::dialect::{Command, EventKind};
-use crate::target::Capability;
+use crate::check::Check;
+use crate::types::{Capability, Command, EventKind, ensure, ensure_eq, ensure_none, mismatch};
 
 const BROKEN_SYNTAX: &str = r#"{"hooks": [{"on": "#;
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::files::{Layers, PROFILE};
-use crate::check::{Check, Outcome, Stop, ensure, ensure_none};
+use crate::check::Check;
 use crate::checks::limits::support::{opens_a_subagent, spawn};
-use crate::target::Capability;
+use crate::types::{Capability, Outcome, Stop, ensure, ensure_none};
 use crate::world::{Daemon, ModelCall, Reply, World};
 
 pub fn checks() -> Vec<Check> {

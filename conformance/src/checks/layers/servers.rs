@@ -5,8 +5,8 @@ use serde_json::json;
 use super::files::{
     HOOKS, Layers, MCP, expect_field, expect_pushes, lists_component, note, server_file,
 };
-use crate::check::{Check, ensure, ensure_none};
-use crate::dialect::ServerKey;
+use crate::check::Check;
+use crate::types::{ServerKey, ensure, ensure_none};
 
 pub fn checks() -> Vec<Check> {
     vec![

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::support::{STEP_COST, TWO_STEPS, expect_spent, with_limit};
-use crate::check::{Check, Outcome, ensure_eq, mismatch};
-use crate::dialect::{EventKind, Setting};
+use crate::check::Check;
+use crate::types::{EventKind, Outcome, Setting, ensure_eq, mismatch};
 use crate::world::{Config, Daemon, Fact, ModelCall, World};
 
 pub fn checks() -> Vec<Check> {

@@ -1,8 +1,8 @@
 //! The budgets of a single run, in `once` mode.
 
 use super::support::{STEP_COST, TWO_STEPS, expect_spent, limited};
-use crate::check::{Check, Outcome, ensure_eq, ensure_none};
-use crate::dialect::Setting;
+use crate::check::Check;
+use crate::types::{Outcome, Setting, ensure_eq, ensure_none};
 use crate::world::{Launch, Reply, World, config};
 
 pub fn checks() -> Vec<Check> {

@@ -3,10 +3,9 @@
 use super::support::{
     STEP_COST, TWO_STEPS, expect_spent, limited, opens_a_subagent, spawn, with_limit,
 };
-use crate::check::{Check, Outcome, Stop, ensure, ensure_eq};
+use crate::check::Check;
 use crate::checks::secrets::support::{put_token, with_token_file};
-use crate::dialect::{Name, Setting};
-use crate::target::Capability;
+use crate::types::{Capability, Name, Outcome, Setting, Stop, ensure, ensure_eq};
 use crate::world::{Launch, ModelCall, Reply, World, config};
 
 pub fn checks() -> Vec<Check> {

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use crate::check::{Outcome, ensure};
-use crate::dialect::{Dialect, Setting};
-use crate::helper::warden::Exit;
+use crate::dialect::Dialect;
+use crate::process::Exit;
+use crate::types::{Outcome, Setting, ensure};
 use crate::world::{Config, Finished, ModelCall, Reply, World, config};
 
 /// Each step reports this many tokens, so a budget of `TWO_STEPS` is spent by the second.

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use crate::check::{Check, Outcome, ensure_eq};
-use crate::dialect::{EventKind, Mode, Setting};
-use crate::target::Capability;
+use crate::check::Check;
+use crate::types::{Capability, EventKind, Mode, Outcome, Setting, ensure_eq};
 use crate::world::{Event, Volume, World, config};
 
 pub fn checks() -> Vec<Check> {

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::check::{Check, Outcome, ensure};
+use crate::check::Check;
 use crate::corpus::{Case, Corpus, Kind, Verdict};
-use crate::dialect::{EventKind, Field, Mode, Setting};
-use crate::target::Capability;
+use crate::types::{Capability, EventKind, Field, Mode, Outcome, Setting, ensure};
 use crate::world::{Event, ModelCall, World};
 
 pub fn checks(corpus: &Corpus, kind: Kind) -> Vec<Check> {

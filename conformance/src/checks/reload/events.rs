@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::check::{Check, ensure};
-use crate::dialect::{EventKind, Field, Setting};
+use crate::check::Check;
+use crate::types::{EventKind, Field, Setting, ensure};
 use crate::world::TYPO;
 
 pub fn checks() -> Vec<Check> {

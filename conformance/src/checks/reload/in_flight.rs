@@ -1,7 +1,7 @@
 //! A reload that arrives while a step is in flight.
 
-use crate::check::{Check, ensure, ensure_eq};
-use crate::dialect::EventKind;
+use crate::check::Check;
+use crate::types::{EventKind, ensure, ensure_eq};
 
 pub fn checks() -> Vec<Check> {
     vec![

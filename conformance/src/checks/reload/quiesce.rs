@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use crate::check::{Check, Outcome, ensure};
-use crate::dialect::{EventKind, Field, Setting};
-use crate::helper::warden::Exit;
+use crate::check::Check;
+use crate::process::Exit;
+use crate::types::{EventKind, Field, Outcome, Setting, ensure};
 use crate::world::{DEFAULT_QUIESCE, Daemon, Event, ModelCall, World};
 
 pub fn checks() -> Vec<Check> {

@@ -1,7 +1,7 @@
 //! Files that a reload must reject, and the log level at which it says so.
 
-use crate::check::{Check, Outcome, ensure, ensure_none};
-use crate::dialect::{EventKind, Mode, Setting};
+use crate::check::Check;
+use crate::types::{EventKind, Mode, Outcome, Setting, ensure, ensure_none};
 use crate::world::{Config, World, config};
 
 pub fn checks() -> Vec<Check> {

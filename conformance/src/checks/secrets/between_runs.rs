@@ -2,7 +2,7 @@
 
 use super::support::{rotates_between_runs, start_with, with_reference, with_token_file};
 use crate::check::Check;
-use crate::dialect::Setting;
+use crate::types::Setting;
 use crate::world::Volume;
 
 pub fn checks() -> Vec<Check> {

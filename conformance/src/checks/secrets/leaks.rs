@@ -3,10 +3,9 @@
 use serde_json::json;
 
 use super::support::with_token_file;
-use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
-use crate::dialect::{ServerKey, Setting};
-use crate::target::Wire;
-use crate::world::{Config, Invariant, Launch, Reply, World, config, secret_in_variable};
+use crate::check::Check;
+use crate::types::{Outcome, ServerKey, Setting, Wire, ensure, ensure_eq, ensure_none};
+use crate::world::{Config, Invariant, Launch, Reply, Traffic, World, config, secret_in_variable};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -190,7 +189,7 @@ fn model_token_is_not_sent_to_a_server() -> Check {
             let carriers = world
                 .timeline
                 .collect(since, |fact| match inbox.traffic(fact)? {
-                    crate::world::Traffic::Request {
+                    Traffic::Request {
                         method, headers, ..
                     } => format!("{headers:?}")
                         .contains(&world.secret("first"))

@@ -1,8 +1,8 @@
 //! The ways to give a credential, and how it arrives at the model.
 
 use super::support::{bearer_reference, with_token_file};
-use crate::check::{Check, Outcome};
-use crate::dialect::Setting;
+use crate::check::Check;
+use crate::types::{Outcome, Setting};
 use crate::world::{Launch, World, config, secret_in_variable};
 
 pub fn checks() -> Vec<Check> {

@@ -1,7 +1,6 @@
 //! What several files of this family share.
 
-use crate::check::Outcome;
-use crate::dialect::Setting;
+use crate::types::{Outcome, Setting};
 use crate::world::{Daemon, Launch, World, secret_in_file};
 
 /// Writes the token file, and returns its path.

@@ -7,8 +7,8 @@ use super::support::{
     Source, bearer_reference, put_token, rotates_between_runs, start_with, with_reference,
     with_token_file,
 };
-use crate::check::{Check, Outcome, Stop, ensure};
-use crate::dialect::{EventKind, Setting};
+use crate::check::Check;
+use crate::types::{EventKind, Outcome, Setting, Stop, ensure};
 use crate::world::{Daemon, World, config};
 
 pub fn checks() -> Vec<Check> {

@@ -1,9 +1,8 @@
 //! Secret files that change between two steps of one run.
 
 use super::support::{bearer_reference, put_token, with_token_file};
-use crate::check::{Check, Outcome, ensure_none};
-use crate::dialect::{ServerKey, Setting};
-use crate::target::Wire;
+use crate::check::Check;
+use crate::types::{Outcome, ServerKey, Setting, Wire, ensure_eq, ensure_none};
 use crate::world::{Config, Launch, World, config};
 
 pub fn checks() -> Vec<Check> {
@@ -118,7 +117,7 @@ fn server_header_reference_rotates() -> Check {
                 .as_ref()
                 .and_then(|value| value.to_str().ok())
                 .unwrap_or_default();
-            crate::check::ensure_eq(
+            ensure_eq(
                 "the tool call's authorization",
                 format!("Bearer {}", world.secret("second")),
                 sent,

@@ -1,9 +1,8 @@
 //! Added servers that are down, or slow to answer.
 
-use crate::check::{Check, Outcome};
-use crate::dialect::{EventKind, Field};
-use crate::target::Wire;
-use crate::world::World;
+use crate::check::Check;
+use crate::types::{EventKind, Field, Outcome, Wire};
+use crate::world::{Server, World};
 
 pub fn checks(wire: Wire) -> Vec<Check> {
     vec![
@@ -75,7 +74,7 @@ fn added_servers_connect_side_by_side(wire: Wire) -> Check {
         })
 }
 
-fn survives_a_failed_add(world: &World, failing: &crate::world::Server) -> Outcome {
+fn survives_a_failed_add(world: &World, failing: &Server) -> Outcome {
     let healthy = world.server("healthy")?;
     let daemon = world.reactive(&world.inbox_config()).start()?;
     let since = daemon.request_reload_with(

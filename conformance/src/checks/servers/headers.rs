@@ -1,8 +1,7 @@
 //! What only an HTTP server has: headers.
 
-use crate::check::{Check, ensure_eq};
-use crate::dialect::ServerKey;
-use crate::target::Wire;
+use crate::check::Check;
+use crate::types::{ServerKey, Wire, ensure_eq};
 
 pub fn checks() -> Vec<Check> {
     vec![changed_header_reaches_the_server()]

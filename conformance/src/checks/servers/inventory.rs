@@ -1,8 +1,7 @@
 //! Servers that a reload adds, removes, changes or keeps.
 
-use crate::check::{Check, Outcome, ensure_none};
-use crate::dialect::ServerKey;
-use crate::target::Wire;
+use crate::check::Check;
+use crate::types::{Outcome, ServerKey, Wire, ensure_none};
 use crate::world::config;
 
 pub fn checks(wire: Wire) -> Vec<Check> {

@@ -11,7 +11,7 @@ mod subscriptions;
 mod untidy;
 
 use crate::check::Check;
-use crate::target::Wire;
+use crate::types::Wire;
 
 pub fn checks() -> Vec<Check> {
     [

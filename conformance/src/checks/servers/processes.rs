@@ -2,9 +2,8 @@
 
 use serde_json::json;
 
-use crate::check::{Check, Outcome, ensure, ensure_eq};
-use crate::dialect::{ServerKey, Setting};
-use crate::target::{Form, Wire};
+use crate::check::Check;
+use crate::types::{Form, Outcome, ServerKey, Setting, Wire, ensure, ensure_eq};
 use crate::world::{Config, Fact, Server, Traffic, World, config};
 
 pub fn checks() -> Vec<Check> {

@@ -1,7 +1,7 @@
 //! What outlives the removal of a server, and what must not.
 
 use crate::check::Check;
-use crate::target::Wire;
+use crate::types::Wire;
 
 pub fn checks(wire: Wire) -> Vec<Check> {
     vec![

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::check::{Check, Outcome, Stop, ensure_eq, ensure_none};
-use crate::target::{Era, Wire};
+use crate::check::Check;
+use crate::types::{Era, Outcome, Stop, Wire, ensure_eq, ensure_none};
 use crate::world::{Mark, Server, World, config};
 
 pub fn checks() -> Vec<Check> {
@@ -51,8 +51,8 @@ fn update_starts_a_run(wire: Wire) -> Check {
             } else {
                 "server/discover"
             };
-            let speaks_another = world.era() != world.target.era_over(world.form())
-                && inbox.requests(since, opening).is_empty();
+            let speaks_another =
+                world.era() != world.usual_era() && inbox.requests(since, opening).is_empty();
             match outcome {
                 Err(Stop::Mismatch { .. }) if speaks_another => {
                     Err(Stop::NotOffered(world.era().capability()))
@@ -145,8 +145,11 @@ fn subscription_follows_its_changed_server(wire: Wire) -> Check {
     .body(|world| {
         let inbox = world.inbox();
         let daemon = world.reactive(&world.inbox_config()).start()?;
-        let changed =
-            config().server_with(&inbox, world.form().key(), inbox.other_address()?.into());
+        let changed = config().server_with(
+            &inbox,
+            world.form().server_key(),
+            inbox.other_address()?.into(),
+        );
         inbox.change_in_silence();
         let since = daemon.request_reload_with(&changed.subscribe(inbox.subscription()))?;
         daemon.expect_applied(since)?;

@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
-use crate::helper::relay::Down;
-use crate::target::{Era, Wire};
-use crate::world::{Traffic, World, config};
+use crate::check::Check;
+use crate::process::relay::Down;
+use crate::types::{Era, Outcome, Wire, ensure, ensure_eq, ensure_none};
+use crate::world::{Config, Invariant, Traffic, World, config};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -128,7 +128,7 @@ fn noisy_stderr_stays_out_of_the_log() -> Check {
         .over(Wire::STDIO)
         .body(|world| {
             works_after(world, vec![Down::Stderr("noise ".repeat(700)); 250])?;
-            world.expect_invariant(crate::world::Invariant::WellFormedLog)
+            world.expect_invariant(Invariant::WellFormedLog)
         })
 }
 
@@ -205,10 +205,7 @@ fn ping_is_answered() -> Check {
 }
 
 /// Calls every tool that the servers add to the model's list, and returns the names offered.
-fn call_every_server_tool(
-    world: &World,
-    with_servers: &crate::world::Config,
-) -> Outcome<Vec<String>> {
+fn call_every_server_tool(world: &World, with_servers: &Config) -> Outcome<Vec<String>> {
     let built_in = world.once(&config()).first_call()?;
     world.model.hold();
     let process = world.once(with_servers).spawn()?;

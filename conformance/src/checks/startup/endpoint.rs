@@ -1,8 +1,7 @@
 //! The model endpoint: what is sent to it, and what becomes of its failures.
 
-use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
-use crate::dialect::{ServerKey, Setting};
-use crate::target::{Capability, Wire};
+use crate::check::Check;
+use crate::types::{Capability, Outcome, ServerKey, Setting, Wire, ensure, ensure_eq, ensure_none};
 use crate::world::{ANSWER, Authority, Launch, Port, Reply, World, config};
 
 pub fn checks() -> Vec<Check> {

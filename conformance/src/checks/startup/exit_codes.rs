@@ -1,7 +1,7 @@
 //! Starts that must fail, and their exit codes.
 
-use crate::check::{Check, Outcome, ensure_none};
-use crate::dialect::ServerKey;
+use crate::check::Check;
+use crate::types::{Outcome, ServerKey, ensure_none};
 use crate::world::{Config, World, config, secret_in_variable};
 
 pub fn checks() -> Vec<Check> {

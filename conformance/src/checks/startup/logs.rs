@@ -1,7 +1,7 @@
 //! What stderr holds.
 
-use crate::check::{Check, Outcome, ensure, ensure_none};
-use crate::dialect::{EventKind, Field, Setting};
+use crate::check::Check;
+use crate::types::{EventKind, Field, Outcome, Setting, ensure, ensure_none};
 use crate::world::{ANSWER, Config, Event, Finished, INSTRUCTION, Invariant, Launch, World};
 
 pub fn checks() -> Vec<Check> {

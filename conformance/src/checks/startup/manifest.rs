@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::check::{Check, Stop, ensure, ensure_none};
-use crate::dialect::Command;
+use crate::check::Check;
+use crate::types::{Command, Stop, ensure, ensure_none};
 
 pub fn checks() -> Vec<Check> {
     vec![

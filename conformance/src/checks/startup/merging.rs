@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::support::{expect_instruction, uninstructed};
 use crate::check::Check;
-use crate::dialect::Setting;
+use crate::types::Setting;
 use crate::world::{INSTRUCTION, config};
 
 pub fn checks() -> Vec<Check> {

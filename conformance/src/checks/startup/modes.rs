@@ -1,7 +1,7 @@
 //! The four modes, each at its simplest.
 
-use crate::check::{Check, Outcome, ensure, ensure_eq, ensure_none};
-use crate::dialect::{Field, Mode};
+use crate::check::Check;
+use crate::types::{Field, Mode, Outcome, ensure, ensure_eq, ensure_none};
 use crate::world::{ANSWER, INSTRUCTION, World, config};
 
 pub fn checks() -> Vec<Check> {

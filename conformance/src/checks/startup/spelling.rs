@@ -2,7 +2,7 @@
 
 use super::support::{expect_instruction, expect_model, uninstructed};
 use crate::check::Check;
-use crate::dialect::Setting;
+use crate::types::Setting;
 use crate::world::{INSTRUCTION, config};
 
 pub fn checks() -> Vec<Check> {

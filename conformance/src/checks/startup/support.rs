@@ -1,7 +1,6 @@
 //! What several files of this family share.
 
-use crate::check::{Outcome, ensure};
-use crate::dialect::Setting;
+use crate::types::{Outcome, Setting, ensure};
 use crate::world::{INSTRUCTION, Launch, World, config};
 
 pub fn uninstructed<'w>(world: &'w World) -> Launch<'w> {

@@ -1,8 +1,7 @@
 //! How a reactive daemon takes updates and early signals.
 
-use crate::check::{Check, Outcome, Stop, ensure};
-use crate::dialect::EventKind;
-use crate::target::Capability;
+use crate::check::Check;
+use crate::types::{Capability, EventKind, Outcome, Stop, ensure};
 use crate::world::{Fact, Traffic, config};
 
 pub fn checks() -> Vec<Check> {

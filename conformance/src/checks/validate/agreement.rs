@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 
 use super::support::validate_each;
-use crate::check::{Check, Outcome, Stop, ensure_none, mismatch};
+use crate::check::Check;
 use crate::corpus::{Case, Corpus, with_secret};
-use crate::dialect::{EventKind, Setting};
-use crate::helper::warden::Exit;
-use crate::target::Capability;
+use crate::process::Exit;
+use crate::types::{Capability, EventKind, Outcome, Setting, Stop, ensure_none, mismatch};
 use crate::world::{World, config};
 
 pub fn checks(corpus: &Corpus) -> Vec<Check> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::support::validate;
 use crate::check::Check;
 use crate::corpus::{Case, Corpus, Kind};
-use crate::target::Capability;
+use crate::types::Capability;
 
 const SMALLEST_CONFIG: &str = "validate/accepts-the-smallest-config";
 

@@ -1,12 +1,12 @@
 //! What the validator says, judged apart from its verdicts.
 
 use super::support::validate_each;
-use crate::check::{Check, Outcome, ensure, ensure_none};
+use crate::check::Check;
 use crate::corpus::{Case, Corpus, ExpectedError, Kind, MISPLACED};
-use crate::dialect::{Dialect, EventKind, Field, Setting};
-use crate::helper::warden::Exit;
+use crate::dialect::Dialect;
+use crate::process::Exit;
 use crate::requirements::Level;
-use crate::target::Capability;
+use crate::types::{Capability, EventKind, Field, Outcome, Setting, ensure, ensure_none};
 use crate::world::{Event, Finished, World, config};
 
 pub fn checks(corpus: &Corpus) -> Vec<Check> {

@@ -1,9 +1,8 @@
 //! Config sources that no plain fixture can stand for.
 
-use crate::check::{Check, Outcome, Stop, ensure_none};
-use crate::dialect::Setting;
-use crate::helper::warden::Exit;
-use crate::target::Capability;
+use crate::check::Check;
+use crate::process::Exit;
+use crate::types::{Capability, Outcome, Setting, Stop, ensure_none};
 use crate::world::{Launch, Port, World, config};
 
 const MEMORY_CAP: u64 = 512 << 20;

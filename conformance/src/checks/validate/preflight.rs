@@ -1,8 +1,7 @@
 //! `--against`: what a reload from one file to another would do.
 
-use crate::check::{Check, ensure, ensure_none};
-use crate::dialect::{Field, Mode, Setting};
-use crate::target::Capability;
+use crate::check::Check;
+use crate::types::{Capability, Field, Mode, Setting, ensure, ensure_none};
 use crate::world::config;
 
 pub fn checks() -> Vec<Check> {

@@ -1,7 +1,7 @@
 //! Unknown keys in the objects that only a dialect's file has.
 
-use crate::check::{Check, Stop};
-use crate::target::Capability;
+use crate::check::Check;
+use crate::types::{Capability, Stop};
 use crate::world::config;
 
 pub fn checks() -> Vec<Check> {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::check::{Outcome, Stop};
 use crate::corpus::Case;
+use crate::types::{Outcome, Stop};
 use crate::world::{Finished, World};
 
 /// What the validator says of each case that the target can take. One that hangs has its own check

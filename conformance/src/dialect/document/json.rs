@@ -4,8 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::MAX_DEPTH;
-use super::node::{Body, Commas, Key, Member, Node};
+use super::node::{Body, Commas, Key, MAX_DEPTH, Member, Node};
 
 static FILLER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(?s:[\s\u{feff}]|//[^\r\n]*|/\*.*?(\*/|$))*").expect("a valid pattern")

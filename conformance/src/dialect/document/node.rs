@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use crate::dialect::Gap;
+use crate::types::Gap;
+
+/// Far past any limit that a fixture tests, and far short of the stack.
+pub const MAX_DEPTH: usize = 200;
 
 pub struct Node {
     /// White space and comments before it, and before its closing bracket.

@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 use serde_json::Value;
 
-use super::MAX_DEPTH;
-use super::node::{Body, Key, Member, Node};
+use super::node::{Body, Key, MAX_DEPTH, Member, Node};
 
 pub fn read(text: &str) -> Option<Vec<Node>> {
     let events = Parser::new_from_str(text).map(|parsed| parsed.ok().map(|(event, _)| event));

@@ -1,39 +1,13 @@
-//! Mock MCP servers, in both eras, over stdio and Streamable HTTP.
+//! Mock MCP servers, over stdio and Streamable HTTP, in both eras of the protocol.
+//!
+//! `protocol` decides every answer, and the two transports only carry it. A check steers a mock
+//! through a [`Server`](super::Server).
 
-mod handle;
 mod protocol;
+mod registry;
 mod stdio;
 mod streamable;
 
-use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
-
-use parking_lot::Mutex;
-use tokio::runtime::Runtime;
-
-pub use handle::Server;
-pub use protocol::{NEW_VERSION, OLD_VERSION};
-
-use super::http;
-use protocol::Mock;
-
-/// All the servers of one sandbox, by name.
-pub struct Servers {
-    mocks: Mutex<HashMap<String, Arc<Mutex<Mock>>>>,
-    relay_port: OnceLock<u16>,
-}
-
-impl Servers {
-    pub fn start(runtime: &Runtime) -> std::io::Result<Arc<Self>> {
-        let (mocks, relay_port) = Default::default();
-        let servers = Arc::new(Servers { mocks, relay_port });
-        let shared = servers.clone();
-        let address = http::listen(runtime, move |relay| stdio::serve(shared.clone(), relay))?;
-        servers.relay_port.get_or_init(|| address.port());
-        Ok(servers)
-    }
-
-    fn find(&self, name: &str) -> Option<Arc<Mutex<Mock>>> {
-        self.mocks.lock().get(name).cloned()
-    }
-}
+pub use protocol::{Behaviour, Mock, NEW_VERSION, OLD_VERSION, send};
+pub use registry::Servers;
+pub use stdio::start_servers;

@@ -7,14 +7,13 @@ use hyper::HeaderMap;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use crate::helper::relay::Down;
-use crate::target::Era;
+use crate::process::relay::Down;
+use crate::types::Era;
 use crate::world::fact::{Fact, Session, Traffic};
 use crate::world::timeline::Timeline;
 
 pub const OLD_VERSION: &str = "2025-11-25";
 pub const NEW_VERSION: &str = "2026-07-28";
-
 const OLD_VERSIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", OLD_VERSION];
 const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 const SUBSCRIPTION_KEY: &str = "io.modelcontextprotocol/subscriptionId";

@@ -7,13 +7,24 @@ use hyper::HeaderMap;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
+use tokio::runtime::Runtime;
 
-use super::Servers;
-use crate::helper::frame;
-use crate::helper::relay::{Down, Up};
+use super::registry::Servers;
+use crate::process::frame;
+use crate::process::relay::{Down, Up};
 use crate::world::fact::Traffic;
+use crate::world::http;
 
-pub async fn serve(servers: Arc<Servers>, relay: TcpStream) -> io::Result<()> {
+/// Starts a sandbox's servers, with a port on which their relays report.
+pub fn start_servers(runtime: &Runtime) -> io::Result<Arc<Servers>> {
+    let servers = Arc::new(Servers::default());
+    let shared = servers.clone();
+    let address = http::listen(runtime, move |relay| serve(shared.clone(), relay))?;
+    servers.relay_port.get_or_init(|| address.port());
+    Ok(servers)
+}
+
+async fn serve(servers: Arc<Servers>, relay: TcpStream) -> io::Result<()> {
     let (reader, mut writer) = relay.into_split();
     let mut lines = BufReader::new(reader).lines();
     let Up::Born(birth) = serde_json::from_str(&lines.next_line().await?.unwrap_or_default())?

@@ -8,10 +8,10 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
-use super::Servers;
 use super::protocol::Mock;
-use crate::helper::relay::Down;
-use crate::target::Era;
+use super::registry::Servers;
+use crate::process::relay::Down;
+use crate::types::Era;
 use crate::world::fact::{Session, Traffic};
 use crate::world::http::{self, Request, Response};
 

@@ -5,10 +5,9 @@ use hyper::StatusCode;
 use hyper::header::{HeaderValue, RETRY_AFTER};
 use serde_json::{Value, json};
 
-use super::{ANSWER, ModelCall, Reply};
+use super::call::ModelCall;
+use super::reply::{ANSWER, Reply, USUAL_TOKENS};
 use crate::world::http::{self, Response};
-
-pub const USUAL_TOKENS: u64 = 10;
 
 /// A tool's name and arguments; none in a final answer.
 type ToolUse = Option<(String, Value)>;

@@ -10,10 +10,11 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use super::Reply;
-use crate::check::{Outcome, ensure, ensure_eq, mismatch};
+use super::reply::Reply;
+use crate::types::{Outcome, ensure, ensure_eq, mismatch};
+use crate::world::fact::Fact;
 use crate::world::http::Request;
-use crate::world::{Fact, Mark, Server, Timeline};
+use crate::world::timeline::{Mark, Timeline};
 
 /// Headers that say nothing about the config, left out of timelines.
 const ROUTINE_HEADERS: [&str; 7] = [
@@ -151,15 +152,6 @@ impl ModelCall {
         self.expect_header("authorization", &format!("Bearer {token}"))
     }
 
-    pub fn expect_result_from(&self, server: &Server) -> Outcome {
-        let expected = format!("the tool's result ({}) to reach the model", server.result());
-        ensure(
-            self.text.contains(&server.result()),
-            expected,
-            self.last_message(),
-        )
-    }
-
     pub fn expect_still_awaited(&self) -> Outcome {
         let expected = format!("the target to wait for the reply to call {}", self.number);
         ensure(
@@ -189,11 +181,6 @@ impl ModelCall {
             let _ = responder.send(reply);
         }
         since
-    }
-
-    /// Answers a held call by asking for the server's tool.
-    pub fn ask_for(&self, server: &Server) -> Outcome<Mark> {
-        Ok(self.reply(self.lookup(self.expect_tool(&server.tool())?)))
     }
 
     /// Arguments differ at each step, so that a target's loop detection has nothing to find.

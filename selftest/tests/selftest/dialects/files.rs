@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use conformance::dialect::{Dialect, FILES, Part, Setting};
+use conformance::dialect::{Dialect, FILES};
+use conformance::types::{Part, Setting};
 
 use super::edited;
 use crate::support::{Desk, REFERENCE, assert_has, repository};

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use conformance::dialect::{Command, Dialect, EventKind, Part, Setting};
+use conformance::dialect::Dialect;
+use conformance::types::{Command, EventKind, Part, Setting};
 use regex::Regex;
 use walkdir::WalkDir;
 

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use conformance::dialect::{Command, Dialect, Extras, Gap, Given, Mode, Original, Route, Setting};
+use conformance::dialect::{Dialect, Extras, Given, Original, Route};
+use conformance::types::{Command, Gap, Mode, Setting};
 use serde_json::{Value, json};
 
 use super::edited;

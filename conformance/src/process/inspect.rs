@@ -1,0 +1,62 @@
+//! What `/proc` tells of a process and its descendants.
+
+use std::path::PathBuf;
+
+use procfs::process::{Process, Stat, all_processes};
+
+/// What a process and its descendants hold.
+#[derive(Debug, Clone, Copy)]
+pub struct Footprint {
+    pub descriptors: usize,
+    pub threads: usize,
+    pub children: usize,
+    /// In bytes, of the process alone.
+    pub resident: u64,
+}
+
+impl Footprint {
+    pub fn of(pid: i32) -> Self {
+        let children = descendants(pid);
+        let pids = children.iter().map(|stat| stat.pid).chain([pid]);
+        let stat = Process::new(pid).and_then(|process| process.stat());
+        let resident = stat.map_or(0, |stat| stat.rss * procfs::page_size());
+        let mut footprint = Footprint {
+            descriptors: 0,
+            threads: 0,
+            children: children.len(),
+            resident,
+        };
+        for process in pids.filter_map(|pid| Process::new(pid).ok()) {
+            footprint.descriptors += process.fd_count().unwrap_or(0);
+            footprint.threads += process.tasks().map_or(0, Iterator::count);
+        }
+        footprint
+    }
+}
+
+/// A zombie still exists.
+pub fn exists(pid: i32) -> bool {
+    Process::new(pid).is_ok()
+}
+
+/// A path that leads to the working folder of whatever started the suite.
+pub fn parent_working_dir() -> PathBuf {
+    format!("/proc/{}/cwd", std::os::unix::process::parent_id()).into()
+}
+
+/// Every process below `root`, zombies included, parents first.
+pub fn descendants(root: i32) -> Vec<Stat> {
+    // A process may end at any moment of the scan; it then counts as gone.
+    let mut others: Vec<Stat> = all_processes()
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| entry.ok()?.stat().ok())
+        .collect();
+    let mut found: Vec<Stat> = others.extract_if(.., |stat| stat.ppid == root).collect();
+    let mut visited = 0;
+    while let Some(parent) = found.get(visited).map(|stat| stat.pid) {
+        found.extend(others.extract_if(.., |stat| stat.ppid == parent));
+        visited += 1;
+    }
+    found
+}

@@ -1,0 +1,24 @@
+//! Spawning, signals, reaping and footprints: the only user of `nix` and `/proc`.
+//!
+//! The suite's own binary is also started again as a child, in two roles. A `reaper` is the parent
+//! of each run of the target, and a `relay` stands in for a stdio MCP server.
+
+mod channel;
+mod exit;
+mod files;
+mod inspect;
+pub mod interrupt;
+mod output;
+pub mod reaper;
+pub mod relay;
+mod tree;
+
+pub use nix::sys::signal::Signal;
+
+pub use channel::frame;
+pub use exit::Exit;
+pub use files::{make_pipe, write_script};
+pub use inspect::{Footprint, exists, parent_working_dir};
+pub use output::Observer;
+pub use reaper::Order;
+pub use tree::Custody;

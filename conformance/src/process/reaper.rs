@@ -1,0 +1,150 @@
+//! The warden stands between the suite and one run of the target.
+//!
+//! It is a subreaper, so whatever the target forks stays below it, even after `setsid` or a double
+//! fork. When its channel to the suite closes, for whatever reason, it kills exactly those
+//! processes.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use nix::errno::Errno;
+use nix::sys::resource::{Resource, setrlimit};
+use nix::sys::signal::{Signal, kill};
+use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid, waitpid};
+use nix::unistd::{Pid, getpid};
+use serde::{Deserialize, Serialize};
+
+use super::channel::send;
+use super::exit::Exit;
+use super::inspect::descendants;
+
+pub const ARGUMENT: &str = "--internal-warden";
+const REAP_PAUSE: Duration = Duration::from_millis(2);
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Order {
+    pub program: PathBuf,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub stdin: Option<String>,
+    pub memory_limit: Option<u64>,
+    /// How long children may outlive a target that exited before they count as left behind.
+    pub grace: Duration,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum News {
+    Started(i32),
+    CannotStart(String),
+    Exited(Exit),
+    LeftBehind(Vec<String>),
+}
+
+pub fn run() -> anyhow::Result<()> {
+    let channel = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut orders = BufReader::new(channel.try_clone()?);
+    let mut line = String::new();
+    orders.read_line(&mut line)?;
+    let order: Order = serde_json::from_str(&line)?;
+
+    let target = match start(&order) {
+        Ok(child) => Pid::from_raw(child.id().try_into()?),
+        Err(error) => return Ok(send(&channel, &News::CannotStart(error.to_string()))?),
+    };
+    // From here on a failed write means that the suite is gone, and the sweep must still happen.
+    let _ = send(&channel, &News::Started(target.as_raw()));
+    let (exited, exit) = std::sync::mpsc::channel();
+    let watcher = thread::spawn(move || {
+        if let Some(status) = await_exit(target) {
+            let _ = exited.send(status);
+            let _ = send(&channel, &News::Exited(status));
+        }
+        channel
+    });
+
+    let _ = orders.read_line(&mut line);
+    let ended_itself = matches!(exit.try_recv(), Ok(Exit::Code(_)));
+    let _ = kill(target, Signal::SIGKILL);
+    let channel = watcher.join();
+    if ended_itself && !all_end_within(order.grace) {
+        let names = descendants(getpid().as_raw())
+            .into_iter()
+            .map(|stat| stat.comm)
+            .collect();
+        let _ = channel.map(|channel| send(channel, &News::LeftBehind(names)));
+    }
+    sweep();
+    Ok(())
+}
+
+fn start(order: &Order) -> io::Result<Child> {
+    nix::sys::prctl::set_child_subreaper(true)?;
+    // A handled signal returns to its default at exec, whereas one that `nohup` or a shell's `&`
+    // ignores would stay ignored in the target.
+    for signal in [Signal::SIGHUP, Signal::SIGINT, Signal::SIGTERM] {
+        signal_hook::flag::register(signal as i32, Arc::default())?;
+    }
+    if let Some(bytes) = order.memory_limit {
+        setrlimit(Resource::RLIMIT_DATA, bytes, bytes)?;
+    }
+    let mut child = Command::new(&order.program)
+        .args(&order.args)
+        .env_clear()
+        .envs(&order.env)
+        .stdin(if order.stdin.is_some() {
+            Stdio::piped()
+        } else {
+            Stdio::null()
+        })
+        .process_group(0)
+        .spawn()?;
+    if let (Some(mut pipe), Some(text)) = (child.stdin.take(), order.stdin.clone()) {
+        thread::spawn(move || pipe.write_all(text.as_bytes()));
+    }
+    Ok(child)
+}
+
+/// Reaps orphans as init would. The target stays a zombie, so that its pid cannot be reused while
+/// the suite may still signal it.
+fn await_exit(target: Pid) -> Option<Exit> {
+    loop {
+        match waitid(Id::All, WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT) {
+            Ok(WaitStatus::Exited(pid, code)) if pid == target => return Some(Exit::Code(code)),
+            Ok(WaitStatus::Signaled(pid, signal, _)) if pid == target => {
+                return Some(Exit::Signal(signal as i32));
+            }
+            Ok(orphan) => drop(waitpid(orphan.pid(), None)),
+            Err(Errno::EINTR) => {}
+            Err(_) => return None,
+        }
+    }
+}
+
+fn all_end_within(grace: Duration) -> bool {
+    let deadline = Instant::now() + grace;
+    loop {
+        match waitpid(None, Some(WaitPidFlag::WNOHANG)) {
+            Err(Errno::ECHILD) => return true,
+            Ok(WaitStatus::StillAlive) if Instant::now() >= deadline => return false,
+            Ok(WaitStatus::StillAlive) => thread::sleep(REAP_PAUSE),
+            _ => {}
+        }
+    }
+}
+
+/// Repeats, because a process may fork between the scan and the kill.
+fn sweep() {
+    while !all_end_within(REAP_PAUSE) {
+        for stat in descendants(getpid().as_raw()) {
+            let _ = kill(Pid::from_raw(stat.pid), Signal::SIGKILL);
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! The result of one check.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::escape::shorten;
+use crate::requirements::Level;
+use crate::world::Lane;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Row {
+    pub id: String,
+    pub requirement: String,
+    pub level: Level,
+    pub status: Status,
+    pub detail: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blocked_by: Option<String>,
+    /// For an invariant, the check in whose sandbox it was broken.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen_in: Option<String>,
+    pub seconds: f64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub timeline: Vec<Moment>,
+    /// Why the dialect left it unjudged, whole or in part. A report stores these under its `dialect`.
+    #[serde(skip)]
+    pub gaps: Vec<String>,
+}
+
+impl Row {
+    /// Expected and seen, on one line.
+    pub fn headline(&self) -> String {
+        let words: Vec<&str> = self.detail.split_whitespace().collect();
+        shorten(&words.join(" ").replacen(" seen:", "; seen:", 1), 200)
+    }
+}
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Status {
+    // Worst first: a requirement takes the status of its worst check.
+    Fail,
+    Warn,
+    Known,
+    Blocked,
+    Pass,
+    Skip,
+}
+
+impl Status {
+    /// The check ran, and the target did the wrong thing.
+    pub fn is_defect(self) -> bool {
+        matches!(self, Status::Fail | Status::Warn | Status::Known)
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Moment {
+    pub ms: u64,
+    pub lane: Lane,
+    pub text: String,
+}
+
+impl fmt::Display for Moment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:>6} ms  {:<7}  {}", self.ms, self.lane, self.text)
+    }
+}

@@ -1,0 +1,15 @@
+//! Lawful differences that show only in a running daemon.
+
+use crate::types::Era;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Habits {
+    /// An MCP era that it speaks.
+    pub era: Era,
+    /// It takes a subscription only as `SERVER:URI`.
+    pub prefixes: bool,
+    /// It runs once for each subscription at start-up.
+    pub runs_at_start: bool,
+    /// It puts a resource's contents into the prompt.
+    pub passes_contents: bool,
+}

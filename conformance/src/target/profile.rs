@@ -1,0 +1,45 @@
+//! All that the suite knows of the target.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::binary::Binary;
+use super::mcp_behaviour::Habits;
+use super::offers::Offers;
+use crate::dialect::Dialect;
+use crate::types::{Capability, Era};
+
+pub struct Target {
+    pub binary: Binary,
+    pub dialect: &'static Dialect,
+    pub offers: Offers,
+    /// The schema that the target's owner has frozen, if any.
+    pub golden: Option<PathBuf>,
+    /// What the user insists that it offers.
+    pub required: Vec<Capability>,
+    /// Whether the user has a minute to spare for the checks that need a cron tick.
+    pub waits_for_cron: bool,
+    /// Where the sandboxes of probes are made.
+    pub(crate) scratch: PathBuf,
+    /// Learned by `world` on first use, since that takes a running daemon.
+    pub(crate) habits: OnceLock<Habits>,
+    /// The era over the form that is not its usual one.
+    pub(crate) other_era: OnceLock<Era>,
+}
+
+impl Target {
+    /// A target that has not been probed, and so offers nothing.
+    pub fn new(binary: Binary, dialect: &'static Dialect, scratch: &Path) -> Self {
+        Target {
+            binary,
+            dialect,
+            offers: Offers::default(),
+            golden: None,
+            required: Vec::new(),
+            waits_for_cron: false,
+            scratch: scratch.into(),
+            habits: OnceLock::new(),
+            other_era: OnceLock::new(),
+        }
+    }
+}

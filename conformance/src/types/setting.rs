@@ -1,0 +1,234 @@
+//! The neutral names of what a target is told. A dialect spells each of them.
+
+use serde::Deserialize;
+use strum::{Display, EnumIter, EnumString, IntoStaticStr};
+
+/// What the target is started to do.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    Display,
+    EnumIter,
+    EnumString,
+    IntoStaticStr,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Command {
+    Run,
+    Validate,
+    Schema,
+    Manifest,
+    Help,
+    Version,
+    PolicySchema,
+    RuntimeSchema,
+}
+
+/// Something that a key, a flag or a variable sets.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    Display,
+    EnumIter,
+    EnumString,
+    IntoStaticStr,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Setting {
+    Config,
+    ConfigVersion,
+    Watch,
+    Instruction,
+    InstructionFile,
+    Endpoint,
+    Model,
+    ModelApi,
+    Headers,
+    Token,
+    TokenFile,
+    TlsCa,
+    Servers,
+    ServerTags,
+    ServerList,
+    Subscriptions,
+    Exec,
+    AllowTrifecta,
+    MaxTokens,
+    MaxSteps,
+    MaxDepth,
+    MaxSubagents,
+    TreeBudget,
+    Deadline,
+    Mode,
+    Interval,
+    Cron,
+    RunId,
+    DrainTimeout,
+    Quiesce,
+    PodGrace,
+    LogLevel,
+    Metrics,
+    Control,
+    ControlCert,
+    ControlKey,
+    ControlClientCa,
+    ControlBearer,
+    ControlBearerFile,
+    FileOnly,
+    Against,
+    Policy,
+    RuntimeDir,
+    Agent,
+}
+
+impl Setting {
+    /// RFC 0017 §5.1 has a reload apply it.
+    pub fn reloads(self) -> bool {
+        use Setting::*;
+        let is_limit = matches!(
+            self,
+            MaxTokens | MaxSteps | MaxDepth | MaxSubagents | TreeBudget | Deadline
+        );
+        is_limit || matches!(self, Model | Headers | Servers | Subscriptions | LogLevel)
+    }
+
+    /// RFC 0017 §5.1 has a reload refuse it.
+    pub fn needs_a_restart(self) -> bool {
+        matches!(
+            self,
+            Setting::Mode | Setting::RunId | Setting::Control | Setting::Exec
+        )
+    }
+
+    /// Its flag takes no value.
+    pub fn is_switch(self) -> bool {
+        matches!(
+            self,
+            Setting::Watch | Setting::AllowTrifecta | Setting::FileOnly
+        )
+    }
+
+    pub fn is_duration(self) -> bool {
+        use Setting::*;
+        matches!(
+            self,
+            Deadline | Interval | DrainTimeout | Quiesce | PodGrace
+        )
+    }
+}
+
+/// The keys of one server's entry.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    Display,
+    EnumIter,
+    EnumString,
+    IntoStaticStr,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum ServerKey {
+    Name,
+    Command,
+    Argv,
+    Passthrough,
+    Transport,
+    Endpoint,
+    Headers,
+    Tags,
+}
+
+/// Whether a subscription names its server.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    Display,
+    EnumIter,
+    EnumString,
+    IntoStaticStr,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum SubscriptionForm {
+    AtServer,
+    Bare,
+}
+
+/// When the target starts runs.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    Display,
+    EnumIter,
+    EnumString,
+    IntoStaticStr,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Mode {
+    Once,
+    Loop,
+    Schedule,
+    Reactive,
+}
+
+impl From<Mode> for serde_json::Value {
+    fn from(mode: Mode) -> Self {
+        mode.to_string().into()
+    }
+}
+
+/// Where a reference to a secret leads.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    Display,
+    EnumIter,
+    EnumString,
+    IntoStaticStr,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Reference {
+    Variable,
+    File,
+}

@@ -1,0 +1,58 @@
+//! What a target leaves when it has ended.
+
+use std::fmt::Display;
+
+use crate::process::{Exit, Signal};
+use crate::types::{EventKind, Outcome, ensure, mismatch};
+use crate::world::event::Event;
+
+/// All that a process left after it ended.
+#[derive(Clone)]
+pub struct Finished {
+    pub exit: Exit,
+    pub stdout: String,
+    pub events: Vec<Event>,
+    /// Every line of stderr, events included.
+    pub stderr: Vec<String>,
+}
+
+impl Finished {
+    /// A crash is never taken for an exit code.
+    pub fn expect_exit(&self, code: i32) -> Outcome {
+        ensure(self.exit == Exit::Code(code), Exit::Code(code), self)
+    }
+
+    pub fn expect_death_by_the_reload_signal(&self) -> Outcome {
+        let expected = Exit::Signal(Signal::SIGHUP as i32);
+        ensure(self.exit.is_death_by(Signal::SIGHUP), expected, self.exit)
+    }
+
+    pub fn logged(&self, kind: EventKind) -> impl Iterator<Item = &Event> {
+        self.events.iter().filter(move |event| event.is(kind))
+    }
+
+    pub fn json(&self) -> Outcome<serde_json::Value> {
+        self.expect_exit(0)?;
+        ensure(
+            !self.stdout.trim().is_empty(),
+            "JSON on stdout",
+            "exit 0 and no output",
+        )?;
+        serde_json::from_str(&self.stdout)
+            .map_err(|error| mismatch("JSON on stdout", format!("{error}: {}", self.stdout)))
+    }
+}
+
+impl Display for Finished {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let complaint = self
+            .events
+            .iter()
+            .rfind(|event| event.is_complaint())
+            .map(Event::to_string);
+        match complaint.as_ref().or(self.stderr.last()) {
+            Some(line) => write!(f, "{}, after {line}", self.exit),
+            None => write!(f, "{}, with nothing on stderr", self.exit),
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! A check's handle on one running target: what an operator does to it, and what must come of that.
+
+mod finished;
+mod resources;
+mod running;
+mod runs;
+mod servers;
+mod signals;
+
+pub use finished::Finished;
+pub use running::Daemon;
+pub use signals::DEFAULT_QUIESCE;

@@ -1,0 +1,193 @@
+//! A running target, and the waits that all others are built on.
+
+use std::fmt::Display;
+use std::time::{Duration, Instant};
+
+use super::finished::Finished;
+use crate::process::{Custody, Exit};
+use crate::types::{EventKind, Outcome, ensure_none, mismatch};
+use crate::world::event::Event;
+use crate::world::fact::{Fact, Output};
+use crate::world::sandbox::World;
+use crate::world::timeline::Mark;
+
+/// The pause between looks at something that announces no change, such as `/proc`.
+const POLL: Duration = Duration::from_millis(20);
+
+/// One running copy of the target, in any mode. Dropping it kills all that it started.
+pub struct Daemon<'w> {
+    pub(in crate::world) world: &'w World<'w>,
+    pub(in crate::world) custody: Custody,
+    /// Where this process begins on the timeline.
+    pub born: Mark,
+}
+
+impl Daemon<'_> {
+    /// Waits for what `pick` finds. The process may not end first.
+    pub fn expect<T>(
+        &self,
+        since: Mark,
+        what: impl Display,
+        pick: impl FnMut(&Fact) -> Option<T>,
+    ) -> Outcome<T> {
+        self.expect_within(self.world.patience(), since, what, pick)
+    }
+
+    pub fn expect_within<T>(
+        &self,
+        within: Duration,
+        since: Mark,
+        what: impl Display,
+        pick: impl FnMut(&Fact) -> Option<T>,
+    ) -> Outcome<T> {
+        let found = self.look_for(within, since, &what, pick)?;
+        found.ok_or_else(|| mismatch(what, format!("nothing of the kind within {within:.1?}")))
+    }
+
+    /// Like `expect_within`, but silence is no failure.
+    pub fn look_for<T>(
+        &self,
+        within: Duration,
+        since: Mark,
+        what: impl Display,
+        mut pick: impl FnMut(&Fact) -> Option<T>,
+    ) -> Outcome<Option<T>> {
+        let within = if self.exit().is_some() {
+            Duration::ZERO
+        } else {
+            within
+        };
+        let found = self
+            .world
+            .timeline
+            .find(since, within, |fact| match self.exit_in(fact) {
+                Some(_) => Some(pick(fact)),
+                None => pick(fact).map(Some),
+            })?;
+        match (found.flatten(), self.exit()) {
+            (None, Some(exit)) => Err(mismatch(what, format!("{exit} instead"))),
+            (found, _) => Ok(found),
+        }
+    }
+
+    /// Repeats `attempt` until it succeeds, and fails as its last try did.
+    pub fn eventually<T>(&self, mut attempt: impl FnMut() -> Outcome<T>) -> Outcome<T> {
+        let deadline = Instant::now() + self.world.patience();
+        loop {
+            let outcome = attempt();
+            if outcome.is_ok() || Instant::now() >= deadline || self.exit().is_some() {
+                return outcome;
+            }
+            self.world
+                .timeline
+                .find(self.world.mark(), POLL, |fact| self.exit_in(fact))?;
+        }
+    }
+
+    pub fn expect_event(&self, since: Mark, kind: EventKind) -> Outcome<Event> {
+        self.expect_event_within(self.world.patience(), since, kind)
+    }
+
+    pub fn expect_event_within(
+        &self,
+        within: Duration,
+        since: Mark,
+        kind: EventKind,
+    ) -> Outcome<Event> {
+        self.expect_within(
+            within,
+            since,
+            format!("a {} event", self.world.dialect().event(kind)?),
+            |fact| self.event_in(fact).filter(|event| event.is(kind)).cloned(),
+        )
+    }
+
+    /// Judges the events so far: wait for a later thing first.
+    pub fn expect_no_event(&self, since: Mark, kind: EventKind) -> Outcome {
+        let expected = format!("no {} event", self.world.dialect().event(kind)?);
+        ensure_none(&expected, self.events(since, |event| event.is(kind)))
+    }
+
+    pub fn events(&self, since: Mark, is_wanted: impl Fn(&Event) -> bool) -> Vec<Event> {
+        self.world.timeline.collect(since, |fact| {
+            self.event_in(fact)
+                .filter(|event| is_wanted(event))
+                .cloned()
+        })
+    }
+
+    pub fn exit(&self) -> Option<Exit> {
+        self.world
+            .timeline
+            .collect(self.born, |fact| self.exit_in(fact))
+            .pop()
+    }
+
+    pub fn finish(&self) -> Outcome<Finished> {
+        self.finish_within(self.world.patience())
+    }
+
+    pub fn finish_within(&self, within: Duration) -> Outcome<Finished> {
+        let exit = self.expect_within(within, self.born, "an exit", |fact| self.exit_in(fact))?;
+        let mut finished = Finished {
+            exit,
+            stdout: String::new(),
+            events: Vec::new(),
+            stderr: Vec::new(),
+        };
+        for entry in self.world.timeline.entries(self.born) {
+            match entry.fact.output_of(self.custody.pid) {
+                Some(Output::Stdout(line)) => finished.stdout.extend([line, "\n"]),
+                Some(Output::Stderr(line)) => finished.stderr.push(line.clone()),
+                Some(Output::Event(event)) => {
+                    finished.stderr.push(event.line().into());
+                    finished.events.push(event.clone());
+                }
+                _ => {}
+            }
+        }
+        Ok(finished)
+    }
+
+    pub fn expect_exit(&self, code: i32) -> Outcome {
+        self.finish()?.expect_exit(code)
+    }
+
+    pub fn exit_in(&self, fact: &Fact) -> Option<Exit> {
+        match fact.output_of(self.custody.pid)? {
+            Output::Exit(exit) => Some(*exit),
+            _ => None,
+        }
+    }
+
+    pub fn event_in<'f>(&self, fact: &'f Fact) -> Option<&'f Event> {
+        fact.output_of(self.custody.pid).and(fact.event())
+    }
+
+    /// Gives the daemon a moment in which to do the wrong thing, when it owes no sign of doing the
+    /// right one. A slow machine can make this miss a defect, but never invent one.
+    pub fn expect_to_linger(&self) -> Outcome {
+        self.expect_to_linger_for(self.world.moment())
+    }
+
+    pub fn expect_to_linger_for(&self, time: Duration) -> Outcome {
+        self.look_for(
+            time,
+            self.world.mark(),
+            "the daemon to be still running",
+            |_| None::<()>,
+        )
+        .map(drop)
+    }
+}
+
+impl Drop for Daemon<'_> {
+    fn drop(&mut self) {
+        if self.exit().is_none() {
+            self.world.timeline.record(Fact::Process {
+                pid: self.custody.pid,
+                what: Output::Dismissed,
+            });
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Makes a daemon start runs, and follows them at the mock model.
+
+use std::sync::Arc;
+
+use super::running::Daemon;
+use crate::types::{Outcome, mismatch};
+use crate::world::fact::{Fact, Session};
+use crate::world::model::ModelCall;
+use crate::world::server::Server;
+use crate::world::timeline::Mark;
+
+impl Daemon<'_> {
+    /// Lets the runs that start-up causes pass, so that none is mistaken for a later one.
+    pub fn settle(&self, subscriptions: usize) -> Outcome {
+        if !self.world.habits().runs_at_start {
+            return self.next_call().map(drop);
+        }
+        self.expect_call(self.born)?;
+        self.let_calls_pass(self.born, subscriptions)
+    }
+
+    /// Waits for up to `count` model calls that are likely, but that no check here depends on.
+    pub fn let_calls_pass(&self, since: Mark, count: usize) -> Outcome {
+        let mut seen = 0;
+        self.look_for(self.world.lull(), since, "a daemon that stays up", |fact| {
+            seen += usize::from(fact.call().is_some());
+            (seen >= count).then_some(())
+        })?;
+        Ok(())
+    }
+
+    pub fn expect_call(&self, since: Mark) -> Outcome<Arc<ModelCall>> {
+        self.expect(since, "a model call", Fact::call)
+    }
+
+    /// Starts a run by updating the inbox, and returns its first model call.
+    pub fn next_call(&self) -> Outcome<Arc<ModelCall>> {
+        self.wake(&self.world.inbox())
+    }
+
+    pub fn wake(&self, server: &Server) -> Outcome<Arc<ModelCall>> {
+        self.await_subscriber(server)?;
+        self.update_until_called(server, self.world.mark())
+    }
+
+    /// Repeats the update if need be: whether one can get lost is for other checks to say.
+    pub fn update_until_called(&self, server: &Server, since: Mark) -> Outcome<Arc<ModelCall>> {
+        let expected = "a model call after a resource update";
+        let patience = self.world.patience();
+        // The first wait is whole, or a daemon that is merely slow would be left with a run too many.
+        for wait in [patience, patience / 4] {
+            server.update();
+            if let Some(call) = self.look_for(wait, since, expected, Fact::call)? {
+                return Ok(call);
+            }
+        }
+        Err(mismatch(expected, format!("none within {patience:.1?}")))
+    }
+
+    /// Starts a run and keeps its first model call, and every later one, unanswered.
+    pub fn hold_next_call(&self) -> Outcome<Arc<ModelCall>> {
+        let inbox = self.world.inbox();
+        self.await_subscriber(&inbox)?;
+        // A queued run's call that was held but not seen would keep every later run waiting.
+        self.update_until_called(&inbox, self.world.model.hold())
+    }
+
+    /// Answers a held call with a tool call, and returns the run's next step.
+    pub fn next_step(&self, call: &ModelCall, server: &Server) -> Outcome<Arc<ModelCall>> {
+        let since = call.ask_for(server)?;
+        self.expect_step(since, call.step() + 1)
+    }
+
+    pub fn expect_step(&self, since: Mark, step: usize) -> Outcome<Arc<ModelCall>> {
+        self.expect(since, format!("step {step} of the run"), |fact| {
+            fact.call().filter(|call| call.step() == step)
+        })
+    }
+
+    /// Shows that a new run can call this server's tool and get its result.
+    pub fn expect_tool_works(&self, server: &Server) -> Outcome {
+        let call = self.hold_next_call()?;
+        let next = self.next_step(&call, server)?;
+        self.world.model.release();
+        next.expect_result_from(server)
+    }
+
+    /// Starts a run whose call of this server's tool stays unanswered.
+    pub fn hold_tool_call(&self, server: &Server) -> Outcome<Session> {
+        server.hold("tools/call");
+        let since = self.hold_next_call()?.ask_for(server)?;
+        self.world.model.release();
+        self.expect(
+            since,
+            format!("a tool call at server {}", server.name()),
+            |fact| server.request(fact, "tools/call").and(fact.session()),
+        )
+    }
+
+    /// Waits for a run that has the server's latest contents, if the target passes contents on.
+    pub fn expect_update_noticed(&self, since: Mark, server: &Server) -> Outcome {
+        let latest = server.contents();
+        let expected = format!("a run for the last update ({latest})");
+        self.expect(since, expected, |fact| {
+            let call = fact.call().filter(|call| call.step() == 1)?;
+            let passes_contents = self.world.habits().passes_contents;
+            (call.text().contains(&latest) || !passes_contents).then_some(())
+        })
+    }
+
+    /// Wakes the daemon until a run has this model, for when no event marks the reload's end.
+    pub fn await_model(&self, model: &str) -> Outcome {
+        self.eventually(|| self.next_call()?.expect_model(model))
+    }
+}

@@ -1,0 +1,82 @@
+//! Waits for what a daemon does at its MCP servers.
+
+use std::time::Duration;
+
+use super::running::Daemon;
+use crate::types::{Form, Outcome};
+use crate::world::fact::{Session, Traffic};
+use crate::world::server::Server;
+use crate::world::timeline::Mark;
+
+/// The longest lawful stop ladder, which a reload or a drain may have to wait out.
+const STOP_LADDER: Duration = Duration::from_secs(7);
+
+impl Daemon<'_> {
+    /// Waits for the run that a fresh subscription owes, unless the target never has one.
+    pub fn expect_to_catch_up(&self, since: Mark, server: &Server) -> Outcome {
+        self.expect_subscribe_then_read(since, server)?;
+        if self.world.habits().runs_at_start {
+            self.expect_update_noticed(since, server)
+        } else {
+            self.let_calls_pass(since, 1)
+        }
+    }
+
+    /// Returns the session that is subscribed.
+    pub fn await_subscriber(&self, server: &Server) -> Outcome<Session> {
+        let since = self.world.mark();
+        server.subscriber().map_or_else(
+            || {
+                self.expect(since, format!("a subscription to {}", server.uri()), |_| {
+                    server.subscriber()
+                })
+            },
+            Ok,
+        )
+    }
+
+    /// A read before the subscription would miss a change between the two, so it does not count.
+    pub fn expect_subscribe_then_read(&self, since: Mark, server: &Server) -> Outcome {
+        let mut subscribed = false;
+        self.expect(
+            since,
+            format!("a subscription to {}, then a read of it", server.uri()),
+            |fact| {
+                subscribed |= matches!(server.traffic(fact), Some(Traffic::Subscribed(_)));
+                server
+                    .request(fact, "resources/read")
+                    .filter(|_| subscribed)
+                    .map(drop)
+            },
+        )
+    }
+
+    /// Waits until a stdio server's process has ended, or an HTTP server's subscription has.
+    pub fn expect_let_go(&self, server: &Server, session: Session) -> Outcome {
+        let is_http = self.world.form() == Form::Http;
+        let expected = format!("the daemon to let go of {}#{session}", server.name());
+        self.expect_within(self.ladder_patience(), self.born, expected, |fact| {
+            let is_end = match server.traffic(fact)? {
+                Traffic::Ended => true,
+                Traffic::Unsubscribed(_) | Traffic::StreamClosed => is_http,
+                _ => false,
+            };
+            (is_end && fact.session() == Some(session)).then_some(())
+        })
+    }
+
+    /// Waits until the server has kept back a reply.
+    pub fn await_held(&self, server: &Server) -> Outcome {
+        let since = self.world.mark();
+        let expected = format!("a connection to server {}", server.name());
+        if !server.is_holding() {
+            self.expect(since, expected, |_| server.is_holding().then_some(()))?;
+        }
+        Ok(())
+    }
+
+    /// How long a target may take to kill a server that will not stop: a run's copy, and then its own.
+    pub fn ladder_patience(&self) -> Duration {
+        self.world.patience() + STOP_LADDER * 2
+    }
+}

@@ -1,0 +1,160 @@
+//! Reloads and drains: sends the signal, and waits for what the daemon says of it.
+
+use std::time::Duration;
+
+use super::running::Daemon;
+use crate::process::Signal;
+use crate::types::{EventKind, Outcome, Setting, ensure, ensure_none};
+use crate::world::config::Config;
+use crate::world::event::Event;
+use crate::world::timeline::Mark;
+
+/// How long a reload waits for a step where that cannot be set (RFC 0017 §5.3).
+pub const DEFAULT_QUIESCE: Duration = Duration::from_secs(10);
+
+impl Daemon<'_> {
+    pub fn request_reload(&self) -> Outcome<Mark> {
+        self.signal(Signal::SIGHUP)
+    }
+
+    pub fn request_drain(&self) -> Outcome<Mark> {
+        self.signal(Signal::SIGTERM)
+    }
+
+    /// Asks for a drain as Ctrl-C does.
+    pub fn interrupt(&self) -> Outcome<Mark> {
+        self.signal(Signal::SIGINT)
+    }
+
+    pub fn request_reload_with(&self, config: &Config) -> Outcome<Mark> {
+        self.world.write_config(config)?;
+        self.request_reload()
+    }
+
+    pub fn reload(&self, config: &Config) -> Outcome<Event> {
+        self.expect_applied(self.request_reload_with(config)?)
+    }
+
+    /// SIGHUP with the config file as it is.
+    pub fn reload_in_place(&self) -> Outcome<Event> {
+        self.expect_applied(self.request_reload()?)
+    }
+
+    pub fn reload_rejected(&self, config: &Config) -> Outcome<Event> {
+        self.expect_rejected(self.request_reload_with(config)?)
+    }
+
+    pub fn expect_applied(&self, since: Mark) -> Outcome<Event> {
+        let verdict = self.verdict(since)?;
+        ensure(
+            verdict.is(EventKind::ReloadApplied),
+            "the reload to be applied",
+            &verdict,
+        )?;
+        Ok(verdict)
+    }
+
+    pub fn expect_rejected(&self, since: Mark) -> Outcome<Event> {
+        let verdict = self.verdict(since)?;
+        ensure(
+            verdict.is_rejection(),
+            "the reload to be rejected",
+            &verdict,
+        )?;
+        Ok(verdict)
+    }
+
+    pub fn verdict(&self, since: Mark) -> Outcome<Event> {
+        let quiesce = if self.world.dialect().has(Setting::Quiesce) {
+            Duration::ZERO
+        } else {
+            DEFAULT_QUIESCE
+        };
+        let expected = "an event that says whether the reload was applied or rejected";
+        self.expect_within(self.world.patience() + quiesce, since, expected, |fact| {
+            self.event_in(fact)
+                .filter(|event| event.is_verdict())
+                .cloned()
+        })
+    }
+
+    /// Passes over any reload that is applied meanwhile.
+    pub fn await_rejection(&self, since: Mark) -> Outcome<Event> {
+        self.expect(since, "a rejected reload", |fact| {
+            self.event_in(fact)
+                .filter(|event| event.is_rejection())
+                .cloned()
+        })
+    }
+
+    /// Judges the events so far: wait for a later thing first.
+    pub fn expect_no_reload(&self, since: Mark) -> Outcome {
+        ensure_none(
+            "no event of a reload",
+            self.events(since, Event::is_about_a_reload),
+        )
+    }
+
+    /// SIGHUP while a step is in flight. A target may stay silent until the step ends.
+    pub fn begin_reload(&self, config: &Config) -> Outcome<Mark> {
+        let since = self.request_reload_with(config)?;
+        self.allow_a_reload_to_begin(since)?;
+        Ok(since)
+    }
+
+    pub fn allow_a_reload_to_begin(&self, since: Mark) -> Outcome {
+        // A target that logs only the outcome shows nothing meanwhile, so it gets longer.
+        let is_logged = self.world.dialect().has(EventKind::ReloadRequested);
+        self.await_sign(
+            if is_logged {
+                self.world.moment()
+            } else {
+                self.world.lull()
+            },
+            since,
+            |event| {
+                if is_logged {
+                    event.is(EventKind::ReloadRequested)
+                } else {
+                    event.is_verdict()
+                }
+            },
+        )
+    }
+
+    pub fn begin_drain(&self) -> Outcome<Mark> {
+        let since = self.request_drain()?;
+        // Longer than a moment: what follows would blame a silent target that was merely slow.
+        self.await_sign(self.world.lull(), since, |event| event.is(EventKind::Drain))?;
+        Ok(since)
+    }
+
+    /// A target may take a signal or a write in silence, so this waits for `sign` or else a moment.
+    pub fn allow_reaction(&self, since: Mark, sign: EventKind) -> Outcome {
+        self.await_sign(self.world.moment(), since, |event| event.is(sign))
+    }
+
+    fn await_sign(
+        &self,
+        within: Duration,
+        since: Mark,
+        is_sign: impl Fn(&Event) -> bool,
+    ) -> Outcome {
+        self.look_for(within, since, "the daemon to be still running", |fact| {
+            self.event_in(fact).filter(|event| is_sign(event)).map(drop)
+        })?;
+        Ok(())
+    }
+
+    /// Drains the daemon. After this, all that it was ever going to do is on the timeline.
+    pub fn stop(&self) -> Outcome {
+        self.request_drain()?;
+        self.finish().map(drop)
+    }
+
+    fn signal(&self, signal: Signal) -> Outcome<Mark> {
+        let mark = self.world.act(format!("sends {signal}"));
+        self.custody.signal(signal)?;
+        Ok(mark)
+    }
+}

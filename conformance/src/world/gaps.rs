@@ -1,0 +1,38 @@
+//! Lets a check go on without the parts of it that the dialect cannot express.
+
+use super::sandbox::World;
+use crate::types::{Outcome, Stop};
+
+impl World<'_> {
+    /// Lets a check go on without a part that the dialect cannot spell. The report lists the gap.
+    pub fn if_spelt<T>(&self, part: Result<T, impl Into<Stop>>) -> Outcome<Option<T>> {
+        match part.map_err(Into::into) {
+            Err(Stop::Unspelt(why)) => {
+                self.gaps.lock().insert(why);
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
+    }
+
+    /// The same for a part that is only judged.
+    pub fn judge_if_spelt(&self, part: Outcome) -> Outcome {
+        self.if_spelt(part).map(drop)
+    }
+
+    /// The same for each of several parts, of which at least one must be spelt.
+    pub fn each_spelt(&self, parts: impl IntoIterator<Item = Outcome>) -> Outcome {
+        let mut verdict = None;
+        for part in parts {
+            self.if_spelt(part.clone())?;
+            if verdict.is_none() || part.is_ok() {
+                verdict = Some(part);
+            }
+        }
+        verdict.unwrap_or(Ok(()))
+    }
+
+    pub fn gaps(&self) -> Vec<String> {
+        self.gaps.lock().iter().cloned().collect()
+    }
+}

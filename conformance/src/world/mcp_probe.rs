@@ -1,0 +1,104 @@
+//! Learns how the target speaks MCP, so that the mock servers can suit it.
+//!
+//! That takes a running daemon, so it is put off until a check first needs a server.
+
+use super::config::config;
+use super::fact::Fact;
+use super::sandbox::World;
+use crate::target::{Habits, Target};
+use crate::types::{Era, Form, Outcome, SubscriptionForm, Wire};
+
+impl World<'_> {
+    pub fn habits(&self) -> Habits {
+        behaviour_of(self.target)
+    }
+
+    /// The era that the target is known to speak over this sandbox's form of server.
+    pub fn usual_era(&self) -> Era {
+        era_over(self.target, self.form())
+    }
+}
+
+pub fn behaviour_of(target: &Target) -> Habits {
+    *target.habits.get_or_init(|| learn(target))
+}
+
+/// A target may speak one era over stdio and the other over HTTP.
+pub fn era_over(target: &Target, form: Form) -> Era {
+    let usual = behaviour_of(target);
+    if form == target.offers.usual_form() {
+        return usual.era;
+    }
+    *target
+        .other_era
+        .get_or_init(|| learn_era(target, usual, form))
+}
+
+fn learn(target: &Target) -> Habits {
+    let guess = |era, prefixes| Habits {
+        era,
+        prefixes,
+        runs_at_start: true,
+        passes_contents: false,
+    };
+    // A bare URI is the last resort if it works with one server only, since many checks have two.
+    let guesses =
+        [Era::Old, Era::New].map(|era| [(guess(era, false), true), (guess(era, true), false)]);
+    let last_resorts = [Era::Old, Era::New].map(|era| (guess(era, false), false));
+    let mut tries = guesses.concat().into_iter().chain(last_resorts);
+    let form = target.offers.usual_form();
+    // If none works, the first reactive check fails and shows why.
+    tries
+        .find_map(|(guess, has_company)| confirm(target, guess, form, has_company).ok())
+        .unwrap_or(guess(Era::Old, !target.dialect.has(SubscriptionForm::Bare)))
+}
+
+fn learn_era(target: &Target, usual: Habits, form: Form) -> Era {
+    let other = if usual.era == Era::Old {
+        Era::New
+    } else {
+        Era::Old
+    };
+    let works = |&era: &Era| confirm(target, Habits { era, ..usual }, form, false).is_ok();
+    [usual.era, other]
+        .into_iter()
+        .find(works)
+        .unwrap_or(usual.era)
+}
+
+fn confirm(target: &Target, guess: Habits, form: Form, has_company: bool) -> Outcome<Habits> {
+    let wire = Wire {
+        form,
+        era: Some(guess.era),
+    };
+    let world = World::for_probe(
+        target,
+        &format!("mcp-{wire}-{}-{has_company}", guess.prefixes),
+        Some(wire),
+    )?;
+    let inbox = world.inbox();
+    let entry = if guess.prefixes {
+        inbox.prefixed_uri()
+    } else {
+        inbox.uri()
+    };
+    let others = if has_company {
+        config().server(&world.server("bystander")?)
+    } else {
+        config()
+    };
+    let daemon = world
+        .reactive(&others.server(&inbox).subscribe(entry))
+        .spawn()?;
+    daemon.await_subscriber(&inbox)?;
+    let first = daemon.look_for(world.patience(), daemon.born, "a run", Fact::call)?;
+    // Stale contents count, or a cache would switch off the checks that are there to find it.
+    let passes_contents = daemon
+        .next_call()
+        .is_ok_and(|call| inbox.is_quoted_in(call.text()));
+    Ok(Habits {
+        runs_at_start: first.is_some(),
+        passes_contents,
+        ..guess
+    })
+}

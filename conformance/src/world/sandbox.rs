@@ -1,0 +1,161 @@
+//! The sandbox itself: its mocks, its timeouts and its timeline.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::runtime::Runtime;
+
+use super::certificates::Identity;
+use super::fact::{Fact, Lane};
+use super::model::{Model, ModelCall};
+use super::timeline::{Mark, Timeline};
+use super::{invariant, mcp, router};
+use crate::dialect::{Dialect, Extras};
+use crate::target::Target;
+use crate::types::{Capability, Era, Form, Outcome, Wire, mismatch};
+
+pub struct World<'t> {
+    pub target: &'t Target,
+    pub timeline: Arc<Timeline>,
+    pub model: Arc<Model>,
+    pub(super) dir: PathBuf,
+    wire: Option<Wire>,
+    pub(super) servers: Arc<mcp::Servers>,
+    address: SocketAddr,
+    /// The processes whose logs are held to the format.
+    pub(super) agents: Mutex<Vec<i32>>,
+    /// What the last launch had to put into the config file, and each later file must keep.
+    pub(super) extras: Mutex<Extras>,
+    /// Why parts of the check were left unjudged.
+    pub(super) gaps: Mutex<BTreeSet<String>>,
+    runtime: Runtime,
+}
+
+impl<'t> World<'t> {
+    pub fn new(target: &'t Target, dir: &Path, wire: Option<Wire>) -> Outcome<Self> {
+        for folder in ["config", "servers", "tmp"] {
+            std::fs::create_dir_all(dir.join(folder))?;
+        }
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_io()
+            .build()?;
+        let timeline = Timeline::new();
+        let model = Model::new(timeline.clone());
+        let servers = mcp::start_servers(&runtime)?;
+        let address = router::serve(&runtime, &model, &servers, None)?;
+        let (dir, (agents, extras, gaps)) = (dir.into(), Default::default());
+        let world = World {
+            target,
+            timeline,
+            model,
+            dir,
+            wire,
+            servers,
+            address,
+            agents,
+            extras,
+            gaps,
+            runtime,
+        };
+        world.install_inbox()?;
+        Ok(world)
+    }
+
+    /// A sandbox in which to learn something about the target, outside any check.
+    pub fn for_probe(target: &'t Target, name: &str, wire: Option<Wire>) -> Outcome<Self> {
+        World::new(target, &target.scratch.join(format!("probe-{name}")), wire)
+    }
+
+    /// How long anything that must happen may take.
+    pub fn patience(&self) -> Duration {
+        self.target.binary.scaled(Duration::from_secs(8))
+    }
+
+    /// How long to wait for something that a lawful target may leave out.
+    pub fn lull(&self) -> Duration {
+        self.target.binary.scaled(Duration::from_secs(2))
+    }
+
+    /// How long a target gets to take in a signal that it need not acknowledge.
+    pub fn moment(&self) -> Duration {
+        self.target.binary.scaled(Duration::from_millis(500))
+    }
+
+    pub fn dialect(&self) -> &'static Dialect {
+        self.target.dialect
+    }
+
+    pub fn offers(&self, capability: Capability) -> bool {
+        self.target.offers.has(capability)
+    }
+
+    pub fn form(&self) -> Form {
+        self.wire
+            .map_or_else(|| self.target.offers.usual_form(), |wire| wire.form)
+    }
+
+    pub fn era(&self) -> Era {
+        self.wire
+            .and_then(|wire| wire.era)
+            .unwrap_or_else(|| self.usual_era())
+    }
+
+    pub fn mark(&self) -> Mark {
+        self.timeline.mark()
+    }
+
+    /// Notes what the suite is about to do, and returns the mark just before it.
+    pub fn act(&self, action: impl Display) -> Mark {
+        let mark = self.mark();
+        self.timeline.record(Fact::Action(action.to_string()));
+        mark
+    }
+
+    pub fn calls(&self, since: Mark) -> Vec<Arc<ModelCall>> {
+        self.timeline.collect(since, Fact::call)
+    }
+
+    /// The first model call so far that is this step of its run.
+    pub fn step(&self, step: usize) -> Outcome<Arc<ModelCall>> {
+        let calls = self.calls(Mark::default());
+        let seen = format!("{} model calls, none of them that step", calls.len());
+        calls
+            .into_iter()
+            .find(|call| call.step() == step)
+            .ok_or_else(|| mismatch(format!("step {step} of a run"), seen))
+    }
+
+    /// Whatever reached the model or a server.
+    pub fn contacts(&self, since: Mark) -> Vec<String> {
+        self.timeline.collect(since, |fact| {
+            matches!(fact.lane(), Lane::Model | Lane::Servers).then(|| fact.to_string())
+        })
+    }
+
+    /// The whole path is given, since a target need not complete it.
+    pub fn model_url(&self) -> String {
+        self.url("/v1/chat/completions")
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("http://{}{path}", self.address)
+    }
+
+    /// Serves the same mocks over TLS, and returns their origin.
+    pub fn serve_tls(&self, identity: &Identity) -> Outcome<String> {
+        let tls = Some(identity.acceptor()?);
+        let address = router::serve(&self.runtime, &self.model, &self.servers, tls)?;
+        Ok(format!("https://localhost:{}", address.port()))
+    }
+
+    /// A value that must never show in the target's output.
+    pub fn secret(&self, label: &str) -> String {
+        format!("sk-{label}-{}", invariant::SECRET_MARKER)
+    }
+}

@@ -1,0 +1,127 @@
+//! Starts the target in a sandbox, and records all that it does on the timeline.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::daemon::{Daemon, Finished};
+use super::event::Event;
+use super::fact::{Fact, Output};
+use super::sandbox::World;
+use super::timeline::Timeline;
+use crate::dialect::Dialect;
+use crate::process::{Custody, Exit, Observer, Order};
+use crate::types::{Command, Outcome};
+
+/// The suite's own variables that a target gets. Anything else could be a real credential, a proxy
+/// or an `AGENT_` setting; `--env` adds more.
+const INHERITED: [&str; 7] = [
+    "PATH",
+    "HOME",
+    "LANG",
+    "USER",
+    "LD_LIBRARY_PATH",
+    "VIRTUAL_ENV",
+    "JAVA_HOME",
+];
+
+impl World<'_> {
+    /// Runs a command that prints something and needs no settings.
+    pub fn ask(&self, command: Command) -> Outcome<Finished> {
+        let args = self.dialect().invocation(command, None, Vec::new())?;
+        self.run(
+            Order {
+                args,
+                ..Order::default()
+            },
+            false,
+        )?
+        .finish()
+    }
+
+    pub(super) fn run(&self, mut order: Order, is_agent: bool) -> Outcome<Daemon<'_>> {
+        let binary = &self.target.binary;
+        order.args.splice(0..0, binary.args.iter().cloned());
+        let born = self.act(format!("runs {}", describe(&order)));
+        let env = self
+            .usual_variables()
+            .into_iter()
+            .chain(order.env)
+            .collect();
+        let order = Order {
+            program: binary.path.clone(),
+            env,
+            grace: self.lull(),
+            ..order
+        };
+        let writer = TimelineWriter {
+            timeline: self.timeline.clone(),
+            dialect: self.dialect(),
+        };
+        let custody = Custody::start(&order, self.dir(), writer)?;
+        if is_agent {
+            self.agents.lock().push(custody.pid);
+        }
+        Ok(Daemon {
+            world: self,
+            custody,
+            born,
+        })
+    }
+
+    fn usual_variables(&self) -> BTreeMap<String, String> {
+        let inherited = INHERITED
+            .iter()
+            .filter_map(|&name| Some((name.into(), std::env::var(name).ok()?)));
+        inherited
+            .chain([("TMPDIR".into(), self.path("tmp"))])
+            .chain(self.target.binary.env.clone())
+            .collect()
+    }
+}
+
+/// The command as a shell would take it, without the user's own variables.
+fn describe(order: &Order) -> String {
+    let quote = |text: &str| shlex::try_quote(text).map_or(text.into(), String::from);
+    let mut words: Vec<_> = order
+        .env
+        .iter()
+        .map(|(name, value)| format!("{name}={}", quote(value)))
+        .collect();
+    words.push("TARGET".into());
+    words.extend(order.args.iter().map(|arg| quote(arg)));
+    words.join(" ")
+}
+
+struct TimelineWriter {
+    timeline: Arc<Timeline>,
+    dialect: &'static Dialect,
+}
+
+impl TimelineWriter {
+    fn record(&self, pid: i32, what: Output) {
+        self.timeline.record(Fact::Process { pid, what });
+    }
+}
+
+impl Observer for TimelineWriter {
+    fn stdout(&self, pid: i32, line: String) {
+        self.record(pid, Output::Stdout(line));
+    }
+
+    fn stderr(&self, pid: i32, line: String) {
+        let event = Event::parse(&line, self.dialect);
+        self.record(pid, event.map_or(Output::Stderr(line), Output::Event));
+    }
+
+    fn exited(&self, pid: i32, exit: Exit) {
+        self.record(pid, Output::Exit(exit));
+    }
+
+    fn left_behind(&self, pid: i32, names: Vec<String>) {
+        self.record(pid, Output::LeftBehind(names));
+    }
+
+    fn is_flooded(&self) -> bool {
+        self.timeline.is_flooded()
+    }
+}
