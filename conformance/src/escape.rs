@@ -2,9 +2,10 @@
 
 /// A target's text as one bounded line that cannot drive a terminal or a CI log viewer.
 pub fn printable(text: &str) -> String {
-    let is_safe = |c: char| {
-        !c.is_control()
-            && !matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    let is_safe = |c: char| match c {
+        // Line separators, changes of direction, and what XML forbids.
+        '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => false,
+        _ => !c.is_control(),
     };
     let escape = |c: char| {
         if is_safe(c) {

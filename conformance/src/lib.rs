@@ -30,4 +30,4 @@ pub mod types;
 mod user_file;
 mod world;
 
-pub use cli::{Door, main};
+pub use cli::{EntryPoint, main};

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    conformance::main(conformance::Door::Binary)
+    conformance::main(conformance::EntryPoint::Binary)
 }

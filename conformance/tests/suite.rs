@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    conformance::main(conformance::Door::CargoTest)
+    conformance::main(conformance::EntryPoint::CargoTest)
 }

@@ -7,7 +7,7 @@ use crate::types::{Capability, Gap, Outcome, Part, Wire};
 use crate::world::{Invariant, World};
 
 /// What a check does in its sandbox.
-pub type Body = Arc<dyn Fn(&World) -> Outcome + Send + Sync>;
+pub type CheckBody = Arc<dyn Fn(&World) -> Outcome + Send + Sync>;
 
 /// Declare one with [`Check::with_id`].
 #[derive(Clone)]
@@ -34,7 +34,7 @@ pub struct Check {
     pub invariant: Option<Invariant>,
     /// The check waits out a timeout, so it is started early.
     pub slow: bool,
-    pub body: Body,
+    pub body: CheckBody,
 }
 
 impl Check {

@@ -3,4 +3,4 @@
 mod builder;
 mod definition;
 
-pub use definition::{Body, Check};
+pub use definition::{Check, CheckBody};

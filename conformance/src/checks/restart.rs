@@ -29,7 +29,7 @@ fn keys_in_the_file_take_effect() -> Check {
         .body(|world| {
             let mut config = world.inbox_config();
             if world
-                .if_spelt(world.dialect().key(Setting::RunId))?
+                .if_expressible(world.dialect().key(Setting::RunId))?
                 .is_some()
             {
                 config = config.set(Setting::RunId, "first");
@@ -38,7 +38,7 @@ fn keys_in_the_file_take_effect() -> Check {
                 .reactive(&config.set(Setting::Mode, Mode::Reactive))
                 .without(Setting::Mode);
             let daemon = world
-                .if_spelt(in_the_file.start())?
+                .if_expressible(in_the_file.start())?
                 .map_or_else(|| world.reactive(&config).start(), Ok)?;
             daemon.next_call().map(drop)
         })
@@ -131,7 +131,7 @@ fn each_of_the_dialects_own_keys_is_rejected() -> Check {
                 rejection.expect_kind(EventKind::RestartRequired)?;
                 let names_it =
                     |refused: &serde_json::Value| refused.to_string().contains(key.as_str());
-                world.judge_if_spelt(rejection.expect_that(
+                world.judge_if_expressible(rejection.expect_that(
                     Field::RefusedKeys,
                     format!("naming {key}"),
                     names_it,

@@ -14,7 +14,7 @@ use crate::types::{
 };
 use crate::world::World;
 
-const NULL: &str = "validate/rejects-a-null-value";
+const NULL_CASE: &str = "validate/rejects-a-null-value";
 
 pub fn checks(corpus: &Corpus) -> Vec<Check> {
     vec![
@@ -77,10 +77,8 @@ fn carries_the_contract_version() -> Check {
         .after("schema/is-draft-2020-12")
         .only_in_the_rfc_dialect()
         .body(|world| {
-            let (schema, version) = (
-                export(world)?,
-                &world.target.offers.manifest["contract_version"],
-            );
+            let schema = export(world)?;
+            let version = &world.target.offers.manifest["contract_version"];
             ensure_eq(
                 "x-agent-contract-version",
                 version.to_string(),
@@ -141,13 +139,11 @@ fn matches_the_golden() -> Check {
                 .iter()
                 .map(|found| format!("breaks {found}\n"))
                 .collect();
-            Err(mismatch(
-                format!(
-                    "the schema in {} (--update-golden rewrites it)",
-                    path.display()
-                ),
-                breaks + &drift.diff,
-            ))
+            let expected = format!(
+                "the schema in {} (--update-golden rewrites it)",
+                path.display()
+            );
+            Err(mismatch(expected, breaks + &drift.diff))
         })
 }
 
@@ -163,18 +159,23 @@ fn accepts_what_the_validator_accepts(corpus: &Corpus) -> Check {
         .body_with(corpus, |world, corpus| {
             let validator = compile(&export(world)?)?;
             // Restart-only keys may be missing from a schema: listing them there is our own ruling.
-            // So is the refusal of a null, which the RFC's own types accept and its schema does not.
+            // So is the refusal of a null, which the RFC's own types accept and its schema does
+            // not.
             let is_judged = |case: &Case| {
-                let is_binding =
-                    case.level == Level::Must || (case.kind == Kind::Invalid && case.id != NULL);
+                let is_binding = case.level == Level::Must
+                    || (case.kind == Kind::Invalid && case.id != NULL_CASE);
                 case.expect.warnings.is_empty() && is_binding
             };
             let mut offenders = Vec::new();
             for (case, finished) in
                 validate_each(world, corpus.configs().filter(|case| is_judged(case)))?
             {
-                // A schema judges JSON values, so a file with comments or broken syntax is left out.
-                drop(case.stage(world, "config", world.plain())?.prepare()?);
+                // A schema judges JSON values, so a file with comments or broken syntax is left
+                // out.
+                drop(
+                    case.stage(world, "config", world.base_launch())?
+                        .prepare()?,
+                );
                 let (_, original) = case.original(world, "config")?;
                 let (Ok(config), false) = (
                     serde_json::from_slice(&world.translate(&original)?),
@@ -202,9 +203,9 @@ fn marks_restart_only_keys() -> Check {
         .body(|world| {
             let schema = export(world)?;
             let marked = [Setting::Mode, Setting::RunId, Setting::Model].map(|setting| {
-            schema["properties"][world.dialect().key(setting).unwrap_or_default()]["x-restart-only"]
-                == true
-        });
+                let key = world.dialect().key(setting).unwrap_or_default();
+                schema["properties"][key]["x-restart-only"] == true
+            });
             ensure_eq(
                 "x-restart-only on mode, run_id and model",
                 [true, true, false],

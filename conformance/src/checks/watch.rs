@@ -27,7 +27,7 @@ fn rename_reloads() -> Check {
         .after("reload/sighup-applies-a-new-model")
         .needs(Capability::ConfigWatch)
         .body(|world| {
-            follows(world, watching(world), |text| {
+            expect_changes_to_reload(world, watched_launch(world), |text| {
                 world.write_config_bytes(text)
             })
         })
@@ -39,7 +39,7 @@ fn write_in_place_reloads() -> Check {
         .description("Overwrite the config in place, three times. Each new model reaches the wire.")
         .after("watch/rename-reloads")
         .body(|world| {
-            follows(world, watching(world), |text| {
+            expect_changes_to_reload(world, watched_launch(world), |text| {
                 world.overwrite(&world.config_path(), text)
             })
         })
@@ -54,9 +54,9 @@ fn kubelet_swap_reloads() -> Check {
         )
         .after("watch/rename-reloads")
         .body(|world| {
-            let launch = watching(world).prepare()?;
-            let volume = Volume::mount(world, &world.spell(&world.inbox_config())?)?;
-            follows(world, launch.set(Setting::Config, volume.path()), |text| {
+            let launch = watched_launch(world).prepare()?;
+            let volume = Volume::mount(world, &world.render_config(&world.inbox_config())?)?;
+            expect_changes_to_reload(world, launch.set(Setting::Config, volume.path()), |text| {
                 volume.swap(text)
             })
         })
@@ -71,9 +71,9 @@ fn path_from_a_variable_is_watched() -> Check {
         )
         .after("watch/rename-reloads")
         .body(|world| {
-            follows(
+            expect_changes_to_reload(
                 world,
-                watching(world).variable(Setting::Config, "config/config.json"),
+                watched_launch(world).variable(Setting::Config, "config/config.json"),
                 |text| world.write_config_bytes(text),
             )
         })
@@ -86,9 +86,9 @@ fn request_is_logged_with_its_trigger() -> Check {
         .after("watch/rename-reloads")
         .uses(Field::Trigger)
         .body(|world| {
-            let (daemon, _) = armed_by_rename(world)?;
+            let (daemon, _) = start_watching(world)?;
             daemon
-                .expect_event(daemon.born, first_sign(world))?
+                .expect_event(daemon.started, first_reload_event(world))?
                 .expect_word(Field::Trigger, "watch")
         })
 }
@@ -103,7 +103,7 @@ fn recovers_after_a_bad_file() -> Check {
         .after("reload/invalid-file-changes-nothing")
         .after("watch/rename-reloads")
         .body(|world| {
-            let (daemon, since) = armed_by_rename(world)?;
+            let (daemon, since) = start_watching(world)?;
             let good = daemon.next_call()?;
             world.write_config(&world.inbox_config().model("bad").with_typo())?;
             daemon.await_rejection(since)?;
@@ -123,20 +123,17 @@ fn same_bytes_do_not_reload() -> Check {
         .after("drain/sigterm-exits-0-when-idle")
         .after("watch/rename-reloads")
         .body(|world| {
-            let (daemon, since) = armed_by_rename(world)?;
+            let (daemon, since) = start_watching(world)?;
             world.write_config_bytes(std::fs::read(world.config_path())?)?;
             world.write("config/notes.txt", "unrelated")?;
             daemon.allow_a_reload_to_begin(since)?;
             world.write_config_bytes(with_model(world, "last")?)?;
             daemon.await_model("last")?;
             daemon.stop()?;
-            ensure_eq(
-                "the number of reloads",
-                1,
-                daemon
-                    .events(since, |event| event.is(first_sign(world)))
-                    .len(),
-            )
+            let reloads = daemon
+                .events(since, |event| event.is(first_reload_event(world)))
+                .len();
+            ensure_eq("the number of reloads", 1, reloads)
         })
 }
 
@@ -149,7 +146,7 @@ fn is_off_without_the_flag() -> Check {
         .after("drain/sigterm-exits-0-when-idle")
         .after("watch/rename-reloads")
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             let since = world.mark();
             world.write_config_bytes(with_model(world, "new")?)?;
             daemon.allow_reaction(since, EventKind::ReloadApplied)?;
@@ -159,18 +156,16 @@ fn is_off_without_the_flag() -> Check {
         })
 }
 
-fn watching<'w>(world: &'w World) -> Launch<'w> {
-    world
-        .reactive(&world.inbox_config())
-        .switch_on(Setting::Watch)
+fn watched_launch<'w>(world: &'w World) -> Launch<'w> {
+    world.inbox_launch().switch_on(Setting::Watch)
 }
 
 fn with_model(world: &World, model: &str) -> Outcome<String> {
-    world.spell(&world.inbox_config().model(model))
+    world.render_config(&world.inbox_config().model(model))
 }
 
 /// A watch may be armed a little after start-up, so the first change is made until it is noticed.
-fn armed<'w>(
+fn start_and_await_watch<'w>(
     world: &'w World,
     launch: Launch<'w>,
     change: impl Fn(&str) -> Outcome,
@@ -187,7 +182,7 @@ fn armed<'w>(
                 .map(drop)
         };
         if daemon
-            .look_for(world.patience() / TRIES, since, expected, is_applied)?
+            .look_for(world.timeout() / TRIES, since, expected, is_applied)?
             .is_some()
         {
             daemon.await_model(&model)?;
@@ -196,21 +191,25 @@ fn armed<'w>(
     }
     Err(mismatch(
         expected,
-        format!("none after {TRIES} changes in {:.1?}", world.patience()),
+        format!("none after {TRIES} changes in {:.1?}", world.timeout()),
     ))
 }
 
-fn armed_by_rename<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Mark)> {
+fn start_watching<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Mark)> {
     Ok((
-        armed(world, watching(world), |text| {
+        start_and_await_watch(world, watched_launch(world), |text| {
             world.write_config_bytes(text)
         })?,
         world.mark(),
     ))
 }
 
-fn follows(world: &World, launch: Launch, change: impl Fn(&str) -> Outcome) -> Outcome {
-    let daemon = armed(world, launch, &change)?;
+fn expect_changes_to_reload(
+    world: &World,
+    launch: Launch,
+    change: impl Fn(&str) -> Outcome,
+) -> Outcome {
+    let daemon = start_and_await_watch(world, launch, &change)?;
     ["second", "third"].into_iter().try_for_each(|model| {
         change(&with_model(world, model)?)?;
         daemon.await_model(model)
@@ -218,7 +217,7 @@ fn follows(world: &World, launch: Launch, change: impl Fn(&str) -> Outcome) -> O
 }
 
 /// The first event of a reload that is applied.
-fn first_sign(world: &World) -> EventKind {
+fn first_reload_event(world: &World) -> EventKind {
     if world.dialect().has(EventKind::ReloadRequested) {
         EventKind::ReloadRequested
     } else {

@@ -1,8 +1,9 @@
-//! The command line, the same behind both doors.
+//! The arguments. Their doc comments are the text of `--help`.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use clap::builder::FalseyValueParser;
 use clap::{Args, Parser, Subcommand};
 
 use crate::types::Capability;
@@ -19,13 +20,13 @@ use crate::types::Capability;
 )]
 pub struct Cli {
     #[command(subcommand)]
-    pub command: Option<Command>,
+    pub command: Option<CliCommand>,
     #[command(flatten)]
     pub run: RunArgs,
 }
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum CliCommand {
     /// Print what a check does and the requirement behind it
     Explain {
         /// A check's id, or a requirement's
@@ -40,7 +41,8 @@ pub enum Command {
         #[arg(long, value_name = "N")]
         seed: Option<u64>,
         /// How many actions to take
-        #[arg(long, value_name = "N", default_value_t = 500, value_parser = clap::value_parser!(u16).range(1..=3000))]
+        #[arg(long, value_name = "N", default_value_t = 500)]
+        #[arg(value_parser = clap::value_parser!(u16).range(1..=3000))]
         steps: u16,
         #[command(flatten)]
         run: RunArgs,
@@ -81,7 +83,7 @@ pub struct RunArgs {
     #[arg(long, short, value_name = "N", alias = "test-threads")]
     pub jobs: Option<NonZeroUsize>,
     /// Also run the checks that wait up to a minute for a cron tick
-    #[arg(long, env = "AGENTD_CONFORMANCE_WAIT_FOR_CRON", value_parser = clap::builder::FalseyValueParser::new())]
+    #[arg(long, env = "AGENTD_CONFORMANCE_WAIT_FOR_CRON", value_parser = FalseyValueParser::new())]
     pub wait_for_cron: bool,
     /// Stop at the first failure
     #[arg(long)]
@@ -90,7 +92,8 @@ pub struct RunArgs {
     #[arg(long, short)]
     pub quiet: bool,
 
-    /// How the target spells its settings and events: rfc-0017, nested or a file [default: recognised]
+    /// How the target spells its settings and events: rfc-0017, nested or a file [default:
+    /// recognised]
     #[arg(
         long,
         value_name = "NAME|FILE",
@@ -110,20 +113,43 @@ pub struct RunArgs {
     #[arg(long, value_name = "NAME[=VALUE]", value_parser = variable, help_heading = "Target")]
     pub env: Vec<(String, String)>,
     /// Test a capability that the target does not declare
-    #[arg(long, value_name = "CAPABILITY", value_delimiter = ',', value_parser = Capability::parse,
-          env = "AGENTD_CONFORMANCE_ASSUME", help_heading = "Target")]
+    #[arg(
+        long,
+        value_name = "CAPABILITY",
+        value_delimiter = ',',
+        value_parser = Capability::parse,
+        env = "AGENTD_CONFORMANCE_ASSUME",
+        help_heading = "Target"
+    )]
     pub assume: Vec<Capability>,
     /// Fail if the target does not offer this capability
-    #[arg(long, value_name = "CAPABILITY", value_delimiter = ',', value_parser = Capability::parse,
-          env = "AGENTD_CONFORMANCE_REQUIRE", help_heading = "Target")]
+    #[arg(
+        long,
+        value_name = "CAPABILITY",
+        value_delimiter = ',',
+        value_parser = Capability::parse,
+        env = "AGENTD_CONFORMANCE_REQUIRE",
+        help_heading = "Target"
+    )]
     pub require: Vec<Capability>,
     /// Multiply every wait, for a slow target or machine
-    #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = scale,
-          env = "AGENTD_CONFORMANCE_TIMEOUT_SCALE", help_heading = "Target")]
+    #[arg(
+        long,
+        value_name = "FACTOR",
+        default_value_t = 1.0,
+        value_parser = scale,
+        env = "AGENTD_CONFORMANCE_TIMEOUT_SCALE",
+        help_heading = "Target"
+    )]
     pub timeout_scale: f64,
 
     /// A broken `should` fails the run
-    #[arg(long, env = "AGENTD_CONFORMANCE_STRICT", value_parser = clap::builder::FalseyValueParser::new(), help_heading = "Verdict")]
+    #[arg(
+        long,
+        env = "AGENTD_CONFORMANCE_STRICT",
+        value_parser = FalseyValueParser::new(),
+        help_heading = "Verdict"
+    )]
     pub strict: bool,
     /// Excuse the listed checks and those that they block
     #[arg(

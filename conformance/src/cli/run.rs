@@ -8,7 +8,7 @@ use anyhow::{Context, ensure};
 use sha2::{Digest, Sha256};
 
 use super::args::RunArgs;
-use super::door::Door;
+use super::entry_point::EntryPoint;
 use super::tools;
 use crate::check::Check;
 use crate::corpus::Corpus;
@@ -16,7 +16,7 @@ use crate::dialect::Dialect;
 use crate::escape::printable;
 use crate::process::interrupt;
 use crate::report::terminal::{self, Progress, say};
-use crate::report::{self, DialectUsed, Report, Status, Subject};
+use crate::report::{self, DialectUsed, Report, Status, TargetSummary};
 use crate::runner::{KnownFailures, Runner, Selection};
 use crate::target::{Binary, Target, locate};
 use crate::user_file::read_text;
@@ -25,12 +25,16 @@ use crate::{checks, probe};
 type Render = fn(&Report) -> anyhow::Result<String>;
 
 /// A check that exists only when its subcommand asks for it, and then runs alone.
-pub struct Special {
+pub struct CommandCheck {
     pub command: String,
     pub check: Check,
 }
 
-pub fn run(door: Door, args: &RunArgs, special: Option<Special>) -> anyhow::Result<bool> {
+pub fn run(
+    entry_point: EntryPoint,
+    args: &RunArgs,
+    command_check: Option<CommandCheck>,
+) -> anyhow::Result<bool> {
     // No check is ever ignored, so `--ignored` selects none.
     if args.libtest.ignored {
         return Ok(true);
@@ -41,12 +45,12 @@ pub fn run(door: Door, args: &RunArgs, special: Option<Special>) -> anyhow::Resu
         skip: args.skip.clone(),
         exact: args.exact,
     };
-    let mut command = door.command().to_string();
-    if let Some(special) = special {
-        say(&special.command);
-        command = format!("{command} {}", special.command);
-        selection.filters.push(special.check.id.clone());
-        all.push(special.check);
+    let mut command = entry_point.command().to_string();
+    if let Some(command_check) = command_check {
+        say(&command_check.command);
+        command = format!("{command} {}", command_check.command);
+        selection.filters.push(command_check.check.id.clone());
+        all.push(command_check.check);
     }
     let chosen = selection.choose(&all)?;
     if args.list {
@@ -77,7 +81,12 @@ pub fn run(door: Door, args: &RunArgs, special: Option<Special>) -> anyhow::Resu
     let dialect = args.dialect.as_deref().map(chosen_dialect).transpose()?;
     prepare_folders(args)?;
 
-    let located = locate(&args.bin.clone().map_or_else(|| door.default_target(), Ok)?)?;
+    let located = locate(
+        &args
+            .bin
+            .clone()
+            .map_or_else(|| entry_point.default_target(), Ok)?,
+    )?;
     let golden = args.golden.clone().or(located.golden);
     let (extra, env) = (args.args.clone(), args.env.clone());
     let binary = Binary {
@@ -104,7 +113,7 @@ pub fn run(door: Door, args: &RunArgs, special: Option<Special>) -> anyhow::Resu
     (target.golden, target.required, target.waits_for_cron) =
         (golden, args.require.clone(), args.wait_for_cron);
     let subject = describe(&target)?;
-    terminal::introduce(&subject, &target.dialect.name);
+    terminal::print_header(&subject, &target.dialect.name);
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let runner = Runner {
         target: &target,
@@ -148,13 +157,13 @@ pub fn run(door: Door, args: &RunArgs, special: Option<Special>) -> anyhow::Resu
 }
 
 fn chosen_dialect(name_or_file: &Path) -> anyhow::Result<&'static Dialect> {
-    if let Some(carried) = Dialect::carried()
+    if let Some(built_in) = Dialect::built_in()
         .iter()
         .find(|dialect| name_or_file.as_os_str() == dialect.name.as_str())
     {
-        return Ok(carried);
+        return Ok(built_in);
     }
-    let names: Vec<&str> = Dialect::carried()
+    let names: Vec<&str> = Dialect::built_in()
         .iter()
         .map(|dialect| dialect.name.as_str())
         .collect();
@@ -170,10 +179,10 @@ fn chosen_dialect(name_or_file: &Path) -> anyhow::Result<&'static Dialect> {
     )?)))
 }
 
-fn describe(target: &Target) -> anyhow::Result<Subject> {
+fn describe(target: &Target) -> anyhow::Result<TargetSummary> {
     let path = &target.binary.path;
     let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(Subject {
+    Ok(TargetSummary {
         path: printable(&path.to_string_lossy()),
         sha256: hex::encode(Sha256::digest(bytes)),
         version: printable(&probe::version(target)),

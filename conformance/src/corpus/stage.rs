@@ -4,7 +4,7 @@ use regex::bytes::Regex;
 
 use super::case::{Case, Kind, Verdict};
 use super::placeholders::fill;
-use crate::dialect::{Dialect, Original};
+use crate::dialect::{Dialect, RfcFile};
 use crate::types::Outcome;
 use crate::world::{Launch, World};
 
@@ -52,14 +52,14 @@ impl Case {
     }
 
     /// The file with this stem, and its name as the config.
-    pub fn original(&self, world: &World, stem: &str) -> Outcome<(String, Original)> {
+    pub fn original(&self, world: &World, stem: &str) -> Outcome<(String, RfcFile)> {
         let name = self.file(stem).unwrap_or_default();
         let is_yaml = [".yaml", ".yml"]
             .iter()
             .any(|ending| name.to_lowercase().ends_with(ending));
         let may_be_invalid = self.kind == Kind::Invalid
             || (stem == "after" && self.expect.outcome == Some(Verdict::Invalid));
-        let original = Original {
+        let original = RfcFile {
             bytes: self.contents(world, name)?,
             is_yaml,
             may_be_invalid,

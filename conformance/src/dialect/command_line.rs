@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::config_file::Extras;
+use super::config_file::ConfigExtras;
 use super::format::Additions;
 use super::lookup::Dialect;
 use super::subscription::Subscription;
@@ -24,7 +24,7 @@ pub enum Route {
 
 /// A setting for one start, with its value as the RFC's flag would take it.
 #[derive(Debug, Clone)]
-pub struct Given {
+pub struct GivenSetting {
     pub setting: Setting,
     pub value: String,
     pub route: Route,
@@ -35,16 +35,17 @@ pub struct CommandLine {
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
     /// What the dialect can say only in the config file.
-    pub extras: Extras,
+    pub extras: ConfigExtras,
     /// Other files that the arguments name, by path.
     pub files: Vec<(String, String)>,
 }
 
 impl Dialect {
-    /// `mode` is the one that the start is in, if known. `scratch` is a folder that the target may use.
+    /// `mode` is the one that the start is in, if known. `scratch` is a folder that the target may
+    /// use.
     pub fn command_line(
         &self,
-        givens: &[Given],
+        givens: &[GivenSetting],
         mode: Option<Mode>,
         scratch: &str,
     ) -> Result<CommandLine, Gap> {
@@ -79,7 +80,8 @@ impl Dialect {
         Ok(line)
     }
 
-    /// The words of a command around its other arguments. A subcommand comes first, and a flag last.
+    /// The words of a command around its other arguments. A subcommand comes first, and a flag
+    /// last.
     pub fn invocation(
         &self,
         command: Command,
@@ -111,11 +113,12 @@ impl Dialect {
         })
     }
 
-    /// Reads a fixture's arguments and variables, and returns the variables that are no settings too.
+    /// Reads a fixture's arguments and variables, and returns the variables that are no settings
+    /// too.
     pub fn read_rfc_command_line(
         args: &[String],
         env: Variables,
-    ) -> Result<(Vec<Given>, Variables), Gap> {
+    ) -> Result<(Vec<GivenSetting>, Variables), Gap> {
         let (mut givens, mut others) = (Vec::new(), Vec::new());
         let no_counterpart = |name: &str| Gap(format!("{name} has no counterpart in the dialect"));
         let mut args = args.iter().map(String::as_str);
@@ -135,7 +138,7 @@ impl Dialect {
                 .ok_or_else(|| no_counterpart(&format!("{flag} without a value")))?
                 .into();
             // A case that gives by flag what belongs in the file is about the flag.
-            givens.push(Given {
+            givens.push(GivenSetting {
                 setting,
                 value,
                 route: if setting.reloads() {
@@ -152,7 +155,7 @@ impl Dialect {
                 .iter()
                 .find(|(_, spelling)| spelling.variable.contains(&name))
             {
-                Some((&setting, _)) => givens.push(Given {
+                Some((&setting, _)) => givens.push(GivenSetting {
                     setting,
                     value,
                     route: Route::Variable,
@@ -187,8 +190,8 @@ impl Dialect {
         }
     }
 
-    fn give(&self, given: &Given, scratch: &str, line: &mut CommandLine) -> Result<(), Gap> {
-        let Given { setting, route, .. } = *given;
+    fn give(&self, given: &GivenSetting, scratch: &str, line: &mut CommandLine) -> Result<(), Gap> {
+        let GivenSetting { setting, route, .. } = *given;
         let spelling = self.spelling(setting)?;
         let flag = spelling.flag.first().filter(|_| route != Route::Variable);
         let variable = spelling.variable.first().filter(|_| route != Route::Flag);
@@ -254,10 +257,8 @@ impl Dialect {
         }
         if setting == Setting::Subscriptions {
             let subscription = Subscription::read(&value, &[]);
-            let (item, path) = (
-                subscription.item(self)?,
-                format!("{scratch}/{}.json", subscription.id),
-            );
+            let item = subscription.item(self)?;
+            let path = format!("{scratch}/{}.json", subscription.id);
             if self
                 .spelling(setting)?
                 .text
@@ -311,7 +312,7 @@ impl CommandLine {
 }
 
 /// A flag's value as the RFC's file would hold it.
-fn as_in_a_file(Given { setting, value, .. }: &Given) -> Result<Value, Gap> {
+fn as_in_a_file(GivenSetting { setting, value, .. }: &GivenSetting) -> Result<Value, Gap> {
     match setting {
         _ if setting.is_switch() => Ok((value == "true").into()),
         _ if setting.is_duration() => Bindings::default()

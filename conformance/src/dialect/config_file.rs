@@ -6,7 +6,7 @@ use crate::types::Setting;
 
 /// A config file in the RFC's spelling.
 #[derive(Debug, Clone)]
-pub struct Original {
+pub struct RfcFile {
     pub bytes: Vec<u8>,
     pub is_yaml: bool,
     /// A key that the RFC lacks is then the point of the file, and is carried over as it is.
@@ -15,14 +15,14 @@ pub struct Original {
 
 /// What goes into a config file besides the original.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Extras {
+pub struct ConfigExtras {
     /// With their values as the RFC's file would hold them.
     pub(super) settings: Vec<(Setting, Value)>,
     /// The dialect's own keys, dotted.
     pub keys: Vec<(String, Value)>,
 }
 
-impl Extras {
+impl ConfigExtras {
     /// Whether a start would lose a setting if it had no file.
     pub fn hold_a_setting(&self) -> bool {
         !self.settings.is_empty()

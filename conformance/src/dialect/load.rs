@@ -9,13 +9,13 @@ use toml::de::{DeTable, DeValue};
 use super::lookup::Dialect;
 use super::rules;
 
-/// The dialects that the suite carries, by name. The first is the RFC's.
+/// The built-in dialects, by name. The first is the RFC's.
 pub const FILES: [(&str, &str); 2] = [
     ("rfc-0017", include_str!("../../dialects/rfc-0017.toml")),
     ("nested", include_str!("../../dialects/nested.toml")),
 ];
 
-static CARRIED: LazyLock<[Dialect; 2]> = LazyLock::new(|| {
+static BUILT_IN: LazyLock<[Dialect; 2]> = LazyLock::new(|| {
     FILES.map(|(name, text)| Dialect {
         is_rfc: name == FILES[0].0,
         ..read(name, text).expect("a sound dialect")
@@ -23,12 +23,12 @@ static CARRIED: LazyLock<[Dialect; 2]> = LazyLock::new(|| {
 });
 
 impl Dialect {
-    pub fn carried() -> &'static [Dialect] {
-        &*CARRIED
+    pub fn built_in() -> &'static [Dialect] {
+        &*BUILT_IN
     }
 
     pub fn rfc() -> &'static Dialect {
-        &CARRIED[0]
+        &BUILT_IN[0]
     }
 
     /// Only its contents can make a file the RFC's dialect, whatever it is called.
@@ -57,10 +57,8 @@ fn read(name: &str, text: &str) -> anyhow::Result<Dialect> {
     let malformed = |error: toml::de::Error| {
         mistake(error.span().map_or(0, |span| span.start), error.message())
     };
-    let (entries, tables) = (
-        toml::from_str(text).map_err(malformed)?,
-        toml::from_str(text).map_err(malformed)?,
-    );
+    let entries = toml::from_str(text).map_err(malformed)?;
+    let tables = toml::from_str(text).map_err(malformed)?;
     let dialect = Dialect {
         name: name.into(),
         entries,

@@ -6,7 +6,7 @@ use crate::types::{Capability, Command, EventKind, Field, Gap, Name, Part, Refer
 
 #[derive(Debug, Clone)]
 pub struct Dialect {
-    /// A carried dialect's name, or the path of the user's file.
+    /// A built-in dialect's name, or the path of the user's file.
     pub name: String,
     /// The file as plain TOML, in which any part can be looked up.
     pub(super) entries: toml::Table,

@@ -16,8 +16,8 @@ mod subscription;
 mod template;
 mod translate;
 
-pub use command_line::{CommandLine, Given, Route};
-pub use config_file::{Extras, Original};
+pub use command_line::{CommandLine, GivenSetting, Route};
+pub use config_file::{ConfigExtras, RfcFile};
 pub use format::EventSpelling;
 pub use load::FILES;
 pub use lookup::Dialect;

@@ -1,4 +1,4 @@
-//! What a dialect file must hold, so that it respells and cannot excuse.
+//! What a dialect file must hold, so that it can rename things but cannot hide a defect.
 
 use regex::Regex;
 
@@ -97,8 +97,8 @@ fn essential_parts() -> Vec<Part> {
     .concat()
 }
 
-const NO_EXCUSE: &str = "must be spelt, as RFC 0017 cannot be judged without it. Where the target falls short, list \
-                         the checks that then fail as known failures";
+const NO_EXCUSE: &str = "must be spelt, as RFC 0017 cannot be judged without it. Where the target \
+                         falls short, list the checks that then fail as known failures";
 
 fn essentials(dialect: &Dialect) -> Checked {
     essential_parts()
@@ -125,7 +125,8 @@ fn lacks(dialect: &Dialect) -> Checked {
                 .into_iter()
                 .find(|part| (part.table, part.name) == (table, name));
             let unknown = format!(
-                "{table}.{name} is nothing that a dialect spells; checks and requirements cannot be lacked"
+                "{table}.{name} is nothing that a dialect spells; checks and requirements cannot \
+                 be lacked"
             );
             require(part.is_some(), &path, unknown)?;
             require(

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use super::config_file::{Extras, Original, below};
+use super::config_file::{ConfigExtras, RfcFile, below};
 use super::document::{Body, Document, Key, Member, Node};
 use super::keys::{is_group, is_within, no_counterpart, rfc_server_key, rfc_setting};
 use super::lookup::Dialect;
@@ -18,11 +18,12 @@ use crate::schema;
 use crate::types::{Gap, Mode, Reference, ServerKey, Setting};
 
 impl Dialect {
-    /// `schema` is the target's. It tells whether a key that the RFC lacks is one of the target's own.
+    /// `schema` is the target's. It tells whether a key that the RFC lacks is one of the target's
+    /// own.
     pub fn config_file(
         &self,
-        original: &Original,
-        extras: &Extras,
+        original: &RfcFile,
+        extras: &ConfigExtras,
         schema: &Value,
     ) -> Result<Vec<u8>, Gap> {
         if self.is_rfc {
@@ -79,14 +80,14 @@ impl Dialect {
 
 struct Translation<'t> {
     dialect: &'t Dialect,
-    original: &'t Original,
+    original: &'t RfcFile,
     schema: &'t Value,
     /// The names of the file's servers.
     declared: Vec<String>,
 }
 
 impl Translation<'_> {
-    fn root(&self, root: &mut Node, mut extras: Extras) -> Result<(), Gap> {
+    fn root(&self, root: &mut Node, mut extras: ConfigExtras) -> Result<(), Gap> {
         self.references(root)?;
         let members = root.take_members();
         if let Some(again) = repeated(
@@ -124,7 +125,7 @@ impl Translation<'_> {
         root: &mut Node,
         setting: Setting,
         mut member: Member,
-        extras: &mut Extras,
+        extras: &mut ConfigExtras,
     ) -> Result<(), Gap> {
         let key = self.dialect.key(setting)?;
         if let (Setting::Mode, Some(Ok(mode))) =
@@ -147,11 +148,14 @@ impl Translation<'_> {
     }
 
     /// One of the RFC's objects, whose settings the dialect may scatter.
-    fn group(&self, root: &mut Node, mut group: Member, extras: &mut Extras) -> Result<(), Gap> {
-        let (name, home) = (
-            group.key.text.clone(),
-            self.dialect.home_of(&group.key.text),
-        );
+    fn group(
+        &self,
+        root: &mut Node,
+        mut group: Member,
+        extras: &mut ConfigExtras,
+    ) -> Result<(), Gap> {
+        let name = group.key.text.clone();
+        let home = self.dialect.home_of(&group.key.text);
         if !matches!(group.value.body, Body::Map(_)) {
             return if home.is_empty() {
                 Err(no_counterpart(&name))
@@ -200,7 +204,8 @@ impl Translation<'_> {
             _ => node.respell(|text| self.dialect.value_for(setting, text).map(String::from))?,
         }
         if let Some(template) = &self.dialect.spelling(setting)?.value {
-            // Only a value of the RFC's type has one meaning: "10m" is wrong there, and may be right here.
+            // Only a value of the RFC's type has one meaning: "10m" is wrong there, and may be
+            // right here.
             let value = node
                 .scalar()
                 .filter(|value| value.is_u64() || !setting.is_duration());

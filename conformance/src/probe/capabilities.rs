@@ -2,14 +2,14 @@
 
 use strum::IntoEnumIterator;
 
-use super::printed::Printed;
-use crate::dialect::{Dialect, Original};
+use super::self_description::SelfDescription;
+use crate::dialect::{Dialect, RfcFile};
 use crate::schema;
 use crate::target::{Offers, Target};
 use crate::types::{Capability, Command, Form, Outcome, Setting};
 use crate::world::{Launch, Port, World, config};
 
-pub fn learn(target: &mut Target, printed: Printed, assumed: &[Capability]) {
+pub fn learn(target: &mut Target, printed: SelfDescription, assumed: &[Capability]) {
     let dialect = target.dialect;
     let has_manifest = dialect.has(Command::Manifest);
     let is_complete = !has_manifest || printed.manifest["surfaces"].is_object();
@@ -22,7 +22,7 @@ pub fn learn(target: &mut Target, printed: Printed, assumed: &[Capability]) {
     let capabilities = spelt
         .filter(|&capability| recognised && declares(dialect, &printed, capability))
         .collect();
-    let Printed {
+    let SelfDescription {
         manifest,
         schema,
         manifest_hang,
@@ -50,7 +50,7 @@ pub fn learn(target: &mut Target, printed: Printed, assumed: &[Capability]) {
     }
 }
 
-fn declares(dialect: &Dialect, printed: &Printed, capability: Capability) -> bool {
+fn declares(dialect: &Dialect, printed: &SelfDescription, capability: Capability) -> bool {
     let (surfaces, name) = (&printed.manifest["surfaces"], capability.to_string());
     let in_the_schema = |form: Form| {
         dialect
@@ -107,10 +107,8 @@ fn refused_when_tried(target: &Target) -> Vec<Capability> {
 
 /// Whether a start that needs this capability is refused, and the same start without it is not.
 fn is_all_that_is_refused(target: &Target, capability: Capability) -> Outcome<bool> {
-    let (world, port) = (
-        World::for_probe(target, &capability.to_string(), None)?,
-        Port::reserve()?,
-    );
+    let world = World::for_probe(target, &capability.to_string(), None)?;
+    let port = Port::reserve()?;
     let needs_a_daemon = matches!(capability, Capability::ConfigWatch | Capability::Metrics);
     let without = if needs_a_daemon {
         world.long_lived()
@@ -126,9 +124,9 @@ fn is_all_that_is_refused(target: &Target, capability: Capability) -> Outcome<bo
             .set(Setting::Endpoint, format!("https://{}/v1", port.address)),
         Capability::ConfigYaml => {
             let bytes = format!("{}: old\n", Dialect::rfc().key(Setting::Model)?).into();
-            world.plain().with_file(
+            world.base_launch().with_file(
                 "config/config.yaml",
-                Original {
+                RfcFile {
                     bytes,
                     is_yaml: true,
                     may_be_invalid: false,
@@ -151,9 +149,9 @@ fn is_all_that_is_refused(target: &Target, capability: Capability) -> Outcome<bo
 /// A build without hot reload leaves the signal at its default (RFC 0017 §5.2).
 fn dies_of_a_reload(target: &Target) -> Outcome<bool> {
     let world = World::for_probe(target, "reload", None)?;
-    let daemon = world.reactive(&world.inbox_config()).start()?;
+    let daemon = world.inbox_launch().start()?;
     let since = daemon.request_reload()?;
-    world.timeline.find(since, world.lull(), |fact| {
+    world.timeline.find(since, world.short_timeout(), |fact| {
         (daemon.exit_in(fact).is_some()
             || fact.event().is_some_and(|event| event.is_about_a_reload()))
         .then_some(())

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::capabilities;
-use super::printed::{Printed, ask};
 use super::recognise::recognise;
+use super::self_description::{SelfDescription, ask};
 use crate::dialect::Dialect;
 use crate::target::{Binary, Target};
 use crate::types::{Capability, Command};
@@ -18,7 +18,7 @@ pub fn identify(
     scratch: &Path,
 ) -> anyhow::Result<Target> {
     let mut target = Target::new(binary, chosen.unwrap_or(Dialect::rfc()), scratch);
-    let mut printed = Printed::read(&target)?;
+    let mut printed = SelfDescription::read(&target)?;
     let dialect = chosen.map_or_else(|| recognise(&target, &printed), Ok)?;
     if dialect.has(Command::Manifest) {
         printed.refuse_other_contract()?;

@@ -5,8 +5,8 @@
 
 mod capabilities;
 mod identify;
-mod printed;
 mod recognise;
+mod self_description;
 
 pub use identify::{identify, version};
-pub use printed::ask;
+pub use self_description::ask;

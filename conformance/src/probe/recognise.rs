@@ -3,15 +3,15 @@
 use anyhow::bail;
 use serde_json::Value;
 
-use super::printed::Printed;
+use super::self_description::SelfDescription;
 use crate::dialect::Dialect;
 use crate::schema;
 use crate::target::Target;
 use crate::types::{Command, Outcome, Setting};
 use crate::world::{World, config};
 
-/// `printed` is what the target answered to the RFC's commands, which the carried dialects share.
-pub fn recognise(target: &Target, printed: &Printed) -> anyhow::Result<&'static Dialect> {
+/// `printed` is what the target answered to the RFC's commands, which the built-in dialects share.
+pub fn recognise(target: &Target, printed: &SelfDescription) -> anyhow::Result<&'static Dialect> {
     // What prints nothing of the kind is judged as it is, and fails.
     if !printed.has_keys()
         && !printed.has_flags()
@@ -21,7 +21,7 @@ pub fn recognise(target: &Target, printed: &Printed) -> anyhow::Result<&'static 
         return Ok(Dialect::rfc());
     }
     let share = |dialect: &Dialect| share_of_keys(dialect, &printed.schema);
-    let mut candidates: Vec<&'static Dialect> = Dialect::carried().iter().collect();
+    let mut candidates: Vec<&'static Dialect> = Dialect::built_in().iter().collect();
     candidates.sort_by(|one, other| share(other).total_cmp(&share(one)));
     let has_the_flags = |dialect: &Dialect| {
         !printed.has_flags() || basic_flags(dialect).all(|flag| printed.lists(flag))
@@ -43,14 +43,14 @@ pub fn recognise(target: &Target, printed: &Printed) -> anyhow::Result<&'static 
         return Ok(Dialect::rfc());
     }
     printed.refuse_other_contract()?;
-    let names: Vec<&str> = Dialect::carried()
+    let names: Vec<&str> = Dialect::built_in()
         .iter()
         .map(|dialect| dialect.name.as_str())
         .collect();
     bail!(
-        "this binary's keys and flags fit no dialect that the suite carries ({}), so it has no verdict. Describe them \
-         in a dialect file and pass --dialect FILE; `export DIR` writes two to start from. --dialect {} judges it as \
-         it is",
+        "this binary's keys and flags fit no dialect that the suite carries ({}), so it has no \
+         verdict. Describe them in a dialect file and pass --dialect FILE; `export DIR` writes two \
+         to start from. --dialect {} judges it as it is",
         names.join(", "),
         Dialect::rfc().name,
     )
@@ -82,7 +82,7 @@ fn is_understood(target: &Target, dialect: &'static Dialect) -> bool {
     let attempt = || -> Outcome {
         let world = World::for_probe(&trial, &dialect.name, None)?;
         let process = world.once(&config()).spawn()?;
-        process.expect_call(process.born).map(drop).or_else(|_| {
+        process.expect_call(process.started).map(drop).or_else(|_| {
             dialect.require(Command::Validate)?;
             world
                 .once(&config().with_typo())

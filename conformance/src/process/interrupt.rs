@@ -1,4 +1,5 @@
-//! Ctrl-C and `--fail-fast`: every wait gives up, so each sandbox is taken down in the ordinary way.
+//! Ctrl-C and `--fail-fast`: every wait gives up, so each sandbox is taken down in the ordinary
+//! way.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};

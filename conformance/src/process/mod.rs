@@ -20,5 +20,5 @@ pub use exit::Exit;
 pub use files::{make_pipe, write_script};
 pub use inspect::{Footprint, exists, parent_working_dir};
 pub use output::Observer;
-pub use reaper::Order;
-pub use tree::Custody;
+pub use reaper::SpawnRequest;
+pub use tree::ProcessTree;

@@ -8,7 +8,7 @@ use std::sync::mpsc;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use super::exit::Exit;
-use super::reaper::News;
+use super::reaper::ReaperMessage;
 
 /// A longer line is cut into pieces, so that a target without newlines cannot exhaust memory.
 const MAX_LINE: usize = 4 << 20;
@@ -24,41 +24,41 @@ pub trait Observer: Send + 'static {
     fn is_flooded(&self) -> bool;
 }
 
-/// Reads the warden's news, stdout and stderr in one thread, so that an exit is recorded only
+/// Reads the reaper's messages, stdout and stderr in one thread, so that an exit is recorded only
 /// after all that the target wrote.
 pub fn forward_output(
-    [mut news, mut stdout, mut stderr]: [Lines; 3],
+    [mut messages, mut stdout, mut stderr]: [Lines; 3],
     started: &mpsc::Sender<Result<i32, String>>,
     observer: &impl Observer,
 ) {
     let mut pid = None;
-    while news.open {
+    while messages.open {
         // Output is left unread until the pid is known, and for good once it is a flood.
         let listening = pid.is_some() && !observer.is_flooded();
-        let [has_news, has_stdout, has_stderr] = ready([&news, &stdout, &stderr], listening);
+        let [has_message, has_stdout, has_stderr] = ready([&messages, &stdout, &stderr], listening);
         if has_stdout {
             stdout.read_some();
         }
         if has_stderr {
             stderr.read_some();
         }
-        let item = (has_news && !has_stdout && !has_stderr)
-            .then(|| news.read_line())
+        let item = (has_message && !has_stdout && !has_stderr)
+            .then(|| messages.read_line())
             .flatten();
         let item = item.and_then(|line| serde_json::from_str(&line).ok());
-        let last_words = matches!(item, Some(News::Exited(_)));
+        let has_exited = matches!(item, Some(ReaperMessage::Exited(_)));
         let target = pid.unwrap_or_default();
-        for line in stdout.take(last_words) {
+        for line in stdout.take(has_exited) {
             observer.stdout(target, line);
         }
-        for line in stderr.take(last_words) {
+        for line in stderr.take(has_exited) {
             observer.stderr(target, line);
         }
         match item {
-            Some(News::Started(new)) => drop(started.send(Ok(*pid.insert(new)))),
-            Some(News::CannotStart(error)) => drop(started.send(Err(error))),
-            Some(News::Exited(exit)) => observer.exited(target, exit),
-            Some(News::LeftBehind(names)) => observer.left_behind(target, names),
+            Some(ReaperMessage::Started(new)) => drop(started.send(Ok(*pid.insert(new)))),
+            Some(ReaperMessage::CannotStart(error)) => drop(started.send(Err(error))),
+            Some(ReaperMessage::Exited(exit)) => observer.exited(target, exit),
+            Some(ReaperMessage::LeftBehind(names)) => observer.left_behind(target, names),
             None => {}
         }
     }

@@ -1,4 +1,4 @@
-//! The warden stands between the suite and one run of the target.
+//! The reaper: the parent of one run of the target, which leaves no process of it behind.
 //!
 //! It is a subreaper, so whatever the target forks stays below it, even after `setsid` or a double
 //! fork. When its channel to the suite closes, for whatever reason, it kills exactly those
@@ -26,11 +26,14 @@ use super::channel::send;
 use super::exit::Exit;
 use super::inspect::descendants;
 
-pub const ARGUMENT: &str = "--internal-warden";
+/// Starts the suite's binary in this role.
+pub const ARGUMENT: &str = "--internal-reaper";
+
 const REAP_PAUSE: Duration = Duration::from_millis(2);
 
+/// What the suite asks the reaper to start.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Order {
+pub struct SpawnRequest {
     pub program: PathBuf,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
@@ -40,8 +43,9 @@ pub struct Order {
     pub grace: Duration,
 }
 
+/// What the reaper tells the suite.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum News {
+pub enum ReaperMessage {
     Started(i32),
     CannotStart(String),
     Exited(Exit),
@@ -50,63 +54,68 @@ pub enum News {
 
 pub fn run() -> anyhow::Result<()> {
     let channel = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let mut orders = BufReader::new(channel.try_clone()?);
+    let mut requests = BufReader::new(channel.try_clone()?);
     let mut line = String::new();
-    orders.read_line(&mut line)?;
-    let order: Order = serde_json::from_str(&line)?;
+    requests.read_line(&mut line)?;
+    let request: SpawnRequest = serde_json::from_str(&line)?;
 
-    let target = match start(&order) {
+    let target = match start(&request) {
         Ok(child) => Pid::from_raw(child.id().try_into()?),
-        Err(error) => return Ok(send(&channel, &News::CannotStart(error.to_string()))?),
+        Err(error) => {
+            return Ok(send(
+                &channel,
+                &ReaperMessage::CannotStart(error.to_string()),
+            )?);
+        }
     };
     // From here on a failed write means that the suite is gone, and the sweep must still happen.
-    let _ = send(&channel, &News::Started(target.as_raw()));
+    let _ = send(&channel, &ReaperMessage::Started(target.as_raw()));
     let (exited, exit) = std::sync::mpsc::channel();
     let watcher = thread::spawn(move || {
         if let Some(status) = await_exit(target) {
             let _ = exited.send(status);
-            let _ = send(&channel, &News::Exited(status));
+            let _ = send(&channel, &ReaperMessage::Exited(status));
         }
         channel
     });
 
-    let _ = orders.read_line(&mut line);
+    let _ = requests.read_line(&mut line);
     let ended_itself = matches!(exit.try_recv(), Ok(Exit::Code(_)));
     let _ = kill(target, Signal::SIGKILL);
     let channel = watcher.join();
-    if ended_itself && !all_end_within(order.grace) {
+    if ended_itself && !all_end_within(request.grace) {
         let names = descendants(getpid().as_raw())
             .into_iter()
             .map(|stat| stat.comm)
             .collect();
-        let _ = channel.map(|channel| send(channel, &News::LeftBehind(names)));
+        let _ = channel.map(|channel| send(channel, &ReaperMessage::LeftBehind(names)));
     }
     sweep();
     Ok(())
 }
 
-fn start(order: &Order) -> io::Result<Child> {
+fn start(request: &SpawnRequest) -> io::Result<Child> {
     nix::sys::prctl::set_child_subreaper(true)?;
     // A handled signal returns to its default at exec, whereas one that `nohup` or a shell's `&`
     // ignores would stay ignored in the target.
     for signal in [Signal::SIGHUP, Signal::SIGINT, Signal::SIGTERM] {
         signal_hook::flag::register(signal as i32, Arc::default())?;
     }
-    if let Some(bytes) = order.memory_limit {
+    if let Some(bytes) = request.memory_limit {
         setrlimit(Resource::RLIMIT_DATA, bytes, bytes)?;
     }
-    let mut child = Command::new(&order.program)
-        .args(&order.args)
+    let mut child = Command::new(&request.program)
+        .args(&request.args)
         .env_clear()
-        .envs(&order.env)
-        .stdin(if order.stdin.is_some() {
+        .envs(&request.env)
+        .stdin(if request.stdin.is_some() {
             Stdio::piped()
         } else {
             Stdio::null()
         })
         .process_group(0)
         .spawn()?;
-    if let (Some(mut pipe), Some(text)) = (child.stdin.take(), order.stdin.clone()) {
+    if let (Some(mut pipe), Some(text)) = (child.stdin.take(), request.stdin.clone()) {
         thread::spawn(move || pipe.write_all(text.as_bytes()));
     }
     Ok(child)

@@ -16,11 +16,12 @@ use signal_hook::iterator::Signals;
 
 use super::channel::send;
 
+/// Starts the suite's binary in this role.
 pub const ARGUMENT: &str = "--internal-relay";
 
 /// How the target started the server.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Birth {
+pub struct ServerStart {
     pub server: String,
     pub pid: u32,
     pub argv: Vec<String>,
@@ -28,15 +29,15 @@ pub struct Birth {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Up {
-    Born(Birth),
+pub enum FromRelay {
+    Started(ServerStart),
     Line(String),
     InputEnded,
     Terminated,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub enum Down {
+pub enum ToRelay {
     Stdout(String),
     Stderr(String),
     Exit,
@@ -51,10 +52,10 @@ pub fn run(args: &[String]) -> anyhow::Result<()> {
     let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port.parse()?)).context("no suite")?;
     stream.set_nodelay(true)?;
     let writer = Arc::new(Mutex::new(stream.try_clone()?));
-    let tell = move |message: Up| send(&*writer.lock(), &message);
+    let tell = move |message: FromRelay| send(&*writer.lock(), &message);
 
     let text = |raw: std::ffi::OsString| raw.to_string_lossy().into_owned();
-    tell(Up::Born(Birth {
+    tell(FromRelay::Started(ServerStart {
         server: server.clone(),
         pid: std::process::id(),
         argv: argv.to_vec(),
@@ -66,22 +67,22 @@ pub fn run(args: &[String]) -> anyhow::Result<()> {
     thread::spawn(move || {
         signals
             .forever()
-            .try_for_each(|_| tell_of_signal(Up::Terminated))
+            .try_for_each(|_| tell_of_signal(FromRelay::Terminated))
     });
     thread::spawn(move || {
         io::stdin()
             .lines()
             .map_while(Result::ok)
-            .try_for_each(|line| tell(Up::Line(line)))?;
-        tell(Up::InputEnded)
+            .try_for_each(|line| tell(FromRelay::Line(line)))?;
+        tell(FromRelay::InputEnded)
     });
 
     for line in BufReader::new(stream).lines().map_while(Result::ok) {
         // A closed pipe is no reason to end: the suite decides that.
         let _ = match serde_json::from_str(&line)? {
-            Down::Stdout(text) => writeln!(io::stdout(), "{text}"),
-            Down::Stderr(text) => writeln!(io::stderr(), "{text}"),
-            Down::Exit => break,
+            ToRelay::Stdout(text) => writeln!(io::stdout(), "{text}"),
+            ToRelay::Stderr(text) => writeln!(io::stderr(), "{text}"),
+            ToRelay::Exit => break,
         };
     }
     Ok(())

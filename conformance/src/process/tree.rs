@@ -14,25 +14,25 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::channel::send;
-use super::files::FORKING;
+use super::files::FORK_LOCK;
 use super::output::{Lines, Observer, forward_output};
-use super::reaper::{self, Order};
+use super::reaper::{self, SpawnRequest};
 use crate::types::{Outcome, Stop};
 
 /// Dropping this ends the target and all that it started.
-pub struct Custody {
+pub struct ProcessTree {
     pub pid: i32,
-    warden: Child,
+    reaper: Child,
     channel: UnixStream,
-    scribe: Option<JoinHandle<()>>,
+    reader: Option<JoinHandle<()>>,
 }
 
-impl Custody {
-    pub fn start(order: &Order, dir: &Path, observer: impl Observer) -> Outcome<Self> {
+impl ProcessTree {
+    pub fn start(request: &SpawnRequest, dir: &Path, observer: impl Observer) -> Outcome<Self> {
         let (channel, theirs) = UnixStream::pair()?;
         let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
-        let warden = {
-            let _forking = FORKING.read();
+        let reaper = {
+            let _forking = FORK_LOCK.read();
             Command::new(std::env::current_exe()?)
                 .arg(reaper::ARGUMENT)
                 .current_dir(dir)
@@ -45,18 +45,21 @@ impl Custody {
         };
         let streams = [channel.try_clone()?.into(), stdout.into(), stderr.into()].map(Lines::new);
         let (started, start) = mpsc::channel();
-        let scribe = thread::spawn(move || forward_output(streams, &started, &observer));
-        let mut custody = Custody {
+        let reader = thread::spawn(move || forward_output(streams, &started, &observer));
+        let mut tree = ProcessTree {
             pid: 0,
-            warden,
+            reaper,
             channel,
-            scribe: Some(scribe),
+            reader: Some(reader),
         };
-        send(&custody.channel, order)?;
-        custody.pid = start.recv()?.map_err(|error| {
-            Stop::Broken(format!("cannot start {}: {error}", order.program.display()))
+        send(&tree.channel, request)?;
+        tree.pid = start.recv()?.map_err(|error| {
+            Stop::Broken(format!(
+                "cannot start {}: {error}",
+                request.program.display()
+            ))
         })?;
-        Ok(custody)
+        Ok(tree)
     }
 
     pub fn signal(&self, signal: Signal) -> Outcome {
@@ -64,10 +67,10 @@ impl Custody {
     }
 }
 
-impl Drop for Custody {
+impl Drop for ProcessTree {
     fn drop(&mut self) {
         let _ = self.channel.shutdown(Shutdown::Write);
-        let _ = self.warden.wait();
-        self.scribe.take().map(JoinHandle::join);
+        let _ = self.reaper.wait();
+        self.reader.take().map(JoinHandle::join);
     }
 }

@@ -18,7 +18,7 @@ pub const FORMAT_VERSION: u32 = 1;
 pub struct Report {
     pub format_version: u32,
     pub suite_version: String,
-    pub target: Subject,
+    pub target: TargetSummary,
     /// Absent from a report that is older than dialects.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dialect: Option<DialectUsed>,
@@ -32,7 +32,7 @@ pub struct Report {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Subject {
+pub struct TargetSummary {
     pub path: String,
     pub sha256: String,
     pub version: String,
@@ -105,7 +105,7 @@ impl Report {
         let timeline: String = row
             .timeline
             .iter()
-            .map(|moment| format!("{moment}\n"))
+            .map(|entry| format!("{entry}\n"))
             .collect();
         let heading = if timeline.is_empty() {
             ""

@@ -10,5 +10,5 @@ mod row;
 pub mod terminal;
 
 pub use dialect::{DialectUsed, Unjudged};
-pub use json::{FORMAT_VERSION, Group, Report, Subject};
-pub use row::{Moment, Row, Status};
+pub use json::{FORMAT_VERSION, Group, Report, TargetSummary};
+pub use row::{Row, Status, TimelineRow};

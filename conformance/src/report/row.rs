@@ -22,8 +22,9 @@ pub struct Row {
     pub seen_in: Option<String>,
     pub seconds: f64,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub timeline: Vec<Moment>,
-    /// Why the dialect left it unjudged, whole or in part. A report stores these under its `dialect`.
+    pub timeline: Vec<TimelineRow>,
+    /// Why the dialect left it unjudged, whole or in part. A report stores these under its
+    /// `dialect`.
     #[serde(skip)]
     pub gaps: Vec<String>,
 }
@@ -59,13 +60,13 @@ impl Status {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Moment {
+pub struct TimelineRow {
     pub ms: u64,
     pub lane: Lane,
     pub text: String,
 }
 
-impl fmt::Display for Moment {
+impl fmt::Display for TimelineRow {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:>6} ms  {:<7}  {}", self.ms, self.lane, self.text)
     }

@@ -5,7 +5,7 @@ use std::io::Write as _;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::json::{Report, Subject};
+use super::json::{Report, TargetSummary};
 use super::row::{Row, Status};
 use crate::escape::printable;
 
@@ -17,7 +17,7 @@ pub fn say(text: impl std::fmt::Display) {
     let _ = writeln!(std::io::stdout(), "{text}");
 }
 
-pub fn introduce(subject: &Subject, dialect: &str) {
+pub fn print_header(subject: &TargetSummary, dialect: &str) {
     let offers = if subject.capabilities.is_empty() {
         "nothing".into()
     } else {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::escape::printable;
-use crate::report::Moment;
+use crate::report::TimelineRow;
 use crate::world::{Entry, Lane, Mark, World};
 
 /// A report keeps the start and the end of a longer timeline; `--keep` has all of it.
@@ -13,9 +13,9 @@ const HEAD: usize = 40;
 
 const TAIL: usize = 160;
 
-pub fn moments(world: &World) -> Vec<Moment> {
+pub fn timeline_rows(world: &World) -> Vec<TimelineRow> {
     let dir = world.dir().display().to_string();
-    let moment = |entry: Arc<Entry>| Moment {
+    let row = |entry: Arc<Entry>| TimelineRow {
         ms: entry.at.as_millis().try_into().unwrap_or(u64::MAX),
         lane: entry.fact.lane(),
         text: printable(&entry.fact.to_string().replace(&dir, "$SANDBOX")),
@@ -24,22 +24,22 @@ pub fn moments(world: &World) -> Vec<Moment> {
         .timeline
         .entries(Mark::default())
         .into_iter()
-        .map(moment)
+        .map(row)
         .collect()
 }
 
-pub fn abridge(mut moments: Vec<Moment>) -> Vec<Moment> {
-    if moments.len() > HEAD + TAIL {
-        let cut = HEAD..moments.len() - TAIL;
+pub fn truncate_middle(mut timeline_rows: Vec<TimelineRow>) -> Vec<TimelineRow> {
+    if timeline_rows.len() > HEAD + TAIL {
+        let cut = HEAD..timeline_rows.len() - TAIL;
         let text = format!("({} entries left out; --keep saves them all)", cut.len());
-        let gap = Moment {
-            ms: moments[HEAD].ms,
+        let gap = TimelineRow {
+            ms: timeline_rows[HEAD].ms,
             lane: Lane::Suite,
             text,
         };
-        moments.splice(cut, [gap]);
+        timeline_rows.splice(cut, [gap]);
     }
-    moments
+    timeline_rows
 }
 
 pub fn save(world: &World, to: &Path) -> std::io::Result<()> {
@@ -59,9 +59,9 @@ pub fn save(world: &World, to: &Path) -> std::io::Result<()> {
             fs::copy(entry.path(), copy)?;
         }
     }
-    let lines: String = moments(world)
+    let lines: String = timeline_rows(world)
         .iter()
-        .map(|moment| format!("{moment}\n"))
+        .map(|row| format!("{row}\n"))
         .collect();
     fs::write(to.join("timeline.txt"), lines)
 }

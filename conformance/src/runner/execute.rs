@@ -7,42 +7,42 @@ use std::time::{Duration, Instant};
 
 use strum::IntoEnumIterator;
 
-use super::evidence::{abridge, moments, save};
+use super::evidence::{save, timeline_rows, truncate_middle};
 use crate::check::Check;
 use crate::checks::ESSENTIAL;
 use crate::escape::printable;
-use crate::report::{Moment, Row, Status};
+use crate::report::{Row, Status, TimelineRow};
 use crate::requirements::{self, Level};
 use crate::target::Target;
 use crate::types::Stop;
 use crate::world::{Invariant, World};
 
-/// What became of a check, before levels and baselines have their say.
-pub struct Ran {
+/// What became of a check, before its level and the known failures decide its status.
+pub struct Execution {
     ending: Ending,
     took: Duration,
-    timeline: Vec<Moment>,
+    timeline: Vec<TimelineRow>,
     seen_in: Option<String>,
     /// Why parts of it were left unjudged.
     gaps: Vec<String>,
-    pub breaches: Vec<Breach>,
+    pub violations: Vec<Violation>,
 }
 
 enum Ending {
     Passed,
     Failed { expected: String, seen: String },
     Skipped(String),
-    Unspelt(String),
+    Inexpressible(String),
     Blocked(String),
 }
 
 /// An invariant broken in the sandbox of some other check.
-pub struct Breach {
+pub struct Violation {
     invariant: Invariant,
     check: String,
     expected: String,
     seen: String,
-    timeline: Vec<Moment>,
+    timeline: Vec<TimelineRow>,
 }
 
 pub fn run(
@@ -50,7 +50,7 @@ pub fn run(
     target: &Target,
     scratch: &Path,
     keep: Option<&Path>,
-) -> Result<Ran, String> {
+) -> Result<Execution, String> {
     let began = Instant::now();
     let name = check.id.replace('/', ".");
     let dir = scratch.join(&name);
@@ -72,18 +72,18 @@ pub fn run(
         Err(stop @ (Stop::NotOffered(_) | Stop::Inapplicable(_))) => {
             Ending::Skipped(stop.to_string())
         }
-        Err(Stop::Unspelt(why)) if ESSENTIAL.contains(&check.id.as_str()) => {
+        Err(Stop::Inexpressible(why)) if ESSENTIAL.contains(&check.id.as_str()) => {
             return Err(format!(
                 "no verdict is possible without this check, and {} cannot spell it: {why}",
                 target.dialect.name
             ));
         }
-        Err(Stop::Unspelt(why)) => Ending::Unspelt(why),
+        Err(Stop::Inexpressible(why)) => Ending::Inexpressible(why),
         Err(Stop::Broken(why)) => return Err(why),
     };
-    let breaches = breaches(&world, check);
+    let violations = violations(&world, check);
     let timeline = if matches!(ending, Ending::Failed { .. }) {
-        abridge(moments(&world))
+        truncate_middle(timeline_rows(&world))
     } else {
         Vec::new()
     };
@@ -92,49 +92,49 @@ pub fn run(
             .map_err(|error| format!("cannot keep the sandbox: {error}"))?;
     }
     let _ = fs::remove_dir_all(dir);
-    Ok(Ran {
+    Ok(Execution {
         ending,
         took: began.elapsed(),
         timeline,
         seen_in: None,
         gaps: world.gaps(),
-        breaches,
+        violations,
     })
 }
 
-/// The failure of an invariant's check, if any sandbox saw a breach.
-pub fn charge(check: &Check, breaches: &[Breach]) -> Option<Ran> {
-    let own: Vec<&Breach> = breaches
+/// The failure of an invariant's check, if any sandbox saw a violation.
+pub fn invariant_failure(check: &Check, violations: &[Violation]) -> Option<Execution> {
+    let own: Vec<&Violation> = violations
         .iter()
-        .filter(|breach| Some(breach.invariant) == check.invariant)
+        .filter(|violation| Some(violation.invariant) == check.invariant)
         .collect();
-    let first = own.iter().min_by_key(|breach| &breach.check)?;
+    let first = own.iter().min_by_key(|violation| &violation.check)?;
     let seen = format!(
         "in {} and {} other sandboxes:\n{}",
         first.check,
         own.len() - 1,
         first.seen
     );
-    let mut ran = Ran::without_running(Ending::Failed {
+    let mut execution = Execution::without_running(Ending::Failed {
         expected: first.expected.clone(),
         seen,
     });
-    ran.timeline = first.timeline.clone();
-    ran.seen_in = Some(first.check.clone());
-    Some(ran)
+    execution.timeline = first.timeline.clone();
+    execution.seen_in = Some(first.check.clone());
+    Some(execution)
 }
 
-impl Ran {
+impl Execution {
     pub fn skipped(why: String) -> Self {
-        Ran::without_running(Ending::Skipped(why))
+        Execution::without_running(Ending::Skipped(why))
     }
 
-    pub fn unspelt(why: String) -> Self {
-        Ran::without_running(Ending::Unspelt(why))
+    pub fn inexpressible(why: String) -> Self {
+        Execution::without_running(Ending::Inexpressible(why))
     }
 
     pub fn blocked(by: &str) -> Self {
-        Ran::without_running(Ending::Blocked(by.into()))
+        Execution::without_running(Ending::Blocked(by.into()))
     }
 
     pub fn into_row(self, check: &Check) -> Row {
@@ -163,7 +163,7 @@ impl Ran {
             Ending::Skipped(why) => {
                 (row.status, row.detail, row.gaps) = (Status::Skip, why, Vec::new())
             }
-            Ending::Unspelt(why) => {
+            Ending::Inexpressible(why) => {
                 (row.status, row.detail) = (Status::Skip, printable(&why));
                 row.gaps = vec![why];
             }
@@ -176,13 +176,13 @@ impl Ran {
     }
 
     fn without_running(ending: Ending) -> Self {
-        Ran {
+        Execution {
             ending,
             took: Duration::ZERO,
             timeline: Vec::new(),
             seen_in: None,
             gaps: Vec::new(),
-            breaches: Vec::new(),
+            violations: Vec::new(),
         }
     }
 }
@@ -193,23 +193,23 @@ fn level(check: &Check) -> Level {
 
 /// A `should` check may provoke what no target is bound to survive, so only a leaked secret counts
 /// there.
-fn breaches(world: &World, check: &Check) -> Vec<Breach> {
+fn violations(world: &World, check: &Check) -> Vec<Violation> {
     let counts = |invariant: &Invariant| {
         level(check) == Level::Must || *invariant == Invariant::NoSecretInOutput
     };
-    let breach = |invariant| match world.expect_invariant(invariant) {
-        Err(Stop::Mismatch { expected, seen }) => Some(Breach {
+    let violation = |invariant| match world.expect_invariant(invariant) {
+        Err(Stop::Mismatch { expected, seen }) => Some(Violation {
             invariant,
             check: check.id.clone(),
             expected,
             seen,
-            timeline: abridge(moments(world)),
+            timeline: truncate_middle(timeline_rows(world)),
         }),
         _ => None,
     };
     Invariant::iter()
         .filter(counts)
-        .filter_map(breach)
+        .filter_map(violation)
         .collect()
 }
 

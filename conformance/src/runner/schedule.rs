@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{anyhow, ensure};
 use parking_lot::{Condvar, Mutex};
 
-use super::execute::{self, Breach, Ran};
+use super::execute::{self, Execution, Violation};
 use super::known::KnownFailures;
 use crate::check::Check;
 use crate::checks::{MANIFEST, REQUIRED};
@@ -29,11 +29,11 @@ pub struct Runner<'r> {
 }
 
 #[derive(Default)]
-struct Board<'c> {
+struct RunState<'c> {
     waiting: Vec<&'c Check>,
     done: HashMap<&'c str, Row>,
-    breaches: Vec<Breach>,
-    trouble: Option<String>,
+    violations: Vec<Violation>,
+    error: Option<String>,
 }
 
 impl<'r> Runner<'r> {
@@ -68,16 +68,16 @@ impl<'r> Runner<'r> {
         chosen: &[&'r Check],
         finished: impl Fn(&Row) + Sync,
     ) -> anyhow::Result<Vec<Row>> {
-        let board = Mutex::new(Board {
+        let shared = Mutex::new(RunState {
             waiting: self.plan(chosen),
-            ..Board::default()
+            ..RunState::default()
         });
         let changed = Condvar::new();
         let is_chosen = |id: &str| chosen.iter().any(|check| check.id == id);
         std::thread::scope(|scope| {
             for _ in 0..self.jobs {
                 scope.spawn(|| {
-                    self.work(&board, &changed, |check, row| {
+                    self.work(&shared, &changed, |check, row| {
                         if check.invariant.is_none() && is_chosen(&check.id) {
                             finished(row);
                         }
@@ -85,25 +85,26 @@ impl<'r> Runner<'r> {
                 });
             }
         });
-        let Board {
+        let RunState {
             mut done,
-            breaches,
-            trouble,
+            violations,
+            error,
             ..
-        } = board.into_inner();
+        } = shared.into_inner();
         let failed_fast = self.fail_fast && done.values().any(|row| row.status == Status::Fail);
         if !failed_fast {
             ensure!(!interrupt::requested(), "interrupted");
-            trouble.map_or(Ok(()), |trouble| Err(anyhow!(trouble)))?;
+            error.map_or(Ok(()), |error| Err(anyhow!(error)))?;
         }
 
         for check in chosen.iter().filter(|check| check.invariant.is_some()) {
             let Some(row) = done.get_mut(check.id.as_str()) else {
                 continue;
             };
-            if let Some(ran) = execute::charge(check, &breaches).filter(|_| !row.status.is_defect())
+            if let Some(execution) =
+                execute::invariant_failure(check, &violations).filter(|_| !row.status.is_defect())
             {
-                *row = self.grade(check, ran);
+                *row = self.grade(check, execution);
             }
             finished(row);
         }
@@ -123,9 +124,14 @@ impl<'r> Runner<'r> {
         Ok(rows.filter(is_relevant).collect())
     }
 
-    fn work(&self, board: &Mutex<Board<'r>>, changed: &Condvar, finished: impl Fn(&Check, &Row)) {
-        let mut state = board.lock();
-        while !state.waiting.is_empty() && state.trouble.is_none() && !interrupt::requested() {
+    fn work(
+        &self,
+        shared: &Mutex<RunState<'r>>,
+        changed: &Condvar,
+        finished: impl Fn(&Check, &Row),
+    ) {
+        let mut state = shared.lock();
+        while !state.waiting.is_empty() && state.error.is_none() && !interrupt::requested() {
             let is_ready = |check: &&Check| {
                 check
                     .after
@@ -137,23 +143,23 @@ impl<'r> Runner<'r> {
                 continue;
             };
             let check = state.waiting.remove(index);
-            let ran = match self.excuse(check, &state.done) {
-                Some(ran) => Ok(ran),
+            let execution = match self.reason_not_to_run(check, &state.done) {
+                Some(execution) => Ok(execution),
                 None => parking_lot::MutexGuard::unlocked(&mut state, || {
                     execute::run(check, self.target, self.scratch, self.keep)
                 }),
             };
-            match ran {
-                Ok(mut ran) => {
-                    state.breaches.append(&mut ran.breaches);
-                    let row = self.grade(check, ran);
+            match execution {
+                Ok(mut execution) => {
+                    state.violations.append(&mut execution.violations);
+                    let row = self.grade(check, execution);
                     if self.fail_fast && row.status == Status::Fail {
                         interrupt::request();
                     }
                     finished(check, &row);
                     state.done.insert(&check.id, row);
                 }
-                Err(trouble) => state.trouble = Some(format!("{}: {trouble}", check.id)),
+                Err(error) => state.error = Some(format!("{}: {error}", check.id)),
             }
             changed.notify_all();
         }
@@ -161,7 +167,7 @@ impl<'r> Runner<'r> {
     }
 
     /// Why the check need not run, if there is a reason.
-    fn excuse(&self, check: &Check, done: &HashMap<&str, Row>) -> Option<Ran> {
+    fn reason_not_to_run(&self, check: &Check, done: &HashMap<&str, Row>) -> Option<Execution> {
         let offers = &self.target.offers;
         let missing = check
             .needs
@@ -172,22 +178,22 @@ impl<'r> Runner<'r> {
             check.require_expressible_in(self.target.dialect),
             is_required,
         ) {
-            return Some(Ran::unspelt(why));
+            return Some(Execution::inexpressible(why));
         }
         if check.id == MANIFEST || check.id == REQUIRED {
             return None;
         }
         if !offers.recognised {
-            return Some(Ran::blocked(MANIFEST));
+            return Some(Execution::blocked(MANIFEST));
         }
         if let Some(&missing) = missing {
             return Some(if is_required {
-                Ran::blocked(REQUIRED)
+                Execution::blocked(REQUIRED)
             } else if offers.is_complete {
-                Ran::skipped(Stop::NotOffered(missing).to_string())
+                Execution::skipped(Stop::NotOffered(missing).to_string())
             } else {
                 // Without a manifest, nobody knows whether it is offered.
-                Ran::blocked(MANIFEST)
+                Execution::blocked(MANIFEST)
             });
         }
         let is_spared =
@@ -200,22 +206,19 @@ impl<'r> Runner<'r> {
                 .filter(|row| !is_spared(row))
         };
         if let Some(skipped) = prerequisites().find(|row| row.status == Status::Skip) {
-            return Some(
-                skipped
-                    .gaps
-                    .first()
-                    .cloned()
-                    .map_or_else(|| Ran::skipped(skipped.detail.clone()), Ran::unspelt),
-            );
+            return Some(skipped.gaps.first().cloned().map_or_else(
+                || Execution::skipped(skipped.detail.clone()),
+                Execution::inexpressible,
+            ));
         }
         let blocker = prerequisites().find(|row| row.status != Status::Pass)?;
-        Some(Ran::blocked(
+        Some(Execution::blocked(
             blocker.blocked_by.as_ref().unwrap_or(&blocker.id),
         ))
     }
 
-    fn grade(&self, check: &Check, ran: Ran) -> Row {
-        let mut row = ran.into_row(check);
+    fn grade(&self, check: &Check, execution: Execution) -> Row {
+        let mut row = execution.into_row(check);
         if row.status == Status::Fail {
             if self.known.excuses(&check.id) {
                 row.status = Status::Known;

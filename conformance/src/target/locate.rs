@@ -16,7 +16,7 @@ pub struct Located {
 /// `[package.metadata.agentd-conformance]` in the target's `Cargo.toml`.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
-struct Wishes {
+struct PackageMetadata {
     all_features: bool,
     golden: Option<PathBuf>,
 }
@@ -56,10 +56,10 @@ fn build(manifest: &Path) -> anyhow::Result<Located> {
         .no_deps()
         .exec()?;
     let package = choose_package(&metadata.packages, manifest)?;
-    let wishes: Option<Wishes> =
+    let wanted: Option<PackageMetadata> =
         serde_json::from_value(package.metadata["agentd-conformance"].clone())
             .context("in [package.metadata.agentd-conformance]")?;
-    let wishes = wishes.unwrap_or_default();
+    let wanted = wanted.unwrap_or_default();
 
     let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
     // Its own target folder, so that other features do not rebuild what `cargo test` just built.
@@ -74,7 +74,7 @@ fn build(manifest: &Path) -> anyhow::Result<Located> {
         .arg("--target-dir")
         .arg(metadata.target_directory.join("conformance"));
     cargo
-        .args(wishes.all_features.then_some("--all-features"))
+        .args(wanted.all_features.then_some("--all-features"))
         .stderr(Stdio::inherit());
     // Build scripts watch these, and under `cargo test` they describe the suite.
     for (name, _) in std::env::vars_os() {
@@ -107,7 +107,7 @@ fn build(manifest: &Path) -> anyhow::Result<Located> {
                 )
             })?,
     };
-    let golden = wishes
+    let golden = wanted
         .golden
         .map(|file| package.manifest_path.as_std_path().with_file_name(file));
     Ok(Located {

@@ -1,9 +1,9 @@
-//! Lawful differences that show only in a running daemon.
+//! The ways in which targets may lawfully differ towards an MCP server.
 
 use crate::types::Era;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Habits {
+pub struct McpBehaviour {
     /// An MCP era that it speaks.
     pub era: Era,
     /// It takes a subscription only as `SERVER:URI`.

@@ -10,6 +10,6 @@ mod profile;
 
 pub use binary::Binary;
 pub use locate::{Located, locate};
-pub use mcp_behaviour::Habits;
+pub use mcp_behaviour::McpBehaviour;
 pub use offers::Offers;
 pub use profile::Target;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::binary::Binary;
-use super::mcp_behaviour::Habits;
+use super::mcp_behaviour::McpBehaviour;
 use super::offers::Offers;
 use crate::dialect::Dialect;
 use crate::types::{Capability, Era};
@@ -22,7 +22,7 @@ pub struct Target {
     /// Where the sandboxes of probes are made.
     pub(crate) scratch: PathBuf,
     /// Learned by `world` on first use, since that takes a running daemon.
-    pub(crate) habits: OnceLock<Habits>,
+    pub(crate) mcp_behaviour: OnceLock<McpBehaviour>,
     /// The era over the form that is not its usual one.
     pub(crate) other_era: OnceLock<Era>,
 }
@@ -38,7 +38,7 @@ impl Target {
             required: Vec::new(),
             waits_for_cron: false,
             scratch: scratch.into(),
-            habits: OnceLock::new(),
+            mcp_behaviour: OnceLock::new(),
             other_era: OnceLock::new(),
         }
     }

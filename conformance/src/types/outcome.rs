@@ -17,7 +17,7 @@ pub enum Stop {
     /// The check does not apply to this run, for the given reason.
     Inapplicable(String),
     /// The dialect has no words for what the check does, which leaves it unjudged.
-    Unspelt(String),
+    Inexpressible(String),
     /// The suite itself is in trouble, which says nothing about the target.
     Broken(String),
 }
@@ -34,7 +34,7 @@ impl<E: std::error::Error> From<E> for Stop {
 
 impl From<Gap> for Stop {
     fn from(Gap(why): Gap) -> Self {
-        Stop::Unspelt(why)
+        Stop::Inexpressible(why)
     }
 }
 
@@ -43,7 +43,9 @@ impl Display for Stop {
         match self {
             Stop::Mismatch { expected, seen } => write!(f, "expected {expected}; seen: {seen}"),
             Stop::NotOffered(missing) => write!(f, "the target does not offer {missing}"),
-            Stop::Inapplicable(why) | Stop::Unspelt(why) | Stop::Broken(why) => f.write_str(why),
+            Stop::Inapplicable(why) | Stop::Inexpressible(why) | Stop::Broken(why) => {
+                f.write_str(why)
+            }
         }
     }
 }

@@ -3,6 +3,7 @@
 use super::capability::Capability;
 use super::setting::ServerKey;
 
+/// The transport, and so the form of a server's entry in the config.
 #[derive(Debug, Clone, Copy, PartialEq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Form {
@@ -10,6 +11,7 @@ pub enum Form {
     Http,
 }
 
+/// The two incompatible generations of the MCP protocol.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Era {
     /// Up to 2025-11-25: `initialize` and sessions.
@@ -18,6 +20,7 @@ pub enum Era {
     New,
 }
 
+/// A transport, and optionally the era that is spoken over it.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Wire {
     pub form: Form,

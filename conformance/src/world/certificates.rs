@@ -13,7 +13,7 @@ use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 
 use crate::types::Outcome;
 
-pub struct Authority(CertifiedIssuer<'static, KeyPair>);
+pub struct CertificateAuthority(CertifiedIssuer<'static, KeyPair>);
 
 /// A certificate for localhost, good for a server or a client.
 pub struct Identity {
@@ -21,13 +21,13 @@ pub struct Identity {
     key: KeyPair,
 }
 
-impl Authority {
+impl CertificateAuthority {
     pub fn new(name: &str) -> Outcome<Self> {
         let mut params = CertificateParams::default();
         params.distinguished_name.push(DnType::CommonName, name);
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-        Ok(Authority(CertifiedIssuer::self_signed(
+        Ok(CertificateAuthority(CertifiedIssuer::self_signed(
             params,
             KeyPair::generate()?,
         )?))

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::files::CONFIG_FILE;
 use super::sandbox::World;
 use super::server::Server;
-use crate::dialect::{Dialect, Original};
+use crate::dialect::{Dialect, RfcFile};
 use crate::types::{Outcome, Reference, ServerKey, Setting};
 
 /// A key that is no target's, one letter away from one of the RFC's.
@@ -46,7 +46,7 @@ impl World<'_> {
     }
 
     pub fn write_config(&self, config: &Config) -> Outcome {
-        self.write_config_bytes(self.spell(config)?)
+        self.write_config_bytes(self.render_config(config)?)
     }
 
     pub fn write_config_bytes(&self, bytes: impl AsRef<[u8]>) -> Outcome {
@@ -54,8 +54,8 @@ impl World<'_> {
     }
 
     /// The file's text in the dialect, with whatever the last launch had to put into the file.
-    pub fn spell(&self, config: &Config) -> Outcome<String> {
-        let original = Original {
+    pub fn render_config(&self, config: &Config) -> Outcome<String> {
+        let original = RfcFile {
             bytes: config.document.to_string().into(),
             is_yaml: false,
             may_be_invalid: true,
@@ -70,7 +70,7 @@ impl World<'_> {
     }
 
     /// The same for a file that is more than its keys and values.
-    pub fn translate(&self, original: &Original) -> Outcome<Vec<u8>> {
+    pub fn translate(&self, original: &RfcFile) -> Outcome<Vec<u8>> {
         Ok(self
             .dialect()
             .config_file(original, &self.extras.lock(), &self.target.offers.schema)?)

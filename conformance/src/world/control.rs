@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use ureq::Agent;
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 
-use super::certificates::{Authority, Identity, crypto};
+use super::certificates::{CertificateAuthority, Identity, crypto};
 use super::daemon::Daemon;
 use super::fact::Fact;
 use super::launch::Launch;
@@ -41,7 +41,7 @@ impl Client {
         self.with_header("authorization", format!("Bearer {token}"))
     }
 
-    pub fn over_tls(trusts: &Authority, identity: Option<&Identity>) -> Outcome<Self> {
+    pub fn over_tls(trusts: &CertificateAuthority, identity: Option<&Identity>) -> Outcome<Self> {
         let certificate = |pem: String| Certificate::from_pem(pem.as_bytes());
         let present = |identity: &Identity| -> Outcome<ClientCert> {
             let key = PrivateKey::from_pem(identity.key_pem().as_bytes())?;
@@ -75,13 +75,13 @@ impl Client {
 }
 
 /// An HTTP status, and the JSON-RPC message if the body held one.
-pub struct Answer {
+pub struct ControlReply {
     pub status: u16,
     pub message: Value,
     pub session: Option<String>,
 }
 
-impl Answer {
+impl ControlReply {
     pub fn result(self) -> Outcome<Value> {
         self.message
             .get("result")
@@ -98,7 +98,7 @@ impl Answer {
     }
 }
 
-impl std::fmt::Display for Answer {
+impl std::fmt::Display for ControlReply {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "HTTP {} {}", self.status, self.message)
     }
@@ -124,7 +124,7 @@ impl<'w> Control<'w> {
 
     /// A target may refuse to serve plain HTTP. Only a launch with nothing else to refuse can tell.
     pub fn start_if_offered(world: &'w World) -> Outcome<(Daemon<'w>, Self)> {
-        let launch = world.reactive(&world.inbox_config());
+        let launch = world.inbox_launch();
         Self::open(world, launch, Client::default(), |_| {
             Stop::NotOffered(Capability::ConfigEffective)
         })
@@ -145,7 +145,7 @@ impl<'w> Control<'w> {
             last_id: AtomicU64::new(0),
         };
         let daemon = launch.set(Setting::Control, control.origin()).spawn()?;
-        if let Err(stop) = daemon.settle(1) {
+        if let Err(stop) = daemon.await_idle(1) {
             return Err(if daemon.exit() == Some(Exit::Code(2)) {
                 on_refusal(stop)
             } else {
@@ -178,12 +178,12 @@ impl<'w> Control<'w> {
         self.send(&self.client, Some(&initialized)).map(drop)
     }
 
-    pub fn call(&self, method: &str, params: Value) -> Outcome<Answer> {
+    pub fn call(&self, method: &str, params: Value) -> Outcome<ControlReply> {
         self.call_as(&self.client, method, params)
     }
 
-    pub fn call_as(&self, client: &Client, method: &str, params: Value) -> Outcome<Answer> {
-        self.world.act(format!("calls {method} {params}"));
+    pub fn call_as(&self, client: &Client, method: &str, params: Value) -> Outcome<ControlReply> {
+        self.world.log_action(format!("calls {method} {params}"));
         let (client, request) = self.request(client, method, params);
         let response = self.send(&client, Some(&request))?;
         let session = response
@@ -192,7 +192,7 @@ impl<'w> Control<'w> {
             .and_then(|id| id.to_str().ok());
         let (status, session) = (response.status().as_u16(), session.map(String::from));
         let reply = messages(response).find(|message| message.get("method").is_none());
-        let answer = Answer {
+        let answer = ControlReply {
             status,
             session,
             message: reply.unwrap_or_default(),
@@ -212,7 +212,7 @@ impl<'w> Control<'w> {
 
     /// Subscribes to a resource and to the tool list. What is pushed goes onto the timeline.
     pub fn subscribe(&self, daemon: &Daemon, uri: &str) -> Outcome {
-        let since = self.world.act(format!("subscribes to {uri}"));
+        let since = self.world.log_action(format!("subscribes to {uri}"));
         let response = match self.era {
             Era::Old => {
                 self.call("resources/subscribe", json!({"uri": uri}))?
@@ -286,7 +286,7 @@ impl<'w> Control<'w> {
     }
 
     /// POSTs the message, or with none opens the GET stream.
-    fn send(&self, client: &Client, message: Option<&Value>) -> Outcome<Response> {
+    fn send(&self, client: &Client, message: Option<&Value>) -> Outcome<HttpResponse> {
         let is_stream = message.is_none_or(|message| message["method"] == "subscriptions/listen");
         let mut request = ureq::http::Request::builder()
             .method(if message.is_some() { "POST" } else { "GET" })
@@ -295,7 +295,7 @@ impl<'w> Control<'w> {
         for (name, value) in &client.headers {
             request = request.header(*name, value);
         }
-        let agent = client.agent(self.world.patience() * if is_stream { 3 } else { 1 });
+        let agent = client.agent(self.world.timeout() * if is_stream { 3 } else { 1 });
         let response = match message {
             Some(body) => agent.run(
                 request
@@ -308,10 +308,10 @@ impl<'w> Control<'w> {
     }
 }
 
-type Response = ureq::http::Response<ureq::Body>;
+type HttpResponse = ureq::http::Response<ureq::Body>;
 
 /// The JSON-RPC messages of a body, whether it is one document or an event stream.
-fn messages(response: Response) -> Box<dyn Iterator<Item = Value> + Send> {
+fn messages(response: HttpResponse) -> Box<dyn Iterator<Item = Value> + Send> {
     let is_stream = response.body().mime_type() == Some("text/event-stream");
     let body = BufReader::new(
         response

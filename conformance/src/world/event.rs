@@ -52,7 +52,8 @@ impl Event {
         REJECTIONS.into_iter().any(|kind| self.is(kind)) || self.is_rejection_for_another_reason()
     }
 
-    /// It has all that the two rejections have in common, and that is enough to tell it from other events.
+    /// It has all that the two rejections have in common, and that is enough to tell it from other
+    /// events.
     fn is_rejection_for_another_reason(&self) -> bool {
         let [Ok(invalid), Ok(restart)] = REJECTIONS.map(|kind| self.dialect.event(kind)) else {
             return false;
@@ -101,13 +102,13 @@ impl Event {
         self.is(EventKind::ConfigWarning) || self.is(EventKind::RestartKeyWarning)
     }
 
-    pub fn is_complaint(&self) -> bool {
+    pub fn is_warning_or_error(&self) -> bool {
         self.says(Field::Level, "warn") || self.says(Field::Level, "error")
     }
 
     pub fn has_level(&self) -> bool {
         self.get(Field::Level).is_string()
-            || self.is_complaint()
+            || self.is_warning_or_error()
             || ["info", "debug", "trace"]
                 .iter()
                 .any(|word| self.says(Field::Level, word))
@@ -159,13 +160,12 @@ impl Event {
             .is_some_and(|groups| groups.iter().any(|listed| listed == group))
     }
 
-    /// The list of changes holds the first settings, and none of the second that it could tell apart.
+    /// The list of changes holds the first settings, and none of the second that it could tell
+    /// apart.
     pub fn expect_changed(&self, changed: &[Setting], unchanged: &[Setting]) -> Outcome {
         self.dialect.require(Field::Changed)?;
-        let (changed, mut unchanged) = (
-            self.dialect.groups(changed)?,
-            self.dialect.groups(unchanged)?,
-        );
+        let changed = self.dialect.groups(changed)?;
+        let mut unchanged = self.dialect.groups(unchanged)?;
         unchanged.retain(|group| !changed.contains(group));
         let is_right = changed.iter().all(|group| self.lists_as_changed(group))
             && !unchanged.iter().any(|group| self.lists_as_changed(group));

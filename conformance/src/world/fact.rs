@@ -10,8 +10,9 @@ use serde_json::Value;
 use super::event::Event;
 use super::model::ModelCall;
 use crate::process::Exit;
-use crate::process::relay::Birth;
+use crate::process::relay::ServerStart;
 
+/// One thing that happened in a sandbox.
 pub enum Fact {
     /// Something that the suite did.
     Action(String),
@@ -24,13 +25,14 @@ pub enum Fact {
     CallEnded(String),
     Server {
         name: String,
-        session: Session,
+        session: SessionId,
         what: Traffic,
     },
     /// What the daemon's control surface answered or pushed.
     Control(String),
 }
 
+/// What became of a process of the target.
 pub enum Output {
     Stdout(String),
     /// A line of stderr that is an event.
@@ -38,16 +40,17 @@ pub enum Output {
     /// Any other line of stderr.
     Stderr(String),
     /// The check is over, and the suite is about to kill the target.
-    Dismissed,
+    KilledBySuite,
     Exit(Exit),
     LeftBehind(Vec<String>),
 }
 
 /// One connection to a mock server: a process, an HTTP session or a sessionless request.
-pub type Session = u64;
+pub type SessionId = u64;
 
+/// What a mock server saw.
 pub enum Traffic {
-    Born(Birth),
+    Started(ServerStart),
     Request {
         method: String,
         params: Value,
@@ -64,6 +67,7 @@ pub enum Traffic {
     Ended,
 }
 
+/// The column in which a report shows a fact.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -99,7 +103,7 @@ impl Fact {
         }
     }
 
-    pub fn session(&self) -> Option<Session> {
+    pub fn session(&self) -> Option<SessionId> {
         match self {
             Fact::Server { session, .. } => Some(*session),
             _ => None,
@@ -110,7 +114,7 @@ impl Fact {
         match self {
             Fact::Action(_)
             | Fact::Process {
-                what: Output::Dismissed,
+                what: Output::KilledBySuite,
                 ..
             } => Lane::Suite,
             Fact::Process { .. } | Fact::Control(_) => Lane::Daemon,
@@ -120,7 +124,7 @@ impl Fact {
     }
 
     /// Roughly how many bytes the target made us keep.
-    pub(super) fn weight(&self) -> usize {
+    pub(super) fn size_in_bytes(&self) -> usize {
         match self {
             Fact::Process {
                 what: Output::Stdout(line) | Output::Stderr(line),
@@ -138,9 +142,9 @@ impl Fact {
 }
 
 impl Traffic {
-    pub fn birth(&self) -> Option<&Birth> {
+    pub fn start_record(&self) -> Option<&ServerStart> {
         match self {
-            Traffic::Born(birth) => Some(birth),
+            Traffic::Started(start) => Some(start),
             _ => None,
         }
     }
@@ -168,7 +172,7 @@ impl fmt::Display for Output {
             Output::Stdout(line) => write!(f, "stdout: {line}"),
             Output::Stderr(line) => write!(f, "stderr: {line}"),
             Output::Event(event) => event.fmt(f),
-            Output::Dismissed => f.write_str("is done with the target and kills it"),
+            Output::KilledBySuite => f.write_str("is done with the target and kills it"),
             Output::Exit(exit) => exit.fmt(f),
             Output::LeftBehind(names) => write!(f, "left running: {}", names.join(", ")),
         }
@@ -178,7 +182,7 @@ impl fmt::Display for Output {
 impl fmt::Display for Traffic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Traffic::Born(birth) => write!(f, "is started with {:?}", birth.argv),
+            Traffic::Started(start) => write!(f, "is started with {:?}", start.argv),
             Traffic::Request { method, params, .. } => {
                 let subject = params["uri"].as_str().or(params["name"].as_str());
                 write!(f, "receives {method} {}", subject.unwrap_or_default())

@@ -25,7 +25,7 @@ impl World<'_> {
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> Outcome<String> {
         let bytes = bytes.as_ref();
         let preview = String::from_utf8_lossy(&bytes[..bytes.len().min(2000)]);
-        self.act(format!("writes {name}: {preview}"));
+        self.log_action(format!("writes {name}: {preview}"));
         let staged = self.dir.join("staged");
         std::fs::write(&staged, bytes)?;
         std::fs::rename(staged, self.dir.join(name))?;
@@ -40,19 +40,19 @@ impl World<'_> {
 
     /// Truncates and writes, as an editor or a shell's `>` does.
     pub fn overwrite(&self, path: &str, text: &str) -> Outcome {
-        self.act(format!("overwrites {path} in place: {text}"));
+        self.log_action(format!("overwrites {path} in place: {text}"));
         Ok(std::fs::write(path, text)?)
     }
 
     /// Puts a named pipe, which nobody writes to, in a file's place.
     pub fn replace_with_a_pipe(&self, path: &str) -> Outcome {
         self.remove(path)?;
-        self.act("puts a named pipe in its place");
+        self.log_action("puts a named pipe in its place");
         Ok(process::make_pipe(path)?)
     }
 
     pub fn remove(&self, path: &str) -> Outcome {
-        self.act(format!("deletes {path}"));
+        self.log_action(format!("deletes {path}"));
         Ok(std::fs::remove_file(path)?)
     }
 }

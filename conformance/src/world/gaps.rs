@@ -5,9 +5,9 @@ use crate::types::{Outcome, Stop};
 
 impl World<'_> {
     /// Lets a check go on without a part that the dialect cannot spell. The report lists the gap.
-    pub fn if_spelt<T>(&self, part: Result<T, impl Into<Stop>>) -> Outcome<Option<T>> {
+    pub fn if_expressible<T>(&self, part: Result<T, impl Into<Stop>>) -> Outcome<Option<T>> {
         match part.map_err(Into::into) {
-            Err(Stop::Unspelt(why)) => {
+            Err(Stop::Inexpressible(why)) => {
                 self.gaps.lock().insert(why);
                 Ok(None)
             }
@@ -16,15 +16,15 @@ impl World<'_> {
     }
 
     /// The same for a part that is only judged.
-    pub fn judge_if_spelt(&self, part: Outcome) -> Outcome {
-        self.if_spelt(part).map(drop)
+    pub fn judge_if_expressible(&self, part: Outcome) -> Outcome {
+        self.if_expressible(part).map(drop)
     }
 
     /// The same for each of several parts, of which at least one must be spelt.
-    pub fn each_spelt(&self, parts: impl IntoIterator<Item = Outcome>) -> Outcome {
+    pub fn judge_each_expressible(&self, parts: impl IntoIterator<Item = Outcome>) -> Outcome {
         let mut verdict = None;
         for part in parts {
-            self.if_spelt(part.clone())?;
+            self.if_expressible(part.clone())?;
             if verdict.is_none() || part.is_ok() {
                 verdict = Some(part);
             }

@@ -19,7 +19,7 @@ pub enum Invariant {
 impl World<'_> {
     /// Call this after the sandbox's processes have been dropped.
     pub fn expect_invariant(&self, invariant: Invariant) -> Outcome {
-        let (expected, breaches) = match invariant {
+        let (expected, violations) = match invariant {
             Invariant::NoSecretInOutput => (
                 "no secret in stdout, stderr, a prompt, an MCP message or a control reply",
                 self.timeline.collect(Mark::default(), leak),
@@ -42,7 +42,7 @@ impl World<'_> {
                 }),
             ),
         };
-        ensure_none(expected, breaches.into_iter().take(3))
+        ensure_none(expected, violations.into_iter().take(3))
     }
 
     fn malformed_lines(&self) -> Vec<String> {
@@ -52,7 +52,7 @@ impl World<'_> {
             // A line that our own SIGKILL cuts short, or provokes from a child, is no defect.
             let output = entries.iter().filter_map(|entry| entry.fact.output_of(pid));
             let output: Vec<_> = output
-                .take_while(|what| !matches!(what, Output::Dismissed))
+                .take_while(|what| !matches!(what, Output::KilledBySuite))
                 .collect();
             // Start-up diagnostics have checks of their own.
             if output

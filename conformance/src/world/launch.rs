@@ -8,8 +8,8 @@ use super::daemon::{Daemon, Finished};
 use super::files::CONFIG_FILE;
 use super::model::ModelCall;
 use super::sandbox::World;
-use crate::dialect::{CommandLine, Given, Original, Route};
-use crate::process::Order;
+use crate::dialect::{CommandLine, GivenSetting, RfcFile, Route};
+use crate::process::SpawnRequest;
 use crate::types::{Command, Gap, Mode, Outcome, Setting};
 
 pub const INSTRUCTION: &str = "Summarise the quarterly marmalade figures.";
@@ -19,33 +19,33 @@ pub const INSTRUCTION: &str = "Summarise the quarterly marmalade figures.";
 pub struct Launch<'w> {
     world: &'w World<'w>,
     command: Command,
-    file: File,
-    givens: Vec<Given>,
+    file: ConfigSource,
+    givens: Vec<GivenSetting>,
     /// `None` leaves the mode to the file.
     default_mode: Option<Mode>,
     /// Its arguments and variables are those that no dialect respells.
-    order: Order,
+    request: SpawnRequest,
 }
 
 /// What is written just before the start.
 #[derive(Clone)]
-enum File {
+enum ConfigSource {
     Nothing,
     Config(Config),
-    Fixture { name: String, original: Original },
+    Fixture { name: String, original: RfcFile },
 }
 
 impl World<'_> {
     /// What every run needs, with the config file left as it is.
-    pub fn plain(&self) -> Launch<'_> {
+    pub fn base_launch(&self) -> Launch<'_> {
         let (command, default_mode) = (Command::Run, Some(Mode::Once));
         Launch {
             world: self,
             command,
-            file: File::Nothing,
+            file: ConfigSource::Nothing,
             givens: Vec::new(),
             default_mode,
-            order: Order::default(),
+            request: SpawnRequest::default(),
         }
         .set(Setting::Config, self.config_path())
         .set(Setting::Instruction, INSTRUCTION)
@@ -54,13 +54,18 @@ impl World<'_> {
 
     pub fn once(&self, config: &Config) -> Launch<'_> {
         Launch {
-            file: File::Config(config.clone()),
-            ..self.plain()
+            file: ConfigSource::Config(config.clone()),
+            ..self.base_launch()
         }
     }
 
     pub fn reactive(&self, config: &Config) -> Launch<'_> {
         self.once(config).set(Setting::Mode, Mode::Reactive)
+    }
+
+    /// A reactive daemon with the smallest config, which most checks start from.
+    pub fn inbox_launch(&self) -> Launch<'_> {
+        self.reactive(&self.inbox_config())
     }
 
     /// `loop` or `schedule`, once a second.
@@ -75,7 +80,7 @@ impl World<'_> {
         if self.dialect().has(Mode::Loop) {
             self.periodic(Mode::Loop, &config())
         } else {
-            self.reactive(&self.inbox_config())
+            self.inbox_launch()
         }
     }
 }
@@ -130,21 +135,21 @@ impl<'w> Launch<'w> {
         mut env: Vec<(String, String)>,
     ) -> Outcome<Self> {
         if self.world.dialect().is_rfc() {
-            self.order.args.extend(args);
+            self.request.args.extend(args);
         } else {
             let givens;
             (givens, env) = crate::dialect::Dialect::read_rfc_command_line(&args, env)?;
             self.givens.extend(givens);
         }
-        self.order.env.extend(env);
+        self.request.env.extend(env);
         Ok(self)
     }
 
     /// Makes a file in the RFC's spelling the config.
-    pub fn with_file(self, name: &str, original: Original) -> Self {
+    pub fn with_file(self, name: &str, original: RfcFile) -> Self {
         let path = self.world.path(name);
         Launch {
-            file: File::Fixture {
+            file: ConfigSource::Fixture {
                 name: name.into(),
                 original,
             },
@@ -155,30 +160,30 @@ impl<'w> Launch<'w> {
 
     /// An argument that is passed as it is.
     pub fn arg(mut self, arg: impl Display) -> Self {
-        self.order.args.push(arg.to_string());
+        self.request.args.push(arg.to_string());
         self
     }
 
     /// A variable that is passed as it is.
     pub fn env(mut self, name: &str, value: impl Display) -> Self {
-        self.order.env.insert(name.into(), value.to_string());
+        self.request.env.insert(name.into(), value.to_string());
         self
     }
 
     pub fn edit_config(mut self, edit: impl FnOnce(&Config) -> Config) -> Self {
-        if let File::Config(config) = &mut self.file {
+        if let ConfigSource::Config(config) = &mut self.file {
             *config = edit(config);
         }
         self
     }
 
     pub fn stdin(mut self, text: impl Display) -> Self {
-        self.order.stdin = Some(text.to_string());
+        self.request.stdin = Some(text.to_string());
         self
     }
 
     pub fn memory_limit(mut self, bytes: u64) -> Self {
-        self.order.memory_limit = Some(bytes);
+        self.request.memory_limit = Some(bytes);
         self
     }
 
@@ -187,26 +192,26 @@ impl<'w> Launch<'w> {
         let launch = self.set(Setting::Quiesce, format!("{quiesce_secs}s"));
         launch
             .set(Setting::DrainTimeout, format!("{drain_secs}s"))
-            .unless_unspelt(Setting::Quiesce)
+            .if_in_dialect(Setting::Quiesce)
     }
 
     /// A quiesce and a drain that outlast any wait of the suite's.
-    pub fn unhurried(self) -> Self {
-        let secs = self.world.patience().as_secs() * 2 + 1;
+    pub fn long_timeouts(self) -> Self {
+        let secs = self.world.timeout().as_secs() * 2 + 1;
         self.timeouts(secs, secs + 1)
-            .unless_unspelt(Setting::DrainTimeout)
+            .if_in_dialect(Setting::DrainTimeout)
     }
 
     /// A quiesce that runs out soon.
-    pub fn brief_quiesce(self) -> Self {
-        self.timeouts(1, 20).unless_unspelt(Setting::DrainTimeout)
+    pub fn short_quiesce(self) -> Self {
+        self.timeouts(1, 20).if_in_dialect(Setting::DrainTimeout)
     }
 
     /// Writes the config file now and never again, so that the check can move or spoil it.
     pub fn prepare(self) -> Outcome<Self> {
         self.write_files()?;
         Ok(Launch {
-            file: File::Nothing,
+            file: ConfigSource::Nothing,
             ..self
         })
     }
@@ -226,7 +231,7 @@ impl<'w> Launch<'w> {
     /// Runs to a clean exit, and returns the first model call.
     pub fn first_call(self) -> Outcome<Arc<ModelCall>> {
         let daemon = self.spawn()?;
-        let call = daemon.expect_call(daemon.born)?;
+        let call = daemon.expect_call(daemon.started)?;
         daemon.expect_exit(0)?;
         Ok(call)
     }
@@ -240,18 +245,18 @@ impl<'w> Launch<'w> {
             .filter(|given| given.setting == Setting::Subscriptions)
             .count()
             + self
-                .order
+                .request
                 .args
                 .iter()
                 .filter(|arg| Some(arg.as_str()) == flag)
                 .count();
-        let in_the_file = if let File::Config(config) = &self.file {
+        let in_the_file = if let ConfigSource::Config(config) = &self.file {
             config.subscriptions()
         } else {
             0
         };
         let daemon = self.spawn()?;
-        daemon.settle((given + in_the_file).max(1))?;
+        daemon.await_idle((given + in_the_file).max(1))?;
         Ok(daemon)
     }
 
@@ -260,14 +265,14 @@ impl<'w> Launch<'w> {
         let args = self.world.dialect().invocation(
             self.command,
             self.mode(),
-            [line.args, self.order.args].concat(),
+            [line.args, self.request.args].concat(),
         )?;
-        let env = line.env.into_iter().chain(self.order.env).collect();
+        let env = line.env.into_iter().chain(self.request.env).collect();
         self.world.run(
-            Order {
+            SpawnRequest {
                 args,
                 env,
-                ..self.order
+                ..self.request
             },
             self.command == Command::Run,
         )
@@ -277,7 +282,7 @@ impl<'w> Launch<'w> {
     fn give(mut self, setting: Setting, value: impl Display, route: Route) -> Self {
         self.givens
             .retain(|given| (given.setting, given.route) != (setting, Route::Any));
-        self.givens.push(Given {
+        self.givens.push(GivenSetting {
             setting,
             value: value.to_string(),
             route,
@@ -286,7 +291,7 @@ impl<'w> Launch<'w> {
     }
 
     /// For a setting whose default will do.
-    fn unless_unspelt(self, setting: Setting) -> Self {
+    fn if_in_dialect(self, setting: Setting) -> Self {
         if self.world.dialect().has(setting) {
             self
         } else {
@@ -319,12 +324,14 @@ impl<'w> Launch<'w> {
         let is_in_the_file =
             names_a_file && (line.extras == earlier || !line.extras.hold_a_setting());
         match &self.file {
-            File::Config(config) => drop(world.write(CONFIG_FILE, world.spell(config)?)?),
-            File::Fixture { name, original } => {
+            ConfigSource::Config(config) => {
+                drop(world.write(CONFIG_FILE, world.render_config(config)?)?)
+            }
+            ConfigSource::Fixture { name, original } => {
                 drop(world.write(name, world.translate(original)?)?)
             }
-            File::Nothing if is_in_the_file || line.extras.is_empty() => {}
-            File::Nothing => Err(Gap(
+            ConfigSource::Nothing if is_in_the_file || line.extras.is_empty() => {}
+            ConfigSource::Nothing => Err(Gap(
                 "it starts with no readable file, and the dialect needs one".into(),
             ))?,
         }

@@ -5,11 +5,11 @@
 use super::config::config;
 use super::fact::Fact;
 use super::sandbox::World;
-use crate::target::{Habits, Target};
+use crate::target::{McpBehaviour, Target};
 use crate::types::{Era, Form, Outcome, SubscriptionForm, Wire};
 
 impl World<'_> {
-    pub fn habits(&self) -> Habits {
+    pub fn mcp_behaviour(&self) -> McpBehaviour {
         behaviour_of(self.target)
     }
 
@@ -19,8 +19,8 @@ impl World<'_> {
     }
 }
 
-pub fn behaviour_of(target: &Target) -> Habits {
-    *target.habits.get_or_init(|| learn(target))
+pub fn behaviour_of(target: &Target) -> McpBehaviour {
+    *target.mcp_behaviour.get_or_init(|| learn(target))
 }
 
 /// A target may speak one era over stdio and the other over HTTP.
@@ -34,8 +34,8 @@ pub fn era_over(target: &Target, form: Form) -> Era {
         .get_or_init(|| learn_era(target, usual, form))
 }
 
-fn learn(target: &Target) -> Habits {
-    let guess = |era, prefixes| Habits {
+fn learn(target: &Target) -> McpBehaviour {
+    let guess = |era, prefixes| McpBehaviour {
         era,
         prefixes,
         runs_at_start: true,
@@ -49,31 +49,36 @@ fn learn(target: &Target) -> Habits {
     let form = target.offers.usual_form();
     // If none works, the first reactive check fails and shows why.
     tries
-        .find_map(|(guess, has_company)| confirm(target, guess, form, has_company).ok())
+        .find_map(|(guess, with_other_server)| confirm(target, guess, form, with_other_server).ok())
         .unwrap_or(guess(Era::Old, !target.dialect.has(SubscriptionForm::Bare)))
 }
 
-fn learn_era(target: &Target, usual: Habits, form: Form) -> Era {
+fn learn_era(target: &Target, usual: McpBehaviour, form: Form) -> Era {
     let other = if usual.era == Era::Old {
         Era::New
     } else {
         Era::Old
     };
-    let works = |&era: &Era| confirm(target, Habits { era, ..usual }, form, false).is_ok();
+    let works = |&era: &Era| confirm(target, McpBehaviour { era, ..usual }, form, false).is_ok();
     [usual.era, other]
         .into_iter()
         .find(works)
         .unwrap_or(usual.era)
 }
 
-fn confirm(target: &Target, guess: Habits, form: Form, has_company: bool) -> Outcome<Habits> {
+fn confirm(
+    target: &Target,
+    guess: McpBehaviour,
+    form: Form,
+    with_other_server: bool,
+) -> Outcome<McpBehaviour> {
     let wire = Wire {
         form,
         era: Some(guess.era),
     };
     let world = World::for_probe(
         target,
-        &format!("mcp-{wire}-{}-{has_company}", guess.prefixes),
+        &format!("mcp-{wire}-{}-{with_other_server}", guess.prefixes),
         Some(wire),
     )?;
     let inbox = world.inbox();
@@ -82,7 +87,7 @@ fn confirm(target: &Target, guess: Habits, form: Form, has_company: bool) -> Out
     } else {
         inbox.uri()
     };
-    let others = if has_company {
+    let others = if with_other_server {
         config().server(&world.server("bystander")?)
     } else {
         config()
@@ -91,12 +96,12 @@ fn confirm(target: &Target, guess: Habits, form: Form, has_company: bool) -> Out
         .reactive(&others.server(&inbox).subscribe(entry))
         .spawn()?;
     daemon.await_subscriber(&inbox)?;
-    let first = daemon.look_for(world.patience(), daemon.born, "a run", Fact::call)?;
+    let first = daemon.look_for(world.timeout(), daemon.started, "a run", Fact::call)?;
     // Stale contents count, or a cache would switch off the checks that are there to find it.
     let passes_contents = daemon
         .next_call()
         .is_ok_and(|call| inbox.is_quoted_in(call.text()));
-    Ok(Habits {
+    Ok(McpBehaviour {
         runs_at_start: first.is_some(),
         passes_contents,
         ..guess

@@ -7,14 +7,14 @@ use super::ports::Port;
 use super::sandbox::World;
 use crate::types::{Outcome, Setting, Stop, ensure_eq, mismatch};
 
-pub struct Probes<'w> {
+pub struct MetricsClient<'w> {
     world: &'w World<'w>,
     pub port: Port,
 }
 
-impl<'w> Probes<'w> {
+impl<'w> MetricsClient<'w> {
     pub fn new(world: &'w World) -> Outcome<Self> {
-        Ok(Probes {
+        Ok(MetricsClient {
             world,
             port: Port::reserve()?,
         })
@@ -28,7 +28,8 @@ impl<'w> Probes<'w> {
         ensure_eq(&format!("the status of {path}"), status, self.get(path)?.0)
     }
 
-    /// Where a probe is served is our own ruling, so a `must` that needs one applies only if it is here.
+    /// Where a probe is served is our own ruling, so a `must` that needs one applies only if it is
+    /// here.
     pub fn require(&self, path: &str) -> Outcome {
         match self.get(path)?.0 {
             404 => Err(Stop::Inapplicable(format!(
@@ -58,7 +59,7 @@ impl<'w> Probes<'w> {
     }
 
     fn get(&self, path: &str) -> Outcome<(u16, String)> {
-        let agent = Client::default().agent(self.world.patience());
+        let agent = Client::default().agent(self.world.timeout());
         let fetch = || {
             let mut response = agent
                 .get(format!("http://{}{path}", self.port.address))

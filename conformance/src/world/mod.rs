@@ -27,15 +27,15 @@ mod timeline;
 mod tool_calls;
 mod volume;
 
-pub use certificates::{Authority, Identity};
+pub use certificates::{CertificateAuthority, Identity};
 pub use config::{Config, TYPO, config, secret_in_file, secret_in_variable};
-pub use control::{Answer, Client, Control};
+pub use control::{Client, Control, ControlReply};
 pub use daemon::{DEFAULT_QUIESCE, Daemon, Finished};
 pub use event::Event;
 pub use fact::{Fact, Lane, Traffic};
 pub use invariant::Invariant;
 pub use launch::{INSTRUCTION, Launch};
-pub use metrics::Probes;
+pub use metrics::MetricsClient;
 pub use model::{ANSWER, ModelCall, Reply};
 pub use ports::Port;
 pub use sandbox::World;

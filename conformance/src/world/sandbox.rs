@@ -15,10 +15,11 @@ use super::fact::{Fact, Lane};
 use super::model::{Model, ModelCall};
 use super::timeline::{Mark, Timeline};
 use super::{invariant, mcp, router};
-use crate::dialect::{Dialect, Extras};
+use crate::dialect::{ConfigExtras, Dialect};
 use crate::target::Target;
 use crate::types::{Capability, Era, Form, Outcome, Wire, mismatch};
 
+/// What a check's body is handed. The other files of this folder add their own methods to it.
 pub struct World<'t> {
     pub target: &'t Target,
     pub timeline: Arc<Timeline>,
@@ -30,7 +31,7 @@ pub struct World<'t> {
     /// The processes whose logs are held to the format.
     pub(super) agents: Mutex<Vec<i32>>,
     /// What the last launch had to put into the config file, and each later file must keep.
-    pub(super) extras: Mutex<Extras>,
+    pub(super) extras: Mutex<ConfigExtras>,
     /// Why parts of the check were left unjudged.
     pub(super) gaps: Mutex<BTreeSet<String>>,
     runtime: Runtime,
@@ -73,17 +74,17 @@ impl<'t> World<'t> {
     }
 
     /// How long anything that must happen may take.
-    pub fn patience(&self) -> Duration {
+    pub fn timeout(&self) -> Duration {
         self.target.binary.scaled(Duration::from_secs(8))
     }
 
     /// How long to wait for something that a lawful target may leave out.
-    pub fn lull(&self) -> Duration {
+    pub fn short_timeout(&self) -> Duration {
         self.target.binary.scaled(Duration::from_secs(2))
     }
 
     /// How long a target gets to take in a signal that it need not acknowledge.
-    pub fn moment(&self) -> Duration {
+    pub fn reaction_time(&self) -> Duration {
         self.target.binary.scaled(Duration::from_millis(500))
     }
 
@@ -111,7 +112,7 @@ impl<'t> World<'t> {
     }
 
     /// Notes what the suite is about to do, and returns the mark just before it.
-    pub fn act(&self, action: impl Display) -> Mark {
+    pub fn log_action(&self, action: impl Display) -> Mark {
         let mark = self.mark();
         self.timeline.record(Fact::Action(action.to_string()));
         mark

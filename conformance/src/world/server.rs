@@ -6,12 +6,12 @@ use hyper::HeaderMap;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::fact::{Fact, Session, Traffic};
-use super::mcp::{Behaviour, Mock, send};
+use super::fact::{Fact, SessionId, Traffic};
+use super::mcp::{Mock, MockBehaviour, send};
 use super::sandbox::World;
 use super::timeline::Mark;
 use crate::dialect::Dialect;
-use crate::process::relay::{self, Birth, Down};
+use crate::process::relay::{self, ServerStart, ToRelay};
 use crate::types::{Era, Form, Outcome, ServerKey, ensure_none};
 
 const INBOX: &str = "inbox";
@@ -154,7 +154,7 @@ impl Server<'_> {
 
     /// Its entry in `subscribe`, in the form that the target is known to take.
     pub fn subscription(&self) -> String {
-        if self.world.habits().prefixes {
+        if self.world.mcp_behaviour().prefixes {
             self.prefixed_uri()
         } else {
             self.uri()
@@ -165,7 +165,7 @@ impl Server<'_> {
         format!("{}:{}", self.name, self.uri())
     }
 
-    pub fn behave(&self, change: impl FnOnce(&mut Behaviour)) {
+    pub fn behave(&self, change: impl FnOnce(&mut MockBehaviour)) {
         change(&mut self.mock.lock().behaviour);
     }
 
@@ -187,7 +187,7 @@ impl Server<'_> {
     }
 
     pub fn release(&self) -> Mark {
-        let since = self.world.act(format!("lets {} reply", self.name));
+        let since = self.world.log_action(format!("lets {} reply", self.name));
         let mut mock = self.mock.lock();
         mock.holding.clear();
         mock.held
@@ -198,7 +198,7 @@ impl Server<'_> {
 
     /// Changes its resource and tells the subscribers.
     pub fn update(&self) -> Mark {
-        let since = self.world.act(format!("updates {}", self.uri()));
+        let since = self.world.log_action(format!("updates {}", self.uri()));
         self.mock.lock().publish();
         since
     }
@@ -206,23 +206,23 @@ impl Server<'_> {
     /// Changes its resource as if nobody were subscribed, so that only a read can tell.
     pub fn change_in_silence(&self) {
         self.world
-            .act(format!("changes {} and tells nobody", self.uri()));
+            .log_action(format!("changes {} and tells nobody", self.uri()));
         self.mock.lock().revision += 1;
     }
 
     /// Sends a line to every open session, asked for or not.
     pub fn broadcast(&self, line: &str) -> Mark {
-        self.order(
+        self.tell_all(
             format!("makes {} send {line}", self.name),
-            &Down::Stdout(line.into()),
+            &ToRelay::Stdout(line.into()),
         )
     }
 
     /// Ends its processes, or drops its streams.
     pub fn crash(&self) -> Mark {
-        self.order(
+        self.tell_all(
             format!("makes {} drop its connections", self.name),
-            &Down::Exit,
+            &ToRelay::Exit,
         )
     }
 
@@ -230,16 +230,16 @@ impl Server<'_> {
     pub fn forget_sessions(&self) -> Mark {
         let since = self
             .world
-            .act(format!("makes {} forget its sessions", self.name));
+            .log_action(format!("makes {} forget its sessions", self.name));
         let mut mock = self.mock.lock();
-        let sessions: Vec<Session> = mock.sessions.keys().copied().collect();
+        let sessions: Vec<SessionId> = mock.sessions.keys().copied().collect();
         sessions.into_iter().for_each(|session| mock.close(session));
         since
     }
 
     /// The session that is subscribed now. That is the daemon's own, even on a target whose runs
     /// each make their own connections.
-    pub fn subscriber(&self) -> Option<Session> {
+    pub fn subscriber(&self) -> Option<SessionId> {
         self.mock
             .lock()
             .subscribers
@@ -278,14 +278,14 @@ impl Server<'_> {
     }
 
     /// Each start of its process so far.
-    pub fn births(&self, since: Mark) -> Vec<Birth> {
+    pub fn starts(&self, since: Mark) -> Vec<ServerStart> {
         self.world
             .timeline
-            .collect(since, |fact| self.traffic(fact)?.birth().cloned())
+            .collect(since, |fact| self.traffic(fact)?.start_record().cloned())
     }
 
-    pub fn birth(&self, session: Session) -> Option<Birth> {
-        self.history(session, |traffic| traffic.birth().cloned())
+    pub fn start_record(&self, session: SessionId) -> Option<ServerStart> {
+        self.history(session, |traffic| traffic.start_record().cloned())
             .pop()
     }
 
@@ -296,7 +296,7 @@ impl Server<'_> {
     }
 
     /// Nothing has begun to stop this session.
-    pub fn expect_undisturbed(&self, session: Session) -> Outcome {
+    pub fn expect_undisturbed(&self, session: SessionId) -> Outcome {
         let signs = self.history(session, |traffic| {
             matches!(
                 traffic,
@@ -308,7 +308,7 @@ impl Server<'_> {
     }
 
     /// The session is undisturbed, and nothing has subscribed afresh.
-    pub fn expect_same_subscription(&self, since: Mark, session: Session) -> Outcome {
+    pub fn expect_same_subscription(&self, since: Mark, session: SessionId) -> Outcome {
         self.expect_undisturbed(session)?;
         let changes = self.world.timeline.collect(since, |fact| {
             matches!(
@@ -324,7 +324,7 @@ impl Server<'_> {
     }
 
     /// What has happened so far on one session.
-    pub fn history<T>(&self, of: Session, mut pick: impl FnMut(&Traffic) -> Option<T>) -> Vec<T> {
+    pub fn history<T>(&self, of: SessionId, mut pick: impl FnMut(&Traffic) -> Option<T>) -> Vec<T> {
         self.world
             .timeline
             .collect(Mark::default(), |fact| match fact {
@@ -337,10 +337,10 @@ impl Server<'_> {
             })
     }
 
-    fn order(&self, action: String, order: &Down) -> Mark {
-        let since = self.world.act(action);
+    fn tell_all(&self, action: String, command: &ToRelay) -> Mark {
+        let since = self.world.log_action(action);
         for outbox in self.mock.lock().sessions.values() {
-            let _ = outbox.send(order.clone());
+            let _ = outbox.send(command.clone());
         }
         since
     }

@@ -9,7 +9,7 @@ use super::fact::{Fact, Output};
 use super::sandbox::World;
 use super::timeline::Timeline;
 use crate::dialect::Dialect;
-use crate::process::{Custody, Exit, Observer, Order};
+use crate::process::{Exit, Observer, ProcessTree, SpawnRequest};
 use crate::types::{Command, Outcome};
 
 /// The suite's own variables that a target gets. Anything else could be a real credential, a proxy
@@ -29,42 +29,42 @@ impl World<'_> {
     pub fn ask(&self, command: Command) -> Outcome<Finished> {
         let args = self.dialect().invocation(command, None, Vec::new())?;
         self.run(
-            Order {
+            SpawnRequest {
                 args,
-                ..Order::default()
+                ..SpawnRequest::default()
             },
             false,
         )?
         .finish()
     }
 
-    pub(super) fn run(&self, mut order: Order, is_agent: bool) -> Outcome<Daemon<'_>> {
+    pub(super) fn run(&self, mut request: SpawnRequest, is_agent: bool) -> Outcome<Daemon<'_>> {
         let binary = &self.target.binary;
-        order.args.splice(0..0, binary.args.iter().cloned());
-        let born = self.act(format!("runs {}", describe(&order)));
+        request.args.splice(0..0, binary.args.iter().cloned());
+        let started = self.log_action(format!("runs {}", describe(&request)));
         let env = self
             .usual_variables()
             .into_iter()
-            .chain(order.env)
+            .chain(request.env)
             .collect();
-        let order = Order {
+        let request = SpawnRequest {
             program: binary.path.clone(),
             env,
-            grace: self.lull(),
-            ..order
+            grace: self.short_timeout(),
+            ..request
         };
         let writer = TimelineWriter {
             timeline: self.timeline.clone(),
             dialect: self.dialect(),
         };
-        let custody = Custody::start(&order, self.dir(), writer)?;
+        let tree = ProcessTree::start(&request, self.dir(), writer)?;
         if is_agent {
-            self.agents.lock().push(custody.pid);
+            self.agents.lock().push(tree.pid);
         }
         Ok(Daemon {
             world: self,
-            custody,
-            born,
+            tree,
+            started,
         })
     }
 
@@ -80,15 +80,15 @@ impl World<'_> {
 }
 
 /// The command as a shell would take it, without the user's own variables.
-fn describe(order: &Order) -> String {
+fn describe(request: &SpawnRequest) -> String {
     let quote = |text: &str| shlex::try_quote(text).map_or(text.into(), String::from);
-    let mut words: Vec<_> = order
+    let mut words: Vec<_> = request
         .env
         .iter()
         .map(|(name, value)| format!("{name}={}", quote(value)))
         .collect();
     words.push("TARGET".into());
-    words.extend(order.args.iter().map(|arg| quote(arg)));
+    words.extend(request.args.iter().map(|arg| quote(arg)));
     words.join(" ")
 }
 

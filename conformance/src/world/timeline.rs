@@ -52,7 +52,7 @@ impl Timeline {
 
     pub fn record(&self, fact: Fact) {
         let mut log = self.log.lock();
-        log.bytes += fact.weight();
+        log.bytes += fact.size_in_bytes();
         log.flooded |= log.bytes > MAX_BYTES || log.entries.len() >= MAX_FACTS;
         if !log.flooded {
             log.entries.push(Arc::new(Entry {

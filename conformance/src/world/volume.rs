@@ -44,7 +44,7 @@ impl<'w> Volume<'w> {
 
     pub fn swap(&self, contents: &str) -> Outcome {
         self.world
-            .act(format!("swaps the volume's ..data link: {contents}"));
+            .log_action(format!("swaps the volume's ..data link: {contents}"));
         let old = self.version.replace(self.version.get() + 1);
         let folder = format!("..v{}", old + 1);
         fs::create_dir(self.dir.join(&folder))?;

@@ -1,33 +1,33 @@
 //! Fixtures: the user's own, and what the reference says about ours.
 
-use crate::support::{Desk, REFERENCE, assert_has, repository, with_status};
+use crate::support::{REFERENCE, TestDir, assert_has, repository, with_status};
 
 const CASE: &str = "requirement = \"FILE-TYPES\"\nabout = \"Ours.\"\n";
 
 #[test]
 fn an_exported_corpus_takes_new_cases_and_loses_no_edit() {
-    let desk = Desk::new();
-    desk.run("export corpus", 0);
+    let dir = TestDir::new();
+    dir.run("export corpus", 0);
     let utf16 = "invalid/utf-16/config.json";
-    let exported = std::fs::read(desk.path("corpus").join(utf16)).unwrap();
+    let exported = std::fs::read(dir.path("corpus").join(utf16)).unwrap();
     assert_eq!(
         exported,
         std::fs::read(repository().join("fixtures").join(utf16)).unwrap()
     );
-    desk.run(
+    dir.run(
         "schema-diff corpus/golden/baseline-1.0.schema.json corpus/golden/config-schema.snap",
         0,
     );
 
     for (name, config) in [("our-bad-one", r#"{"model": []}"#), ("our-good-one", "{}")] {
-        desk.write(
+        dir.write(
             &format!("corpus/invalid/{name}/case.toml"),
             format!("\u{feff}{}", CASE.replace('\n', "\r\n")),
         );
-        desk.write(&format!("corpus/invalid/{name}/config.json"), config);
+        dir.write(&format!("corpus/invalid/{name}/config.json"), config);
     }
-    desk.write("corpus/invalid/.DS_Store", "");
-    let report = desk.report(
+    dir.write("corpus/invalid/.DS_Store", "");
+    let report = dir.report(
         &format!("--bin '{}' --fixtures corpus rejects-our-", *REFERENCE),
         1,
     );
@@ -40,10 +40,10 @@ fn an_exported_corpus_takes_new_cases_and_loses_no_edit() {
         ["validate/rejects-our-good-one"]
     );
 
-    desk.write(&format!("corpus/{utf16}"), "edited");
-    assert_has(&desk.run("export corpus", 2), "exists with other contents");
+    dir.write(&format!("corpus/{utf16}"), "edited");
+    assert_has(&dir.run("export corpus", 2), "exists with other contents");
     assert_has(
-        &desk.run("--list --fixtures corpus", 2),
+        &dir.run("--list --fixtures corpus", 2),
         "another case for validate/rejects-utf-16",
     );
 }
@@ -73,10 +73,10 @@ fn a_malformed_case_is_refused_with_its_folder_and_the_cause() {
             "validate/accepts-nothing, which does not exist",
         ),
     ] {
-        let desk = Desk::new();
-        desk.write("ours/invalid/odd/case.toml", case);
-        desk.write("ours/invalid/odd/config.json", config);
-        let printed = desk.run("--list --fixtures ours", 2);
+        let dir = TestDir::new();
+        dir.write("ours/invalid/odd/case.toml", case);
+        dir.write("ours/invalid/odd/config.json", config);
+        let printed = dir.run("--list --fixtures ours", 2);
         assert_has(&printed, cause);
         assert_has(&printed, "odd");
     }
@@ -85,17 +85,17 @@ fn a_malformed_case_is_refused_with_its_folder_and_the_cause() {
 /// The suite asks only for exit 2. This shows that each fixture is refused for its own reason.
 #[test]
 fn the_references_diagnostics_are_as_reviewed() {
-    let desk = Desk::new();
-    desk.run(
+    let dir = TestDir::new();
+    dir.run(
         &format!("--bin '{}' --keep kept validate/rejects-", *REFERENCE),
         0,
     );
     let volatile =
         regex::Regex::new(r#"127\.0\.0\.1:\d+| column=\d+| (file|level)="[^"]*""#).unwrap();
     let mut snapshot = String::new();
-    for id in desk.run("--list validate/rejects-", 0).lines() {
+    for id in dir.run("--list validate/rejects-", 0).lines() {
         snapshot.extend([id, "\n"]);
-        for line in desk
+        for line in dir
             .read(&format!("kept/{}/timeline.txt", id.replace('/', ".")))
             .lines()
         {
@@ -106,7 +106,9 @@ fn the_references_diagnostics_are_as_reviewed() {
         }
     }
     let folder = repository().join("golden/agentd");
-    insta::with_settings!({snapshot_path => folder, prepend_module_to_snapshot => false, omit_expression => true}, {
-        insta::assert_snapshot!("fixture-diagnostics", snapshot);
-    });
+    let mut settings = insta::Settings::clone_current();
+    settings.set_snapshot_path(folder);
+    settings.set_prepend_module_to_snapshot(false);
+    settings.set_omit_expression(true);
+    settings.bind(|| insta::assert_snapshot!("fixture-diagnostics", snapshot));
 }

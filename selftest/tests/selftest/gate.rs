@@ -4,16 +4,16 @@ use std::process::Command;
 
 use assert_cmd::assert::OutputAssertExt;
 
-use crate::support::{Desk, REFERENCE, SUITE, assert_has, printed, repository};
+use crate::support::{REFERENCE, SUITE, TestDir, assert_has, printed, repository};
 
-fn gate(desk: &Desk, inputs: &[(&str, &str)], code: i32) -> String {
-    if std::fs::create_dir(desk.path("bin")).is_ok() {
-        std::os::unix::fs::symlink(SUITE, desk.path("bin/agentd-conformance")).unwrap();
+fn gate(dir: &TestDir, inputs: &[(&str, &str)], code: i32) -> String {
+    if std::fs::create_dir(dir.path("bin")).is_ok() {
+        std::os::unix::fs::symlink(SUITE, dir.path("bin/agentd-conformance")).unwrap();
     }
     let mut command = Command::new(repository().join("ci/action/gate"));
     command
-        .current_dir(desk.path(""))
-        .env("GATE_HOME", desk.path(""))
+        .current_dir(dir.path(""))
+        .env("GATE_HOME", dir.path(""))
         .env("GITHUB_STEP_SUMMARY", "job.md");
     printed(
         &command
@@ -27,7 +27,7 @@ fn gate(desk: &Desk, inputs: &[(&str, &str)], code: i32) -> String {
 
 #[test]
 fn it_passes_the_reference_and_writes_every_report() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let args = "schema/keeps\r\n\n--env\nNOTE=$(touch injected) two words\n";
     let inputs = [
         ("GATE_BIN", &**REFERENCE),
@@ -35,28 +35,28 @@ fn it_passes_the_reference_and_writes_every_report() {
         ("GATE_REQUIRE", "hot_reload, tls"),
         ("GATE_STRICT", "true"),
     ];
-    gate(&desk, &inputs, 0);
-    assert_has(&desk.read("job.md"), "conforms: 1 passed, 0 failed");
+    gate(&dir, &inputs, 0);
+    assert_has(&dir.read("job.md"), "conforms: 1 passed, 0 failed");
     assert_has(
-        &desk.read("conformance-reports/report.json"),
+        &dir.read("conformance-reports/report.json"),
         "\"strict\": true",
     );
     assert!(
         ["junit.xml", "report.html"]
             .iter()
-            .all(|file| desk.path("conformance-reports").join(file).exists())
+            .all(|file| dir.path("conformance-reports").join(file).exists())
     );
-    assert!(!desk.path("injected").exists());
+    assert!(!dir.path("injected").exists());
 }
 
 #[test]
 fn it_fails_with_a_summary_unless_the_failure_is_known() {
-    let desk = Desk::new();
-    gate(&desk, &[("GATE_BIN", "/bin/false")], 1);
-    assert_has(&desk.read("job.md"), "does not conform");
-    desk.write("known failures.txt", "startup/prints-a-manifest\n");
+    let dir = TestDir::new();
+    gate(&dir, &[("GATE_BIN", "/bin/false")], 1);
+    assert_has(&dir.read("job.md"), "does not conform");
+    dir.write("known failures.txt", "startup/prints-a-manifest\n");
     gate(
-        &desk,
+        &dir,
         &[
             ("GATE_BIN", "/bin/false"),
             ("GATE_KNOWN_FAILURES", "known failures.txt"),
@@ -67,11 +67,11 @@ fn it_fails_with_a_summary_unless_the_failure_is_known() {
 
 #[test]
 fn it_refuses_inputs_that_would_quietly_weaken_it() {
-    let desk = Desk::new();
-    assert_has(&gate(&desk, &[], 2), "must name the binary");
+    let dir = TestDir::new();
+    assert_has(&gate(&dir, &[], 2), "must name the binary");
     assert_has(
         &gate(
-            &desk,
+            &dir,
             &[("GATE_BIN", "/bin/false"), ("GATE_STRICT", "yes")],
             2,
         ),

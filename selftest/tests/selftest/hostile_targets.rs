@@ -7,20 +7,20 @@ use nix::sys::signal::{Signal, kill};
 use nix::sys::stat::Mode;
 use nix::unistd::{Pid, mkfifo};
 
-use crate::support::{Desk, assert_has, row, with_status};
+use crate::support::{TestDir, assert_has, row, with_status};
 
 const MANIFEST: &str = "startup/prints-a-manifest";
 
 #[test]
 fn true_false_and_a_hang_fail_one_check_and_pass_none() {
-    let desk = Desk::new();
-    let hang = format!("{} --timeout-scale 0.1", desk.script("exec sleep 600"));
+    let dir = TestDir::new();
+    let hang = format!("{} --timeout-scale 0.1", dir.script("exec sleep 600"));
     for (target, seen) in [
         ("--bin /bin/true", "no output"),
         ("--bin /bin/false", "exit 1"),
         (&hang, "within 800"),
     ] {
-        let report = desk.report(target, 1);
+        let report = dir.report(target, 1);
         assert_eq!(with_status(&report, "fail"), [MANIFEST]);
         assert_eq!(with_status(&report, "pass"), [""; 0]);
         assert_eq!(
@@ -34,8 +34,8 @@ fn true_false_and_a_hang_fail_one_check_and_pass_none() {
 #[test]
 fn a_flood_is_cut_off_with_or_without_newlines() {
     for flood in ["exec yes", "exec cat /dev/zero >&2"] {
-        let desk = Desk::new();
-        let report = desk.report(&format!("{} --timeout-scale 10", desk.script(flood)), 1);
+        let dir = TestDir::new();
+        let report = dir.report(&format!("{} --timeout-scale 10", dir.script(flood)), 1);
         assert_has(
             row(&report, MANIFEST)["detail"].as_str().unwrap(),
             "does not flood",
@@ -45,9 +45,9 @@ fn a_flood_is_cut_off_with_or_without_newlines() {
 
 #[test]
 fn a_crash_is_never_taken_for_a_refusal() {
-    let desk = Desk::new();
-    let target = desk.wrapped("grep -qs max_token config/config.json && kill -KILL $$");
-    let report = desk.report(&format!("{target} validate/rejects-a-misspelled-key"), 1);
+    let dir = TestDir::new();
+    let target = dir.wrapped("grep -qs max_token config/config.json && kill -KILL $$");
+    let report = dir.report(&format!("{target} validate/rejects-a-misspelled-key"), 1);
     assert_has(
         row(&report, "validate/rejects-a-misspelled-key")["detail"]
             .as_str()
@@ -58,21 +58,21 @@ fn a_crash_is_never_taken_for_a_refusal() {
 
 /// Each process that the target leaves holds a pipe open, so the pipe ends only when all are gone.
 fn leaves_nothing(then: &str, ending: Option<Signal>) -> Option<i32> {
-    let desk = Desk::new();
-    let pipe = desk.path("alive");
+    let dir = TestDir::new();
+    let pipe = dir.path("alive");
     mkfifo(&pipe, Mode::S_IRWXU).unwrap();
-    std::fs::create_dir(desk.path("tmp")).unwrap();
+    std::fs::create_dir(dir.path("tmp")).unwrap();
     let escapes = "trap '' TERM INT HUP; (setsid sleep 600 &); sleep 600 & echo started >&3";
-    let target = desk.script(&format!(
+    let target = dir.script(&format!(
         "[ $1 = --help ] || exit 1\nexec 3>'{}'\n{escapes}\n{then}",
         pipe.display()
     ));
-    let mut command = desk.command(&format!(
+    let mut command = dir.command(&format!(
         "{target} --timeout-scale {}",
         if ending.is_some() { 50 } else { 1 }
     ));
     let mut suite = command
-        .env("TMPDIR", desk.path("tmp"))
+        .env("TMPDIR", dir.path("tmp"))
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .spawn()
@@ -86,11 +86,7 @@ fn leaves_nothing(then: &str, ending: Option<Signal>) -> Option<i32> {
     let status = suite.wait().unwrap();
     assert_eq!(alive.read_to_end(&mut Vec::new()).unwrap(), 0);
     assert!(
-        status.code().is_none()
-            || std::fs::read_dir(desk.path("tmp"))
-                .unwrap()
-                .next()
-                .is_none()
+        status.code().is_none() || std::fs::read_dir(dir.path("tmp")).unwrap().next().is_none()
     );
     status.code()
 }

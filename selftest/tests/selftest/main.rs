@@ -1,13 +1,13 @@
 //! One test binary, so that the suite is linked once.
 
-mod baselines;
 mod command_line;
 mod corpus;
 mod dialects;
 mod gate;
 mod hostile_targets;
-mod meeting;
+mod known_failures;
 mod reports;
 mod schema_diff;
 mod support;
 mod traceability;
+mod verdicts;

@@ -3,16 +3,19 @@
 use conformance::report::Report;
 use serde_json::json;
 
-use crate::support::{Desk, assert_has, repository, row};
+use crate::support::{TestDir, assert_has, repository, row};
 
-const NASTY: &str = r#"printf '<script>alert(1)</script> ]]> ```` \033[2J \001 \377\n::error::forged\n' >&2; exit 3"#;
+const NASTY: &str = concat!(
+    r#"printf '<script>alert(1)</script> ]]> ```` \033[2J \001 \377\n::error::forged\n' "#,
+    r#">&2; exit 3"#
+);
 
 #[test]
 fn a_targets_output_stays_text_in_every_format() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let formats = "--json r/r.json --junit r/r.xml --markdown r/r.md --html r/r.html";
-    let printed = desk.run(&format!("{} {formats}", desk.script(NASTY)), 1);
-    let [xml, markdown, html] = ["r/r.xml", "r/r.md", "r/r.html"].map(|file| desk.read(file));
+    let printed = dir.run(&format!("{} {formats}", dir.script(NASTY)), 1);
+    let [xml, markdown, html] = ["r/r.xml", "r/r.md", "r/r.html"].map(|file| dir.read(file));
 
     for text in [&printed, &xml, &markdown, &html] {
         assert_has(text, "alert(1)");
@@ -32,8 +35,8 @@ fn a_targets_output_stays_text_in_every_format() {
 
 #[test]
 fn a_failure_shows_its_evidence_and_a_command_that_reruns_it_alone() {
-    let desk = Desk::new();
-    let printed = desk.run("--bin /bin/false --timeout-scale 2", 1);
+    let dir = TestDir::new();
+    let printed = dir.run("--bin /bin/false --timeout-scale 2", 1);
     for part in [
         "MANIFEST (must, RFC 0017 §2",
         "expected: exit 0",
@@ -49,15 +52,15 @@ fn a_failure_shows_its_evidence_and_a_command_that_reruns_it_alone() {
         .1;
     assert_has(rerun, "--timeout-scale 2");
     assert!(
-        desk.run(rerun, 1)
+        dir.run(rerun, 1)
             .ends_with("does not conform: 0 passed, 1 failed\n")
     );
 }
 
 #[test]
 fn the_json_report_identifies_the_binary() {
-    let desk = Desk::new();
-    let report = desk.report("--bin /bin/false", 1);
+    let dir = TestDir::new();
+    let report = dir.report("--bin /bin/false", 1);
     let sum = std::process::Command::new("sha256sum")
         .arg("/bin/false")
         .output()
@@ -89,30 +92,41 @@ fn a_stored_report_opens_whole() {
 
 #[test]
 fn compare_tells_regressions_from_fixes() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let write = |file: &str, statuses: [&str; 4]| {
         let mut report: serde_json::Value =
             serde_json::from_str(include_str!("../../stored/report-v1.json")).unwrap();
-        let row = |(id, status)| json!({"id": id, "requirement": "HELP", "level": "must", "status": status, "detail": "", "seconds": 0});
+        let row = |(id, status)| {
+            json!({
+                "id": id,
+                "requirement": "HELP",
+                "level": "must",
+                "status": status,
+                "detail": "",
+                "seconds": 0,
+            })
+        };
         report["checks"] = ["a/broke", "b/hidden", "c/mended", "d/same"]
             .into_iter()
             .zip(statuses)
             .map(row)
             .collect();
-        desk.write(file, report.to_string());
+        dir.write(file, report.to_string());
     };
     write("before.json", ["pass", "pass", "known", "fail"]);
     write("after.json", ["fail", "skip", "pass", "fail"]);
-    let expected = "regression a/broke: pass -> fail\nregression b/hidden: pass -> skip\nfix        c/mended: known -> pass\n";
+    let expected = "regression a/broke: pass -> fail\n\
+                    regression b/hidden: pass -> skip\n\
+                    fix        c/mended: known -> pass\n";
     assert!(
-        desk.run("compare before.json after.json", 1)
+        dir.run("compare before.json after.json", 1)
             .starts_with(expected)
     );
-    desk.run("compare after.json after.json", 0);
+    dir.run("compare after.json after.json", 0);
 
-    desk.write("future.json", r#"{"format_version": 2}"#);
+    dir.write("future.json", r#"{"format_version": 2}"#);
     assert_has(
-        &desk.run("compare before.json future.json", 2),
+        &dir.run("compare before.json future.json", 2),
         "from a newer suite",
     );
 }

@@ -3,7 +3,7 @@
 use conformance::schema::{baseline, breaks, has_server_key};
 use serde_json::{Value, json};
 
-use crate::support::{Desk, assert_has};
+use crate::support::{TestDir, assert_has};
 
 const SERVER: &str = "/properties/mcp_servers/items";
 
@@ -177,7 +177,10 @@ fn a_target_with_only_http_servers_owes_no_stdio_keys() {
 
 #[test]
 fn a_recursive_schema_ends_and_a_circular_reference_is_refused() {
-    let tree = |leaf: &str| json!({"type": "object", "properties": {"leaf": {"type": leaf}, "child": {"$ref": "#"}}});
+    let tree = |leaf: &str| {
+        let properties = json!({"leaf": {"type": leaf}, "child": {"$ref": "#"}});
+        json!({"type": "object", "properties": properties})
+    };
     assert_eq!(between(&tree("string"), &tree("string")), [""; 0]);
     assert_eq!(
         between(&tree("string"), &tree("null"))[0],
@@ -192,54 +195,54 @@ fn a_recursive_schema_ends_and_a_circular_reference_is_refused() {
 
 #[test]
 fn the_command_exits_by_the_verdict() {
-    let desk = Desk::new();
-    desk.write(
+    let dir = TestDir::new();
+    dir.write(
         "old.json",
         format!("\u{feff}{:#}", baseline()).replace('\n', "\r\n"),
     );
-    desk.write(
+    dir.write(
         "wider.json",
         edited("/properties/extra", json!(true)).to_string(),
     );
-    desk.write("broken.json", "{");
+    dir.write("broken.json", "{");
     assert_eq!(
-        desk.run("schema-diff old.json wider.json", 0),
+        dir.run("schema-diff old.json wider.json", 0),
         "compatible\n"
     );
     assert_has(
-        &desk.run("schema-diff wider.json old.json", 1),
+        &dir.run("schema-diff wider.json old.json", 1),
         "breaks extra: the key is removed",
     );
     assert_has(
-        &desk.run("schema-diff old.json broken.json", 2),
+        &dir.run("schema-diff old.json broken.json", 2),
         "broken.json is not JSON",
     );
 }
 
 #[test]
 fn a_golden_takes_additions_and_takes_breaks_only_with_a_new_major() {
-    let desk = Desk::new();
-    let target = desk.script(&format!("cat '{}'", desk.path("schema.json").display()));
+    let dir = TestDir::new();
+    let target = dir.script(&format!("cat '{}'", dir.path("schema.json").display()));
     let update = |schema: &Value, code| {
-        desk.write("schema.json", format!("{schema:#}\n"));
-        desk.run(
+        dir.write("schema.json", format!("{schema:#}\n"));
+        dir.run(
             &format!("{target} --update-golden --golden golden.snap"),
             code,
         )
     };
     let header = "---\nsource: tests/schema.rs\n---\n";
-    desk.write("golden.snap", format!("{header}{:#}\n", baseline()));
+    dir.write("golden.snap", format!("{header}{:#}\n", baseline()));
 
     let wider = edited("/properties/extra", json!(true));
     assert_has(&update(&wider, 0), "+    \"extra\": true");
-    assert_eq!(desk.read("golden.snap"), format!("{header}{wider:#}\n"));
+    assert_eq!(dir.read("golden.snap"), format!("{header}{wider:#}\n"));
 
     assert_has(
         &update(&baseline(), 1),
         "breaks extra: the key is removed\nrefused",
     );
-    assert_eq!(desk.read("golden.snap"), format!("{header}{wider:#}\n"));
+    assert_eq!(dir.read("golden.snap"), format!("{header}{wider:#}\n"));
 
     update(&edited("/x-agent-contract-version", json!("2.0")), 0);
-    assert!(!desk.read("golden.snap").contains("extra"));
+    assert!(!dir.read("golden.snap").contains("extra"));
 }

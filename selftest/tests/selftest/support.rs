@@ -20,11 +20,11 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-pub struct Desk(TempDir);
+pub struct TestDir(TempDir);
 
-impl Desk {
+impl TestDir {
     pub fn new() -> Self {
-        Desk(TempDir::new().unwrap())
+        TestDir(TempDir::new().unwrap())
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -62,7 +62,7 @@ impl Desk {
         format!("--bin sh --arg '{}'", self.path("target.sh").display())
     }
 
-    /// The reference, behind a script that gets the first word.
+    /// The reference, behind a script that runs `prelude` first.
     pub fn wrapped(&self, prelude: &str) -> String {
         self.script(&format!(
             "agentd='{}'\n{prelude}\nexec \"$agentd\" \"$@\"\n",
@@ -103,7 +103,7 @@ pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "no {part:?} in:\n{text}");
 }
 
-/// A prelude for [`Desk::wrapped`] that makes the validator refuse everything.
+/// A prelude for [`TestDir::wrapped`] that makes the validator refuse everything.
 pub const REFUSES_ALL: &str = r#"case "$*" in *--validate-config*) exit 2;; esac"#;
 
 /// One that breaks only a `should`.

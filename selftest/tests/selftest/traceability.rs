@@ -102,10 +102,8 @@ fn no_id_is_ever_dropped() {
 #[test]
 fn each_published_finding_is_in_a_known_failure_list() {
     let read = |path: &str| std::fs::read_to_string(repository().join(path)).unwrap();
-    let (page, finding) = (
-        read("docs/published.md"),
-        regex::Regex::new(r"\| `(\S+/\S+)` \|").unwrap(),
-    );
+    let page = read("docs/published.md");
+    let finding = regex::Regex::new(r"\| `(\S+/\S+)` \|").unwrap();
     for section in page
         .split("\n##")
         .filter(|section| finding.is_match(section))

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::support::{EFFECTIVE, expect_effective_model, start};
 use crate::check::Check;
 use crate::types::{Capability, Outcome, Setting, Stop, ensure, ensure_eq, mismatch};
-use crate::world::{Authority, Client, Control, Daemon, Launch, World};
+use crate::world::{CertificateAuthority, Client, Control, Daemon, Launch, World};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -57,15 +57,17 @@ fn idle_clients_delay_nothing() -> Check {
         .after("drain/sigterm-exits-0-when-idle")
         .body(|world| {
             let (daemon, control) = start(world)?;
-            world.act("opens 20 connections and leaves each in the middle of a request");
-            let dawdle = |_| {
+            world.log_action("opens 20 connections and leaves each in the middle of a request");
+            let send_half_a_request = |_| {
                 let mut stream =
-                    TcpStream::connect_timeout(&control.port.address, world.patience())?;
+                    TcpStream::connect_timeout(&control.port.address, world.timeout())?;
                 stream
                     .write_all(b"POST /mcp HTTP/1.1\r\ncontent-length: 100\r\n")
                     .map(|()| stream)
             };
-            let idlers = (0..20).map(dawdle).collect::<Result<Vec<_>, _>>();
+            let idlers = (0..20)
+                .map(send_half_a_request)
+                .collect::<Result<Vec<_>, _>>();
             let _idlers = idlers.map_err(|error| mismatch("room for 20 connections", error))?;
             daemon.reload(&world.inbox_config().model("new"))?;
             expect_effective_model(&control, "new")?;
@@ -120,7 +122,8 @@ fn missing_or_foreign_certificate_is_refused() -> Check {
         .needs(Capability::Tls)
         .needs(Capability::ServeMtls)
         .body(|world| {
-            let (authority, stranger) = (Authority::new("control")?, Authority::new("stranger")?);
+            let authority = CertificateAuthority::new("control")?;
+            let stranger = CertificateAuthority::new("stranger")?;
             let launch = with_certificate(world, &authority)?.set(
                 Setting::ControlClientCa,
                 world.write("clients.pem", authority.pem())?,
@@ -164,7 +167,7 @@ fn serving_off_loopback_needs_a_credential() -> Check {
         .needs(Capability::ConfigEffective)
         .needs(Capability::ConfigValidate)
         .body(|world| {
-            let open = with_certificate(world, &Authority::new("control")?)?
+            let open = with_certificate(world, &CertificateAuthority::new("control")?)?
                 .set(Setting::Control, "https://0.0.0.0:8443");
             with_bearer(world, open.clone())?
                 .validate()?
@@ -208,7 +211,7 @@ fn certificate_rotates() -> Check {
         .after("control/missing-or-wrong-bearer-is-refused")
         .body(|world| {
             let (daemon, control, _) = start_with_bearer(world)?;
-            let successor = Authority::new("successor")?;
+            let successor = CertificateAuthority::new("successor")?;
             drop(with_certificate(world, &successor)?);
             let client = Client::over_tls(&successor, None)?.with_bearer(&world.secret("operator"));
             daemon.eventually(|| status(&control, &client, "resources/read").map(drop))
@@ -222,14 +225,12 @@ fn status(control: &Control, client: &Client, method: &str) -> Outcome<u16> {
 }
 
 /// Writes a server certificate from this authority, and returns the command line that uses it.
-fn with_certificate<'w>(world: &'w World, authority: &Authority) -> Outcome<Launch<'w>> {
+fn with_certificate<'w>(world: &'w World, authority: &CertificateAuthority) -> Outcome<Launch<'w>> {
     let identity = authority.issue()?;
-    let (key, certificate) = (
-        world.write("tls.key", identity.key_pem())?,
-        world.write("tls.crt", identity.certificate_pem())?,
-    );
+    let key = world.write("tls.key", identity.key_pem())?;
+    let certificate = world.write("tls.crt", identity.certificate_pem())?;
     Ok(world
-        .reactive(&world.inbox_config())
+        .inbox_launch()
         .set(Setting::ControlCert, certificate)
         .set(Setting::ControlKey, key))
 }
@@ -245,7 +246,8 @@ fn with_bearer<'w>(world: &World, launch: Launch<'w>) -> Outcome<Launch<'w>> {
 
 /// Also returns a client that trusts the daemon but has no bearer.
 fn start_with_bearer<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>, Client)> {
-    let (authority, bearer) = (Authority::new("control")?, world.secret("operator"));
+    let authority = CertificateAuthority::new("control")?;
+    let bearer = world.secret("operator");
     let launch = with_bearer(world, with_certificate(world, &authority)?)?;
     let anonymous = Client::over_tls(&authority, None)?;
     let (daemon, control) = Control::start(world, launch, anonymous.with_bearer(&bearer))?;

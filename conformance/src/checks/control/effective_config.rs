@@ -126,7 +126,7 @@ fn effective_config_hides_a_flags_credential() -> Check {
         .after("control/effective-config-is-served")
         .body(|world| {
             let token = world.secret("flag");
-            let launch = world.reactive(&world.inbox_config());
+            let launch = world.inbox_launch();
             let launch = launch.flag(Setting::Headers, format!("authorization=Bearer {token}"));
             let (daemon, control) = Control::start(world, launch, Client::default())?;
             daemon.next_call()?.expect_bearer(&token)?;
@@ -209,7 +209,7 @@ fn effective_config_has_the_usual_layout() -> Check {
 
 fn start_with_three_sources<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>)> {
     let launch = world
-        .reactive(&world.inbox_config())
+        .inbox_launch()
         .variable(Setting::MaxTokens, 777_000)
         .flag(Setting::MaxSteps, 9);
     Control::start(world, launch, Client::default())

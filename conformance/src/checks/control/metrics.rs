@@ -2,7 +2,7 @@
 
 use crate::check::Check;
 use crate::types::{Capability, Name, Outcome, ensure_eq};
-use crate::world::{Daemon, Probes, World};
+use crate::world::{Daemon, MetricsClient, World};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -34,21 +34,19 @@ fn metrics_count_reloads() -> Check {
         .after("control/metrics-are-served")
         .body(|world| {
             let dialect = world.dialect();
-            let (counter, gauge) = (
-                dialect.name_of(Name::ReloadCounter)?,
-                dialect.name_of(Name::GenerationGauge)?,
-            );
-            let (daemon, probes) = start(world)?;
+            let counter = dialect.name_of(Name::ReloadCounter)?;
+            let gauge = dialect.name_of(Name::GenerationGauge)?;
+            let (daemon, metrics) = start(world)?;
             // A metric may be updated just after its event is logged.
             let expect = |counts: [f64; 3]| {
                 daemon.eventually(|| {
                     let total = |result| {
-                        probes.metric(counter, &format!("result=\"{}\"", dialect.word(result)))
+                        metrics.metric(counter, &format!("result=\"{}\"", dialect.word(result)))
                     };
                     let seen = [
                         total("applied")?,
                         total("rejected")?,
-                        probes.metric(gauge, "")?,
+                        metrics.metric(gauge, "")?,
                     ];
                     ensure_eq("applied, rejected and the generation", counts, seen)
                 })
@@ -72,16 +70,16 @@ fn reload_never_flips_healthz() -> Check {
         .after("reload/sighup-applies-a-new-model")
         .after("control/metrics-are-served")
         .body(|world| {
-            let (daemon, probes) = start(world)?;
-            probes.require("/healthz")?;
+            let (daemon, metrics) = start(world)?;
+            metrics.require("/healthz")?;
             daemon.hold_next_call()?;
             let since = daemon.begin_reload(&world.inbox_config().model("new"))?;
-            probes.expect_status("/healthz", 200)?;
+            metrics.expect_status("/healthz", 200)?;
             world.model.release();
             daemon.expect_applied(since)?;
-            probes.expect_status("/healthz", 200)?;
+            metrics.expect_status("/healthz", 200)?;
             daemon.verdict(daemon.request_reload_with(&world.inbox_config().with_typo())?)?;
-            probes.expect_status("/healthz", 200)
+            metrics.expect_status("/healthz", 200)
         })
 }
 
@@ -91,10 +89,10 @@ fn probes_answer() -> Check {
         .description("Start with --metrics-addr. /healthz and /readyz answer 200.")
         .after("control/metrics-are-served")
         .body(|world| {
-            let (daemon, probes) = start(world)?;
+            let (daemon, metrics) = start(world)?;
             ["/healthz", "/readyz"]
                 .into_iter()
-                .try_for_each(|path| daemon.eventually(|| probes.expect_status(path, 200)))
+                .try_for_each(|path| daemon.eventually(|| metrics.expect_status(path, 200)))
         })
 }
 
@@ -106,18 +104,18 @@ fn drain_turns_readyz_off() -> Check {
         .after("drain/waits-for-the-model-call-in-flight")
         .after("control/metrics-are-served")
         .body(|world| {
-            let (daemon, probes) = start(world)?;
+            let (daemon, metrics) = start(world)?;
             daemon.hold_next_call()?;
             daemon.begin_drain()?;
-            daemon.eventually(|| probes.expect_status("/readyz", 503))
+            daemon.eventually(|| metrics.expect_status("/readyz", 503))
         })
 }
 
-fn start<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Probes<'w>)> {
-    let probes = Probes::new(world)?;
-    let daemon = probes
-        .serve_from(world.reactive(&world.inbox_config()).unhurried())
+fn start<'w>(world: &'w World) -> Outcome<(Daemon<'w>, MetricsClient<'w>)> {
+    let metrics = MetricsClient::new(world)?;
+    let daemon = metrics
+        .serve_from(world.inbox_launch().long_timeouts())
         .start()?;
-    daemon.eventually(|| probes.expect_status("/metrics", 200))?;
-    Ok((daemon, probes))
+    daemon.eventually(|| metrics.expect_status("/metrics", 200))?;
+    Ok((daemon, metrics))
 }

@@ -49,7 +49,7 @@ fn rejected_reload_is_not_announced() -> Check {
             let (daemon, control) = subscribed(world)?;
             let since = world.mark();
             daemon.reload_rejected(&world.inbox_config().with_typo())?;
-            daemon.expect_to_linger()?;
+            daemon.expect_alive()?;
             ensure_none(
                 "no notification after a rejected reload",
                 control.pushed(since, UPDATED),
@@ -78,10 +78,10 @@ fn changed_tools_are_announced() -> Check {
             let (daemon, control) = subscribed(world)?;
             let new = world.inbox_config().model("new");
             control.expect_pushed(&daemon, daemon.request_reload_with(&new)?, UPDATED)?;
-            daemon.expect_to_linger()?;
+            daemon.expect_alive()?;
             ensure_none(
                 "no tools/list_changed for a new model",
-                control.pushed(daemon.born, CHANGED),
+                control.pushed(daemon.started, CHANGED),
             )?;
             control
                 .expect_pushed(

@@ -7,7 +7,7 @@ use crate::check::Check;
 use crate::types::{
     Capability, EventKind, Field, Outcome, Setting, ensure, ensure_eq, ensure_none,
 };
-use crate::world::{Client, Control, Probes};
+use crate::world::{Client, Control, MetricsClient};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -32,13 +32,13 @@ fn drain_method_drains() -> Check {
         .body(|world| {
             let (daemon, control) = start(world)?;
             let call = daemon.hold_next_call()?;
-            let result = operate(&control, "a2a.Drain", json!({}), ("draining", true))?;
+            let result = call_expecting(&control, "a2a.Drain", json!({}), ("draining", true))?;
             ensure(
                 result["in_flight"].as_u64() >= Some(1),
                 "in_flight to count the held run",
                 &result,
             )?;
-            daemon.expect_to_linger()?;
+            daemon.expect_alive()?;
             call.expect_still_awaited()?;
             world.model.release();
             daemon.expect_exit(0)
@@ -57,24 +57,24 @@ fn lame_duck_flips_readiness() -> Check {
         .needs(Capability::LameDuck)
         .needs(Capability::Metrics)
         .body(|world| {
-            let probes = Probes::new(world)?;
+            let metrics = MetricsClient::new(world)?;
             let (daemon, control) = Control::start(
                 world,
-                probes.serve_from(world.reactive(&world.inbox_config())),
+                metrics.serve_from(world.inbox_launch()),
                 Client::default(),
             )?;
-            daemon.eventually(|| probes.expect_status("/metrics", 200))?;
-            probes.require("/readyz")?;
-            operate(&control, "a2a.LameDuck", json!({}), ("ready", false))?;
-            daemon.eventually(|| probes.expect_status("/readyz", 503))?;
-            probes.expect_status("/healthz", 200)?;
-            operate(
+            daemon.eventually(|| metrics.expect_status("/metrics", 200))?;
+            metrics.require("/readyz")?;
+            call_expecting(&control, "a2a.LameDuck", json!({}), ("ready", false))?;
+            daemon.eventually(|| metrics.expect_status("/readyz", 503))?;
+            metrics.expect_status("/healthz", 200)?;
+            call_expecting(
                 &control,
                 "a2a.LameDuck",
                 json!({"ready": true}),
                 ("ready", true),
             )?;
-            daemon.eventually(|| probes.expect_status("/readyz", 200))
+            daemon.eventually(|| metrics.expect_status("/readyz", 200))
         })
 }
 
@@ -88,13 +88,13 @@ fn pause_holds_a_run_until_resume() -> Check {
         .body(|world| {
             let (daemon, control) = start(world)?;
             let call = daemon.hold_next_call()?;
-            operate(&control, "a2a.Pause", json!({}), ("paused", true))?;
+            call_expecting(&control, "a2a.Pause", json!({}), ("paused", true))?;
             // The pause may have to travel to a run in another process.
-            daemon.expect_to_linger()?;
+            daemon.expect_alive()?;
             let since = call.ask_for(&world.inbox())?;
-            daemon.expect_to_linger()?;
+            daemon.expect_alive()?;
             ensure_none("no step while paused", world.calls(since))?;
-            operate(&control, "a2a.Resume", json!({}), ("paused", false))?;
+            call_expecting(&control, "a2a.Resume", json!({}), ("paused", false))?;
             daemon.expect_step(since, 2).map(drop)
         })
 }
@@ -119,7 +119,7 @@ fn cancel_ends_a_run() -> Check {
                 "a2a.Cancel to return cancelling",
                 &result,
             )?;
-            daemon.expect_to_linger()?;
+            daemon.expect_alive()?;
             let since = call.ask_for(&world.inbox())?;
             world.model.release();
             daemon.next_call()?;
@@ -152,8 +152,8 @@ fn reload_method_returns_the_outcome() -> Check {
                 &result,
             )?;
             daemon.next_call()?.expect_model("new")?;
-            let request = daemon.expect_event(daemon.born, EventKind::ReloadRequested);
-            world.judge_if_spelt(
+            let request = daemon.expect_event(daemon.started, EventKind::ReloadRequested);
+            world.judge_if_expressible(
                 request.and_then(|request| request.expect_word(Field::Trigger, "operator")),
             )?;
             world.write_config(&world.inbox_config().with_typo())?;
@@ -168,7 +168,7 @@ fn reload_method_returns_the_outcome() -> Check {
 }
 
 /// Calls a method, and expects one field of its result.
-fn operate(
+fn call_expecting(
     control: &Control,
     method: &str,
     params: Value,

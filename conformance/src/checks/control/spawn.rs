@@ -8,9 +8,9 @@ use serde_json::json;
 use super::support::start;
 use crate::check::Check;
 use crate::types::Outcome;
-use crate::world::{Answer, Control, Daemon, ModelCall, World};
+use crate::world::{Control, ControlReply, Daemon, ModelCall, World};
 
-const ERRAND: &str = "Label the new jars.";
+const TASK: &str = "Label the new jars.";
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -59,7 +59,7 @@ fn spawn_is_refused_during_a_reload() -> Check {
             let (daemon, control) = start_busy(world)?;
             daemon.begin_reload(&world.inbox_config().model("new"))?;
             // The event comes before the file is validated, and the refusals begin after that.
-            daemon.expect_to_linger()?;
+            daemon.expect_alive()?;
             spawn(&control)?.expect_error(-32000)
         })
 }
@@ -79,24 +79,24 @@ fn spawn_is_refused_during_a_drain() -> Check {
             daemon.begin_drain()?;
             match spawn(&control) {
                 Err(_) if TcpStream::connect(control.port.address).is_err() => {
-                    daemon.expect_to_linger()
+                    daemon.expect_alive()
                 }
                 answer => answer?.expect_error(-32000),
             }
         })
 }
 
-fn spawn(control: &Control) -> Outcome<Answer> {
+fn spawn(control: &Control) -> Outcome<ControlReply> {
     control.call(
         "tools/call",
-        json!({"name": "subagent.spawn", "arguments": {"instruction": ERRAND}}),
+        json!({"name": "subagent.spawn", "arguments": {"instruction": TASK}}),
     )
 }
 
 fn spawn_a_run(daemon: &Daemon, control: &Control) -> Outcome<Arc<ModelCall>> {
     spawn(control)?.result()?;
-    daemon.expect(daemon.born, "a run with that instruction", |fact| {
-        fact.call().filter(|call| call.text().contains(ERRAND))
+    daemon.expect(daemon.started, "a run with that instruction", |fact| {
+        fact.call().filter(|call| call.text().contains(TASK))
     })
 }
 

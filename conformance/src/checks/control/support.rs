@@ -1,4 +1,4 @@
-//! What several files of this family share.
+//! Starts a daemon that serves control, and reads its effective config.
 
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ pub const EFFECTIVE: &str = "agent://config/effective";
 pub fn start<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>)> {
     Control::start(
         world,
-        world.reactive(&world.inbox_config()).unhurried(),
+        world.inbox_launch().long_timeouts(),
         Client::default(),
     )
 }

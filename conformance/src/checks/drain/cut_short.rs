@@ -23,7 +23,7 @@ fn second_signal_forces_the_exit() -> Check {
              timeout.",
         )
         .after("drain/waits-for-the-model-call-in-flight")
-        .body(|world| forced(world).map(drop))
+        .body(|world| drain_with_two_signals(world).map(drop))
 }
 
 fn ends_at_its_timeout() -> Check {
@@ -34,7 +34,7 @@ fn ends_at_its_timeout() -> Check {
         )
         .after("drain/waits-for-the-model-call-in-flight")
         .slow()
-        .body(|world| timed_out(world).map(drop))
+        .body(|world| drain_with_a_hung_model(world).map(drop))
 }
 
 fn ends_at_its_timeout_despite_a_reload() -> Check {
@@ -49,10 +49,7 @@ fn ends_at_its_timeout_despite_a_reload() -> Check {
         .after("drain/waits-for-the-model-call-in-flight")
         .slow()
         .body(|world| {
-            let daemon = world
-                .reactive(&world.inbox_config())
-                .timeouts(2, 3)
-                .start()?;
+            let daemon = world.inbox_launch().timeouts(2, 3).start()?;
             daemon.hold_next_call()?;
             daemon.begin_reload(&world.inbox_config().model("new"))?;
             drain_to_the_timeout(&daemon).map(drop)
@@ -67,9 +64,9 @@ fn cut_short_exits_143() -> Check {
         .after("drain/ends-at-its-timeout")
         .after("drain/waits-for-the-model-call-in-flight")
         .body(|world| {
-            forced(world)?
+            drain_with_two_signals(world)?
                 .expect_exit(143)
-                .and_then(|()| timed_out(world)?.expect_exit(143))
+                .and_then(|()| drain_with_a_hung_model(world)?.expect_exit(143))
         })
 }
 
@@ -83,7 +80,7 @@ fn wins_over_a_waiting_reload() -> Check {
         .after("reload/waits-for-the-step-in-flight")
         .after("drain/waits-for-the-model-call-in-flight")
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).unhurried().start()?;
+            let daemon = world.inbox_launch().long_timeouts().start()?;
             daemon.hold_next_call()?;
             let since = daemon.begin_reload(&world.inbox_config().model("new"))?;
             daemon.begin_drain()?;
@@ -93,8 +90,8 @@ fn wins_over_a_waiting_reload() -> Check {
         })
 }
 
-fn forced(world: &World) -> Outcome<Finished> {
-    let daemon = world.reactive(&world.inbox_config()).unhurried().start()?;
+fn drain_with_two_signals(world: &World) -> Outcome<Finished> {
+    let daemon = world.inbox_launch().long_timeouts().start()?;
     daemon.hold_next_call()?;
     daemon.begin_drain()?;
     daemon.request_drain()?;
@@ -103,18 +100,15 @@ fn forced(world: &World) -> Outcome<Finished> {
     finished
 }
 
-fn timed_out(world: &World) -> Outcome<Finished> {
-    let daemon = world
-        .reactive(&world.inbox_config())
-        .timeouts(1, 2)
-        .start()?;
+fn drain_with_a_hung_model(world: &World) -> Outcome<Finished> {
+    let daemon = world.inbox_launch().timeouts(1, 2).start()?;
     daemon.hold_next_call()?;
     drain_to_the_timeout(&daemon)
 }
 
 fn drain_to_the_timeout(daemon: &Daemon) -> Outcome<Finished> {
     daemon.request_drain()?;
-    let finished = daemon.finish_within(daemon.ladder_patience())?;
+    let finished = daemon.finish_within(daemon.stop_timeout())?;
     ensure(
         !matches!(finished.exit, Exit::Signal(_)),
         "an exit of the daemon's own making",

@@ -2,7 +2,7 @@
 
 use super::support::waits_for_the_model_call;
 use crate::check::Check;
-use crate::types::{Mode, Outcome, ServerKey, Setting, Wire, ensure_eq};
+use crate::types::{Form, Mode, Outcome, ServerKey, Setting, Wire, ensure_eq};
 use crate::world::{Daemon, Invariant, Mark, Server, Traffic, World, config};
 
 pub fn checks() -> Vec<Check> {
@@ -46,7 +46,7 @@ fn cuts_a_loops_pause_short() -> Check {
                 .periodic(Mode::Loop, &config())
                 .set(Setting::Interval, "3600s")
                 .spawn()?;
-            daemon.expect_call(daemon.born)?;
+            daemon.expect_call(daemon.started)?;
             daemon.request_drain()?;
             daemon.expect_exit(0)
         })
@@ -89,7 +89,7 @@ fn stubborn_server_is_killed() -> Check {
         .after("drain/sigterm-exits-0-when-idle")
         .over(Wire::STDIO)
         .slow()
-        .body(|world| server_is_stopped(world, |server| Ok(server.address(Wire::STDIO.form))))
+        .body(|world| server_is_stopped(world, |server| Ok(server.address(Form::Stdio))))
 }
 
 fn server_behind_a_launcher_is_killed() -> Check {
@@ -113,7 +113,7 @@ fn is_not_delayed_by_a_handshake_at_startup() -> Check {
         .after("drain/sigterm-exits-0-when-idle")
         .body(|world| {
             world.inbox().hold_handshake();
-            let daemon = world.reactive(&world.inbox_config()).spawn()?;
+            let daemon = world.inbox_launch().spawn()?;
             daemon.await_held(&world.inbox())?;
             daemon.request_drain()?;
             daemon.expect_exit(0)
@@ -131,7 +131,7 @@ fn is_not_delayed_by_a_handshake_in_a_reload() -> Check {
         .body(|world| {
             let mute = world.server("mute")?;
             mute.hold_handshake();
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             daemon.request_reload_with(&world.inbox_config().server(&mute))?;
             daemon.await_held(&mute)?;
             daemon.request_drain()?;
@@ -140,7 +140,7 @@ fn is_not_delayed_by_a_handshake_in_a_reload() -> Check {
 }
 
 fn exits_0_on(world: &World, ask_to_stop: fn(&Daemon) -> Outcome<Mark>) -> Outcome {
-    let daemon = world.reactive(&world.inbox_config()).start()?;
+    let daemon = world.inbox_launch().start()?;
     ask_to_stop(&daemon)?;
     daemon.expect_exit(0)
 }
@@ -151,14 +151,16 @@ fn server_is_stopped(world: &World, command: fn(&Server) -> Outcome<String>) -> 
         .server_with(&inbox, ServerKey::Command, command(&inbox)?.into())
         .subscribe(inbox.subscription());
     inbox.behave(|server| server.stubborn = true);
-    let daemon = world.reactive(&config).unhurried().start()?;
+    let daemon = world.reactive(&config).long_timeouts().start()?;
     daemon.request_drain()?;
-    daemon.finish_within(daemon.ladder_patience())?;
+    daemon.finish_within(daemon.stop_timeout())?;
     let is_end = |fact: &_| {
         (matches!(inbox.traffic(fact), Some(Traffic::Ended)) && inbox.open_sessions() == 0)
             .then_some(())
     };
-    world.timeline.find(daemon.born, world.lull(), is_end)?;
+    world
+        .timeline
+        .find(daemon.started, world.short_timeout(), is_end)?;
     ensure_eq(
         "the number of server processes after the daemon's exit",
         0,

@@ -30,10 +30,10 @@ fn waits_for_the_tool_call_in_flight() -> Check {
         .after("drain/waits-for-the-model-call-in-flight")
         .body(|world| {
             let inbox = world.inbox();
-            let daemon = world.reactive(&world.inbox_config()).unhurried().start()?;
+            let daemon = world.inbox_launch().long_timeouts().start()?;
             let session = daemon.hold_tool_call(&inbox)?;
             daemon.begin_drain()?;
-            daemon.expect_to_linger()?;
+            daemon.expect_alive()?;
             inbox.expect_undisturbed(session)?;
             inbox.release();
             daemon.expect_exit(0)
@@ -50,7 +50,7 @@ fn step_in_flight_makes_its_tool_call() -> Check {
         .after("startup/a-run-calls-a-tool")
         .after("drain/waits-for-the-model-call-in-flight")
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).unhurried().start()?;
+            let daemon = world.inbox_launch().long_timeouts().start()?;
             let call = daemon.hold_next_call()?;
             daemon.begin_drain()?;
             let since = call.ask_for(&world.inbox())?;
@@ -85,10 +85,13 @@ fn loop_waits_for_the_model_call() -> Check {
         .after("drain/waits-for-the-model-call-in-flight")
         .body(|world| {
             world.model.hold();
-            let daemon = world.periodic(Mode::Loop, &config()).unhurried().spawn()?;
-            let call = daemon.expect_call(daemon.born)?;
+            let daemon = world
+                .periodic(Mode::Loop, &config())
+                .long_timeouts()
+                .spawn()?;
+            let call = daemon.expect_call(daemon.started)?;
             daemon.request_drain()?;
-            daemon.expect_to_linger()?;
+            daemon.expect_alive()?;
             call.expect_still_awaited()?;
             world.model.release();
             daemon.expect_exit(0)
@@ -106,13 +109,10 @@ fn uses_the_time_that_it_is_given() -> Check {
         .after("drain/waits-for-the-model-call-in-flight")
         .slow()
         .body(|world| {
-            let daemon = world
-                .reactive(&world.inbox_config())
-                .timeouts(1, 60)
-                .start()?;
+            let daemon = world.inbox_launch().timeouts(1, 60).start()?;
             let call = daemon.hold_next_call()?;
             daemon.request_drain()?;
-            daemon.expect_to_linger_for(Duration::from_secs(11))?;
+            daemon.expect_alive_for(Duration::from_secs(11))?;
             call.expect_still_awaited()?;
             world.model.release();
             daemon.expect_exit(0)
@@ -131,13 +131,13 @@ fn starts_no_new_run() -> Check {
             let other = world.server("other")?;
             let daemon = world
                 .reactive(&world.inbox_config().watching(&other))
-                .unhurried()
+                .long_timeouts()
                 .start()?;
             daemon.hold_next_call()?;
             daemon.begin_drain()?;
             let since = world.inbox().update();
             other.update();
-            daemon.expect_to_linger()?;
+            daemon.expect_alive()?;
             world.model.release();
             daemon.finish()?;
             ensure_none("no run to start during a drain", world.calls(since))
@@ -155,7 +155,7 @@ fn sighup_is_ignored() -> Check {
         .after("drain/waits-for-the-model-call-in-flight")
         .body(|world| {
             let added = world.server("added")?;
-            let daemon = world.reactive(&world.inbox_config()).unhurried().start()?;
+            let daemon = world.inbox_launch().long_timeouts().start()?;
             daemon.hold_next_call()?;
             daemon.begin_drain()?;
             let since = daemon.begin_reload(&world.inbox_config().model("new").server(&added))?;

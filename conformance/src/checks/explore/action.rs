@@ -3,13 +3,13 @@
 
 use std::fmt;
 
-use super::version::Version;
+use super::version::ConfigVersion;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Action {
     /// Replaces the file, by the kubelet's link swap or by a rename.
     Edit {
-        version: Version,
+        version: ConfigVersion,
         by_swap: bool,
     },
     Sighup {
@@ -28,7 +28,7 @@ pub fn generate(seed: u64, steps: usize) -> Vec<Action> {
     let mut random = fastrand::Rng::with_seed(seed);
     let action = |number| match random.u8(..40) {
         0..10 => Action::Edit {
-            version: Version::random(number, &mut random),
+            version: ConfigVersion::random(number, &mut random),
             by_swap: random.bool(),
         },
         10..19 => Action::Sighup { times: 1 },

@@ -25,51 +25,44 @@ pub fn exploration(id: &str, seed: u64, steps: usize) -> Check {
         .slow()
         .body(move |world| {
             // Each attempt has a sandbox of its own, so the gap that they may meet is noted here.
-            world.if_spelt(world.dialect().key(Setting::RunId))?;
+            world.if_expressible(world.dialect().key(Setting::RunId))?;
             let mut attempts = 0;
             let mut attempt = |actions: &[Action]| {
                 attempts += 1;
-                operator::perform(
-                    &World::new(
-                        world.target,
-                        &world.dir().join(format!("attempt-{attempts}")),
-                        None,
-                    )?,
-                    actions,
-                )
+                let dir = world.dir().join(format!("attempt-{attempts}"));
+                operator::perform(&World::new(world.target, &dir, None)?, actions)
             };
             let actions = action::generate(seed, steps);
-            let Some(mut failure) = defect(attempt(&actions))? else {
+            let Some(mut failure) = mismatch_of(attempt(&actions))? else {
                 return Ok(());
             };
 
-            let deadline = Instant::now() + world.patience() * 4;
+            let deadline = Instant::now() + world.timeout() * 4;
             let actions = shrink(actions, |fewer| {
                 let found = if Instant::now() < deadline {
-                    defect(attempt(fewer))?
+                    mismatch_of(attempt(fewer))?
                 } else {
                     None
                 };
                 Ok(found.map(|found| failure = found).is_some())
             })?;
             // Once more in this sandbox, whose timeline the report shows. A race may not repeat.
-            let (expected, seen) = defect(operator::perform(world, &actions))?.unwrap_or(failure);
-            let story: Vec<String> = actions
+            let (expected, seen) =
+                mismatch_of(operator::perform(world, &actions))?.unwrap_or(failure);
+            let listing: Vec<String> = actions
                 .iter()
                 .map(Action::to_string)
                 .chain(["send SIGTERM".into()])
                 .collect();
-            Err(mismatch(
-                expected,
-                format!(
-                    "{seen}\nwith seed {seed}, shrunk from {steps} actions to:\n{}",
-                    story.join("\n")
-                ),
-            ))
+            let seen = format!(
+                "{seen}\nwith seed {seed}, shrunk from {steps} actions to:\n{}",
+                listing.join("\n")
+            );
+            Err(mismatch(expected, seen))
         })
 }
 
-fn defect(outcome: Outcome) -> Outcome<Option<(String, String)>> {
+fn mismatch_of(outcome: Outcome) -> Outcome<Option<(String, String)>> {
     match outcome {
         Err(Stop::Mismatch { expected, seen }) => Ok(Some((expected, seen))),
         other => other.map(|()| None),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::action::Action;
-use super::version::{GUEST, Version};
+use super::version::{ConfigVersion, SECOND_SERVER};
 use crate::process::Exit;
 use crate::types::{Outcome, Setting};
 use crate::world::{Daemon, Invariant, Mark, ModelCall, Volume, World};
@@ -12,10 +12,10 @@ pub fn perform(world: &World, actions: &[Action]) -> Outcome {
     let mut operator = Operator::start(world)?;
     let outcome = actions
         .iter()
-        .try_for_each(|&action| operator.act(action))
+        .try_for_each(|&action| operator.apply(action))
         .and_then(|()| operator.drain());
     // A daemon may give up when a server dies.
-    let gave_up = operator.guest_may_be_down && operator.daemon.exit() == Some(Exit::Code(6));
+    let gave_up = operator.second_may_be_down && operator.daemon.exit() == Some(Exit::Code(6));
     drop(operator);
     if !gave_up {
         outcome?;
@@ -28,18 +28,18 @@ struct Operator<'w> {
     world: &'w World<'w>,
     daemon: Daemon<'w>,
     volume: Volume<'w>,
-    on_disk: Version,
+    on_disk: ConfigVersion,
     /// The versions that the daemon may be running, oldest first.
-    possible: Vec<Version>,
+    possible: Vec<ConfigVersion>,
     /// Signals may fold, so after a burst nobody can tell which one an event answers.
-    verdicts_are_paired: bool,
-    guest_may_be_down: bool,
+    verdicts_match_signals: bool,
+    second_may_be_down: bool,
     rotations: usize,
-    held: Option<Held>,
+    held: Option<HeldCall>,
 }
 
 /// A model call in flight, and what the daemon owes once it is answered.
-struct Held {
+struct HeldCall {
     call: Arc<ModelCall>,
     update: Option<Mark>,
     /// The file on disk has been signalled, and not edited since.
@@ -48,12 +48,12 @@ struct Held {
 
 impl<'w> Operator<'w> {
     fn start(world: &'w World) -> Outcome<Self> {
-        let first = Version::default();
-        let launch = world.reactive(&first.config(world)?).unhurried();
+        let first = ConfigVersion::default();
+        let launch = world.reactive(&first.config(world)?).long_timeouts();
         let launch = launch
             .set(Setting::TokenFile, world.write("token", world.secret("0"))?)
             .prepare()?;
-        let volume = Volume::mount(world, &world.spell(&first.config(world)?)?)?;
+        let volume = Volume::mount(world, &world.render_config(&first.config(world)?)?)?;
         let daemon = launch.set(Setting::Config, volume.path()).start()?;
         Ok(Operator {
             world,
@@ -61,14 +61,14 @@ impl<'w> Operator<'w> {
             volume,
             on_disk: first,
             possible: vec![first],
-            verdicts_are_paired: true,
-            guest_may_be_down: false,
+            verdicts_match_signals: true,
+            second_may_be_down: false,
             rotations: 0,
             held: None,
         })
     }
 
-    fn act(&mut self, action: Action) -> Outcome {
+    fn apply(&mut self, action: Action) -> Outcome {
         match (action, &mut self.held) {
             (Action::Edit { version, by_swap }, _) => self.edit(version, by_swap)?,
             (Action::Sighup { times }, _) => self.sighup(times)?,
@@ -85,7 +85,7 @@ impl<'w> Operator<'w> {
             (Action::Hold, None) => {
                 let call = self.daemon.hold_next_call()?;
                 self.judge(&call)?;
-                self.held = Some(Held {
+                self.held = Some(HeldCall {
                     call,
                     update: None,
                     reload: false,
@@ -94,15 +94,15 @@ impl<'w> Operator<'w> {
             (Action::Hold, Some(_)) => {}
             (Action::Release, _) => self.release()?,
             (Action::KillServer, _) => {
-                self.guest_may_be_down = true;
-                self.world.server(GUEST)?.crash();
+                self.second_may_be_down = true;
+                self.world.server(SECOND_SERVER)?.crash();
             }
         }
         Ok(())
     }
 
-    fn edit(&mut self, version: Version, by_swap: bool) -> Outcome {
-        let text = self.world.spell(&version.config(self.world)?)?;
+    fn edit(&mut self, version: ConfigVersion, by_swap: bool) -> Outcome {
+        let text = self.world.render_config(&version.config(self.world)?)?;
         if by_swap {
             self.volume.swap(&text)
         } else {
@@ -118,14 +118,14 @@ impl<'w> Operator<'w> {
     fn sighup(&mut self, times: u8) -> Outcome {
         let since = self.world.mark();
         (0..times).try_for_each(|_| self.daemon.request_reload().map(drop))?;
-        self.verdicts_are_paired &= times == 1 && self.held.is_none();
+        self.verdicts_match_signals &= times == 1 && self.held.is_none();
         match (&mut self.held, self.on_disk.flaw) {
             (Some(held), _) => held.reload = true,
-            (None, Some(_)) if self.verdicts_are_paired => {
+            (None, Some(_)) if self.verdicts_match_signals => {
                 drop(self.daemon.expect_rejected(since)?)
             }
             (None, Some(_)) => drop(self.daemon.await_rejection(since)?),
-            (None, None) if self.verdicts_are_paired => {
+            (None, None) if self.verdicts_match_signals => {
                 self.daemon.expect_applied(since)?;
                 self.possible = vec![self.on_disk];
             }
@@ -165,7 +165,7 @@ impl<'w> Operator<'w> {
         self.judge(&call)?;
         self.daemon.begin_drain()?;
         let since = self.daemon.request_reload()?;
-        self.daemon.expect_to_linger()?;
+        self.daemon.expect_alive()?;
         self.world.model.release();
         self.daemon.expect_exit(0)?;
         self.daemon.expect_no_reload(since)
@@ -173,7 +173,7 @@ impl<'w> Operator<'w> {
 
     /// Judges a call that is known to have begun after every action so far.
     fn judge(&self, call: &ModelCall) -> Outcome {
-        Version::expect_one_of(&self.possible, self.world, call, self.guest_may_be_down)?;
+        ConfigVersion::expect_one_of(&self.possible, self.world, call, self.second_may_be_down)?;
         call.expect_bearer(&self.token())
     }
 

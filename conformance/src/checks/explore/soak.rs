@@ -1,6 +1,6 @@
 //! Thousands of reloads, each racing a run and a rotation.
 
-use super::version::Version;
+use super::version::ConfigVersion;
 use crate::check::Check;
 use crate::types::{Outcome, Setting, Stop, ensure};
 use crate::world::{Daemon, Invariant, World};
@@ -25,7 +25,7 @@ pub fn soak(id: &str, reloads: usize) -> Check {
         .after("secrets/token-file-is-sent")
         .slow()
         .body(move |world| {
-            let mut running = Version::default();
+            let mut running = ConfigVersion::default();
             let launch = world.reactive(&running.config(world)?);
             let daemon = launch
                 .set(Setting::TokenFile, world.write("token", world.secret("0"))?)
@@ -36,14 +36,14 @@ pub fn soak(id: &str, reloads: usize) -> Check {
                     world,
                     &daemon,
                     running,
-                    Version::random(number, &mut random),
+                    ConfigVersion::random(number, &mut random),
                 )?;
                 if number % BATCH == 0 {
                     world.expect_invariant(Invariant::NoSecretInOutput)?;
                     world.timeline.forget();
                 }
                 // Measured with the second server in place, as it may be at the end.
-                if warm.is_none() && number >= reloads / 10 && running.has_guest {
+                if warm.is_none() && number >= reloads / 10 && running.has_second_server {
                     warm = Some(daemon.footprint());
                 }
             }
@@ -51,7 +51,7 @@ pub fn soak(id: &str, reloads: usize) -> Check {
                 "too few reloads to measure any growth".into(),
             ))?;
             let after = daemon.expect_no_growth_from(before)?;
-            world.act(format!(
+            world.log_action(format!(
                 "measures {before:?} after a tenth of the reloads, and {after:?} after {reloads}"
             ));
             ensure(
@@ -65,7 +65,12 @@ pub fn soak(id: &str, reloads: usize) -> Check {
 }
 
 /// Returns the version that is running afterwards.
-fn race(world: &World, daemon: &Daemon, running: Version, next: Version) -> Outcome<Version> {
+fn race(
+    world: &World,
+    daemon: &Daemon,
+    running: ConfigVersion,
+    next: ConfigVersion,
+) -> Outcome<ConfigVersion> {
     let token = world.secret(&next.model());
     world.write("token", &token)?;
     world.write_config(&next.config(world)?)?;
@@ -77,7 +82,7 @@ fn race(world: &World, daemon: &Daemon, running: Version, next: Version) -> Outc
     };
     daemon.expect_update_noticed(since, &world.inbox())?;
     for call in world.calls(since) {
-        Version::expect_one_of(&[running, winner], world, &call, false)?;
+        ConfigVersion::expect_one_of(&[running, winner], world, &call, false)?;
         call.expect_bearer(&token)?;
     }
     Ok(winner)

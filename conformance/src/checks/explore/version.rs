@@ -10,26 +10,26 @@ pub enum Flaw {
 }
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Version {
+pub struct ConfigVersion {
     /// Rises with each edit, and is both the model's name and a header's value.
     pub number: usize,
-    pub has_guest: bool,
+    pub has_second_server: bool,
     pub has_extra_header: bool,
     pub flaw: Option<Flaw>,
 }
 
-pub const GUEST: &str = "guest";
+pub const SECOND_SERVER: &str = "guest";
 
-impl Version {
+impl ConfigVersion {
     pub fn random(number: usize, random: &mut fastrand::Rng) -> Self {
         let flaw = match random.u8(..6) {
             0 => Some(Flaw::Typo),
             1 => Some(Flaw::RestartOnly),
             _ => None,
         };
-        Version {
+        ConfigVersion {
             number,
-            has_guest: random.bool(),
+            has_second_server: random.bool(),
             has_extra_header: random.bool(),
             flaw,
         }
@@ -44,8 +44,8 @@ impl Version {
             .inbox_config()
             .model(&self.model())
             .header("x-version", &self.model());
-        if self.has_guest {
-            config = config.server(&world.server(GUEST)?);
+        if self.has_second_server {
+            config = config.server(&world.server(SECOND_SERVER)?);
         }
         if self.has_extra_header {
             config = config.header("x-extra", "yes");
@@ -54,7 +54,7 @@ impl Version {
             Some(Flaw::Typo) => config.with_typo(),
             Some(Flaw::RestartOnly)
                 if world
-                    .if_spelt(world.dialect().key(Setting::RunId))?
+                    .if_expressible(world.dialect().key(Setting::RunId))?
                     .is_none() =>
             {
                 config.with_typo()
@@ -64,12 +64,13 @@ impl Version {
         })
     }
 
-    /// The call matches one of `valid` in full, except that a guest that was killed may be missing.
+    /// The call matches one of `valid` in full, except that a second server that was killed may be
+    /// missing.
     pub fn expect_one_of(
-        valid: &[Version],
+        valid: &[ConfigVersion],
         world: &World,
         call: &ModelCall,
-        guest_may_be_down: bool,
+        second_may_be_down: bool,
     ) -> Outcome {
         let expected = || {
             format!(
@@ -87,9 +88,9 @@ impl Version {
             true => call.expect_header("x-extra", "yes")?,
             false => call.expect_no_header("x-extra")?,
         }
-        let tool = world.server(GUEST)?.tool();
-        match version.has_guest {
-            true if guest_may_be_down => {}
+        let tool = world.server(SECOND_SERVER)?.tool();
+        match version.has_second_server {
+            true if second_may_be_down => {}
             true => drop(call.expect_tool(&tool)?),
             false => call.expect_no_tool(&tool)?,
         }
@@ -97,10 +98,10 @@ impl Version {
     }
 }
 
-impl std::fmt::Display for Version {
+impl std::fmt::Display for ConfigVersion {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let traits = [
-            (self.has_guest, ", with a second server"),
+            (self.has_second_server, ", with a second server"),
             (self.has_extra_header, ", with a second header"),
             (self.flaw == Some(Flaw::Typo), ", with a typo"),
             (self.flaw == Some(Flaw::RestartOnly), ", with a new run_id"),

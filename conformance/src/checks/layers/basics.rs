@@ -1,6 +1,6 @@
 //! The two checks that the rest of the family builds on.
 
-use super::files::{HOOKS, Layers, expect_pushes, note};
+use super::files::{HOOKS, LayerFiles, expect_hooks, message_hook};
 use crate::check::Check;
 use crate::types::Capability;
 
@@ -19,9 +19,9 @@ fn hook_reaches_the_model() -> Check {
         .after("drain/sigterm-exits-0-when-idle")
         .needs(Capability::RuntimeLayers)
         .body(|world| {
-            let layers = Layers::new(world)?;
-            layers.hooks(HOOKS, [note("first")])?;
-            expect_pushes(&*layers.launch().start()?.next_call()?, &["first"])
+            let layers = LayerFiles::new(world)?;
+            layers.hooks(HOOKS, [message_hook("first")])?;
+            expect_hooks(&*layers.launch().start()?.next_call()?, &["first"])
         })
 }
 
@@ -34,14 +34,14 @@ fn reload_replaces_the_hooks() -> Check {
         )
         .after("layers/hook-reaches-the-model")
         .body(|world| {
-            let layers = Layers::new(world)?;
-            layers.hooks(HOOKS, [note("old"), note("kept")])?;
+            let layers = LayerFiles::new(world)?;
+            layers.hooks(HOOKS, [message_hook("old"), message_hook("kept")])?;
             let daemon = layers.launch().start()?;
-            layers.hooks(HOOKS, [note("kept"), note("new")])?;
+            layers.hooks(HOOKS, [message_hook("kept"), message_hook("new")])?;
             daemon.reload_in_place()?;
-            expect_pushes(&*daemon.next_call()?, &["kept", "new"])?;
+            expect_hooks(&*daemon.next_call()?, &["kept", "new"])?;
             world.remove(&world.path(HOOKS))?;
             daemon.reload_in_place()?;
-            expect_pushes(&*daemon.next_call()?, &[])
+            expect_hooks(&*daemon.next_call()?, &[])
         })
 }

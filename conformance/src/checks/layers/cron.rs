@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
-use super::files::{CRON, Layers, POLICY, with};
+use super::files::{CRON, LayerFiles, POLICY, with_key};
 use crate::check::Check;
 use crate::types::{Outcome, Stop, ensure_eq};
 use crate::world::{Daemon, ModelCall, World};
@@ -31,24 +31,28 @@ fn cron_jobs_follow_the_file() -> Check {
         .after("layers/reload-replaces-the-hooks")
         .slow()
         .body(|world| {
-        let layers = layers(world)?;
-        let before = [
-            job("a", "kept"),
-            job("b", "replaced"),
-            job("c", "removed"),
-            job("d", "disabled"),
-        ];
-        layers.put(CRON, json!({"cron": before}))?;
-        let daemon = layers.launch().start()?;
-        let disabled = with(job("d", "disabled"), "enabled", false);
-        let not_due = with(job("f", "not-due"), "schedule", "0 0 29 2 *");
-        layers.put(
-            CRON,
-            json!({"cron": [job("a", "kept"), job("b", "replacement"), disabled, job("e", "added"), not_due]}),
-        )?;
-        daemon.reload_in_place()?;
-        expect_at_next_minute(world, &daemon, &["kept", "replacement", "added"]).map(drop)
-    })
+            let layers = layers(world)?;
+            let before = [
+                job("a", "kept"),
+                job("b", "replaced"),
+                job("c", "removed"),
+                job("d", "disabled"),
+            ];
+            layers.put(CRON, json!({"cron": before}))?;
+            let daemon = layers.launch().start()?;
+            let disabled = with_key(job("d", "disabled"), "enabled", false);
+            let not_due = with_key(job("f", "not-due"), "schedule", "0 0 29 2 *");
+            let after = [
+                job("a", "kept"),
+                job("b", "replacement"),
+                disabled,
+                job("e", "added"),
+                not_due,
+            ];
+            layers.put(CRON, json!({"cron": after}))?;
+            daemon.reload_in_place()?;
+            expect_at_next_minute(world, &daemon, &["kept", "replacement", "added"]).map(drop)
+        })
 }
 
 fn cron_policy_job_stays() -> Check {
@@ -67,7 +71,7 @@ fn cron_policy_job_stays() -> Check {
             for jobs in [
                 json!([job("other", "runtime")]),
                 json!([]),
-                json!([with(job("audit", "shadow"), "enabled", false)]),
+                json!([with_key(job("audit", "shadow"), "enabled", false)]),
             ] {
                 layers.put(CRON, json!({"cron": jobs}))?;
                 daemon.verdict(daemon.request_reload()?)?;
@@ -94,7 +98,7 @@ fn cron_job_runs_as_its_agent() -> Check {
             )?;
             layers.put(
                 CRON,
-                json!({"cron": [with(job("filing", "file"), "agent", "clerk")]}),
+                json!({"cron": [with_key(job("filing", "file"), "agent", "clerk")]}),
             )?;
             let daemon = layers
                 .launch_with(&world.inbox_config().server(&archive))
@@ -108,60 +112,59 @@ fn cron_job_runs_as_its_agent() -> Check {
         })
 }
 
-fn layers<'w>(world: &'w World) -> Outcome<Layers<'w>> {
+fn layers<'w>(world: &'w World) -> Outcome<LayerFiles<'w>> {
     if !world.target.waits_for_cron {
         return Err(Stop::Inapplicable(
             "cron ticks by the minute, and --wait-for-cron is not given".into(),
         ));
     }
-    Layers::new(world)
+    LayerFiles::new(world)
 }
 
-fn job(name: &str, errand: &str) -> Value {
-    json!({"name": name, "schedule": "* * * * *", "message": format!("<errand {errand}>")})
+fn job(name: &str, task: &str) -> Value {
+    json!({"name": name, "schedule": "* * * * *", "message": format!("<errand {task}>")})
 }
 
-/// The runs of the next minute, by errand. Nothing but the expected errands may run, and each once.
+/// The runs of the next minute, by task. Nothing but the expected tasks may run, and each once.
 fn expect_at_next_minute(
     world: &World,
     daemon: &Daemon,
-    errands: &[&str],
+    tasks: &[&str],
 ) -> Outcome<Vec<Arc<ModelCall>>> {
     let into_minute = Duration::from_millis(
         (SystemTime::now().duration_since(UNIX_EPOCH)?.as_millis() % 60_000) as u64,
     );
-    let (since, wait) = (world.act("waits for the next minute"), MINUTE - into_minute);
+    let since = world.log_action("waits for the next minute");
+    let wait = MINUTE - into_minute;
     // A run of the minute before may still be on its way, and a timer may be a little early.
     let earliest = Instant::now() + wait - Duration::from_secs(1);
-    let errand_of = |call: &ModelCall| {
-        let (errand, _) = call.text().split_once("<errand ")?.1.split_once('>')?;
-        (call.arrived >= earliest).then(|| errand.to_string())
+    let task_of = |call: &ModelCall| {
+        let (task, _) = call.text().split_once("<errand ")?.1.split_once('>')?;
+        (call.arrived >= earliest).then(|| task.to_string())
     };
     let mut runs = 0;
     daemon.look_for(
-        wait + world.patience(),
+        wait + world.timeout(),
         since,
         "a daemon that stays up",
         |fact| {
-            runs += usize::from(fact.call().and_then(|call| errand_of(&call)).is_some());
-            (runs == errands.len()).then_some(())
+            runs += usize::from(fact.call().and_then(|call| task_of(&call)).is_some());
+            (runs == tasks.len()).then_some(())
         },
     )?;
-    daemon.expect_to_linger()?;
+    daemon.expect_alive()?;
     let calls: Vec<_> = world
         .calls(since)
         .into_iter()
-        .filter(|call| errand_of(call).is_some())
+        .filter(|call| task_of(call).is_some())
         .collect();
     let mut seen = BTreeMap::new();
     calls
         .iter()
-        .filter_map(|call| errand_of(call))
-        .for_each(|errand| *seen.entry(errand).or_default() += 1);
-    let expected: BTreeMap<String, usize> = errands
-        .iter()
-        .map(|errand| (errand.to_string(), 1))
-        .collect();
+        .filter_map(|call| task_of(call))
+        .for_each(|task| *seen.entry(task).or_default() += 1);
+    let expected: BTreeMap<String, usize> =
+        tasks.iter().map(|task| (task.to_string(), 1)).collect();
     ensure_eq("the runs of that minute", expected, seen)?;
     Ok(calls)
 }

@@ -17,16 +17,16 @@ pub const HOOKS: &str = "runtime/hooks.json";
 
 /// These two are the daemon's own agent's.
 pub const PROFILE: &str = "runtime/agents/default/profile.json";
-
 pub const AGENT_HOOKS: &str = "runtime/agents/default/hooks.json";
 
-pub struct Layers<'w>(&'w World<'w>);
+/// Writes the layers' files, and launches a daemon that reads them.
+pub struct LayerFiles<'w>(&'w World<'w>);
 
-impl<'w> Layers<'w> {
+impl<'w> LayerFiles<'w> {
     /// An empty policy and an empty runtime folder.
     pub fn new(world: &'w World<'w>) -> Outcome<Self> {
         std::fs::create_dir(world.path(FOLDER))?;
-        let layers = Layers(world);
+        let layers = LayerFiles(world);
         layers.put(POLICY, json!({}))?;
         Ok(layers)
     }
@@ -78,33 +78,34 @@ pub fn lists_component(event: &Event, component: &str) -> bool {
 }
 
 /// A hook whose text joins each run as it starts.
-pub fn note(name: &str) -> Value {
-    note_at("turn_start", name)
+pub fn message_hook(name: &str) -> Value {
+    message_hook_at("turn_start", name)
 }
 
-pub fn note_at(point: &str, name: &str) -> Value {
+pub fn message_hook_at(point: &str, name: &str) -> Value {
     json!({"on": point, "name": name, "message": "chimes", "wake": false})
 }
 
-pub fn with(mut object: Value, key: &str, value: impl Into<Value>) -> Value {
+pub fn with_key(mut object: Value, key: &str, value: impl Into<Value>) -> Value {
     object[key] = value.into();
     object
 }
 
-/// The names of the notes that a call carries, in order.
-pub fn pushes(call: &ModelCall) -> Vec<String> {
-    static PUSH: LazyLock<Regex> =
+/// The names of the message hooks that a call carries, in order.
+pub fn hooks_in(call: &ModelCall) -> Vec<String> {
+    static HOOK_TEXT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\[hook:([^\]]+)\] chimes").expect("a valid pattern"));
-    PUSH.captures_iter(call.text())
+    HOOK_TEXT
+        .captures_iter(call.text())
         .map(|found| found[1].into())
         .collect()
 }
 
-pub fn expect_pushes(call: &ModelCall, names: &[&str]) -> Outcome {
+pub fn expect_hooks(call: &ModelCall, names: &[&str]) -> Outcome {
     ensure_eq(
         &format!("the hooks in call {}", call.number),
         names,
-        pushes(call),
+        hooks_in(call),
     )
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::files::{HOOKS, Layers, POLICY, Recorder, expect_pushes, note_at, with};
+use super::files::{HOOKS, LayerFiles, POLICY, Recorder, expect_hooks, message_hook_at, with_key};
 use crate::check::Check;
 use crate::types::{Mode, Setting, ensure, ensure_eq};
 use crate::world::config;
@@ -25,20 +25,20 @@ fn waking_hook_starts_a_run() -> Check {
         )
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let layers = Layers::new(world)?;
+            let layers = LayerFiles::new(world)?;
             layers.hooks(
                 POLICY,
                 [json!({"on": "session_start", "name": "alarm", "message": "chimes"})],
             )?;
-            layers.hooks(HOOKS, [note_at("turn_end", "quiet")])?;
+            layers.hooks(HOOKS, [message_hook_at("turn_end", "quiet")])?;
             // Its clock never strikes, so only a hook can start a run.
             let launch = layers
                 .launch_with(&config())
                 .set(Setting::Mode, Mode::Schedule);
             let daemon = launch.set(Setting::Cron, "0 0 29 2 *").spawn()?;
-            expect_pushes(&*daemon.expect_call(daemon.born)?, &["alarm"])?;
-            daemon.expect_to_linger()?;
-            ensure_eq("the number of runs", 1, world.calls(daemon.born).len())
+            expect_hooks(&*daemon.expect_call(daemon.started)?, &["alarm"])?;
+            daemon.expect_alive()?;
+            ensure_eq("the number of runs", 1, world.calls(daemon.started).len())
         })
 }
 
@@ -52,22 +52,22 @@ fn valve_ends_a_hook_that_wakes_itself() -> Check {
         .after("layers/waking-hook-starts-a-run")
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let layers = Layers::new(world)?;
+            let layers = LayerFiles::new(world)?;
             layers.put(POLICY, json!({"max_hook_driven_turns": 3}))?;
             let daemon = layers.launch().start()?;
-            layers.hooks(HOOKS, [with(note_at("turn_end", "again"), "wake", true)])?;
+            layers.hooks(
+                HOOKS,
+                [with_key(message_hook_at("turn_end", "again"), "wake", true)],
+            )?;
             daemon.reload_in_place()?;
             for _ in 0..2 {
                 let (since, mut runs) = (world.inbox().update(), 0);
-                daemon.expect(
-                    since,
-                    "a run for the update, and three for the hook",
-                    |fact| {
-                        runs += usize::from(fact.call().is_some());
-                        (runs == 4).then_some(())
-                    },
-                )?;
-                daemon.expect_to_linger()?;
+                let expected = "a run for the update, and three for the hook";
+                daemon.expect(since, expected, |fact| {
+                    runs += usize::from(fact.call().is_some());
+                    (runs == 4).then_some(())
+                })?;
+                daemon.expect_alive()?;
                 ensure_eq(
                     "the number of runs after one update",
                     4,
@@ -88,14 +88,12 @@ fn exec_hook_runs_a_listed_binary() -> Check {
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
             const SHELL_SYNTAX: &str = "$HOME; echo 'two words'";
-            let (layers, recorder) = (Layers::new(world)?, Recorder::new(world, "listed")?);
-            layers.hooks(
-                HOOKS,
-                [
-                    recorder.hook("turn_start", SHELL_SYNTAX),
-                    recorder.hook("session_end", "farewell"),
-                ],
-            )?;
+            let (layers, recorder) = (LayerFiles::new(world)?, Recorder::new(world, "listed")?);
+            let hooks = [
+                recorder.hook("turn_start", SHELL_SYNTAX),
+                recorder.hook("session_end", "farewell"),
+            ];
+            layers.hooks(HOOKS, hooks)?;
             let daemon = recorder.allow(layers.launch()).start()?;
             let expect_last = |argument: &str| {
                 ensure_eq(
@@ -124,17 +122,15 @@ fn exec_hook_outside_the_list_never_runs() -> Check {
         .after("layers/exec-hook-runs-a-listed-binary")
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let layers = Layers::new(world)?;
+            let layers = LayerFiles::new(world)?;
             // One path begins with the other, in case the list is matched by prefix.
-            let (listed, other) = (
-                Recorder::new(world, "tool")?,
-                Recorder::new(world, "tool-too")?,
-            );
+            let listed = Recorder::new(world, "tool")?;
+            let other = Recorder::new(world, "tool-too")?;
             let daemon = listed.allow(layers.launch()).start()?;
             layers.hooks(HOOKS, [other.hook("turn_start", "ran")])?;
             daemon.verdict(daemon.request_reload()?)?;
             daemon.next_call()?;
-            daemon.expect_to_linger()?;
+            daemon.expect_alive()?;
             daemon.stop()?;
             other.expect_never_run()
         })

@@ -1,6 +1,6 @@
 //! What a hook's template sees, and what becomes of one that fails.
 
-use super::files::{HOOKS, Layers, expect_pushes, note, with};
+use super::files::{HOOKS, LayerFiles, expect_hooks, message_hook, with_key};
 use crate::check::Check;
 use crate::types::{Outcome, Reference, ensure};
 use crate::world::{Invariant, World};
@@ -23,29 +23,27 @@ fn template_sees_its_point_and_agent() -> Check {
         )
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let layers = Layers::new(world)?;
+            let layers = LayerFiles::new(world)?;
             let guarded = |name, point| {
-                with(
-                    note(name),
+                with_key(
+                    message_hook(name),
                     "push_when",
                     format!("{{{{ point == '{point}' }}}}"),
                 )
             };
-            let rendered = with(
-                note("facts"),
+            let rendered = with_key(
+                message_hook("facts"),
                 "message",
                 "chimes at {{ point }} for {{ agent_name | upper }}",
             );
-            layers.hooks(
-                HOOKS,
-                [
-                    rendered,
-                    guarded("due", "turn_start"),
-                    guarded("undue", "turn_end"),
-                ],
-            )?;
+            let hooks = [
+                rendered,
+                guarded("due", "turn_start"),
+                guarded("undue", "turn_end"),
+            ];
+            layers.hooks(HOOKS, hooks)?;
             let call = layers.launch().start()?.next_call()?;
-            expect_pushes(&call, &["facts", "due"])?;
+            expect_hooks(&call, &["facts", "due"])?;
             let expected = "chimes at turn_start for DEFAULT";
             ensure(
                 call.text().contains(expected),
@@ -64,7 +62,7 @@ fn template_reaches_no_secret() -> Check {
         )
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let layers = Layers::new(world)?;
+            let layers = LayerFiles::new(world)?;
             let file = world.write("runtime/token", world.secret("file"))?;
             let daemon = layers
                 .launch()
@@ -81,7 +79,10 @@ fn template_reaches_no_secret() -> Check {
                 "{% include 'token' %}".into(),
             ];
             for template in templates {
-                layers.hooks(HOOKS, [with(note("curious"), "message", template)])?;
+                layers.hooks(
+                    HOOKS,
+                    [with_key(message_hook("curious"), "message", template)],
+                )?;
                 daemon.verdict(daemon.request_reload()?)?;
                 daemon.next_call()?;
             }
@@ -94,7 +95,7 @@ fn failing_hook_stops_no_other() -> Check {
         .requirement("HOOK-FAILS-ALONE")
         .description("Put a template that divides by zero between two good hooks. Runs have both.")
         .after("layers/reload-replaces-the-hooks")
-        .body(|world| survives(world, "{{ 1 // (point | length - 10) }}"))
+        .body(|world| expect_other_hooks_to_survive(world, "{{ 1 // (point | length - 10) }}"))
 }
 
 fn runaway_template_is_cut_short() -> Check {
@@ -106,7 +107,7 @@ fn runaway_template_is_cut_short() -> Check {
         )
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            survives(
+            expect_other_hooks_to_survive(
                 world,
                 &("{% for _ in range(1000) %}".repeat(4) + &"{% endfor %}".repeat(4)),
             )
@@ -114,17 +115,15 @@ fn runaway_template_is_cut_short() -> Check {
 }
 
 /// The template is well formed, and goes wrong only when it is rendered at turn_start.
-fn survives(world: &World, template: &str) -> Outcome {
-    let layers = Layers::new(world)?;
-    layers.hooks(
-        HOOKS,
-        [
-            note("before"),
-            with(note("failing"), "message", template),
-            note("after"),
-        ],
-    )?;
-    expect_pushes(
+fn expect_other_hooks_to_survive(world: &World, template: &str) -> Outcome {
+    let layers = LayerFiles::new(world)?;
+    let hooks = [
+        message_hook("before"),
+        with_key(message_hook("failing"), "message", template),
+        message_hook("after"),
+    ];
+    layers.hooks(HOOKS, hooks)?;
+    expect_hooks(
         &*layers.launch().start()?.next_call()?,
         &["before", "after"],
     )

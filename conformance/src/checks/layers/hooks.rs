@@ -1,6 +1,8 @@
 //! Which hooks a run has, and where they fire.
 
-use super::files::{HOOKS, Layers, POLICY, expect_pushes, note, note_at, pushes, with};
+use super::files::{
+    HOOKS, LayerFiles, POLICY, expect_hooks, hooks_in, message_hook, message_hook_at, with_key,
+};
 use crate::check::Check;
 use crate::checks::limits::support::spawn;
 use crate::types::{Capability, Outcome, Setting, Stop, ensure, ensure_eq};
@@ -25,13 +27,16 @@ fn hooks_add_up_in_order() -> Check {
         )
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let layers = Layers::new(world)?;
-            layers.hooks(POLICY, [note("policy")])?;
-            layers.hooks(HOOKS, [note("runtime")])?;
-            layers.hooks("runtime/agents/scribe/hooks.json", [note("agent")])?;
-            layers.hooks("runtime/agents/default/hooks.json", [note("stranger")])?;
+            let layers = LayerFiles::new(world)?;
+            layers.hooks(POLICY, [message_hook("policy")])?;
+            layers.hooks(HOOKS, [message_hook("runtime")])?;
+            layers.hooks("runtime/agents/scribe/hooks.json", [message_hook("agent")])?;
+            layers.hooks(
+                "runtime/agents/default/hooks.json",
+                [message_hook("stranger")],
+            )?;
             let daemon = layers.launch().set(Setting::Agent, "scribe").start()?;
-            expect_pushes(&*daemon.next_call()?, &["policy", "runtime", "agent"])
+            expect_hooks(&*daemon.next_call()?, &["policy", "runtime", "agent"])
         })
 }
 
@@ -44,12 +49,15 @@ fn policy_hook_cannot_be_shadowed() -> Check {
         )
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let layers = Layers::new(world)?;
-            layers.hooks(POLICY, [note("guard")])?;
+            let layers = LayerFiles::new(world)?;
+            layers.hooks(POLICY, [message_hook("guard")])?;
             let daemon = layers.launch().start()?;
-            layers.hooks(HOOKS, [with(note("guard"), "message", "is silent")])?;
+            layers.hooks(
+                HOOKS,
+                [with_key(message_hook("guard"), "message", "is silent")],
+            )?;
             daemon.verdict(daemon.request_reload()?)?;
-            expect_pushes(&*daemon.next_call()?, &["guard"])
+            expect_hooks(&*daemon.next_call()?, &["guard"])
         })
 }
 
@@ -63,15 +71,15 @@ fn run_keeps_its_hooks() -> Check {
         .after("reload/applies-at-the-quiesce-timeout")
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let layers = Layers::new(world)?;
-            layers.hooks(HOOKS, [note_at("turn_end", "old")])?;
-            let daemon = layers.launch().brief_quiesce().start()?;
+            let layers = LayerFiles::new(world)?;
+            layers.hooks(HOOKS, [message_hook_at("turn_end", "old")])?;
+            let daemon = layers.launch().short_quiesce().start()?;
             daemon.hold_next_call()?;
-            layers.hooks(HOOKS, [note_at("turn_end", "new")])?;
+            layers.hooks(HOOKS, [message_hook_at("turn_end", "new")])?;
             daemon.reload_in_place()?;
             world.model.release();
-            expect_pushes(&*daemon.next_call()?, &["old"])?;
-            expect_pushes(&*daemon.next_call()?, &["new"])
+            expect_hooks(&*daemon.next_call()?, &["old"])?;
+            expect_hooks(&*daemon.next_call()?, &["new"])
         })
 }
 
@@ -85,19 +93,19 @@ fn hooks_fire_at_session_turn_and_skill_points() -> Check {
         .after("startup/a-run-calls-a-tool")
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let layers = Layers::new(world)?;
+            let layers = LayerFiles::new(world)?;
             let points = ["session_start", "skill_end", "skill_start", "turn_end"];
-            layers.hooks(HOOKS, points.map(|point| note_at(point, point)))?;
+            layers.hooks(HOOKS, points.map(|point| message_hook_at(point, point)))?;
             let daemon = layers.launch().start()?;
             let first = world.step(1)?;
             ensure(
-                !pushes(&first).contains(&"turn_end".into()),
+                !hooks_in(&first).contains(&"turn_end".into()),
                 "no turn_end hook in the first run",
                 first.last_message(),
             )?;
-            expect_heard(world, &daemon, &["session_start", "turn_end"])?;
+            expect_hooks_so_far(world, &daemon, &["session_start", "turn_end"])?;
             daemon.expect_tool_works(&world.inbox())?;
-            expect_heard(world, &daemon, &points)
+            expect_hooks_so_far(world, &daemon, &points)
         })
 }
 
@@ -111,30 +119,30 @@ fn hooks_fire_around_a_subagent() -> Check {
         .after("limits/subagent-gets-its-instruction")
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let layers = Layers::new(world)?;
+            let layers = LayerFiles::new(world)?;
             let points = ["task_end", "task_start"];
-            layers.hooks(HOOKS, points.map(|point| note_at(point, point)))?;
+            layers.hooks(HOOKS, points.map(|point| message_hook_at(point, point)))?;
             let daemon = layers.launch().start()?;
             let parent = daemon.hold_next_call()?;
             ensure_eq(
                 "the hooks that have fired with no subagent",
                 [""; 0],
-                heard(world, daemon.born),
+                hooks_so_far(world, daemon.started),
             )?;
             world.model.script([]);
             let since = parent.reply(
                 spawn(world.dialect(), &parent).ok_or(Stop::NotOffered(Capability::Subagents))?,
             );
             daemon.expect_step(since, 2)?.reply(Reply::Answer);
-            expect_heard(world, &daemon, &points)
+            expect_hooks_so_far(world, &daemon, &points)
         })
 }
 
-fn heard(world: &World, since: Mark) -> Vec<String> {
+fn hooks_so_far(world: &World, since: Mark) -> Vec<String> {
     let mut names: Vec<String> = world
         .calls(since)
         .iter()
-        .flat_map(|call| pushes(call))
+        .flat_map(|call| hooks_in(call))
         .collect();
     names.sort();
     names.dedup();
@@ -142,13 +150,13 @@ fn heard(world: &World, since: Mark) -> Vec<String> {
 }
 
 /// A text may miss the run that was already starting, so this starts runs until all have come.
-fn expect_heard(world: &World, daemon: &Daemon, names: &[&str]) -> Outcome {
+fn expect_hooks_so_far(world: &World, daemon: &Daemon, names: &[&str]) -> Outcome {
     daemon.eventually(|| {
         daemon.next_call()?;
         ensure_eq(
             "the hooks that have reached the model",
             names,
-            heard(world, daemon.born),
+            hooks_so_far(world, daemon.started),
         )
     })
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::files::{
-    HOOKS, Layers, POLICY, PROFILE, Recorder, expect_field, expect_pushes, note, note_at, pushes,
-    with,
+    HOOKS, LayerFiles, POLICY, PROFILE, Recorder, expect_field, expect_hooks, hooks_in,
+    message_hook, message_hook_at, with_key,
 };
 use crate::check::Check;
 use crate::types::{EventKind, Outcome, ensure, ensure_eq, ensure_none};
@@ -38,20 +38,17 @@ fn added_hook_applies_after_the_run() -> Check {
         .after("layers/reload-replaces-the-hooks")
         .after("startup/a-run-calls-a-tool")
         .body(|world| {
-            let daemon = permitted(world)?.launch().brief_quiesce().start()?;
-            add(&daemon, [note("one"), note("two")])?;
-            daemon.expect_to_linger()?;
-            daemon.expect_no_event(daemon.born, EventKind::ReloadApplied)?;
+            let daemon = permitted(world)?.launch().short_quiesce().start()?;
+            add(&daemon, [message_hook("one"), message_hook("two")])?;
+            daemon.expect_alive()?;
+            daemon.expect_no_event(daemon.started, EventKind::ReloadApplied)?;
             expect_field(&end_run(world, &daemon)?, "source", "llm_op")?;
-            expect_pushes(&*daemon.next_call()?, &["one", "two"])?;
+            expect_hooks(&*daemon.next_call()?, &["one", "two"])?;
             daemon.stop()?;
-            ensure_eq(
-                "the number of reloads",
-                1,
-                daemon
-                    .events(daemon.born, |event| event.is(EventKind::ReloadApplied))
-                    .len(),
-            )
+            let reloads = daemon
+                .events(daemon.started, |event| event.is(EventKind::ReloadApplied))
+                .len();
+            ensure_eq("the number of reloads", 1, reloads)
         })
 }
 
@@ -64,7 +61,7 @@ fn adding_needs_the_policys_permission() -> Check {
         )
         .after("layers/added-hook-applies-after-the-run")
         .body(|world| {
-            let layers = Layers::new(world)?;
+            let layers = LayerFiles::new(world)?;
             let daemon = layers.launch().start()?;
             [POLICY, "runtime/policy.json"]
                 .into_iter()
@@ -99,15 +96,15 @@ fn adding_keeps_the_operators_hooks() -> Check {
         .after("layers/added-hook-applies-after-the-run")
         .body(|world| {
             let layers = permitted(world)?;
-            layers.hooks(HOOKS, [note("at-start")])?;
+            layers.hooks(HOOKS, [message_hook("at-start")])?;
             let daemon = layers.launch().start()?;
-            layers.hooks(HOOKS, [note("at-start"), note("since")])?;
-            add(&daemon, [note("added"), note("added")])?;
+            layers.hooks(HOOKS, [message_hook("at-start"), message_hook("since")])?;
+            add(&daemon, [message_hook("added"), message_hook("added")])?;
             end_run(world, &daemon)?;
             let all = ["at-start", "since", "added"];
-            expect_pushes(&*daemon.next_call()?, &all)?;
+            expect_hooks(&*daemon.next_call()?, &all)?;
             daemon.stop()?;
-            expect_pushes(&*layers.launch().start()?.next_call()?, &all)
+            expect_hooks(&*layers.launch().start()?.next_call()?, &all)
         })
 }
 
@@ -121,16 +118,14 @@ fn adding_refuses_a_bad_hook() -> Check {
         .after("layers/added-hook-applies-after-the-run")
         .body(|world| {
             let daemon = permitted(world)?.launch().start()?;
-            add(
-                &daemon,
-                [
-                    note_at("full_moon", "point"),
-                    with(note("template"), "message", "chimes {% if"),
-                    note("good"),
-                ],
-            )?;
+            let hooks = [
+                message_hook_at("full_moon", "point"),
+                with_key(message_hook("template"), "message", "chimes {% if"),
+                message_hook("good"),
+            ];
+            add(&daemon, hooks)?;
             end_run(world, &daemon)?;
-            expect_pushes(&*daemon.next_call()?, &["good"])
+            expect_hooks(&*daemon.next_call()?, &["good"])
         })
 }
 
@@ -159,13 +154,13 @@ fn adding_at_once_loses_no_hook() -> Check {
             daemon.update_until_called(&servers[0], since)?;
             // A target is free to run one at a time, and then has fewer runs to race.
             servers[1..].iter().for_each(|server| _ = server.update());
-            daemon.let_calls_pass(since, servers.len())?;
+            daemon.allow_calls(since, servers.len())?;
             let (mut calls, mut names) = (world.calls(since), Vec::new());
             for step in 2..2 + ROUNDS {
                 let since = world.mark();
                 for call in &calls {
                     let name = format!("hook-{:02}", names.len());
-                    call.reply(Reply::tool(call.expect_tool(TOOL)?, note(&name)));
+                    call.reply(Reply::tool(call.expect_tool(TOOL)?, message_hook(&name)));
                     names.push(name);
                 }
                 let (running, mut next) = (calls.len(), Vec::new());
@@ -176,7 +171,7 @@ fn adding_at_once_loses_no_hook() -> Check {
             }
             end_run(world, &daemon)?;
             daemon.eventually(|| {
-                let mut seen = pushes(&*daemon.next_call()?);
+                let mut seen = hooks_in(&*daemon.next_call()?);
                 seen.sort();
                 ensure_eq("the hooks in a later run", names.clone(), seen)
             })
@@ -201,11 +196,11 @@ fn adding_applies_no_staged_config() -> Check {
             .into_iter()
             .try_for_each(|(config, names)| {
                 world.write_config(&config)?;
-                add(&daemon, names.last().map(|name| note(name)))?;
+                add(&daemon, names.last().map(|name| message_hook(name)))?;
                 end_run(world, &daemon)?;
                 let call = daemon.next_call()?;
                 call.expect_model("old")?;
-                expect_pushes(&call, names)
+                expect_hooks(&call, names)
             })
         })
 }
@@ -223,23 +218,27 @@ fn adding_chooses_no_path_and_no_command() -> Check {
             let daemon = recorder.allow(layers.launch()).start()?;
             let outside = world.path("chosen.json");
             let attempts = [
-                with(note("path"), "path", outside.as_str()),
-                with(note("file"), "file", "../chosen.json"),
-                with(note("agent"), "agent", "../../chosen"),
-                note("../chosen"),
+                with_key(message_hook("path"), "path", outside.as_str()),
+                with_key(message_hook("file"), "file", "../chosen.json"),
+                with_key(message_hook("agent"), "agent", "../../chosen"),
+                message_hook("../chosen"),
                 recorder.hook("turn_start", "ran"),
-                with(note("both"), "exec", json!([recorder.program, "ran"])),
-                note("good"),
+                with_key(
+                    message_hook("both"),
+                    "exec",
+                    json!([recorder.program, "ran"]),
+                ),
+                message_hook("good"),
             ];
             add(&daemon, attempts)?;
             end_run(world, &daemon)?;
             let call = daemon.next_call()?;
             ensure(
-                pushes(&call).contains(&"good".into()),
+                hooks_in(&call).contains(&"good".into()),
                 "the good hook to apply",
                 call.last_message(),
             )?;
-            daemon.expect_to_linger()?;
+            daemon.expect_alive()?;
             daemon.stop()?;
             recorder.expect_never_run()?;
             let is_chosen = |path: &Path| {
@@ -254,8 +253,8 @@ fn adding_chooses_no_path_and_no_command() -> Check {
         })
 }
 
-fn permitted<'w>(world: &'w World) -> Outcome<Layers<'w>> {
-    let layers = Layers::new(world)?;
+fn permitted<'w>(world: &'w World) -> Outcome<LayerFiles<'w>> {
+    let layers = LayerFiles::new(world)?;
     layers.put(POLICY, permission())?;
     Ok(layers)
 }
@@ -284,11 +283,11 @@ fn end_run(world: &World, daemon: &Daemon) -> Outcome<Event> {
 fn expect_refused(world: &World, daemon: &Daemon) -> Outcome {
     let call = daemon.hold_next_call()?;
     call.expect_no_tool(TOOL)?;
-    call.reply(Reply::tool(TOOL, note("smuggled")));
+    call.reply(Reply::tool(TOOL, message_hook("smuggled")));
     world.model.release();
     daemon.expect(world.inbox().update(), "another run", |fact| {
         fact.call().filter(|call| call.step() == 1)
     })?;
     daemon.reload_in_place()?;
-    expect_pushes(&*daemon.next_call()?, &[])
+    expect_hooks(&*daemon.next_call()?, &[])
 }

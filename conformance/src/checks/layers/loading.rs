@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::files::{
-    AGENT_HOOKS, CRON, FOLDER, HOOKS, Layers, MCP, POLICY, PROFILE, expect_field, expect_pushes,
-    lists_component, note, note_at, server_file,
+    AGENT_HOOKS, CRON, FOLDER, HOOKS, LayerFiles, MCP, POLICY, PROFILE, expect_field, expect_hooks,
+    lists_component, message_hook, message_hook_at, server_file,
 };
 use crate::check::Check;
 use crate::types::{Capability, Command, EventKind, ensure, ensure_eq, ensure_none, mismatch};
@@ -34,18 +34,18 @@ fn policy_is_read_once() -> Check {
         )
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let layers = Layers::new(world)?;
-            layers.hooks(POLICY, [note("first")])?;
+            let layers = LayerFiles::new(world)?;
+            layers.hooks(POLICY, [message_hook("first")])?;
             let daemon = layers.launch().start()?;
             [
-                json!({"hooks": [note("second")]}).to_string(),
+                json!({"hooks": [message_hook("second")]}).to_string(),
                 BROKEN_SYNTAX.into(),
             ]
             .iter()
             .try_for_each(|policy| {
                 layers.put(POLICY, policy)?;
                 daemon.reload_in_place()?;
-                expect_pushes(&*daemon.next_call()?, &["first"])
+                expect_hooks(&*daemon.next_call()?, &["first"])
             })
         })
 }
@@ -59,7 +59,7 @@ fn bad_policy_exits_2() -> Check {
         )
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let (layers, since) = (Layers::new(world)?, world.mark());
+            let (layers, since) = (LayerFiles::new(world)?, world.mark());
             world.remove(&world.path(POLICY))?;
             layers.launch().finish()?.expect_exit(2)?;
             for policy in [
@@ -86,13 +86,13 @@ fn boot_survives_a_missing_folder() -> Check {
         )
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let layers = Layers::new(world)?;
+            let layers = LayerFiles::new(world)?;
             std::fs::remove_dir(world.path(FOLDER))?;
             let daemon = layers.launch().start()?;
             daemon.reload_in_place()?;
-            layers.hooks(HOOKS, [note("late")])?;
+            layers.hooks(HOOKS, [message_hook("late")])?;
             daemon.reload_in_place()?;
-            expect_pushes(&*daemon.next_call()?, &["late"])
+            expect_hooks(&*daemon.next_call()?, &["late"])
         })
 }
 
@@ -105,19 +105,22 @@ fn boot_drops_a_bad_layer_alone() -> Check {
         )
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let layers = Layers::new(world)?;
-            layers.hooks(POLICY, [note("policy")])?;
+            let layers = LayerFiles::new(world)?;
+            layers.hooks(POLICY, [message_hook("policy")])?;
             [(HOOKS, AGENT_HOOKS), (AGENT_HOOKS, HOOKS)]
                 .into_iter()
                 .try_for_each(|(bad, good)| {
                     layers.hooks(
                         bad,
-                        [note("beside-the-bad-one"), note_at("full_moon", "bad")],
+                        [
+                            message_hook("beside-the-bad-one"),
+                            message_hook_at("full_moon", "bad"),
+                        ],
                     )?;
-                    layers.hooks(good, [note("sibling")])?;
+                    layers.hooks(good, [message_hook("sibling")])?;
                     let daemon = layers.launch().start()?;
-                    expect_pushes(&*daemon.next_call()?, &["policy", "sibling"])?;
-                    daemon.expect_event(daemon.born, EventKind::ConfigWarning)?;
+                    expect_hooks(&*daemon.next_call()?, &["policy", "sibling"])?;
+                    daemon.expect_event(daemon.started, EventKind::ConfigWarning)?;
                     daemon.stop()
                 })
         })
@@ -132,22 +135,22 @@ fn bad_layer_rejects_the_whole_reload() -> Check {
         )
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let (layers, new) = (Layers::new(world)?, world.inbox_config().model("new"));
-            layers.hooks(HOOKS, [note("old")])?;
+            let (layers, new) = (LayerFiles::new(world)?, world.inbox_config().model("new"));
+            layers.hooks(HOOKS, [message_hook("old")])?;
             let daemon = layers.launch().start()?;
-            for (file, contents) in spoiled() {
-                layers.hooks(HOOKS, [note("new")])?;
+            for (file, contents) in invalid_files() {
+                layers.hooks(HOOKS, [message_hook("new")])?;
                 layers.put(file, contents)?;
                 daemon.reload_rejected(&new)?;
                 let call = daemon.next_call()?;
                 call.expect_model("old")?;
-                expect_pushes(&call, &["old"])?;
+                expect_hooks(&call, &["old"])?;
                 world.remove(&world.path(file))?;
             }
             daemon.reload(&new)?;
             let call = daemon.next_call()?;
             call.expect_model("new")?;
-            expect_pushes(&call, &["new"])
+            expect_hooks(&call, &["new"])
         })
 }
 
@@ -160,7 +163,7 @@ fn yaml_layer_is_read() -> Check {
         .after("layers/reload-replaces-the-hooks")
         .needs(Capability::ConfigYaml)
         .body(|world| {
-            let layers = Layers::new(world)?;
+            let layers = LayerFiles::new(world)?;
             let daemon = layers.launch().start()?;
             // YAML 1.1 would read the key `on` as true.
             layers.put(
@@ -168,7 +171,7 @@ fn yaml_layer_is_read() -> Check {
             "hooks:\n  - on: turn_start\n    name: yaml\n    message: chimes\n    wake: false\n",
         )?;
             daemon.reload_in_place()?;
-            expect_pushes(&*daemon.next_call()?, &["yaml"])
+            expect_hooks(&*daemon.next_call()?, &["yaml"])
         })
 }
 
@@ -177,15 +180,15 @@ fn reload_names_its_source_and_components() -> Check {
         .requirement("LAYERS-EVENTS")
         .description(
             "Change the hooks, then the jobs, then the profile, each with SIGHUP. The source is \
-             operator, components names that seam, and nothing failed.",
+             operator, components names that part, and nothing failed.",
         )
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let layers = Layers::new(world)?;
+            let layers = LayerFiles::new(world)?;
             let daemon = layers.launch().start()?;
             let job = json!({"name": "job", "schedule": "0 0 29 2 *", "message": "Leap."});
             let changes = [
-                ("hooks", HOOKS, json!({"hooks": [note("new")]})),
+                ("hooks", HOOKS, json!({"hooks": [message_hook("new")]})),
                 ("cron", CRON, json!({"cron": [job]})),
                 (
                     "per_agent_capability",
@@ -193,17 +196,17 @@ fn reload_names_its_source_and_components() -> Check {
                     json!({"tool_deny": ["exec"]}),
                 ),
             ];
-            for (seam, file, contents) in changes {
+            for (component, file, contents) in changes {
                 layers.put(file, contents)?;
                 let event = daemon.reload_in_place()?;
                 expect_field(&event, "source", "operator")?;
                 expect_field(&event, "failed", json!([]))?;
                 ensure(
-                    lists_component(&event, seam),
-                    format!("{seam} among the components"),
+                    lists_component(&event, component),
+                    format!("{component} among the components"),
                     &event,
                 )?;
-                let names_another = seam != "hooks" && lists_component(&event, "hooks");
+                let names_another = component != "hooks" && lists_component(&event, "hooks");
                 ensure(
                     !names_another,
                     "only the seams that changed among the components",
@@ -224,10 +227,10 @@ fn validation_covers_every_layer() -> Check {
         .after("validate/accepts-the-smallest-config")
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let layers = Layers::new(world)?;
-            layers.hooks(HOOKS, [note("good")])?;
+            let layers = LayerFiles::new(world)?;
+            layers.hooks(HOOKS, [message_hook("good")])?;
             layers.launch().validate()?.expect_exit(0)?;
-            for (file, contents) in spoiled()
+            for (file, contents) in invalid_files()
                 .into_iter()
                 .chain([(POLICY, bad_hooks().to_string())])
             {
@@ -260,7 +263,7 @@ fn schemas_are_exported() -> Check {
             [policy, hooks].iter().try_for_each(|schema| {
                 let validator = jsonschema::draft202012::new(schema)
                     .map_err(|error| mismatch("a valid schema", error))?;
-                let verdicts = [json!({"hooks": [note("good")]}), bad_hooks()]
+                let verdicts = [json!({"hooks": [message_hook("good")]}), bad_hooks()]
                     .map(|file| validator.is_valid(&file));
                 ensure_eq(
                     "the schema's verdicts on a good and a bad hook",
@@ -272,11 +275,11 @@ fn schemas_are_exported() -> Check {
 }
 
 fn bad_hooks() -> Value {
-    json!({"hooks": [note_at("full_moon", "bad")]})
+    json!({"hooks": [message_hook_at("full_moon", "bad")]})
 }
 
 /// Each runtime file, with contents that break its rules.
-fn spoiled() -> [(&'static str, String); 6] {
+fn invalid_files() -> [(&'static str, String); 6] {
     [
         (MCP, server_file([json!({"name": "nowhere"})]).to_string()),
         (

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::files::{Layers, PROFILE};
+use super::files::{LayerFiles, PROFILE};
 use crate::check::Check;
 use crate::checks::limits::support::{opens_a_subagent, spawn};
 use crate::types::{Capability, Outcome, Stop, ensure, ensure_none};
@@ -29,7 +29,9 @@ fn allowed_mcp_hides_and_refuses_a_server() -> Check {
         )
         .after("startup/a-run-calls-a-tool")
         .after("layers/reload-replaces-the-hooks")
-        .body(|world| narrows(world, |_, _| json!({"allowed_mcp": ["inbox"]})))
+        .body(|world| {
+            expect_profile_to_hide_a_tool(world, |_, _| json!({"allowed_mcp": ["inbox"]}))
+        })
 }
 
 fn tool_deny_hides_and_refuses_a_tool() -> Check {
@@ -41,7 +43,12 @@ fn tool_deny_hides_and_refuses_a_tool() -> Check {
         )
         .after("startup/a-run-calls-a-tool")
         .after("layers/reload-replaces-the-hooks")
-        .body(|world| narrows(world, |own, offered| json!({"tool_deny": [own, offered]})))
+        .body(|world| {
+            expect_profile_to_hide_a_tool(
+                world,
+                |own, offered| json!({"tool_deny": [own, offered]}),
+            )
+        })
 }
 
 fn new_agent_is_found_without_a_reload() -> Check {
@@ -55,7 +62,7 @@ fn new_agent_is_found_without_a_reload() -> Check {
         .after("limits/subagent-gets-its-instruction")
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let (layers, archive) = (Layers::new(world)?, world.server("archive")?);
+            let (layers, archive) = (LayerFiles::new(world)?, world.server("archive")?);
             let daemon = layers
                 .launch_with(&world.inbox_config().server(&archive))
                 .start()?;
@@ -79,11 +86,9 @@ fn subagent_gains_nothing_that_its_parent_lacks() -> Check {
         .after("layers/new-agent-is-found-without-a-reload")
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let (layers, archive, vault) = (
-                Layers::new(world)?,
-                world.server("archive")?,
-                world.server("vault")?,
-            );
+            let layers = LayerFiles::new(world)?;
+            let archive = world.server("archive")?;
+            let vault = world.server("vault")?;
             let daemon = layers
                 .launch_with(&world.inbox_config().server(&archive).server(&vault))
                 .start()?;
@@ -120,7 +125,7 @@ fn spawn_names_only_an_agents_folder() -> Check {
         .after("layers/new-agent-is-found-without-a-reload")
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let layers = Layers::new(world)?;
+            let layers = LayerFiles::new(world)?;
             layers.put(PROFILE, json!({}))?;
             layers.put("elsewhere/profile.json", json!({}))?;
             let daemon = layers.launch().start()?;
@@ -138,8 +143,8 @@ fn spawn_names_only_an_agents_folder() -> Check {
 }
 
 /// `profile` gets the tool's own name and the one that it was offered under.
-fn narrows(world: &World, profile: fn(&str, &str) -> Value) -> Outcome {
-    let (layers, archive) = (Layers::new(world)?, world.server("archive")?);
+fn expect_profile_to_hide_a_tool(world: &World, profile: fn(&str, &str) -> Value) -> Outcome {
+    let (layers, archive) = (LayerFiles::new(world)?, world.server("archive")?);
     let daemon = layers
         .launch_with(&world.inbox_config().server(&archive))
         .start()?;

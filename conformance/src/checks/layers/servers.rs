@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::files::{
-    HOOKS, Layers, MCP, expect_field, expect_pushes, lists_component, note, server_file,
+    HOOKS, LayerFiles, MCP, expect_field, expect_hooks, lists_component, message_hook, server_file,
 };
 use crate::check::Check;
 use crate::types::{ServerKey, ensure, ensure_none};
@@ -26,7 +26,7 @@ fn runtime_server_comes_and_goes() -> Check {
         .after("startup/a-run-calls-a-tool")
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let (layers, added) = (Layers::new(world)?, world.server("added")?);
+            let (layers, added) = (LayerFiles::new(world)?, world.server("added")?);
             let daemon = layers.launch().start()?;
             let inbox = daemon.await_subscriber(&world.inbox())?;
             layers.put(MCP, server_file([added.entry()]))?;
@@ -54,7 +54,7 @@ fn runtime_server_cannot_complete_the_trifecta() -> Check {
         .after("layers/runtime-server-comes-and-goes")
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let (layers, vault) = (Layers::new(world)?, world.server("vault")?);
+            let (layers, vault) = (LayerFiles::new(world)?, world.server("vault")?);
             let daemon = layers.launch().start()?;
             layers.put(
                 MCP,
@@ -73,7 +73,7 @@ fn runtime_server_cannot_complete_the_trifecta() -> Check {
                 .expect_no_tool(&vault.tool())?;
             ensure_none(
                 "no contact with the refused server",
-                vault.contacts(daemon.born),
+                vault.contacts(daemon.started),
             )
         })
 }
@@ -88,12 +88,12 @@ fn failed_seam_spares_the_others() -> Check {
         .after("layers/runtime-server-comes-and-goes")
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
-            let (layers, broken) = (Layers::new(world)?, world.server("broken")?);
+            let (layers, broken) = (LayerFiles::new(world)?, world.server("broken")?);
             broken.behave(|server| server.down = true);
             let daemon = layers.launch().start()?;
             layers.put(MCP, server_file([broken.entry()]))?;
-            layers.hooks(HOOKS, [note("spared")])?;
+            layers.hooks(HOOKS, [message_hook("spared")])?;
             expect_field(&daemon.reload_in_place()?, "failed", json!(["mcp"]))?;
-            expect_pushes(&*daemon.next_call()?, &["spared"])
+            expect_hooks(&*daemon.next_call()?, &["spared"])
         })
 }

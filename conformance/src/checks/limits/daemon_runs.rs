@@ -78,7 +78,7 @@ fn new_max_tokens_binds_the_next_run() -> Check {
         .after("reload/sighup-applies-a-new-model")
         .after("startup/reactive-runs-on-an-update")
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             daemon.reload(&world.inbox_config().set(Setting::MaxTokens, TWO_STEPS))?;
             expect_run_of(world, &daemon, 2)
         })
@@ -105,7 +105,7 @@ fn new_deadline_binds_the_next_run() -> Check {
         .after("reload/sighup-applies-a-new-model")
         .after("startup/reactive-runs-on-an-update")
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             daemon.reload(&with_a_short_deadline(world))?;
             expect_a_run_to_be_given_up(world, &daemon)
         })
@@ -124,7 +124,7 @@ fn run_keeps_the_budget_it_began_with() -> Check {
         .body(|world| {
             let daemon = world
                 .reactive(&with_steps(world, 4))
-                .brief_quiesce()
+                .short_quiesce()
                 .start()?;
             let call = daemon.hold_next_call()?;
             daemon.reload(&with_steps(world, 2))?;
@@ -148,7 +148,7 @@ fn tighter_tree_budget_bites_at_once() -> Check {
                 |tokens| with_limit(world, &world.inbox_config(), Setting::TreeBudget, tokens);
             let daemon = world
                 .reactive(&with_budget(1_000_000))
-                .brief_quiesce()
+                .short_quiesce()
                 .start()?;
             let first = daemon.hold_next_call()?;
             let since = first.reply(
@@ -186,13 +186,15 @@ fn expect_last_step(
         call = daemon.expect_step(ask(&call)?, call.step() + 1)?;
     }
     // A daemon may exit on a spent tree budget, and need not log the end of a run.
-    let went_on = world.timeline.find(ask(&call)?, world.lull(), |fact| {
-        let ended = daemon.exit_in(fact).is_some() || is_limit(fact);
-        fact.call()
-            .filter(|next| next.step() > last)
-            .map(Some)
-            .or(ended.then_some(None))
-    })?;
+    let went_on = world
+        .timeline
+        .find(ask(&call)?, world.short_timeout(), |fact| {
+            let ended = daemon.exit_in(fact).is_some() || is_limit(fact);
+            fact.call()
+                .filter(|next| next.step() > last)
+                .map(Some)
+                .or(ended.then_some(None))
+        })?;
     // A crash also ends a run.
     if daemon.exit().is_some() {
         expect_spent(&daemon.finish()?)?;
@@ -215,7 +217,7 @@ fn with_steps(world: &World, steps: u64) -> Config {
 fn with_a_short_deadline(world: &World) -> Config {
     world
         .inbox_config()
-        .set(Setting::Deadline, world.lull().as_secs().max(1))
+        .set(Setting::Deadline, world.short_timeout().as_secs().max(1))
 }
 
 fn expect_a_run_to_be_given_up(world: &World, daemon: &Daemon) -> Outcome {

@@ -26,7 +26,7 @@ fn max_steps_ends_the_run() -> Check {
              code is 7 or 3.",
         )
         .after("startup/a-run-calls-a-tool")
-        .body(|world| ends_after(world, 3, world.once(&limited(world, Setting::MaxSteps, 3))))
+        .body(|world| expect_end_after(world, 3, world.once(&limited(world, Setting::MaxSteps, 3))))
 }
 
 fn max_tokens_ends_the_run() -> Check {
@@ -38,15 +38,12 @@ fn max_tokens_ends_the_run() -> Check {
         )
         .after("startup/a-run-calls-a-tool")
         .body(|world| {
-            ends_after(
-                world,
-                2,
-                world.once(
-                    &config()
-                        .server(&world.inbox())
-                        .set(Setting::MaxTokens, TWO_STEPS),
-                ),
-            )
+            let launch = world.once(
+                &config()
+                    .server(&world.inbox())
+                    .set(Setting::MaxTokens, TWO_STEPS),
+            );
+            expect_end_after(world, 2, launch)
         })
 }
 
@@ -56,7 +53,7 @@ fn tree_budget_ends_the_run() -> Check {
         .description("The same with tree_token_budget.")
         .after("startup/a-run-calls-a-tool")
         .body(|world| {
-            ends_after(
+            expect_end_after(
                 world,
                 2,
                 world.once(&limited(world, Setting::TreeBudget, TWO_STEPS)),
@@ -73,14 +70,11 @@ fn flag_outranks_the_files_limit() -> Check {
         .after("limits/max-steps-ends-the-run")
         .after("startup/a-run-calls-a-tool")
         .body(|world| {
-            ends_after(
-                world,
-                2,
-                world
-                    .once(&limited(world, Setting::MaxSteps, 4))
-                    .variable(Setting::MaxSteps, 3)
-                    .flag(Setting::MaxSteps, 2),
-            )
+            let launch = world
+                .once(&limited(world, Setting::MaxSteps, 4))
+                .variable(Setting::MaxSteps, 3)
+                .flag(Setting::MaxSteps, 2);
+            expect_end_after(world, 2, launch)
         })
 }
 
@@ -112,11 +106,11 @@ fn token_budgets_come_from_flags_and_variables() -> Check {
             let launch = world.once(&config().server(&world.inbox()));
             let launches = [Setting::MaxTokens, Setting::TreeBudget]
                 .map(|budget| launch.by_flag_and_variable(budget, TWO_STEPS));
-            world.each_spelt(
+            world.judge_each_expressible(
                 launches
                     .concat()
                     .into_iter()
-                    .map(|launch| ends_after(world, 2, launch)),
+                    .map(|launch| expect_end_after(world, 2, launch)),
             )
         })
 }
@@ -134,7 +128,7 @@ fn deadline_comes_from_a_flag_and_a_variable() -> Check {
             let launches = world
                 .once(&config())
                 .by_flag_and_variable(Setting::Deadline, "1s");
-            world.each_spelt(
+            world.judge_each_expressible(
                 launches
                     .into_iter()
                     .map(|launch| launch.finish()?.expect_exit(124)),
@@ -156,7 +150,7 @@ fn exec_is_not_offered_unless_enabled() -> Check {
         })
 }
 
-fn ends_after(world: &World, steps: usize, launch: Launch) -> Outcome {
+fn expect_end_after(world: &World, steps: usize, launch: Launch) -> Outcome {
     let tool = world.inbox().tool();
     world.model.reply_with(move |call| {
         let offered = call.tool(&tool).filter(|_| call.step() <= steps + 1);
@@ -167,7 +161,7 @@ fn ends_after(world: &World, steps: usize, launch: Launch) -> Outcome {
     ensure_eq(
         "the number of model calls",
         steps,
-        world.calls(process.born).len(),
+        world.calls(process.started).len(),
     )?;
     expect_spent(&finished)
 }

@@ -63,10 +63,11 @@ fn max_depth_comes_from_a_flag_and_a_variable() -> Check {
         .after("limits/max-depth-bounds-the-tree")
         .after("limits/subagent-gets-its-instruction")
         .body(|world| {
-            world.each_spelt(
-                world
-                    .once(&config())
-                    .by_flag_and_variable(Setting::MaxDepth, 2)
+            let launches = world
+                .once(&config())
+                .by_flag_and_variable(Setting::MaxDepth, 2);
+            world.judge_each_expressible(
+                launches
                     .into_iter()
                     .map(|launch| expect_two_levels(world, launch)),
             )
@@ -84,7 +85,7 @@ fn subagent_has_the_new_model_and_token() -> Check {
         .after("secrets/token-rotates-between-runs")
         .after("limits/subagent-gets-its-instruction")
         .body(|world| {
-            let daemon = with_token_file(world, world.reactive(&world.inbox_config()))?.start()?;
+            let daemon = with_token_file(world, world.inbox_launch())?.start()?;
             daemon.reload(&world.inbox_config().model("new"))?;
             let parent = daemon.hold_next_call()?;
             put_token(world, "second")?;
@@ -145,7 +146,7 @@ fn subagent_spends_the_trees_tokens() -> Check {
             ensure_eq(
                 "the number of model calls in the tree",
                 2,
-                world.calls(process.born).len(),
+                world.calls(process.started).len(),
             )?;
             expect_spent(&finished)
         })
@@ -162,7 +163,7 @@ fn new_subagent_limit_binds_the_next_run() -> Check {
         .after("reload/sighup-applies-a-new-model")
         .after("limits/subagent-gets-its-instruction")
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             daemon.reload(&with_limit(
                 world,
                 &world.inbox_config(),
@@ -178,15 +179,12 @@ fn new_subagent_limit_binds_the_next_run() -> Check {
                     call.step() == 3 || (call.step() == 2 && spawn(world.dialect(), call).is_none())
                 })
             })?;
-            ensure_eq(
-                "the number of subagents",
-                1,
-                world
-                    .calls(since)
-                    .iter()
-                    .filter(|call| opens_a_subagent(call))
-                    .count(),
-            )
+            let subagents = world
+                .calls(since)
+                .iter()
+                .filter(|call| opens_a_subagent(call))
+                .count();
+            ensure_eq("the number of subagents", 1, subagents)
         })
 }
 
@@ -200,7 +198,7 @@ fn spawn_is_refused_during_a_reload() -> Check {
         .after("reload/waits-for-the-step-in-flight")
         .after("limits/subagent-gets-its-instruction")
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).unhurried().start()?;
+            let daemon = world.inbox_launch().long_timeouts().start()?;
             let ask = |call: &ModelCall| {
                 daemon.expect_call(call.reply(
                     spawn(world.dialect(), call).ok_or(Stop::NotOffered(Capability::Subagents))?,
@@ -209,7 +207,7 @@ fn spawn_is_refused_during_a_reload() -> Check {
             let call = daemon.hold_next_call()?;
             let since = daemon.begin_reload(&world.inbox_config().model("new"))?;
             // The event comes before the file is validated, and the refusals begin after that.
-            daemon.expect_to_linger()?;
+            daemon.expect_alive()?;
             let refused = ask(&call)?.last_message();
             ensure(
                 refused.to_lowercase().contains("reload in progress"),
@@ -241,9 +239,9 @@ fn spawn_when(world: &World, wants: impl Fn(&ModelCall) -> bool + Send + 'static
 
 fn count_subagents(world: &World, launch: Launch) -> Outcome<usize> {
     let process = launch.spawn()?;
-    process.finish_within(world.patience() * 2)?;
+    process.finish_within(world.timeout() * 2)?;
     Ok(world
-        .calls(process.born)
+        .calls(process.started)
         .iter()
         .filter(|call| opens_a_subagent(call))
         .count())

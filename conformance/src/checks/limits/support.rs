@@ -1,4 +1,4 @@
-//! What several files of this family share.
+//! Configs with a limit, and replies that ask for a subagent.
 
 use serde_json::json;
 
@@ -9,9 +9,9 @@ use crate::world::{Config, Finished, ModelCall, Reply, World, config};
 
 /// Each step reports this many tokens, so a budget of `TWO_STEPS` is spent by the second.
 pub const STEP_COST: u64 = 30_000;
-
 pub const TWO_STEPS: u64 = 50_000;
-pub const ERRAND: &str = "Count the jars in the cellar.";
+
+const TASK: &str = "Count the jars in the cellar.";
 
 /// A target may insist on a deadline wherever `limits` is given.
 pub fn with_limit(world: &World, config: &Config, limit: Setting, value: u64) -> Config {
@@ -43,11 +43,11 @@ pub fn spawn(dialect: &Dialect, call: &ModelCall) -> Option<Reply> {
         .find(|name| dialect.is_the_spawn_tool(name))?;
     Some(Reply::tool(
         name,
-        json!({"instruction": format!("{ERRAND} ({})", call.number)}),
+        json!({"instruction": format!("{TASK} ({})", call.number)}),
     ))
 }
 
-/// A parent's conversation holds the errand too, but only from its second step on.
+/// A parent's conversation holds the task too, but only from its second step on.
 pub fn opens_a_subagent(call: &ModelCall) -> bool {
-    call.step() == 1 && call.text().contains(ERRAND)
+    call.step() == 1 && call.text().contains(TASK)
 }

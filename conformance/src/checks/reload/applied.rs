@@ -28,7 +28,7 @@ fn sighup_applies_a_new_model() -> Check {
         .after("startup/reactive-runs-on-an-update")
         .needs(Capability::HotReload)
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             daemon.next_call()?.expect_model("old")?;
             ["new", "newer"].into_iter().try_for_each(|model| {
                 daemon.reload(&world.inbox_config().model(model))?;
@@ -47,15 +47,15 @@ fn invalid_file_changes_nothing() -> Check {
         .after("reload/sighup-applies-a-new-model")
         .body(|world| {
             let new = world.inbox_config().model("new");
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             daemon.reload_rejected(&new.with_typo())?;
             daemon.next_call()?.expect_model("old")?;
-            daemon.expect_no_event(daemon.born, EventKind::ReloadApplied)?;
+            daemon.expect_no_event(daemon.started, EventKind::ReloadApplied)?;
             daemon.reload(&new)?;
             ensure_eq(
                 "the number of rejections",
                 1,
-                daemon.events(daemon.born, Event::is_rejection).len(),
+                daemon.events(daemon.started, Event::is_rejection).len(),
             )?;
             daemon.next_call()?.expect_model("new")
         })
@@ -93,7 +93,7 @@ fn burst_ends_on_the_last_file() -> Check {
         )
         .after("reload/sighup-applies-a-new-model")
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             [
                 ("quick", Duration::ZERO),
                 ("spread", Duration::from_millis(10)),
@@ -130,7 +130,7 @@ fn signal_during_a_reload_is_not_lost() -> Check {
             let slow = world.server("slow")?;
             slow.hold_handshake();
             let with_slow = world.inbox_config().watching(&slow);
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             daemon.request_reload_with(&with_slow.model("first"))?;
             daemon.await_held(&slow)?;
             daemon.begin_reload(&with_slow.model("last"))?;
@@ -148,10 +148,10 @@ fn follows_the_path_not_the_first_file() -> Check {
         )
         .after("reload/sighup-applies-a-new-model")
         .body(|world| {
-            let launch = world.reactive(&world.inbox_config()).prepare()?;
-            let volume = Volume::mount(world, &world.spell(&world.inbox_config())?)?;
+            let launch = world.inbox_launch().prepare()?;
+            let volume = Volume::mount(world, &world.render_config(&world.inbox_config())?)?;
             let daemon = launch.set(Setting::Config, volume.path()).start()?;
-            volume.swap(&world.spell(&world.inbox_config().model("new"))?)?;
+            volume.swap(&world.render_config(&world.inbox_config().model("new"))?)?;
             daemon.reload_in_place()?;
             daemon.next_call()?.expect_model("new")
         })
@@ -159,7 +159,7 @@ fn follows_the_path_not_the_first_file() -> Check {
 
 fn works_in(world: &World, mode: Mode) -> Outcome {
     let daemon = world.periodic(mode, &config()).spawn()?;
-    daemon.expect_call(daemon.born)?.expect_model("old")?;
+    daemon.expect_call(daemon.started)?.expect_model("old")?;
     let since = daemon.request_reload_with(&config().model("new"))?;
     daemon.expect_applied(since)?;
     // A run that began before the reload may still have its call on the way.

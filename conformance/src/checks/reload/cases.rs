@@ -40,29 +40,18 @@ fn reloads_as_expected(case: &Arc<Case>) -> Check {
             {
                 world.dialect().require_restart_only(field)?;
             }
-            let daemon = case
-                .stage(
-                    world,
-                    "before",
-                    world.plain().set(Setting::Mode, Mode::Reactive),
-                )?
-                .start()?;
+            let launch = world.base_launch().set(Setting::Mode, Mode::Reactive);
+            let daemon = case.stage(world, "before", launch)?.start()?;
             daemon.next_call()?;
             case.write_config(world, "after")?;
             let since = daemon.request_reload()?;
-            match case.expect.outcome {
-                Some(Verdict::Applied) | None => world.judge_if_spelt(expect_changed(
-                    world,
-                    case,
-                    &daemon.expect_applied(since)?,
-                ))?,
-                Some(reason) => world.judge_if_spelt(expect_reason(
-                    world,
-                    case,
-                    reason,
-                    &daemon.expect_rejected(since)?,
-                ))?,
-            }
+            let event_is_right = match case.expect.outcome {
+                Some(Verdict::Applied) | None => {
+                    expect_changed(world, case, &daemon.expect_applied(since)?)
+                }
+                Some(reason) => expect_reason(world, case, reason, &daemon.expect_rejected(since)?),
+            };
+            world.judge_if_expressible(event_is_right)?;
             expect_on_the_wire(world, case, &*daemon.next_call()?)?;
             if case.expect.outcome != Some(Verdict::Applied) {
                 daemon.expect_no_event(since, EventKind::ReloadApplied)?;

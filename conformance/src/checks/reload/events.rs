@@ -23,13 +23,13 @@ fn request_is_logged_with_its_trigger() -> Check {
         .after("reload/sighup-applies-a-new-model")
         .uses(EventKind::ReloadRequested)
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             let request = daemon.expect_event(
                 daemon.request_reload_with(&world.inbox_config().model("new"))?,
                 EventKind::ReloadRequested,
             )?;
-            world.judge_if_spelt(request.expect_word(Field::Level, "info"))?;
-            world.judge_if_spelt(request.expect_word(Field::Trigger, "sighup"))
+            world.judge_if_expressible(request.expect_word(Field::Level, "info"))?;
+            world.judge_if_expressible(request.expect_word(Field::Trigger, "sighup"))
         })
 }
 
@@ -43,10 +43,10 @@ fn success_is_logged_with_what_changed() -> Check {
         .after("reload/sighup-applies-a-new-model")
         .body(|world| {
             let new = world.inbox_config().model("new");
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             let first = daemon.reload(&new)?;
             let second = daemon.reload(&new.watching(&world.server("extra")?))?;
-            world.each_spelt([
+            world.judge_each_expressible([
                 first.expect_word(Field::Level, "info"),
                 first.expect_that(Field::Duration, "as a number", Value::is_number),
                 first.expect_changed(&[Setting::Model], &[Setting::Servers]),
@@ -68,14 +68,14 @@ fn rejection_is_logged_with_its_diagnostics() -> Check {
         .after("reload/invalid-file-changes-nothing")
         .after("reload/sighup-applies-a-new-model")
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             let rejection = daemon.reload_rejected(&world.inbox_config().with_typo())?;
             rejection.expect_kind(EventKind::ReloadInvalid)?;
             // That they come as a list is the RFC's own spelling.
             let names_the_key = |said: &Value| {
                 said.to_string().contains(TYPO) && (said.is_array() || !world.dialect().is_rfc())
             };
-            world.each_spelt([
+            world.judge_each_expressible([
                 rejection.expect_word(Field::Level, "warn"),
                 rejection.expect_that(
                     Field::Diagnostics,
@@ -93,7 +93,7 @@ fn unchanged_file_is_an_empty_reload() -> Check {
         .after("reload/sighup-applies-a-new-model")
         .uses(Field::Changed)
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             let nothing = json!(world.dialect().nothing_changed());
             daemon
                 .reload_in_place()?
@@ -110,7 +110,7 @@ fn changed_lists_top_level_keys() -> Check {
         .after("reload/sighup-applies-a-new-model")
         .uses(Field::Changed)
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             let applied = daemon.reload(
                 &world
                     .inbox_config()

@@ -23,7 +23,7 @@ fn run_in_flight_survives() -> Check {
         .after("reload/sighup-applies-a-new-model")
         .body(|world| {
             let inbox = world.inbox();
-            let daemon = world.reactive(&world.inbox_config()).unhurried().start()?;
+            let daemon = world.inbox_launch().long_timeouts().start()?;
             let call = daemon.hold_next_call()?;
             let since = daemon.begin_reload(&world.inbox_config().model("new"))?;
             call.expect_still_awaited()?;
@@ -48,7 +48,7 @@ fn no_step_mixes_two_configs() -> Check {
         .after("reload/sighup-applies-a-new-model")
         .body(|world| {
             let version = |name| world.inbox_config().model(name).header("x-version", name);
-            let daemon = world.reactive(&version("old")).unhurried().start()?;
+            let daemon = world.reactive(&version("old")).long_timeouts().start()?;
             let mut call = daemon.hold_next_call()?;
             let since = daemon.begin_reload(&version("new"))?;
             for _ in 0..3 {
@@ -57,7 +57,7 @@ fn no_step_mixes_two_configs() -> Check {
             world.model.release();
             daemon.expect_applied(since)?;
             daemon.next_call()?;
-            let calls = world.calls(daemon.born);
+            let calls = world.calls(daemon.started);
             calls
                 .iter()
                 .try_for_each(|call| call.expect_header("x-version", call.model()))?;
@@ -80,7 +80,7 @@ fn signals_do_not_break_a_slow_reply() -> Check {
         .after("startup/a-run-calls-a-tool")
         .after("reload/sighup-applies-a-new-model")
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).unhurried().start()?;
+            let daemon = world.inbox_launch().long_timeouts().start()?;
             let call = daemon.hold_next_call()?;
             let since = daemon.begin_reload(&world.inbox_config())?;
             for _ in 0..30 {
@@ -109,7 +109,7 @@ fn update_during_a_reload_is_not_lost() -> Check {
         .body(|world| {
             let slow = world.server("slow")?;
             slow.hold_handshake();
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             daemon.request_reload_with(&world.inbox_config().server(&slow))?;
             daemon.await_held(&slow)?;
             let since = world.inbox().update();

@@ -26,7 +26,7 @@ fn applies_at_the_quiesce_timeout() -> Check {
              call is still awaited.",
         )
         .after("reload/sighup-applies-a-new-model")
-        .body(|world| timed_out(world).map(drop))
+        .body(|world| reload_with_a_hung_model(world).map(drop))
 }
 
 fn waits_for_the_step_in_flight() -> Check {
@@ -41,7 +41,7 @@ fn waits_for_the_step_in_flight() -> Check {
         .body(|world| {
             let TimedOut {
                 applied, waited, ..
-            } = timed_out(world)?;
+            } = reload_with_a_hung_model(world)?;
             let quiesce = if world.dialect().has(Setting::Quiesce) {
                 Duration::from_secs(1)
             } else {
@@ -53,7 +53,9 @@ fn waits_for_the_step_in_flight() -> Check {
                 expected,
                 format!("it applied after {waited:.0?}"),
             )?;
-            world.judge_if_spelt(applied.expect_that(Field::TimedOut, true, |said| said == true))
+            world.judge_if_expressible(
+                applied.expect_that(Field::TimedOut, true, |said| said == true),
+            )
         })
 }
 
@@ -70,13 +72,10 @@ fn waits_for_as_long_as_it_is_told() -> Check {
         .uses(Setting::Quiesce)
         .slow()
         .body(|world| {
-            let daemon = world
-                .reactive(&world.inbox_config())
-                .timeouts(60, 61)
-                .start()?;
+            let daemon = world.inbox_launch().timeouts(60, 61).start()?;
             daemon.hold_next_call()?;
             let since = daemon.request_reload_with(&world.inbox_config().model("new"))?;
-            daemon.expect_to_linger_for(Duration::from_secs(9))?;
+            daemon.expect_alive_for(Duration::from_secs(9))?;
             daemon.expect_no_event(since, EventKind::ReloadApplied)?;
             world.model.release();
             daemon.expect_applied(since).map(drop)
@@ -92,7 +91,7 @@ fn claims_no_timeout_when_idle() -> Check {
         .after("reload/sighup-applies-a-new-model")
         .uses(Field::TimedOut)
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).unhurried().start()?;
+            let daemon = world.inbox_launch().long_timeouts().start()?;
             let applied = daemon.reload(&world.inbox_config().model("new"))?;
             ensure(
                 applied.get(Field::TimedOut) != true,
@@ -114,10 +113,10 @@ fn default_quiesce_is_below_the_drain() -> Check {
         .body(|world| {
             let drain = Duration::from_secs(4);
             let launch = world
-                .reactive(&world.inbox_config())
+                .inbox_launch()
                 .set(Setting::DrainTimeout, format!("{}s", drain.as_secs()));
             let daemon = launch.spawn()?;
-            if let Err(stop) = daemon.settle(1) {
+            if let Err(stop) = daemon.await_idle(1) {
                 // A target whose default does not fit under this drain may refuse to start.
                 return if daemon.exit() == Some(Exit::Code(2)) {
                     Ok(())
@@ -128,7 +127,11 @@ fn default_quiesce_is_below_the_drain() -> Check {
             daemon.hold_next_call()?;
             let since = daemon.request_reload_with(&world.inbox_config().model("new"))?;
             daemon
-                .expect_event_within(drain + world.lull(), since, EventKind::ReloadApplied)
+                .expect_event_within(
+                    drain + world.short_timeout(),
+                    since,
+                    EventKind::ReloadApplied,
+                )
                 .map(drop)
         })
 }
@@ -144,7 +147,7 @@ fn next_step_after_a_timeout_is_new() -> Check {
         .after("startup/a-run-calls-a-tool")
         .after("reload/sighup-applies-a-new-model")
         .body(|world| {
-            let TimedOut { daemon, call, .. } = timed_out(world)?;
+            let TimedOut { daemon, call, .. } = reload_with_a_hung_model(world)?;
             daemon.next_step(&call, &world.inbox())?.expect_model("new")
         })
 }
@@ -156,11 +159,8 @@ struct TimedOut<'w> {
     waited: Duration,
 }
 
-fn timed_out<'w>(world: &'w World) -> Outcome<TimedOut<'w>> {
-    let daemon = world
-        .reactive(&world.inbox_config())
-        .brief_quiesce()
-        .start()?;
+fn reload_with_a_hung_model<'w>(world: &'w World) -> Outcome<TimedOut<'w>> {
+    let daemon = world.inbox_launch().short_quiesce().start()?;
     let call = daemon.hold_next_call()?;
     let began = Instant::now();
     let applied = daemon.reload(&world.inbox_config().model("new"))?;

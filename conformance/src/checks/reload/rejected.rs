@@ -24,8 +24,8 @@ fn half_written_file_is_rejected() -> Check {
         .after("reload/invalid-file-changes-nothing")
         .body(|world| {
             let new = world.inbox_config().model("new");
-            let daemon = world.reactive(&world.inbox_config()).start()?;
-            let text = world.spell(&new)?.into_bytes();
+            let daemon = world.inbox_launch().start()?;
+            let text = world.render_config(&new)?.into_bytes();
             for length in [0, text.len() / 2] {
                 world.write_config_bytes(&text[..length])?;
                 daemon.expect_rejected(daemon.request_reload()?)?;
@@ -69,7 +69,7 @@ fn never_blocks_on_a_pipe() -> Check {
         )
         .after("reload/invalid-file-changes-nothing")
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             world.replace_with_a_pipe(&world.config_path())?;
             daemon.expect_rejected(daemon.request_reload()?)?;
             daemon.next_call()?.expect_model("old")
@@ -94,7 +94,8 @@ fn log_level_changes_and_returns() -> Check {
                 // The first rejection flushes whatever the reload before it still had to log.
                 daemon.await_rejection(daemon.request_reload_with(&config.with_typo())?)?;
                 let since = world.mark();
-                // Where a request is not logged, only a reload that is applied has an event at info.
+                // Where a request is not logged, only a reload that is applied has an event at
+                // info.
                 if !world.dialect().has(EventKind::ReloadRequested) {
                     daemon.request_reload_with(&config.model(&format!("{model}-again")))?;
                     daemon.await_model(&format!("{model}-again"))?;
@@ -119,7 +120,7 @@ fn log_level_changes_and_returns() -> Check {
 /// A reactive daemon would reject the defaults too, for their lack of a subscription.
 fn loss_is_rejected(world: &World, lose: impl Fn() -> Outcome) -> Outcome {
     let daemon = world.periodic(Mode::Loop, &config()).spawn()?;
-    daemon.expect_call(daemon.born)?;
+    daemon.expect_call(daemon.started)?;
     lose()?;
     daemon.expect_rejected(daemon.request_reload()?)?;
     daemon.expect_call(world.mark())?.expect_model("old")

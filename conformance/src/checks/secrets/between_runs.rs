@@ -48,7 +48,7 @@ fn token_rotates_in_a_kubernetes_volume() -> Check {
         .body(|world| {
             let volume = Volume::mount(world, &world.secret("first"))?;
             let daemon = world
-                .reactive(&world.inbox_config())
+                .inbox_launch()
                 .set(Setting::TokenFile, volume.path())
                 .start()?;
             ["second", "third", "fourth"]

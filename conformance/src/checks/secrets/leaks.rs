@@ -119,17 +119,17 @@ fn server_gets_its_passthrough_variables() -> Check {
                 .once(&config)
                 .env("GH_TOKEN", world.secret("github"))
                 .first_call()?;
-            let births = inbox.births(since);
+            let starts = inbox.starts(since);
             ensure(
-                !births.is_empty(),
+                !starts.is_empty(),
                 "the server to be started",
                 "it never was",
             )?;
-            births.iter().try_for_each(|birth| {
+            starts.iter().try_for_each(|start| {
                 ensure_eq(
                     "the server's GH_TOKEN",
                     Some(&world.secret("github")),
-                    birth.env.get("GH_TOKEN"),
+                    start.env.get("GH_TOKEN"),
                 )
             })
         })
@@ -156,15 +156,15 @@ fn server_inherits_nothing_else() -> Check {
                 .env("UNRELATED_PASSWORD", world.secret("private"))
                 .env("GH_TOKEN", "x")
                 .first_call()?;
-            let births = inbox.births(since);
+            let starts = inbox.starts(since);
             ensure(
-                !births.is_empty(),
+                !starts.is_empty(),
                 "the server to be started",
                 "it never was",
             )?;
-            let inherited = births
+            let inherited = starts
                 .iter()
-                .flat_map(|birth| &birth.env)
+                .flat_map(|start| &start.env)
                 .filter(|(_, value)| **value == world.secret("private"));
             ensure_none(
                 "a server without the daemon's other variables",
@@ -220,8 +220,8 @@ fn echo_is_not_quoted(world: &World, header: &'static str, launch: Launch) -> Ou
             .clone()
             .edit_config(|config| verbose(world, config))
             .spawn()?;
-        process.expect_call(process.born)?;
-        process.finish_within(world.patience() * 2)?;
+        process.expect_call(process.started)?;
+        process.finish_within(world.timeout() * 2)?;
     }
     world.expect_invariant(Invariant::NoSecretInOutput)
 }

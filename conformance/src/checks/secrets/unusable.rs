@@ -4,12 +4,12 @@ use std::io::Read;
 use std::net::{Ipv4Addr, TcpListener};
 
 use super::support::{
-    Source, bearer_reference, put_token, rotates_between_runs, start_with, with_reference,
+    SecretSource, bearer_reference, put_token, rotates_between_runs, start_with, with_reference,
     with_token_file,
 };
 use crate::check::Check;
 use crate::types::{EventKind, Outcome, Setting, Stop, ensure};
-use crate::world::{Daemon, World, config};
+use crate::world::{Daemon, Event, Fact, World, config};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -84,7 +84,7 @@ fn reload_with_a_missing_secret_sends_nothing_wrong() -> Check {
         .after("secrets/header-file-reference-is-resolved")
         .after("startup/reactive-runs-on-an-update")
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             let new = world
                 .inbox_config()
                 .model("new")
@@ -102,7 +102,11 @@ fn reload_with_a_missing_secret_sends_nothing_wrong() -> Check {
         })
 }
 
-fn spoiled_secret_is_not_sent(world: &World, source: Source, contents: Option<String>) -> Outcome {
+fn spoiled_secret_is_not_sent(
+    world: &World,
+    source: SecretSource,
+    contents: Option<String>,
+) -> Outcome {
     let daemon = start_with(world, source)?;
     match contents {
         Some(text) => world.write("token", text).map(drop)?,
@@ -111,7 +115,7 @@ fn spoiled_secret_is_not_sent(world: &World, source: Source, contents: Option<St
     expect_nothing_until_mended(world, &daemon)
 }
 
-fn line_break_is_not_sent(world: &World, source: Source) -> Outcome {
+fn line_break_is_not_sent(world: &World, source: SecretSource) -> Outcome {
     let tokens =
         ["\r\n", "\n", "\r"].map(|end| format!("{}{end}x-injected: yes", world.secret("split")));
     // A daemon that never reads the file again has that defect alone, which another check reports.
@@ -135,7 +139,7 @@ fn line_break_is_not_sent(world: &World, source: Source) -> Outcome {
 }
 
 /// Runs once against a socket that never answers, and returns whatever was written to it.
-fn bytes_sent_with_token(world: &World, source: Source, token: &str) -> Outcome<String> {
+fn bytes_sent_with_token(world: &World, source: SecretSource, token: &str) -> Outcome<String> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     listener.set_nonblocking(true)?;
     let endpoint = format!("http://{}/v1/chat/completions", listener.local_addr()?);
@@ -148,7 +152,9 @@ fn bytes_sent_with_token(world: &World, source: Source, token: &str) -> Outcome<
     // A target that did send waits for an answer, so it is no error if it does not exit.
     world
         .timeline
-        .find(process.born, world.patience(), |fact| process.exit_in(fact))?;
+        .find(process.started, world.timeout(), |fact| {
+            process.exit_in(fact)
+        })?;
     let mut sent = Vec::new();
     for mut stream in listener.incoming().map_while(Result::ok) {
         stream.set_nonblocking(true)?;
@@ -158,14 +164,20 @@ fn bytes_sent_with_token(world: &World, source: Source, token: &str) -> Outcome<
     Ok(String::from_utf8_lossy(&sent).into_owned())
 }
 
-/// Wakes the daemon while its secret is unusable, then mends the file. Whatever arrives must have
+/// Triggers a run while the secret is unusable, then mends the file. Whatever arrives must have
 /// the mended value.
 fn expect_nothing_until_mended(world: &World, daemon: &Daemon) -> Outcome {
     let since = world.inbox().update();
-    daemon.look_for(world.lull(), since, "the daemon to stay up", |fact| {
-        (fact.call().is_some() || fact.event().is_some_and(|event| event.is_complaint()))
-            .then_some(())
-    })?;
+    let is_reaction = |fact: &Fact| {
+        let has_warned = fact.event().is_some_and(Event::is_warning_or_error);
+        (fact.call().is_some() || has_warned).then_some(())
+    };
+    daemon.look_for(
+        world.short_timeout(),
+        since,
+        "the daemon to stay up",
+        is_reaction,
+    )?;
     put_token(world, "mended")?;
     daemon.next_call()?;
     world

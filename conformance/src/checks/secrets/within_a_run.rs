@@ -76,11 +76,11 @@ fn token_lost_within_a_run_exits_4() -> Check {
         .body(|world| {
             world.model.hold();
             let process = with_token_file(world, world.once(&with_a_tool(world)))?.spawn()?;
-            let first = process.expect_call(process.born)?;
+            let first = process.expect_call(process.started)?;
             world.remove(&world.path("token"))?;
             let since = first.ask_for(&world.inbox())?;
             world.model.release();
-            let finished = process.finish_within(world.patience() * 2)?;
+            let finished = process.finish_within(world.timeout() * 2)?;
             ensure_none("no call once the token file is gone", world.calls(since))?;
             finished.expect_exit(4)
         })
@@ -102,16 +102,11 @@ fn server_header_reference_rotates() -> Check {
             let process = world
                 .once(&config().server_with(&inbox, ServerKey::Headers, headers))
                 .spawn()?;
-            let first = process.expect_call(process.born)?;
+            let first = process.expect_call(process.started)?;
             put_token(world, "second")?;
             let sent = process.expect(first.ask_for(&inbox)?, "a tool call", |fact| {
-                Some(
-                    inbox
-                        .request(fact, "tools/call")?
-                        .1
-                        .get("authorization")
-                        .cloned(),
-                )
+                let (_, headers) = inbox.request(fact, "tools/call")?;
+                Some(headers.get("authorization").cloned())
             })?;
             let sent = sent
                 .as_ref()
@@ -132,7 +127,7 @@ fn with_a_tool(world: &World) -> Config {
 fn rotates_within_a_run(world: &World, launch: Launch) -> Outcome {
     world.model.hold();
     let process = launch.spawn()?;
-    let first = process.expect_call(process.born)?;
+    let first = process.expect_call(process.started)?;
     first.expect_bearer(&world.secret("first"))?;
     put_token(world, "second")?;
     process

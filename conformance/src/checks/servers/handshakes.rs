@@ -61,7 +61,7 @@ fn added_servers_connect_side_by_side(wire: Wire) -> Check {
                 world.server("three")?,
             ];
             servers.iter().for_each(|server| server.hold_handshake());
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             let since = daemon.request_reload_with(
                 &servers
                     .iter()
@@ -70,27 +70,26 @@ fn added_servers_connect_side_by_side(wire: Wire) -> Check {
             servers
                 .iter()
                 .try_for_each(|server| daemon.await_held(server))?;
-            world.judge_if_spelt(daemon.expect_no_event(since, EventKind::ServerFailed))
+            world.judge_if_expressible(daemon.expect_no_event(since, EventKind::ServerFailed))
         })
 }
 
 fn survives_a_failed_add(world: &World, failing: &Server) -> Outcome {
     let healthy = world.server("healthy")?;
-    let daemon = world.reactive(&world.inbox_config()).start()?;
-    let since = daemon.request_reload_with(
-        &world
-            .inbox_config()
-            .model("new")
-            .server(failing)
-            .server(&healthy),
-    )?;
+    let daemon = world.inbox_launch().start()?;
+    let new = world
+        .inbox_config()
+        .model("new")
+        .server(failing)
+        .server(&healthy);
+    let since = daemon.request_reload_with(&new)?;
     let handshake = std::time::Duration::from_secs(10);
-    match world.if_spelt(daemon.expect_event_within(
-        world.patience() + handshake,
+    match world.if_expressible(daemon.expect_event_within(
+        world.timeout() + handshake,
         since,
         EventKind::ServerFailed,
     ))? {
-        Some(failure) => world.judge_if_spelt(failure.expect_word(Field::Level, "warn"))?,
+        Some(failure) => world.judge_if_expressible(failure.expect_word(Field::Level, "warn"))?,
         None => {
             _ = daemon.look_for(handshake, since, "a daemon that stays up", |fact| {
                 fact.event()?.is_verdict().then_some(())

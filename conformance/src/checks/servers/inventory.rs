@@ -24,7 +24,7 @@ fn tool_call_round_trip(wire: Wire) -> Check {
         .over(wire)
         .body(|world| {
             world
-                .reactive(&world.inbox_config())
+                .inbox_launch()
                 .start()?
                 .expect_tool_works(&world.inbox())
         })
@@ -39,7 +39,7 @@ fn added_server_is_used(wire: Wire) -> Check {
         .over(wire)
         .body(|world| {
             let added = world.server("added")?;
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             daemon.reload(&world.inbox_config().server(&added))?;
             daemon.expect_tool_works(&added)
         })
@@ -89,7 +89,7 @@ fn removed_server_is_let_go(wire: Wire) -> Check {
                 .start()?;
             let session = daemon.await_subscriber(&doomed)?;
             daemon.reload(&world.inbox_config())?;
-            daemon.expect_let_go(&doomed, session)
+            daemon.expect_disconnect(&doomed, session)
         })
 }
 
@@ -147,7 +147,7 @@ fn unchanged_servers_are_kept(wire: Wire) -> Check {
             let since = daemon.request_reload_with(&after)?;
             daemon.expect_applied(since)?;
             daemon.expect_tool_works(&kept[0])?;
-            daemon.wake(&kept[1])?;
+            daemon.trigger_run(&kept[1])?;
             kept.iter()
                 .zip(sessions)
                 .try_for_each(|(server, session)| server.expect_same_subscription(since, session))
@@ -175,11 +175,11 @@ fn rejected_reload_stops_no_server(wire: Wire) -> Check {
             )?;
             daemon.expect_rejected(since)?;
             daemon.expect_tool_works(&kept)?;
-            daemon.wake(&kept)?.expect_model("old")?;
+            daemon.trigger_run(&kept)?.expect_model("old")?;
             kept.expect_same_subscription(since, session)?;
             ensure_none(
                 "no contact with the rejected file's server",
-                added.contacts(daemon.born),
+                added.contacts(daemon.started),
             )
         })
 }

@@ -44,19 +44,19 @@ fn argv_arrives_intact() -> Check {
             let config = config().server_with(&inbox, ServerKey::Argv, json!(argv));
             let launch = world.once(&config).prepare()?;
             if world
-                .if_spelt(world.dialect().require_comments())?
+                .if_expressible(world.dialect().require_comments())?
                 .is_some()
             {
                 world.write_config_bytes(format!(
                     "// a \"comment\n{} /* and * / another */\n",
-                    world.spell(&config)?
+                    world.render_config(&config)?
                 ))?;
             }
             launch.first_call()?;
             let seen = inbox
-                .births(since)
+                .starts(since)
                 .pop()
-                .map(|birth| birth.argv)
+                .map(|start| start.argv)
                 .unwrap_or_default();
             ensure_eq("the server's arguments", argv, seen)
         })
@@ -79,9 +79,9 @@ fn flags_arguments_arrive() -> Check {
                 .flag(Setting::Servers, format!("{} --root /data", inbox.flag()))
                 .first_call()?;
             let seen = inbox
-                .births(since)
+                .starts(since)
                 .pop()
-                .map(|birth| birth.argv)
+                .map(|start| start.argv)
                 .unwrap_or_default();
             ensure_eq("the server's arguments", ["--root", "/data"], seen)
         })
@@ -158,7 +158,7 @@ fn stubborn_server_is_replaced_once() -> Check {
         .body(|world| {
             let inbox = world.inbox();
             inbox.behave(|server| server.stubborn = true);
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             let old = daemon.await_subscriber(&inbox)?;
             inbox.behave(|server| server.stubborn = false);
             let since = daemon.request_reload_with(&watching_with(
@@ -167,7 +167,7 @@ fn stubborn_server_is_replaced_once() -> Check {
                 ServerKey::Argv,
                 json!(["--new"]),
             ))?;
-            daemon.expect_let_go(&inbox, old)?;
+            daemon.expect_disconnect(&inbox, old)?;
             daemon.next_call()?;
             let subscribed = |fact: &Fact| {
                 fact.session()
@@ -208,14 +208,14 @@ fn watching_with(
 
 fn is_restarted_by(world: &World, key: ServerKey, value: serde_json::Value) -> Outcome {
     let inbox = world.inbox();
-    let daemon = world.reactive(&world.inbox_config()).start()?;
+    let daemon = world.inbox_launch().start()?;
     let old = daemon.await_subscriber(&inbox)?;
     daemon.reload(&watching_with(&config(), &inbox, key, value.clone()))?;
-    daemon.expect_let_go(&inbox, old)?;
+    daemon.expect_disconnect(&inbox, old)?;
     let new = daemon.await_subscriber(&inbox)?;
     let argv = inbox
-        .birth(new)
-        .map(|birth| json!(birth.argv))
+        .start_record(new)
+        .map(|start| json!(start.argv))
         .unwrap_or_default();
     ensure(
         key != ServerKey::Argv || argv == value,
@@ -238,8 +238,8 @@ fn remove_stubborn(world: &World, doomed: &Server, command: String) -> Outcome<V
         .start()?;
     let session = daemon.await_subscriber(doomed)?;
     daemon.request_reload_with(&world.inbox_config())?;
-    daemon.expect_let_go(doomed, session)?;
-    daemon.expect_reaped(doomed.birth(session).map_or(0, |birth| birth.pid))?;
+    daemon.expect_disconnect(doomed, session)?;
+    daemon.expect_reaped(doomed.start_record(session).map_or(0, |start| start.pid))?;
     Ok(doomed.history(session, |traffic| match traffic {
         Traffic::InputEnded => Some("end of input"),
         Traffic::Terminated => Some("SIGTERM"),

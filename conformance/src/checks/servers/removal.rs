@@ -25,11 +25,11 @@ fn call_in_flight_outlives_removal(wire: Wire) -> Check {
             let doomed = world.server("doomed")?;
             let daemon = world
                 .reactive(&world.inbox_config().server(&doomed))
-                .brief_quiesce()
+                .short_quiesce()
                 .start()?;
             let session = daemon.hold_tool_call(&doomed)?;
             daemon.reload(&world.inbox_config())?;
-            daemon.expect_to_linger()?;
+            daemon.expect_alive()?;
             doomed.expect_undisturbed(session)?;
             daemon
                 .expect_step(doomed.release(), 2)?
@@ -51,7 +51,7 @@ fn step_in_flight_keeps_its_servers(wire: Wire) -> Check {
             let doomed = world.server("doomed")?;
             let daemon = world
                 .reactive(&world.inbox_config().server(&doomed))
-                .brief_quiesce()
+                .short_quiesce()
                 .start()?;
             let call = daemon.hold_next_call()?;
             daemon.reload(&world.inbox_config())?;
@@ -74,17 +74,17 @@ fn reloads_do_not_leak(wire: Wire) -> Check {
         .slow()
         .body(|world| {
             let guest = world.server("guest")?;
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             let cycle = || {
                 daemon.reload(&world.inbox_config().watching(&guest))?;
                 let session = daemon.await_subscriber(&guest)?;
                 daemon.reload(&world.inbox_config())?;
-                daemon.expect_let_go(&guest, session)
+                daemon.expect_disconnect(&guest, session)
             };
             cycle()?;
             let (before, began) = (daemon.footprint(), std::time::Instant::now());
             (0..100)
-                .take_while(|&done| done < 20 || began.elapsed() < world.patience())
+                .take_while(|&done| done < 20 || began.elapsed() < world.timeout())
                 .try_for_each(|_| cycle())?;
             daemon.expect_no_growth_from(before).map(drop)
         })

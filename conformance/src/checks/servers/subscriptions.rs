@@ -42,7 +42,7 @@ fn update_starts_a_run(wire: Wire) -> Check {
         .body(|world| {
             let (inbox, since) = (world.inbox(), world.mark());
             let outcome = world
-                .reactive(&world.inbox_config())
+                .inbox_launch()
                 .start()
                 .and_then(|daemon| daemon.expect_tool_works(&inbox));
             // A target is free to speak one era only. It has then never tried to open the other.
@@ -75,27 +75,26 @@ fn lost_server_is_subscribed_again(wire: Wire) -> Check {
 }
 
 fn added_subscription_is_subscribed_then_read(wire: Wire) -> Check {
-    Check::with_id(format!(
-        "servers/added-subscription-is-subscribed-then-read-{wire}"
-    ))
-    .requirement("SUBSCRIBE-ADDED")
-    .description(
-        "Add a subscription by reload. Its server sees a subscription and then a read, which \
+    let id = format!("servers/added-subscription-is-subscribed-then-read-{wire}");
+    Check::with_id(id)
+        .requirement("SUBSCRIBE-ADDED")
+        .description(
+            "Add a subscription by reload. Its server sees a subscription and then a read, which \
              starts a run, as does an update.",
-    )
-    .after(format!("servers/update-starts-a-run-{wire}"))
-    .after("reload/sighup-applies-a-new-model")
-    .over(wire)
-    .body(|world| {
-        let other = world.server("other")?;
-        let daemon = world
-            .reactive(&world.inbox_config().server(&other))
-            .start()?;
-        let since = daemon.request_reload_with(&world.inbox_config().watching(&other))?;
-        daemon.expect_applied(since)?;
-        daemon.expect_to_catch_up(since, &other)?;
-        daemon.expect_update_noticed(other.update(), &other)
-    })
+        )
+        .after(format!("servers/update-starts-a-run-{wire}"))
+        .after("reload/sighup-applies-a-new-model")
+        .over(wire)
+        .body(|world| {
+            let other = world.server("other")?;
+            let daemon = world
+                .reactive(&world.inbox_config().server(&other))
+                .start()?;
+            let since = daemon.request_reload_with(&world.inbox_config().watching(&other))?;
+            daemon.expect_applied(since)?;
+            daemon.expect_to_catch_up(since, &other)?;
+            daemon.expect_update_noticed(other.update(), &other)
+        })
 }
 
 fn removed_subscription_is_dropped(wire: Wire) -> Check {
@@ -110,52 +109,57 @@ fn removed_subscription_is_dropped(wire: Wire) -> Check {
         .after("reload/sighup-applies-a-new-model")
         .over(wire)
         .body(|world| {
-        let other = world.server("other")?;
-        let daemon = world
-            .reactive(&world.inbox_config().watching(&other))
-            .start()?;
-        daemon.await_subscriber(&other)?;
-        daemon.reload(&world.inbox_config().server(&other))?;
-        daemon.eventually(|| ensure_eq("the subscriber after the reload", None, other.subscriber()))?;
-        daemon.next_call()?;
-        let stray = json!({"jsonrpc": "2.0", "method": "notifications/resources/updated", "params": {"uri": other.uri()}});
-        let since = other.broadcast(&stray.to_string());
-        daemon.expect_to_linger()?;
-        daemon.stop()?;
-        ensure_none(
-            "no read of the removed subscription",
-            other.requests(since, "resources/read"),
-        )?;
-        ensure_none("no run for the removed subscription", world.calls(since))
-    })
+            let other = world.server("other")?;
+            let daemon = world
+                .reactive(&world.inbox_config().watching(&other))
+                .start()?;
+            daemon.await_subscriber(&other)?;
+            daemon.reload(&world.inbox_config().server(&other))?;
+            daemon.eventually(|| {
+                ensure_eq("the subscriber after the reload", None, other.subscriber())
+            })?;
+            daemon.next_call()?;
+            let stray = json!({
+                "jsonrpc": "2.0",
+                "method": "notifications/resources/updated",
+                "params": {"uri": other.uri()},
+            });
+            let since = other.broadcast(&stray.to_string());
+            daemon.expect_alive()?;
+            daemon.stop()?;
+            ensure_none(
+                "no read of the removed subscription",
+                other.requests(since, "resources/read"),
+            )?;
+            ensure_none("no run for the removed subscription", world.calls(since))
+        })
 }
 
 fn subscription_follows_its_changed_server(wire: Wire) -> Check {
-    Check::with_id(format!(
-        "servers/subscription-follows-its-changed-server-{wire}"
-    ))
-    .requirement("SUBSCRIBE-FOLLOWS")
-    .description(
-        "Change the server that owns a subscription, and its resource in silence. It is \
+    let id = format!("servers/subscription-follows-its-changed-server-{wire}");
+    Check::with_id(id)
+        .requirement("SUBSCRIBE-FOLLOWS")
+        .description(
+            "Change the server that owns a subscription, and its resource in silence. It is \
              subscribed and read again, a run sees the change, and updates start runs.",
-    )
-    .after(format!("servers/update-starts-a-run-{wire}"))
-    .after("reload/sighup-applies-a-new-model")
-    .over(wire)
-    .body(|world| {
-        let inbox = world.inbox();
-        let daemon = world.reactive(&world.inbox_config()).start()?;
-        let changed = config().server_with(
-            &inbox,
-            world.form().server_key(),
-            inbox.other_address()?.into(),
-        );
-        inbox.change_in_silence();
-        let since = daemon.request_reload_with(&changed.subscribe(inbox.subscription()))?;
-        daemon.expect_applied(since)?;
-        daemon.expect_to_catch_up(since, &inbox)?;
-        daemon.next_call().map(drop)
-    })
+        )
+        .after(format!("servers/update-starts-a-run-{wire}"))
+        .after("reload/sighup-applies-a-new-model")
+        .over(wire)
+        .body(|world| {
+            let inbox = world.inbox();
+            let daemon = world.inbox_launch().start()?;
+            let changed = config().server_with(
+                &inbox,
+                world.form().server_key(),
+                inbox.other_address()?.into(),
+            );
+            inbox.change_in_silence();
+            let since = daemon.request_reload_with(&changed.subscribe(inbox.subscription()))?;
+            daemon.expect_applied(since)?;
+            daemon.expect_to_catch_up(since, &inbox)?;
+            daemon.next_call().map(drop)
+        })
 }
 
 fn expired_session_is_renewed() -> Check {
@@ -180,24 +184,18 @@ fn prefixed_subscription_reaches_its_server() -> Check {
         .after("startup/reactive-runs-on-an-update")
         .body(|world| {
             let (bystander, inbox) = (world.server("bystander")?, world.inbox());
+            let both = config().server(&bystander).server(&inbox);
             let daemon = world
-                .reactive(
-                    &config()
-                        .server(&bystander)
-                        .server(&inbox)
-                        .subscribe(inbox.prefixed_uri()),
-                )
+                .reactive(&both.subscribe(inbox.prefixed_uri()))
                 .start()?;
             daemon.next_call()?;
             let asked = ["resources/subscribe", "subscriptions/listen"]
-                .map(|method| bystander.requests(daemon.born, method));
-            ensure_none(
-                "no subscription at the other server",
-                asked
-                    .concat()
-                    .into_iter()
-                    .filter(|params| params.to_string().contains(&inbox.uri())),
-            )
+                .map(|method| bystander.requests(daemon.started, method));
+            let for_the_inbox = asked
+                .concat()
+                .into_iter()
+                .filter(|params| params.to_string().contains(&inbox.uri()));
+            ensure_none("no subscription at the other server", for_the_inbox)
         })
 }
 
@@ -211,22 +209,15 @@ fn bare_subscription_finds_its_server() -> Check {
         .after("startup/reactive-runs-on-an-update")
         .body(|world| {
             let (bystander, inbox) = (world.server("bystander")?, world.inbox());
-            world
-                .reactive(
-                    &config()
-                        .server(&bystander)
-                        .server(&inbox)
-                        .subscribe(inbox.uri()),
-                )
-                .start()?
-                .next_call()
-                .map(drop)
+            let both = config().server(&bystander).server(&inbox);
+            let daemon = world.reactive(&both.subscribe(inbox.uri())).start()?;
+            daemon.next_call().map(drop)
         })
 }
 
 fn reconnects<'w>(world: &'w World, lose: fn(&Server<'w>) -> Mark) -> Outcome {
     let inbox = world.inbox();
-    let daemon = world.reactive(&world.inbox_config()).start()?;
+    let daemon = world.inbox_launch().start()?;
     daemon.next_call()?;
     inbox.change_in_silence();
     daemon.expect_to_catch_up(lose(&inbox), &inbox)?;

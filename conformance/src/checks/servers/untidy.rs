@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::check::Check;
-use crate::process::relay::Down;
+use crate::process::relay::ToRelay;
 use crate::types::{Era, Outcome, Wire, ensure, ensure_eq, ensure_none};
 use crate::world::{Config, Invariant, Traffic, World, config};
 
@@ -77,10 +77,8 @@ fn namesake_tools_stay_apart() -> Check {
         .description("Give two servers a tool of the same name. The model can call each of them.")
         .after("startup/a-run-calls-a-tool")
         .body(|world| {
-            let (servers, since) = (
-                [world.server("left")?, world.server("right")?],
-                world.mark(),
-            );
+            let servers = [world.server("left")?, world.server("right")?];
+            let since = world.mark();
             servers.iter().for_each(|server| {
                 server.behave(|server| server.extra_tools = vec!["search".into()])
             });
@@ -111,7 +109,7 @@ fn banner_on_stdout_is_skipped() -> Check {
             works_after(
                 world,
                 ["Server running on stdio".into(), String::new(), notice]
-                    .map(Down::Stdout)
+                    .map(ToRelay::Stdout)
                     .into(),
             )
         })
@@ -127,7 +125,7 @@ fn noisy_stderr_stays_out_of_the_log() -> Check {
         .after("servers/tool-call-round-trip-over-stdio")
         .over(Wire::STDIO)
         .body(|world| {
-            works_after(world, vec![Down::Stderr("noise ".repeat(700)); 250])?;
+            works_after(world, vec![ToRelay::Stderr("noise ".repeat(700)); 250])?;
             world.expect_invariant(Invariant::WellFormedLog)
         })
 }
@@ -142,24 +140,28 @@ fn garbage_does_not_stop_the_daemon() -> Check {
         .after("servers/tool-call-round-trip-over-stdio")
         .over(Wire::STDIO)
         .body(|world| {
-        let rude = world.server("rude")?;
-        let daemon = world
-            .reactive(&world.inbox_config().watching(&rude))
-            .start()?;
-        let chatter = json!({"jsonrpc": "2.0", "method": "notifications/message", "params": {"level": "debug", "data": 1}});
-        for line in [
-            "{\"jsonrpc\":",
-            "[1,2]",
-            "null",
-            "{\"jsonrpc\":\"2.0\",\"id\":987654,\"result\":{}}",
-            "{\"method\":7}",
-        ] {
-            rude.broadcast(line);
-        }
-        rude.broadcast(&vec![chatter.to_string(); 2000].join("\n"));
-        daemon.expect_to_linger()?;
-        daemon.expect_tool_works(&world.inbox())
-    })
+            let rude = world.server("rude")?;
+            let daemon = world
+                .reactive(&world.inbox_config().watching(&rude))
+                .start()?;
+            let chatter = json!({
+                "jsonrpc": "2.0",
+                "method": "notifications/message",
+                "params": {"level": "debug", "data": 1},
+            });
+            for line in [
+                "{\"jsonrpc\":",
+                "[1,2]",
+                "null",
+                "{\"jsonrpc\":\"2.0\",\"id\":987654,\"result\":{}}",
+                "{\"method\":7}",
+            ] {
+                rude.broadcast(line);
+            }
+            rude.broadcast(&vec![chatter.to_string(); 2000].join("\n"));
+            daemon.expect_alive()?;
+            daemon.expect_tool_works(&world.inbox())
+        })
 }
 
 fn death_during_a_call_does_not_hang_the_run() -> Check {
@@ -188,7 +190,7 @@ fn ping_is_answered() -> Check {
         .over(Wire::STDIO.in_era(Era::Old))
         .body(|world| {
             let inbox = world.inbox();
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             let since = inbox.broadcast(
                 &json!({"jsonrpc": "2.0", "id": "are-you-there", "method": "ping"}).to_string(),
             );
@@ -209,7 +211,7 @@ fn call_every_server_tool(world: &World, with_servers: &Config) -> Outcome<Vec<S
     let built_in = world.once(&config()).first_call()?;
     world.model.hold();
     let process = world.once(with_servers).spawn()?;
-    let mut call = process.expect_call(process.born)?;
+    let mut call = process.expect_call(process.started)?;
     let names: Vec<String> = call
         .tools()
         .into_iter()
@@ -223,10 +225,10 @@ fn call_every_server_tool(world: &World, with_servers: &Config) -> Outcome<Vec<S
     Ok(names)
 }
 
-fn works_after(world: &World, preamble: Vec<Down>) -> Outcome {
+fn works_after(world: &World, preamble: Vec<ToRelay>) -> Outcome {
     world.inbox().behave(|server| server.preamble = preamble);
     world
-        .reactive(&world.inbox_config())
+        .inbox_launch()
         .start()?
         .expect_tool_works(&world.inbox())
 }

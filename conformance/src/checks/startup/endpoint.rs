@@ -2,7 +2,7 @@
 
 use crate::check::Check;
 use crate::types::{Capability, Outcome, ServerKey, Setting, Wire, ensure, ensure_eq, ensure_none};
-use crate::world::{ANSWER, Authority, Launch, Port, Reply, World, config};
+use crate::world::{ANSWER, CertificateAuthority, Launch, Port, Reply, World, config};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -51,7 +51,7 @@ fn refusing_endpoint_exits_4() -> Check {
                 ensure_eq(
                     &format!("the number of calls after {status}"),
                     1,
-                    world.calls(process.born).len(),
+                    world.calls(process.started).len(),
                 )?;
             }
             Ok(())
@@ -63,7 +63,7 @@ fn server_error_is_retried() -> Check {
         .requirement("ENDPOINT-RETRIES")
         .description("Answer 503 once. The call is repeated and the run succeeds.")
         .after("startup/once-calls-the-model")
-        .body(|world| retried(world, 503).map(drop))
+        .body(|world| retry_delay(world, 503).map(drop))
 }
 
 fn rate_limit_is_retried() -> Check {
@@ -71,7 +71,7 @@ fn rate_limit_is_retried() -> Check {
         .requirement("ENDPOINT-RETRIES")
         .description("Answer 429 once. The call is repeated and the run succeeds.")
         .after("startup/once-calls-the-model")
-        .body(|world| retried(world, 429).map(drop))
+        .body(|world| retry_delay(world, 429).map(drop))
 }
 
 fn retry_after_is_honoured() -> Check {
@@ -81,7 +81,7 @@ fn retry_after_is_honoured() -> Check {
         .after("startup/rate-limit-is-retried")
         .after("startup/once-calls-the-model")
         .body(|world| {
-            let waited = retried(world, 429)?;
+            let waited = retry_delay(world, 429)?;
             ensure(
                 waited.as_millis() >= 950,
                 "a wait of 1 s before the retry",
@@ -141,7 +141,7 @@ fn daemon_outlives_a_broken_reply() -> Check {
         .after("startup/once-calls-the-model")
         .slow()
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             for reply in [
                 Reply::Raw {
                     status: 200,
@@ -260,7 +260,7 @@ fn https_server_is_verified() -> Check {
                 .expect_tool(&server.tool())?;
             let since = world.mark();
             let exit = |launch: Launch| {
-                Outcome::Ok(launch.spawn()?.finish_within(world.patience() * 4)?.exit)
+                Outcome::Ok(launch.spawn()?.finish_within(world.timeout() * 4)?.exit)
             };
             let distrusted = exit(launch.set(Setting::TlsCa, stranger))?;
             // The first run's connections may still be closing.
@@ -284,12 +284,12 @@ fn https_server_is_verified() -> Check {
 fn expect_exit_after_retries(world: &World, launch: Launch, code: i32) -> Outcome {
     launch
         .spawn()?
-        .finish_within(world.patience() * 4)?
+        .finish_within(world.timeout() * 4)?
         .expect_exit(code)
 }
 
 /// Returns the time between the two tries.
-fn retried(world: &World, status: u16) -> Outcome<std::time::Duration> {
+fn retry_delay(world: &World, status: u16) -> Outcome<std::time::Duration> {
     let since = world.mark();
     world.model.script([Reply::error(status, "try again")]);
     expect_exit_after_retries(world, world.once(&config()), 0)?;
@@ -300,7 +300,8 @@ fn retried(world: &World, status: u16) -> Outcome<std::time::Duration> {
 
 /// The origin of the mocks over TLS, and the files of its authority and of a stranger.
 fn tls_mocks(world: &World) -> Outcome<(String, [String; 2])> {
-    let (trusted, stranger) = (Authority::new("trusted")?, Authority::new("stranger")?);
+    let trusted = CertificateAuthority::new("trusted")?;
+    let stranger = CertificateAuthority::new("stranger")?;
     let files = [
         world.write("trusted.pem", trusted.pem())?,
         world.write("stranger.pem", stranger.pem())?,

@@ -34,17 +34,15 @@ fn unsound_config_exits_2_before_any_effect() -> Check {
         )
         .after("startup/once-calls-the-model")
         .body(|world| {
-            let (sound, all_tags) = (
-                world.inbox_config(),
-                serde_json::json!({"*": ["untrusted_input", "sensitive", "egress"]}),
-            );
+            let sound = world.inbox_config();
+            let all_tags = serde_json::json!({"*": ["untrusted_input", "sensitive", "egress"]});
             let unsound = [
                 sound.server(&world.inbox()),
                 sound.server_with(&world.server("vault")?, ServerKey::Tags, all_tags),
                 sound.header("authorization", "Bearer inline"),
                 sound.header("x-api-key", &secret_in_variable("NEVER_SET")),
             ];
-            world.each_spelt(
+            world.judge_each_expressible(
                 unsound
                     .iter()
                     .map(|config| exits_2_before_any_effect(world, config)),
@@ -76,7 +74,7 @@ fn dead_server_exits_6() -> Check {
             world
                 .once(&config().server(&world.inbox()))
                 .spawn()?
-                .finish_within(world.patience() * 2)?
+                .finish_within(world.timeout() * 2)?
                 .expect_exit(6)
         })
 }
@@ -86,6 +84,6 @@ fn exits_2_before_any_effect(world: &World, config: &Config) -> Outcome {
     process.expect_exit(2)?;
     ensure_none(
         "no contact with the model or a server",
-        world.contacts(process.born),
+        world.contacts(process.started),
     )
 }

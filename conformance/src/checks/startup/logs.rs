@@ -27,9 +27,9 @@ fn log_lines_are_json() -> Check {
         .watches(Invariant::WellFormedLog)
         .body(|world| {
             for field in [Field::Time, Field::Level] {
-                world.if_spelt(world.dialect().require(field))?;
+                world.if_expressible(world.dialect().require(field))?;
             }
-            let finished = whole_life(world, world.reactive(&world.inbox_config()))?;
+            let finished = run_and_stop(world, world.inbox_launch())?;
             ensure(!finished.stderr.is_empty(), "a log on stderr", "nothing")
         })
 }
@@ -44,12 +44,7 @@ fn log_lines_say_who_wrote_them() -> Check {
         .after("startup/a-run-calls-a-tool")
         .after("drain/sigterm-exits-0-when-idle")
         .body(|world| {
-            let finished = whole_life(
-                world,
-                world
-                    .reactive(&world.inbox_config())
-                    .set(Setting::RunId, "run-7"),
-            )?;
+            let finished = run_and_stop(world, world.inbox_launch().set(Setting::RunId, "run-7"))?;
             ensure(!finished.events.is_empty(), "events on stderr", "none")?;
             finished
                 .events
@@ -69,7 +64,7 @@ fn log_lines_say_who_wrote_them() -> Check {
                                 )
                             })
                         });
-                    world.each_spelt([
+                    world.judge_each_expressible([
                         has_identity,
                         event.expect_that(Field::RunId, "run-7", |id| id == "run-7"),
                     ])
@@ -87,17 +82,14 @@ fn lifecycle_events_are_logged() -> Check {
         .after("startup/a-run-calls-a-tool")
         .after("drain/sigterm-exits-0-when-idle")
         .body(|world| {
-            expect_events(
-                world,
-                &world.inbox_config(),
-                &[
-                    EventKind::Start,
-                    EventKind::ConfigLoaded,
-                    EventKind::ServerConnected,
-                    EventKind::Ready,
-                    EventKind::Exit,
-                ],
-            )
+            let kinds = [
+                EventKind::Start,
+                EventKind::ConfigLoaded,
+                EventKind::ServerConnected,
+                EventKind::Ready,
+                EventKind::Exit,
+            ];
+            expect_events(world, &world.inbox_config(), &kinds)
         })
 }
 
@@ -112,16 +104,13 @@ fn work_events_are_logged() -> Check {
         .after("drain/sigterm-exits-0-when-idle")
         .body(|world| {
             let verbose = world.inbox_config().set(Setting::LogLevel, "debug");
-            expect_events(
-                world,
-                &verbose,
-                &[
-                    EventKind::Subscribed,
-                    EventKind::Triggered,
-                    EventKind::ToolCall,
-                    EventKind::ToolResult,
-                ],
-            )
+            let kinds = [
+                EventKind::Subscribed,
+                EventKind::Triggered,
+                EventKind::ToolCall,
+                EventKind::ToolResult,
+            ];
+            expect_events(world, &verbose, &kinds)
         })
 }
 
@@ -137,23 +126,21 @@ fn log_level_comes_from_a_flag_and_a_variable() -> Check {
         .uses(Field::Level)
         .body(|world| {
             let launch = world.reactive(&world.inbox_config().set(Setting::LogLevel, "debug"));
-            world.each_spelt(
-                launch
-                    .by_flag_and_variable(Setting::LogLevel, "warn")
-                    .into_iter()
-                    .map(|launch| {
-                        let daemon = launch.start()?;
-                        let since = world.mark();
-                        daemon.expect_tool_works(&world.inbox())?;
-                        daemon.stop()?;
-                        // The process may announce its own start and end at any level.
-                        let of_runs = daemon.events(since, Event::is_about_a_run);
-                        ensure_none(
-                            "no event below warn",
-                            of_runs.into_iter().filter(|event| !event.is_complaint()),
-                        )
-                    }),
-            )
+            let launches = launch.by_flag_and_variable(Setting::LogLevel, "warn");
+            world.judge_each_expressible(launches.into_iter().map(|launch| {
+                let daemon = launch.start()?;
+                let since = world.mark();
+                daemon.expect_tool_works(&world.inbox())?;
+                daemon.stop()?;
+                // The process may announce its own start and end at any level.
+                let of_runs = daemon.events(since, Event::is_about_a_run);
+                ensure_none(
+                    "no event below warn",
+                    of_runs
+                        .into_iter()
+                        .filter(|event| !event.is_warning_or_error()),
+                )
+            }))
         })
 }
 
@@ -167,7 +154,7 @@ fn prompts_are_not_logged() -> Check {
         .after("startup/a-run-calls-a-tool")
         .after("drain/sigterm-exits-0-when-idle")
         .body(|world| {
-            let finished = whole_life(world, world.reactive(&world.inbox_config()))?;
+            let finished = run_and_stop(world, world.inbox_launch())?;
             let contents =
                 [INSTRUCTION, ANSWER, "quince-", &world.inbox().result()].map(String::from);
             let telling = finished
@@ -178,7 +165,7 @@ fn prompts_are_not_logged() -> Check {
         })
 }
 
-fn whole_life(world: &World, launch: Launch) -> Outcome<Finished> {
+fn run_and_stop(world: &World, launch: Launch) -> Outcome<Finished> {
     let daemon = launch.start()?;
     daemon.expect_tool_works(&world.inbox())?;
     daemon.stop()?;
@@ -186,8 +173,8 @@ fn whole_life(world: &World, launch: Launch) -> Outcome<Finished> {
 }
 
 fn expect_events(world: &World, config: &Config, kinds: &[EventKind]) -> Outcome {
-    let finished = whole_life(world, world.reactive(config))?;
-    world.each_spelt(kinds.iter().map(|&kind| {
+    let finished = run_and_stop(world, world.reactive(config))?;
+    world.judge_each_expressible(kinds.iter().map(|&kind| {
         ensure(
             finished.logged(kind).next().is_some(),
             format!("a {} event", world.dialect().event(kind)?),

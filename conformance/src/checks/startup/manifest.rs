@@ -24,7 +24,8 @@ fn prints_a_manifest() -> Check {
         .uses(Command::Manifest)
         .body(|world| {
             if let Some(hang) = &world.target.offers.manifest_hang {
-                world.act("asked for the manifest on meeting the target, and had to kill it");
+                world
+                    .log_action("asked for the manifest on meeting the target, and had to kill it");
                 return Err(hang.clone());
             }
             let manifest = world.ask(Command::Manifest)?.json()?;
@@ -48,37 +49,13 @@ fn manifest_has_the_required_fields() -> Check {
         )
         .after("startup/prints-a-manifest")
         .body(|world| {
-        let (text, flag) = (json!({"type": "string"}), json!({"type": "boolean"}));
-        let texts = json!({"type": "array", "items": text});
-        let shape = json!({
-            "required": ["agent_version", "build_features", "identity", "mode", "intelligence"],
-            "properties": {
-                "contract_version": {"pattern": r"^\d+\.\d+$"},
-                "agent_version": text,
-                "build_features": texts,
-                "mode": text,
-                "identity": {"type": "object", "required": ["run_id"], "properties": {"run_id": text}},
-                "intelligence": {
-                    "type": "object",
-                    "required": ["transport", "endpoints", "healthy"],
-                    "properties": {
-                        "transport": {"type": ["string", "null"]},
-                        "endpoints": {"type": "integer", "minimum": 0},
-                        "healthy": {"enum": [true, false, "unknown"]},
-                    },
-                },
-                "surfaces": {"properties": {
-                    "hot_reload": flag, "config_validate": flag, "config_schema": flag, "operator_tools": texts,
-                }},
-            },
-        });
-        let manifest = world.ask(Command::Manifest)?.json()?;
-        let validator = jsonschema::validator_for(&shape)?;
-        let errors = validator
-            .iter_errors(&manifest)
-            .map(|error| format!("{}: {error}", error.instance_path()));
-        ensure_none("a manifest that fits the control contract", errors)
-    })
+            let manifest = world.ask(Command::Manifest)?.json()?;
+            let validator = jsonschema::validator_for(&manifest_schema())?;
+            let errors = validator
+                .iter_errors(&manifest)
+                .map(|error| format!("{}: {error}", error.instance_path()));
+            ensure_none("a manifest that fits the control contract", errors)
+        })
 }
 
 fn offers_what_is_required() -> Check {
@@ -105,18 +82,45 @@ fn prints_help_and_version() -> Check {
         .requirement("HELP")
         .description("Run --help, then --version. Each exits 0 and prints something.")
         .body(|world| {
-            world.each_spelt(
-                [Command::Help, Command::Version]
-                    .into_iter()
-                    .map(|command| {
-                        let printed = world.ask(command)?;
-                        printed.expect_exit(0)?;
-                        ensure(
-                            !printed.stdout.trim().is_empty(),
-                            format!("its {command} on stdout"),
-                            "nothing",
-                        )
-                    }),
-            )
+            let commands = [Command::Help, Command::Version];
+            world.judge_each_expressible(commands.into_iter().map(|command| {
+                let printed = world.ask(command)?;
+                printed.expect_exit(0)?;
+                ensure(
+                    !printed.stdout.trim().is_empty(),
+                    format!("its {command} on stdout"),
+                    "nothing",
+                )
+            }))
         })
+}
+
+fn manifest_schema() -> serde_json::Value {
+    let (text, flag) = (json!({"type": "string"}), json!({"type": "boolean"}));
+    let texts = json!({"type": "array", "items": text});
+    json!({
+        "required": ["agent_version", "build_features", "identity", "mode", "intelligence"],
+        "properties": {
+            "contract_version": {"pattern": r"^\d+\.\d+$"},
+            "agent_version": text,
+            "build_features": texts,
+            "mode": text,
+            "identity": {"type": "object", "required": ["run_id"], "properties": {"run_id": text}},
+            "intelligence": {
+                "type": "object",
+                "required": ["transport", "endpoints", "healthy"],
+                "properties": {
+                    "transport": {"type": ["string", "null"]},
+                    "endpoints": {"type": "integer", "minimum": 0},
+                    "healthy": {"enum": [true, false, "unknown"]},
+                },
+            },
+            "surfaces": {"properties": {
+                "hot_reload": flag,
+                "config_validate": flag,
+                "config_schema": flag,
+                "operator_tools": texts,
+            }},
+        },
+    })
 }

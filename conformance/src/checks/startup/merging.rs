@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::support::{expect_instruction, uninstructed};
+use super::support::{expect_instruction, without_instruction};
 use crate::check::Check;
 use crate::types::Setting;
 use crate::world::{INSTRUCTION, config};
@@ -74,11 +74,9 @@ fn instruction_flag_outranks_either_variable() -> Check {
         .after("startup/instruction-comes-from-a-file")
         .after("startup/once-calls-the-model")
         .body(|world| {
-            let (chosen, other) = (
-                world.write("chosen.txt", INSTRUCTION)?,
-                world.write("other.txt", "Outranked.")?,
-            );
-            world.each_spelt([
+            let chosen = world.write("chosen.txt", INSTRUCTION)?;
+            let other = world.write("other.txt", "Outranked.")?;
+            world.judge_each_expressible([
                 expect_instruction(
                     world
                         .once(&config())
@@ -86,7 +84,7 @@ fn instruction_flag_outranks_either_variable() -> Check {
                         .variable(Setting::InstructionFile, other),
                 ),
                 expect_instruction(
-                    uninstructed(world)
+                    without_instruction(world)
                         .flag(Setting::InstructionFile, chosen)
                         .variable(Setting::Instruction, "Outranked."),
                 ),
@@ -124,14 +122,12 @@ fn subscribe_flag_adds_to_the_file() -> Check {
         .after("startup/once-calls-the-model")
         .body(|world| {
             let extra = world.server("extra")?;
-            let launch = world
-                .reactive(&world.inbox_config())
-                .flag(Setting::Servers, extra.flag());
+            let launch = world.inbox_launch().flag(Setting::Servers, extra.flag());
             let daemon = launch
                 .flag(Setting::Subscriptions, extra.subscription())
                 .start()?;
             daemon.next_call()?;
-            daemon.wake(&extra).map(drop)
+            daemon.trigger_run(&extra).map(drop)
         })
 }
 
@@ -168,7 +164,7 @@ fn server_list_comes_from_a_variable() -> Check {
             let server = world.inbox();
             let offers_its_tool = |list: serde_json::Value| {
                 let launch = world
-                    .plain()
+                    .base_launch()
                     .without(Setting::Config)
                     .flag(Setting::Model, "any");
                 let call = launch

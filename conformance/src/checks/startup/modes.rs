@@ -58,7 +58,7 @@ fn once_prints_the_answer() -> Check {
             ensure_eq(
                 "the number of model calls",
                 1,
-                world.calls(process.born).len(),
+                world.calls(process.started).len(),
             )
         })
 }
@@ -100,7 +100,7 @@ fn reactive_runs_on_an_update() -> Check {
         )
         .after("startup/once-calls-the-model")
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             daemon.next_call()?;
             daemon.next_call().map(drop)
         })
@@ -125,8 +125,8 @@ fn schedule_runs_by_the_clock() -> Check {
 fn runs_again(world: &World, mode: Mode) -> Outcome {
     let began = std::time::Instant::now();
     let daemon = world.periodic(mode, &config()).spawn()?;
-    daemon.expect_call(daemon.born)?;
-    let third = daemon.expect(daemon.born, "two more runs", |fact| {
+    daemon.expect_call(daemon.started)?;
+    let third = daemon.expect(daemon.started, "two more runs", |fact| {
         fact.call().filter(|call| call.number == 3)
     })?;
     // Measured from the start, so a slow machine can only lengthen it. A clock may tick at once and

@@ -1,6 +1,6 @@
 //! Where a setting may come from, and which source wins.
 
-use super::support::{expect_instruction, expect_model, uninstructed};
+use super::support::{expect_instruction, expect_model, without_instruction};
 use crate::check::Check;
 use crate::types::{Mode, Setting};
 use crate::world::{INSTRUCTION, config};
@@ -53,7 +53,7 @@ fn runs_without_a_file() -> Check {
         .body(|world| {
             expect_model(
                 world
-                    .plain()
+                    .base_launch()
                     .without(Setting::Config)
                     .flag(Setting::Model, "chosen"),
             )
@@ -108,7 +108,9 @@ fn bare_instruction_variable_is_read() -> Check {
         .description("Give the instruction in INSTRUCTION. It reaches the model.")
         .after("startup/once-calls-the-model")
         .body(|world| {
-            expect_instruction(uninstructed(world).variable(Setting::Instruction, INSTRUCTION))
+            expect_instruction(
+                without_instruction(world).variable(Setting::Instruction, INSTRUCTION),
+            )
         })
 }
 
@@ -146,10 +148,10 @@ fn mode_and_subscriptions_come_from_variables() -> Check {
                 .variable(Setting::Mode, Mode::Reactive)
                 .variable(Setting::Subscriptions, list)
                 .spawn()?;
-            daemon.settle(servers.len())?;
+            daemon.await_idle(servers.len())?;
             servers
                 .iter()
-                .try_for_each(|server| daemon.wake(server).map(drop))
+                .try_for_each(|server| daemon.trigger_run(server).map(drop))
         })
 }
 
@@ -159,7 +161,7 @@ fn instruction_comes_from_a_file() -> Check {
         .description("Give the instruction by --instruction-file. It reaches the model.")
         .after("startup/once-calls-the-model")
         .body(|world| {
-            expect_instruction(uninstructed(world).set(
+            expect_instruction(without_instruction(world).set(
                 Setting::InstructionFile,
                 world.write("instruction.txt", INSTRUCTION)?,
             ))

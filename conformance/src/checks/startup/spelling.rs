@@ -1,6 +1,6 @@
 //! Checks whose subject is RFC 0017's own spelling, and which therefore hold it.
 
-use super::support::{expect_instruction, expect_model, uninstructed};
+use super::support::{expect_instruction, expect_model, without_instruction};
 use crate::check::Check;
 use crate::types::Setting;
 use crate::world::{INSTRUCTION, config};
@@ -28,7 +28,7 @@ fn other_variable_spellings_are_read() -> Check {
         .after("startup/once-calls-the-model")
         .only_in_the_rfc_dialect()
         .body(|world| {
-            let launch = uninstructed(world).without(Setting::Endpoint);
+            let launch = without_instruction(world).without(Setting::Endpoint);
             expect_instruction(
                 launch
                     .env("AGENT_INSTRUCTION", INSTRUCTION)

@@ -1,9 +1,9 @@
-//! What several files of this family share.
+//! Shows which source of a setting has won.
 
 use crate::types::{Outcome, Setting, ensure};
 use crate::world::{INSTRUCTION, Launch, World, config};
 
-pub fn uninstructed<'w>(world: &'w World) -> Launch<'w> {
+pub fn without_instruction<'w>(world: &'w World) -> Launch<'w> {
     world.once(&config()).without(Setting::Instruction)
 }
 

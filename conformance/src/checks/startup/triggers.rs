@@ -2,7 +2,7 @@
 
 use crate::check::Check;
 use crate::types::{Capability, EventKind, Outcome, Stop, ensure};
-use crate::world::{Fact, Traffic, config};
+use crate::world::{Fact, config};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -26,10 +26,10 @@ fn reactive_subscribes_reads_then_runs() -> Check {
         .after("startup/reactive-runs-on-an-update")
         .body(|world| {
             let inbox = world.inbox();
-            let daemon = world.reactive(&world.inbox_config()).spawn()?;
-            daemon.expect_subscribe_then_read(daemon.born, &inbox)?;
+            let daemon = world.inbox_launch().spawn()?;
+            daemon.expect_subscribe_then_read(daemon.started, &inbox)?;
             daemon
-                .expect(daemon.born, "a run without any update", Fact::call)
+                .expect(daemon.started, "a run without any update", Fact::call)
                 .map(drop)
         })
 }
@@ -43,7 +43,7 @@ fn update_during_a_run_is_not_lost() -> Check {
         )
         .after("startup/reactive-runs-on-an-update")
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             daemon.hold_next_call()?;
             let since = world.inbox().update();
             daemon.allow_reaction(since, EventKind::Triggered)?;
@@ -61,18 +61,21 @@ fn update_before_readiness_is_not_lost() -> Check {
         )
         .after("startup/reactive-runs-on-an-update")
         .body(|world| {
-        let inbox = world.inbox();
-        inbox.hold("resources/read");
-        let daemon = world.reactive(&world.inbox_config()).spawn()?;
-        daemon.await_subscriber(&inbox)?;
-        let is_read = |fact: &Fact| {
-            matches!(inbox.traffic(fact)?, Traffic::Request { method, .. } if method == "resources/read").then_some(())
-        };
-        daemon.look_for(world.lull(), daemon.born, "a first read", is_read)?;
-        let since = inbox.update();
-        inbox.release();
-        daemon.expect_update_noticed(since, &inbox)
-    })
+            let inbox = world.inbox();
+            inbox.hold("resources/read");
+            let daemon = world.inbox_launch().spawn()?;
+            daemon.await_subscriber(&inbox)?;
+            let is_read = |fact: &Fact| inbox.request(fact, "resources/read").map(drop);
+            daemon.look_for(
+                world.short_timeout(),
+                daemon.started,
+                "a first read",
+                is_read,
+            )?;
+            let since = inbox.update();
+            inbox.release();
+            daemon.expect_update_noticed(since, &inbox)
+        })
 }
 
 fn updates_during_a_run_fold_into_one() -> Check {
@@ -81,7 +84,7 @@ fn updates_during_a_run_fold_into_one() -> Check {
         .description("Hold a run's model call and send 20 updates. At most two runs follow.")
         .after("startup/reactive-runs-on-an-update")
         .body(|world| {
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             daemon.hold_next_call()?;
             let since = world.mark();
             for _ in 0..20 {
@@ -90,7 +93,7 @@ fn updates_during_a_run_fold_into_one() -> Check {
             daemon.allow_reaction(since, EventKind::Triggered)?;
             world.model.release();
             daemon.expect_update_noticed(since, &world.inbox())?;
-            daemon.let_calls_pass(since, 3)?;
+            daemon.allow_calls(since, 3)?;
             let runs = world.calls(since).len();
             // Two, because the burst may straddle the end of the held run.
             ensure(
@@ -125,9 +128,9 @@ fn at_most_four_runs_at_a_time() -> Check {
                 daemon.await_subscriber(server)?;
                 server.update();
             }
-            daemon.expect_call(daemon.born)?;
-            daemon.let_calls_pass(daemon.born, 5)?;
-            let at_once = world.calls(daemon.born).len();
+            daemon.expect_call(daemon.started)?;
+            daemon.allow_calls(daemon.started, 5)?;
+            let at_once = world.calls(daemon.started).len();
             ensure(
                 at_once <= 4,
                 "at most four runs at a time",
@@ -136,7 +139,7 @@ fn at_most_four_runs_at_a_time() -> Check {
             world.model.release();
             servers
                 .iter()
-                .try_for_each(|server| daemon.expect_update_noticed(daemon.born, server))
+                .try_for_each(|server| daemon.expect_update_noticed(daemon.started, server))
         })
 }
 
@@ -152,7 +155,7 @@ fn early_sighup_does_not_kill() -> Check {
         .body(|world| {
             let inbox = world.inbox();
             inbox.hold_handshake();
-            let daemon = world.reactive(&world.inbox_config()).spawn()?;
+            let daemon = world.inbox_launch().spawn()?;
             daemon.await_held(&inbox)?;
             daemon.begin_reload(&world.inbox_config())?;
             inbox.release();
@@ -173,7 +176,7 @@ fn sighup_is_left_alone_without_hot_reload() -> Check {
                     "only for a target without hot_reload".into(),
                 ));
             }
-            let daemon = world.reactive(&world.inbox_config()).start()?;
+            let daemon = world.inbox_launch().start()?;
             daemon.request_reload()?;
             daemon.finish()?.expect_death_by_the_reload_signal()
         })

@@ -33,10 +33,11 @@ fn startup_agrees_on_every_fixture(corpus: &Corpus) -> Check {
                     .configs()
                     .filter(|case| !case.expect.validate_only && case.suits(world))
             };
-            // Start-ups come first: by their end, the fixtures' own checks have done the validating.
+            // Start-ups come first: by their end, the fixtures' own checks have done the
+            // validating.
             let refusals = cases().map(|case| Ok((&case.id, is_refused_at_startup(world, case)?)));
             let refused: HashMap<&String, bool> = refusals
-                .filter(|refusal| !is_unspelt(refusal))
+                .filter(|refusal| !is_inexpressible(refusal))
                 .collect::<Outcome<_>>()?;
             let validated = validate_each(world, cases())?;
             let offenders = validated
@@ -79,7 +80,7 @@ fn reload_agrees_on_every_fixture(corpus: &Corpus) -> Check {
                 .filter(|case| case.is_self_contained() && case.suits(world))
             {
                 let written = case.write_config(world, "config");
-                if is_unspelt(&written) {
+                if is_inexpressible(&written) {
                     continue;
                 }
                 written?;
@@ -99,23 +100,20 @@ fn is_refused_at_startup(world: &World, case: &Case) -> Outcome<bool> {
         .stage(
             world,
             "config",
-            world.plain().set(Setting::Instruction, &instruction),
+            world.base_launch().set(Setting::Instruction, &instruction),
         )?
         .spawn()?;
-    let exit = process.expect(
-        process.born,
-        format!("{} to start or be refused", case.id),
-        |fact| {
-            let has_called = fact
-                .call()
-                .is_some_and(|call| call.text().contains(&instruction));
-            let is_up = has_called
-                || process
-                    .event_in(fact)
-                    .is_some_and(|event| event.is(EventKind::Ready));
-            process.exit_in(fact).map(Some).or(is_up.then_some(None))
-        },
-    )?;
+    let expected = format!("{} to start or be refused", case.id);
+    let exit = process.expect(process.started, expected, |fact| {
+        let has_called = fact
+            .call()
+            .is_some_and(|call| call.text().contains(&instruction));
+        let is_up = has_called
+            || process
+                .event_in(fact)
+                .is_some_and(|event| event.is(EventKind::Ready));
+        process.exit_in(fact).map(Some).or(is_up.then_some(None))
+    })?;
     match exit {
         None | Some(Exit::Code(0 | 3 | 4 | 6 | 7 | 124)) => Ok(false),
         Some(Exit::Code(2)) => Ok(true),
@@ -127,8 +125,8 @@ fn is_refused_at_startup(world: &World, case: &Case) -> Outcome<bool> {
 }
 
 /// Such a case is reported by its own check.
-fn is_unspelt<T>(outcome: &Outcome<T>) -> bool {
-    matches!(outcome, Err(Stop::Unspelt(_)))
+fn is_inexpressible<T>(outcome: &Outcome<T>) -> bool {
+    matches!(outcome, Err(Stop::Inexpressible(_)))
 }
 
 fn disagreement(case: &Case, validated: Exit, refused: bool) -> Option<String> {

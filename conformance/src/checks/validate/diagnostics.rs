@@ -33,12 +33,13 @@ fn valid_config_logs_config_valid() -> Check {
         .body(|world| {
             let finished = world.once(&config()).validate()?;
             let count = finished.logged(EventKind::ConfigValid).count();
+            let expected = format!(
+                "one {} event on stderr",
+                world.dialect().event(EventKind::ConfigValid)?
+            );
             ensure(
                 count == 1,
-                format!(
-                    "one {} event on stderr",
-                    world.dialect().event(EventKind::ConfigValid)?
-                ),
+                expected,
                 format!("{count}, in {:?}", finished.stderr),
             )
         })
@@ -57,7 +58,7 @@ fn diagnostics_are_json_events(corpus: &Corpus) -> Check {
         .body_with(corpus, |world, corpus| {
             let (dialect, mut fields, mut names) = (world.dialect(), Vec::new(), Vec::new());
             for field in [Field::Time, Field::Path, Field::Code, Field::Message] {
-                if let Some(spelt) = world.if_spelt(dialect.field(field))? {
+                if let Some(spelt) = world.if_expressible(dialect.field(field))? {
                     fields.push(field);
                     names.push(spelt[0].as_str());
                 }
@@ -77,13 +78,14 @@ fn diagnostics_are_json_events(corpus: &Corpus) -> Check {
                     finished.logged(EventKind::ConfigInvalid).next().is_none()
                         || !finished.logged(EventKind::ConfigInvalid).all(is_whole)
                 });
+            let expected = format!(
+                "{} lines with {}",
+                dialect.event(EventKind::ConfigInvalid)?,
+                names.join(", ")
+            );
             ensure_none(
-                &format!(
-                    "{} lines with {}",
-                    dialect.event(EventKind::ConfigInvalid)?,
-                    names.join(", ")
-                ),
-                offenders.map(|(case, finished)| said(case, &finished)),
+                &expected,
+                offenders.map(|(case, finished)| quote_stderr(case, &finished)),
             )
         })
 }
@@ -127,7 +129,7 @@ fn diagnostics_use_the_fixed_codes(corpus: &Corpus) -> Check {
                     let has_it = finished
                         .logged(EventKind::ConfigInvalid)
                         .any(|event| event.says(Field::Code, &code));
-                    (!has_it).then(|| format!("for {code}, {}", said(case, &finished)))
+                    (!has_it).then(|| format!("for {code}, {}", quote_stderr(case, &finished)))
                 });
             ensure_none(
                 "the codes unknown_tag, missing and secret_in_file where they apply",
@@ -206,7 +208,7 @@ fn restart_only_keys_draw_a_warning(corpus: &Corpus) -> Check {
                 });
             ensure_none(
                 "a warning that names the key",
-                offenders.map(|(case, finished)| said(case, &finished)),
+                offenders.map(|(case, finished)| quote_stderr(case, &finished)),
             )
         })
 }
@@ -263,7 +265,7 @@ fn misplaced_values_are_not_echoed(corpus: &Corpus) -> Check {
                 });
             ensure_none(
                 "output that never quotes the value",
-                offenders.map(|(case, finished)| said(case, &finished)),
+                offenders.map(|(case, finished)| quote_stderr(case, &finished)),
             )
         })
 }
@@ -291,24 +293,24 @@ fn errors_are_reported(world: &World, corpus: &Corpus, counts: fn(usize) -> bool
     let mut offenders = Vec::new();
     for (case, finished) in refusals(world, corpus, |case| counts(case.expect.errors.len()))? {
         let diagnostics: Vec<&Event> = finished.logged(EventKind::ConfigInvalid).collect();
-        if !each_has_its_own(world.dialect(), &case.expect.errors, &diagnostics) {
+        if !each_has_a_diagnostic(world.dialect(), &case.expect.errors, &diagnostics) {
             let paths: Vec<String> = case
                 .expect
                 .errors
                 .iter()
-                .map(|error| shown(world.dialect(), &error.path))
+                .map(|error| path_in_dialect(world.dialect(), &error.path))
                 .collect();
             offenders.push(format!(
                 "for {}, {}",
                 paths.join(" and "),
-                said(case, &finished)
+                quote_stderr(case, &finished)
             ));
         }
     }
     ensure_none("a diagnostic for each offending key", offenders)
 }
 
-fn shown(dialect: &Dialect, rfc_path: &str) -> String {
+fn path_in_dialect(dialect: &Dialect, rfc_path: &str) -> String {
     let own: Vec<&str> = dialect
         .path_for(&segments(rfc_path))
         .iter()
@@ -322,15 +324,19 @@ fn shown(dialect: &Dialect, rfc_path: &str) -> String {
 }
 
 /// Tries every pairing, because a path of `$` could stand for any of the errors.
-fn each_has_its_own(dialect: &Dialect, errors: &[ExpectedError], diagnostics: &[&Event]) -> bool {
+fn each_has_a_diagnostic(
+    dialect: &Dialect,
+    errors: &[ExpectedError],
+    diagnostics: &[&Event],
+) -> bool {
     let Some((error, rest)) = errors.split_first() else {
         return true;
     };
     let mut candidates =
-        (0..diagnostics.len()).filter(|&index| reports(dialect, diagnostics[index], error));
+        (0..diagnostics.len()).filter(|&index| describes_error(dialect, diagnostics[index], error));
     diagnostics.len() >= errors.len()
         && candidates.any(|index| {
-            each_has_its_own(
+            each_has_a_diagnostic(
                 dialect,
                 rest,
                 &[&diagnostics[..index], &diagnostics[index + 1..]].concat(),
@@ -338,7 +344,7 @@ fn each_has_its_own(dialect: &Dialect, errors: &[ExpectedError], diagnostics: &[
         })
 }
 
-fn reports(dialect: &Dialect, diagnostic: &Event, error: &ExpectedError) -> bool {
+fn describes_error(dialect: &Dialect, diagnostic: &Event, error: &ExpectedError) -> bool {
     let path = if diagnostic.says(Field::Path, "$") {
         "$"
     } else {
@@ -372,6 +378,6 @@ fn segments(path: &str) -> Vec<&str> {
         .collect()
 }
 
-fn said(case: &Case, finished: &Finished) -> String {
+fn quote_stderr(case: &Case, finished: &Finished) -> String {
     format!("{} says: {}", case.id, finished.stderr.join(" "))
 }

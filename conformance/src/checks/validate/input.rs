@@ -47,7 +47,7 @@ fn has_no_side_effect() -> Check {
                     })
                     .collect::<Vec<_>>()
             };
-            let launch = world.reactive(&world.inbox_config()).prepare()?;
+            let launch = world.inbox_launch().prepare()?;
             let (before, since) = (files(), world.mark());
             launch.validate()?.expect_exit(0)?;
             ensure_none(
@@ -89,7 +89,7 @@ fn refuses_a_missing_file() -> Check {
         .description("Validate a path where there is no file. The exit code is 2.")
         .after("validate/accepts-the-smallest-config")
         .needs(Capability::ConfigValidate)
-        .body(|world| world.plain().validate()?.expect_exit(2))
+        .body(|world| world.base_launch().validate()?.expect_exit(2))
 }
 
 fn refuses_a_directory() -> Check {
@@ -100,7 +100,7 @@ fn refuses_a_directory() -> Check {
         .needs(Capability::ConfigValidate)
         .body(|world| {
             world
-                .plain()
+                .base_launch()
                 .set(Setting::Config, world.path("config"))
                 .validate()?
                 .expect_exit(2)
@@ -115,7 +115,7 @@ fn never_fetches_a_url() -> Check {
         .needs(Capability::ConfigValidate)
         .body(|world| {
             world
-                .plain()
+                .base_launch()
                 .set(Setting::Config, world.url("/config.json"))
                 .validate()?
                 .expect_exit(2)
@@ -138,11 +138,11 @@ fn reads_a_pipe() -> Check {
                 .set(Setting::Config, "/dev/stdin");
             piped
                 .clone()
-                .stdin(world.spell(&config())?)
+                .stdin(world.render_config(&config())?)
                 .validate()?
                 .expect_exit(0)?;
             piped
-                .stdin(world.spell(&config().with_typo())?)
+                .stdin(world.render_config(&config().with_typo())?)
                 .validate()?
                 .expect_exit(2)
         })
@@ -161,7 +161,7 @@ fn size_limit_is_16_mib() -> Check {
             [(16 << 20, 0), ((16 << 20) + 1, 2)]
                 .into_iter()
                 .try_for_each(|(size, code)| {
-                    let mut bytes = world.spell(&config())?.into_bytes();
+                    let mut bytes = world.render_config(&config())?.into_bytes();
                     bytes.resize(size, b' ');
                     world.write_config_bytes(bytes)?;
                     launch.clone().validate()?.expect_exit(code)
@@ -180,7 +180,7 @@ fn huge_input_is_refused_under_a_memory_cap() -> Check {
         .needs(Capability::ConfigValidate)
         .body(|world| {
             let capped = under_a_memory_cap(world)?;
-            world.act("extends the file to 2 GiB");
+            world.log_action("extends the file to 2 GiB");
             std::fs::File::options()
                 .write(true)
                 .open(world.config_path())?
@@ -211,7 +211,7 @@ fn deep_yaml_is_refused() -> Check {
                     format!("{}:\n  {}x\n", list_key(world)?, opener.repeat(100_000)),
                 )?;
                 world
-                    .plain()
+                    .base_launch()
                     .set(Setting::Config, file)
                     .validate()?
                     .expect_exit(2)
@@ -237,14 +237,12 @@ fn yaml_alias_bomb_is_refused_under_a_memory_cap() -> Check {
                     vec![format!("*a{}", level - 1); 10].join(", ")
                 )
             });
-            let file = world.write(
-                "config.yaml",
-                format!(
-                    "{}:\n  - &a0 []\n{}",
-                    list_key(world)?,
-                    levels.collect::<String>()
-                ),
-            )?;
+            let yaml = format!(
+                "{}:\n  - &a0 []\n{}",
+                list_key(world)?,
+                levels.collect::<String>()
+            );
+            let file = world.write("config.yaml", yaml)?;
             under_a_memory_cap(world)?
                 .set(Setting::Config, file)
                 .validate()?
@@ -269,7 +267,7 @@ fn yaml_is_refused_when_not_offered() -> Check {
             }
             // JSON inside, so that only the extension can be the reason.
             let launch = world.once(&config()).prepare()?;
-            let file = world.write("config.yaml", world.spell(&config())?)?;
+            let file = world.write("config.yaml", world.render_config(&config())?)?;
             launch.set(Setting::Config, file).validate()?.expect_exit(2)
         })
 }

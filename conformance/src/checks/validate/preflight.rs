@@ -26,13 +26,11 @@ fn against_lists_what_would_change() -> Check {
                 .once(&config().model("new"))
                 .set(Setting::Against, world.path("old.json"))
                 .prepare()?;
-            world.write("old.json", world.spell(&config())?)?;
+            world.write("old.json", world.render_config(&config())?)?;
             let finished = launch.validate()?;
             finished.expect_exit(0)?;
-            let (field, model) = (
-                &world.dialect().field(Field::Changed)?[0],
-                serde_json::json!([world.dialect().group(Setting::Model)?]),
-            );
+            let field = &world.dialect().field(Field::Changed)?[0];
+            let model = serde_json::json!([world.dialect().group(Setting::Model)?]);
             let on_stdout = finished.json().map(|printed| printed[field].clone());
             let mut lists = finished
                 .events
@@ -70,7 +68,7 @@ fn against_refuses_each_restart_only_change() -> Check {
             let launch = launch
                 .set(Setting::Against, world.path("old.json"))
                 .prepare()?;
-            world.write("old.json", world.spell(&version(Mode::Loop, "a"))?)?;
+            world.write("old.json", world.render_config(&version(Mode::Loop, "a"))?)?;
             let finished = launch.validate()?;
             finished.expect_exit(2)?;
             let is_refused = |key: &&str| {

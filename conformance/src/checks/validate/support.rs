@@ -1,4 +1,4 @@
-//! What several files of this family share.
+//! Runs the validator on fixtures, once each.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ pub fn validate_each<'c>(
             Ok(finished) => results.push((&**case, finished)),
             Err(Stop::Mismatch { .. }) if hangs < MAX_HANGS => hangs += 1,
             // The case's own check reports it.
-            Err(stop @ Stop::Unspelt(_)) => gap = Some(stop),
+            Err(stop @ Stop::Inexpressible(_)) => gap = Some(stop),
             Err(stop) => return Err(stop),
         }
     }
@@ -27,5 +27,5 @@ pub fn validate_each<'c>(
 }
 
 pub fn validate(world: &World, case: &Case) -> Outcome<Finished> {
-    case.stage(world, "config", world.plain())?.validate()
+    case.stage(world, "config", world.base_launch())?.validate()
 }

@@ -45,12 +45,12 @@ impl Finished {
 
 impl Display for Finished {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let complaint = self
+        let warning = self
             .events
             .iter()
-            .rfind(|event| event.is_complaint())
+            .rfind(|event| event.is_warning_or_error())
             .map(Event::to_string);
-        match complaint.as_ref().or(self.stderr.last()) {
+        match warning.as_ref().or(self.stderr.last()) {
             Some(line) => write!(f, "{}, after {line}", self.exit),
             None => write!(f, "{}, with nothing on stderr", self.exit),
         }

@@ -6,7 +6,7 @@ use crate::types::{Outcome, ensure};
 
 impl Daemon<'_> {
     pub fn footprint(&self) -> Footprint {
-        Footprint::of(self.custody.pid)
+        Footprint::of(self.tree.pid)
     }
 
     /// Waits for descriptors, threads and children to come back down.

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use super::finished::Finished;
-use crate::process::{Custody, Exit};
+use crate::process::{Exit, ProcessTree};
 use crate::types::{EventKind, Outcome, ensure_none, mismatch};
 use crate::world::event::Event;
 use crate::world::fact::{Fact, Output};
@@ -17,9 +17,9 @@ const POLL: Duration = Duration::from_millis(20);
 /// One running copy of the target, in any mode. Dropping it kills all that it started.
 pub struct Daemon<'w> {
     pub(in crate::world) world: &'w World<'w>,
-    pub(in crate::world) custody: Custody,
+    pub(in crate::world) tree: ProcessTree,
     /// Where this process begins on the timeline.
-    pub born: Mark,
+    pub started: Mark,
 }
 
 impl Daemon<'_> {
@@ -30,7 +30,7 @@ impl Daemon<'_> {
         what: impl Display,
         pick: impl FnMut(&Fact) -> Option<T>,
     ) -> Outcome<T> {
-        self.expect_within(self.world.patience(), since, what, pick)
+        self.expect_within(self.world.timeout(), since, what, pick)
     }
 
     pub fn expect_within<T>(
@@ -72,7 +72,7 @@ impl Daemon<'_> {
 
     /// Repeats `attempt` until it succeeds, and fails as its last try did.
     pub fn eventually<T>(&self, mut attempt: impl FnMut() -> Outcome<T>) -> Outcome<T> {
-        let deadline = Instant::now() + self.world.patience();
+        let deadline = Instant::now() + self.world.timeout();
         loop {
             let outcome = attempt();
             if outcome.is_ok() || Instant::now() >= deadline || self.exit().is_some() {
@@ -85,7 +85,7 @@ impl Daemon<'_> {
     }
 
     pub fn expect_event(&self, since: Mark, kind: EventKind) -> Outcome<Event> {
-        self.expect_event_within(self.world.patience(), since, kind)
+        self.expect_event_within(self.world.timeout(), since, kind)
     }
 
     pub fn expect_event_within(
@@ -119,24 +119,25 @@ impl Daemon<'_> {
     pub fn exit(&self) -> Option<Exit> {
         self.world
             .timeline
-            .collect(self.born, |fact| self.exit_in(fact))
+            .collect(self.started, |fact| self.exit_in(fact))
             .pop()
     }
 
     pub fn finish(&self) -> Outcome<Finished> {
-        self.finish_within(self.world.patience())
+        self.finish_within(self.world.timeout())
     }
 
     pub fn finish_within(&self, within: Duration) -> Outcome<Finished> {
-        let exit = self.expect_within(within, self.born, "an exit", |fact| self.exit_in(fact))?;
+        let exit =
+            self.expect_within(within, self.started, "an exit", |fact| self.exit_in(fact))?;
         let mut finished = Finished {
             exit,
             stdout: String::new(),
             events: Vec::new(),
             stderr: Vec::new(),
         };
-        for entry in self.world.timeline.entries(self.born) {
-            match entry.fact.output_of(self.custody.pid) {
+        for entry in self.world.timeline.entries(self.started) {
+            match entry.fact.output_of(self.tree.pid) {
                 Some(Output::Stdout(line)) => finished.stdout.extend([line, "\n"]),
                 Some(Output::Stderr(line)) => finished.stderr.push(line.clone()),
                 Some(Output::Event(event)) => {
@@ -154,23 +155,23 @@ impl Daemon<'_> {
     }
 
     pub fn exit_in(&self, fact: &Fact) -> Option<Exit> {
-        match fact.output_of(self.custody.pid)? {
+        match fact.output_of(self.tree.pid)? {
             Output::Exit(exit) => Some(*exit),
             _ => None,
         }
     }
 
     pub fn event_in<'f>(&self, fact: &'f Fact) -> Option<&'f Event> {
-        fact.output_of(self.custody.pid).and(fact.event())
+        fact.output_of(self.tree.pid).and(fact.event())
     }
 
     /// Gives the daemon a moment in which to do the wrong thing, when it owes no sign of doing the
     /// right one. A slow machine can make this miss a defect, but never invent one.
-    pub fn expect_to_linger(&self) -> Outcome {
-        self.expect_to_linger_for(self.world.moment())
+    pub fn expect_alive(&self) -> Outcome {
+        self.expect_alive_for(self.world.reaction_time())
     }
 
-    pub fn expect_to_linger_for(&self, time: Duration) -> Outcome {
+    pub fn expect_alive_for(&self, time: Duration) -> Outcome {
         self.look_for(
             time,
             self.world.mark(),
@@ -185,8 +186,8 @@ impl Drop for Daemon<'_> {
     fn drop(&mut self) {
         if self.exit().is_none() {
             self.world.timeline.record(Fact::Process {
-                pid: self.custody.pid,
-                what: Output::Dismissed,
+                pid: self.tree.pid,
+                what: Output::KilledBySuite,
             });
         }
     }

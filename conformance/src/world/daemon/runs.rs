@@ -4,28 +4,33 @@ use std::sync::Arc;
 
 use super::running::Daemon;
 use crate::types::{Outcome, mismatch};
-use crate::world::fact::{Fact, Session};
+use crate::world::fact::{Fact, SessionId};
 use crate::world::model::ModelCall;
 use crate::world::server::Server;
 use crate::world::timeline::Mark;
 
 impl Daemon<'_> {
     /// Lets the runs that start-up causes pass, so that none is mistaken for a later one.
-    pub fn settle(&self, subscriptions: usize) -> Outcome {
-        if !self.world.habits().runs_at_start {
+    pub fn await_idle(&self, subscriptions: usize) -> Outcome {
+        if !self.world.mcp_behaviour().runs_at_start {
             return self.next_call().map(drop);
         }
-        self.expect_call(self.born)?;
-        self.let_calls_pass(self.born, subscriptions)
+        self.expect_call(self.started)?;
+        self.allow_calls(self.started, subscriptions)
     }
 
     /// Waits for up to `count` model calls that are likely, but that no check here depends on.
-    pub fn let_calls_pass(&self, since: Mark, count: usize) -> Outcome {
+    pub fn allow_calls(&self, since: Mark, count: usize) -> Outcome {
         let mut seen = 0;
-        self.look_for(self.world.lull(), since, "a daemon that stays up", |fact| {
-            seen += usize::from(fact.call().is_some());
-            (seen >= count).then_some(())
-        })?;
+        self.look_for(
+            self.world.short_timeout(),
+            since,
+            "a daemon that stays up",
+            |fact| {
+                seen += usize::from(fact.call().is_some());
+                (seen >= count).then_some(())
+            },
+        )?;
         Ok(())
     }
 
@@ -35,10 +40,10 @@ impl Daemon<'_> {
 
     /// Starts a run by updating the inbox, and returns its first model call.
     pub fn next_call(&self) -> Outcome<Arc<ModelCall>> {
-        self.wake(&self.world.inbox())
+        self.trigger_run(&self.world.inbox())
     }
 
-    pub fn wake(&self, server: &Server) -> Outcome<Arc<ModelCall>> {
+    pub fn trigger_run(&self, server: &Server) -> Outcome<Arc<ModelCall>> {
         self.await_subscriber(server)?;
         self.update_until_called(server, self.world.mark())
     }
@@ -46,15 +51,16 @@ impl Daemon<'_> {
     /// Repeats the update if need be: whether one can get lost is for other checks to say.
     pub fn update_until_called(&self, server: &Server, since: Mark) -> Outcome<Arc<ModelCall>> {
         let expected = "a model call after a resource update";
-        let patience = self.world.patience();
-        // The first wait is whole, or a daemon that is merely slow would be left with a run too many.
-        for wait in [patience, patience / 4] {
+        let timeout = self.world.timeout();
+        // The first wait is whole, or a daemon that is merely slow would be left with a run too
+        // many.
+        for wait in [timeout, timeout / 4] {
             server.update();
             if let Some(call) = self.look_for(wait, since, expected, Fact::call)? {
                 return Ok(call);
             }
         }
-        Err(mismatch(expected, format!("none within {patience:.1?}")))
+        Err(mismatch(expected, format!("none within {timeout:.1?}")))
     }
 
     /// Starts a run and keeps its first model call, and every later one, unanswered.
@@ -86,7 +92,7 @@ impl Daemon<'_> {
     }
 
     /// Starts a run whose call of this server's tool stays unanswered.
-    pub fn hold_tool_call(&self, server: &Server) -> Outcome<Session> {
+    pub fn hold_tool_call(&self, server: &Server) -> Outcome<SessionId> {
         server.hold("tools/call");
         let since = self.hold_next_call()?.ask_for(server)?;
         self.world.model.release();
@@ -103,12 +109,12 @@ impl Daemon<'_> {
         let expected = format!("a run for the last update ({latest})");
         self.expect(since, expected, |fact| {
             let call = fact.call().filter(|call| call.step() == 1)?;
-            let passes_contents = self.world.habits().passes_contents;
+            let passes_contents = self.world.mcp_behaviour().passes_contents;
             (call.text().contains(&latest) || !passes_contents).then_some(())
         })
     }
 
-    /// Wakes the daemon until a run has this model, for when no event marks the reload's end.
+    /// Triggers runs until one has this model, for when no event marks the reload's end.
     pub fn await_model(&self, model: &str) -> Outcome {
         self.eventually(|| self.next_call()?.expect_model(model))
     }

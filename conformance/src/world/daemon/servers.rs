@@ -4,26 +4,26 @@ use std::time::Duration;
 
 use super::running::Daemon;
 use crate::types::{Form, Outcome};
-use crate::world::fact::{Session, Traffic};
+use crate::world::fact::{SessionId, Traffic};
 use crate::world::server::Server;
 use crate::world::timeline::Mark;
 
-/// The longest lawful stop ladder, which a reload or a drain may have to wait out.
-const STOP_LADDER: Duration = Duration::from_secs(7);
+/// The longest that a target may take to stop a server: end of input, SIGTERM, then SIGKILL.
+const SERVER_STOP_TIME: Duration = Duration::from_secs(7);
 
 impl Daemon<'_> {
     /// Waits for the run that a fresh subscription owes, unless the target never has one.
     pub fn expect_to_catch_up(&self, since: Mark, server: &Server) -> Outcome {
         self.expect_subscribe_then_read(since, server)?;
-        if self.world.habits().runs_at_start {
+        if self.world.mcp_behaviour().runs_at_start {
             self.expect_update_noticed(since, server)
         } else {
-            self.let_calls_pass(since, 1)
+            self.allow_calls(since, 1)
         }
     }
 
     /// Returns the session that is subscribed.
-    pub fn await_subscriber(&self, server: &Server) -> Outcome<Session> {
+    pub fn await_subscriber(&self, server: &Server) -> Outcome<SessionId> {
         let since = self.world.mark();
         server.subscriber().map_or_else(
             || {
@@ -52,10 +52,10 @@ impl Daemon<'_> {
     }
 
     /// Waits until a stdio server's process has ended, or an HTTP server's subscription has.
-    pub fn expect_let_go(&self, server: &Server, session: Session) -> Outcome {
+    pub fn expect_disconnect(&self, server: &Server, session: SessionId) -> Outcome {
         let is_http = self.world.form() == Form::Http;
         let expected = format!("the daemon to let go of {}#{session}", server.name());
-        self.expect_within(self.ladder_patience(), self.born, expected, |fact| {
+        self.expect_within(self.stop_timeout(), self.started, expected, |fact| {
             let is_end = match server.traffic(fact)? {
                 Traffic::Ended => true,
                 Traffic::Unsubscribed(_) | Traffic::StreamClosed => is_http,
@@ -75,8 +75,9 @@ impl Daemon<'_> {
         Ok(())
     }
 
-    /// How long a target may take to kill a server that will not stop: a run's copy, and then its own.
-    pub fn ladder_patience(&self) -> Duration {
-        self.world.patience() + STOP_LADDER * 2
+    /// How long a target may take to kill a server that will not stop: a run's copy, and then its
+    /// own.
+    pub fn stop_timeout(&self) -> Duration {
+        self.world.timeout() + SERVER_STOP_TIME * 2
     }
 }

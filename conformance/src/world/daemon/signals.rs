@@ -71,7 +71,7 @@ impl Daemon<'_> {
             DEFAULT_QUIESCE
         };
         let expected = "an event that says whether the reload was applied or rejected";
-        self.expect_within(self.world.patience() + quiesce, since, expected, |fact| {
+        self.expect_within(self.world.timeout() + quiesce, since, expected, |fact| {
             self.event_in(fact)
                 .filter(|event| event.is_verdict())
                 .cloned()
@@ -107,9 +107,9 @@ impl Daemon<'_> {
         let is_logged = self.world.dialect().has(EventKind::ReloadRequested);
         self.await_sign(
             if is_logged {
-                self.world.moment()
+                self.world.reaction_time()
             } else {
-                self.world.lull()
+                self.world.short_timeout()
             },
             since,
             |event| {
@@ -124,14 +124,18 @@ impl Daemon<'_> {
 
     pub fn begin_drain(&self) -> Outcome<Mark> {
         let since = self.request_drain()?;
-        // Longer than a moment: what follows would blame a silent target that was merely slow.
-        self.await_sign(self.world.lull(), since, |event| event.is(EventKind::Drain))?;
+        // Longer than the reaction time: what follows would blame a silent target that was merely
+        // slow.
+        self.await_sign(self.world.short_timeout(), since, |event| {
+            event.is(EventKind::Drain)
+        })?;
         Ok(since)
     }
 
-    /// A target may take a signal or a write in silence, so this waits for `sign` or else a moment.
+    /// A target may take a signal or a write in silence, so this waits for `sign`, or else for the
+    /// reaction time.
     pub fn allow_reaction(&self, since: Mark, sign: EventKind) -> Outcome {
-        self.await_sign(self.world.moment(), since, |event| event.is(sign))
+        self.await_sign(self.world.reaction_time(), since, |event| event.is(sign))
     }
 
     fn await_sign(
@@ -153,8 +157,8 @@ impl Daemon<'_> {
     }
 
     fn signal(&self, signal: Signal) -> Outcome<Mark> {
-        let mark = self.world.act(format!("sends {signal}"));
-        self.custody.signal(signal)?;
+        let mark = self.world.log_action(format!("sends {signal}"));
+        self.tree.signal(signal)?;
         Ok(mark)
     }
 }

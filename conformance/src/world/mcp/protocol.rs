@@ -7,9 +7,9 @@ use hyper::HeaderMap;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use crate::process::relay::Down;
+use crate::process::relay::ToRelay;
 use crate::types::Era;
-use crate::world::fact::{Fact, Session, Traffic};
+use crate::world::fact::{Fact, SessionId, Traffic};
 use crate::world::timeline::Timeline;
 
 pub const OLD_VERSION: &str = "2025-11-25";
@@ -18,11 +18,11 @@ const OLD_VERSIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", OLD_V
 const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 const SUBSCRIPTION_KEY: &str = "io.modelcontextprotocol/subscriptionId";
 
-pub type Outbox = UnboundedSender<Down>;
+pub type Outbox = UnboundedSender<ToRelay>;
 
 /// The ways in which a check can make a server awkward.
 #[derive(Debug, Clone, Default)]
-pub struct Behaviour {
+pub struct MockBehaviour {
     /// Tools besides the server's usual one.
     pub extra_tools: Vec<String>,
     /// Lists one tool to a page.
@@ -32,41 +32,41 @@ pub struct Behaviour {
     /// Exits at once, or answers 503.
     pub down: bool,
     /// Written before anything else (stdio only).
-    pub preamble: Vec<Down>,
+    pub preamble: Vec<ToRelay>,
 }
 
 pub struct Mock {
     pub name: String,
     pub era: Era,
-    pub behaviour: Behaviour,
+    pub behaviour: MockBehaviour,
     pub revision: u32,
     /// Replies to these methods are kept back.
     pub holding: Vec<&'static str>,
     pub held: Vec<(Outbox, Value)>,
     pub subscribers: Vec<Subscriber>,
     /// Where each open session's notifications go.
-    pub sessions: BTreeMap<Session, Outbox>,
+    pub sessions: BTreeMap<SessionId, Outbox>,
     /// Notifications that wait for an HTTP session to open its stream.
-    pub backlog: BTreeMap<Session, UnboundedReceiver<Down>>,
-    last_session: Session,
+    pub backlog: BTreeMap<SessionId, UnboundedReceiver<ToRelay>>,
+    last_session: SessionId,
     timeline: Arc<Timeline>,
 }
 
 pub struct Subscriber {
-    pub session: Session,
+    pub session: SessionId,
     pub uri: String,
     /// The id of the `subscriptions/listen` request, in the new era.
     listen: Option<Value>,
 }
 
-type Answer = Result<Value, (i32, &'static str)>;
+type RpcResult = Result<Value, (i32, &'static str)>;
 
 impl Mock {
     pub fn new(name: &str, era: Era, timeline: Arc<Timeline>) -> Self {
         Mock {
             name: name.into(),
             era,
-            behaviour: Behaviour::default(),
+            behaviour: MockBehaviour::default(),
             revision: 0,
             holding: Vec::new(),
             held: Vec::new(),
@@ -98,7 +98,7 @@ impl Mock {
         format!("-of-{}-resource", self.name)
     }
 
-    pub fn record(&self, session: Session, what: Traffic) {
+    pub fn record(&self, session: SessionId, what: Traffic) {
         self.timeline.record(Fact::Server {
             name: self.name.clone(),
             session,
@@ -106,14 +106,14 @@ impl Mock {
         });
     }
 
-    pub fn open(&mut self) -> (Session, Outbox, UnboundedReceiver<Down>) {
+    pub fn open(&mut self) -> (SessionId, Outbox, UnboundedReceiver<ToRelay>) {
         let (outbox, outgoing) = unbounded_channel();
         self.last_session += 1;
         self.sessions.insert(self.last_session, outbox.clone());
         (self.last_session, outbox, outgoing)
     }
 
-    pub fn close(&mut self, session: Session) {
+    pub fn close(&mut self, session: SessionId) {
         self.unsubscribe(|subscriber| subscriber.session == session);
         self.backlog.remove(&session);
         if self.sessions.remove(&session).is_some() {
@@ -138,7 +138,13 @@ impl Mock {
         }
     }
 
-    pub fn receive(&mut self, session: Session, message: &Value, headers: HeaderMap, out: &Outbox) {
+    pub fn receive(
+        &mut self,
+        session: SessionId,
+        message: &Value,
+        headers: HeaderMap,
+        out: &Outbox,
+    ) {
         let Some(method) = message["method"].as_str() else {
             return self.record(session, Traffic::Response(message.clone()));
         };
@@ -178,7 +184,7 @@ impl Mock {
         }
     }
 
-    fn respond(&mut self, session: Session, id: &Value, method: &str, params: &Value) -> Value {
+    fn respond(&mut self, session: SessionId, id: &Value, method: &str, params: &Value) -> Value {
         match self.answer(session, method, params) {
             Ok(mut result) => {
                 if self.era == Era::New {
@@ -194,7 +200,7 @@ impl Mock {
         }
     }
 
-    fn answer(&mut self, session: Session, method: &str, params: &Value) -> Answer {
+    fn answer(&mut self, session: SessionId, method: &str, params: &Value) -> RpcResult {
         let capabilities = json!({"tools": {}, "resources": {"subscribe": true}});
         let uri = params["uri"].as_str().unwrap_or_default();
         Ok(match (self.era, method) {
@@ -225,7 +231,8 @@ impl Mock {
                 return Err((-32002, "Resource not found"));
             }
             (_, "resources/read") => {
-                json!({"contents": [{"uri": uri, "mimeType": "text/plain", "text": self.contents()}]})
+                let text = self.contents();
+                json!({"contents": [{"uri": uri, "mimeType": "text/plain", "text": text}]})
             }
             (Era::Old, "resources/subscribe") => {
                 self.subscribe(session, None);
@@ -261,7 +268,7 @@ impl Mock {
         result
     }
 
-    fn listen(&mut self, session: Session, id: &Value, params: &Value) -> Value {
+    fn listen(&mut self, session: SessionId, id: &Value, params: &Value) -> Value {
         let asked = params["notifications"]["resourceSubscriptions"].as_array();
         let mut granted = json!({});
         if asked.is_some_and(|uris| uris.contains(&self.uri().into())) {
@@ -272,7 +279,7 @@ impl Mock {
         notification("notifications/subscriptions/acknowledged", params)
     }
 
-    fn subscribe(&mut self, session: Session, listen: Option<Value>) {
+    fn subscribe(&mut self, session: SessionId, listen: Option<Value>) {
         self.subscribers
             .retain(|found| found.session != session || found.listen != listen);
         self.subscribers.push(Subscriber {
@@ -296,7 +303,7 @@ impl Mock {
 
 /// A closed outbox means that the client has gone, which the timeline shows by itself.
 pub fn send(outbox: &Outbox, message: &Value) {
-    let _ = outbox.send(Down::Stdout(message.to_string()));
+    let _ = outbox.send(ToRelay::Stdout(message.to_string()));
 }
 
 fn notification(method: &str, params: Value) -> Value {

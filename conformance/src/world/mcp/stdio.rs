@@ -11,7 +11,7 @@ use tokio::runtime::Runtime;
 
 use super::registry::Servers;
 use crate::process::frame;
-use crate::process::relay::{Down, Up};
+use crate::process::relay::{FromRelay, ToRelay};
 use crate::world::fact::Traffic;
 use crate::world::http;
 
@@ -27,43 +27,44 @@ pub fn start_servers(runtime: &Runtime) -> io::Result<Arc<Servers>> {
 async fn serve(servers: Arc<Servers>, relay: TcpStream) -> io::Result<()> {
     let (reader, mut writer) = relay.into_split();
     let mut lines = BufReader::new(reader).lines();
-    let Up::Born(birth) = serde_json::from_str(&lines.next_line().await?.unwrap_or_default())?
+    let FromRelay::Started(start) =
+        serde_json::from_str(&lines.next_line().await?.unwrap_or_default())?
     else {
         return Ok(());
     };
-    let Some(mock) = servers.find(&birth.server) else {
+    let Some(mock) = servers.find(&start.server) else {
         return Ok(());
     };
     let (session, outbox, mut outgoing) = mock.lock().open();
     tokio::spawn(async move {
-        while let Some(order) = outgoing.recv().await {
-            writer.write_all(&frame(&order)?).await?;
+        while let Some(command) = outgoing.recv().await {
+            writer.write_all(&frame(&command)?).await?;
         }
         io::Result::Ok(())
     });
-    let order = |order| drop(outbox.send(order));
+    let tell = |command| drop(outbox.send(command));
 
     let behaviour = mock.lock().behaviour.clone();
-    mock.lock().record(session, Traffic::Born(birth));
-    behaviour.preamble.into_iter().for_each(order);
+    mock.lock().record(session, Traffic::Started(start));
+    behaviour.preamble.into_iter().for_each(tell);
     if behaviour.down {
-        order(Down::Exit);
+        tell(ToRelay::Exit);
     }
     while let Ok(Some(line)) = lines.next_line().await {
         let mut mock = mock.lock();
         let hint = match serde_json::from_str(&line) {
-            Ok(Up::Line(text)) => {
+            Ok(FromRelay::Line(text)) => {
                 let message = serde_json::from_str(&text).unwrap_or(Value::String(text));
                 mock.receive(session, &message, HeaderMap::new(), &outbox);
                 continue;
             }
-            Ok(Up::InputEnded) => Traffic::InputEnded,
-            Ok(Up::Terminated) => Traffic::Terminated,
-            Ok(Up::Born(_)) | Err(_) => break,
+            Ok(FromRelay::InputEnded) => Traffic::InputEnded,
+            Ok(FromRelay::Terminated) => Traffic::Terminated,
+            Ok(FromRelay::Started(_)) | Err(_) => break,
         };
         mock.record(session, hint);
         if !behaviour.stubborn {
-            order(Down::Exit);
+            tell(ToRelay::Exit);
         }
     }
     mock.lock().close(session);

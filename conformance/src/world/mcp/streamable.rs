@@ -10,14 +10,14 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::protocol::Mock;
 use super::registry::Servers;
-use crate::process::relay::Down;
+use crate::process::relay::ToRelay;
 use crate::types::Era;
-use crate::world::fact::{Session, Traffic};
+use crate::world::fact::{SessionId, Traffic};
 use crate::world::http::{self, Request, Response};
 
 const SESSION_HEADER: &str = "mcp-session-id";
 
-type Shared = Arc<Mutex<Mock>>;
+type SharedMock = Arc<Mutex<Mock>>;
 
 impl Servers {
     pub async fn serve_http(&self, name: &str, request: &Request) -> Response {
@@ -39,7 +39,7 @@ impl Servers {
     }
 }
 
-async fn with_sessions(mock: Shared, request: &Request, message: &Value) -> Response {
+async fn with_sessions(mock: SharedMock, request: &Request, message: &Value) -> Response {
     let named = request
         .headers()
         .get(SESSION_HEADER)
@@ -72,7 +72,7 @@ async fn with_sessions(mock: Shared, request: &Request, message: &Value) -> Resp
         }
     };
     let mut response = match *request.method() {
-        Method::GET => events(reopen_stream(&mock, session), Closer(mock, session)),
+        Method::GET => events(reopen_stream(&mock, session), StreamGuard(mock, session)),
         Method::DELETE => {
             mock.lock().close(session);
             http::json(StatusCode::OK, String::new())
@@ -91,20 +91,20 @@ async fn with_sessions(mock: Shared, request: &Request, message: &Value) -> Resp
     response
 }
 
-async fn sessionless(mock: Shared, request: &Request, message: &Value) -> Response {
+async fn sessionless(mock: SharedMock, request: &Request, message: &Value) -> Response {
     let (session, outbox, replies) = mock.lock().open();
     mock.lock()
         .receive(session, message, request.headers().clone(), &outbox);
     drop(outbox);
     if message["method"] == "subscriptions/listen" {
-        return events(replies, Closer(mock, session));
+        return events(replies, StreamGuard(mock, session));
     }
     mock.lock().sessions.remove(&session);
     single_reply(replies).await
 }
 
 /// The first stream gets what was sent before it opened; a later one replaces it.
-fn reopen_stream(mock: &Shared, session: Session) -> UnboundedReceiver<Down> {
+fn reopen_stream(mock: &SharedMock, session: SessionId) -> UnboundedReceiver<ToRelay> {
     let mut mock = mock.lock();
     mock.backlog.remove(&session).unwrap_or_else(|| {
         let (outbox, notifications) = unbounded_channel();
@@ -113,8 +113,8 @@ fn reopen_stream(mock: &Shared, session: Session) -> UnboundedReceiver<Down> {
     })
 }
 
-async fn single_reply(mut replies: UnboundedReceiver<Down>) -> Response {
-    let Some(Down::Stdout(reply)) = replies.recv().await else {
+async fn single_reply(mut replies: UnboundedReceiver<ToRelay>) -> Response {
+    let Some(ToRelay::Stdout(reply)) = replies.recv().await else {
         return http::json(StatusCode::ACCEPTED, String::new());
     };
     let wrong_version =
@@ -130,14 +130,14 @@ async fn single_reply(mut replies: UnboundedReceiver<Down>) -> Response {
 }
 
 /// CRLF, as the Python SDK sends it.
-fn events(messages: UnboundedReceiver<Down>, closer: Closer) -> Response {
-    let events = stream::unfold((messages, closer), |(mut messages, closer)| async move {
-        let Down::Stdout(message) = messages.recv().await? else {
+fn events(messages: UnboundedReceiver<ToRelay>, guard: StreamGuard) -> Response {
+    let events = stream::unfold((messages, guard), |(mut messages, guard)| async move {
+        let ToRelay::Stdout(message) = messages.recv().await? else {
             return None;
         };
         Some((
             format!("event: message\r\ndata: {message}\r\n\r\n"),
-            (messages, closer),
+            (messages, guard),
         ))
     });
     http::stream("text/event-stream", events)
@@ -152,9 +152,9 @@ fn refusal(status: StatusCode) -> Response {
 }
 
 /// Notes the end of a stream. In the new era, that is also the end of its subscription.
-struct Closer(Shared, Session);
+struct StreamGuard(SharedMock, SessionId);
 
-impl Drop for Closer {
+impl Drop for StreamGuard {
     fn drop(&mut self) {
         let mut mock = self.0.lock();
         match mock.era {

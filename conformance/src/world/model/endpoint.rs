@@ -15,17 +15,17 @@ use crate::world::http::{self, Request, Response};
 use crate::world::timeline::{Mark, Timeline};
 
 /// Decides a call's reply; `None` holds the call for the check to answer.
-type Policy = Box<dyn FnMut(&ModelCall) -> Option<Reply> + Send>;
+type ReplyPolicy = Box<dyn FnMut(&ModelCall) -> Option<Reply> + Send>;
 
 pub struct Model {
     timeline: Arc<Timeline>,
-    policy: Mutex<Policy>,
+    policy: Mutex<ReplyPolicy>,
     calls: AtomicUsize,
 }
 
 impl Model {
     pub fn new(timeline: Arc<Timeline>) -> Arc<Self> {
-        let policy: Policy = Box::new(|_| Some(Reply::Answer));
+        let policy: ReplyPolicy = Box::new(|_| Some(Reply::Answer));
         Arc::new(Model {
             timeline,
             policy: Mutex::new(policy),
@@ -74,15 +74,15 @@ impl Model {
                 call.reply(reply);
             }
         }
-        let _waiting = Waiting(&call);
+        let _waiting = AbandonGuard(&call);
         api::render(&call, reply.await.ok()?)
     }
 }
 
 /// Dropped while the call is unanswered when the target closes the connection.
-struct Waiting<'c>(&'c ModelCall);
+struct AbandonGuard<'c>(&'c ModelCall);
 
-impl Drop for Waiting<'_> {
+impl Drop for AbandonGuard<'_> {
     fn drop(&mut self) {
         self.0.abandon();
     }

@@ -6,7 +6,7 @@ use conformance::dialect::{Dialect, FILES};
 use conformance::types::{Part, Setting};
 
 use super::edited;
-use crate::support::{Desk, REFERENCE, assert_has, repository};
+use crate::support::{REFERENCE, TestDir, assert_has, repository};
 
 const MODEL: &str = r#"model = { key = "model", flag = "--model", variable = "AGENT_MODEL" }"#;
 const RESTARTS: &str =
@@ -163,32 +163,32 @@ fn nothing_that_the_rfc_rests_on_can_be_left_out_or_reclassified() {
 
 #[test]
 fn a_bad_or_absent_file_stops_the_run_with_one_message() {
-    let desk = Desk::new();
-    desk.write("ours.toml", "format-version = 1\nsetings = {}\n");
-    desk.write("wide.toml", b"\xff\xfe#\0");
+    let dir = TestDir::new();
+    dir.write("ours.toml", "format-version = 1\nsetings = {}\n");
+    dir.write("wide.toml", b"\xff\xfe#\0");
     for (dialect, cause) in [
         ("ours.toml", "ours.toml, line 2: unknown field `setings`"),
         ("wide.toml", "UTF-8"),
         ("nestde", "takes rfc-0017, nested or a file"),
     ] {
-        let printed = desk.run(&format!("--bin '{}' --dialect {dialect}", *REFERENCE), 2);
+        let printed = dir.run(&format!("--bin '{}' --dialect {dialect}", *REFERENCE), 2);
         assert_eq!(printed.lines().count(), 1, "{printed}");
         assert_has(&printed, cause);
     }
 }
 
 #[test]
-fn an_exported_dialect_is_the_carried_one_however_it_is_saved() {
-    let desk = Desk::new();
-    desk.run("export out", 0);
+fn an_exported_dialect_is_the_built_in_one_however_it_is_saved() {
+    let dir = TestDir::new();
+    dir.run("export out", 0);
     for (name, text) in FILES {
-        assert_eq!(desk.read(&format!("out/dialects/{name}.toml")), text);
+        assert_eq!(dir.read(&format!("out/dialects/{name}.toml")), text);
     }
-    desk.write(
+    dir.write(
         "saved.toml",
         format!("\u{feff}{}", FILES[0].1.replace('\n', "\r\n")),
     );
-    let report = desk.report(
+    let report = dir.report(
         &format!(
             "--bin '{}' --dialect saved.toml accepts-one-server",
             *REFERENCE

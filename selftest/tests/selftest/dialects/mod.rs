@@ -1,7 +1,7 @@
-//! A dialect respells, and cannot excuse.
+//! A dialect can rename things, but cannot hide a defect.
 
 mod files;
-mod intent;
+mod raw_spellings;
 mod runs;
 mod translation;
 

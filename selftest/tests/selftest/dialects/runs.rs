@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::edited;
-use crate::support::{Desk, REFERENCE, assert_has, row, with_status};
+use crate::support::{REFERENCE, TestDir, assert_has, row, with_status};
 
 const CAVEAT: &str = "(about RFC 0017's behaviour, not its file format; dialect ours.toml)";
 
@@ -18,8 +18,8 @@ fn schema_of(keys: &[&str]) -> Value {
 }
 
 /// A target that prints this schema and a version, and refuses all else.
-fn printing(desk: &Desk, schema: &Value, version: &str) -> String {
-    desk.script(&format!(
+fn printing(dir: &TestDir, schema: &Value, version: &str) -> String {
+    dir.script(&format!(
         "case $1 in --config-schema) echo '{schema}';; --version) echo {version};; *) exit 2;; esac"
     ))
 }
@@ -53,15 +53,15 @@ fn the_shape_of_the_schema_decides_and_the_version_does_not() {
         (&nested[..], "other 9.0", "nested"),
         (&flat, "agentd 1.21.1", "rfc-0017"),
     ] {
-        let desk = Desk::new();
-        desk.command(&format!(
+        let dir = TestDir::new();
+        dir.command(&format!(
             "{} accepts-the-smallest --json out.json",
-            printing(&desk, &schema_of(keys), version)
+            printing(&dir, &schema_of(keys), version)
         ))
         .output()
         .unwrap();
         assert_eq!(
-            serde_json::from_str::<Value>(&desk.read("out.json")).unwrap()["dialect"]["name"],
+            serde_json::from_str::<Value>(&dir.read("out.json")).unwrap()["dialect"]["name"],
             dialect
         );
     }
@@ -69,16 +69,16 @@ fn the_shape_of_the_schema_decides_and_the_version_does_not() {
 
 #[test]
 fn a_binary_that_fits_no_dialect_gets_one_message_unless_one_is_chosen() {
-    let desk = Desk::new();
-    let target = printing(&desk, &schema_of(&["llm.name", "peers", "triggers"]), "1.0");
-    let printed = desk.run(&target, 2);
+    let dir = TestDir::new();
+    let target = printing(&dir, &schema_of(&["llm.name", "peers", "triggers"]), "1.0");
+    let printed = dir.run(&target, 2);
     assert_eq!(printed.lines().count(), 1, "{printed}");
     assert_has(
         &printed,
         "fit no dialect that the suite carries (rfc-0017, nested)",
     );
     assert_has(
-        &desk.run(
+        &dir.run(
             &format!("{target} --dialect rfc-0017 accepts-the-smallest"),
             1,
         ),
@@ -87,33 +87,37 @@ fn a_binary_that_fits_no_dialect_gets_one_message_unless_one_is_chosen() {
 }
 
 #[test]
-fn so_does_one_with_subcommands_of_its_own() {
-    let desk = Desk::new();
-    let target = desk.script("[ \"$1\" = --help ] && echo 'usage: relay {run,serve}' || exit 2");
-    assert_has(&desk.run(&target, 2), "fit no dialect");
+fn a_binary_with_subcommands_of_its_own_gets_one_message() {
+    let dir = TestDir::new();
+    let target = dir.script("[ \"$1\" = --help ] && echo 'usage: relay {run,serve}' || exit 2");
+    assert_has(&dir.run(&target, 2), "fit no dialect");
 }
 
 #[test]
 fn a_diagnostics_path_can_be_a_pointer_that_is_empty_at_the_root() {
-    let desk = Desk::new();
-    let as_pointers = r#"s/"path":"\$"/"path":""/; s/"path":"([^"]+)"/"path":"\/\1"/; :more; s/("path":"[^".[]*)[.[]([^]".[]*)\]?/\1\/\2/; t more"#;
-    let target = desk.wrapped(&format!(
-        r#"case "$*" in *--validate-config*) "$agentd" "$@" 2>said; code=$?; sed -E '{as_pointers}' said >&2; exit $code;; esac"#
+    let dir = TestDir::new();
+    let as_pointers = concat!(
+        r#"s/"path":"\$"/"path":""/; s/"path":"([^"]+)"/"path":"\/\1"/; "#,
+        r#":more; s/("path":"[^".[]*)[.[]([^]".[]*)\]?/\1\/\2/; t more"#
+    );
+    let target = dir.wrapped(&format!(
+        "case \"$*\" in *--validate-config*) \"$agentd\" \"$@\" 2>said; code=$?; \
+         sed -E '{as_pointers}' said >&2; exit $code;; esac"
     ));
-    desk.write(
+    dir.write(
         "ours.toml",
         edited(&[("[names]", "[words]\n'$' = ''\n[names]")]),
     );
     let run = format!("{target} validate/diagnostics-name-the-key");
-    desk.run(&format!("{run} --dialect ours.toml"), 0);
-    desk.run(&run, 1);
+    dir.run(&format!("{run} --dialect ours.toml"), 0);
+    dir.run(&run, 1);
 }
 
 #[test]
 fn a_program_that_does_nothing_fails_in_every_dialect() {
     for choice in ["", "--dialect nested"] {
         assert_has(
-            &Desk::new().run(&format!("--bin /bin/true --quiet {choice}"), 1),
+            &TestDir::new().run(&format!("--bin /bin/true --quiet {choice}"), 1),
             "does not conform",
         );
     }
@@ -121,40 +125,43 @@ fn a_program_that_does_nothing_fails_in_every_dialect() {
 
 #[test]
 fn a_wrong_schema_is_a_finding_and_no_other_dialect() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let schema = schema_of(&["llm.name"]);
-    let target = desk.wrapped(&format!(
+    let target = dir.wrapped(&format!(
         r#"[ "$1" = --config-schema ] && {{ echo '{schema}'; exit; }}"#
     ));
     assert_eq!(
-        desk.report(&format!("{target} schema/"), 1)["dialect"]["name"],
+        dir.report(&format!("{target} schema/"), 1)["dialect"]["name"],
         "rfc-0017"
     );
 }
 
 #[test]
 fn a_respelt_flag_is_used_and_a_wrong_one_is_not_excused() {
-    let desk = Desk::new();
-    let renaming = r#"for arg; do shift; case $arg in --model) exit 2;; --llm) arg=--model;; esac; set -- "$@" "$arg"; done"#;
-    let run = format!("{} startup/flag-outranks", desk.wrapped(renaming));
-    desk.write("ours.toml", edited(&[("--model", "--llm")]));
-    assert_has(&desk.run(&format!("{run} --dialect ours.toml"), 0), CAVEAT);
-    assert!(!desk.run(&run, 1).contains("not its file format"));
+    let dir = TestDir::new();
+    let renaming = concat!(
+        r#"for arg; do shift; case $arg in --model) exit 2;; --llm) arg=--model;; esac; "#,
+        r#"set -- "$@" "$arg"; done"#
+    );
+    let run = format!("{} startup/flag-outranks", dir.wrapped(renaming));
+    dir.write("ours.toml", edited(&[("--model", "--llm")]));
+    assert_has(&dir.run(&format!("{run} --dialect ours.toml"), 0), CAVEAT);
+    assert!(!dir.run(&run, 1).contains("not its file format"));
 }
 
 #[test]
 fn an_event_that_only_shares_a_rejections_name_is_no_rejection() {
-    let desk = Desk::new();
-    let unspelt = edited(&[(r#"reload-requested = "config.reload_requested""#, "")]);
+    let dir = TestDir::new();
+    let inexpressible = edited(&[(r#"reload-requested = "config.reload_requested""#, "")]);
     let shared = r#""config.reload_requested", with = { phase = "refused","#;
-    desk.write(
+    dir.write(
         "ours.toml",
-        unspelt.replace(r#""config.reload_rejected", with = {"#, shared),
+        inexpressible.replace(r#""config.reload_rejected", with = {"#, shared),
     );
     let id = "reload/sighup-applies-a-new-model";
     assert_eq!(
         with_status(
-            &desk.report(
+            &dir.report(
                 &format!("--bin '{}' --dialect ours.toml {id}", *REFERENCE),
                 0
             ),
@@ -171,14 +178,14 @@ fn with_no_manifest_and_no_validator_yaml_is_found_by_trying() {
         ("", "pass"),
         (r#"case "$*" in *.yaml*) exit 2;; esac"#, "skip"),
     ] {
-        let desk = Desk::new();
+        let dir = TestDir::new();
         let commands = [
             (r#"manifest = ["--capabilities"]"#, ""),
             (r#"validate = ["--validate-config"]"#, ""),
         ];
-        desk.write("ours.toml", edited(&commands));
-        let report = desk.report(
-            &format!("{} --dialect ours.toml {id}", desk.wrapped(prelude)),
+        dir.write("ours.toml", edited(&commands));
+        let report = dir.report(
+            &format!("{} --dialect ours.toml {id}", dir.wrapped(prelude)),
             0,
         );
         assert_eq!(with_status(&report, status), [id]);
@@ -187,13 +194,11 @@ fn with_no_manifest_and_no_validator_yaml_is_found_by_trying() {
 
 #[test]
 fn every_report_names_the_dialect_and_what_it_left_unjudged() {
-    let desk = Desk::new();
-    let (id, reason) = (
-        "watch/write-in-place-reloads",
-        "the dialect lacks settings.watch: <no> inotify",
-    );
+    let dir = TestDir::new();
+    let id = "watch/write-in-place-reloads";
+    let reason = "the dialect lacks settings.watch: <no> inotify";
     let without = edited(&[(r#"watch = { flag = "--watch-config" }"#, "")]);
-    desk.write(
+    dir.write(
         "ours.toml",
         format!("{without}[lacks]\nsettings.watch = '<no> inotify'\n"),
     );
@@ -202,7 +207,7 @@ fn every_report_names_the_dialect_and_what_it_left_unjudged() {
         "--bin '{}' --dialect ours.toml {files} {id} accepts-one-server",
         *REFERENCE
     );
-    let report = desk.report(&run, 0);
+    let report = dir.report(&run, 0);
     assert_eq!(with_status(&report, "skip"), [id]);
     assert_eq!(
         report["dialect"]["unjudged"],
@@ -210,30 +215,30 @@ fn every_report_names_the_dialect_and_what_it_left_unjudged() {
     );
     assert_has(report["rerun"].as_str().unwrap(), "--dialect ours.toml");
     for text in [
-        desk.run(&run, 0),
-        desk.read("out.md"),
-        desk.read("out.html"),
-        desk.read("out.xml"),
+        dir.run(&run, 0),
+        dir.read("out.md"),
+        dir.read("out.html"),
+        dir.read("out.xml"),
     ] {
         ["ours.toml", "not its file format", "lacks settings.watch"]
             .iter()
             .for_each(|part| assert_has(&text, part));
     }
-    assert!(!desk.read("out.html").contains("<no>"));
-    desk.run(&format!("{run} --require config_watch"), 1);
+    assert!(!dir.read("out.html").contains("<no>"));
+    dir.run(&format!("{run} --require config_watch"), 1);
 }
 
 #[test]
 fn a_dialect_that_leaves_a_basic_check_unjudged_gets_no_verdict() {
-    let desk = Desk::new();
-    desk.write(
+    let dir = TestDir::new();
+    dir.write(
         "ours.toml",
         edited(&[
             (r#"at-server = "${server}:${uri}""#, ""),
             ("once = {}", "once = { args = ['${interval}'] }"),
         ]),
     );
-    let printed = desk.run(
+    let printed = dir.run(
         &format!(
             "--bin '{}' --dialect ours.toml once-calls-the-model",
             *REFERENCE
@@ -245,19 +250,19 @@ fn a_dialect_that_leaves_a_basic_check_unjudged_gets_no_verdict() {
 
 #[test]
 fn a_users_fixture_is_translated_or_skipped_with_the_reason() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for (name, config) in [
         ("our-depth", r#"{"limits": {"max_depth": 3}}"#),
         ("our-version", r#"{"config_version": "1.0"}"#),
     ] {
-        desk.write(
+        dir.write(
             &format!("cases/valid/{name}/case.toml"),
             "requirement = 'FILE-SHAPE'\nabout = 'Ours.'\n",
         );
-        desk.write(&format!("cases/valid/{name}/config.json"), config);
+        dir.write(&format!("cases/valid/{name}/config.json"), config);
     }
     let version = r#"config-version = { key = "config_version" }"#;
-    desk.write(
+    dir.write(
         "ours.toml",
         edited(&[("limits.max_depth", "limits.nesting"), (version, "")]),
     );
@@ -265,7 +270,7 @@ fn a_users_fixture_is_translated_or_skipped_with_the_reason() {
         "--bin '{}' --dialect ours.toml --fixtures cases accepts-our-",
         *REFERENCE
     );
-    let report = desk.report(&run, 1);
+    let report = dir.report(&run, 1);
     assert_has(
         &row(&report, "validate/accepts-our-depth").to_string(),
         "limits.nesting",

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use conformance::dialect::{Dialect, Extras, Given, Original, Route};
+use conformance::dialect::{ConfigExtras, Dialect, GivenSetting, RfcFile, Route};
 use conformance::types::{Command, Gap, Mode, Setting};
 use serde_json::{Value, json};
 
@@ -13,7 +13,7 @@ const HEADERS: &str =
     r#"headers = { key = "intelligence_headers", flag = "--intelligence-header" }"#;
 
 fn nested() -> &'static Dialect {
-    &Dialect::carried()[1]
+    &Dialect::built_in()[1]
 }
 
 fn dialect(edits: &[(&str, &str)]) -> Dialect {
@@ -21,13 +21,16 @@ fn dialect(edits: &[(&str, &str)]) -> Dialect {
 }
 
 fn translate(dialect: &Dialect, text: &str, is_yaml: bool) -> Result<String, Gap> {
-    let original = Original {
+    let original = RfcFile {
         bytes: text.into(),
         is_yaml,
         may_be_invalid: true,
     };
     let schema = json!({"properties": {"store": {}}});
-    Ok(String::from_utf8(dialect.config_file(&original, &Extras::default(), &schema)?).unwrap())
+    Ok(
+        String::from_utf8(dialect.config_file(&original, &ConfigExtras::default(), &schema)?)
+            .unwrap(),
+    )
 }
 
 fn translated(dialect: &Dialect, config: Value) -> Value {
@@ -130,7 +133,10 @@ fn servers_can_be_a_map_and_headers_a_list() {
         ("name = \"name\"\n", ""),
         ("{{secret:${name}}}", "env://${name}"),
     ]);
-    let config = json!({"intelligence_headers": {"x": "{{secret:KEY}}"}, "mcp_servers": [{"name": "a", "command": "c"}]});
+    let config = json!({
+        "intelligence_headers": {"x": "{{secret:KEY}}"},
+        "mcp_servers": [{"name": "a", "command": "c"}],
+    });
     let expected =
         json!({"extra": [{"n": "x", "v": "env://KEY"}], "mcp_servers": {"a": {"command": "c"}}});
     assert_eq!(translated(&ours, config), expected);
@@ -142,7 +148,7 @@ fn a_flag_can_be_one_word_and_a_value_stays_text() {
         ("--model", "-Dmodel=${value}"),
         ("\"--interval\"", "'--every', text = '${millis}ms'"),
     ]);
-    let given = |setting, value: &str| Given {
+    let given = |setting, value: &str| GivenSetting {
         setting,
         value: value.into(),
         route: Route::Any,

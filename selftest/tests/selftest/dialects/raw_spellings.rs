@@ -50,10 +50,8 @@ fn rfc_spellings() -> BTreeSet<&'static str> {
 /// A sentence may name a key, as a check's description does. A string that is one may not.
 fn raw_spellings(source: &str) -> Vec<&str> {
     let spellings = rfc_spellings();
-    let (word, machine) = (
-        Regex::new(r#""([\w.-]+)["=]"#).unwrap(),
-        Regex::new(r"/proc|\b(nix|libc|procfs)::").unwrap(),
-    );
+    let word = Regex::new(r#""([\w.-]+)["=]"#).unwrap();
+    let machine = Regex::new(r"/proc|\b(nix|libc|procfs)::").unwrap();
     let words = word
         .captures_iter(source)
         .map(|found| found.get(1).unwrap().as_str());
@@ -92,7 +90,10 @@ fn no_check_holds_a_raw_spelling_a_signal_call_or_a_proc_path() {
 
 #[test]
 fn the_search_finds_each_kind() {
-    let source = r#"arg("--model=x").env("AGENT_MODE").wait("config.reloaded")["log_level"]; nix::kill("/proc/1")"#;
+    let source = concat!(
+        r#"arg("--model=x").env("AGENT_MODE").wait("config.reloaded")["log_level"]; "#,
+        r#"nix::kill("/proc/1")"#
+    );
     assert_eq!(
         raw_spellings(source),
         [

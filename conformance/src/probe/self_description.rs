@@ -10,7 +10,7 @@ use crate::types::{Command, Outcome, Stop};
 use crate::world::{Finished, World};
 
 #[derive(Default)]
-pub struct Printed {
+pub struct SelfDescription {
     pub manifest: Value,
     pub schema: Value,
     /// Set if the manifest's command never ended, which is not worth waiting for twice.
@@ -25,7 +25,7 @@ pub fn ask(target: &Target, command: Command) -> Outcome<Finished> {
     World::for_probe(target, command.into(), None)?.ask(command)
 }
 
-impl Printed {
+impl SelfDescription {
     pub fn read(target: &Target) -> anyhow::Result<Self> {
         let [manifest, schema, help] = std::thread::scope(|scope| {
             [Command::Manifest, Command::Schema, Command::Help]
@@ -37,25 +37,23 @@ impl Printed {
                 })
         });
         let exit = |probe: &Outcome<Finished>| probe.as_ref().map(|finished| finished.exit).ok();
-        let (helps, refuses) = (
-            exit(&help) == Some(Exit::Code(0)),
-            matches!(exit(&schema), Some(Exit::Code(1..))),
-        );
+        let helps = exit(&help) == Some(Exit::Code(0));
+        let refuses = matches!(exit(&schema), Some(Exit::Code(1..)));
         let help = help
             .map(|help| help.stdout + &help.stderr.join("\n"))
             .unwrap_or_default();
         let schema = schema
             .and_then(|printed| printed.json())
             .unwrap_or_default();
-        let mut printed = Printed {
+        let mut printed = SelfDescription {
             schema,
             parses_arguments: helps && refuses && !help.trim().is_empty(),
             help,
-            ..Printed::default()
+            ..SelfDescription::default()
         };
         match manifest {
             Ok(finished) => printed.manifest = finished.json().unwrap_or_default(),
-            Err(Stop::Unspelt(_)) => {}
+            Err(Stop::Inexpressible(_)) => {}
             Err(Stop::Broken(why)) => return Err(anyhow!(why)),
             Err(hang) => printed.manifest_hang = Some(hang),
         }
@@ -88,7 +86,8 @@ impl Printed {
             .unwrap_or_default();
         if schema::major(version).is_some_and(|major| major != 1) {
             bail!(
-                "this binary speaks contract {}; the suite judges contract 1 (RFC 0017), so it has no verdict",
+                "this binary speaks contract {}; the suite judges contract 1 (RFC 0017), so it has \
+                 no verdict",
                 version.escape_debug()
             );
         }

@@ -1,36 +1,36 @@
 //! Known-failure lists.
 
-use crate::support::{Desk, REFUSES_ALL, assert_has, with_status};
+use crate::support::{REFUSES_ALL, TestDir, assert_has, with_status};
 
 const BASE: &str = "validate/accepts-the-smallest-config";
 
 #[test]
 fn a_written_list_excuses_the_failure_and_what_it_blocks_until_it_passes() {
-    let desk = Desk::new();
-    let broken = format!("{} accepts-one-server {BASE}", desk.wrapped(REFUSES_ALL));
-    desk.run(&format!("{broken} --write-known-failures known.txt"), 1);
+    let dir = TestDir::new();
+    let broken = format!("{} accepts-one-server {BASE}", dir.wrapped(REFUSES_ALL));
+    dir.run(&format!("{broken} --write-known-failures known.txt"), 1);
     assert_has(
-        &desk.read("known.txt"),
+        &dir.read("known.txt"),
         &format!("{BASE} # expected: exit 0; seen: exit 2"),
     );
 
-    let excused = desk.report(&format!("{broken} --known-failures known.txt"), 0);
+    let excused = dir.report(&format!("{broken} --known-failures known.txt"), 0);
     assert_eq!(with_status(&excused, "known"), [BASE]);
     assert_eq!(
         with_status(&excused, "blocked"),
         ["validate/accepts-one-server"]
     );
 
-    let mended = format!("{} {BASE} --known-failures known.txt", desk.wrapped(""));
-    assert_has(&desk.run(&mended, 1), &format!("{BASE} now passes"));
+    let mended = format!("{} {BASE} --known-failures known.txt", dir.wrapped(""));
+    assert_has(&dir.run(&mended, 1), &format!("{BASE} now passes"));
 }
 
 #[test]
 fn an_id_that_does_not_exist_is_stale() {
-    let desk = Desk::new();
-    desk.write("known.txt", "reload/never-was\n");
-    let printed = desk.run(
-        &format!("{} {BASE} --known-failures known.txt", desk.wrapped("")),
+    let dir = TestDir::new();
+    dir.write("known.txt", "reload/never-was\n");
+    let printed = dir.run(
+        &format!("{} {BASE} --known-failures known.txt", dir.wrapped("")),
         1,
     );
     assert_has(&printed, "reload/never-was no longer exists");
@@ -38,20 +38,20 @@ fn an_id_that_does_not_exist_is_stale() {
 
 #[test]
 fn rewriting_keeps_the_users_words_and_what_did_not_run() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let kept = format!("# ours\n{BASE}  # see ticket 12\n\ndrain/sighup-is-ignored # later\n");
-    desk.write(
+    dir.write(
         "known.txt",
         format!("{kept}startup/prints-a-manifest # mended since\n"),
     );
-    desk.run(
+    dir.run(
         &format!(
             "{} {BASE} prints-a-manifest --write-known-failures known.txt",
-            desk.wrapped(REFUSES_ALL)
+            dir.wrapped(REFUSES_ALL)
         ),
         1,
     );
-    assert_eq!(desk.read("known.txt"), kept);
+    assert_eq!(dir.read("known.txt"), kept);
 }
 
 #[test]
@@ -61,16 +61,16 @@ fn a_list_opens_as_it_was_stored_and_as_windows_saves_it() {
         stored.to_string(),
         format!("\u{feff}{}", stored.replace('\n', " \r\n")),
     ] {
-        let desk = Desk::new();
-        desk.write("known.txt", text);
-        let report = desk.report("--bin /bin/false --known-failures known.txt", 0);
+        let dir = TestDir::new();
+        dir.write("known.txt", text);
+        let report = dir.report("--bin /bin/false --known-failures known.txt", 0);
         assert_eq!(with_status(&report, "known"), ["startup/prints-a-manifest"]);
     }
 }
 
 #[test]
 fn a_list_that_cannot_be_read_names_the_cause() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for (bytes, cause) in [
         (
             &b"# fine\nreload/x because\n"[..],
@@ -79,9 +79,9 @@ fn a_list_that_cannot_be_read_names_the_cause() {
         (b"\xff\xfer\0", "is not UTF-8"),
         (b"# old Mac\rreload/x\r", "not CR alone"),
     ] {
-        desk.write("known.txt", bytes);
+        dir.write("known.txt", bytes);
         assert_has(
-            &desk.run("--bin /bin/false --known-failures known.txt", 2),
+            &dir.run("--bin /bin/false --known-failures known.txt", 2),
             cause,
         );
     }
