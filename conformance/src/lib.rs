@@ -1,20 +1,19 @@
 //! A black-box suite that tells whether an `agentd` binary honours RFC 0017.
 //!
 //! The command line is the interface. [`main`] is public so that the binary and the cargo test
-//! target can share it; the hidden modules are public for the project's own tests alone.
+//! target can share it. The hidden modules are internal: they are public for the project's own
+//! tests alone, and new code should not rely on them.
+//!
+//! `docs/architecture.md` says what each module is for, and which it may import.
 
 #[doc(hidden)]
 pub mod check;
 #[doc(hidden)]
 pub mod checks;
-mod cli;
 #[doc(hidden)]
 pub mod corpus;
 #[doc(hidden)]
 pub mod dialect;
-mod escape;
-mod probe;
-mod process;
 #[doc(hidden)]
 pub mod report;
 #[doc(hidden)]
@@ -27,7 +26,16 @@ pub mod schema;
 pub mod target;
 #[doc(hidden)]
 pub mod types;
+
+mod cli;
+mod compat;
+mod escape;
+mod probe;
+mod process;
 mod user_file;
 mod world;
 
 pub use cli::{EntryPoint, main};
+
+/// A deprecated name for [`EntryPoint`].
+pub use cli::EntryPoint as Door;

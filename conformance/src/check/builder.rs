@@ -41,10 +41,13 @@ impl AwaitingRequirement {
 impl AwaitingDescription {
     /// What the check does, and then what it expects.
     pub fn description(self, text: impl Into<String>) -> CheckBuilder {
+        let description: String = text.into();
         CheckBuilder(Check {
             id: self.id,
             requirement: self.requirement,
-            description: text.into(),
+            #[expect(deprecated, reason = "the field must hold a copy")]
+            steps: description.clone(),
+            description,
             after: Vec::new(),
             optional_after: Vec::new(),
             needs: Vec::new(),

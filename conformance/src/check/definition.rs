@@ -35,6 +35,8 @@ pub struct Check {
     /// The check waits out a timeout, so it is started early.
     pub slow: bool,
     pub body: CheckBody,
+    #[deprecated = "use `description`"]
+    pub steps: String,
 }
 
 impl Check {

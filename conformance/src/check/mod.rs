@@ -4,3 +4,6 @@ mod builder;
 mod definition;
 
 pub use definition::{Check, CheckBody};
+
+// Deprecated paths; see `compat`.
+pub use crate::types::{Outcome, Stop, ensure, ensure_eq, ensure_none, mismatch};

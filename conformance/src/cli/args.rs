@@ -94,81 +94,43 @@ pub struct RunArgs {
 
     /// How the target spells its settings and events: rfc-0017, nested or a file [default:
     /// recognised]
-    #[arg(
-        long,
-        value_name = "NAME|FILE",
-        env = "AGENTD_CONFORMANCE_DIALECT",
-        help_heading = "Target"
-    )]
+    #[arg(long, value_name = "NAME|FILE")]
+    #[arg(env = "AGENTD_CONFORMANCE_DIALECT", help_heading = "Target")]
     pub dialect: Option<PathBuf>,
     /// An argument that the target always needs, put before the suite's own
-    #[arg(
-        long = "arg",
-        value_name = "ARG",
-        allow_hyphen_values = true,
-        help_heading = "Target"
-    )]
+    #[arg(long = "arg", value_name = "ARG", allow_hyphen_values = true)]
+    #[arg(help_heading = "Target")]
     pub args: Vec<String>,
     /// A variable for the target; a name alone passes yours on
     #[arg(long, value_name = "NAME[=VALUE]", value_parser = variable, help_heading = "Target")]
     pub env: Vec<(String, String)>,
     /// Test a capability that the target does not declare
-    #[arg(
-        long,
-        value_name = "CAPABILITY",
-        value_delimiter = ',',
-        value_parser = Capability::parse,
-        env = "AGENTD_CONFORMANCE_ASSUME",
-        help_heading = "Target"
-    )]
+    #[arg(long, value_name = "CAPABILITY", value_delimiter = ',', value_parser = Capability::parse)]
+    #[arg(env = "AGENTD_CONFORMANCE_ASSUME", help_heading = "Target")]
     pub assume: Vec<Capability>,
     /// Fail if the target does not offer this capability
-    #[arg(
-        long,
-        value_name = "CAPABILITY",
-        value_delimiter = ',',
-        value_parser = Capability::parse,
-        env = "AGENTD_CONFORMANCE_REQUIRE",
-        help_heading = "Target"
-    )]
+    #[arg(long, value_name = "CAPABILITY", value_delimiter = ',', value_parser = Capability::parse)]
+    #[arg(env = "AGENTD_CONFORMANCE_REQUIRE", help_heading = "Target")]
     pub require: Vec<Capability>,
     /// Multiply every wait, for a slow target or machine
-    #[arg(
-        long,
-        value_name = "FACTOR",
-        default_value_t = 1.0,
-        value_parser = scale,
-        env = "AGENTD_CONFORMANCE_TIMEOUT_SCALE",
-        help_heading = "Target"
-    )]
+    #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = scale)]
+    #[arg(env = "AGENTD_CONFORMANCE_TIMEOUT_SCALE", help_heading = "Target")]
     pub timeout_scale: f64,
 
     /// A broken `should` fails the run
-    #[arg(
-        long,
-        env = "AGENTD_CONFORMANCE_STRICT",
-        value_parser = FalseyValueParser::new(),
-        help_heading = "Verdict"
-    )]
+    #[arg(long, value_parser = FalseyValueParser::new())]
+    #[arg(env = "AGENTD_CONFORMANCE_STRICT", help_heading = "Verdict")]
     pub strict: bool,
     /// Excuse the listed checks and those that they block
-    #[arg(
-        long,
-        value_name = "FILE",
-        env = "AGENTD_CONFORMANCE_KNOWN_FAILURES",
-        help_heading = "Verdict"
-    )]
+    #[arg(long, value_name = "FILE")]
+    #[arg(env = "AGENTD_CONFORMANCE_KNOWN_FAILURES", help_heading = "Verdict")]
     pub known_failures: Option<PathBuf>,
     /// Write what fails now as such a list, keeping the reasons already in the file
     #[arg(long, value_name = "FILE", help_heading = "Verdict")]
     pub write_known_failures: Option<PathBuf>,
     /// Add a folder of your own cases, laid out as `export` writes them
-    #[arg(
-        long,
-        value_name = "DIR",
-        env = "AGENTD_CONFORMANCE_FIXTURES",
-        help_heading = "Verdict"
-    )]
+    #[arg(long, value_name = "DIR")]
+    #[arg(env = "AGENTD_CONFORMANCE_FIXTURES", help_heading = "Verdict")]
     pub fixtures: Vec<PathBuf>,
     /// A schema that the target's must equal [default: the one that its Cargo.toml names]
     #[arg(long, value_name = "FILE", help_heading = "Verdict")]

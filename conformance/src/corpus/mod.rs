@@ -11,3 +11,6 @@ pub use export::export;
 pub use load::Corpus;
 pub use placeholders::MISPLACED;
 pub use stage::with_secret;
+
+// Deprecated paths; see `compat`.
+pub use crate::user_file::{read_bounded, read_text};

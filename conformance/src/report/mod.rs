@@ -12,3 +12,10 @@ pub mod terminal;
 pub use dialect::{DialectUsed, Unjudged};
 pub use json::{FORMAT_VERSION, Group, Report, TargetSummary};
 pub use row::{Row, Status, TimelineRow};
+
+// Deprecated paths; see `compat`.
+pub use crate::escape::printable;
+#[deprecated = "use `TargetSummary`"]
+pub type Subject = TargetSummary;
+#[deprecated = "use `TimelineRow`"]
+pub type Moment = TimelineRow;

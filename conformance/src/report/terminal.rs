@@ -106,3 +106,9 @@ pub fn conclusion(report: &Report) -> Result<String, std::fmt::Error> {
         report.closing_line()
     ))
 }
+
+// A deprecated path; see `compat`.
+#[deprecated = "use `print_header`"]
+pub fn introduce(target: &TargetSummary) {
+    print_header(target, &crate::dialect::Dialect::rfc().name);
+}

@@ -13,3 +13,8 @@ pub use locate::{Located, locate};
 pub use mcp_behaviour::McpBehaviour;
 pub use offers::Offers;
 pub use profile::Target;
+
+// Deprecated paths; see `compat`.
+pub use crate::types::{Capability, Era, Form, Wire};
+#[deprecated = "use `McpBehaviour`"]
+pub type Habits = McpBehaviour;

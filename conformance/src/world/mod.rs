@@ -27,7 +27,7 @@ mod timeline;
 mod tool_calls;
 mod volume;
 
-pub use certificates::{CertificateAuthority, Identity};
+pub use certificates::CertificateAuthority;
 pub use config::{Config, TYPO, config, secret_in_file, secret_in_variable};
 pub use control::{Client, Control, ControlReply};
 pub use daemon::{DEFAULT_QUIESCE, Daemon, Finished};
@@ -35,6 +35,7 @@ pub use event::Event;
 pub use fact::{Fact, Lane, Traffic};
 pub use invariant::Invariant;
 pub use launch::{INSTRUCTION, Launch};
+pub use mcp_probe::{behaviour_of, era_over};
 pub use metrics::MetricsClient;
 pub use model::{ANSWER, ModelCall, Reply};
 pub use ports::Port;

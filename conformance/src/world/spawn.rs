@@ -27,15 +27,16 @@ const INHERITED: [&str; 7] = [
 impl World<'_> {
     /// Runs a command that prints something and needs no settings.
     pub fn ask(&self, command: Command) -> Outcome<Finished> {
-        let args = self.dialect().invocation(command, None, Vec::new())?;
-        self.run(
-            SpawnRequest {
-                args,
-                ..SpawnRequest::default()
-            },
-            false,
-        )?
-        .finish()
+        self.run_with_args(self.dialect().invocation(command, None, Vec::new())?)
+    }
+
+    /// Runs the target to its end, with these arguments as they are.
+    pub fn run_with_args(&self, args: Vec<String>) -> Outcome<Finished> {
+        let request = SpawnRequest {
+            args,
+            ..SpawnRequest::default()
+        };
+        self.run(request, false)?.finish()
     }
 
     pub(super) fn run(&self, mut request: SpawnRequest, is_agent: bool) -> Outcome<Daemon<'_>> {

@@ -6,6 +6,7 @@ mod dialects;
 mod gate;
 mod hostile_targets;
 mod known_failures;
+mod released_paths;
 mod reports;
 mod schema_diff;
 mod support;

@@ -166,10 +166,9 @@ fn yaml_layer_is_read() -> Check {
             let layers = LayerFiles::new(world)?;
             let daemon = layers.launch().start()?;
             // YAML 1.1 would read the key `on` as true.
-            layers.put(
-            "runtime/hooks.yaml",
-            "hooks:\n  - on: turn_start\n    name: yaml\n    message: chimes\n    wake: false\n",
-        )?;
+            let yaml = "hooks:\n  - on: turn_start\n    name: yaml\n    \
+                        message: chimes\n    wake: false\n";
+            layers.put("runtime/hooks.yaml", yaml)?;
             daemon.reload_in_place()?;
             expect_hooks(&*daemon.next_call()?, &["yaml"])
         })
