@@ -4,7 +4,7 @@ use super::sandbox::World;
 use crate::types::{Outcome, Stop};
 
 impl World<'_> {
-    /// Lets a check go on without a part that the dialect cannot spell. The report lists the gap.
+    /// `None` if the dialect cannot express this part. The report then lists the gap.
     pub fn if_expressible<T>(&self, part: Result<T, impl Into<Stop>>) -> Outcome<Option<T>> {
         match part.map_err(Into::into) {
             Err(Stop::Inexpressible(why)) => {
@@ -20,7 +20,7 @@ impl World<'_> {
         self.if_expressible(part).map(drop)
     }
 
-    /// The same for each of several parts, of which at least one must be spelt.
+    /// The same for each of several parts, of which at least one must be expressible.
     pub fn judge_each_expressible(&self, parts: impl IntoIterator<Item = Outcome>) -> Outcome {
         let mut verdict = None;
         for part in parts {

@@ -7,7 +7,7 @@ use crate::process::Exit;
 use crate::types::{Field, Outcome, ensure_none};
 
 /// Ends every secret that the suite hands out.
-pub(super) const SECRET_MARKER: &str = "c4n4ry7f3a9b1d5e";
+const SECRET_MARKER: &str = "c4n4ry7f3a9b1d5e";
 
 #[derive(Debug, Clone, Copy, PartialEq, strum::EnumIter)]
 pub enum Invariant {
@@ -17,6 +17,11 @@ pub enum Invariant {
 }
 
 impl World<'_> {
+    /// A value that must never show in the target's output.
+    pub fn secret(&self, label: &str) -> String {
+        format!("sk-{label}-{SECRET_MARKER}")
+    }
+
     /// Call this after the sandbox's processes have been dropped.
     pub fn expect_invariant(&self, invariant: Invariant) -> Outcome {
         let (expected, violations) = match invariant {

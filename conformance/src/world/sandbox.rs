@@ -14,7 +14,7 @@ use super::certificates::Identity;
 use super::fact::{Fact, Lane};
 use super::model::{Model, ModelCall};
 use super::timeline::{Mark, Timeline};
-use super::{invariant, mcp, router};
+use super::{mcp, router};
 use crate::dialect::{ConfigExtras, Dialect};
 use crate::target::Target;
 use crate::types::{Capability, Era, Form, Outcome, Wire, mismatch};
@@ -153,10 +153,5 @@ impl<'t> World<'t> {
         let tls = Some(identity.acceptor()?);
         let address = router::serve(&self.runtime, &self.model, &self.servers, tls)?;
         Ok(format!("https://localhost:{}", address.port()))
-    }
-
-    /// A value that must never show in the target's output.
-    pub fn secret(&self, label: &str) -> String {
-        format!("sk-{label}-{}", invariant::SECRET_MARKER)
     }
 }

@@ -103,23 +103,12 @@ impl Daemon<'_> {
     }
 
     pub fn allow_a_reload_to_begin(&self, since: Mark) -> Outcome {
-        // A target that logs only the outcome shows nothing meanwhile, so it gets longer.
-        let is_logged = self.world.dialect().has(EventKind::ReloadRequested);
-        self.await_sign(
-            if is_logged {
-                self.world.reaction_time()
-            } else {
-                self.world.short_timeout()
-            },
-            since,
-            |event| {
-                if is_logged {
-                    event.is(EventKind::ReloadRequested)
-                } else {
-                    event.is_verdict()
-                }
-            },
-        )
+        if self.world.dialect().has(EventKind::ReloadRequested) {
+            self.allow_reaction(since, EventKind::ReloadRequested)
+        } else {
+            // A target that logs only the outcome shows nothing meanwhile, so it gets longer.
+            self.await_sign(self.world.short_timeout(), since, Event::is_verdict)
+        }
     }
 
     pub fn begin_drain(&self) -> Outcome<Mark> {
