@@ -11,7 +11,7 @@ use crate::suite::Row;
 
 /// How the suite words a wait that ran out.
 static TIMEOUT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"seen: .*(\b(none|nothing of the kind) within \d|timeout: )").unwrap()
+    Regex::new(r"seen: .*(\b(none|nothing)\b[\w ]* (with)?in \d|timeout: )").unwrap()
 });
 
 /// Each named check must fail, and for a reason that the fault states. A summary if so.
