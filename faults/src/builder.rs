@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use walkdir::WalkDir;
 
-use crate::source::Files;
+use crate::source::{self, Files};
 
 pub struct Builder {
     /// A workspace with the reference as its only member.
@@ -37,8 +37,8 @@ impl Builder {
         let lock = File::create(self.workspace.join("lock"))?;
         lock.lock()?;
         let code = self.workspace.join("agentd/src");
-        write_changed(&self.workspace, &self.manifests)?;
-        write_changed(&code, source)?;
+        source::write(&self.workspace, &self.manifests)?;
+        source::write(&code, source)?;
         remove_others(&code, source)?;
 
         let mut cargo = Command::new("cargo");
@@ -74,18 +74,6 @@ impl Builder {
         );
         Ok(())
     }
-}
-
-/// Cargo goes by modification times, so a file that is right is left alone.
-fn write_changed(folder: &Path, files: &Files) -> Result<()> {
-    for (path, text) in files {
-        let path = folder.join(path);
-        if fs::read_to_string(&path).ok().as_ref() != Some(text) {
-            path.parent().map(fs::create_dir_all).transpose()?;
-            fs::write(path, text)?;
-        }
-    }
-    Ok(())
 }
 
 /// A leftover `a.rs` would clash with a new `a/mod.rs`.

@@ -45,6 +45,18 @@ pub fn read(folder: &Path) -> Result<Files> {
     Ok(files)
 }
 
+/// Cargo goes by modification times, so a file that is right is left alone.
+pub fn write(folder: &Path, files: &Files) -> Result<()> {
+    for (path, text) in files {
+        let path = folder.join(path);
+        if fs::read_to_string(&path).ok().as_ref() != Some(text) {
+            path.parent().map(fs::create_dir_all).transpose()?;
+            fs::write(path, text)?;
+        }
+    }
+    Ok(())
+}
+
 /// A crate, parsed.
 pub struct Source {
     files: Files,

@@ -1,9 +1,9 @@
-//! Patches a small crate, before and after it is reformatted and rearranged, and runs the result.
+//! Patches a small crate and the reference, before and after they are reformatted and rearranged.
 
 use std::process::Command;
 
 use super::*;
-use crate::catalogue::example;
+use crate::catalogue::{Catalogue, example};
 
 const BEFORE: [(&str, &str); 3] = [
     (
@@ -76,18 +76,12 @@ fn source(files: &[(&str, &str)]) -> Source {
 }
 
 /// What the crate prints from a folder of each name.
-fn outputs<const N: usize>(files: Files, folders: [&str; N]) -> [String; N] {
+fn outputs<const N: usize>(mut files: Files, folders: [&str; N]) -> [String; N] {
     let root = tempfile::tempdir().unwrap();
-    for (path, text) in files {
-        let path = root.path().join(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        // This crate has no dependencies.
-        fs::write(
-            path,
-            text.replace("pub(crate) use serde_json::{Value, json};", ""),
-        )
-        .unwrap();
-    }
+    // This crate has no dependencies.
+    let root_file = files.get_mut(Path::new("lib.rs")).unwrap();
+    *root_file = root_file.replace("pub(crate) use serde_json::{Value, json};", "");
+    write(root.path(), &files).unwrap();
     let mut rustc = Command::new("rustc");
     let built = rustc
         .current_dir(&root)
@@ -171,4 +165,49 @@ fn an_edit_that_does_not_fit_says_why() {
     ] {
         assert!(problem(edit).contains(why), "{}", problem(edit));
     }
+}
+
+/// What each patch of the real catalogue makes of the definitions that it edits.
+fn effects_on(reference: &Files) -> Vec<(String, Vec<String>)> {
+    let catalogue = Catalogue::read(Path::new(env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let mut source = Source::parse(reference).unwrap();
+    let editor = source.editor();
+    let effect = |patch: &Patch| {
+        let changes = editor.changes(patch).with_context(|| patch.id()).unwrap();
+        let spell = |code| TokenStream::from_iter(code).to_string().replace(' ', "");
+        (patch.id(), changes.into_values().map(spell).collect())
+    };
+    catalogue.patches().map(effect).collect()
+}
+
+fn reference() -> Files {
+    read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../agentd/src")).unwrap()
+}
+
+#[test]
+fn every_patch_does_the_same_to_a_reformatted_reference() {
+    let expected = effects_on(&reference());
+    for style in ["max_width=50", "max_width=200,use_small_heuristics=Max"] {
+        let copy = tempfile::tempdir().unwrap();
+        write(copy.path(), &reference()).unwrap();
+        let mut rustfmt = Command::new("rustfmt");
+        rustfmt
+            .args(["--edition", "2024", "--config", style])
+            .arg(copy.path().join("lib.rs"));
+        assert!(rustfmt.status().unwrap().success());
+        let reformatted = read(copy.path()).unwrap();
+        assert_ne!(reformatted, reference());
+        for (seen, expected) in effects_on(&reformatted).iter().zip(&expected) {
+            assert_eq!(seen, expected, "with {style}");
+        }
+    }
+}
+
+#[test]
+fn every_patch_applies_with_each_item_in_a_file_of_its_own() {
+    let trees = Source::parse(&reference()).unwrap().trees;
+    let items = trees.into_values().flat_map(|tree| tree.items);
+    let file = |(number, item)| (format!("file{number}.rs").into(), quote!(#item).to_string());
+    let scattered: Files = items.enumerate().map(file).collect();
+    assert_eq!(effects_on(&scattered).len(), effects_on(&reference()).len());
 }
