@@ -16,139 +16,89 @@ macro_rules! file_key {
     };
 }
 
-pub static MODEL: Setting = Setting {
-    flag: "--model",
-    operand: "NAME",
-    variables: &["AGENT_MODEL"],
-    help: "The model to ask for.",
-    file: Some(file_key!(model, OnReload::Apply)),
-};
+pub static MODEL: Setting = Setting::with_operand("--model", "NAME")
+    .variables(&["AGENT_MODEL"])
+    .file(file_key!(model, OnReload::Apply))
+    .help("The model to ask for.");
 
-pub static MAX_TOKENS: Setting = Setting {
-    flag: "--max-tokens",
-    operand: "N",
-    variables: &["AGENT_MAX_TOKENS"],
-    help: "The tokens that one run may use in all, up to 4294967295.",
-    file: Some(file_key!(max_tokens, OnReload::Apply)),
-};
+pub static MAX_TOKENS: Setting = Setting::with_operand("--max-tokens", "N")
+    .variables(&["AGENT_MAX_TOKENS"])
+    .file(file_key!(max_tokens, OnReload::Apply))
+    .help("The tokens that one run may use in all, up to 4294967295.");
 
-pub static MAX_STEPS: Setting = Setting {
-    flag: "--max-steps",
-    operand: "N",
-    variables: &["AGENT_MAX_STEPS"],
-    help: "The model calls that one run may make.",
-    file: Some(file_key!(limits.max_steps, OnReload::Apply)),
-};
+pub static MAX_STEPS: Setting = Setting::with_operand("--max-steps", "N")
+    .variables(&["AGENT_MAX_STEPS"])
+    .file(file_key!(limits.max_steps, OnReload::Apply))
+    .help("The model calls that one run may make.");
 
-pub static MAX_DEPTH: Setting = Setting {
-    flag: "--max-depth",
-    operand: "N",
-    variables: &["AGENT_MAX_DEPTH"],
-    help: "How deep subagents may nest; 0 allows none.",
-    file: Some(file_key!(limits.max_depth, OnReload::Apply)),
-};
+pub static MAX_DEPTH: Setting = Setting::with_operand("--max-depth", "N")
+    .variables(&["AGENT_MAX_DEPTH"])
+    .file(file_key!(limits.max_depth, OnReload::Apply))
+    .help("How deep subagents may nest; 0 allows none.");
 
-pub static DEADLINE: Setting = Setting {
-    flag: "--deadline",
-    operand: "DURATION",
-    variables: &["AGENT_DEADLINE"],
-    help: "The time that one run may take.",
-    file: Some(file_key!(limits.deadline_secs, OnReload::Apply)),
-};
+pub static DEADLINE: Setting = Setting::with_operand("--deadline", "DURATION")
+    .variables(&["AGENT_DEADLINE"])
+    .file(file_key!(limits.deadline_secs, OnReload::Apply))
+    .help("The time that one run may take.");
 
-pub static TREE_TOKEN_BUDGET: Setting = Setting {
-    flag: "--tree-token-budget",
-    operand: "N",
-    variables: &["AGENT_TREE_TOKEN_BUDGET"],
-    help: "The tokens that a run and its subagents may use together.",
-    file: Some(file_key!(limits.tree_token_budget, OnReload::Apply)),
-};
+pub static TREE_TOKEN_BUDGET: Setting = Setting::with_operand("--tree-token-budget", "N")
+    .variables(&["AGENT_TREE_TOKEN_BUDGET"])
+    .file(file_key!(limits.tree_token_budget, OnReload::Apply))
+    .help("The tokens that a run and its subagents may use together.");
 
-pub static MAX_TOTAL_SUBAGENTS: Setting = Setting {
-    flag: "--max-total-subagents",
-    operand: "N",
-    variables: &["AGENT_MAX_TOTAL_SUBAGENTS"],
-    help: "The subagents that a run may have in all.",
-    file: Some(file_key!(limits.max_total_subagents, OnReload::Apply)),
-};
+pub static MAX_TOTAL_SUBAGENTS: Setting = Setting::with_operand("--max-total-subagents", "N")
+    .variables(&["AGENT_MAX_TOTAL_SUBAGENTS"])
+    .file(file_key!(limits.max_total_subagents, OnReload::Apply))
+    .help("The subagents that a run may have in all.");
 
-pub static MCP: Setting = Setting {
-    flag: "--mcp",
-    operand: "NAME=COMMAND|URL...",
-    variables: &[],
-    help: "The MCP servers whose tools the model gets.",
-    file: Some(file_key!(mcp_servers, OnReload::Apply)),
-};
+pub static MCP: Setting = Setting::with_operand("--mcp", "NAME=COMMAND|URL...")
+    .file(file_key!(mcp_servers, OnReload::Apply))
+    .help("The MCP servers whose tools the model gets.");
 
-pub static SUBSCRIBE: Setting = Setting {
-    flag: "--subscribe",
-    operand: "URI...",
-    variables: &["AGENT_SUBSCRIBE"],
-    help: "Resources whose updates start a run in reactive mode: SERVER:URI, or a bare URI.",
-    file: Some(file_key!(subscribe, OnReload::Apply)),
-};
+pub static SUBSCRIBE: Setting = Setting::with_operand("--subscribe", "URI...")
+    .variables(&["AGENT_SUBSCRIBE"])
+    .file(file_key!(subscribe, OnReload::Apply))
+    .help("Resources whose updates start a run in reactive mode: SERVER:URI, or a bare URI.");
 
-pub static LOG_LEVEL: Setting = Setting {
-    flag: "--log-level",
-    operand: "error|warn|info|debug|trace",
-    variables: &["AGENT_LOG_LEVEL"],
-    help: "The least severe events that are logged.",
-    file: Some(file_key!(log_level, OnReload::Apply)),
-};
+pub static LOG_LEVEL: Setting = Setting::with_operand("--log-level", "error|warn|info|debug|trace")
+    .variables(&["AGENT_LOG_LEVEL"])
+    .file(file_key!(log_level, OnReload::Apply))
+    .help("The least severe events that are logged.");
 
-pub static INTELLIGENCE_HEADER: Setting = Setting {
-    flag: "--intelligence-header",
-    operand: "NAME=VALUE...",
-    variables: &[],
-    help: "Headers sent to the model endpoint. Values may hold {{secret:NAME}} and \
+pub static INTELLIGENCE_HEADER: Setting =
+    Setting::with_operand("--intelligence-header", "NAME=VALUE...")
+        .file(file_key!(intelligence_headers, OnReload::Apply))
+        .help(
+            "Headers sent to the model endpoint. Values may hold {{secret:NAME}} and \
         {{secret-file:PATH}}.",
-    file: Some(file_key!(intelligence_headers, OnReload::Apply)),
-};
+        );
 
-pub static MODE: Setting = Setting {
-    flag: "--mode",
-    operand: "once|loop|reactive|schedule",
-    variables: &["AGENT_MODE"],
-    help: "What starts a run.",
-    file: Some(file_key!(mode, OnReload::Restart)),
-};
+pub static MODE: Setting = Setting::with_operand("--mode", "once|loop|reactive|schedule")
+    .variables(&["AGENT_MODE"])
+    .file(file_key!(mode, OnReload::Restart))
+    .help("What starts a run.");
 
-pub static RUN_ID: Setting = Setting {
-    flag: "--run-id",
-    operand: "ID",
-    variables: &["AGENT_RUN_ID"],
-    help: "The id in every event. Without it, one is minted for the process.",
-    file: Some(file_key!(run_id, OnReload::Restart)),
-};
+pub static RUN_ID: Setting = Setting::with_operand("--run-id", "ID")
+    .variables(&["AGENT_RUN_ID"])
+    .file(file_key!(run_id, OnReload::Restart))
+    .help("The id in every event. Without it, one is minted for the process.");
 
-pub static INTELLIGENCE: Setting = Setting {
-    flag: "--intelligence",
-    operand: "URL",
-    variables: &["AGENT_INTELLIGENCE", "INTELLIGENCE"],
-    help: "The model endpoint. Plain http is for loopback only.",
-    file: Some(file_key!(intelligence, OnReload::Restart)),
-};
+pub static INTELLIGENCE: Setting = Setting::with_operand("--intelligence", "URL")
+    .variables(&["AGENT_INTELLIGENCE", "INTELLIGENCE"])
+    .file(file_key!(intelligence, OnReload::Restart))
+    .help("The model endpoint. Plain http is for loopback only.");
 
-pub static SERVE_MCP: Setting = Setting {
-    flag: "--serve-mcp",
-    operand: "URL",
-    variables: &["AGENT_SERVE_MCP"],
-    help: "Where to serve the control surface.",
-    file: Some(file_key!(serve_mcp, OnReload::Restart)),
-};
+pub static SERVE_MCP: Setting = Setting::with_operand("--serve-mcp", "URL")
+    .variables(&["AGENT_SERVE_MCP"])
+    .file(file_key!(serve_mcp, OnReload::Restart))
+    .help("Where to serve the control surface.");
 
-pub static ENABLE_EXEC: Setting = Setting {
-    flag: "--enable-exec",
-    operand: "PATH...",
-    variables: &["AGENT_ENABLE_EXEC"],
-    help: "The programs that the model's exec tool may run.",
-    file: Some(file_key!(enable_exec, OnReload::Restart)),
-};
+pub static ENABLE_EXEC: Setting = Setting::with_operand("--enable-exec", "PATH...")
+    .variables(&["AGENT_ENABLE_EXEC"])
+    .file(file_key!(enable_exec, OnReload::Restart))
+    .help("The programs that the model's exec tool may run.");
 
-pub static DRAIN_TIMEOUT: Setting = Setting {
-    flag: "--drain-timeout",
-    operand: "DURATION",
-    variables: &["AGENT_DRAIN_TIMEOUT"],
-    help: "How long a drain may take before the daemon exits anyway.",
-    file: Some(file_key!(drain_timeout_secs, OnReload::Restart)),
-};
+pub static DRAIN_TIMEOUT: Setting = Setting::with_operand("--drain-timeout", "DURATION")
+    .variables(&["AGENT_DRAIN_TIMEOUT"])
+    .file(file_key!(drain_timeout_secs, OnReload::Restart))
+    .help("How long a drain may take before the daemon exits anyway.");

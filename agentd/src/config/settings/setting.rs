@@ -31,6 +31,33 @@ pub enum OnReload {
 }
 
 impl Setting {
+    pub(super) const fn switch(flag: &'static str) -> Self {
+        Self::with_operand(flag, "")
+    }
+
+    pub(super) const fn with_operand(flag: &'static str, operand: &'static str) -> Self {
+        Self {
+            flag,
+            operand,
+            variables: &[],
+            help: "",
+            file: None,
+        }
+    }
+
+    pub(super) const fn variables(self, variables: &'static [&'static str]) -> Self {
+        Self { variables, ..self }
+    }
+
+    pub(super) const fn file(mut self, key: FileKey) -> Self {
+        self.file = Some(key);
+        self
+    }
+
+    pub(super) const fn help(self, help: &'static str) -> Self {
+        Self { help, ..self }
+    }
+
     /// The value that a file key has when nothing sets it, or null.
     pub fn default_value(&self) -> Value {
         self.file
