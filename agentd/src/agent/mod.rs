@@ -21,7 +21,7 @@ use crate::util::wait::Interrupt;
 
 /// What every run shares with the supervisor.
 pub struct RunContext {
-    pub gate: Gate<Server>,
+    pub gate: Arc<Gate<Server>>,
     pub tls: Connector,
     pub extension: Box<dyn Extension>,
 }

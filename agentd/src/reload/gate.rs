@@ -28,14 +28,10 @@ pub struct Controls {
 }
 
 pub struct Gate<S> {
-    shared: Arc<GateShared<S>>,
-    /// Called, from a run's thread, when a reload has no more steps to wait for.
-    on_quiet: Box<dyn Fn() + Send + Sync>,
-}
-
-struct GateShared<S> {
     state: Mutex<GateState<S>>,
     changed: Condvar,
+    /// Called, from a run's thread, when a reload has no more steps to wait for.
+    on_quiet: Box<dyn Fn() + Send + Sync>,
 }
 
 struct GateState<S> {
@@ -45,7 +41,7 @@ struct GateState<S> {
 }
 
 /// A step in flight. Quiesce waits for it to be dropped.
-pub struct Step<'a, S: Send + Sync + 'static>(&'a Gate<S>);
+pub struct Step<'a, S>(&'a Gate<S>);
 
 /// Why a run gets no further than the boundary.
 #[derive(Debug)]
@@ -68,19 +64,17 @@ impl Controls {
 }
 
 impl<S: Send + Sync + 'static> Gate<S> {
-    pub fn new(snapshot: Snapshot<S>, on_quiet: impl Fn() + Send + Sync + 'static) -> Self {
+    pub fn new(snapshot: Snapshot<S>, on_quiet: impl Fn() + Send + Sync + 'static) -> Arc<Self> {
         let state = GateState {
             snapshot: Arc::new(snapshot),
             controls: Controls::default(),
             steps_in_flight: 0,
         };
-        Self {
-            shared: Arc::new(GateShared {
-                state: Mutex::new(state),
-                changed: Condvar::new(),
-            }),
+        Arc::new(Self {
+            state: Mutex::new(state),
+            changed: Condvar::new(),
             on_quiet: Box::new(on_quiet),
-        }
+        })
     }
 
     /// Steps that begin from now on use `snapshot`.
@@ -92,7 +86,7 @@ impl<S: Send + Sync + 'static> Gate<S> {
     pub fn control(&self, controls: Controls) -> usize {
         let mut state = self.state();
         if std::mem::replace(&mut state.controls, controls) != controls {
-            self.shared.changed.notify_all();
+            self.changed.notify_all();
         }
         state.steps_in_flight
     }
@@ -102,14 +96,17 @@ impl<S: Send + Sync + 'static> Gate<S> {
     }
 
     /// Begins a step, once the gate is open.
-    pub fn enter(&self, deadline: &Deadline) -> Result<(Step<'_, S>, Arc<Snapshot<S>>), Stopped> {
+    pub fn enter(
+        self: &Arc<Self>,
+        deadline: &Deadline,
+    ) -> Result<(Step<'_, S>, Arc<Snapshot<S>>), Stopped> {
         let mut state = self.wait(FOREVER, deadline, |state| state.controls.holding)?;
         state.steps_in_flight += 1;
         Ok((Step(self), Arc::clone(&state.snapshot)))
     }
 
     /// Sleeps at the boundary, where it delays neither a reload nor a drain.
-    pub fn sleep(&self, pause: Duration, deadline: &Deadline) -> Result<(), Stopped> {
+    pub fn sleep(self: &Arc<Self>, pause: Duration, deadline: &Deadline) -> Result<(), Stopped> {
         self.wait(pause, deadline, |_| true).map(drop)
     }
 
@@ -123,16 +120,16 @@ impl<S: Send + Sync + 'static> Gate<S> {
     }
 
     fn wait(
-        &self,
+        self: &Arc<Self>,
         at_most: Duration,
         deadline: &Deadline,
         is_blocked: impl Fn(&GateState<S>) -> bool,
     ) -> Result<MutexGuard<'_, GateState<S>>, Stopped> {
-        let shared = Arc::clone(&self.shared);
+        let gate = Arc::clone(self);
         let _registration = deadline.cancel.on_cancel(move || {
             // Taking the lock ensures that the waiter is asleep or has yet to check.
-            let _state = lock(&shared.state);
-            shared.changed.notify_all();
+            let _state = gate.state();
+            gate.changed.notify_all();
         });
         let until = clock::after(Instant::now(), at_most);
         let mut state = self.state();
@@ -147,15 +144,13 @@ impl<S: Send + Sync + 'static> Gate<S> {
             if left.is_zero() || !is_blocked(&state) {
                 return Ok(state);
             }
-            state = self
-                .shared
-                .changed
-                .wait_timeout(state, left)
-                .unwrap_or_else(PoisonError::into_inner)
-                .0;
+            let waited = self.changed.wait_timeout(state, left);
+            state = waited.unwrap_or_else(PoisonError::into_inner).0;
         }
     }
+}
 
+impl<S> Gate<S> {
     fn leave(&self) {
         let mut state = self.state();
         state.steps_in_flight -= 1;
@@ -167,11 +162,11 @@ impl<S: Send + Sync + 'static> Gate<S> {
     }
 
     fn state(&self) -> MutexGuard<'_, GateState<S>> {
-        lock(&self.shared.state)
+        lock(&self.state)
     }
 }
 
-impl<S: Send + Sync + 'static> Step<'_, S> {
+impl<S> Step<'_, S> {
     /// Counts as being at the boundary while `wait` runs,
     /// as a parent does while its subagent works.
     pub fn at_boundary<T>(&self, wait: impl FnOnce() -> T) -> T {
@@ -182,7 +177,7 @@ impl<S: Send + Sync + 'static> Step<'_, S> {
     }
 }
 
-impl<S: Send + Sync + 'static> Drop for Step<'_, S> {
+impl<S> Drop for Step<'_, S> {
     fn drop(&mut self) {
         self.0.leave();
     }

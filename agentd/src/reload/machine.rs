@@ -3,20 +3,22 @@
 use std::time::{Duration, Instant};
 
 use crate::util::clock;
+use crate::util::words::words;
 
 /// The longest that readiness or a reload waits for servers and subscriptions.
 pub const SETTLE_LIMIT: Duration = Duration::from_secs(30);
 /// How long steps are held for a slow handshake, if the old snapshot can still serve them.
 const HOLD_LIMIT: Duration = Duration::from_secs(2);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trigger {
-    Sighup,
-    Watch,
-    Operator,
-    /// The end of a run that added a hook.
-    Agent,
-}
+words!(
+    pub enum Trigger {
+        Sighup = "sighup",
+        Watch = "watch",
+        Operator = "operator",
+        /// The end of a run that added a hook.
+        Agent = "llm_op",
+    }
+);
 
 /// `P` is the validated plan, which the machine carries but does not look at.
 pub struct Reload<P> {
@@ -29,20 +31,18 @@ struct ActiveReload<P> {
     plan: P,
     began: Instant,
     phase: Phase,
+    /// When the phase ends, whether or not it is done.
+    until: Instant,
+    quiesce_timeout: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
-    Quiescing {
-        until: Instant,
-    },
-    Applying {
-        until: Instant,
-        hold: Hold,
-        quiesce_timeout: bool,
-    },
+    Quiescing,
+    Applying(Hold),
 }
 
+/// How long steps wait at the gate while the reload is applied.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Hold {
     Until(Instant),
@@ -70,17 +70,6 @@ pub enum ReloadAction<P> {
     },
 }
 
-impl Trigger {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Sighup => "sighup",
-            Self::Watch => "watch",
-            Self::Operator => "operator",
-            Self::Agent => "llm_op",
-        }
-    }
-}
-
 impl<P> Default for Reload<P> {
     fn default() -> Self {
         Self {
@@ -102,18 +91,16 @@ impl<P> Reload<P> {
         self.active = Some(ActiveReload {
             plan,
             began: now,
-            phase: Phase::Quiescing {
-                until: clock::after(now, quiesce),
-            },
+            phase: Phase::Quiescing,
+            until: clock::after(now, quiesce),
+            quiesce_timeout: false,
         });
     }
 
     /// A server has been taken from the old snapshot, so no step may begin before the commit.
     pub fn hold_to_the_end(&mut self) {
-        if let Some(ActiveReload {
-            phase: Phase::Applying { hold, .. },
-            ..
-        }) = &mut self.active
+        if let Some(active) = &mut self.active
+            && let Phase::Applying(hold) = &mut active.phase
         {
             *hold = Hold::ToTheEnd;
         }
@@ -128,25 +115,15 @@ impl<P> Reload<P> {
     }
 
     pub fn holds_steps(&self) -> bool {
-        self.active.as_ref().is_some_and(|active| {
-            !matches!(
-                active.phase,
-                Phase::Applying {
-                    hold: Hold::Released,
-                    ..
-                }
-            )
-        })
+        self.active
+            .as_ref()
+            .is_some_and(|active| active.phase != Phase::Applying(Hold::Released))
     }
 
     pub fn next_wake(&self) -> Option<Instant> {
-        Some(match self.active.as_ref()?.phase {
-            Phase::Applying {
-                hold: Hold::Until(until),
-                ..
-            }
-            | Phase::Applying { until, .. }
-            | Phase::Quiescing { until } => until,
+        self.active.as_ref().map(|active| match active.phase {
+            Phase::Applying(Hold::Until(until)) => until,
+            _ => active.until,
         })
     }
 
@@ -154,30 +131,23 @@ impl<P> Reload<P> {
         let Some(active) = &mut self.active else {
             return self.pending.take().map(ReloadAction::Validate);
         };
-        match &mut active.phase {
-            Phase::Quiescing { until } if facts.steps_in_flight == 0 || now >= *until => {
-                let quiesce_timeout = facts.steps_in_flight > 0;
-                active.phase = Phase::Applying {
-                    until: now + SETTLE_LIMIT,
-                    hold: Hold::Until(now + HOLD_LIMIT),
-                    quiesce_timeout,
-                };
+        match active.phase {
+            Phase::Quiescing if facts.steps_in_flight == 0 || now >= active.until => {
+                active.quiesce_timeout = facts.steps_in_flight > 0;
+                active.phase = Phase::Applying(Hold::Until(now + HOLD_LIMIT));
+                active.until = now + SETTLE_LIMIT;
                 Some(ReloadAction::Reconcile)
             }
-            &mut Phase::Applying {
-                until,
-                quiesce_timeout,
-                ..
-            } if facts.settled || now >= until => {
-                let ActiveReload { plan, began, .. } = self.active.take()?;
+            Phase::Applying(_) if facts.settled || now >= active.until => {
+                let active = self.active.take()?;
                 Some(ReloadAction::Commit {
-                    plan,
-                    elapsed: now - began,
-                    quiesce_timeout,
+                    plan: active.plan,
+                    elapsed: now - active.began,
+                    quiesce_timeout: active.quiesce_timeout,
                 })
             }
-            Phase::Applying { hold, .. } if matches!(*hold, Hold::Until(until) if now >= until) => {
-                *hold = Hold::Released;
+            Phase::Applying(Hold::Until(until)) if now >= until => {
+                active.phase = Phase::Applying(Hold::Released);
                 None
             }
             _ => None,

@@ -8,10 +8,13 @@ pub trait Word: Copy + 'static {
 
 /// Declares a [`Word`] enum, which displays and serializes as its spelling.
 macro_rules! words {
-    ($(#[$doc:meta])* pub enum $name:ident { $($variant:ident = $word:literal,)+ }) => {
+    (
+        $(#[$doc:meta])*
+        pub enum $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)+ }
+    ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-        pub enum $name { $($variant,)+ }
+        pub enum $name { $($(#[$variant_doc])* $variant,)+ }
 
         impl $name {
             pub fn as_str(self) -> &'static str {
