@@ -7,11 +7,11 @@ use super::choices::Origin;
 use super::diagnostic::Diagnostic;
 use super::document::Place;
 use super::document::describe::FromText;
-use super::hints;
 use super::problem::{Code, Problem};
 use super::settings::{self, Setting};
 use crate::log::LogFormat;
 use crate::secret::conceal;
+use crate::util::hints;
 use crate::util::text::{self, FileError, Pipes};
 
 const MAX_INSTRUCTION_BYTES: usize = 1 << 20;

@@ -3,14 +3,12 @@
 //! Startup, `--validate-config` and reload all call [`Files::evaluate`], so they cannot disagree.
 
 mod choices;
-pub(crate) mod cron;
 mod diagnostic;
 mod diff;
 pub(crate) mod document;
 mod effective;
 pub(crate) mod file;
 mod headers;
-mod hints;
 mod inputs;
 pub(crate) mod problem;
 mod released;

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::choices::{Dialect, Mode, Origin, Tag};
-use super::cron::Cron;
 use super::headers::Headers;
 use super::servers::{ServerSpec, Subscription, Transport};
 use super::values::Timeout;
 use crate::log::Level;
 use crate::net::{Identity, Url};
 use crate::secret::SecretSource;
+use crate::util::cron::Cron;
 use crate::util::opaque::Opaque;
 
 /// Fields are named after the file's keys.

@@ -6,16 +6,15 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::choices::{Dialect, Mode, Tag};
-use super::cron::Cron;
 use super::document::describe::{Defs, Describe, FromText, Textual, mismatch};
 use super::document::{Data, Place, Report};
-use super::hints;
 use super::problem::{Code, Problem};
 use crate::log::{Level, LogFormat};
 use crate::net::Url;
 use crate::secret;
-use crate::util::features;
+use crate::util::cron::Cron;
 use crate::util::words::Word;
+use crate::util::{features, hints};
 
 /// Any string that may be logged or handed to a child (RFC 0017 §6.2).
 impl FromText for String {

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::config::cron::Cron;
 use crate::config::document::describe::{FromText, Textual};
 use crate::config::problem::{Code, Problem};
 use crate::config::values::{self, NonEmpty};
+use crate::util::cron::Cron;
 use crate::util::words::words;
 
 const MAX_NAME_CHARS: usize = 64;

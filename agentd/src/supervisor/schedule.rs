@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use crate::config::Pod;
-use crate::config::cron::Cron;
 use crate::util::clock;
+use crate::util::cron::Cron;
 
 pub struct Schedule {
     rule: Rule,

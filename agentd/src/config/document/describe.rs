@@ -9,9 +9,9 @@ use serde_json::{Map, Value, json};
 use super::place::Place;
 use super::report::Report;
 use super::tree::{Data, Member};
-use crate::config::hints;
 use crate::config::problem::{Code, Problem};
 use crate::secret::conceal;
+use crate::util::hints;
 use crate::util::words::Word;
 
 /// Bounds memory: a server costs far more as a value than as the two bytes of `{}`.

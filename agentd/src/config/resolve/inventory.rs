@@ -7,12 +7,12 @@ use crate::config::choices::Tag;
 use crate::config::document::describe::{Describe, FromText, Indexed};
 use crate::config::document::{Data, Document, Place};
 use crate::config::file::{ServerFile, ServersFile};
-use crate::config::hints;
 use crate::config::inputs::Given;
 use crate::config::problem::{Code, Problem};
 use crate::config::servers::{ServerSpec, Subscription, Tags, Transport};
 use crate::config::settings::{MCP, MCP_CONFIG, MCP_TAGS, SUBSCRIBE};
 use crate::secret::conceal;
+use crate::util::hints;
 
 /// Hints are looked for among this many names, which keeps a huge, wrong file linear.
 const MAX_HINT_CANDIDATES: usize = 32;

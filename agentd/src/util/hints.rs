@@ -1,6 +1,6 @@
 //! Did-you-mean: finds the word that a mistyped one was meant to be.
 
-/// The word that `text` is most likely a slip for.
+/// The word that `text` is most likely a typo of.
 pub fn nearest<'a>(text: &str, words: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     if text.len() > 64 {
         return None;
@@ -24,7 +24,7 @@ pub fn nearest<'a>(text: &str, words: impl IntoIterator<Item = &'a str>) -> Opti
         .map(|(_, word)| word)
 }
 
-/// Case and separators are the commonest slips, so they do not count.
+/// Case and separators are the commonest typos, so they do not count.
 fn letters(text: &str) -> Vec<char> {
     text.chars()
         .filter(|c| !matches!(c, '_' | '-'))
@@ -55,7 +55,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn slips_of_case_separator_order_and_length_find_their_word() {
+    fn typos_of_case_separator_order_and_length_find_their_word() {
         let keys = ["model", "max_tokens", "deadline_secs", "warn"];
         for (typed, meant) in [
             ("maxTokens", "max_tokens"),
