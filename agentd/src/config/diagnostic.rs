@@ -39,11 +39,8 @@ impl Diagnostic {
             ("value", json!(self.problem.value)),
             ("hint", json!(self.problem.hint)),
             ("file", json!(self.file)),
-            ("line", json!(self.position.map(|position| position.line))),
-            (
-                "column",
-                json!(self.position.map(|position| position.column)),
-            ),
+            ("line", json!(self.position.map(|at| at.line))),
+            ("column", json!(self.position.map(|at| at.column))),
             ("source", json!(self.source)),
         ]
     }
@@ -55,12 +52,8 @@ impl fmt::Display for Diagnostic {
         if let Some(Position { line, column }) = self.position {
             write!(f, ":{line}:{column}")?;
         }
-        write!(
-            f,
-            ": {}[{}]: ",
-            if self.is_error() { "error" } else { "warning" },
-            self.problem.code
-        )?;
+        let severity = if self.is_error() { "error" } else { "warning" };
+        write!(f, ": {severity}[{}]: ", self.problem.code)?;
         if self.path != "$" {
             write!(f, "{}: ", self.path)?;
         }

@@ -11,10 +11,9 @@ impl Config {
     pub fn redacted(&self, is_wanted: impl Fn(&str) -> bool) -> Value {
         let mut document = json!({});
         for file in settings::file_keys().filter(|file| is_wanted(file.key)) {
-            *file
-                .key
-                .split('.')
-                .fold(&mut document, |parent, key| &mut parent[key]) = (file.redacted)(self);
+            let path = file.key.split('.');
+            let slot = path.fold(&mut document, |parent, key| &mut parent[key]);
+            *slot = (file.redacted)(self);
         }
         document
     }
@@ -22,19 +21,12 @@ impl Config {
     /// A map from each dotted key to the origin that set it.
     pub fn provenance(&self) -> Value {
         let origin = |key| {
-            self.provenance
-                .iter()
-                .filter(|(set, _)| *set == key)
-                .map(|&(_, origin)| origin)
-                .max()
+            let origins = self.provenance.iter().filter(|(set, _)| *set == key);
+            let highest = origins.map(|&(_, origin)| origin).max();
+            highest.unwrap_or(Origin::Default).as_str()
         };
         settings::file_keys()
-            .map(|file| {
-                (
-                    file.key,
-                    origin(file.key).unwrap_or(Origin::Default).as_str(),
-                )
-            })
+            .map(|file| (file.key, origin(file.key)))
             .collect()
     }
 }

@@ -38,14 +38,10 @@ impl Headers {
             .split_once('=')
             .ok_or_else(|| Problem::invalid("expected name=value"))?;
         check_name(name)?;
-        let is_given_outright = is_credential(name) && !secret::holds_reference(value);
-        let template = parse_value(value).map(|parsed| {
-            if is_given_outright {
-                Template::credential(value)
-            } else {
-                parsed
-            }
-        })?;
+        let mut template = parse_value(value)?;
+        if is_credential(name) && !secret::holds_reference(value) {
+            template = Template::credential(value);
+        }
         self.0
             .retain(|(known, _)| !known.eq_ignore_ascii_case(name));
         let index = self.0.partition_point(|(known, _)| known.as_str() < name);
@@ -95,13 +91,7 @@ impl Describe for Headers {
             },
         )?;
         if headers.len() > MAX_HEADERS {
-            report.add(
-                place,
-                Problem::new(
-                    Code::TooLarge,
-                    format!("too many headers: the limit is {MAX_HEADERS}"),
-                ),
-            );
+            report.add(place, Problem::too_many("headers", MAX_HEADERS));
             return None;
         }
         headers.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
@@ -116,9 +106,7 @@ impl Serialize for Headers {
 }
 
 fn is_credential(name: &str) -> bool {
-    CREDENTIAL_HEADERS
-        .iter()
-        .any(|known| known.eq_ignore_ascii_case(name))
+    CREDENTIAL_HEADERS.contains(&name.to_ascii_lowercase().as_str())
         || describe::is_secret_name(name)
 }
 
@@ -126,10 +114,7 @@ fn check_name(name: &str) -> Result<(), Problem> {
     if !net::is_token(name) {
         return Err(Problem::invalid("not a valid header name"));
     }
-    if RESERVED_HEADERS
-        .iter()
-        .any(|reserved| reserved.eq_ignore_ascii_case(name))
-    {
+    if RESERVED_HEADERS.contains(&name.to_ascii_lowercase().as_str()) {
         return Err(Problem::invalid("agentd sets this header itself"));
     }
     Ok(())

@@ -7,7 +7,7 @@ use super::choices::Origin;
 use super::diagnostic::Diagnostic;
 use super::document::Place;
 use super::document::describe::FromText;
-use super::problem::{Code, Problem};
+use super::problem::Problem;
 use super::settings::{self, Setting};
 use crate::log::LogFormat;
 use crate::secret::conceal;
@@ -72,10 +72,10 @@ impl Inputs {
         inputs.read_flags(args.into_iter());
         for modifier in [&settings::FILE_ONLY, &settings::AGAINST] {
             if inputs.text(modifier).is_some() && !inputs.is_on(&settings::VALIDATE_CONFIG) {
-                inputs.refuse(Problem::new(
-                    Code::Usage,
-                    format!("{} goes with --validate-config", modifier.flag),
-                ));
+                inputs.refuse(Problem::usage(format!(
+                    "{} goes with --validate-config",
+                    modifier.flag
+                )));
             }
         }
         inputs
@@ -122,18 +122,13 @@ impl Inputs {
             // An argument that is not a flag is never quoted: it may be a token that lost its flag.
             let Some(arg) = arg.to_str().filter(|arg| arg.starts_with('-')) else {
                 self.refuse(
-                    Problem::new(Code::Usage, format!("argument {number} is not a flag"))
-                        .hint("see --help"),
+                    Problem::usage(format!("argument {number} is not a flag")).hint("see --help"),
                 );
                 continue;
             };
             let (flag, attached) = arg
                 .split_once('=')
                 .map_or((arg, None), |(flag, value)| (flag, Some(value)));
-            let mut operand = || {
-                args.next_if(|(next, _)| next.to_str().and_then(setting_of).is_none())
-                    .map(|(next, _)| next)
-            };
             let Some(setting) = setting_of(flag) else {
                 self.refuse(unknown_flag(flag));
                 args.next_if(|(next, _)| {
@@ -142,29 +137,24 @@ impl Inputs {
                 continue;
             };
             let is_switch = setting.operand.is_empty();
-            match attached.map(OsString::from).or_else(|| {
-                if is_switch {
-                    Some("true".into())
-                } else {
-                    operand()
+            let value = match attached {
+                Some(text) if is_switch && bool::from_text(text).is_err() => {
+                    let msg = format!("{flag} takes no value but true or false");
+                    self.refuse(Problem::usage(msg));
+                    continue;
                 }
-            }) {
-                Some(value)
-                    if is_switch
-                        && value
-                            .to_str()
-                            .is_none_or(|text| bool::from_text(text).is_err()) =>
-                {
-                    self.refuse(Problem::new(
-                        Code::Usage,
-                        format!("{flag} takes no value but true or false"),
-                    ));
-                }
+                Some(text) => Some(text.into()),
+                None if is_switch => Some("true".into()),
+                None => args
+                    .next_if(|(next, _)| next.to_str().and_then(setting_of).is_none())
+                    .map(|(next, _)| next),
+            };
+            match value {
                 Some(value) => self.give(setting, setting.flag, Origin::Flag, value),
-                None => self.refuse(Problem::new(
-                    Code::Usage,
-                    format!("{flag} needs a value: {}", setting.operand),
-                )),
+                None => self.refuse(Problem::usage(format!(
+                    "{flag} needs a value: {}",
+                    setting.operand
+                ))),
             }
         }
     }
@@ -183,10 +173,7 @@ impl Inputs {
                 origin,
                 text,
             }),
-            Err(_) => self.refuse(Problem::new(
-                Code::Usage,
-                format!("the value of {name} is not UTF-8"),
-            )),
+            Err(_) => self.refuse(Problem::usage(format!("the value of {name} is not UTF-8"))),
         }
     }
 
@@ -216,7 +203,7 @@ fn unknown_flag(flag: &str) -> Problem {
         Some(known) => format!("{known}…"),
         None => format!("{}{}", &word[..word.len() - name.len()], conceal(name)),
     };
-    let problem = Problem::new(Code::Usage, format!("unknown flag {shown}"));
+    let problem = Problem::usage(format!("unknown flag {shown}"));
     if nearest.is_some() {
         problem.suggest(nearest)
     } else {

@@ -59,6 +59,15 @@ impl Problem {
         Self::new(Code::InvalidValue, msg)
     }
 
+    pub(crate) fn usage(msg: impl Into<String>) -> Self {
+        Self::new(Code::Usage, msg)
+    }
+
+    pub(crate) fn too_many(what: &str, limit: usize) -> Self {
+        let msg = format!("too many {what}: the limit is {limit}");
+        Self::new(Code::TooLarge, msg)
+    }
+
     pub fn lacking(what: &str, feature: &str) -> Self {
         Self::new(Code::Unsupported, features::lacking(what, feature))
     }

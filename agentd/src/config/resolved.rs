@@ -114,16 +114,10 @@ impl Config {
     /// The control surface's TLS files, if it serves HTTPS.
     pub fn serve_identity(&self) -> Option<Identity> {
         self.serve_mcp.as_ref().filter(|url| url.secure)?;
-        let Pod {
-            serve_cert,
-            serve_key,
-            serve_client_ca,
-            ..
-        } = &self.pod;
         Some(Identity {
-            cert: serve_cert.clone()?,
-            key: serve_key.clone()?,
-            client_ca: serve_client_ca.clone(),
+            cert: self.pod.serve_cert.clone()?,
+            key: self.pod.serve_key.clone()?,
+            client_ca: self.pod.serve_client_ca.clone(),
         })
     }
 
@@ -141,11 +135,9 @@ impl Config {
         if !self.enable_exec.is_empty() {
             tags.extend([Tag::Sensitive, Tag::Egress]);
         }
-        tags.extend(
-            self.mcp_servers
-                .iter()
-                .flat_map(|server| server.tags.legs()),
-        );
+        for server in &self.mcp_servers {
+            tags.extend(server.tags.legs());
+        }
         tags
     }
 

@@ -88,29 +88,19 @@ impl FromText for ServerSpec {
 impl Serialize for ServerSpec {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut server = match &self.transport {
-            Transport::Stdio(Launch {
-                command,
-                argv,
-                env_passthrough,
-            }) => {
-                json!({
-                    "transport": "stdio",
-                    "command": command,
-                    "argv": argv,
-                    "env_passthrough": env_passthrough,
-                })
-            }
+            Transport::Stdio(launch) => json!({
+                "transport": "stdio",
+                "command": launch.command,
+                "argv": launch.argv,
+                "env_passthrough": launch.env_passthrough,
+            }),
             Transport::Http { endpoint, headers } => {
                 json!({"transport": "http", "endpoint": endpoint, "headers": headers})
             }
         };
         server["name"] = json!(self.name);
-        server["tags"] = self
-            .tags
-            .0
-            .iter()
-            .map(|(glob, tags)| (glob, json!(tags)))
-            .collect();
+        let tags = self.tags.0.iter();
+        server["tags"] = tags.map(|(glob, tags)| (glob, json!(tags))).collect();
         server.serialize(serializer)
     }
 }

@@ -64,17 +64,12 @@ pub type TokenCount = Count<1, { u32::MAX as u64 }>;
 
 impl<const MIN: u64, const MAX: u64> Count<MIN, MAX> {
     pub fn new(value: i128) -> Result<Self, Problem> {
-        match u64::try_from(value) {
-            Ok(value) if (MIN..=MAX).contains(&value) => Ok(Self(value)),
-            _ if value < MIN.into() => Err(Problem::new(
-                Code::OutOfRange,
-                format!("must be at least {MIN}"),
-            )),
-            _ => Err(Problem::new(
-                Code::OutOfRange,
-                format!("must be at most {MAX}"),
-            )),
-        }
+        let msg = match u64::try_from(value) {
+            Ok(value) if (MIN..=MAX).contains(&value) => return Ok(Self(value)),
+            _ if value < MIN.into() => format!("must be at least {MIN}"),
+            _ => format!("must be at most {MAX}"),
+        };
+        Err(Problem::new(Code::OutOfRange, msg))
     }
 }
 
@@ -218,25 +213,15 @@ impl FromText for Cron {
     }
 }
 
-impl FromText for Level {
-    fn from_text(text: &str) -> Result<Self, Problem> {
-        parse_word(text, Code::InvalidValue)
-    }
-}
+/// A word whose parser needs no code or message of its own.
+pub trait Choice: Word {}
 
-impl FromText for LogFormat {
-    fn from_text(text: &str) -> Result<Self, Problem> {
-        parse_word(text, Code::InvalidValue)
-    }
-}
+impl Choice for Level {}
+impl Choice for LogFormat {}
+impl Choice for Mode {}
+impl Choice for Dialect {}
 
-impl FromText for Mode {
-    fn from_text(text: &str) -> Result<Self, Problem> {
-        parse_word(text, Code::InvalidValue)
-    }
-}
-
-impl FromText for Dialect {
+impl<W: Choice> FromText for W {
     fn from_text(text: &str) -> Result<Self, Problem> {
         parse_word(text, Code::InvalidValue)
     }
@@ -254,18 +239,13 @@ pub fn parse_word<W: Word>(text: &str, code: Code) -> Result<W, Problem> {
         return Ok(W::VALUES[index]);
     }
     let choices = W::WORDS.join("|");
-    Err(match hints::nearest(text, W::WORDS.iter().copied()) {
-        None => Problem::new(code, format!("expected one of {choices}")),
-        word => {
-            let problem = Problem::new(
-                code,
-                format!("'{}' is not one of {choices}", text.escape_debug()),
-            );
-            Problem {
-                value: Some(text.into()),
-                ..problem.suggest(word)
-            }
-        }
+    let Some(word) = hints::nearest(text, W::WORDS.iter().copied()) else {
+        return Err(Problem::new(code, format!("expected one of {choices}")));
+    };
+    let msg = format!("'{}' is not one of {choices}", text.escape_debug());
+    Err(Problem {
+        value: Some(text.into()),
+        ..Problem::new(code, msg).suggest(Some(word))
     })
 }
 

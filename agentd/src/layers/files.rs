@@ -9,12 +9,12 @@ use serde_json::{Value, json};
 use super::folder::AgentName;
 use super::scalars::{CronExpression, HookName, Point};
 use super::template::{Condition, JinjaTemplate};
-use crate::config::document::describe::{self, Defs, Describe, FromText, Indexed, describe};
+use crate::config::document::describe::{self, Defs, Describe, Indexed, describe};
 use crate::config::document::{Data, Place, Report};
 use crate::config::file::{ServerFile, schema_document};
-use crate::config::problem::{Code, Problem};
+use crate::config::problem::Problem;
 use crate::config::servers::ServerName;
-use crate::config::values::{self, Count, NonEmpty};
+use crate::config::values::{Choice, Count, NonEmpty};
 use crate::util::words::words;
 
 /// The hooks, or the jobs, of one file.
@@ -188,13 +188,7 @@ impl<T: Describe> Describe for Entries<T> {
 
     fn read(place: &Place<'_>, report: &mut Report) -> Option<Self> {
         if matches!(place.data(), Some(Data::Array(items)) if items.len() > MAX_ENTRIES) {
-            report.add(
-                place,
-                Problem::new(
-                    Code::TooLarge,
-                    format!("too many entries: the limit is {MAX_ENTRIES}"),
-                ),
-            );
+            report.add(place, Problem::too_many("entries", MAX_ENTRIES));
             return None;
         }
         Vec::read(place, report).map(Self)
@@ -214,8 +208,4 @@ impl Describe for bool {
     }
 }
 
-impl FromText for GatedTool {
-    fn from_text(text: &str) -> Result<Self, Problem> {
-        values::parse_word(text, Code::InvalidValue)
-    }
-}
+impl Choice for GatedTool {}

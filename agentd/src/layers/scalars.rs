@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::config::document::describe::{FromText, Textual};
-use crate::config::problem::{Code, Problem};
-use crate::config::values::{self, NonEmpty};
+use crate::config::problem::Problem;
+use crate::config::values::{Choice, NonEmpty};
 use crate::util::cron::Cron;
 use crate::util::words::words;
 
@@ -34,11 +34,7 @@ pub struct CronExpression {
     pub cron: Cron,
 }
 
-impl FromText for Point {
-    fn from_text(text: &str) -> Result<Self, Problem> {
-        values::parse_word(text, Code::InvalidValue)
-    }
-}
+impl Choice for Point {}
 
 impl FromText for HookName {
     fn from_text(text: &str) -> Result<Self, Problem> {

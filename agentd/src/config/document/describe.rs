@@ -215,13 +215,7 @@ impl<T: Describe> Describe for Vec<T> {
             return mismatch(place, "an array", report);
         };
         if items.len() > MAX_ITEMS {
-            report.add(
-                place,
-                Problem::new(
-                    Code::TooLarge,
-                    format!("too many items: the limit is {MAX_ITEMS}"),
-                ),
-            );
+            report.add(place, Problem::too_many("items", MAX_ITEMS));
             return None;
         }
         let mut valid = Vec::with_capacity(items.len());

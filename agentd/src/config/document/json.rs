@@ -66,12 +66,8 @@ pub(super) fn parse(text: &str) -> Result<Node<'_>, (usize, Problem)> {
             .map(str::len)
             .sum();
         let offset = text.floor_char_boundary(line_start + error.column().saturating_sub(1));
-        (
-            offset,
-            builder
-                .refusal
-                .unwrap_or_else(|| syntax_problem(&error, &text[offset..])),
-        )
+        let explain = || syntax_problem(&error, &text[offset..]);
+        (offset, builder.refusal.unwrap_or_else(explain))
     })
 }
 
@@ -85,13 +81,10 @@ pub(super) fn token_offsets(text: &str) -> impl Iterator<Item = usize> {
         index = match bytes[start] {
             b'"' => string_end(bytes, start),
             b'{' | b'[' => start + 1,
-            _ => {
-                start
-                    + bytes[start..]
-                        .iter()
-                        .take_while(|byte| !is_gap(byte))
-                        .count()
-            }
+            _ => bytes[start..]
+                .iter()
+                .position(is_gap)
+                .map_or(bytes.len(), |length| start + length),
         };
         Some(start)
     })

@@ -82,10 +82,8 @@ impl Source {
             Ok(Cow::Borrowed(text)) => text,
             Ok(Cow::Owned(blanked)) => self.uncommented.get_or_init(|| blanked),
             Err(offset) => {
-                return Err(at(
-                    offset,
-                    Problem::new(Code::Syntax, "a /* comment is never closed"),
-                ));
+                let problem = Problem::new(Code::Syntax, "a /* comment is never closed");
+                return Err(at(offset, problem));
             }
         };
         if uncommented.trim().is_empty() {
@@ -128,17 +126,12 @@ fn locate(text: &str, offsets: impl IntoIterator<Item = usize>) -> Vec<Position>
     let mut chars = text.char_indices().peekable();
     let advance_to = |offset| {
         while let Some((index, c)) = chars.next_if(|&(index, _)| index < offset) {
-            position = if c == '\n' || (c == '\r' && !text[index..].starts_with("\r\n")) {
-                Position {
-                    line: position.line + 1,
-                    column: 1,
-                }
+            if c == '\n' || (c == '\r' && !text[index..].starts_with("\r\n")) {
+                position.line += 1;
+                position.column = 1;
             } else {
-                Position {
-                    column: position.column + 1,
-                    ..position
-                }
-            };
+                position.column += 1;
+            }
         }
         position
     };

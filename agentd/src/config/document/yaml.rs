@@ -54,10 +54,7 @@ impl<'a> YamlReader<'a> {
     fn node(&mut self, depth: usize) -> Result<Option<Node<'a>>, Malformed> {
         let event = self.event()?;
         let mark = self.positions.len() as u32;
-        if matches!(
-            event,
-            Event::SequenceEnd | Event::MappingEnd | Event::StreamEnd
-        ) {
+        if let Event::SequenceEnd | Event::MappingEnd | Event::StreamEnd = event {
             return Ok(None);
         }
         self.positions.push(self.at);
@@ -72,12 +69,10 @@ impl<'a> YamlReader<'a> {
                 let is_known = tag.as_ref().is_none_or(|tag| tag.is_yaml_core_schema());
                 let scalar = Scalar::parse_from_cow_and_metadata(text, style, tag.as_ref())
                     .filter(|_| is_known);
-                (
-                    scalar.map(data_of).ok_or_else(|| {
-                        self.fail(syntax("a tag is unknown or does not fit its value"))
-                    })?,
-                    anchor,
-                )
+                let Some(scalar) = scalar else {
+                    return Err(self.fail(syntax("a tag is unknown or does not fit its value")));
+                };
+                (data_of(scalar), anchor)
             }
             Event::Alias(anchor) => {
                 let data = self.anchors.get(&anchor).cloned();

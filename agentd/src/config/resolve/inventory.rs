@@ -86,11 +86,8 @@ pub fn subscriptions(
     for given in resolver.inputs.all(&SUBSCRIBE) {
         resolver.record_origin(&SUBSCRIBE, given.origin);
         for text in given.items(',') {
-            subscriptions.extend(
-                resolver
-                    .report
-                    .accept(&given.place(), String::from_text(text).and_then(parse)),
-            );
+            let parsed = String::from_text(text).and_then(parse);
+            subscriptions.extend(resolver.report.accept(&given.place(), parsed));
         }
     }
     subscriptions
@@ -105,14 +102,13 @@ fn from_list(
 ) -> Vec<ServerSpec> {
     let mut names = HashSet::with_capacity(listed.len());
     for Indexed(index, server) in &listed {
-        if let Some(name) = server
-            .name
-            .as_ref()
-            .filter(|name| !names.insert(name.0.as_str()))
+        if let Some(name) = &server.name
+            && !names.insert(name.0.as_str())
         {
+            let place = list.index(*index);
             resolver
                 .report
-                .add(&list.index(*index).key("name"), duplicate_server(&name.0));
+                .add(&place.key("name"), duplicate_server(&name.0));
         }
     }
     let build = |Indexed(index, file)| {
@@ -133,14 +129,10 @@ fn from_flags(resolver: &mut Resolver<'_>) -> Vec<ServerSpec> {
     let mut servers: Vec<ServerSpec> = Vec::new();
     for given in resolver.inputs.all(&MCP) {
         resolver.record_origin(&MCP, given.origin);
-        match resolver
-            .report
-            .accept(&given.place(), ServerSpec::from_text(&given.text))
-        {
+        let (place, report) = (given.place(), &mut *resolver.report);
+        match report.accept(&place, ServerSpec::from_text(&given.text)) {
             Some(server) if servers.iter().any(|known| known.name == server.name) => {
-                resolver
-                    .report
-                    .add(&given.place(), duplicate_server(&server.name));
+                report.add(&place, duplicate_server(&server.name));
             }
             Some(server) => servers.push(server),
             None => resolver.complete = false,
@@ -176,12 +168,8 @@ fn parse_tag_flag(given: &Given) -> Result<(&str, Vec<Tag>), Problem> {
         .text
         .split_once('=')
         .ok_or_else(|| Problem::invalid("expected NAME=TAG,TAG"))?;
-    Ok((
-        name,
-        tags.split(',')
-            .map(|tag| Tag::from_text(tag.trim()))
-            .collect::<Result<_, _>>()?,
-    ))
+    let tags = tags.split(',').map(|tag| Tag::from_text(tag.trim()));
+    Ok((name, tags.collect::<Result<_, _>>()?))
 }
 
 pub fn duplicate_server(name: &str) -> Problem {

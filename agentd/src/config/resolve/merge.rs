@@ -11,9 +11,7 @@ use crate::config::headers::{Headers, check_secret};
 use crate::config::inputs::{Given, Inputs};
 use crate::config::problem::{Code, Problem};
 use crate::config::resolved::{Config, Limits, Pod};
-use crate::config::settings::{
-    Setting, {self as set},
-};
+use crate::config::settings::{self as set, Setting};
 use crate::config::values::{ListenAddress, NonEmpty, TokenCount};
 use crate::log::LogFormat;
 use crate::secret::{Secret, SecretSource, conceal};

@@ -7,9 +7,7 @@ use crate::config::choices::{Mode, Tag};
 use crate::config::document::Place;
 use crate::config::problem::{Code, Problem};
 use crate::config::resolved::Config;
-use crate::config::settings::{
-    OnReload, {self as set},
-};
+use crate::config::settings::{self as set, OnReload};
 use crate::net;
 use crate::util::features;
 use crate::util::words::Word;
@@ -20,7 +18,9 @@ const DEFAULT_POD_GRACE: Duration = Duration::from_secs(30);
 pub fn check(config: &Config, resolver: &mut Resolver<'_>) {
     restart_only_keys(resolver);
     watch(config, resolver);
-    trifecta(config, resolver);
+    if let Some(problem) = trifecta_problem(config) {
+        resolver.report_at(&set::MCP, problem);
+    }
     if !resolver.complete {
         return;
     }
@@ -34,18 +34,12 @@ pub fn check(config: &Config, resolver: &mut Resolver<'_>) {
 
 fn restart_only_keys(resolver: &mut Resolver<'_>) {
     for file in set::file_keys().filter(|file| file.on_reload == OnReload::Restart) {
-        let place = resolver.file.key(file.key);
+        let key = file.key;
+        let place = resolver.file.key(key).on_key();
         if place.is_set() {
-            let problem = Problem::new(
-                Code::RestartOnly,
-                format!(
-                    "'{}' is restart-only: a reload that changes it is rejected",
-                    file.key
-                ),
-            );
-            resolver
-                .report
-                .add(&place.on_key(), problem.hint("prefer its flag or variable"));
+            let msg = format!("'{key}' is restart-only: a reload that changes it is rejected");
+            let problem = Problem::new(Code::RestartOnly, msg).hint("prefer its flag or variable");
+            resolver.report.add(&place, problem);
         }
     }
 }
@@ -61,12 +55,6 @@ fn watch(config: &Config, resolver: &mut Resolver<'_>) {
             &[&set::CONFIG, &set::MCP_CONFIG],
             "--watch-config needs a file to watch",
         );
-    }
-}
-
-fn trifecta(config: &Config, resolver: &mut Resolver<'_>) {
-    if let Some(problem) = trifecta_problem(config) {
-        resolver.report_at(&set::MCP, problem);
     }
 }
 
@@ -107,10 +95,8 @@ fn timeouts(config: &Config, resolver: &mut Resolver<'_>) {
         }
         _ => {}
     }
-    if let Some(quiesce) = config
-        .pod
-        .reload_quiesce
-        .filter(|&quiesce| quiesce >= drain)
+    if let Some(quiesce) = config.pod.reload_quiesce
+        && quiesce >= drain
     {
         let msg =
             format!("the reload quiesce ({quiesce:?}) must be below the drain timeout ({drain:?})");
@@ -133,13 +119,8 @@ fn requirements(config: &Config, resolver: &mut Resolver<'_>) {
         && !resolver.is_set(&set::SERVE_MCP)
         && !resolver.report.has_error_at("subscribe")
     {
-        resolver.report_at(
-            &set::SUBSCRIBE,
-            Problem::new(
-                Code::Missing,
-                "reactive mode needs a subscription or --serve-mcp",
-            ),
-        );
+        let msg = "reactive mode needs a subscription or --serve-mcp";
+        resolver.report_at(&set::SUBSCRIBE, Problem::new(Code::Missing, msg));
     }
     if mode != Mode::Schedule {
         return;
@@ -173,13 +154,8 @@ fn control_surface(config: &Config, resolver: &mut Resolver<'_>) {
         .into_iter()
         .find(|setting| resolver.is_set(setting))
     {
-        resolver.report_at(
-            unused,
-            Problem::new(
-                Code::Conflict,
-                format!("{} needs an https:// --serve-mcp", unused.flag),
-            ),
-        );
+        let msg = format!("{} needs an https:// --serve-mcp", unused.flag);
+        resolver.report_at(unused, Problem::new(Code::Conflict, msg));
     }
     if !url.is_loopback() {
         let credentials = [
