@@ -2,7 +2,7 @@
 //!
 //! The runtime layers implement [`Extension`]. Each method's default does nothing, which is the
 //! daemon as the RFC describes it.
-#![allow(dead_code, reason = "some builds have no extension to use these types")]
+#![cfg_attr(not(feature = "runtime-layers"), allow(dead_code))]
 
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -15,6 +15,7 @@ use crate::reload::Trigger;
 use crate::tool::Tool;
 use crate::util::opaque::Opaque;
 use crate::util::wait::Deadline;
+use crate::util::words::words;
 
 /// For each run the daemon calls `admit`, then `allows` and `notify` as it goes, then `release`.
 pub trait Extension: Send + Sync {
@@ -128,12 +129,13 @@ pub enum Reason<'a> {
     Session(SessionEdge),
 }
 
-/// The session lasts from readiness to the end of the drain's last run.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum SessionEdge {
-    Start,
-    End,
-}
+words!(
+    /// The session lasts from readiness to the end of the drain's last run.
+    pub enum SessionEdge {
+        Start = "session_start",
+        End = "session_end",
+    }
+);
 
 /// What an extension gives to one run or subagent. The default changes nothing.
 #[derive(Clone, Default)]
@@ -197,20 +199,9 @@ impl RunRequest {
     }
 
     pub fn job(&self) -> Option<&str> {
-        if let Self::Job(name) = self {
-            Some(name)
-        } else {
-            None
-        }
-    }
-}
-
-impl SessionEdge {
-    /// The `point` of a `hook.fail` event.
-    pub fn as_str(self) -> &'static str {
         match self {
-            Self::Start => "session_start",
-            Self::End => "session_end",
+            Self::Job(name) => Some(name),
+            Self::Wake(_) => None,
         }
     }
 }

@@ -2,28 +2,18 @@
 //! (RFC 0017 §5.5).
 
 use crate::config::Config;
+use crate::util::words::words;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Limit {
-    Steps,
-    Tokens,
-    TreeTokens,
-    Depth,
-    Subagents,
-}
-
-impl Limit {
-    /// The config key that sets it.
-    pub fn key(self) -> &'static str {
-        match self {
-            Self::Steps => "max_steps",
-            Self::Tokens => "max_tokens",
-            Self::TreeTokens => "tree_token_budget",
-            Self::Depth => "max_depth",
-            Self::Subagents => "max_total_subagents",
-        }
+words!(
+    /// Each is spelled as the config key that sets it.
+    pub enum Limit {
+        Steps = "max_steps",
+        Tokens = "max_tokens",
+        TreeTokens = "tree_token_budget",
+        Depth = "max_depth",
+        Subagents = "max_total_subagents",
     }
-}
+);
 
 /// One run's account. A parent waits for its subagent, so a tree's totals pass from hand to hand.
 #[derive(Debug)]

@@ -102,7 +102,7 @@ impl fmt::Display for RunError {
             Self::Drained => f.write_str("the daemon is draining"),
             Self::Cancelled => f.write_str("the run was cancelled"),
             Self::Deadline => f.write_str("the deadline passed"),
-            Self::Spent(limit) => write!(f, "the limit {} is reached", limit.key()),
+            Self::Spent(limit) => write!(f, "the limit {limit} is reached"),
             Self::Intelligence(error) => error.fmt(f),
             Self::Io(error) => error.fmt(f),
         }

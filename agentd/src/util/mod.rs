@@ -5,7 +5,7 @@ pub mod clock;
 pub mod cron;
 pub mod features;
 pub mod hints;
-#[allow(dead_code, reason = "some builds have no extension to use it")]
+#[cfg_attr(not(feature = "runtime-layers"), allow(dead_code))]
 pub mod opaque;
 pub mod text;
 pub mod wait;

@@ -258,5 +258,5 @@ fn observation(text: String, redactor: &Redactor) -> String {
 }
 
 fn log_limit(limit: Limit) {
-    event!(Warn, "limit.exceeded", limit = limit.key());
+    event!(Warn, "limit.exceeded", limit = limit);
 }
