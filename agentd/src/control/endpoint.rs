@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::SharedView;
 use super::methods::{self, Call, respond};
+use super::notifier::Audience;
 use crate::config::Config;
 use crate::http::Fields;
 use crate::http::server::{Request, Response};
@@ -31,7 +32,7 @@ pub(super) fn handle(view: &Arc<SharedView>, request: &Request) -> Response {
     match request.head.method.as_str() {
         _ if session.len() > MAX_SESSION_ID_BYTES => Response::text(404, "no such session"),
         "POST" => post(view, request, session),
-        "GET" => methods::session_stream(view, session),
+        "GET" => methods::stream(view, Audience::Session(session.into())),
         "DELETE" => {
             view.notifier.end_session(session);
             Response::empty(200)
@@ -90,13 +91,8 @@ fn post(view: &Arc<SharedView>, request: &Request, session: &str) -> Response {
         }
         None if is_response => return Response::empty(202),
         _ => {
-            return respond(
-                id,
-                Err(RpcError::new(
-                    RpcError::INVALID_REQUEST,
-                    "expected one JSON-RPC request, with an id and a method",
-                )),
-            );
+            let msg = "expected one JSON-RPC request, with an id and a method";
+            return respond(id, Err(RpcError::new(RpcError::INVALID_REQUEST, msg)));
         }
     };
     match is_stateless(method, params, &request.head.fields) {

@@ -60,7 +60,7 @@ pub(super) fn versions() -> Vec<&'static str> {
 }
 
 pub(super) fn dispatch(view: &Arc<SharedView>, call: &Call<'_>) -> Response {
-    let outcome = match call.method {
+    let mut outcome = match call.method {
         "initialize" => {
             return respond(call.id, Ok(initialize_result(call.params)))
                 .with(SESSION_HEADER, &clock::ulid());
@@ -86,21 +86,10 @@ pub(super) fn dispatch(view: &Arc<SharedView>, call: &Call<'_>) -> Response {
         }),
         method => Command::parse(method, call.params).and_then(|command| submit(view, command)),
     };
-    respond(
-        call.id,
-        outcome.map(|result| {
-            if call.stateless {
-                add_stateless_fields(result, call.method)
-            } else {
-                result
-            }
-        }),
-    )
-}
-
-/// The GET stream of the session era.
-pub(super) fn session_stream(view: &Arc<SharedView>, session: &str) -> Response {
-    stream(view, Audience::Session(session.into()))
+    if call.stateless {
+        outcome = outcome.map(|result| add_stateless_fields(result, call.method));
+    }
+    respond(call.id, outcome)
 }
 
 fn listen(view: &Arc<SharedView>, call: &Call<'_>) -> Response {
@@ -128,7 +117,7 @@ fn listen(view: &Arc<SharedView>, call: &Call<'_>) -> Response {
     )
 }
 
-fn stream(view: &Arc<SharedView>, audience: Audience) -> Response {
+pub(super) fn stream(view: &Arc<SharedView>, audience: Audience) -> Response {
     let Some((key, messages)) = view.notifier.open(audience) else {
         return Response::text(503, "too many streams are open");
     };
@@ -225,13 +214,9 @@ pub(super) fn respond(id: &Value, outcome: Result<Value, RpcError>) -> Response 
         RpcError::HEADER_MISMATCH,
         RpcError::UNSUPPORTED_VERSION,
     ];
-    let status = if outcome
-        .as_ref()
-        .is_err_and(|error| BAD_REQUEST.contains(&error.code))
-    {
-        400
-    } else {
-        200
+    let status = match &outcome {
+        Err(error) if BAD_REQUEST.contains(&error.code) => 400,
+        _ => 200,
     };
     Response::new(
         status,

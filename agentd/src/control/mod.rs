@@ -91,11 +91,10 @@ impl Surfaces {
 
     /// Tells subscribers if the agent's tools have changed (RFC 0017 §5.3).
     pub fn set_tools(&mut self, fingerprint: impl FnOnce() -> u64) {
-        let fingerprint = if self.control.is_some() {
-            fingerprint()
-        } else {
+        if self.control.is_none() {
             return;
-        };
+        }
+        let fingerprint = fingerprint();
         if std::mem::replace(&mut self.tools_fingerprint, fingerprint) != fingerprint {
             self.view.notifier.tools_changed();
         }

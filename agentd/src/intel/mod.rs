@@ -179,14 +179,8 @@ fn request<'a>(api: &Api, url: &'a Url, config: &Config) -> Result<ClientRequest
     Ok(request)
 }
 
-fn status_error(
-    ClientResponse {
-        head,
-        body,
-        redactor,
-    }: ClientResponse,
-) -> IntelError {
-    let status = head.status;
+fn status_error(response: ClientResponse) -> IntelError {
+    let status = response.head.status;
     // A refusal of the credential tends to quote part of it, which no redactor can recognize.
     if matches!(status, 401 | 403) {
         return IntelError::Status {
@@ -195,7 +189,8 @@ fn status_error(
             retry: Retry::Never,
         };
     }
-    let document: Value = body
+    let document: Value = response
+        .body
         .bytes(MAX_ERROR_BYTES)
         .ok()
         .and_then(|bytes| serde_json::from_slice(&bytes).ok())
@@ -204,12 +199,12 @@ fn status_error(
     let detail = error["message"]
         .as_str()
         .or(error.as_str())
-        .map(|words| redactor.quote(words));
+        .map(|words| response.redactor.quote(words));
     let is_out_of_credit = error["code"] == "insufficient_quota";
     let retry = if is_out_of_credit {
         Retry::Never
     } else {
-        retry_advice(status, &head.fields)
+        retry_advice(status, &response.head.fields)
     };
     IntelError::Status {
         status,
@@ -250,18 +245,10 @@ impl fmt::Display for IntelError {
             Self::NoEndpoint => f.write_str("no model endpoint is configured"),
             Self::Secret(error) => write!(f, "the request was not sent: {error}"),
             Self::Transport(error) => write!(f, "no reply from the model endpoint: {error}"),
-            Self::Status {
-                status,
-                detail: None,
-                ..
-            } => write!(f, "the model endpoint answered {status}"),
-            Self::Status {
-                status,
-                detail: Some(detail),
-                ..
-            } => {
-                write!(f, "the model endpoint answered {status}: {detail}")
-            }
+            Self::Status { status, detail, .. } => match detail {
+                None => write!(f, "the model endpoint answered {status}"),
+                Some(detail) => write!(f, "the model endpoint answered {status}: {detail}"),
+            },
             Self::Malformed(fault) => write!(f, "the model endpoint's reply {fault}"),
         }
     }

@@ -147,6 +147,7 @@ words!(
 );
 
 /// A list of at most [`MAX_ENTRIES`].
+#[derive(Default)]
 pub struct Entries<T>(pub Vec<Indexed<T>>);
 
 /// The JSON Schema (Draft 2020-12) of the policy.

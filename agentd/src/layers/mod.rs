@@ -84,21 +84,14 @@ impl Extension for RuntimeLayers {
             .filter_map(|(name, differs)| differs.then_some(name))
             .collect();
         // The other components are swaps of validated values, which cannot fail.
-        let failed = Vec::from_iter(
-            servers
-                .iter()
-                .any(|server| !(reload.is_up)(&server.name))
-                .then_some("mcp"),
-        );
+        let is_any_down = servers.iter().any(|server| !(reload.is_up)(&server.name));
+        let failed = Vec::from_iter(is_any_down.then_some("mcp"));
+        let source = match reload.trigger {
+            Trigger::Agent => "llm_op",
+            _ => "operator",
+        };
         vec![
-            (
-                "source",
-                json!(if reload.trigger == Trigger::Agent {
-                    "llm_op"
-                } else {
-                    "operator"
-                }),
-            ),
+            ("source", json!(source)),
             ("components", json!(changed)),
             ("failed", json!(failed)),
         ]

@@ -118,7 +118,7 @@ pub(super) fn hooks_file(
     scope: Scope,
 ) -> Result<Vec<Hook>, Vec<Diagnostic>> {
     parse(source, |file: HooksFile, root, report| {
-        hooks(file.hooks, root, policy, scope, report)
+        hooks(file.hooks.unwrap_or_default(), root, policy, scope, report)
     })
 }
 
@@ -147,7 +147,7 @@ impl FolderReader<'_> {
         config.add_servers(added);
         layers.jobs = self.file(RuntimeFile::Cron, |source| {
             parse(source, |file: CronFile, root, report| {
-                jobs(file.cron, root, &policy.jobs, report)
+                jobs(file.cron.unwrap_or_default(), root, &policy.jobs, report)
             })
         });
         layers.hooks = self.file(RuntimeFile::Hooks, |source| {
@@ -212,8 +212,8 @@ fn read_policy(path: &str, policy: &mut Policy, scope: Scope, report: &mut Repor
     let Some(file) = PolicyFile::read(&root, report) else {
         return;
     };
-    policy.hooks = hooks(file.hooks, &root, policy, scope, report);
-    policy.jobs = jobs(file.cron, &root, &[], report);
+    policy.hooks = hooks(file.hooks.unwrap_or_default(), &root, policy, scope, report);
+    policy.jobs = jobs(file.cron.unwrap_or_default(), &root, &[], report);
     policy.may_add_hooks = file
         .permissions
         .and_then(|may| may.tool)
@@ -241,7 +241,7 @@ fn read_policy(path: &str, policy: &mut Policy, scope: Scope, report: &mut Repor
 }
 
 fn hooks(
-    listed: Option<Entries<HookFile>>,
+    listed: Entries<HookFile>,
     root: &Place<'_>,
     policy: &Policy,
     scope: Scope,
@@ -252,15 +252,11 @@ fn hooks(
         scope == Scope::FileOnly || policy.enable_exec.iter().any(|path| path == program)
     };
     let build = |Indexed(index, file)| Hook::from_file(file, &list.index(index), may_run, report);
-    listed
-        .into_iter()
-        .flat_map(|entries| entries.0)
-        .filter_map(build)
-        .collect()
+    listed.0.into_iter().filter_map(build).collect()
 }
 
 fn jobs(
-    listed: Option<Entries<JobFile>>,
+    listed: Entries<JobFile>,
     root: &Place<'_>,
     of_policy: &[Job],
     report: &mut Report,
@@ -284,11 +280,7 @@ fn jobs(
         }
         Job::from_file(file)
     };
-    listed
-        .into_iter()
-        .flat_map(|entries| entries.0)
-        .filter_map(build)
-        .collect()
+    listed.0.into_iter().filter_map(build).collect()
 }
 
 /// The file's servers, which must be valid beside those that `config` has.

@@ -14,13 +14,6 @@ use crate::util::wait::Deadline;
 /// A server from before `server/discover` may ignore it instead of refusing it.
 pub const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// How to open a connection.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum FirstRequest {
-    Probe,
-    Initialize,
-}
-
 /// A server's era, and what it says it can do.
 pub struct Handshake {
     pub client: Client,
@@ -28,14 +21,7 @@ pub struct Handshake {
 }
 
 /// Finds the server's era.
-pub fn negotiate(
-    client: &Client,
-    first: FirstRequest,
-    deadline: &Deadline,
-) -> Result<Handshake, McpError> {
-    if first == FirstRequest::Initialize {
-        return initialize(client, deadline);
-    }
+pub fn negotiate(client: &Client, deadline: &Deadline) -> Result<Handshake, McpError> {
     let was_slow = match discover(client, &deadline.within(PROBE_TIMEOUT)) {
         Ok(negotiated) => return Ok(negotiated),
         // The probe reached no server.
@@ -69,7 +55,8 @@ fn discover(client: &Client, deadline: &Deadline) -> Result<Handshake, McpError>
     })
 }
 
-fn initialize(client: &Client, deadline: &Deadline) -> Result<Handshake, McpError> {
+/// Opens a session, without a probe for the stateless era.
+pub fn initialize(client: &Client, deadline: &Deadline) -> Result<Handshake, McpError> {
     let params = json!({
         "protocolVersion": SESSION_VERSIONS[0],
         "capabilities": {},

@@ -77,13 +77,9 @@ pub fn notification(method: &str, params: Value) -> Value {
 pub fn response(id: &Value, outcome: Result<Value, RpcError>) -> Value {
     match outcome {
         Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
-        Err(RpcError {
-            code,
-            message,
-            data,
-        }) => {
-            let mut error = json!({"code": code, "message": message});
-            if let Some(data) = data {
+        Err(refusal) => {
+            let mut error = json!({"code": refusal.code, "message": refusal.message});
+            if let Some(data) = refusal.data {
                 error["data"] = data;
             }
             json!({"jsonrpc": "2.0", "id": id, "error": error})

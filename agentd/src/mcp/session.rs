@@ -25,15 +25,10 @@ pub struct Session {
 
 impl Session {
     /// Finishes the handshake: listens for tool changes, and then lists the tools.
-    pub fn begin(
-        Handshake {
-            client,
-            capabilities,
-        }: Handshake,
-        deadline: &Deadline,
-    ) -> Result<Self, McpError> {
+    pub fn begin(handshake: Handshake, deadline: &Deadline) -> Result<Self, McpError> {
+        let capabilities = handshake.capabilities;
         let session = Self {
-            client,
+            client: handshake.client,
             tools: Mutex::default(),
             listening: Mutex::default(),
             session_stream: Once::new(),
@@ -98,12 +93,10 @@ impl Session {
         arguments: &Value,
         deadline: &Deadline,
     ) -> Result<ToolResult, McpError> {
-        let result = require_complete(self.client.call_tool(
-            &tool.name,
-            &tool.input_schema,
-            arguments,
-            deadline,
-        )?)?;
+        let result = self
+            .client
+            .call_tool(&tool.name, &tool.input_schema, arguments, deadline)
+            .and_then(require_complete)?;
         let text = match result.get("structuredContent") {
             Some(structured) if result["content"][0].is_null() => structured.to_string(),
             _ => text_of(&result["content"]),
@@ -115,13 +108,9 @@ impl Session {
     }
 
     pub fn read(&self, uri: &str, deadline: &Deadline) -> Result<String, McpError> {
-        Ok(text_of(
-            &require_complete(self.client.request(
-                "resources/read",
-                json!({"uri": uri}),
-                deadline,
-            )?)?["contents"],
-        ))
+        let params = json!({"uri": uri});
+        let result = self.client.request("resources/read", params, deadline)?;
+        Ok(text_of(&require_complete(result)?["contents"]))
     }
 
     pub fn subscribe(&self, uri: &str, deadline: &Deadline) -> Result<(), McpError> {

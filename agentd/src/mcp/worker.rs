@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::client::Client;
-use super::handshake::{self, FirstRequest};
+use super::handshake;
 use super::inbox::Notice;
 use super::protocol::STATELESS_VERSION;
 use super::session::Session;
@@ -81,11 +81,9 @@ impl Worker {
             match self.connect(&mut client) {
                 Ok(session) => {
                     self.serve(&Arc::new(session));
-                    failures = if began.elapsed() >= STABLE_AFTER {
-                        0
-                    } else {
-                        failures
-                    };
+                    if began.elapsed() >= STABLE_AFTER {
+                        failures = 0;
+                    }
                 }
                 Err(_) if self.stop.is_cancelled() => {}
                 Err(error) => event!(
@@ -117,15 +115,11 @@ impl Worker {
     fn connect(&self, client: &mut Option<Client>) -> Result<Session, McpError> {
         let deadline = self.stop.deadline(REQUEST_TIMEOUT);
         let first = client.insert(self.open()?);
-        let mut negotiated = handshake::negotiate(first, FirstRequest::Probe, &deadline);
+        let mut negotiated = handshake::negotiate(first, &deadline);
         // Some servers die of a request that comes before `initialize`.
         if matches!(negotiated, Err(McpError::Lost(_))) && deadline.remaining().is_ok() {
             first.close();
-            negotiated = handshake::negotiate(
-                client.insert(self.open()?),
-                FirstRequest::Initialize,
-                &deadline,
-            );
+            negotiated = handshake::initialize(client.insert(self.open()?), &deadline);
         }
         Session::begin(negotiated?, &deadline)
             .inspect(|session| *client = Some(session.client().clone()))

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
-use std::{fmt, panic, process};
+use std::{panic, process};
 
 use super::reconfigure::log_loaded;
 use super::runs::Runs;
@@ -25,9 +25,6 @@ use crate::util::text::Pipes;
 use crate::util::{child, clock, features, wait};
 
 const EVENT_BACKLOG: usize = 64;
-
-/// Something that the daemon needs could not be set up.
-struct BootError(&'static str, io::Error);
 
 /// Runs the daemon to its end. The error is the first fault of its config.
 pub fn start(
@@ -80,7 +77,7 @@ pub fn start(
     log_loaded(&config, &loaded.diagnostics, 0);
 
     let assembled = relayed
-        .map_err(|error| BootError("catch signals", error))
+        .map_err(cannot("catch signals"))
         .and_then(|()| assemble(inputs, config, extension, &run_id, fingerprint, &events));
     let exit = match assembled {
         Ok(mut supervisor) => {
@@ -93,7 +90,7 @@ pub fn start(
             exit
         }
         Err(error) => {
-            event!(Error, "proc.fail", error = error.to_string());
+            event!(Error, "proc.fail", error = error);
             Exit::Failure
         }
     };
@@ -108,14 +105,13 @@ fn assemble(
     run_id: &str,
     fingerprint: Option<u64>,
     events: &EventSender,
-) -> Result<Supervisor, BootError> {
-    let tls = Connector::new(config.pod.tls_ca.as_deref())
-        .map_err(|error| BootError("set up TLS", error))?;
+) -> Result<Supervisor, String> {
+    let tls = Connector::new(config.pod.tls_ca.as_deref()).map_err(cannot("set up TLS"))?;
     let to_reactor = events.clone();
     let surfaces = Surfaces::start(&config, run_id, move |command, responder| {
         to_reactor.send(Event::Operator(command, responder))
     });
-    let surfaces = surfaces.map_err(|error| BootError("listen", error))?;
+    let surfaces = surfaces.map_err(cannot("listen"))?;
     if features::CONFIG_WATCH && config.pod.watch_config {
         let files = [&settings::CONFIG, &settings::MCP_CONFIG]
             .into_iter()
@@ -124,7 +120,7 @@ fn assemble(
         let watched = watch::start(files.map(PathBuf::from).collect(), move || {
             to_reactor.send(Event::FileTouched)
         });
-        watched.map_err(|error| BootError("watch the config", error))?;
+        watched.map_err(cannot("watch the config"))?;
     }
     let to_reactor = events.clone();
     let gate = Gate::new(
@@ -195,8 +191,7 @@ fn die_of_panic(info: &panic::PanicHookInfo<'_>) {
     process::exit(Exit::Failure as i32);
 }
 
-impl fmt::Display for BootError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "cannot {}: {}", self.0, self.1)
-    }
+/// Words the error of something that the daemon needs and could not set up.
+fn cannot(what: &str) -> impl FnOnce(io::Error) -> String {
+    move |error| format!("cannot {what}: {error}")
 }

@@ -187,12 +187,10 @@ impl Runs {
             .release(role, matches!(outcome.result, Err(RunError::Cancelled)));
         self.queue.finish(&cause);
         metrics::RUNS_IN_FLIGHT.set(self.active.len() as u64);
-        if outcome.result.is_ok() {
-            &metrics::RUNS_DONE
-        } else {
-            &metrics::RUNS_FAILED
+        match outcome.result {
+            Ok(_) => metrics::RUNS_DONE.add(1),
+            Err(_) => metrics::RUNS_FAILED.add(1),
         }
-        .add(1);
 
         let (failures, is_temporary) = match &outcome.result {
             Err(RunError::Intelligence(error)) => {
@@ -279,16 +277,9 @@ impl Runs {
         if let Cause::Operator(_) = active.cause {
             event!(Info, "subagent.spawn", handle = handle);
         }
-        let timeout = if active.cause == Cause::Once {
-            FOREVER
-        } else {
-            STDOUT_TIMEOUT
-        };
-        let (is_once, handle, events) = (
-            active.cause == Cause::Once,
-            handle.to_owned(),
-            self.events.clone(),
-        );
+        let is_once = active.cause == Cause::Once;
+        let timeout = if is_once { FOREVER } else { STDOUT_TIMEOUT };
+        let (handle, events) = (handle.to_owned(), self.events.clone());
         let mut run = Run::new(
             Arc::clone(&self.context),
             handle.clone(),
@@ -298,10 +289,8 @@ impl Runs {
         );
         wait::spawn("run", move || {
             let mut outcome = run.execute(task, end_event);
-            if let Ok(Err(error)) = outcome
-                .result
-                .as_ref()
-                .map(|answer| log::print_result(answer, timeout))
+            if let Ok(answer) = &outcome.result
+                && let Err(error) = log::print_result(answer, timeout)
             {
                 event!(
                     Error,
@@ -309,11 +298,9 @@ impl Runs {
                     error = format!("stdout did not take the answer: {error}")
                 );
                 // A daemon's work is its tool calls, but the answer is all that `once` is for.
-                outcome.result = if is_once {
-                    Err(RunError::Io(error))
-                } else {
-                    outcome.result
-                };
+                if is_once {
+                    outcome.result = Err(RunError::Io(error));
+                }
             }
             events.send(Event::RunEnded(handle, outcome));
         })

@@ -18,16 +18,11 @@ impl Supervisor {
         } else {
             self.config.drain_timeout()
         };
-        self.begin_drain(
-            if signal == Signal::Interrupt {
-                "sigint"
-            } else {
-                "sigterm"
-            },
-            None,
-            timeout,
-            now,
-        );
+        let reason = match signal {
+            Signal::Interrupt => "sigint",
+            _ => "sigterm",
+        };
+        self.begin_drain(reason, None, timeout, now);
     }
 
     /// Starts the drain, or tightens the one under way.

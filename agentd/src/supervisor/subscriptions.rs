@@ -189,12 +189,9 @@ impl Subscriptions {
     }
 
     pub fn next_wake(&self) -> Option<Instant> {
-        let until = |entry: &SubscriptionEntry| {
-            if let SubscriptionState::Waiting { until } = entry.state {
-                until
-            } else {
-                None
-            }
+        let until = |entry: &SubscriptionEntry| match entry.state {
+            SubscriptionState::Waiting { until } => until,
+            _ => None,
         };
         self.entries.values().filter_map(until).min()
     }

@@ -42,26 +42,22 @@ pub fn task_for(
     config: &Config,
     servers: &ServerSet,
 ) -> Option<Task> {
-    let instruction = config.pod.instruction.clone();
-    Some(match (cause, work) {
+    let mut task = Task {
+        instruction: config.pod.instruction.clone(),
+        resource: None,
+    };
+    match (cause, work) {
         (Cause::Resource(Subscription { uri, .. }), Work::Resource { server, content }) => {
-            let resource = UpdatedResource {
+            task.resource = Some(UpdatedResource {
                 server: Arc::clone(servers.get(*server)?),
                 uri: uri.clone(),
                 content: content.take(),
-            };
-            Task {
-                instruction,
-                resource: Some(resource),
-            }
+            });
         }
-        (_, Work::Spawn { instruction, .. }) => Task {
-            instruction: Some(std::mem::take(instruction)),
-            resource: None,
-        },
-        _ => Task {
-            instruction,
-            resource: None,
-        },
-    })
+        (_, Work::Spawn { instruction, .. }) => {
+            task.instruction = Some(std::mem::take(instruction))
+        }
+        _ => {}
+    }
+    Some(task)
 }

@@ -87,18 +87,9 @@ pub fn execute(program: &str, args: &[String], deadline: &Deadline) -> io::Resul
     if bytes.len() == MAX_OUTPUT_BYTES {
         text += &format!("\n[output truncated at {MAX_OUTPUT_BYTES} bytes]");
     }
-    match status {
-        Some(status) if status.success() => {
-            return Ok(ToolResult {
-                text,
-                is_error: false,
-            });
-        }
-        Some(status) => text += &format!("\n[{status}]"),
-        None => text += "\n[timed out, and killed]",
-    }
-    Ok(ToolResult {
-        text,
-        is_error: true,
+    Ok(match status {
+        Some(status) if status.success() => ToolResult::success(text),
+        Some(status) => ToolResult::error(format!("{text}\n[{status}]")),
+        None => ToolResult::error(format!("{text}\n[timed out, and killed]")),
     })
 }

@@ -15,3 +15,15 @@ pub struct ToolResult {
     pub text: String,
     pub is_error: bool,
 }
+
+impl ToolResult {
+    pub fn success(text: String) -> Self {
+        let is_error = false;
+        Self { text, is_error }
+    }
+
+    pub fn error(text: String) -> Self {
+        let is_error = true;
+        Self { text, is_error }
+    }
+}

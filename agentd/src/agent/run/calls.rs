@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Run, log_limit, status};
 use crate::agent::toolbox::Target;
-use crate::agent::{RunContext, RunError, Task};
+use crate::agent::{RunError, Task};
 use crate::config::Config;
 use crate::extension::Moment;
 use crate::intel::ToolCall;
@@ -40,15 +40,9 @@ impl Run {
             Some(_) if !call.arguments.is_object() => {
                 Err("the arguments must be a JSON object".into())
             }
-            Some(Target::Subagent) => self.spawn(&call.arguments, step).map(|text| ToolResult {
-                text,
-                is_error: false,
-            }),
+            Some(Target::Subagent) => self.spawn(&call.arguments, step).map(ToolResult::success),
             Some(Target::Extra(extra)) => {
-                (extra.call)(&call.arguments, &self.deadline).map(|text| ToolResult {
-                    text,
-                    is_error: false,
-                })
+                (extra.call)(&call.arguments, &self.deadline).map(ToolResult::success)
             }
             Some(Target::Exec) => exec::call(&config.enable_exec, &call.arguments, &self.deadline),
             Some(Target::Server(server, tool)) => server
@@ -58,16 +52,12 @@ impl Run {
                     error.to_string()
                 }),
         };
-        let result = result.unwrap_or_else(|text| ToolResult {
-            text,
-            is_error: true,
-        });
+        let result = result.unwrap_or_else(ToolResult::error);
         if result.is_error {
-            &metrics::TOOL_CALLS_FAILED
+            metrics::TOOL_CALLS_FAILED.add(1);
         } else {
-            &metrics::TOOL_CALLS_OK
+            metrics::TOOL_CALLS_OK.add(1);
         }
-        .add(1);
         event!(
             Info,
             "tool.result",
@@ -91,24 +81,19 @@ impl Run {
     fn spawn(&mut self, arguments: &Value, step: &Step<'_, Server>) -> Result<String, String> {
         let instruction = arguments["instruction"]
             .as_str()
-            .filter(|text| !text.trim().is_empty());
+            .filter(|text| !text.trim().is_empty())
+            .ok_or("'instruction' must be a non-empty string")?;
         let task = Task {
-            instruction: Some(
-                instruction
-                    .ok_or("'instruction' must be a non-empty string")?
-                    .into(),
-            ),
+            instruction: Some(instruction.into()),
             resource: None,
         };
         let agent = Some(&arguments["agent"]).filter(|agent| !agent.is_null());
         let agent = agent
             .map(|agent| agent.as_str().ok_or("'agent' must be a string"))
             .transpose()?;
-        let RunContext {
-            gate, extension, ..
-        } = &*self.context;
+        let (gate, extension) = (&self.context.gate, &self.context.extension);
         let role = extension.choose_agent(&gate.config(), Some(&self.role), agent)?;
-        let config = self.context.gate.admit_subagent()?;
+        let config = gate.admit_subagent()?;
         let budget = self.budget.allow_subagent(&config).map_err(|limit| {
             log_limit(limit);
             format!("no subagent was spawned: {}", RunError::Spent(limit))

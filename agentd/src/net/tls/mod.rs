@@ -6,13 +6,9 @@ mod disabled;
 mod enabled;
 
 #[cfg(not(feature = "tls"))]
-pub use disabled::Acceptor;
-#[cfg(not(feature = "tls"))]
-pub use disabled::Connector;
+pub use disabled::{Acceptor, Connector};
 #[cfg(feature = "tls")]
-pub use enabled::Acceptor;
-#[cfg(feature = "tls")]
-pub use enabled::Connector;
+pub use enabled::{Acceptor, Connector};
 
 /// The PEM files of an HTTPS listener.
 #[derive(Clone, Debug)]
