@@ -19,7 +19,7 @@ use crate::util::words::words;
 
 /// For each run the daemon calls `admit`, then `allows` and `notify` as it goes, then `release`.
 pub trait Extension: Send + Sync {
-    /// Adds the extension's own files to a config. A fault that must stop a start goes into
+    /// Adds the extension's own files to a config. An error that must stop a start goes into
     /// `loaded`. Those returned are warnings at a start, and errors in a validation or a reload.
     fn load(&self, _stage: Stage<'_>, _loaded: &mut Loaded) -> Vec<Diagnostic> {
         Vec::new()
@@ -100,7 +100,7 @@ pub enum Demand {
     },
 }
 
-/// A run that an extension asks for. Equal requests fold into one.
+/// A run that an extension asks for. Equal requests are coalesced.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RunRequest {
     /// A cron job, by its name.

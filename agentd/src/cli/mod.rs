@@ -80,8 +80,8 @@ fn validate(inputs: &Inputs, format: LogFormat) -> Exit {
         None => (config::load(inputs, scope), None),
     };
     // A start would go on without a bad runtime file, but a reload would not.
-    let runtime_faults = extension::extension().load(Stage::Start { inputs, scope }, &mut loaded);
-    loaded.diagnostics.extend(runtime_faults);
+    let runtime_errors = extension::extension().load(Stage::Start { inputs, scope }, &mut loaded);
+    loaded.diagnostics.extend(runtime_errors);
     let mut report: String = loaded
         .diagnostics
         .iter()

@@ -14,7 +14,7 @@ pub struct Position {
     pub column: u32,
 }
 
-/// A fault and where it lies. It displays like a compiler's message.
+/// A problem and where it lies. It displays like a compiler's message.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     /// The offending key, such as `mcp_servers[1].tags`, or `$`.

@@ -35,7 +35,7 @@ words!(
     }
 );
 
-/// A fault, before it is known where it lies.
+/// What is wrong, before it is known where.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
     pub code: Code,

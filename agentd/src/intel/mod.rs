@@ -249,7 +249,7 @@ impl fmt::Display for IntelError {
                 None => write!(f, "the model endpoint answered {status}"),
                 Some(detail) => write!(f, "the model endpoint answered {status}: {detail}"),
             },
-            Self::Malformed(fault) => write!(f, "the model endpoint's reply {fault}"),
+            Self::Malformed(problem) => write!(f, "the model endpoint's reply {problem}"),
         }
     }
 }

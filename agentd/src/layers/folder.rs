@@ -56,7 +56,7 @@ impl Folder {
                     Code::Conflict,
                     format!("{} is there as well", json.display()),
                 );
-                return Err(fault(&yaml, problem.hint("keep one of the two")));
+                return Err(error_at(&yaml, problem.hint("keep one of the two")));
             }
         };
         let source = Source::read(&path.to_string_lossy(), Pipes::Refuse);
@@ -110,7 +110,7 @@ impl Folder {
                 .map_err(|error| unreadable(path, &error))
         });
         if !target?.starts_with(root?) {
-            return Err(fault(
+            return Err(error_at(
                 path,
                 Problem::new(
                     Code::Unreadable,
@@ -143,13 +143,13 @@ impl FromText for AgentName {
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> FolderError {
-    fault(
+    error_at(
         path,
         Problem::new(Code::Unreadable, format!("it cannot be read: {error}")),
     )
 }
 
-fn fault(path: &Path, problem: Problem) -> FolderError {
+fn error_at(path: &Path, problem: Problem) -> FolderError {
     Diagnostic {
         file: Some(path.to_string_lossy().into()),
         ..Place::NOWHERE.diagnose(problem)

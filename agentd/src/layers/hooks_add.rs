@@ -20,7 +20,7 @@ use crate::tool::Tool;
 use crate::util::wait::Deadline;
 
 const MAX_HOOKS_FILE_BYTES: usize = 4 << 20;
-const MAX_REPORTED_FAULTS: usize = 8;
+const MAX_REPORTED_ERRORS: usize = 8;
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 /// `flock` cannot wait with a time limit.
 const LOCK_RETRY: Duration = Duration::from_millis(5);
@@ -64,18 +64,18 @@ pub fn hook_from(arguments: &Value) -> Result<Hook, String> {
             Hook::from_file(file, place, |_| false, report)
         },
     );
-    let faults = match parsed {
+    let errors = match parsed {
         Ok(Some(hook)) => return Ok(hook),
         other => other.err().unwrap_or_default(),
     };
-    let lines = faults.iter().take(MAX_REPORTED_FAULTS).map(|fault| {
-        let hint = fault
+    let lines = errors.iter().take(MAX_REPORTED_ERRORS).map(|error| {
+        let hint = error
             .problem
             .hint
             .as_ref()
             .map(|hint| format!(" ({hint})"))
             .unwrap_or_default();
-        format!("\n{}: {}{hint}", fault.path, fault.problem.msg)
+        format!("\n{}: {}{hint}", error.path, error.problem.msg)
     });
     Err(format!("no hook was added:{}", lines.collect::<String>()))
 }

@@ -46,8 +46,8 @@ impl Extension for RuntimeLayers {
         let config = &mut loaded.config;
         match stage {
             Stage::Start { inputs, scope } => {
-                let (policy, faults) = read::policy(inputs, config, scope);
-                loaded.diagnostics.extend(faults);
+                let (policy, errors) = read::policy(inputs, config, scope);
+                loaded.diagnostics.extend(errors);
                 read::runtime(Arc::new(policy), config, scope)
             }
             Stage::Reload { running } => {

@@ -24,15 +24,15 @@ use crate::util::text::Pipes;
 const DEFAULT_AGENT: &str = "default";
 const DEFAULT_MAX_HOOK_DRIVEN_TURNS: u64 = 25;
 
-/// Reads the runtime files, and collects the faults of those that it leaves out.
+/// Reads the runtime files, and collects the errors of those that it leaves out.
 struct FolderReader<'a> {
     policy: &'a Policy,
     folder: &'a Folder,
     scope: Scope,
-    faults: Vec<Diagnostic>,
+    errors: Vec<Diagnostic>,
 }
 
-/// The flags and the policy. With faults, the result is a best effort.
+/// The flags and the policy. With errors, the result is a best effort.
 pub(super) fn policy(inputs: &Inputs, config: &Config, scope: Scope) -> (Policy, Vec<Diagnostic>) {
     let mut report = Report::default();
     let agent = inputs
@@ -56,7 +56,7 @@ pub(super) fn policy(inputs: &Inputs, config: &Config, scope: Scope) -> (Policy,
     (policy, report.finish())
 }
 
-/// Puts the runtime folder's good files into `config`, and returns the faults of the others.
+/// Puts the runtime folder's good files into `config`, and returns the errors of the others.
 pub(super) fn runtime(policy: Arc<Policy>, config: &mut Config, scope: Scope) -> Vec<Diagnostic> {
     let own_agent = Agent {
         name: policy.agent_name.clone(),
@@ -67,23 +67,23 @@ pub(super) fn runtime(policy: Arc<Policy>, config: &mut Config, scope: Scope) ->
         own_agent,
         ..Layers::default()
     };
-    let mut faults = Vec::new();
+    let mut errors = Vec::new();
     if let Some(folder) = &policy.folder {
         let mut reader = FolderReader {
             policy: &policy,
             folder,
             scope,
-            faults,
+            errors,
         };
         match folder.exists() {
             Ok(true) => reader.everything(&mut layers, config),
             Ok(false) => {}
-            Err(fault) => reader.faults.push(*fault),
+            Err(error) => reader.errors.push(*error),
         }
-        faults = reader.faults;
+        errors = reader.errors;
     }
     layers.store_in(config);
-    faults
+    errors
 }
 
 /// An agent as its folder is at this moment. The error is fit for the model and the log.
@@ -98,11 +98,11 @@ pub(super) fn named_agent(policy: &Policy, name: &str) -> Result<Agent, String> 
         policy,
         folder,
         scope: Scope::Pod,
-        faults: Vec::new(),
+        errors: Vec::new(),
     };
     let agent = reader.agent(&name);
     // Without its profile, the agent would get more than it is meant to.
-    if reader.faults.is_empty() {
+    if reader.errors.is_empty() {
         Ok(agent)
     } else {
         Err(format!(
@@ -122,7 +122,7 @@ pub(super) fn hooks_file(
     })
 }
 
-/// Reads `source` as an `F` and has `build` make something of it. Any fault fails the whole.
+/// Reads `source` as an `F` and has `build` make something of it. Any error fails the whole.
 pub(super) fn parse<F: Describe, T>(
     source: &Source,
     build: impl FnOnce(F, &Place<'_>, &mut Report) -> T,
@@ -131,8 +131,8 @@ pub(super) fn parse<F: Describe, T>(
     let document = report.parse(source);
     let root = Place::root(&document);
     let built = F::read(&root, &mut report).map(|file| build(file, &root, &mut report));
-    let faults = report.finish();
-    built.filter(|_| faults.is_empty()).ok_or(faults)
+    let errors = report.finish();
+    built.filter(|_| errors.is_empty()).ok_or(errors)
 }
 
 impl FolderReader<'_> {
@@ -156,7 +156,7 @@ impl FolderReader<'_> {
         for name in self
             .folder
             .agents()
-            .map_err(|fault| self.faults.push(*fault))
+            .map_err(|error| self.errors.push(*error))
             .unwrap_or_default()
         {
             // Other agents are read afresh when they are named. Here they are only checked.
@@ -190,17 +190,17 @@ impl FolderReader<'_> {
     ) -> T {
         let result = match self.folder.read(entry) {
             Ok(None) => return T::default(),
-            Ok(Some((path, source))) => read(&source).map_err(|mut faults| {
+            Ok(Some((path, source))) => read(&source).map_err(|mut errors| {
                 // The path is ours, so unlike a path from a flag it never needs concealing.
-                faults
+                errors
                     .iter_mut()
-                    .for_each(|fault| fault.file = Some(path.to_string_lossy().into()));
-                faults
+                    .for_each(|error| error.file = Some(path.to_string_lossy().into()));
+                errors
             }),
-            Err(fault) => Err(vec![*fault]),
+            Err(error) => Err(vec![*error]),
         };
         result
-            .map_err(|faults| self.faults.extend(faults))
+            .map_err(|errors| self.errors.extend(errors))
             .unwrap_or_default()
     }
 }

@@ -22,7 +22,7 @@ words!(
 
 /// `P` is the validated plan, which the machine carries but does not look at.
 pub struct Reload<P> {
-    /// Triggers fold into this, and it outlasts the reload under way, so the last file wins.
+    /// Triggers are coalesced here. It outlasts the reload under way, so the last file wins.
     pending: Option<Trigger>,
     active: Option<ActiveReload<P>>,
 }
@@ -80,7 +80,7 @@ impl<P> Default for Reload<P> {
 }
 
 impl<P> Reload<P> {
-    /// False if the trigger was folded into one that is already waiting.
+    /// False if the trigger was coalesced with one that is already waiting.
     pub fn request(&mut self, trigger: Trigger) -> bool {
         let is_first = self.pending.is_none();
         self.pending.get_or_insert(trigger);

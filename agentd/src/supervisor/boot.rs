@@ -26,7 +26,7 @@ use crate::util::{child, clock, features, wait};
 
 const EVENT_BACKLOG: usize = 64;
 
-/// Runs the daemon to its end. The error is the first fault of its config.
+/// Runs the daemon to its end. If its config is not valid, the error is the first one found.
 pub fn start(
     inputs: Inputs,
     format: LogFormat,

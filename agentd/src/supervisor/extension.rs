@@ -30,8 +30,8 @@ impl ExtensionState {
 
 impl Supervisor {
     pub(super) fn advance_extension(&mut self, now: Instant) {
-        // The agent's reload never folds into an operator's: the one reads less, and the other may
-        // be rejected for a file that is not the agent's.
+        // The agent's reload is never coalesced with an operator's: the one reads less, and the
+        // other may be rejected for a file that is not the agent's.
         let mut may_reload = !self.reload.is_active();
         while let Some(demand) = self.context.extension.poll(&self.config, may_reload) {
             match demand {

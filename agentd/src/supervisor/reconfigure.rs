@@ -19,7 +19,7 @@ use crate::util::text::Pipes;
 /// Keeps a rejection to one line of a size that log collectors accept.
 const MAX_LOGGED_DIAGNOSTICS: usize = 50;
 
-/// A config that has passed validation and the restart-only gate.
+/// A config that has passed validation and changes no restart-only key.
 pub struct Plan {
     config: Arc<Config>,
     warnings: Vec<Diagnostic>,
@@ -79,7 +79,7 @@ impl Supervisor {
         }
     }
 
-    /// Step 4: servers by name, then subscriptions. Startup is the same, from nothing.
+    /// The Apply phase: servers by name, then subscriptions. Startup is the same, from nothing.
     pub(super) fn reconcile(&mut self, config: &Config) {
         if self.retire_servers(&config.mcp_servers) {
             self.reload.hold_to_the_end();
@@ -109,7 +109,7 @@ impl Supervisor {
         true
     }
 
-    /// Steps 1 and 2, which have no side effect.
+    /// The Validate and Compare phases, which have no side effect.
     fn validate(&mut self, trigger: Trigger) {
         let began = Instant::now();
         if trigger == Trigger::Agent {
@@ -170,8 +170,8 @@ impl Supervisor {
         let stage = Stage::Reload {
             running: &self.config,
         };
-        let faults = self.context.extension.load(stage, loaded);
-        loaded.diagnostics.extend(faults);
+        let errors = self.context.extension.load(stage, loaded);
+        loaded.diagnostics.extend(errors);
     }
 
     fn accept(&mut self, plan: Plan, began: Instant) {
@@ -179,7 +179,7 @@ impl Supervisor {
             .accept(plan, began, self.config.reload_quiesce());
     }
 
-    /// Steps 5 and 6. The swap comes first, so whoever sees `config.reloaded` finds it true.
+    /// The Commit phase. The swap comes first, so whoever sees `config.reloaded` finds it true.
     fn commit(&mut self, plan: Plan, elapsed: Duration, quiesce_timeout: bool) {
         let changed = plan.config.changed_since(&self.config);
         let of_extension = self.context.extension.reload_fields(&AppliedReload {

@@ -8,7 +8,7 @@ use crate::config::{Config, Subscription};
 use crate::control::Responder;
 use crate::extension::{Role, RunRequest};
 
-/// Why a run starts. Triggers with equal causes fold.
+/// Why a run starts. Triggers with equal causes are coalesced.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
     Once,

@@ -1,6 +1,6 @@
 //! One description of a file type yields both its JSON Schema and its reader (RFC 0017 §4.2).
 //!
-//! serde stops at its first error. These readers report each fault and go on.
+//! serde stops at its first error. These readers report each problem and go on.
 
 use std::collections::HashSet;
 
@@ -23,7 +23,7 @@ pub type Defs = Map<String, Value>;
 pub trait Describe: Sized {
     fn schema(defs: &mut Defs) -> Value;
 
-    /// Reads the value at `place`. `None` means that a fault was reported.
+    /// Reads the value at `place`. `None` means that a problem was reported.
     fn read(place: &Place<'_>, report: &mut Report) -> Option<Self>;
 }
 

@@ -52,7 +52,7 @@ pub fn blank_comments(text: &str) -> Result<Cow<'_, str>, usize> {
     Ok(blanked.into())
 }
 
-/// Parses JSON without comments. The error has the byte offset of the fault.
+/// Parses JSON without comments. The error has the byte offset of the problem.
 pub(super) fn parse(text: &str) -> Result<Node<'_>, (usize, Problem)> {
     let mut builder = TreeBuilder::default();
     let mut deserializer = serde_json::Deserializer::from_str(text);

@@ -1,6 +1,6 @@
-//! Reads a JSON or YAML file into typed values, and finds every fault with its line and column.
+//! Reads a JSON or YAML file into typed values, and finds every problem with its line and column.
 //!
-//! Nothing here knows agentd's settings, so this folder can be taken on trust at a first reading.
+//! Nothing here knows agentd's settings, so this folder can be skipped at a first reading.
 //! A [`Source`] parses into a [`Document`]. A type that implements [`describe::Describe`] reads
 //! itself from a [`Place`] in it, and adds what is wrong to a [`Report`].
 

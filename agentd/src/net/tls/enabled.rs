@@ -167,6 +167,6 @@ fn read(path: &str) -> io::Result<String> {
     text::read_file(path, MAX_PEM_BYTES, Pipes::Refuse).map_err(|error| bad_file(path, error))
 }
 
-fn bad_file(path: &str, fault: impl std::fmt::Display) -> io::Error {
-    io::Error::other(format!("the TLS file {} {fault}", conceal(path)))
+fn bad_file(path: &str, problem: impl std::fmt::Display) -> io::Error {
+    io::Error::other(format!("the TLS file {} {problem}", conceal(path)))
 }
