@@ -2,6 +2,7 @@
 //!
 //! The runtime layers implement [`Extension`]. Each method's default does nothing, which is the
 //! daemon as the RFC describes it.
+// Without the layers, nothing makes or reads most of these types.
 #![cfg_attr(not(feature = "runtime-layers"), allow(dead_code))]
 
 use std::sync::Arc;

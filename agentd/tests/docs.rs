@@ -105,7 +105,7 @@ fn every_setting_has_one_true_row() {
 #[test]
 fn every_setting_is_in_the_list_of_all() {
     let source = sources(&in_repository("agentd/src/config/settings"));
-    assert_eq!(source.matches(": Setting = ").count(), settings::ALL.len());
+    assert_eq!(source.matches(": Setting =").count(), settings::ALL.len());
 }
 
 #[test]

@@ -18,12 +18,16 @@ pub struct ToolResult {
 
 impl ToolResult {
     pub fn success(text: String) -> Self {
-        let is_error = false;
-        Self { text, is_error }
+        Self {
+            text,
+            is_error: false,
+        }
     }
 
     pub fn error(text: String) -> Self {
-        let is_error = true;
-        Self { text, is_error }
+        Self {
+            text,
+            is_error: true,
+        }
     }
 }

@@ -61,7 +61,7 @@ fn post(body: &str) -> String {
 }
 
 #[test]
-fn each_bad_request_gets_the_status_that_names_its_fault() {
+fn each_bad_request_gets_the_status_that_names_its_error() {
     let surface = Surface::start();
     for (wire, status) in [
         (post(&" ".repeat((1 << 20) + 1)), 413),
