@@ -147,7 +147,7 @@ impl FromText for Version {
 impl ServerSpec {
     /// Checks that the keys of a file's server fit together. A server with problems still gives a
     /// spec if it has a name, so that its subscriptions are not reported as well.
-    pub(crate) fn from_file(
+    pub(super) fn from_file(
         file: ServerFile,
         place: &Place<'_>,
         report: &mut Report,

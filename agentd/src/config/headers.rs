@@ -50,7 +50,7 @@ impl Headers {
     }
 
     /// Reports each reference that does not resolve, among the headers of the file at `place`.
-    pub(crate) fn check_secrets(&self, place: &Place<'_>, report: &mut Report) {
+    pub(super) fn check_secrets(&self, place: &Place<'_>, report: &mut Report) {
         for (name, template) in self.iter() {
             for source in template.sources() {
                 report.accept(&place.entry(name), check_secret(source));

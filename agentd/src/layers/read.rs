@@ -17,7 +17,7 @@ use crate::config::problem::{Code, Problem};
 use crate::config::resolve::{inventory, rules};
 use crate::config::settings::{AGENT, POLICY, RUNTIME_DIR};
 use crate::config::values::NonEmpty;
-use crate::config::{Config, Diagnostic, Inputs, Scope, ServerSpec, Transport};
+use crate::config::{Config, Diagnostic, Inputs, Scope, ServerSpec};
 use crate::secret::conceal;
 use crate::util::text::Pipes;
 
@@ -292,31 +292,8 @@ fn added_servers(
     report: &mut Report,
 ) -> Vec<ServerSpec> {
     let list = root.key("mcp_servers");
-    let mut names: HashSet<_> = config
-        .mcp_servers
-        .iter()
-        .map(|server| server.name.clone())
-        .collect();
-    let build = |Indexed(index, file)| {
-        let place = list.index(index);
-        let server = ServerSpec::from_file(file, &place, report)?;
-        if !names.insert(server.name.clone()) {
-            report.add(
-                &place.key("name"),
-                inventory::duplicate_server(&server.name),
-            );
-        }
-        if let (Transport::Http { headers, .. }, Scope::Pod) = (&server.transport, scope) {
-            headers.check_secrets(&place.key("headers"), report);
-        }
-        Some(server)
-    };
-    let added: Vec<_> = file
-        .mcp_servers
-        .into_iter()
-        .flatten()
-        .filter_map(build)
-        .collect();
+    let (listed, taken) = (file.mcp_servers.unwrap_or_default(), &config.mcp_servers);
+    let added = inventory::from_list(listed, &list, taken, report, |_| scope == Scope::Pod);
     let mut merged = config.clone();
     merged.add_servers(added.clone());
     // A config that holds the trifecta by itself has its own diagnostic.

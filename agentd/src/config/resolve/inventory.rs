@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::resolver::{Resolver, Scope};
 use crate::config::choices::Tag;
 use crate::config::document::describe::{Describe, FromText, Indexed};
-use crate::config::document::{Data, Document, Place};
+use crate::config::document::{Data, Document, Place, Report};
 use crate::config::file::{ServerFile, ServersFile};
 use crate::config::inputs::Given;
 use crate::config::problem::{Code, Problem};
@@ -29,9 +29,12 @@ pub fn servers(
     let place = resolver.file.key("mcp_servers");
     resolver.complete &= from_file.is_some() || !place.is_set();
     let listed = resolver.file_value(&MCP, from_file);
-    let is_in_use = |name: &str| flagged.iter().all(|server| server.name != name);
-    let mut servers = from_list(resolver, listed, &place, |name| {
-        server_file.is_none() && is_in_use(name)
+    // A server that a higher origin replaces must still be well formed, but needs no secrets.
+    let scope = resolver.scope;
+    let needs_secrets =
+        |name: &str| scope == Scope::Pod && flagged.iter().all(|server| server.name != name);
+    let mut servers = from_list(listed, &place, &[], resolver.report, |name| {
+        server_file.is_none() && needs_secrets(name)
     });
 
     if let Some((document, given)) = server_file.zip(resolver.inputs.winner(&MCP_CONFIG)) {
@@ -48,7 +51,8 @@ pub fn servers(
             ),
         };
         resolver.complete &= listed.is_some();
-        servers = from_list(resolver, listed.unwrap_or_default(), &place, is_in_use);
+        let listed = listed.unwrap_or_default();
+        servers = from_list(listed, &place, &[], resolver.report, needs_secrets);
     }
 
     for server in flagged {
@@ -93,32 +97,30 @@ pub fn subscriptions(
     subscriptions
 }
 
-/// A server that a higher origin replaces must still be well formed, but needs no secrets.
-fn from_list(
-    resolver: &mut Resolver<'_>,
+/// The servers of one file, whose names must differ from each other and from those `taken`.
+pub fn from_list(
     listed: ServerList,
     list: &Place<'_>,
-    is_in_use: impl Fn(&str) -> bool,
+    taken: &[ServerSpec],
+    report: &mut Report,
+    needs_secrets: impl Fn(&str) -> bool,
 ) -> Vec<ServerSpec> {
-    let mut names = HashSet::with_capacity(listed.len());
+    let mut names = HashSet::with_capacity(taken.len() + listed.len());
+    names.extend(taken.iter().map(|server| server.name.as_str()));
     for Indexed(index, server) in &listed {
         if let Some(name) = &server.name
             && !names.insert(name.0.as_str())
         {
-            let place = list.index(*index);
-            resolver
-                .report
-                .add(&place.key("name"), duplicate_server(&name.0));
+            report.add(&list.index(*index).key("name"), duplicate_server(&name.0));
         }
     }
     let build = |Indexed(index, file)| {
         let place = list.index(index);
-        let server = ServerSpec::from_file(file, &place, resolver.report)?;
+        let server = ServerSpec::from_file(file, &place, report)?;
         if let Transport::Http { headers, .. } = &server.transport
-            && resolver.scope == Scope::Pod
-            && is_in_use(&server.name)
+            && needs_secrets(&server.name)
         {
-            headers.check_secrets(&place.key("headers"), resolver.report);
+            headers.check_secrets(&place.key("headers"), report);
         }
         Some(server)
     };
@@ -172,7 +174,7 @@ fn parse_tag_flag(given: &Given) -> Result<(&str, Vec<Tag>), Problem> {
     Ok((name, tags.collect::<Result<_, _>>()?))
 }
 
-pub fn duplicate_server(name: &str) -> Problem {
+fn duplicate_server(name: &str) -> Problem {
     Problem::new(
         Code::DuplicateServer,
         format!("duplicate server name '{}'", conceal(name)),
