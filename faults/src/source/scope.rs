@@ -30,10 +30,7 @@ impl ItemIndex {
         // An item may be defined once for each value of a feature.
         let names: HashSet<_> = file.items.iter().filter_map(defined_name).collect();
         for name in names {
-            self.0
-                .entry(name.to_string())
-                .or_default()
-                .push(module.clone());
+            self.0.entry(name).or_default().push(module.clone());
         }
     }
 
@@ -109,20 +106,22 @@ impl ItemIndex {
     }
 }
 
-fn defined_name(item: &Item) -> Option<&Ident> {
+fn defined_name(item: &Item) -> Option<String> {
     match item {
-        Item::Const(item) => Some(&item.ident),
-        Item::Enum(item) => Some(&item.ident),
-        Item::Fn(item) => Some(&item.sig.ident),
-        Item::Static(item) => Some(&item.ident),
-        Item::Struct(item) => Some(&item.ident),
-        Item::Trait(item) => Some(&item.ident),
-        Item::Type(item) => Some(&item.ident),
+        Item::Const(item) => Some(item.ident.to_string()),
+        Item::Enum(item) => Some(item.ident.to_string()),
+        Item::Fn(item) => Some(item.sig.ident.to_string()),
+        Item::Static(item) => Some(item.ident.to_string()),
+        Item::Struct(item) => Some(item.ident.to_string()),
+        Item::Trait(item) => Some(item.ident.to_string()),
+        Item::Type(item) => Some(item.ident.to_string()),
+        // Such as `words!(enum Mode { … })`.
+        Item::Macro(item) => defined_name(&item.mac.parse_body().ok()?),
         // `use name;` is how a macro gets a path.
         Item::Use(syn::ItemUse {
             tree: UseTree::Name(macro_name),
             ..
-        }) => Some(&macro_name.ident),
+        }) => Some(macro_name.ident.to_string()),
         _ => None,
     }
 }
