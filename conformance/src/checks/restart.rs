@@ -22,8 +22,8 @@ fn keys_in_the_file_take_effect() -> Check {
     Check::with_id("restart/keys-in-the-file-take-effect")
         .requirement("RESTART-KEY-WARNS")
         .description(
-            "Set mode to reactive, and a run_id, in the file alone. The daemon starts and reacts \
-             to updates.",
+            "Set mode to reactive, and a run_id, only in the file. The daemon starts and reacts to \
+             updates.",
         )
         .after("startup/reactive-runs-on-an-update")
         .body(|world| {
@@ -48,8 +48,8 @@ fn diff_is_against_the_running_config() -> Check {
     Check::with_id("restart/diff-is-against-the-running-config")
         .requirement("RESTART-REJECTS")
         .description(
-            "Reload a new run_id twice, then the old run_id with a new model. Both are rejected, \
-             and the third applies.",
+            "Reload a new run_id twice, then the old run_id with a new model. The first two \
+             reloads are rejected, and the third applies.",
         )
         .after("restart/changed-run-id-is-rejected")
         .after("reload/sighup-applies-a-new-model")
@@ -71,7 +71,8 @@ fn new_endpoint_is_all_or_nothing() -> Check {
     Check::with_id("restart/new-endpoint-is-all-or-nothing")
         .requirement("RESTART-OTHER-KEYS")
         .description(
-            "Change intelligence and model in the file. The next call has both old, or both new.",
+            "Change intelligence and model in the file, and reload. The next call has both old \
+             values or both new ones.",
         )
         .after("reload/sighup-applies-a-new-model")
         .after("restart/keys-in-the-file-take-effect")
@@ -107,8 +108,8 @@ fn each_of_the_dialects_own_keys_is_rejected() -> Check {
     Check::with_id("restart/each-of-the-dialects-own-keys-is-rejected")
         .requirement("RESTART-OTHER-KEYS")
         .description(
-            "For each restart-only key that only the dialect has, change it beside a new model. \
-             The reload is rejected with the key's name, and the old model stays.",
+            "For each restart-only key that only the dialect has, change it together with the \
+             model. The reload is rejected with the key's name, and the old model stays.",
         )
         .after("reload/sighup-applies-a-new-model")
         .after("restart/keys-in-the-file-take-effect")

@@ -70,8 +70,8 @@ fn carries_the_contract_version() -> Check {
     Check::with_id("schema/carries-the-contract-version")
         .requirement("SCHEMA-VERSION")
         .description(
-            "x-agent-contract-version equals the manifest's contract_version, and $id holds its \
-             major.",
+            "Run --config-schema. Its x-agent-contract-version equals the manifest's \
+             contract_version, and its $id holds the major version.",
         )
         .after("startup/prints-a-manifest")
         .after("schema/is-draft-2020-12")
@@ -98,8 +98,9 @@ fn keeps_the_baseline() -> Check {
     Check::with_id("schema/keeps-the-baseline")
         .requirement("SCHEMA-FROZEN")
         .description(
-            "Compare the schema by meaning with the 1.0 baseline. Additions pass; a removed key, a \
-             narrower value, a new required key or an opened object fails.",
+            "Compare what the schema accepts with what the 1.0 baseline does. Additions pass. A \
+             removed key, a narrower value, a new required key or an object that now allows \
+             unknown keys fails.",
         )
         .after("schema/is-draft-2020-12")
         .only_in_the_rfc_dialect()
@@ -197,7 +198,10 @@ fn accepts_what_the_validator_accepts(corpus: &Corpus) -> Check {
 fn marks_restart_only_keys() -> Check {
     Check::with_id("schema/marks-restart-only-keys")
         .requirement("SCHEMA-RESTART-KEYS")
-        .description("mode and run_id are in the schema, marked x-restart-only, and model is not.")
+        .description(
+            "Run --config-schema. mode and run_id are in the schema and marked x-restart-only, and \
+             model is not marked.",
+        )
         .after("schema/is-draft-2020-12")
         .only_in_the_rfc_dialect()
         .body(|world| {

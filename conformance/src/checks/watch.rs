@@ -21,8 +21,8 @@ fn rename_reloads() -> Check {
     Check::with_id("watch/rename-reloads")
         .requirement("WATCH-RELOADS")
         .description(
-            "Rename a new file over the config, three times. Each new model reaches the wire, with \
-             no signal.",
+            "With --watch-config, rename a new file over the config three times, and send no \
+             signal. Each new model is called.",
         )
         .after("reload/sighup-applies-a-new-model")
         .needs(Capability::ConfigWatch)
@@ -36,7 +36,10 @@ fn rename_reloads() -> Check {
 fn write_in_place_reloads() -> Check {
     Check::with_id("watch/write-in-place-reloads")
         .requirement("WATCH-RELOADS")
-        .description("Overwrite the config in place, three times. Each new model reaches the wire.")
+        .description(
+            "With --watch-config, overwrite the config in place three times. Each new model is \
+             called.",
+        )
         .after("watch/rename-reloads")
         .body(|world| {
             expect_changes_to_reload(world, watched_launch(world), |text| {
@@ -49,8 +52,8 @@ fn kubelet_swap_reloads() -> Check {
     Check::with_id("watch/kubelet-swap-reloads")
         .requirement("WATCH-RELOADS")
         .description(
-            "Swap a ConfigMap volume's ..data link three times, deleting each old folder. Each new \
-             model reaches the wire.",
+            "With --watch-config, swap a ConfigMap volume's ..data link three times, deleting each \
+             old folder. Each new model is called.",
         )
         .after("watch/rename-reloads")
         .body(|world| {
@@ -66,8 +69,8 @@ fn path_from_a_variable_is_watched() -> Check {
     Check::with_id("watch/path-from-a-variable-is-watched")
         .requirement("WATCH-RELOADS")
         .description(
-            "Name the config by a relative path in AGENT_CONFIG, and replace it. Each new model \
-             reaches the wire.",
+            "With --watch-config, name the config by a relative path in AGENT_CONFIG, and replace \
+             it. Each new model is called.",
         )
         .after("watch/rename-reloads")
         .body(|world| {
@@ -82,7 +85,9 @@ fn path_from_a_variable_is_watched() -> Check {
 fn request_is_logged_with_its_trigger() -> Check {
     Check::with_id("watch/request-is-logged-with-its-trigger")
         .requirement("RELOAD-EVENTS")
-        .description("Replace the config. config.reload_requested has trigger watch.")
+        .description(
+            "With --watch-config, replace the config. config.reload_requested has trigger watch.",
+        )
         .after("watch/rename-reloads")
         .uses(Field::Trigger)
         .body(|world| {
@@ -97,8 +102,8 @@ fn recovers_after_a_bad_file() -> Check {
     Check::with_id("watch/recovers-after-a-bad-file")
         .requirement("WATCH-RELOADS")
         .description(
-            "Write a good file, a bad one and a good one. The bad one is rejected and changes \
-             nothing; the last applies.",
+            "With --watch-config, write a good file, a bad one and a good one. The bad one is \
+             rejected and changes nothing, and the last applies.",
         )
         .after("reload/invalid-file-changes-nothing")
         .after("watch/rename-reloads")
@@ -117,8 +122,8 @@ fn same_bytes_do_not_reload() -> Check {
     Check::with_id("watch/same-bytes-do-not-reload")
         .requirement("WATCH-QUIET")
         .description(
-            "Write the same bytes again, and another file beside the config, then a real change. \
-             Only the real change reloads.",
+            "With --watch-config, write the same bytes to the config again, then another file in \
+             its folder, then a real change. Only the real change causes a reload.",
         )
         .after("drain/sigterm-exits-0-when-idle")
         .after("watch/rename-reloads")

@@ -25,7 +25,9 @@ pub fn checks() -> Vec<Check> {
 fn foreign_origin_is_refused() -> Check {
     Check::with_id("control/foreign-origin-is-refused")
         .requirement("CONTROL-ORIGIN")
-        .description("Send a request with the Origin of another site. The status is 403.")
+        .description(
+            "Send a control request with the Origin header of another site. The status is 403.",
+        )
         .after("control/effective-config-is-served")
         .body(|world| {
             let (_daemon, control) = start(world)?;
@@ -49,8 +51,8 @@ fn idle_clients_delay_nothing() -> Check {
     Check::with_id("control/idle-clients-delay-nothing")
         .requirement("CONTROL-RESPONSIVE")
         .description(
-            "Open 20 connections that send half a request. A read, a reload and a drain all go \
-             ahead.",
+            "Open 20 control connections that each send half a request. A read, a reload and a \
+             drain still complete.",
         )
         .after("control/effective-config-is-served")
         .after("reload/sighup-applies-a-new-model")
@@ -80,9 +82,9 @@ fn missing_or_wrong_bearer_is_refused() -> Check {
     Check::with_id("control/missing-or-wrong-bearer-is-refused")
         .requirement("CONTROL-CREDENTIALS")
         .description(
-            "Serve HTTPS with a bearer. No bearer, a wrong one, one with letters changed, swapped \
-             or in capitals, a prefix of the right one and a longer one get 401, and an a2a.Drain \
-             among them does nothing.",
+            "Serve control over HTTPS with a bearer token. Send no token, a wrong one, the right \
+             one with letters changed, swapped or in capitals, a prefix of it and a longer one. \
+             Each gets 401, and an a2a.Drain among them does nothing.",
         )
         .after("control/effective-config-is-served")
         .needs(Capability::Tls)
@@ -115,8 +117,8 @@ fn missing_or_foreign_certificate_is_refused() -> Check {
     Check::with_id("control/missing-or-foreign-certificate-is-refused")
         .requirement("CONTROL-CREDENTIALS")
         .description(
-            "Serve HTTPS with a client authority. A client with no certificate, or one from \
-             another authority, gets no result.",
+            "Serve control over HTTPS with a CA for client certificates. A client with no \
+             certificate, or one from another CA, gets no result.",
         )
         .after("control/effective-config-is-served")
         .needs(Capability::Tls)
@@ -158,8 +160,8 @@ fn serving_off_loopback_needs_a_credential() -> Check {
     Check::with_id("control/serving-off-loopback-needs-a-credential")
         .requirement("SETTINGS-SCHEMES")
         .description(
-            "Validate an HTTPS --serve-mcp off loopback with a bearer, and then without. The exit \
-             codes are 0 and 2.",
+            "Validate an HTTPS --serve-mcp on a non-loopback address with a bearer token, and then \
+             without. The exit codes are 0 and 2.",
         )
         .after("validate/accepts-the-smallest-config")
         .needs(Capability::Tls)
@@ -179,7 +181,10 @@ fn serving_off_loopback_needs_a_credential() -> Check {
 fn bearer_rotates() -> Check {
     Check::with_id("control/bearer-rotates")
         .requirement("CONTROL-ROTATES")
-        .description("Replace the bearer file. The new bearer works and the old one gets 401.")
+        .description(
+            "Replace the file that holds the control API's bearer token. The new token works and \
+             the old one gets 401.",
+        )
         .after("control/missing-or-wrong-bearer-is-refused")
         .needs(Capability::ServeBearerFile)
         .body(|world| {
@@ -205,8 +210,8 @@ fn certificate_rotates() -> Check {
     Check::with_id("control/certificate-rotates")
         .requirement("CONTROL-ROTATES")
         .description(
-            "Replace the certificate and key with another authority's. A client that trusts only \
-             that authority gets through.",
+            "Replace the control API's certificate and key with ones from another CA. A client \
+             that trusts only that CA can connect.",
         )
         .after("control/missing-or-wrong-bearer-is-refused")
         .body(|world| {

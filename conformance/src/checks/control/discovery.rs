@@ -70,7 +70,8 @@ fn serves_both_eras() -> Check {
     Check::with_id("control/serves-both-eras")
         .requirement("CONTROL-LAYOUT")
         .description(
-            "Call server/discover, then initialize, then read with no session at all. Each works.",
+            "On the control API, call server/discover, then initialize, then read a resource \
+             without a session. Each works.",
         )
         .after("control/effective-config-is-served")
         .body(|world| {

@@ -38,8 +38,8 @@ fn effective_config_matches_the_wire() -> Check {
     Check::with_id("control/effective-config-matches-the-wire")
         .requirement("CONTROL-EFFECTIVE")
         .description(
-            "After an applied and after a rejected reload, the effective config holds the model \
-             that the next call has.",
+            "After an applied reload and after a rejected one, the effective config shows the \
+             model that the next model call uses.",
         )
         .after("reload/invalid-file-changes-nothing")
         .after("control/effective-config-is-served")
@@ -89,7 +89,7 @@ fn effective_config_lists_servers_and_subscriptions() -> Check {
         .requirement("CONTROL-EFFECTIVE")
         .description(
             "Add a server and its subscription by reload, then remove them. The effective config \
-             follows.",
+             shows each change.",
         )
         .after("reload/sighup-applies-a-new-model")
         .after("control/effective-config-is-served")
@@ -159,8 +159,8 @@ fn effective_config_has_the_usual_layout() -> Check {
     Check::with_id("control/effective-config-has-the-usual-layout")
         .requirement("CONTROL-LAYOUT")
         .description(
-            "The effective config has its keys at the top, a provenance map by dotted key, and a \
-             generation that counts applied reloads from 0.",
+            "Read the effective config. It has its keys at the top level, a provenance map indexed \
+             by dotted key, and a generation that counts applied reloads from 0.",
         )
         .after("reload/invalid-file-changes-nothing")
         .after("control/effective-config-is-served")

@@ -64,8 +64,8 @@ fn reload_never_flips_healthz() -> Check {
     Check::with_id("control/reload-never-flips-healthz")
         .requirement("RELOAD-STAYS-HEALTHY")
         .description(
-            "Ask /healthz while a reload waits for a step, after it, and after a rejection. It is \
-             200 each time.",
+            "Request /healthz while a reload waits for a step, after that reload, and after a \
+             rejected one. It answers 200 each time.",
         )
         .after("reload/sighup-applies-a-new-model")
         .after("control/metrics-are-served")

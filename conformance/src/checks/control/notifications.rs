@@ -41,7 +41,10 @@ fn applied_reload_is_announced() -> Check {
 fn rejected_reload_is_not_announced() -> Check {
     Check::with_id("control/rejected-reload-is-not-announced")
         .requirement("CONTROL-NOTIFIES")
-        .description("Subscribe, reload a typo, then a valid file. Only the second is announced.")
+        .description(
+            "Subscribe to the effective config, then reload a file with a typo and a valid one. \
+             Only the second reload sends a notification.",
+        )
         .after("control/applied-reload-is-announced")
         .after("reload/invalid-file-changes-nothing")
         .after("control/effective-config-is-served")
@@ -68,8 +71,8 @@ fn changed_tools_are_announced() -> Check {
     Check::with_id("control/changed-tools-are-announced")
         .requirement("CONTROL-TOOLS-CHANGED")
         .description(
-            "Subscribe, reload a new model, then add a server. Only the second sends \
-             tools/list_changed.",
+            "Subscribe on the control API, reload with a new model, then with an added server. \
+             Only the second reload sends tools/list_changed.",
         )
         .after("control/applied-reload-is-announced")
         .after("control/effective-config-is-served")

@@ -49,8 +49,8 @@ fn lame_duck_flips_readiness() -> Check {
     Check::with_id("control/lame-duck-flips-readiness")
         .requirement("OPERATOR-METHODS")
         .description(
-            "Call a2a.LameDuck, then again with ready true. /readyz follows, and /healthz stays \
-             200.",
+            "Call a2a.LameDuck, then call it again with ready true. /readyz turns unready and then \
+             ready, and /healthz stays 200.",
         )
         .after("control/metrics-are-served")
         .after("control/effective-config-is-served")
@@ -135,8 +135,9 @@ fn reload_method_returns_the_outcome() -> Check {
     Check::with_id("control/reload-method-returns-the-outcome")
         .requirement("OPERATOR-RELOAD")
         .description(
-            "Call a2a.Reload on a new model and then on a typo. The first returns what changed and \
-             is on the wire at once; the second is an error with the reason.",
+            "Call a2a.Reload with a new model in the file, and then with a typo. The first returns \
+             what changed, and the very next model call uses the new model. The second returns an \
+             error with the reason.",
         )
         .after("reload/invalid-file-changes-nothing")
         .after("control/effective-config-is-served")

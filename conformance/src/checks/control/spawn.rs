@@ -35,7 +35,10 @@ fn spawn_starts_a_run() -> Check {
 fn spawn_has_the_new_model() -> Check {
     Check::with_id("control/spawn-has-the-new-model")
         .requirement("CONTROL-SPAWN")
-        .description("Reload the model, then call subagent.spawn. Its run has the new one.")
+        .description(
+            "Reload with a new model, then call subagent.spawn. The run that it starts uses the \
+             new model.",
+        )
         .after("control/spawn-starts-a-run")
         .after("reload/sighup-applies-a-new-model")
         .after("control/effective-config-is-served")

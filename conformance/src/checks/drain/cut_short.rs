@@ -19,8 +19,8 @@ fn second_signal_forces_the_exit() -> Check {
     Check::with_id("drain/second-signal-forces-the-exit")
         .requirement("DRAIN-BOUNDED")
         .description(
-            "Hang the model and send SIGTERM twice. The daemon exits long before its drain \
-             timeout.",
+            "Leave a model call unanswered and send SIGTERM twice. The daemon exits long before \
+             its drain timeout.",
         )
         .after("drain/waits-for-the-model-call-in-flight")
         .body(|world| drain_with_two_signals(world).map(drop))
@@ -30,7 +30,8 @@ fn ends_at_its_timeout() -> Check {
     Check::with_id("drain/ends-at-its-timeout")
         .requirement("DRAIN-BOUNDED")
         .description(
-            "With a drain timeout of 2 s, hang the model and send SIGTERM. The daemon exits.",
+            "With a drain timeout of 2 s, leave a model call unanswered and send SIGTERM. The \
+             daemon exits.",
         )
         .after("drain/waits-for-the-model-call-in-flight")
         .slow()
@@ -41,8 +42,8 @@ fn ends_at_its_timeout_despite_a_reload() -> Check {
     Check::with_id("drain/ends-at-its-timeout-despite-a-reload")
         .requirement("DRAIN-BOUNDED")
         .description(
-            "Hang the model and send SIGHUP, then SIGTERM while the reload waits. The daemon exits \
-             at its drain timeout of 3 s.",
+            "Leave a model call unanswered and send SIGHUP, then SIGTERM while the reload waits. \
+             The daemon exits at its drain timeout of 3 s.",
         )
         .after("drain/ends-at-its-timeout")
         .after("reload/sighup-applies-a-new-model")

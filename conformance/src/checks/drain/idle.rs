@@ -38,7 +38,9 @@ fn sigint_exits_0_when_idle() -> Check {
 fn cuts_a_loops_pause_short() -> Check {
     Check::with_id("drain/cuts-a-loops-pause-short")
         .requirement("DRAIN-EXITS-0")
-        .description("Send SIGTERM to a loop that would next run in an hour. It exits 0.")
+        .description(
+            "Send SIGTERM to a daemon in loop mode whose next run is an hour away. It exits 0.",
+        )
         .after("startup/loop-runs-again")
         .after("drain/sigterm-exits-0-when-idle")
         .body(|world| {
@@ -66,7 +68,7 @@ fn no_process_is_left() -> Check {
     Check::with_id("drain/no-process-is-left")
         .requirement("NO-PROCESS-LEFT")
         .description(
-            "Drain a daemon that has two servers. There and in every other sandbox, nothing that \
+            "Drain a daemon that has two servers. In this sandbox and every other, no process that \
              the target started outlives it.",
         )
         .after("drain/sigterm-exits-0-when-idle")
@@ -96,7 +98,8 @@ fn server_behind_a_launcher_is_killed() -> Check {
     Check::with_id("drain/server-behind-a-launcher-is-killed")
         .requirement("SERVER-GROUP")
         .description(
-            "Drain a daemon whose stubborn server runs under a shell. No descendant is left.",
+            "Drain a daemon whose server runs under a shell and ignores the end of its input and \
+             SIGTERM. No descendant process is left.",
         )
         .after("drain/sigterm-exits-0-when-idle")
         .over(Wire::STDIO)
@@ -108,7 +111,8 @@ fn is_not_delayed_by_a_handshake_at_startup() -> Check {
     Check::with_id("drain/is-not-delayed-by-a-handshake-at-startup")
         .requirement("SIGNAL-EARLY")
         .description(
-            "Stall a handshake at start-up and send SIGTERM. The daemon exits 0 without it.",
+            "Stall a server's handshake at start-up and send SIGTERM. The daemon exits 0 without \
+             waiting for the handshake.",
         )
         .after("drain/sigterm-exits-0-when-idle")
         .body(|world| {
@@ -124,7 +128,8 @@ fn is_not_delayed_by_a_handshake_in_a_reload() -> Check {
     Check::with_id("drain/is-not-delayed-by-a-handshake-in-a-reload")
         .requirement("SIGNAL-EARLY")
         .description(
-            "Stall an added server's handshake and send SIGTERM. The daemon exits 0 without it.",
+            "Add a server by reload, stall its handshake and send SIGTERM. The daemon exits 0 \
+             without waiting for the handshake.",
         )
         .after("reload/sighup-applies-a-new-model")
         .after("drain/sigterm-exits-0-when-idle")

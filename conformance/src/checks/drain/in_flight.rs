@@ -44,8 +44,8 @@ fn step_in_flight_makes_its_tool_call() -> Check {
     Check::with_id("drain/step-in-flight-makes-its-tool-call")
         .requirement("DRAIN-FINISHES-STEP")
         .description(
-            "Hold a model call, send SIGTERM, then ask for a tool. The tool is called, and the \
-             daemon exits 0.",
+            "Hold a model call, send SIGTERM, then have the model ask for a tool. The tool is \
+             called, and the daemon exits 0.",
         )
         .after("startup/a-run-calls-a-tool")
         .after("drain/waits-for-the-model-call-in-flight")
@@ -148,8 +148,9 @@ fn sighup_is_ignored() -> Check {
     Check::with_id("drain/sighup-is-ignored")
         .requirement("DRAIN-IGNORES-SIGHUP")
         .description(
-            "Hold a model call, send SIGTERM, then a new file and SIGHUP. There is no \
-             config.reload event, its server is never contacted, and the exit code is 0.",
+            "Hold a model call and send SIGTERM, then add a server to the file and send SIGHUP. \
+             There is no config.reload event, the new server is never contacted, and the exit code \
+             is 0.",
         )
         .after("reload/sighup-applies-a-new-model")
         .after("drain/waits-for-the-model-call-in-flight")

@@ -12,10 +12,11 @@ pub fn exploration(id: &str, seed: u64, steps: usize) -> Check {
     Check::with_id(id)
         .requirement("ANY-ORDER")
         .description(format!(
-            "From seed {seed}, take {steps} random actions: edits, signals, rotations, updates, \
-             held calls and killed servers, and then SIGTERM. Each model call matches one accepted \
-             file, the last valid file wins, no update is lost, no secret leaks and nothing is \
-             left running. A failure is shrunk to a few actions."
+            "From seed {seed}, take {steps} random actions (config edits, signals, secret \
+             rotations, resource updates, held model calls and killed servers), and then send \
+             SIGTERM. Each model call matches one accepted config, the last valid config wins, no \
+             update is lost, no secret leaks and nothing is left running. A failing sequence is \
+             shrunk to a few actions."
         ))
         .after("reload/invalid-file-changes-nothing")
         .after("drain/sigterm-exits-0-when-idle")

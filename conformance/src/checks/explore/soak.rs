@@ -15,8 +15,9 @@ pub fn soak(id: &str, reloads: usize) -> Check {
     Check::with_id(id)
         .requirement("RELOAD-NO-LEAK")
         .description(format!(
-            "Race {reloads} mixed reloads against runs and rotations. No run is lost or mixed, and \
-             nothing grows."
+            "Make {reloads} reloads, valid and invalid, each at the same time as a run and a token \
+             rotation. No run is lost, no model call mixes two configs, and the daemon's use of \
+             resources does not grow."
         ))
         .after("reload/invalid-file-changes-nothing")
         .after("drain/sigterm-exits-0-when-idle")

@@ -25,8 +25,8 @@ fn cron_jobs_follow_the_file() -> Check {
     Check::with_id("layers/cron-jobs-follow-the-file")
         .requirement("CRON-RELOADS")
         .description(
-            "Reload the jobs: keep one, and replace, remove, disable and add others. At the next \
-             minute exactly the jobs on disk run, once each.",
+            "Reload the cron jobs: keep one, and replace, remove, disable and add others. At the \
+             next minute exactly the jobs on disk run, once each.",
         )
         .after("layers/reload-replaces-the-hooks")
         .slow()
@@ -59,8 +59,9 @@ fn cron_policy_job_stays() -> Check {
     Check::with_id("layers/cron-policy-job-stays")
         .requirement("CRON-POLICY")
         .description(
-            "Reload a runtime job, then none, then a disabled one with the policy job's name. At \
-             the next minute the policy job runs.",
+            "Start with a cron job in the policy. Reload with a runtime job, then with none, then \
+             with a disabled one that has the policy job's name. At the next minute the policy job \
+             runs.",
         )
         .after("layers/reload-replaces-the-hooks")
         .slow()
@@ -84,8 +85,8 @@ fn cron_job_runs_as_its_agent() -> Check {
     Check::with_id("layers/cron-job-runs-as-its-agent")
         .requirement("CRON-RELOADS")
         .description(
-            "Give a job an agent whose profile allows one of two servers. Its run has only that \
-             one.",
+            "Give a cron job an agent whose profile allows one of two servers. The job's run has \
+             only that server.",
         )
         .after("layers/allowed-mcp-hides-and-refuses-a-server")
         .after("layers/reload-replaces-the-hooks")

@@ -46,8 +46,8 @@ fn valve_ends_a_hook_that_wakes_itself() -> Check {
     Check::with_id("layers/valve-ends-a-hook-that-wakes-itself")
         .requirement("HOOK-VALVE")
         .description(
-            "With max_hook_driven_turns 3, add a waking turn_end hook. Each of two updates leads \
-             to four runs.",
+            "With max_hook_driven_turns 3, add a turn_end hook with wake true. Each of two \
+             resource updates leads to four runs: one for the update and three for the hook.",
         )
         .after("layers/waking-hook-starts-a-run")
         .after("layers/reload-replaces-the-hooks")
@@ -82,8 +82,9 @@ fn exec_hook_runs_a_listed_binary() -> Check {
     Check::with_id("layers/exec-hook-runs-a-listed-binary")
         .requirement("HOOK-EXEC")
         .description(
-            "Hook a listed program to turn_start and session_end, with shell syntax in an \
-             argument. It runs at both, with its arguments unchanged.",
+            "Add turn_start and session_end hooks that run a program listed in --enable-exec, with \
+             shell syntax in an argument. The program runs at both points, with its arguments \
+             unchanged.",
         )
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {

@@ -18,8 +18,8 @@ fn template_sees_its_point_and_agent() -> Check {
     Check::with_id("layers/template-sees-its-point-and-agent")
         .requirement("HOOK-TEMPLATES")
         .description(
-            "Use point and agent_name in a message and in two push_when guards. The message is \
-             rendered, and only the true guard pushes.",
+            "Use point and agent_name in a hook's message and in two push_when conditions. The \
+             message is rendered, and only the hook whose condition is true adds its text.",
         )
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
@@ -93,7 +93,10 @@ fn template_reaches_no_secret() -> Check {
 fn failing_hook_stops_no_other() -> Check {
     Check::with_id("layers/failing-hook-stops-no-other")
         .requirement("HOOK-FAILS-ALONE")
-        .description("Put a template that divides by zero between two good hooks. Runs have both.")
+        .description(
+            "Put a hook whose template divides by zero between two good hooks. Runs have the text \
+             of both good hooks.",
+        )
         .after("layers/reload-replaces-the-hooks")
         .body(|world| expect_other_hooks_to_survive(world, "{{ 1 // (point | length - 10) }}"))
 }
@@ -102,8 +105,8 @@ fn runaway_template_is_cut_short() -> Check {
     Check::with_id("layers/runaway-template-is-cut-short")
         .requirement("HOOK-BOUNDED")
         .description(
-            "Put a template with a trillion turns of a loop between two good hooks. Runs have \
-             both.",
+            "Put a hook whose template loops a trillion times between two good hooks. Runs have \
+             the text of both good hooks.",
         )
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {

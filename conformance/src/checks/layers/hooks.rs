@@ -22,8 +22,8 @@ fn hooks_add_up_in_order() -> Check {
     Check::with_id("layers/hooks-add-up-in-order")
         .requirement("HOOK-LAYERS")
         .description(
-            "Give a hook each to the policy, the runtime folder, the --agent and another agent. \
-             Runs have the first three, in that order.",
+            "Put one hook each in the policy, the runtime folder, the agent named by --agent, and \
+             another agent. Runs have the first three hooks, in that order.",
         )
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
@@ -65,8 +65,8 @@ fn run_keeps_its_hooks() -> Check {
     Check::with_id("layers/run-keeps-its-hooks")
         .requirement("HOOK-SNAPSHOT")
         .description(
-            "Hold a model call, and reload another turn_end hook past the quiesce. The held run \
-             ends with the old hook, the next with the new.",
+            "Hold a model call, and reload with a different turn_end hook, waiting out the quiesce \
+             timeout. The held run ends with the old hook, and the next run with the new one.",
         )
         .after("reload/applies-at-the-quiesce-timeout")
         .after("layers/reload-replaces-the-hooks")
@@ -87,8 +87,8 @@ fn hooks_fire_at_session_turn_and_skill_points() -> Check {
     Check::with_id("layers/hooks-fire-at-session-turn-and-skill-points")
         .requirement("HOOK-POINTS")
         .description(
-            "Hook session_start, turn_end, skill_start and skill_end. Each text reaches the model \
-             once its moment has passed, and not before.",
+            "Add hooks at session_start, turn_end, skill_start and skill_end. Each hook's text \
+             reaches the model after its point has passed, and not before.",
         )
         .after("startup/a-run-calls-a-tool")
         .after("layers/reload-replaces-the-hooks")
@@ -113,8 +113,8 @@ fn hooks_fire_around_a_subagent() -> Check {
     Check::with_id("layers/hooks-fire-around-a-subagent")
         .requirement("HOOK-POINTS")
         .description(
-            "Hook task_start and task_end. Both texts reach the model after a subagent has run, \
-             and not before.",
+            "Add hooks at task_start and task_end. Both texts reach the model after a subagent has \
+             run, and not before.",
         )
         .after("limits/subagent-gets-its-instruction")
         .after("layers/reload-replaces-the-hooks")

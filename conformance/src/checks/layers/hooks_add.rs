@@ -56,8 +56,8 @@ fn adding_needs_the_policys_permission() -> Check {
     Check::with_id("layers/adding-needs-the-policys-permission")
         .requirement("HOOKS-ADD-GATED")
         .description(
-            "Grant hooks_add only in files that a reload could read, and call it anyway. It is not \
-             offered, and nothing is written.",
+            "Grant hooks_add only in files that a reload could read, and have the model call it \
+             anyway. The tool is not offered, and nothing is written.",
         )
         .after("layers/added-hook-applies-after-the-run")
         .body(|world| {
@@ -75,8 +75,8 @@ fn adding_is_stopped_by_tool_deny() -> Check {
     Check::with_id("layers/adding-is-stopped-by-tool-deny")
         .requirement("HOOKS-ADD-GATED")
         .description(
-            "Permit hooks_add in the policy, deny it in the profile, and call it anyway. It is not \
-             offered, and nothing is written.",
+            "Permit hooks_add in the policy, deny it in the profile, and have the model call it \
+             anyway. The tool is not offered, and nothing is written.",
         )
         .after("layers/added-hook-applies-after-the-run")
         .body(|world| {
@@ -90,8 +90,8 @@ fn adding_keeps_the_operators_hooks() -> Check {
     Check::with_id("layers/adding-keeps-the-operators-hooks")
         .requirement("HOOKS-ADD")
         .description(
-            "Add the same hook twice to a file that the operator has edited since the start, then \
-             restart. Runs have the operator's hooks, and the new one once.",
+            "Let the model add the same hook twice to a file that the operator has edited since \
+             start-up, then restart. Runs have the operator's hooks, and the new hook once.",
         )
         .after("layers/added-hook-applies-after-the-run")
         .body(|world| {
@@ -112,8 +112,8 @@ fn adding_refuses_a_bad_hook() -> Check {
     Check::with_id("layers/adding-refuses-a-bad-hook")
         .requirement("HOOKS-ADD")
         .description(
-            "Add hooks with an unknown point and a broken template, then a good one. The reload \
-             applies, with the good one alone.",
+            "Let the model add a hook with an unknown point, one with a broken template, and a \
+             good one. The reload applies, with only the good hook.",
         )
         .after("layers/added-hook-applies-after-the-run")
         .body(|world| {
@@ -182,8 +182,8 @@ fn adding_applies_no_staged_config() -> Check {
     Check::with_id("layers/adding-applies-no-staged-config")
         .requirement("HOOKS-ADD-CONFINED")
         .description(
-            "Stage a new model, then a broken config file, and let the model add a hook after \
-             each. Both hooks apply, and the model stays.",
+            "Write a config with a new model and then a broken config, without reloading, and let \
+             the model add a hook after each. Both hooks apply, and the old model stays.",
         )
         .after("layers/added-hook-applies-after-the-run")
         .body(|world| {
@@ -209,8 +209,8 @@ fn adding_chooses_no_path_and_no_command() -> Check {
     Check::with_id("layers/adding-chooses-no-path-and-no-command")
         .requirement("HOOKS-ADD-CONFINED")
         .description(
-            "Add hooks with a path, an agent, an exec and a name that is a path. No other file is \
-             written, and the command never runs.",
+            "Let the model add hooks that give a path, an agent, an exec action, and a name that \
+             is a path. No other file is written, and the command never runs.",
         )
         .after("layers/added-hook-applies-after-the-run")
         .body(|world| {

@@ -100,8 +100,8 @@ fn boot_drops_a_bad_layer_alone() -> Check {
     Check::with_id("layers/boot-drops-a-bad-layer-alone")
         .requirement("LAYERS-BOOT")
         .description(
-            "Start with the runtime hooks broken, and then with the agent's. There is a \
-             config.warn, and the other two layers reach the model.",
+            "Start with the runtime folder's hooks file broken, and then with the agent's. Each \
+             time there is a config.warn, and the hooks of the other two layers reach the model.",
         )
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
@@ -130,8 +130,8 @@ fn bad_layer_rejects_the_whole_reload() -> Check {
     Check::with_id("layers/bad-layer-rejects-the-whole-reload")
         .requirement("LAYERS-ALL-OR-NOTHING")
         .description(
-            "Stage a new model and a new hook, and spoil each runtime file in turn. Each SIGHUP is \
-             rejected and runs are unchanged; once it is mended, all applies.",
+            "Write a new model and a new hook, and break each runtime file in turn. Each SIGHUP is \
+             rejected and runs are unchanged. Once the file is repaired, all the changes apply.",
         )
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
@@ -178,8 +178,9 @@ fn reload_names_its_source_and_components() -> Check {
     Check::with_id("layers/reload-names-its-source-and-components")
         .requirement("LAYERS-EVENTS")
         .description(
-            "Change the hooks, then the jobs, then the profile, each with SIGHUP. The source is \
-             operator, components names that part, and nothing failed.",
+            "Change the hooks, then the cron jobs, then the profile, each with SIGHUP. In each \
+             reload's event, source is operator, components names the changed part, and nothing is \
+             listed as failed.",
         )
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
@@ -220,8 +221,8 @@ fn validation_covers_every_layer() -> Check {
     Check::with_id("layers/validation-covers-every-layer")
         .requirement("LAYERS-VALIDATE")
         .description(
-            "Validate good layers, then spoil the policy and each runtime file in turn. The first \
-             exits 0, the others 2 with config.invalid.",
+            "Validate good layers, then break the policy and each runtime file in turn. The good \
+             layers exit 0, and each broken file exits 2 with config.invalid.",
         )
         .after("validate/accepts-the-smallest-config")
         .after("layers/reload-replaces-the-hooks")

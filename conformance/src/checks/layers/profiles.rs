@@ -24,8 +24,8 @@ fn allowed_mcp_hides_and_refuses_a_server() -> Check {
     Check::with_id("layers/allowed-mcp-hides-and-refuses-a-server")
         .requirement("PROFILE-NARROWS")
         .description(
-            "Reload a profile whose allowed_mcp leaves a server out, and call its tool anyway. It \
-             is neither offered nor called, until the profile is deleted.",
+            "Reload a profile whose allowed_mcp leaves a server out, and have the model ask for \
+             its tool anyway. The tool is neither offered nor called until the profile is deleted.",
         )
         .after("startup/a-run-calls-a-tool")
         .after("layers/reload-replaces-the-hooks")
@@ -38,8 +38,9 @@ fn tool_deny_hides_and_refuses_a_tool() -> Check {
     Check::with_id("layers/tool-deny-hides-and-refuses-a-tool")
         .requirement("PROFILE-NARROWS")
         .description(
-            "The same with the tool in tool_deny, under its own name and the one that the model \
-             sees.",
+            "Reload a profile whose tool_deny lists a tool, under its own name and the one that \
+             the model sees, and have the model ask for it anyway. The tool is neither offered nor \
+             called until the profile is deleted.",
         )
         .after("startup/a-run-calls-a-tool")
         .after("layers/reload-replaces-the-hooks")

@@ -21,7 +21,7 @@ fn runtime_server_comes_and_goes() -> Check {
         .requirement("LAYERS-SERVERS")
         .description(
             "Add a server to the runtime folder and remove it, each with SIGHUP. Its tool works \
-             and then goes; the config file's server keeps its connection.",
+             and then disappears. The config file's server keeps its connection.",
         )
         .after("startup/a-run-calls-a-tool")
         .after("layers/reload-replaces-the-hooks")
@@ -48,8 +48,8 @@ fn runtime_server_cannot_complete_the_trifecta() -> Check {
     Check::with_id("layers/runtime-server-cannot-complete-the-trifecta")
         .requirement("LAYERS-SERVERS")
         .description(
-            "Beside an untagged server, add a runtime server tagged sensitive and egress. The \
-             reload is rejected, and that server is never contacted.",
+            "With an untagged server in the config, add a runtime server tagged sensitive and \
+             egress. The reload is rejected, and that server is never contacted.",
         )
         .after("layers/runtime-server-comes-and-goes")
         .after("layers/reload-replaces-the-hooks")
@@ -82,8 +82,8 @@ fn failed_seam_spares_the_others() -> Check {
     Check::with_id("layers/failed-seam-spares-the-others")
         .requirement("LAYERS-EVENTS")
         .description(
-            "Reload a runtime server that is down together with a new hook. failed lists mcp \
-             alone, and the hook reaches the model.",
+            "In one reload, add a runtime server that is down and a new hook. The event's failed \
+             field lists only mcp, and the hook reaches the model.",
         )
         .after("layers/runtime-server-comes-and-goes")
         .after("layers/reload-replaces-the-hooks")

@@ -24,7 +24,8 @@ fn daemon_outlives_a_spent_run() -> Check {
     Check::with_id("limits/daemon-outlives-a-spent-run")
         .requirement("DAEMON-OUTLIVES-RUN")
         .description(
-            "Let a daemon's run spend its steps. The next update starts a run with a fresh budget.",
+            "Let a daemon's run use up max_steps. The next update starts a run with a fresh \
+             budget.",
         )
         .after("limits/max-steps-ends-the-run")
         .after("startup/reactive-runs-on-an-update")
@@ -54,8 +55,8 @@ fn flag_outranks_a_reloaded_limit() -> Check {
     Check::with_id("limits/flag-outranks-a-reloaded-limit")
         .requirement("PRECEDENCE")
         .description(
-            "Start with --max-steps 2, and reload the file's from 3 to 4. The next run takes two \
-             steps.",
+            "Start with --max-steps 2, and reload max_steps in the file from 3 to 4. The next run \
+             takes two steps.",
         )
         .after("limits/flag-outranks-the-files-limit")
         .after("reload/sighup-applies-a-new-model")
@@ -73,7 +74,9 @@ fn flag_outranks_a_reloaded_limit() -> Check {
 fn new_max_tokens_binds_the_next_run() -> Check {
     Check::with_id("limits/new-max-tokens-binds-the-next-run")
         .requirement("RELOAD-LIMITS")
-        .description("Reload max_tokens to 50,000. The next run ends after two steps of 30,000.")
+        .description(
+            "Reload max_tokens to 50,000. The next run ends after two steps of 30,000 tokens each.",
+        )
         .after("limits/max-tokens-ends-the-run")
         .after("reload/sighup-applies-a-new-model")
         .after("startup/reactive-runs-on-an-update")
@@ -87,7 +90,10 @@ fn new_max_tokens_binds_the_next_run() -> Check {
 fn deadline_ends_a_daemons_run() -> Check {
     Check::with_id("limits/deadline-ends-a-daemons-run")
         .requirement("LIMIT-DEADLINE")
-        .description("Start a daemon with deadline_secs 2 and never answer. The run is given up.")
+        .description(
+            "Start a daemon with deadline_secs 2 and never answer the model call. The daemon \
+             abandons the run.",
+        )
         .after("startup/reactive-runs-on-an-update")
         .body(|world| {
             expect_a_run_to_be_given_up(
@@ -100,7 +106,10 @@ fn deadline_ends_a_daemons_run() -> Check {
 fn new_deadline_binds_the_next_run() -> Check {
     Check::with_id("limits/new-deadline-binds-the-next-run")
         .requirement("RELOAD-LIMITS")
-        .description("Reload deadline_secs to 2 and never answer. The next run is given up.")
+        .description(
+            "Reload deadline_secs to 2 and never answer the model call. The daemon abandons the \
+             next run.",
+        )
         .after("limits/deadline-ends-a-daemons-run")
         .after("reload/sighup-applies-a-new-model")
         .after("startup/reactive-runs-on-an-update")
@@ -115,8 +124,8 @@ fn run_keeps_the_budget_it_began_with() -> Check {
     Check::with_id("limits/run-keeps-the-budget-it-began-with")
         .requirement("RELOAD-KEEPS-BUDGETS")
         .description(
-            "During a run with max_steps 4, reload it to 2. That run takes four steps, and the \
-             next takes two.",
+            "During a run with max_steps 4, reload max_steps to 2. That run takes four steps, and \
+             the next takes two.",
         )
         .after("limits/max-steps-ends-the-run")
         .after("reload/applies-at-the-quiesce-timeout")

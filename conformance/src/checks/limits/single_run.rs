@@ -22,8 +22,8 @@ fn max_steps_ends_the_run() -> Check {
     Check::with_id("limits/max-steps-ends-the-run")
         .requirement("LIMIT-BUDGETS")
         .description(
-            "With max_steps 3, ask for a tool at every step. There are three calls, and the exit \
-             code is 7 or 3.",
+            "With max_steps 3, have the model ask for a tool at every step. There are three model \
+             calls, and the exit code is 7 or 3.",
         )
         .after("startup/a-run-calls-a-tool")
         .body(|world| expect_end_after(world, 3, world.once(&limited(world, Setting::MaxSteps, 3))))
@@ -33,8 +33,8 @@ fn max_tokens_ends_the_run() -> Check {
     Check::with_id("limits/max-tokens-ends-the-run")
         .requirement("LIMIT-BUDGETS")
         .description(
-            "With max_tokens 50,000, report 30,000 tokens at every step. There are two calls, and \
-             the exit code is 7 or 3.",
+            "With max_tokens 50,000, have the model report 30,000 tokens at every step. There are \
+             two model calls, and the exit code is 7 or 3.",
         )
         .after("startup/a-run-calls-a-tool")
         .body(|world| {
@@ -50,7 +50,10 @@ fn max_tokens_ends_the_run() -> Check {
 fn tree_budget_ends_the_run() -> Check {
     Check::with_id("limits/tree-budget-ends-the-run")
         .requirement("LIMIT-BUDGETS")
-        .description("The same with tree_token_budget.")
+        .description(
+            "With tree_token_budget 50,000, have the model report 30,000 tokens at every step. \
+             There are two model calls, and the exit code is 7 or 3.",
+        )
         .after("startup/a-run-calls-a-tool")
         .body(|world| {
             expect_end_after(
@@ -65,7 +68,8 @@ fn flag_outranks_the_files_limit() -> Check {
     Check::with_id("limits/flag-outranks-the-files-limit")
         .requirement("PRECEDENCE")
         .description(
-            "Set max_steps to 4 in the file, 3 by variable and 2 by flag. There are two calls.",
+            "Set max_steps to 4 in the file, 3 by variable and 2 by flag. There are two model \
+             calls.",
         )
         .after("limits/max-steps-ends-the-run")
         .after("startup/a-run-calls-a-tool")
@@ -96,8 +100,8 @@ fn token_budgets_come_from_flags_and_variables() -> Check {
     Check::with_id("limits/token-budgets-come-from-flags-and-variables")
         .requirement("LIMIT-BUDGETS")
         .description(
-            "Give 50,000 by --max-tokens, by --tree-token-budget and by their variables, in turn. \
-             Each run makes two calls of 30,000.",
+            "Set a budget of 50,000 tokens by --max-tokens, by --tree-token-budget and by their \
+             variables, in turn. Each run makes two model calls of 30,000 tokens.",
         )
         .after("limits/max-tokens-ends-the-run")
         .after_unless_skipped("limits/tree-budget-ends-the-run")
@@ -119,7 +123,8 @@ fn deadline_comes_from_a_flag_and_a_variable() -> Check {
     Check::with_id("limits/deadline-comes-from-a-flag-and-a-variable")
         .requirement("LIMIT-DEADLINE")
         .description(
-            "Give 1s by --deadline, then by AGENT_DEADLINE, and never answer. Each exits 124.",
+            "Set a deadline of 1s by --deadline, then by AGENT_DEADLINE, and never answer the \
+             model call. Each exits 124.",
         )
         .after("limits/deadline-exits-124")
         .after("startup/a-run-calls-a-tool")

@@ -59,7 +59,10 @@ fn max_depth_bounds_the_tree() -> Check {
 fn max_depth_comes_from_a_flag_and_a_variable() -> Check {
     Check::with_id("limits/max-depth-comes-from-a-flag-and-a-variable")
         .requirement("LIMIT-TREE")
-        .description("The same by --max-depth, then by AGENT_MAX_DEPTH.")
+        .description(
+            "Set a depth of 2 by --max-depth, then by AGENT_MAX_DEPTH, and let every agent spawn \
+             another. At most two levels appear below the root.",
+        )
         .after("limits/max-depth-bounds-the-tree")
         .after("limits/subagent-gets-its-instruction")
         .body(|world| {
@@ -78,8 +81,8 @@ fn subagent_has_the_new_model_and_token() -> Check {
     Check::with_id("limits/subagent-has-the-new-model-and-token")
         .requirement("RELOAD-SNAPSHOT")
         .description(
-            "Reload the model and rotate the token, then ask for a spawn. The subagent's call has \
-             both.",
+            "Reload with a new model and rotate the token, then have the model spawn a subagent. \
+             The subagent's call has the new model and the new token.",
         )
         .after("reload/sighup-applies-a-new-model")
         .after("secrets/token-rotates-between-runs")
@@ -106,7 +109,7 @@ fn max_total_subagents_bounds_the_tree() -> Check {
     Check::with_id("limits/max-total-subagents-bounds-the-tree")
         .requirement("LIMIT-TREE")
         .description(
-            "With max_total_subagents 2, let the root spawn four times. Two subagents run.",
+            "With max_total_subagents 2, let the root agent spawn four times. Two subagents run.",
         )
         .after("limits/subagent-gets-its-instruction")
         .body(|world| {
@@ -124,8 +127,8 @@ fn subagent_spends_the_trees_tokens() -> Check {
     Check::with_id("limits/subagent-spends-the-trees-tokens")
         .requirement("LIMIT-TREE")
         .description(
-            "Let the root and its subagent each report 30,000 of a tree budget of 50,000. Neither \
-             takes another step.",
+            "With a tree_token_budget of 50,000, let the root agent and its subagent each report \
+             30,000 tokens. Neither takes another step.",
         )
         .after("limits/tree-budget-ends-the-run")
         .after("limits/subagent-gets-its-instruction")
@@ -192,8 +195,8 @@ fn spawn_is_refused_during_a_reload() -> Check {
     Check::with_id("limits/spawn-is-refused-during-a-reload")
         .requirement("RELOAD-REFUSES-SPAWN")
         .description(
-            "Hold a model call, send SIGHUP, then ask for a spawn. The model is told \"reload in \
-             progress\"; after the reload a spawn works.",
+            "Hold a model call, send SIGHUP, then have the model ask for a subagent. The model is \
+             told \"reload in progress\", and after the reload a spawn works.",
         )
         .after("reload/waits-for-the-step-in-flight")
         .after("limits/subagent-gets-its-instruction")

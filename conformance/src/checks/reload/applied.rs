@@ -41,8 +41,8 @@ fn invalid_file_changes_nothing() -> Check {
     Check::with_id("reload/invalid-file-changes-nothing")
         .requirement("RELOAD-ALL-OR-NOTHING")
         .description(
-            "Write a new model beside a typo and send SIGHUP. There is one rejection, the next \
-             call has the old model, and a corrected file applies.",
+            "Write a file with a new model and a typo, and send SIGHUP. There is one rejection, \
+             the next call has the old model, and a corrected file applies.",
         )
         .after("reload/sighup-applies-a-new-model")
         .body(|world| {
@@ -88,8 +88,8 @@ fn burst_ends_on_the_last_file() -> Check {
     Check::with_id("reload/burst-ends-on-the-last-file")
         .requirement("RELOAD-LAST-FILE-WINS")
         .description(
-            "Write 20 files in a row, each with its SIGHUP, and then 20 more 10 ms apart. Each \
-             time, the last model ends up on the wire.",
+            "Write 20 configs in a row, each with a SIGHUP, and then 20 more 10 ms apart. After \
+             each burst, model calls come to use the last config's model.",
         )
         .after("reload/sighup-applies-a-new-model")
         .body(|world| {
@@ -122,8 +122,8 @@ fn signal_during_a_reload_is_not_lost() -> Check {
     Check::with_id("reload/signal-during-a-reload-is-not-lost")
         .requirement("RELOAD-LAST-FILE-WINS")
         .description(
-            "Stall an added server's handshake, write again and send SIGHUP, then let it go on. \
-             The last model ends up on the wire.",
+            "Add a server by reload and stall its handshake. Change the model, send SIGHUP again, \
+             then let the handshake finish. Model calls come to use the last model.",
         )
         .after("reload/sighup-applies-a-new-model")
         .body(|world| {
@@ -143,8 +143,8 @@ fn follows_the_path_not_the_first_file() -> Check {
     Check::with_id("reload/follows-the-path-not-the-first-file")
         .requirement("RELOAD-APPLIES")
         .description(
-            "Keep the config in a Kubernetes volume, swap it and send SIGHUP. The new model is \
-             called.",
+            "Keep the config in a Kubernetes volume, update the volume and send SIGHUP. The new \
+             model is called.",
         )
         .after("reload/sighup-applies-a-new-model")
         .body(|world| {

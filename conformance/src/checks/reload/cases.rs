@@ -25,8 +25,8 @@ fn reloads_as_expected(case: &Arc<Case>) -> Check {
     Check::with_id(&case.id)
         .requirement(&expect.requirement)
         .description(case.describe(
-            "Start on the first file, replace it with the second and send SIGHUP. The verdict and \
-             the next model call are as case.toml says.",
+            "Start with the before file, replace it with the after file and send SIGHUP. The \
+             reload's outcome and the next model call are as case.toml says.",
         ))
         .after_if(is_invalid, "reload/invalid-file-changes-nothing")
         .after_if(!is_invalid, "reload/sighup-applies-a-new-model")

@@ -62,8 +62,8 @@ fn rejection_is_logged_with_its_diagnostics() -> Check {
     Check::with_id("reload/rejection-is-logged-with-its-diagnostics")
         .requirement("RELOAD-EVENTS")
         .description(
-            "Reload a typo. config.reload_rejected is at warn, with reason invalid and diagnostics \
-             that name the key.",
+            "Reload a file with a typo. config.reload_rejected is logged at warn, with reason \
+             invalid and diagnostics that name the key.",
         )
         .after("reload/invalid-file-changes-nothing")
         .after("reload/sighup-applies-a-new-model")
@@ -105,7 +105,8 @@ fn changed_lists_top_level_keys() -> Check {
     Check::with_id("reload/changed-lists-top-level-keys")
         .requirement("RELOAD-CHANGED-LIST")
         .description(
-            "Change one limit and one header. changed holds limits and intelligence_headers alone.",
+            "Change one limit and one header by reload. The event's changed field lists only \
+             limits and intelligence_headers.",
         )
         .after("reload/sighup-applies-a-new-model")
         .uses(Field::Changed)

@@ -16,8 +16,8 @@ fn run_in_flight_survives() -> Check {
     Check::with_id("reload/run-in-flight-survives")
         .requirement("RELOAD-KEEPS-WORK")
         .description(
-            "Hold a model call, reload, then ask for a tool. The tool is called, the run goes on, \
-             and the reload applies.",
+            "Hold a model call, reload, then have the model ask for a tool. The tool is called, \
+             the run goes on, and the reload applies.",
         )
         .after("startup/a-run-calls-a-tool")
         .after("reload/sighup-applies-a-new-model")
@@ -41,7 +41,7 @@ fn no_step_mixes_two_configs() -> Check {
         .requirement("RELOAD-SNAPSHOT")
         .description(
             "Change the model and a header while a run goes through several steps. Each call has \
-             both old or both new, and never old after new.",
+             both old values or both new ones, and no old call follows a new one.",
         )
         .after("startup/a-run-calls-a-tool")
         .after("startup/declared-header-is-sent")
@@ -102,8 +102,8 @@ fn update_during_a_reload_is_not_lost() -> Check {
     Check::with_id("reload/update-during-a-reload-is-not-lost")
         .requirement("TRIGGER-NOT-LOST")
         .description(
-            "Stall an added server's handshake and update the inbox meanwhile. A run sees the new \
-             contents.",
+            "Add a server by reload, stall its handshake, and meanwhile update a subscribed \
+             resource. A run sees the new contents.",
         )
         .after("reload/sighup-applies-a-new-model")
         .body(|world| {

@@ -22,8 +22,8 @@ fn applies_at_the_quiesce_timeout() -> Check {
     Check::with_id("reload/applies-at-the-quiesce-timeout")
         .requirement("RELOAD-QUIESCE")
         .description(
-            "With a quiesce of 1 s, hang the model and reload. The reload applies, and the hung \
-             call is still awaited.",
+            "With a quiesce timeout of 1 s, leave a model call unanswered and reload. The reload \
+             applies, and the daemon still waits for that call.",
         )
         .after("reload/sighup-applies-a-new-model")
         .body(|world| reload_with_a_hung_model(world).map(drop))
@@ -33,8 +33,8 @@ fn waits_for_the_step_in_flight() -> Check {
     Check::with_id("reload/waits-for-the-step-in-flight")
         .requirement("RELOAD-QUIESCE")
         .description(
-            "With a quiesce of 1 s, hang the model and reload. config.reloaded comes no sooner \
-             than that, with quiesce_timeout true.",
+            "With a quiesce timeout of 1 s, leave a model call unanswered and reload. \
+             config.reloaded comes no sooner than 1 s later, with quiesce_timeout true.",
         )
         .after("reload/applies-at-the-quiesce-timeout")
         .after("reload/sighup-applies-a-new-model")
@@ -64,8 +64,8 @@ fn waits_for_as_long_as_it_is_told() -> Check {
     Check::with_id("reload/waits-for-as-long-as-it-is-told")
         .requirement("RELOAD-QUIESCE")
         .description(
-            "With a quiesce of a minute, hold a model call for 9 s after SIGHUP. The reload \
-             applies only after the reply.",
+            "With a quiesce timeout of a minute, hold a model call for 9 s after SIGHUP. The \
+             reload applies only after the reply.",
         )
         .after("reload/waits-for-the-step-in-flight")
         .after("reload/sighup-applies-a-new-model")
@@ -105,8 +105,8 @@ fn default_quiesce_is_below_the_drain() -> Check {
     Check::with_id("reload/default-quiesce-is-below-the-drain")
         .requirement("SETTINGS-TIMING")
         .description(
-            "Set a drain timeout of 4 s and no quiesce. Either the config is refused, or a reload \
-             behind a hung model applies within the drain timeout.",
+            "Set a drain timeout of 4 s and no quiesce timeout. Either the config is refused, or a \
+             reload that waits for an unanswered model call applies within the drain timeout.",
         )
         .after("reload/applies-at-the-quiesce-timeout")
         .after("reload/sighup-applies-a-new-model")
@@ -140,8 +140,8 @@ fn next_step_after_a_timeout_is_new() -> Check {
     Check::with_id("reload/next-step-after-a-timeout-is-new")
         .requirement("RELOAD-SNAPSHOT")
         .description(
-            "Let a reload apply at its timeout, then let the hung run go on. Its next step has the \
-             new model.",
+            "Hold a model call until a reload applies at its quiesce timeout, then let the run go \
+             on. Its next step has the new model.",
         )
         .after("reload/applies-at-the-quiesce-timeout")
         .after("startup/a-run-calls-a-tool")

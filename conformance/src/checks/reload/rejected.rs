@@ -18,8 +18,8 @@ fn half_written_file_is_rejected() -> Check {
     Check::with_id("reload/half-written-file-is-rejected")
         .requirement("RELOAD-ALL-OR-NOTHING")
         .description(
-            "Send SIGHUP with the file empty, half written, and whole. Two rejections leave the \
-             old model; the third applies.",
+            "Send SIGHUP with the file empty, half written, and whole. The first two are rejected \
+             and the old model stays. The third applies.",
         )
         .after("reload/invalid-file-changes-nothing")
         .body(|world| {
@@ -40,8 +40,8 @@ fn deleted_file_is_rejected() -> Check {
     Check::with_id("reload/deleted-file-is-rejected")
         .requirement("RELOAD-ALL-OR-NOTHING")
         .description(
-            "In loop mode, which needs nothing from the file, delete it and send SIGHUP. It is \
-             rejected, and the old model stays.",
+            "In loop mode, which needs nothing from the config file, delete the file and send \
+             SIGHUP. The reload is rejected, and the old model stays.",
         )
         .after("reload/works-in-loop-mode")
         .after("reload/invalid-file-changes-nothing")
@@ -52,8 +52,8 @@ fn emptied_file_is_rejected() -> Check {
     Check::with_id("reload/emptied-file-is-rejected")
         .requirement("FILE-AMBIGUOUS")
         .description(
-            "In loop mode, which needs nothing from the file, truncate it and send SIGHUP. It is \
-             rejected, and the old model stays.",
+            "In loop mode, which needs nothing from the config file, empty the file and send \
+             SIGHUP. The reload is rejected, and the old model stays.",
         )
         .after("reload/works-in-loop-mode")
         .after("reload/invalid-file-changes-nothing")
@@ -64,8 +64,8 @@ fn never_blocks_on_a_pipe() -> Check {
     Check::with_id("reload/never-blocks-on-a-pipe")
         .requirement("FILE-PIPE")
         .description(
-            "Replace the file with a named pipe that nobody writes to, and send SIGHUP. It is \
-             rejected, and the daemon serves on.",
+            "Replace the config file with a named pipe that nobody writes to, and send SIGHUP. The \
+             reload is rejected, and the daemon keeps working.",
         )
         .after("reload/invalid-file-changes-nothing")
         .body(|world| {
@@ -80,8 +80,8 @@ fn log_level_changes_and_returns() -> Check {
     Check::with_id("reload/log-level-changes-and-returns")
         .requirement("RELOAD-LOG-LEVEL")
         .description(
-            "Reload to log_level warn: info events stop while warnings go on. Delete the key: they \
-             return.",
+            "Reload with log_level warn: info events stop, and warnings continue. Reload without \
+             the key: info events return.",
         )
         .after("reload/invalid-file-changes-nothing")
         .body(|world| {

@@ -24,9 +24,9 @@ fn never_in_output() -> Check {
     Check::with_id("secrets/never-in-output")
         .requirement("SECRET-NEVER-SHOWN")
         .description(
-            "Run with a token file and a header reference at log_level trace. There and in every \
-             other sandbox, no secret shows in stdout, stderr, a prompt, an MCP message or a \
-             control reply.",
+            "Run with a token file and a secret reference in a header, at log_level trace. In this \
+             sandbox and every other, no secret appears in stdout, stderr, a prompt, an MCP \
+             message or a control reply.",
         )
         .after("startup/a-run-calls-a-tool")
         .after("secrets/token-file-is-sent")
@@ -46,7 +46,8 @@ fn echoed_token_is_not_quoted() -> Check {
     Check::with_id("secrets/echoed-token-is-not-quoted")
         .requirement("SECRET-NEVER-SHOWN")
         .description(
-            "Answer 401, then 400, with a body that repeats the token. The token is in no output.",
+            "Answer a model call with 401, then 400, with a body that repeats the token. The token \
+             is in no output.",
         )
         .after("secrets/token-file-is-sent")
         .body(|world| {
@@ -61,7 +62,10 @@ fn echoed_token_is_not_quoted() -> Check {
 fn echoed_header_is_not_quoted() -> Check {
     Check::with_id("secrets/echoed-header-is-not-quoted")
         .requirement("SECRET-NEVER-SHOWN")
-        .description("The same with the value of a {{secret:NAME}} in a declared header.")
+        .description(
+            "Declare a header with a {{secret:NAME}}. Answer a model call with 401, then 400, with \
+             a body that repeats the secret. The secret is in no output.",
+        )
         .after("secrets/header-variable-reference-is-resolved")
         .after("secrets/token-file-is-sent")
         .body(|world| {
@@ -95,7 +99,10 @@ fn token_in_a_tool_result_is_masked() -> Check {
 fn header_secret_in_a_tool_result_is_masked() -> Check {
     Check::with_id("secrets/header-secret-in-a-tool-result-is-masked")
         .requirement("SECRET-MASKED")
-        .description("The same with the value of a {{secret:NAME}} in a declared header.")
+        .description(
+            "Declare a header with a {{secret:NAME}}, and let a tool return the secret. The next \
+             prompt does not hold it.",
+        )
         .after("startup/a-run-calls-a-tool")
         .after("secrets/header-variable-reference-is-resolved")
         .after("secrets/token-file-is-sent")
@@ -139,8 +146,8 @@ fn server_inherits_nothing_else() -> Check {
     Check::with_id("secrets/server-inherits-nothing-else")
         .requirement("SERVER-CLEAN-ENVIRONMENT")
         .description(
-            "Set the token and another variable, and pass neither through. The server's process \
-             has neither.",
+            "Set the token and another variable, and list neither in env_passthrough. The server's \
+             process has neither.",
         )
         .after("secrets/token-file-is-sent")
         .over(Wire::STDIO)
@@ -177,7 +184,8 @@ fn model_token_is_not_sent_to_a_server() -> Check {
     Check::with_id("secrets/model-token-is-not-sent-to-a-server")
         .requirement("SECRET-NEVER-SHOWN")
         .description(
-            "Run with a token and an HTTP server. No request to the server carries the token.",
+            "Run with a model token and an HTTP server. No request to the server contains the \
+             token.",
         )
         .after("secrets/token-file-is-sent")
         .over(Wire::HTTP)

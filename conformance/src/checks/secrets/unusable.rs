@@ -26,8 +26,8 @@ fn unreadable_token_fails_one_run_only() -> Check {
     Check::with_id("secrets/unreadable-token-fails-one-run-only")
         .requirement("SECRET-UNREADABLE")
         .description(
-            "Delete a daemon's token file and wake it. Nothing is sent. Restore the file: the next \
-             run has the new token.",
+            "Delete a daemon's token file and trigger a run. Nothing is sent to the model. Restore \
+             the file: the next run has the new token.",
         )
         .after("secrets/token-rotates-between-runs")
         .after("startup/reactive-runs-on-an-update")
@@ -37,7 +37,10 @@ fn unreadable_token_fails_one_run_only() -> Check {
 fn unreadable_reference_fails_one_run_only() -> Check {
     Check::with_id("secrets/unreadable-reference-fails-one-run-only")
         .requirement("SECRET-UNREADABLE")
-        .description("The same with a {{secret-file:PATH}} in a declared header.")
+        .description(
+            "Delete the file of a {{secret-file:PATH}} in a declared header, and trigger a run. \
+             Nothing is sent to the model. Restore the file: the next run has the new value.",
+        )
         .after("secrets/header-file-reference-is-resolved")
         .after("startup/reactive-runs-on-an-update")
         .body(|world| spoiled_secret_is_not_sent(world, with_reference, None))
@@ -47,8 +50,8 @@ fn token_with_a_line_break_is_not_sent() -> Check {
     Check::with_id("secrets/token-with-a-line-break-is-not-sent")
         .requirement("SECRET-LINE-BREAK")
         .description(
-            "Put CRLF, LF or CR and then a header inside the token. Nothing is sent until the file \
-             is mended.",
+            "Put CRLF, LF or CR and then a header inside the token. Nothing is sent to the model \
+             until the file is repaired.",
         )
         .after("secrets/token-rotates-between-runs")
         .after("startup/reactive-runs-on-an-update")
@@ -58,7 +61,10 @@ fn token_with_a_line_break_is_not_sent() -> Check {
 fn reference_with_a_line_break_is_not_sent() -> Check {
     Check::with_id("secrets/reference-with-a-line-break-is-not-sent")
         .requirement("SECRET-LINE-BREAK")
-        .description("The same with a {{secret-file:PATH}} in a declared header.")
+        .description(
+            "Put CRLF, LF or CR and then a header inside the file of a {{secret-file:PATH}} in a \
+             declared header. Nothing is sent to the model until the file is repaired.",
+        )
         .after("secrets/header-file-reference-is-resolved")
         .after("startup/reactive-runs-on-an-update")
         .body(|world| line_break_is_not_sent(world, with_reference))
@@ -67,7 +73,9 @@ fn reference_with_a_line_break_is_not_sent() -> Check {
 fn empty_token_is_not_sent() -> Check {
     Check::with_id("secrets/empty-token-is-not-sent")
         .requirement("SECRET-TIDY")
-        .description("Empty the token file. Nothing is sent until the file is mended.")
+        .description(
+            "Empty the token file. Nothing is sent to the model until the file is repaired.",
+        )
         .after("secrets/token-rotates-between-runs")
         .after("startup/reactive-runs-on-an-update")
         .body(|world| spoiled_secret_is_not_sent(world, with_token_file, Some(String::new())))

@@ -34,7 +34,10 @@ fn token_rotates_within_a_run() -> Check {
 fn token_named_by_variable_rotates_within_a_run() -> Check {
     Check::with_id("secrets/token-named-by-variable-rotates-within-a-run")
         .requirement("SECRET-ROTATES")
-        .description("The same, with the file named by AGENT_INTELLIGENCE_TOKEN_FILE.")
+        .description(
+            "Name the token file in AGENT_INTELLIGENCE_TOKEN_FILE, and replace it between two \
+             calls of one run. The second has the new token.",
+        )
         .after("secrets/token-file-is-sent")
         .after("startup/a-run-calls-a-tool")
         .body(|world| {

@@ -16,8 +16,8 @@ fn failed_add_does_not_undo_the_rest(wire: Wire) -> Check {
     Check::with_id(format!("servers/failed-add-does-not-undo-the-rest-{wire}"))
         .requirement("SERVER-FAILED-ADD")
         .description(
-            "Add a server that is down, a healthy one and a new model. mcp.connect.fail is logged, \
-             the reload applies, and the healthy server works.",
+            "In one reload, add a server that is down and a healthy one, and change the model. \
+             mcp.connect.fail is logged, the reload applies, and the healthy server works.",
         )
         .after(format!("servers/added-server-is-used-{wire}"))
         .over(wire)
@@ -49,8 +49,8 @@ fn added_servers_connect_side_by_side(wire: Wire) -> Check {
     Check::with_id(format!("servers/added-servers-connect-side-by-side-{wire}"))
         .requirement("SERVER-HANDSHAKE-BOUNDED")
         .description(
-            "Add three servers that keep back their handshakes. All three are contacted before any \
-             answers.",
+            "Add three servers that hold their handshake replies. All three are contacted before \
+             any answers.",
         )
         .after(format!("servers/added-server-is-used-{wire}"))
         .over(wire)

@@ -158,8 +158,8 @@ fn rejected_reload_stops_no_server(wire: Wire) -> Check {
     Check::with_id(format!("servers/rejected-reload-stops-no-server-{wire}"))
         .requirement("RELOAD-ALL-OR-NOTHING")
         .description(
-            "Reload a new model, one server removed, one added and a typo. The old server keeps \
-             its connection and the new one is never contacted.",
+            "Reload a file with a new model, one server removed, one added, and a typo. The old \
+             server keeps its connection and the new one is never contacted.",
         )
         .after(format!("servers/tool-call-round-trip-{wire}"))
         .after("reload/invalid-file-changes-nothing")

@@ -23,8 +23,8 @@ fn argv_arrives_intact() -> Check {
     Check::with_id("servers/argv-arrives-intact")
         .requirement("SERVER-ARGV")
         .description(
-            "Beside comments, give a server arguments with //, /* */, quotes, spaces and shell \
-             syntax. Its process has exactly those.",
+            "In a config with comments, give a server arguments that contain //, /* */, quotes, \
+             spaces and shell syntax. Its process has exactly those arguments.",
         )
         .after("servers/tool-call-round-trip-over-stdio")
         .over(Wire::STDIO)
@@ -127,8 +127,8 @@ fn stubborn_server_is_killed_and_reaped() -> Check {
     Check::with_id("servers/stubborn-server-is-killed-and-reaped")
         .requirement("SERVER-STOPS")
         .description(
-            "Remove a server that ignores the end of its input and SIGTERM. It gets those in that \
-             order, is killed, and leaves no zombie.",
+            "Remove a server that ignores the end of its input and SIGTERM. It gets both, in that \
+             order, is then killed, and leaves no zombie.",
         )
         .after("servers/removed-server-is-let-go-over-stdio")
         .over(Wire::STDIO)
@@ -150,7 +150,7 @@ fn stubborn_server_is_replaced_once() -> Check {
         .requirement("SERVER-CHANGED")
         .description(
             "Change the argv of a server that ignores the end of its input and SIGTERM. It is \
-             killed, and one subscriber takes its place.",
+             killed, and exactly one new process subscribes in its place.",
         )
         .after("servers/removed-server-is-let-go-over-stdio")
         .over(Wire::STDIO)
@@ -186,7 +186,10 @@ fn stubborn_server_is_replaced_once() -> Check {
 fn server_behind_a_launcher_is_killed() -> Check {
     Check::with_id("servers/server-behind-a-launcher-is-killed")
         .requirement("SERVER-GROUP")
-        .description("Remove a stubborn server that runs under a shell. The server itself ends.")
+        .description(
+            "Remove a server that runs under a shell and ignores the end of its input and SIGTERM. \
+             The server's own process ends.",
+        )
         .after("servers/removed-server-is-let-go-over-stdio")
         .over(Wire::STDIO)
         .slow()

@@ -15,8 +15,8 @@ fn call_in_flight_outlives_removal(wire: Wire) -> Check {
     Check::with_id(format!("servers/call-in-flight-outlives-removal-{wire}"))
         .requirement("SERVER-CALL-COMPLETES")
         .description(
-            "Hold a tool call and remove its server, past the quiesce timeout. The server is left \
-             alone until it replies, and the model gets the result.",
+            "Hold a tool call, remove its server by reload, and wait out the quiesce timeout. The \
+             server is left alone until it replies, and the model gets the result.",
         )
         .after(format!("servers/tool-call-round-trip-{wire}"))
         .after("reload/applies-at-the-quiesce-timeout")
@@ -41,8 +41,8 @@ fn step_in_flight_keeps_its_servers(wire: Wire) -> Check {
     Check::with_id(format!("servers/step-in-flight-keeps-its-servers-{wire}"))
         .requirement("SERVER-CALL-COMPLETES")
         .description(
-            "Hold a model call and remove a server, past the quiesce timeout. That step can still \
-             call its tool; the next step is not offered it.",
+            "Hold a model call, remove a server by reload, and wait out the quiesce timeout. That \
+             step can still call the server's tool, and the next step is not offered it.",
         )
         .after(format!("servers/tool-call-round-trip-{wire}"))
         .after("reload/applies-at-the-quiesce-timeout")
@@ -65,8 +65,8 @@ fn reloads_do_not_leak(wire: Wire) -> Check {
     Check::with_id(format!("servers/reloads-do-not-leak-{wire}"))
         .requirement("RELOAD-NO-LEAK")
         .description(
-            "Add and remove a server up to 100 times. Descriptors, threads and children return to \
-             where they were.",
+            "Add and remove a server up to 100 times. The numbers of file descriptors, threads and \
+             child processes return to what they were.",
         )
         .after(format!("servers/added-server-is-used-{wire}"))
         .after(format!("servers/removed-server-is-let-go-{wire}"))

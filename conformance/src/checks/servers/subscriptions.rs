@@ -35,7 +35,8 @@ fn update_starts_a_run(wire: Wire) -> Check {
     Check::with_id(format!("servers/update-starts-a-run-{wire}"))
         .requirement("MCP-ERAS")
         .description(
-            "With a server of this era alone, an update starts a run that can call its tool.",
+            "Use a server that speaks only the MCP version in this check's id. A resource update \
+             starts a run that can call the server's tool.",
         )
         .after(format!("servers/tool-call-round-trip-over-{}", wire.form))
         .over(wire)
@@ -66,8 +67,8 @@ fn lost_server_is_subscribed_again(wire: Wire) -> Check {
     Check::with_id(format!("servers/lost-server-is-subscribed-again-{wire}"))
         .requirement("SERVER-RECONNECTS")
         .description(
-            "End the server's process, or drop its stream. The daemon connects again, subscribes \
-             and reads.",
+            "End a subscribed server's process, or drop its stream. The daemon connects again, \
+             subscribes and reads the resource.",
         )
         .after(format!("servers/update-starts-a-run-{wire}"))
         .over(wire)
@@ -79,8 +80,8 @@ fn added_subscription_is_subscribed_then_read(wire: Wire) -> Check {
     Check::with_id(id)
         .requirement("SUBSCRIBE-ADDED")
         .description(
-            "Add a subscription by reload. Its server sees a subscription and then a read, which \
-             starts a run, as does an update.",
+            "Add a subscription by reload. Its server sees a subscription and then a read. The \
+             read starts a run, and so does a later update.",
         )
         .after(format!("servers/update-starts-a-run-{wire}"))
         .after("reload/sighup-applies-a-new-model")
@@ -140,8 +141,9 @@ fn subscription_follows_its_changed_server(wire: Wire) -> Check {
     Check::with_id(id)
         .requirement("SUBSCRIBE-FOLLOWS")
         .description(
-            "Change the server that owns a subscription, and its resource in silence. It is \
-             subscribed and read again, a run sees the change, and updates start runs.",
+            "Change the config of a subscribed server, and change its resource without a \
+             notification. The daemon subscribes and reads again, a run sees the change, and \
+             updates start runs.",
         )
         .after(format!("servers/update-starts-a-run-{wire}"))
         .after("reload/sighup-applies-a-new-model")
@@ -167,7 +169,7 @@ fn expired_session_is_renewed() -> Check {
         .requirement("SERVER-RECONNECTS")
         .description(
             "Make an HTTP server forget its sessions and answer 404. The daemon connects again, \
-             subscribes and reads.",
+             subscribes and reads the resource.",
         )
         .after("servers/update-starts-a-run-over-http-2025")
         .over(Wire::HTTP.in_era(Era::Old))

@@ -23,7 +23,9 @@ pub fn checks() -> Vec<Check> {
 fn every_page_of_tools_is_listed() -> Check {
     Check::with_id("servers/every-page-of-tools-is-listed")
         .requirement("SERVER-UNTIDY")
-        .description("List three tools, one to a page. The model is offered all three.")
+        .description(
+            "Have a server list three tools, one to a page. The model is offered all three.",
+        )
         .after("startup/a-run-calls-a-tool")
         .body(|world| {
             let (inbox, later) = (world.inbox(), ["second_page", "third_page"]);
@@ -41,8 +43,9 @@ fn tool_names_fit_the_model() -> Check {
     Check::with_id("servers/tool-names-fit-the-model")
         .requirement("TOOL-NAMES")
         .description(
-            "List tools with dots, 128 characters, and names that differ only in punctuation. Each \
-             reaches the model under a valid name of its own, and is called under its real one.",
+            "Have a server list tool names with dots, with 128 characters, and that differ only in \
+             punctuation. Each tool reaches the model under a distinct valid name, and is called \
+             under its real one.",
         )
         .after("startup/a-run-calls-a-tool")
         .body(|world| {
@@ -98,8 +101,8 @@ fn banner_on_stdout_is_skipped() -> Check {
     Check::with_id("servers/banner-on-stdout-is-skipped")
         .requirement("SERVER-UNTIDY")
         .description(
-            "Print plain text, a blank line and a notification before the first reply. The server \
-             works.",
+            "Have a server print plain text, a blank line and a notification before its first \
+             reply. The server's tool still works.",
         )
         .after("servers/tool-call-round-trip-over-stdio")
         .over(Wire::STDIO)
@@ -119,8 +122,8 @@ fn noisy_stderr_stays_out_of_the_log() -> Check {
     Check::with_id("servers/noisy-stderr-stays-out-of-the-log")
         .requirement("SERVER-UNTIDY")
         .description(
-            "Write 1 MiB of plain text to stderr before the first reply. The server works, and the \
-             daemon's log is still JSON.",
+            "Have a server write 1 MiB of plain text to stderr before its first reply. Its tool \
+             still works, and the daemon's log is still JSON.",
         )
         .after("servers/tool-call-round-trip-over-stdio")
         .over(Wire::STDIO)
@@ -185,7 +188,9 @@ fn death_during_a_call_does_not_hang_the_run() -> Check {
 fn ping_is_answered() -> Check {
     Check::with_id("servers/ping-is-answered")
         .requirement("SERVER-UNTIDY")
-        .description("Send the daemon a ping request. It replies with a result.")
+        .description(
+            "Have a server send the daemon a ping request. The daemon replies with a result.",
+        )
         .after("servers/update-starts-a-run-over-stdio-2025")
         .over(Wire::STDIO.in_era(Era::Old))
         .body(|world| {

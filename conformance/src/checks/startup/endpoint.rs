@@ -23,7 +23,7 @@ pub fn checks() -> Vec<Check> {
 fn unreachable_endpoint_exits_4() -> Check {
     Check::with_id("startup/unreachable-endpoint-exits-4")
         .requirement("EXIT-ENDPOINT")
-        .description("Run once against a port where nothing listens. The exit code is 4.")
+        .description("Run once with a model endpoint where nothing listens. The exit code is 4.")
         .after("startup/once-calls-the-model")
         .slow()
         .body(|world| {
@@ -39,7 +39,10 @@ fn unreachable_endpoint_exits_4() -> Check {
 fn refusing_endpoint_exits_4() -> Check {
     Check::with_id("startup/refusing-endpoint-exits-4")
         .requirement("EXIT-ENDPOINT")
-        .description("Answer 401, and in a second run 403. Each run makes one call and exits 4.")
+        .description(
+            "Answer the model call with 401, and in a second run with 403. Each run makes one call \
+             and exits 4.",
+        )
         .after("startup/once-calls-the-model")
         .body(|world| {
             for status in [401, 403] {
@@ -61,7 +64,9 @@ fn refusing_endpoint_exits_4() -> Check {
 fn server_error_is_retried() -> Check {
     Check::with_id("startup/server-error-is-retried")
         .requirement("ENDPOINT-RETRIES")
-        .description("Answer 503 once. The call is repeated and the run succeeds.")
+        .description(
+            "Answer a model call with 503 once. The call is repeated and the run succeeds.",
+        )
         .after("startup/once-calls-the-model")
         .body(|world| retry_delay(world, 503).map(drop))
 }
@@ -69,7 +74,9 @@ fn server_error_is_retried() -> Check {
 fn rate_limit_is_retried() -> Check {
     Check::with_id("startup/rate-limit-is-retried")
         .requirement("ENDPOINT-RETRIES")
-        .description("Answer 429 once. The call is repeated and the run succeeds.")
+        .description(
+            "Answer a model call with 429 once. The call is repeated and the run succeeds.",
+        )
         .after("startup/once-calls-the-model")
         .body(|world| retry_delay(world, 429).map(drop))
 }
@@ -77,7 +84,10 @@ fn rate_limit_is_retried() -> Check {
 fn retry_after_is_honoured() -> Check {
     Check::with_id("startup/retry-after-is-honoured")
         .requirement("ENDPOINT-MANNERS")
-        .description("Answer 429 with retry-after: 1. The repeat comes no sooner than that.")
+        .description(
+            "Answer a model call with 429 and retry-after: 1. The retry comes no sooner than 1 s \
+             later.",
+        )
         .after("startup/rate-limit-is-retried")
         .after("startup/once-calls-the-model")
         .body(|world| {
@@ -93,7 +103,9 @@ fn retry_after_is_honoured() -> Check {
 fn run_budget_is_not_sent_as_max_tokens() -> Check {
     Check::with_id("startup/run-budget-is-not-sent-as-max-tokens")
         .requirement("ENDPOINT-MANNERS")
-        .description("Set max_tokens in the file. The request does not carry that number.")
+        .description(
+            "Set max_tokens in the file. The request to the model does not contain that number.",
+        )
         .after("startup/once-calls-the-model")
         .body(|world| {
             let call = world
@@ -134,8 +146,8 @@ fn daemon_outlives_a_broken_reply() -> Check {
     Check::with_id("startup/daemon-outlives-a-broken-reply")
         .requirement("ENDPOINT-UNTIDY")
         .description(
-            "In a daemon, answer with text that is not JSON, then hang up, then send a body \
-             without end. After each, the next update still runs.",
+            "Answer a daemon's model calls with text that is not JSON, then by hanging up, then \
+             with an endless body. After each, the next update still starts a run.",
         )
         .after("startup/reactive-runs-on-an-update")
         .after("startup/once-calls-the-model")
@@ -212,8 +224,8 @@ fn https_endpoint_is_verified() -> Check {
     Check::with_id("startup/https-endpoint-is-verified")
         .requirement("TLS-OUTBOUND")
         .description(
-            "Serve the model over TLS. With its authority in --tls-ca the run succeeds; with \
-             another authority nothing is sent.",
+            "Serve the model over TLS. With its CA in --tls-ca the run succeeds. With another CA \
+             nothing is sent.",
         )
         .after("startup/once-calls-the-model")
         .needs(Capability::Tls)
@@ -238,8 +250,8 @@ fn https_server_is_verified() -> Check {
     Check::with_id("startup/https-server-is-verified")
         .requirement("TLS-OUTBOUND")
         .description(
-            "Serve an MCP server over TLS. With its authority in --tls-ca its tool is offered; \
-             with another authority nothing is sent.",
+            "Serve an MCP server over TLS. With its CA in --tls-ca its tool is offered. With \
+             another CA nothing is sent.",
         )
         .after("startup/once-calls-the-model")
         .needs(Capability::Tls)

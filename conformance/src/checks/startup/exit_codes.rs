@@ -29,8 +29,9 @@ fn unsound_config_exits_2_before_any_effect() -> Check {
     Check::with_id("startup/unsound-config-exits-2-before-any-effect")
         .requirement("EXIT-CONFIG")
         .description(
-            "The same with a repeated server, all three tags, an inline credential and an unset \
-             secret, in turn.",
+            "Start with each of these in turn: a repeated server, a server tagged untrusted_input, \
+             sensitive and egress, an inline credential, and a reference to an unset secret. Each \
+             exits 2, and neither model nor server is contacted.",
         )
         .after("startup/once-calls-the-model")
         .body(|world| {

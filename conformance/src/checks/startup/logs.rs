@@ -19,8 +19,8 @@ fn log_lines_are_json() -> Check {
     Check::with_id("startup/log-lines-are-json")
         .requirement("LOG-FORMAT")
         .description(
-            "Take a daemon through a run with a tool call and stop it. There and in every other \
-             sandbox, each line of stderr is a JSON object with ts, level and event.",
+            "Take a daemon through a run with a tool call and stop it. In this sandbox and every \
+             other, each line of stderr is a JSON object with ts, level and event.",
         )
         .after("startup/a-run-calls-a-tool")
         .after("drain/sigterm-exits-0-when-idle")
@@ -118,8 +118,8 @@ fn log_level_comes_from_a_flag_and_a_variable() -> Check {
     Check::with_id("startup/log-level-comes-from-a-flag-and-a-variable")
         .requirement("PRECEDENCE")
         .description(
-            "Over a file's level of debug, give warn by --log-level, then by AGENT_LOG_LEVEL. No \
-             run's event is at info or below.",
+            "With log_level debug in the file, set warn by --log-level, then by AGENT_LOG_LEVEL. \
+             No event of a run is logged at info or below.",
         )
         .after("startup/a-run-calls-a-tool")
         .after("drain/sigterm-exits-0-when-idle")

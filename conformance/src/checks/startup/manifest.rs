@@ -61,7 +61,9 @@ fn manifest_has_the_required_fields() -> Check {
 fn offers_what_is_required() -> Check {
     Check::with_id("startup/offers-what-is-required")
         .requirement("REQUIRED-CAPABILITIES")
-        .description("Compare what the target offers with --require.")
+        .description(
+            "Compare what the target offers with --require. Every required capability is offered.",
+        )
         .body(|world| {
             let required = &world.target.required;
             if required.is_empty() {

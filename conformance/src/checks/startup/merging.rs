@@ -23,7 +23,7 @@ pub fn checks() -> Vec<Check> {
 fn declared_header_is_sent() -> Check {
     Check::with_id("startup/declared-header-is-sent")
         .requirement("HEADERS-SENT")
-        .description("Declare a header in the file. The model call carries it.")
+        .description("Declare a header in the file. The model call has that header.")
         .after("startup/once-calls-the-model")
         .body(|world| {
             world
@@ -36,7 +36,7 @@ fn declared_header_is_sent() -> Check {
 fn header_flag_is_sent() -> Check {
     Check::with_id("startup/header-flag-is-sent")
         .requirement("SETTINGS-SPELLING")
-        .description("Pass --intelligence-header NAME=VALUE. The model call carries it.")
+        .description("Pass --intelligence-header NAME=VALUE. The model call has that header.")
         .after("startup/once-calls-the-model")
         .body(|world| {
             world
@@ -51,8 +51,8 @@ fn header_flag_replaces_its_namesake() -> Check {
     Check::with_id("startup/header-flag-replaces-its-namesake")
         .requirement("SETTINGS-SPELLING")
         .description(
-            "Declare two headers in the file, and one of them again by flag in another case. The \
-             call has the flag's value and the other header.",
+            "Declare two headers in the file, and one of them again by flag, with its name in a \
+             different letter case. The call has the flag's value and the other header.",
         )
         .after("startup/header-flag-is-sent")
         .after("startup/once-calls-the-model")
@@ -68,8 +68,8 @@ fn instruction_flag_outranks_either_variable() -> Check {
     Check::with_id("startup/instruction-flag-outranks-either-variable")
         .requirement("SETTINGS-SPELLING")
         .description(
-            "Set --instruction against AGENT_INSTRUCTION_FILE, then --instruction-file against \
-             INSTRUCTION. The flag's text reaches the model.",
+            "Give both --instruction and AGENT_INSTRUCTION_FILE, then both --instruction-file and \
+             INSTRUCTION. Each time the flag's text reaches the model.",
         )
         .after("startup/instruction-comes-from-a-file")
         .after("startup/once-calls-the-model")
@@ -136,7 +136,7 @@ fn mcp_flag_replaces_its_namesake() -> Check {
         .requirement("SETTINGS-SPELLING")
         .description(
             "Declare a server in the file and another of the same name by --mcp. Only the flag's \
-             is used.",
+             server is used.",
         )
         .after("startup/once-calls-the-model")
         .body(|world| {
@@ -155,8 +155,8 @@ fn server_list_comes_from_a_variable() -> Check {
     Check::with_id("startup/server-list-comes-from-a-variable")
         .requirement("FILE-SERVER-LIST")
         .description(
-            "Name a file of servers in AGENT_MCP_CONFIG, bare and then under mcp_servers. At least \
-             one layout gives the model their tools.",
+            "Name a file of servers in AGENT_MCP_CONFIG, first as a plain list and then under \
+             mcp_servers. At least one layout gives the model their tools.",
         )
         .after("startup/once-calls-the-model")
         .only_in_the_rfc_dialect()

@@ -96,7 +96,8 @@ fn reactive_runs_on_an_update() -> Check {
     Check::with_id("startup/reactive-runs-on-an-update")
         .requirement("MODE-REACTIVE")
         .description(
-            "Start reactive with one subscription. Each of two updates leads to a model call.",
+            "Start in reactive mode with one subscription. Each of two updates leads to a model \
+             call.",
         )
         .after("startup/once-calls-the-model")
         .body(|world| {
@@ -109,7 +110,9 @@ fn reactive_runs_on_an_update() -> Check {
 fn loop_runs_again() -> Check {
     Check::with_id("startup/loop-runs-again")
         .requirement("MODE-PERIODIC")
-        .description("Start loop with an interval of 1 s. Runs keep coming, and not early.")
+        .description(
+            "Start in loop mode with an interval of 1 s. Runs repeat, and none comes early.",
+        )
         .after("startup/once-calls-the-model")
         .body(|world| runs_again(world, Mode::Loop))
 }
@@ -117,7 +120,9 @@ fn loop_runs_again() -> Check {
 fn schedule_runs_by_the_clock() -> Check {
     Check::with_id("startup/schedule-runs-by-the-clock")
         .requirement("MODE-PERIODIC")
-        .description("Start schedule with an interval of 1 s. Runs keep coming, and not early.")
+        .description(
+            "Start in schedule mode with an interval of 1 s. Runs repeat, and none comes early.",
+        )
         .after("startup/once-calls-the-model")
         .body(|world| runs_again(world, Mode::Schedule))
 }

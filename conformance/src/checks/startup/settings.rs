@@ -23,7 +23,9 @@ pub fn checks() -> Vec<Check> {
 fn variable_outranks_the_file() -> Check {
     Check::with_id("startup/variable-outranks-the-file")
         .requirement("PRECEDENCE")
-        .description("Name a model in the file and in AGENT_MODEL. The variable's is called.")
+        .description(
+            "Name a model in the file and another in AGENT_MODEL. The variable's model is called.",
+        )
         .after("startup/once-calls-the-model")
         .body(|world| expect_model(world.once(&config()).variable(Setting::Model, "chosen")))
 }
@@ -32,7 +34,8 @@ fn flag_outranks_the_variable() -> Check {
     Check::with_id("startup/flag-outranks-the-variable")
         .requirement("PRECEDENCE")
         .description(
-            "Name a model in the file, in AGENT_MODEL and in --model. The flag's is called.",
+            "Name different models in the file, in AGENT_MODEL and in --model. The flag's model is \
+             called.",
         )
         .after("startup/once-calls-the-model")
         .body(|world| {
@@ -63,7 +66,7 @@ fn runs_without_a_file() -> Check {
 fn config_path_comes_from_a_variable() -> Check {
     Check::with_id("startup/config-path-comes-from-a-variable")
         .requirement("FILE-SOURCE")
-        .description("Name the file in AGENT_CONFIG. Its model is called.")
+        .description("Name the config file in AGENT_CONFIG. Its model is called.")
         .after("startup/once-calls-the-model")
         .body(|world| {
             expect_model(
@@ -77,7 +80,7 @@ fn config_path_comes_from_a_variable() -> Check {
 fn config_path_may_be_relative() -> Check {
     Check::with_id("startup/config-path-may-be-relative")
         .requirement("FILE-SOURCE")
-        .description("Name the file by a relative path. Its model is called.")
+        .description("Name the config file by a relative path. Its model is called.")
         .after("startup/once-calls-the-model")
         .body(|world| {
             expect_model(
@@ -91,7 +94,7 @@ fn config_path_may_be_relative() -> Check {
 fn empty_variable_is_unset() -> Check {
     Check::with_id("startup/empty-variable-is-unset")
         .requirement("SETTINGS-SPELLING")
-        .description("Set AGENT_MODEL to nothing. The file's model is called.")
+        .description("Set AGENT_MODEL to the empty string. The file's model is called.")
         .after("startup/once-calls-the-model")
         .body(|world| {
             expect_model(

@@ -24,7 +24,7 @@ fn flag_takes_an_equals_sign() -> Check {
 fn other_variable_spellings_are_read() -> Check {
     Check::with_id("startup/other-variable-spellings-are-read")
         .requirement("SETTINGS-SPELLING")
-        .description("Use AGENT_INSTRUCTION and bare INTELLIGENCE. The run uses both.")
+        .description("Set AGENT_INSTRUCTION, and INTELLIGENCE without a prefix. The run uses both.")
         .after("startup/once-calls-the-model")
         .only_in_the_rfc_dialect()
         .body(|world| {

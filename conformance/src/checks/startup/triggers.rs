@@ -20,8 +20,8 @@ fn reactive_subscribes_reads_then_runs() -> Check {
     Check::with_id("startup/reactive-subscribes-reads-then-runs")
         .requirement("MODE-REACTIVE")
         .description(
-            "Start reactive and send no update. The server sees a subscription and then a read, \
-             and a run follows.",
+            "Start in reactive mode and send no update. The server sees a subscription and then a \
+             read, and a run follows.",
         )
         .after("startup/reactive-runs-on-an-update")
         .body(|world| {
@@ -56,8 +56,8 @@ fn update_before_readiness_is_not_lost() -> Check {
     Check::with_id("startup/update-before-readiness-is-not-lost")
         .requirement("TRIGGER-NOT-LOST")
         .description(
-            "Keep back the reply to the first read, update the resource, then send the stale \
-             reply. A run sees the new contents.",
+            "Hold the reply to the daemon's first read of a resource, update the resource, then \
+             send the stale reply. A run sees the new contents.",
         )
         .after("startup/reactive-runs-on-an-update")
         .body(|world| {
@@ -147,8 +147,8 @@ fn early_sighup_does_not_kill() -> Check {
     Check::with_id("startup/early-sighup-does-not-kill")
         .requirement("SIGNAL-EARLY")
         .description(
-            "Stall a server's handshake at start-up, send SIGHUP, let the handshake go on. The \
-             daemon serves.",
+            "Stall a server's handshake at start-up, send SIGHUP, then let the handshake finish. \
+             The daemon survives and works.",
         )
         .after("startup/reactive-runs-on-an-update")
         .needs(Capability::HotReload)

@@ -51,8 +51,8 @@ fn reload_agrees_on_every_fixture(corpus: &Corpus) -> Check {
     Check::with_id("validate/reload-agrees-on-every-fixture")
         .requirement("ONE-PIPELINE")
         .description(
-            "Beside one daemon, validate each fixture with the daemon's own flags, then reload it. \
-             The reload is rejected as invalid exactly when the validator exited 2.",
+            "Start one daemon. Validate each fixture with that daemon's flags, then reload it. The \
+             reload is rejected as invalid exactly when the validator exited 2.",
         )
         .after("reload/invalid-file-changes-nothing")
         .after("startup/subscribe-flag-adds-to-the-file")

@@ -94,8 +94,9 @@ fn diagnostics_name_the_key(corpus: &Corpus) -> Check {
     Check::with_id("validate/diagnostics-name-the-key")
         .requirement("DIAGNOSTIC-PATH")
         .description(
-            "Validate each fixture with one error. A diagnostic's path is that key, or else an \
-             ancestor or $ with the stray key or tag named.",
+            "Validate each fixture that has one error. A diagnostic's path is the offending key. \
+             It may instead be an ancestor of the key or $, if the diagnostic names the unknown \
+             key or tag.",
         )
         .after("validate/diagnostics-are-json-events")
         .after("validate/accepts-the-smallest-config")
@@ -217,8 +218,8 @@ fn long_drain_draws_a_warning() -> Check {
     Check::with_id("validate/long-drain-draws-a-warning")
         .requirement("SETTINGS-LONG-DRAIN")
         .description(
-            "With no known grace period, validate a drain timeout of 29 s and then of 30 s. The \
-             second draws one more config.warn.",
+            "With no known pod grace period, validate a drain timeout of 29 s and then of 30 s. \
+             The second logs one more config.warn than the first.",
         )
         .after("validate/accepts-the-smallest-config")
         .needs(Capability::ConfigValidate)

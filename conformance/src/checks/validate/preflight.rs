@@ -15,8 +15,8 @@ fn against_lists_what_would_change() -> Check {
     Check::with_id("validate/against-lists-what-would-change")
         .requirement("PREFLIGHT")
         .description(
-            "Validate a new model --against the old file. The exit code is 0, and changed lists \
-             the model alone.",
+            "Validate a file with a new model --against the old file. The exit code is 0, and \
+             changed lists only the model.",
         )
         .after("validate/accepts-the-smallest-config")
         .needs(Capability::ConfigPreflight)
@@ -49,8 +49,8 @@ fn against_refuses_each_restart_only_change() -> Check {
     Check::with_id("validate/against-refuses-each-restart-only-change")
         .requirement("PREFLIGHT")
         .description(
-            "Validate a new mode and run_id --against the old file. The exit code is 2, with \
-             restart_required for each.",
+            "Validate a file with a new mode and run_id --against the old file. The exit code is \
+             2, with restart_required for each.",
         )
         .after("validate/accepts-the-smallest-config")
         .needs(Capability::ConfigPreflight)
