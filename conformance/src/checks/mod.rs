@@ -67,7 +67,7 @@ pub fn all(corpus: &Corpus) -> anyhow::Result<Vec<Check>> {
     for check in &all {
         ensure!(
             ids.insert(&check.id),
-            "two checks have the id {}; rename your case",
+            "two checks have the id {}; rename your fixture",
             check.id
         );
     }
@@ -77,7 +77,7 @@ pub fn all(corpus: &Corpus) -> anyhow::Result<Vec<Check>> {
     {
         ensure!(
             ids.contains(prerequisite),
-            "{} builds on {prerequisite}, which does not exist",
+            "{} has the prerequisite {prerequisite}, which does not exist",
             check.id
         );
     }

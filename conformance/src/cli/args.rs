@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::types::Capability;
 
-/// Tells whether an agentd binary honours RFC 0017.
+/// Tests whether an agentd binary follows RFC 0017.
 ///
 /// Exit 0: it conforms. Exit 1: it does not. Exit 2: the suite could not run.
 #[derive(Parser)]
@@ -31,13 +31,13 @@ pub enum CliCommand {
     Explain {
         /// A check's id, or a requirement's
         id: String,
-        /// A folder of your own cases
+        /// A folder of your own fixtures
         #[arg(long, value_name = "DIR")]
         fixtures: Vec<PathBuf>,
     },
-    /// Take random operator actions, and shrink any failure to a few of them
+    /// Take random actions, such as config edits and signals, and shrink a failing sequence
     Explore {
-        /// Chooses the actions [default: a new one, which is printed]
+        /// The seed for the random actions [default: a new one, which is printed]
         #[arg(long, value_name = "N")]
         seed: Option<u64>,
         /// How many actions to take
@@ -47,7 +47,7 @@ pub enum CliCommand {
         #[command(flatten)]
         run: RunArgs,
     },
-    /// Race reloads against runs and rotations, and look for lost runs and leaks
+    /// Reload repeatedly during runs and secret rotations, and look for lost runs and leaks
     Soak {
         /// How many reloads to make
         #[arg(long, value_name = "N", default_value_t = 10_000)]
@@ -55,12 +55,25 @@ pub enum CliCommand {
         #[command(flatten)]
         run: RunArgs,
     },
-    /// Write out the fixtures, goldens and dialects that this binary carries
-    Export { dir: PathBuf },
+    /// Write out the built-in fixtures, goldens and dialects
+    Export {
+        /// The folder to write them to
+        dir: PathBuf,
+    },
     /// Show the regressions and fixes between two JSON reports; exit 1 on a regression
-    Compare { before: PathBuf, after: PathBuf },
-    /// Show what a new config schema breaks of an old one; exit 1 if anything
-    SchemaDiff { old: PathBuf, new: PathBuf },
+    Compare {
+        /// The earlier report, as written by --json
+        before: PathBuf,
+        /// The later report
+        after: PathBuf,
+    },
+    /// List the breaking changes from one config schema to another; exit 1 if there are any
+    SchemaDiff {
+        /// The earlier schema, as JSON or an insta snapshot
+        old: PathBuf,
+        /// The later schema
+        new: PathBuf,
+    },
 }
 
 #[derive(Args)]
@@ -92,8 +105,8 @@ pub struct RunArgs {
     #[arg(long, short)]
     pub quiet: bool,
 
-    /// How the target spells its settings and events: rfc-0017, nested or a file [default:
-    /// recognised]
+    /// The target's names for its settings and events: rfc-0017, nested or a dialect file [default:
+    /// detected]
     #[arg(long, value_name = "NAME|FILE")]
     #[arg(env = "AGENTD_CONFORMANCE_DIALECT", help_heading = "Target")]
     pub dialect: Option<PathBuf>,
@@ -101,10 +114,10 @@ pub struct RunArgs {
     #[arg(long = "arg", value_name = "ARG", allow_hyphen_values = true)]
     #[arg(help_heading = "Target")]
     pub args: Vec<String>,
-    /// A variable for the target; a name alone passes yours on
+    /// An environment variable for the target; NAME alone passes on your own value
     #[arg(long, value_name = "NAME[=VALUE]", value_parser = variable, help_heading = "Target")]
     pub env: Vec<(String, String)>,
-    /// Test a capability that the target does not declare
+    /// Test this capability even though the target does not declare it
     #[arg(long, value_name = "CAPABILITY", value_delimiter = ',', value_parser = Capability::parse)]
     #[arg(env = "AGENTD_CONFORMANCE_ASSUME", help_heading = "Target")]
     pub assume: Vec<Capability>,
@@ -112,30 +125,33 @@ pub struct RunArgs {
     #[arg(long, value_name = "CAPABILITY", value_delimiter = ',', value_parser = Capability::parse)]
     #[arg(env = "AGENTD_CONFORMANCE_REQUIRE", help_heading = "Target")]
     pub require: Vec<Capability>,
-    /// Multiply every wait, for a slow target or machine
+    /// Multiply every timeout, for a slow target or machine
     #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = scale)]
     #[arg(env = "AGENTD_CONFORMANCE_TIMEOUT_SCALE", help_heading = "Target")]
     pub timeout_scale: f64,
 
-    /// A broken `should` fails the run
+    /// Treat a broken `should` requirement as a failure, not a warning
     #[arg(long, value_parser = FalseyValueParser::new())]
     #[arg(env = "AGENTD_CONFORMANCE_STRICT", help_heading = "Verdict")]
     pub strict: bool,
-    /// Excuse the listed checks and those that they block
+    /// A list of checks that are expected to fail; they and the checks that they block do not count
+    /// as failures
     #[arg(long, value_name = "FILE")]
     #[arg(env = "AGENTD_CONFORMANCE_KNOWN_FAILURES", help_heading = "Verdict")]
     pub known_failures: Option<PathBuf>,
-    /// Write what fails now as such a list, keeping the reasons already in the file
+    /// Write or update a known-failure list, keeping the reasons already in the file
     #[arg(long, value_name = "FILE", help_heading = "Verdict")]
     pub write_known_failures: Option<PathBuf>,
-    /// Add a folder of your own cases, laid out as `export` writes them
+    /// Add a folder of your own fixtures, laid out as `export` writes them
     #[arg(long, value_name = "DIR")]
     #[arg(env = "AGENTD_CONFORMANCE_FIXTURES", help_heading = "Verdict")]
     pub fixtures: Vec<PathBuf>,
-    /// A schema that the target's must equal [default: the one that its Cargo.toml names]
+    /// A saved config schema that the target's schema must equal [default: the one named in the
+    /// target's Cargo.toml]
     #[arg(long, value_name = "FILE", help_heading = "Verdict")]
     pub golden: Option<PathBuf>,
-    /// Show how the schema differs from the golden, and rewrite the golden unless that is a break
+    /// Show how the schema differs from the golden, and rewrite the golden; a breaking change is
+    /// refused unless the major version changes
     #[arg(long, help_heading = "Verdict")]
     pub update_golden: bool,
 
@@ -145,10 +161,10 @@ pub struct RunArgs {
     /// Write JUnit XML
     #[arg(long, value_name = "FILE", help_heading = "Reports")]
     pub junit: Option<PathBuf>,
-    /// Write Markdown for a job summary
+    /// Write a Markdown summary for a CI job
     #[arg(long, value_name = "FILE", help_heading = "Reports")]
     pub markdown: Option<PathBuf>,
-    /// Write one self-contained page
+    /// Write a self-contained HTML page
     #[arg(long, value_name = "FILE", help_heading = "Reports")]
     pub html: Option<PathBuf>,
     /// Save each check's sandbox with its timeline

@@ -101,7 +101,7 @@ pub fn run(
         .tempdir()?;
     if args.update_golden {
         let golden =
-            golden.context("--update-golden needs --golden FILE, as this target names none")?;
+            golden.context("--update-golden needs --golden FILE, as the target names no golden")?;
         return tools::update_golden(
             &Target::new(binary, dialect.unwrap_or(Dialect::rfc()), scratch.path()),
             &golden,

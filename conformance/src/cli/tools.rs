@@ -90,8 +90,8 @@ pub fn update_golden(target: &Target, path: &Path) -> anyhow::Result<bool> {
         list(&drift.breaks);
         if drift.same_major && !drift.breaks.is_empty() {
             say(
-                "refused: a breaking change needs a new major in x-agent-contract-version (RFC \
-                 0017 §4.2)",
+                "refused: a breaking change needs a new major version in x-agent-contract-version \
+                 (RFC 0017 §4.2)",
             );
             return Ok(false);
         }

@@ -52,14 +52,14 @@ impl Dialect {
             Ok(())
         } else {
             Err(Gap(
-                "it is about RFC 0017's own spelling or file format".into()
+                "the check tests RFC 0017's own names or file format".into()
             ))
         }
     }
 
     pub fn require_comments(&self) -> Result<(), Gap> {
         if self.tables.comments == Some(false) {
-            Err(Gap("the dialect's file takes no comments".into()))
+            Err(Gap("the dialect's config file takes no comments".into()))
         } else {
             Ok(())
         }

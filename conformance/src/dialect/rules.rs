@@ -97,13 +97,13 @@ fn essential_parts() -> Vec<Part> {
     .concat()
 }
 
-const NO_EXCUSE: &str = "must be spelt, as RFC 0017 cannot be judged without it. Where the target \
-                         falls short, list the checks that then fail as known failures";
+const IS_REQUIRED: &str = "is required, as RFC 0017 cannot be tested without it. If the target \
+                           does not support it, list the checks that fail as known failures";
 
 fn essentials(dialect: &Dialect) -> Checked {
     essential_parts()
         .into_iter()
-        .try_for_each(|part| require_of(dialect.has(part), part, NO_EXCUSE))?;
+        .try_for_each(|part| require_of(dialect.has(part), part, IS_REQUIRED))?;
     let has_a_form = dialect.has(ServerKey::Command) || dialect.has(ServerKey::Endpoint);
     require(
         has_a_form,
@@ -125,19 +125,18 @@ fn lacks(dialect: &Dialect) -> Checked {
                 .into_iter()
                 .find(|part| (part.table, part.name) == (table, name));
             let unknown = format!(
-                "{table}.{name} is nothing that a dialect spells; checks and requirements cannot \
-                 be lacked"
+                "{table}.{name} is not a dialect entry; [lacks] cannot list checks or requirements"
             );
             require(part.is_some(), &path, unknown)?;
             require(
                 part.is_none_or(|part| !essential_parts().contains(&part)),
                 &path,
-                format!("{table}.{name} {NO_EXCUSE}"),
+                format!("{table}.{name} {IS_REQUIRED}"),
             )?;
             require(
                 part.is_none_or(|part| !dialect.has(part)),
                 &path,
-                format!("{table}.{name} is both spelt and lacked"),
+                format!("{table}.{name} is both defined and listed in [lacks]"),
             )?;
         }
     }
@@ -214,7 +213,7 @@ fn settings(dialect: &Dialect) -> Checked {
         require_of(
             key.is_none() || !is_outside,
             setting,
-            "cannot have a `key`, since it has no place in the file",
+            "cannot have a `key`, since it must not be in the config file",
         )?;
     }
     Ok(())
@@ -239,7 +238,7 @@ fn keys_stand_apart(dialect: &Dialect) -> Checked {
             require_of(
                 !is_within(key, outer),
                 *part,
-                format!("has a key that {other} has already taken"),
+                format!("has a key that is, or is inside, the key of {other}"),
             )?;
         }
     }
@@ -254,8 +253,9 @@ fn restart_only(dialect: &Dialect) -> Checked {
             .keys()
             .find(|own| is_within(key, own) || is_within(own, key));
         let is_listed = restart_only.settings.contains(&setting);
-        let reloads =
-            format!("{setting} cannot be restart-only: RFC 0017 §5.1 has a reload apply it");
+        let reloads = format!(
+            "{setting} cannot be restart-only: RFC 0017 §5.1 says that a reload applies it"
+        );
         require(
             !(setting.reloads() && is_listed),
             &["restart-only", "settings"],
@@ -267,7 +267,7 @@ fn restart_only(dialect: &Dialect) -> Checked {
             reloads,
         )?;
         let restarts =
-            format!("{setting} must be listed here: RFC 0017 §5.1 has a reload refuse it");
+            format!("{setting} must be listed here: RFC 0017 §5.1 says that it needs a restart");
         require(
             is_listed || !setting.needs_a_restart(),
             &["restart-only", "settings"],
@@ -295,14 +295,14 @@ fn templates(dialect: &Dialect) -> Checked {
         placeholders(&text).try_for_each(|name| {
             let known: Vec<String> = allowed.iter().map(|name| format!("${{{name}}}")).collect();
             let known = if known.is_empty() {
-                "no placeholder".into()
+                "this entry takes no placeholders".into()
             } else {
-                known.join(", ")
+                format!("this entry takes {}", known.join(", "))
             };
             require(
                 allowed.contains(&name),
                 path,
-                format!("${{{name}}} means nothing here; there is {known}"),
+                format!("${{{name}}} is not allowed here; {known}"),
             )
         })
     };
@@ -319,7 +319,7 @@ fn templates(dialect: &Dialect) -> Checked {
         require_of(
             !(is_a_collection && has_value),
             setting,
-            "cannot have a `value`, since it holds many",
+            "cannot have a `value`, since it is a collection",
         )?;
     }
     require(
@@ -372,21 +372,21 @@ fn events(dialect: &Dialect) -> Checked {
         require_of(
             stands_apart,
             rejection,
-            "cannot be told from events.reload-applied; narrow both by `with`",
+            "cannot be distinguished from events.reload-applied; give both a `with`",
         )?;
     }
     let pattern = dialect.name_of(Name::SpawnTool).map(Regex::new);
     require_of(
         !matches!(pattern, Ok(Err(_))),
         Name::SpawnTool,
-        "is no regular expression",
+        "is not a valid regular expression",
     )
 }
 
 fn words(dialect: &Dialect) -> Checked {
     for (word, own) in &dialect.tables.words {
         let unknown = format!(
-            "{word} is no word of RFC 0017's; they are {}",
+            "{word} is not one of the RFC 0017 values that [words] can rename: {}",
             WORDS.join(", ")
         );
         require(WORDS.contains(&word.as_str()), &["words", word], unknown)?;
@@ -407,7 +407,7 @@ fn words(dialect: &Dialect) -> Checked {
             require(
                 is_distinct,
                 &["words", word],
-                format!("words.{word} cannot be told from {opposite}"),
+                format!("words.{word} cannot be distinguished from {opposite}"),
             )?;
         }
     }

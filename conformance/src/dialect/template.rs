@@ -48,7 +48,7 @@ impl Bindings {
         let found = self.0.iter().rfind(|(bound, _)| *bound == name);
         found.map(|(_, value)| value).ok_or_else(|| {
             Gap(format!(
-                "the case gives nothing for the dialect's ${{{name}}}"
+                "the check has no value for the dialect's ${{{name}}}"
             ))
         })
     }

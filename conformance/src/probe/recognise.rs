@@ -48,9 +48,9 @@ pub fn recognise(target: &Target, printed: &SelfDescription) -> anyhow::Result<&
         .map(|dialect| dialect.name.as_str())
         .collect();
     bail!(
-        "this binary's keys and flags fit no dialect that the suite carries ({}), so it has no \
-         verdict. Describe them in a dialect file and pass --dialect FILE; `export DIR` writes two \
-         to start from. --dialect {} judges it as it is",
+        "this binary's keys and flags fit no built-in dialect ({}), so it cannot be tested. \
+         Describe them in a dialect file and pass --dialect FILE; `export DIR` writes two to start \
+         from. To test it against the RFC's own names, pass --dialect {}",
         names.join(", "),
         Dialect::rfc().name,
     )

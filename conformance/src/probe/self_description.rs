@@ -86,8 +86,8 @@ impl SelfDescription {
             .unwrap_or_default();
         if schema::major(version).is_some_and(|major| major != 1) {
             bail!(
-                "this binary speaks contract {}; the suite judges contract 1 (RFC 0017), so it has \
-                 no verdict",
+                "this binary declares contract version {}; the suite tests only version 1 (RFC \
+                 0017)",
                 version.escape_debug()
             );
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::json::Report;
+use super::plural::counted;
 use super::row::Status;
 use crate::escape::printable;
 
@@ -53,10 +54,10 @@ impl fmt::Display for Comparison {
         }
         write!(
             f,
-            "{} regressions, {} fixes, {} other changes",
-            self.regressions.len(),
-            self.fixes.len(),
-            self.others.len()
+            "{}, {}, {}",
+            counted(self.regressions.len(), "regression", "regressions"),
+            counted(self.fixes.len(), "fix", "fixes"),
+            counted(self.others.len(), "other change", "other changes")
         )
     }
 }

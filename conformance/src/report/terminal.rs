@@ -6,6 +6,7 @@ use std::io::Write as _;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::json::{Report, TargetSummary};
+use super::plural::counted;
 use super::row::{Row, Status};
 use crate::escape::printable;
 
@@ -100,9 +101,10 @@ pub fn conclusion(report: &Report) -> Result<String, std::fmt::Error> {
     for stale in &report.stale_known_failures {
         writeln!(summary, "stale known failure, delete its line: {stale}")?;
     }
-    let (checks, seconds) = (report.checks.len(), report.seconds);
+    let checks = counted(report.checks.len(), "check", "checks");
+    let seconds = report.seconds;
     Ok(format!(
-        "{evidence}\n{summary}{checks} checks in {seconds:.1} s\n{}",
+        "{evidence}\n{summary}{checks} in {seconds:.1} s\n{}",
         report.closing_line()
     ))
 }

@@ -74,7 +74,8 @@ pub fn run(
         }
         Err(Stop::Inexpressible(why)) if ESSENTIAL.contains(&check.id.as_str()) => {
             return Err(format!(
-                "no verdict is possible without this check, and {} cannot spell it: {why}",
+                "no verdict is possible without this check, and the dialect {} cannot express it: \
+                 {why}",
                 target.dialect.name
             ));
         }

@@ -36,9 +36,12 @@ pub fn locate(path: &Path) -> anyhow::Result<Located> {
         std::path::absolute(path)?
     } else {
         let here = std::env::current_dir()?;
-        which::which(path)
-            .ok()
-            .with_context(|| format!("{shown} does not exist (looked from {})", here.display()))?
+        which::which(path).ok().with_context(|| {
+            format!(
+                "{shown} does not exist (the current folder is {})",
+                here.display()
+            )
+        })?
     };
     ensure!(
         which::which(&executable).is_ok(),

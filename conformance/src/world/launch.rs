@@ -332,7 +332,7 @@ impl<'w> Launch<'w> {
             }
             ConfigSource::Nothing if is_in_the_file || line.extras.is_empty() => {}
             ConfigSource::Nothing => Err(Gap(
-                "it starts with no readable file, and the dialect needs one".into(),
+                "the check has no readable config file, and the dialect needs one".into(),
             ))?,
         }
         Ok(line)

@@ -206,7 +206,7 @@ impl Server<'_> {
     /// Changes its resource as if nobody were subscribed, so that only a read can tell.
     pub fn change_in_silence(&self) {
         self.world
-            .log_action(format!("changes {} and tells nobody", self.uri()));
+            .log_action(format!("changes {} without a notification", self.uri()));
         self.mock.lock().revision += 1;
     }
 

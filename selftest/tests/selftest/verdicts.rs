@@ -43,7 +43,7 @@ fn another_contract_gets_one_message() {
     let dir = TestDir::new();
     let printed = dir.run(&editing_the_manifest(&dir, r#"s/"1\.0"/"2.0"/"#), 2);
     assert_eq!(printed.lines().count(), 1);
-    assert_has(&printed, "speaks contract 2.0");
+    assert_has(&printed, "declares contract version 2.0");
 }
 
 #[test]

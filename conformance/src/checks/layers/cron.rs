@@ -116,7 +116,7 @@ fn cron_job_runs_as_its_agent() -> Check {
 fn layers<'w>(world: &'w World) -> Outcome<LayerFiles<'w>> {
     if !world.target.waits_for_cron {
         return Err(Stop::Inapplicable(
-            "cron ticks by the minute, and --wait-for-cron is not given".into(),
+            "the check waits up to a minute for cron; pass --wait-for-cron".into(),
         ));
     }
     LayerFiles::new(world)

@@ -24,8 +24,10 @@ fn prints_a_manifest() -> Check {
         .uses(Command::Manifest)
         .body(|world| {
             if let Some(hang) = &world.target.offers.manifest_hang {
-                world
-                    .log_action("asked for the manifest on meeting the target, and had to kill it");
+                world.log_action(
+                    "asked for the manifest before the checks began, and had to kill the \
+                         target",
+                );
                 return Err(hang.clone());
             }
             let manifest = world.ask(Command::Manifest)?.json()?;

@@ -262,7 +262,7 @@ fn yaml_is_refused_when_not_offered() -> Check {
         .body(|world| {
             if !world.target.offers.denies(Capability::ConfigYaml) {
                 return Err(Stop::Inapplicable(
-                    "only for a target whose manifest denies config_yaml".into(),
+                    "only for a target whose manifest has config_yaml: false".into(),
                 ));
             }
             // JSON inside, so that only the extension can be the reason.

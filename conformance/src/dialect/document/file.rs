@@ -71,7 +71,7 @@ impl Document {
             Encoding::Utf16 => Some(text.encode_utf16().flat_map(u16::to_le_bytes).collect()),
             Encoding::Latin1 => text.chars().map(|c| u8::try_from(c).ok()).collect(),
         });
-        bytes.ok_or_else(|| Gap("the file's point would be lost in the dialect's layout".into()))
+        bytes.ok_or_else(|| Gap("what the file tests would be lost in the dialect's layout".into()))
     }
 }
 

@@ -176,7 +176,7 @@ impl Mock {
         if self.holding.contains(&method) {
             self.held.push((out.clone(), reply));
             self.timeline.record(Fact::Action(format!(
-                "keeps back {}'s reply to {method}",
+                "holds {}'s reply to {method}",
                 self.name
             )));
         } else {

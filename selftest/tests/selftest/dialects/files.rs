@@ -57,17 +57,17 @@ fn a_mistake_is_given_its_line() {
         (
             MODEL,
             r#"model = { key = "limits.max_steps.model" }"#,
-            "has already taken",
+            "is inside, the key of",
         ),
         (
             MODEL,
             r#"model = { key = "model", value = "${name}" }"#,
-            "${name} means nothing here",
+            "${name} is not allowed here",
         ),
         (
             r#"help = ["--help"]"#,
             r#"help = ["${mode}"]"#,
-            "there is no placeholder",
+            "takes no placeholders",
         ),
         (
             "format-version = 1",
@@ -82,7 +82,7 @@ fn a_mistake_is_given_its_line() {
         (
             r#"spawn-tool = "subagent.*spawn$""#,
             r#"spawn-tool = "(""#,
-            "no regular expression",
+            "not a valid regular expression",
         ),
     ] {
         assert_refused(&edited(&[(old, new)]), new, cause);
@@ -95,12 +95,12 @@ fn nothing_that_the_rfc_rests_on_can_be_left_out_or_reclassified() {
     assert_refused(
         &edited(&[(MODEL, "")]),
         "[settings]",
-        "settings.model must be spelt",
+        "settings.model is required",
     );
     assert_refused(
         &edited(&[("reactive = {}", "")]),
         "[modes]",
-        "modes.reactive must be spelt",
+        "modes.reactive is required",
     );
     assert_refused(
         &edited(&[(MODEL, r#"model = { flag = "-m" }"#)]),
@@ -110,27 +110,27 @@ fn nothing_that_the_rfc_rests_on_can_be_left_out_or_reclassified() {
     assert_refused(
         &with("[lacks]\nreferences.file = 'cached'"),
         "references.file",
-        "must be spelt",
+        "is required",
     );
     assert_refused(
         &with("[lacks]\nchecks.drain = 'hard'"),
         "checks.drain",
-        "cannot be lacked",
+        "cannot list checks or requirements",
     );
     assert_refused(
         &with("[lacks]\nsettings.cron = 'none'"),
         "settings.cron",
-        "both spelt and lacked",
+        "both defined and listed in [lacks]",
     );
     assert_refused(
         &with("[words]\npass = 'fail'"),
         "pass =",
-        "no word of RFC 0017's",
+        "not one of the RFC 0017 values",
     );
     assert_refused(
         &with("[words]\nwarn = ['warn', 'info']"),
         "warn =",
-        "cannot be told from info",
+        "cannot be distinguished from info",
     );
     for (list, cause) in [
         (
@@ -157,7 +157,7 @@ fn nothing_that_the_rfc_rests_on_can_be_left_out_or_reclassified() {
     assert_refused(
         &as_success,
         "reload-invalid",
-        "cannot be told from events.reload-applied",
+        "cannot be distinguished from events.reload-applied",
     );
 }
 

@@ -73,10 +73,7 @@ fn a_binary_that_fits_no_dialect_gets_one_message_unless_one_is_chosen() {
     let target = printing(&dir, &schema_of(&["llm.name", "peers", "triggers"]), "1.0");
     let printed = dir.run(&target, 2);
     assert_eq!(printed.lines().count(), 1, "{printed}");
-    assert_has(
-        &printed,
-        "fit no dialect that the suite carries (rfc-0017, nested)",
-    );
+    assert_has(&printed, "fit no built-in dialect (rfc-0017, nested)");
     assert_has(
         &dir.run(
             &format!("{target} --dialect rfc-0017 accepts-the-smallest"),
@@ -90,7 +87,7 @@ fn a_binary_that_fits_no_dialect_gets_one_message_unless_one_is_chosen() {
 fn a_binary_with_subcommands_of_its_own_gets_one_message() {
     let dir = TestDir::new();
     let target = dir.script("[ \"$1\" = --help ] && echo 'usage: relay {run,serve}' || exit 2");
-    assert_has(&dir.run(&target, 2), "fit no dialect");
+    assert_has(&dir.run(&target, 2), "fit no built-in dialect");
 }
 
 #[test]
