@@ -89,13 +89,13 @@ impl CheckBuilder {
         self
     }
 
-    /// Skips the check in a dialect that cannot spell this.
+    /// Skips the check in a dialect that has no entry for this.
     pub fn uses(mut self, part: impl Into<Part>) -> Self {
         self.0.uses.push(part.into());
         self
     }
 
-    /// For a check whose subject is RFC 0017's own spelling or file format.
+    /// For a check of RFC 0017's own names or file format.
     pub fn only_in_the_rfc_dialect(mut self) -> Self {
         self.0.only_in_the_rfc_dialect = true;
         self

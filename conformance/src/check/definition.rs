@@ -24,9 +24,9 @@ pub struct Check {
     pub optional_after: Vec<String>,
     /// What the target must offer.
     pub needs: Vec<Capability>,
-    /// What the dialect must spell.
+    /// The entries that the dialect must have.
     pub uses: Vec<Part>,
-    /// Its subject is RFC 0017's own spelling or file format.
+    /// It tests RFC 0017's own names or file format.
     pub only_in_the_rfc_dialect: bool,
     /// How the mock servers are reached, if not in the target's usual way.
     pub wire: Option<Wire>,

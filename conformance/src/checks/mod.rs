@@ -25,13 +25,13 @@ use anyhow::ensure;
 use crate::check::Check;
 use crate::corpus::Corpus;
 
-/// Every run includes this check: without it, nobody knows what the target lacks.
+/// Every suite run includes this check: without it, the target's capabilities are unknown.
 pub const MANIFEST: &str = "startup/prints-a-manifest";
 
 /// The check that fails when the target lacks what `--require` names.
 pub const REQUIRED: &str = "startup/offers-what-is-required";
 
-/// All else builds on these, so a dialect that cannot spell one gets no verdict.
+/// All other checks depend on these, so a dialect that cannot express one gets no verdict.
 pub const ESSENTIAL: [&str; 10] = [
     "validate/accepts-the-smallest-config",
     "startup/once-calls-the-model",

@@ -88,7 +88,8 @@ fn new_endpoint_is_all_or_nothing() -> Check {
                 .reactive(&version("old"))
                 .without(Setting::Endpoint)
                 .start()?;
-            let verdict = daemon.verdict(daemon.request_reload_with(&version("new"))?)?;
+            let verdict =
+                daemon.await_reload_outcome(daemon.request_reload_with(&version("new"))?)?;
             let running = if verdict.is(EventKind::ReloadApplied) {
                 "new"
             } else {

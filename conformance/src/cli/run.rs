@@ -1,4 +1,4 @@
-//! A run of the suite, from the arguments to the reports.
+//! A suite run, from the arguments to the reports.
 
 use std::fs;
 use std::path::Path;
@@ -139,7 +139,7 @@ pub fn run(
         suite_version: env!("CARGO_PKG_VERSION").into(),
         target: subject,
         dialect: Some(DialectUsed::new(target.dialect, &rows)),
-        // A blocked check's cause is among the rows, and answers for it.
+        // A blocked check's failed prerequisite is among the rows, and decides the verdict.
         conforms: stale_known_failures.is_empty()
             && rows.iter().all(|row| row.status != Status::Fail),
         strict: args.strict,
@@ -236,7 +236,7 @@ fn variable_for_rerun(name: &str, value: &str) -> String {
     }
 }
 
-/// So that a path that cannot be written is found before the run, not after it.
+/// So that a path that cannot be written is found before the checks run, not after.
 fn prepare_folders(args: &RunArgs) -> anyhow::Result<()> {
     let files = [
         &args.json,

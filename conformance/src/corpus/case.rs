@@ -62,7 +62,7 @@ pub struct Expectation {
     pub field: Option<String>,
     #[serde(default)]
     pub changed: Vec<String>,
-    pub wire: Option<OnTheWire>,
+    pub wire: Option<ExpectedCall>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -86,7 +86,7 @@ pub enum Verdict {
 /// What the first model call after the reload must show.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct OnTheWire {
+pub struct ExpectedCall {
     pub model: String,
     #[serde(default)]
     pub headers: BTreeMap<String, String>,

@@ -1,4 +1,4 @@
-//! Writes out the fixtures, goldens and dialects that the binary carries.
+//! Writes out the built-in fixtures, goldens and dialects.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-//! The fixtures: cases as plain files, both built in and the user's own.
+//! The corpus: all the fixtures, both built in and the user's own. A [`Case`] is one fixture.
 
 mod case;
 mod export;

@@ -153,7 +153,7 @@ impl Dialect {
                 .tables
                 .settings
                 .iter()
-                .find(|(_, spelling)| spelling.variable.contains(&name))
+                .find(|(_, entry)| entry.variable.contains(&name))
             {
                 Some((&setting, _)) => givens.push(GivenSetting {
                     setting,
@@ -192,16 +192,16 @@ impl Dialect {
 
     fn give(&self, given: &GivenSetting, scratch: &str, line: &mut CommandLine) -> Result<(), Gap> {
         let GivenSetting { setting, route, .. } = *given;
-        let spelling = self.spelling(setting)?;
-        let flag = spelling.flag.first().filter(|_| route != Route::Variable);
-        let variable = spelling.variable.first().filter(|_| route != Route::Flag);
+        let entry = self.setting_entry(setting)?;
+        let flag = entry.flag.first().filter(|_| route != Route::Variable);
+        let variable = entry.variable.first().filter(|_| route != Route::Flag);
         match (flag, variable) {
             (Some(flag), _) if setting.is_switch() && given.value == "true" => {
                 line.args.push(flag.clone())
             }
             (Some(flag), _) => {
                 let bindings = self.bind(setting, &given.value, scratch, line)?;
-                let text = bindings.text(spelling.text.as_deref().unwrap_or("${value}"))?;
+                let text = bindings.text(entry.text.as_deref().unwrap_or("${value}"))?;
                 let is_one_word = placeholders(flag).any(|name| name == "value");
                 line.args
                     .push(bindings.with("value", text.as_str()).text(flag)?);
@@ -213,7 +213,7 @@ impl Dialect {
                 for item in given.value.split(|c| is_list && c == ',') {
                     texts.push(
                         self.bind(setting, item, scratch, line)?
-                            .text(spelling.text.as_deref().unwrap_or("${value}"))?,
+                            .text(entry.text.as_deref().unwrap_or("${value}"))?,
                     );
                 }
                 line.env.insert(variable.clone(), texts.join(","));
@@ -260,7 +260,7 @@ impl Dialect {
             let item = subscription.item(self)?;
             let path = format!("{scratch}/{}.json", subscription.id);
             if self
-                .spelling(setting)?
+                .setting_entry(setting)?
                 .text
                 .iter()
                 .any(|text| placeholders(text).any(|name| name == "item-file"))

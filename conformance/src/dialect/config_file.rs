@@ -1,10 +1,10 @@
-//! What a config file is made from: a file in the RFC's spelling, and what a start must add to it.
+//! What a config file is made from: a file in the RFC's dialect, and what a start must add to it.
 
 use serde_json::Value;
 
 use crate::types::Setting;
 
-/// A config file in the RFC's spelling.
+/// A config file in the RFC's dialect.
 #[derive(Debug, Clone)]
 pub struct RfcFile {
     pub bytes: Vec<u8>,

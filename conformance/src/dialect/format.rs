@@ -22,13 +22,13 @@ pub struct Tables {
     pub comments: Option<bool>,
     pub commands: BTreeMap<Command, Vec<String>>,
     pub always: Additions,
-    pub settings: BTreeMap<Setting, Spelling>,
+    pub settings: BTreeMap<Setting, SettingEntry>,
     pub server: BTreeMap<ServerKey, String>,
     pub subscription: BTreeMap<SubscriptionForm, Value>,
     pub modes: BTreeMap<Mode, Additions>,
     pub references: BTreeMap<Reference, String>,
     pub restart_only: RestartOnly,
-    pub events: BTreeMap<EventKind, EventSpelling>,
+    pub events: BTreeMap<EventKind, EventEntry>,
     pub fields: BTreeMap<Field, Names>,
     pub words: BTreeMap<String, Names>,
     pub names: BTreeMap<Name, String>,
@@ -38,7 +38,7 @@ pub struct Tables {
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Spelling {
+pub struct SettingEntry {
     pub key: Option<String>,
     /// How the file holds it.
     pub value: Option<Value>,
@@ -77,7 +77,7 @@ pub struct RestartOnly {
     deny_unknown_fields,
     expecting = "expected a name, or a table of `name` and `with`"
 )]
-pub enum EventSpelling {
+pub enum EventEntry {
     Name(String),
     Narrowed {
         name: String,
@@ -92,15 +92,15 @@ pub enum Names {
     Several(Vec<String>),
 }
 
-impl EventSpelling {
+impl EventEntry {
     pub fn name(&self) -> &str {
-        let (EventSpelling::Name(name) | EventSpelling::Narrowed { name, .. }) = self;
+        let (EventEntry::Name(name) | EventEntry::Narrowed { name, .. }) = self;
         name
     }
 
     /// The fields that tell it from other events of its name.
     pub fn with(&self) -> impl Iterator<Item = (&String, &Value)> {
-        let with = if let EventSpelling::Narrowed { with, .. } = self {
+        let with = if let EventEntry::Narrowed { with, .. } = self {
             Some(with)
         } else {
             None
@@ -109,7 +109,7 @@ impl EventSpelling {
     }
 }
 
-impl std::fmt::Display for EventSpelling {
+impl std::fmt::Display for EventEntry {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(self.name())?;
         self.with()

@@ -8,7 +8,7 @@ use crate::types::{Gap, ServerKey, Setting};
 impl Dialect {
     /// A setting's dotted key.
     pub fn key(&self, setting: Setting) -> Result<&str, Gap> {
-        let key = self.spelling(setting)?.key.as_deref();
+        let key = self.setting_entry(setting)?.key.as_deref();
         key.ok_or_else(|| Gap(format!("the dialect has no key for settings.{setting}")))
     }
 
@@ -16,7 +16,7 @@ impl Dialect {
         self.tables
             .settings
             .iter()
-            .filter_map(|(&setting, spelling)| Some((setting, spelling.key.as_deref()?)))
+            .filter_map(|(&setting, entry)| Some((setting, entry.key.as_deref()?)))
     }
 
     pub fn server_key(&self, key: ServerKey) -> Result<&str, Gap> {
@@ -50,7 +50,7 @@ impl Dialect {
     pub fn group(&self, setting: Setting) -> Result<&str, Gap> {
         let top_level_key = self.key(setting)?.split('.').next().unwrap_or_default();
         Ok(self
-            .spelling(setting)?
+            .setting_entry(setting)?
             .group
             .as_deref()
             .unwrap_or(top_level_key))
@@ -149,7 +149,9 @@ impl Dialect {
                 }
             }
             (Setting::Headers, [_, ..])
-                if self.spelling(setting).is_ok_and(|own| own.value.is_some()) =>
+                if self
+                    .setting_entry(setting)
+                    .is_ok_and(|own| own.value.is_some()) =>
             {
                 vec![None]
             }

@@ -1,6 +1,6 @@
-//! A dialect, and how to look up its spelling of a neutral name.
+//! A dialect, and how to look up the target's name for a setting, an event or a field.
 
-use super::format::{EventSpelling, Names, Spelling, Tables};
+use super::format::{EventEntry, Names, SettingEntry, Tables};
 use super::template::Bindings;
 use crate::types::{Capability, Command, EventKind, Field, Gap, Name, Part, Reference, Setting};
 
@@ -25,9 +25,9 @@ impl Dialect {
 
     /// Where releases differ in a flag, keeps the one that this target has.
     pub fn narrowed_to(mut self, has_flag: impl Fn(&str) -> bool) -> Self {
-        for spelling in self.tables.settings.values_mut() {
-            if let Some(flag) = spelling.flag.iter().find(|flag| has_flag(flag)) {
-                spelling.flag = Names::One(flag.clone());
+        for entry in self.tables.settings.values_mut() {
+            if let Some(flag) = entry.flag.iter().find(|flag| has_flag(flag)) {
+                entry.flag = Names::One(flag.clone());
             }
         }
         self
@@ -46,7 +46,7 @@ impl Dialect {
         }
     }
 
-    /// For what is about the RFC's own file format or spelling.
+    /// For a check of the RFC's own names or file format.
     pub fn require_rfc(&self) -> Result<(), Gap> {
         if self.is_rfc {
             Ok(())
@@ -71,7 +71,7 @@ impl Dialect {
     }
 
     pub fn flag(&self, setting: Setting) -> Option<&str> {
-        self.spelling(setting)
+        self.setting_entry(setting)
             .ok()?
             .flag
             .first()
@@ -89,14 +89,14 @@ impl Dialect {
     }
 
     pub fn variable(&self, setting: Setting) -> Option<&str> {
-        self.spelling(setting)
+        self.setting_entry(setting)
             .ok()?
             .variable
             .first()
             .map(String::as_str)
     }
 
-    pub fn event(&self, kind: EventKind) -> Result<&EventSpelling, Gap> {
+    pub fn event(&self, kind: EventKind) -> Result<&EventEntry, Gap> {
         self.look_up(&self.tables.events, kind)
     }
 
@@ -151,7 +151,7 @@ impl Dialect {
         self.tables.restart_only.keys.iter()
     }
 
-    pub(super) fn spelling(&self, setting: Setting) -> Result<&Spelling, Gap> {
+    pub(super) fn setting_entry(&self, setting: Setting) -> Result<&SettingEntry, Gap> {
         self.look_up(&self.tables.settings, setting)
     }
 

@@ -1,7 +1,7 @@
-//! How one family of targets spells settings, modes, subscriptions and events.
+//! One family of targets' names for settings, modes, subscriptions and events.
 //!
-//! A dialect is data. Checks speak in the neutral names of `types`, and fixtures in RFC 0017's
-//! spelling. Both are put into the target's words here: `translate` does so for a config file, and
+//! A dialect is data. Checks use the dialect-neutral names of `types`, and fixtures use RFC 0017's.
+//! Both are translated to the target's names here: `translate` does so for a config file, and
 //! `command_line` for arguments and variables. What a dialect cannot express comes back as a `Gap`.
 
 mod command_line;
@@ -18,7 +18,7 @@ mod translate;
 
 pub use command_line::{CommandLine, GivenSetting, Route};
 pub use config_file::{ConfigExtras, RfcFile};
-pub use format::EventSpelling;
+pub use format::EventEntry;
 pub use load::FILES;
 pub use lookup::Dialect;
 pub use template::plain;

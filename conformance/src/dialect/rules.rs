@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use super::format::{FORMAT_VERSION, Spelling};
+use super::format::{FORMAT_VERSION, SettingEntry};
 use super::keys::is_within;
 use super::lookup::Dialect;
 use super::template::placeholders;
@@ -48,7 +48,7 @@ pub fn check(dialect: &Dialect) -> Checked {
         lacks,
         essentials,
         settings,
-        keys_stand_apart,
+        keys_do_not_overlap,
         restart_only,
         templates,
         events,
@@ -148,7 +148,7 @@ fn no_empty_name(dialect: &Dialect) -> Checked {
     let tables = &dialect.tables;
     for (
         &setting,
-        Spelling {
+        SettingEntry {
             key,
             flag,
             variable,
@@ -187,7 +187,7 @@ fn no_empty_name(dialect: &Dialect) -> Checked {
 fn settings(dialect: &Dialect) -> Checked {
     for (
         &setting,
-        Spelling {
+        SettingEntry {
             key,
             flag,
             variable,
@@ -219,7 +219,7 @@ fn settings(dialect: &Dialect) -> Checked {
     Ok(())
 }
 
-fn keys_stand_apart(dialect: &Dialect) -> Checked {
+fn keys_do_not_overlap(dialect: &Dialect) -> Checked {
     let settings = dialect
         .keys()
         .map(|(setting, key)| (Part::from(setting), key));
@@ -358,7 +358,7 @@ fn templates(dialect: &Dialect) -> Checked {
         })
 }
 
-/// Or a dialect could have a rejection read as a success.
+/// Rejections must differ from successes, or a dialect could have one read as the other.
 fn events(dialect: &Dialect) -> Checked {
     let name = |kind| dialect.event(kind).map(|event| event.name()).ok();
     for rejection in [EventKind::ReloadInvalid, EventKind::RestartRequired] {

@@ -1,4 +1,4 @@
-//! Translates a config file from the RFC's spelling, key by key.
+//! Translates a config file from the RFC's dialect, key by key.
 //!
 //! All else stays as it was, flaws included. A file that is meant to be refused for a trailing
 //! comma would otherwise be refused for its keys, and prove nothing.
@@ -50,7 +50,7 @@ impl Dialect {
         document.write()
     }
 
-    /// Respells the references to secrets in a text.
+    /// Translates the references to secrets in a text.
     pub(super) fn with_references(&self, text: &str) -> Result<String, Gap> {
         static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"\{\{secret(-file)?:([^{}]*)\}\}").expect("a valid pattern")
@@ -201,9 +201,11 @@ impl Translation<'_> {
                 .try_for_each(|item| self.subscription(item))?,
             (Setting::Subscriptions, _) => {}
             (Setting::Headers, _) => return self.headers(node),
-            _ => node.respell(|text| self.dialect.value_for(setting, text).map(String::from))?,
+            _ => {
+                node.map_strings(|text| self.dialect.value_for(setting, text).map(String::from))?
+            }
         }
-        if let Some(template) = &self.dialect.spelling(setting)?.value {
+        if let Some(template) = &self.dialect.setting_entry(setting)?.value {
             // Only a value of the RFC's type has one meaning: "10m" is wrong there, and may be
             // right here.
             let value = node
@@ -226,7 +228,7 @@ impl Translation<'_> {
 
     /// A dialect with a `value` for them keeps a list, with one such item for each header.
     fn headers(&self, mut node: Node) -> Result<Node, Gap> {
-        let Some(template) = &self.dialect.spelling(Setting::Headers)?.value else {
+        let Some(template) = &self.dialect.setting_entry(Setting::Headers)?.value else {
             return Ok(node);
         };
         let malformed = || Gap("these headers have no counterpart in the dialect's list".into());
@@ -324,7 +326,7 @@ impl Translation<'_> {
             if key == ServerKey::Tags {
                 member
                     .value
-                    .respell(|tag| Ok(self.dialect.word(tag).into()))?;
+                    .map_strings(|tag| Ok(self.dialect.word(tag).into()))?;
             }
             if self.dialect.has(key) || !goes_without_saying {
                 server.insert(self.dialect.server_key(key)?, member)?;
@@ -334,7 +336,7 @@ impl Translation<'_> {
     }
 
     fn references(&self, root: &mut Node) -> Result<(), Gap> {
-        root.respell(|text| self.dialect.with_references(text))
+        root.map_strings(|text| self.dialect.with_references(text))
     }
 }
 

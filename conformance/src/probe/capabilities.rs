@@ -17,9 +17,9 @@ pub fn learn(target: &mut Target, printed: SelfDescription, assumed: &[Capabilit
         .flag(Setting::Endpoint)
         .is_some_and(|flag| printed.lists(flag));
     let recognised = is_complete || lists_the_endpoint || !assumed.is_empty();
-    let spelt = Capability::iter()
+    let in_the_dialect = Capability::iter()
         .filter(|capability| capability.part().is_none_or(|part| dialect.has(part)));
-    let capabilities = spelt
+    let capabilities = in_the_dialect
         .filter(|&capability| recognised && declares(dialect, &printed, capability))
         .collect();
     let SelfDescription {
@@ -67,7 +67,7 @@ fn declares(dialect: &Dialect, printed: &SelfDescription, capability: Capability
         // With no schema to tell, the RFC's own form is tried.
         Capability::Command => in_the_schema(Form::Stdio) || !in_the_schema(Form::Http),
         Capability::Endpoint => in_the_schema(Form::Http) || !dialect.has(Form::Stdio.server_key()),
-        // The dialect's word is taken, until a trial shows otherwise.
+        // The dialect is trusted until a trial shows otherwise.
         _ if !dialect.has(Command::Manifest) => {
             !capability.is_found_by_trying() && !capability.is_a_method()
         }
@@ -93,20 +93,20 @@ fn refused_when_tried(target: &Target) -> Vec<Capability> {
         (true, true) => &[ConfigWatch, Metrics],
         (true, false) => &[],
         (false, true) => &[ConfigWatch, Metrics, Anthropic, Tls, ConfigYaml],
-        // No entry of a dialect vouches for it, and a single run shows it.
+        // No entry of a dialect declares it, and one start in `once` mode shows it.
         (false, false) => &[ConfigYaml],
     };
     let is_refused = |&capability: &Capability| {
         let is_declared = offers.manifest["surfaces"][capability.to_string()] == true;
         offers.has(capability)
             && !is_declared
-            && is_all_that_is_refused(target, capability).unwrap_or(false)
+            && is_refused_only_with(target, capability).unwrap_or(false)
     };
     doubtful.iter().copied().filter(is_refused).collect()
 }
 
 /// Whether a start that needs this capability is refused, and the same start without it is not.
-fn is_all_that_is_refused(target: &Target, capability: Capability) -> Outcome<bool> {
+fn is_refused_only_with(target: &Target, capability: Capability) -> Outcome<bool> {
     let world = World::for_probe(target, &capability.to_string(), None)?;
     let port = Port::reserve()?;
     let needs_a_daemon = matches!(capability, Capability::ConfigWatch | Capability::Metrics);

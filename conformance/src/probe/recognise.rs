@@ -12,7 +12,8 @@ use crate::world::{World, config};
 
 /// `printed` is what the target answered to the RFC's commands, which the built-in dialects share.
 pub fn recognise(target: &Target, printed: &SelfDescription) -> anyhow::Result<&'static Dialect> {
-    // What prints nothing of the kind is judged as it is, and fails.
+    // A target that describes itself in none of these ways is tested in the RFC's dialect, and
+    // fails.
     if !printed.has_keys()
         && !printed.has_flags()
         && !printed.manifest.is_object()

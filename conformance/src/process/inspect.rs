@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use procfs::process::{Process, Stat, all_processes};
 
-/// What a process and its descendants hold.
+/// The resources that a process and its descendants use.
 #[derive(Debug, Clone, Copy)]
 pub struct Footprint {
     pub descriptors: usize,

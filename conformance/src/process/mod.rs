@@ -1,7 +1,7 @@
-//! Spawning, signals, reaping and footprints: the only user of `nix` and `/proc`.
+//! Spawning, signals, reaping and resource use: the only user of `nix` and `/proc`.
 //!
 //! The suite's own binary is also started again as a child, in two roles. A `reaper` is the parent
-//! of each run of the target, and a `relay` stands in for a stdio MCP server.
+//! of each target process, and a `relay` stands in for a stdio MCP server.
 
 mod channel;
 mod exit;

@@ -1,4 +1,4 @@
-//! The reaper: the parent of one run of the target, which leaves no process of it behind.
+//! The reaper: the parent of one target process, which ensures that no descendant is left behind.
 //!
 //! It is a subreaper, so whatever the target forks stays below it, even after `setsid` or a double
 //! fork. When its channel to the suite closes, for whatever reason, it kills exactly those

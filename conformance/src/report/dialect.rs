@@ -1,4 +1,4 @@
-//! The dialect of a run, and what it left unjudged.
+//! The dialect of a suite run, and the checks that were skipped for its gaps.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -13,7 +13,7 @@ use crate::escape::printable;
 pub struct DialectUsed {
     pub name: String,
     pub about: String,
-    /// It is not RFC 0017's own spelling.
+    /// Its names differ from RFC 0017's.
     pub respells: bool,
     pub unjudged: Vec<Unjudged>,
 }

@@ -1,4 +1,4 @@
-//! The result of a run, in the shape that users store as JSON.
+//! The result of a suite run, in the shape that users store as JSON.
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -44,7 +44,7 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
     Ok(junit.to_string()?)
 }
 
-/// JUnit has no warning, so whatever neither passed nor fails the run shows as skipped.
+/// JUnit has no warning, so whatever neither passed nor failed shows as skipped.
 fn status(report: &Report, row: &Row) -> TestCaseStatus {
     let mut status = match row.status {
         Status::Pass => return TestCaseStatus::success(),

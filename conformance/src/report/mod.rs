@@ -1,4 +1,4 @@
-//! The result of a run. Its JSON form is what users store; the other formats are views of it.
+//! The result of a suite run. Users store its JSON form, and the other formats are made from it.
 
 pub mod compare;
 mod dialect;

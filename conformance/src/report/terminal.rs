@@ -13,7 +13,7 @@ use crate::escape::printable;
 /// Evidence for more failures of one requirement would repeat itself; the file reports have it all.
 const SHOWN_PER_REQUIREMENT: usize = 2;
 
-/// Like `println!`, except that a closed pipe does not end the run.
+/// Like `println!`, except that a closed pipe does not stop the suite.
 pub fn say(text: impl std::fmt::Display) {
     let _ = writeln!(std::io::stdout(), "{text}");
 }
@@ -78,7 +78,7 @@ pub fn conclusion(report: &Report) -> Result<String, std::fmt::Error> {
                 row.id,
                 group.requirement
             )?;
-            // The bar keeps a target's line from ever starting one of ours.
+            // The `|` prefix stops a target's output from passing for the suite's own.
             report
                 .evidence(row)
                 .lines()

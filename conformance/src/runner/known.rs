@@ -86,7 +86,7 @@ impl KnownFailures {
     }
 }
 
-/// An invariant may be broken only in a sandbox that a filtered run leaves out.
+/// An invariant may be broken only in a sandbox that the filters leave out.
 fn now_passes(check: &Check, all: &[Check], rows: &[Row]) -> bool {
     let conclusive = check.invariant.is_none() || rows.len() == all.len();
     conclusive

@@ -1,4 +1,4 @@
-//! Chooses the checks, runs them side by side, and turns each outcome into a row of the report.
+//! Chooses the checks, runs them in parallel, and turns each outcome into a row of the report.
 
 mod evidence;
 mod execute;

@@ -1,4 +1,4 @@
-//! Runs checks side by side, each after its prerequisites, and settles their statuses.
+//! Runs checks in parallel, each after its prerequisites, and decides their statuses.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -29,7 +29,7 @@ pub struct Runner<'r> {
 }
 
 #[derive(Default)]
-struct RunState<'c> {
+struct SharedState<'c> {
     waiting: Vec<&'c Check>,
     done: HashMap<&'c str, Row>,
     violations: Vec<Violation>,
@@ -68,9 +68,9 @@ impl<'r> Runner<'r> {
         chosen: &[&'r Check],
         finished: impl Fn(&Row) + Sync,
     ) -> anyhow::Result<Vec<Row>> {
-        let shared = Mutex::new(RunState {
+        let shared = Mutex::new(SharedState {
             waiting: self.plan(chosen),
-            ..RunState::default()
+            ..SharedState::default()
         });
         let changed = Condvar::new();
         let is_chosen = |id: &str| chosen.iter().any(|check| check.id == id);
@@ -85,7 +85,7 @@ impl<'r> Runner<'r> {
                 });
             }
         });
-        let RunState {
+        let SharedState {
             mut done,
             violations,
             error,
@@ -126,7 +126,7 @@ impl<'r> Runner<'r> {
 
     fn work(
         &self,
-        shared: &Mutex<RunState<'r>>,
+        shared: &Mutex<SharedState<'r>>,
         changed: &Condvar,
         finished: impl Fn(&Check, &Row),
     ) {

@@ -1,4 +1,4 @@
-//! What a new schema breaks of an old one (RFC 0017 §4.2).
+//! Finds the breaking changes from an old schema to a new one (RFC 0017 §4.2).
 //!
 //! The old schema may leave things open with two annotations, which the baseline uses:
 //! `x-free` lists `range` or `required`, and `x-only-with` names the sibling key without which a
@@ -110,7 +110,7 @@ impl<'s> Walk<'s> {
         Ok(found)
     }
 
-    /// The breaks of whichever new alternative comes closest to keeping the old one.
+    /// The breaking changes of the new alternative that is closest to the old one.
     fn closest(&mut self, old: &Shape<'s>, new: &[Shape<'s>], of_type: &str, path: &str) -> Found {
         let offered: BTreeSet<&str> = new.iter().flat_map(Shape::keys).collect();
         let mut options = Vec::new();

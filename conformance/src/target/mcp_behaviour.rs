@@ -1,4 +1,4 @@
-//! The ways in which targets may lawfully differ towards an MCP server.
+//! The ways in which conforming targets may differ in their use of an MCP server.
 
 use crate::types::Era;
 

@@ -14,7 +14,7 @@ pub struct Offers {
     pub manifest_hang: Option<Stop>,
     /// Whether anything suggests that this is an agentd at all.
     pub recognised: bool,
-    /// False if it owes a manifest and has none, so that nobody knows what it lacks.
+    /// False if it should have a manifest and has none, so that its capabilities are unknown.
     pub is_complete: bool,
     pub(crate) capabilities: BTreeSet<Capability>,
 }

@@ -23,7 +23,7 @@ pub struct Target {
     pub(crate) scratch: PathBuf,
     /// Learned by `world` on first use, since that takes a running daemon.
     pub(crate) mcp_behaviour: OnceLock<McpBehaviour>,
-    /// The era over the form that is not its usual one.
+    /// The MCP era that it speaks over the transport that it does not usually use.
     pub(crate) other_era: OnceLock<Era>,
 }
 

@@ -1,4 +1,4 @@
-//! The things that a target may lawfully lack.
+//! Optional features, which a conforming target may lack.
 
 use strum::{Display, EnumIter, EnumString};
 
@@ -60,7 +60,7 @@ impl Capability {
         })
     }
 
-    /// What a dialect must spell for it to be used.
+    /// The dialect entry that is needed to use it.
     pub fn part(self) -> Option<Part> {
         match self {
             Capability::Command => Some(ServerKey::Command.into()),

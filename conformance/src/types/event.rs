@@ -1,4 +1,4 @@
-//! The neutral names of what a target says. A dialect spells each of them.
+//! Dialect-neutral names for what a target outputs. A dialect gives the target's name for each.
 
 use serde::Deserialize;
 use strum::{Display, EnumIter, EnumString, IntoStaticStr};

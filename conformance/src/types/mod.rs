@@ -1,5 +1,5 @@
-//! The types that every floor shares: capabilities, outcomes, and the neutral names in which checks
-//! speak of settings and events. Nothing here does I/O or imports another module of the crate.
+//! The types that all modules share: capabilities, outcomes, and dialect-neutral names for settings
+//! and events. Nothing here does I/O or imports another module of the crate.
 
 mod capability;
 mod event;

@@ -4,7 +4,7 @@ use std::fmt::{Debug, Display};
 
 use super::capability::Capability;
 
-/// The result of a check, or of one step in it.
+/// The result of a check, or of one operation in it.
 pub type Outcome<T = ()> = Result<T, Stop>;
 
 /// Why a check did not reach its end.
@@ -14,15 +14,15 @@ pub enum Stop {
     Mismatch { expected: String, seen: String },
     /// The target turned out to lack something that it is free to lack.
     NotOffered(Capability),
-    /// The check does not apply to this run, for the given reason.
+    /// The check does not apply to this suite run, for the given reason.
     Inapplicable(String),
-    /// The dialect has no words for what the check does, which leaves it unjudged.
+    /// The dialect cannot express what the check does, so the check is skipped.
     Inexpressible(String),
     /// The suite itself is in trouble, which says nothing about the target.
     Broken(String),
 }
 
-/// Why something cannot be said in a dialect.
+/// Why a dialect cannot express something. Reports list the affected checks as "unjudged".
 #[derive(Debug, Clone, PartialEq)]
 pub struct Gap(pub String);
 

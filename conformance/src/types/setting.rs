@@ -1,4 +1,4 @@
-//! The neutral names of what a target is told. A dialect spells each of them.
+//! Dialect-neutral names for a target's settings. A dialect gives the target's name for each.
 
 use serde::Deserialize;
 use strum::{Display, EnumIter, EnumString, IntoStaticStr};
@@ -96,7 +96,7 @@ pub enum Setting {
 }
 
 impl Setting {
-    /// RFC 0017 §5.1 has a reload apply it.
+    /// Whether a reload must apply a change to it (RFC 0017 §5.1).
     pub fn reloads(self) -> bool {
         use Setting::*;
         let is_limit = matches!(
@@ -106,7 +106,7 @@ impl Setting {
         is_limit || matches!(self, Model | Headers | Servers | Subscriptions | LogLevel)
     }
 
-    /// RFC 0017 §5.1 has a reload refuse it.
+    /// Whether a reload must refuse a change to it (RFC 0017 §5.1).
     pub fn needs_a_restart(self) -> bool {
         matches!(
             self,

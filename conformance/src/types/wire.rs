@@ -20,7 +20,7 @@ pub enum Era {
     New,
 }
 
-/// A transport, and optionally the era that is spoken over it.
+/// How the target reaches a mock server: a transport and, optionally, an MCP era.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Wire {
     pub form: Form,

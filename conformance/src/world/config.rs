@@ -1,6 +1,6 @@
 //! A config file, kept as small as the check allows.
 //!
-//! It is held in the RFC's spelling, as fixtures are, so that one translation serves both.
+//! It is held in the RFC's dialect, as fixtures are, so that one translation serves both.
 
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ use super::server::Server;
 use crate::dialect::{Dialect, RfcFile};
 use crate::types::{Outcome, Reference, ServerKey, Setting};
 
-/// A key that is no target's, one letter away from one of the RFC's.
+/// A key that no target has, one letter away from one of the RFC's.
 pub const TYPO: &str = "max_token";
 
 #[must_use]

@@ -76,14 +76,14 @@ impl Event {
             })
     }
 
-    pub fn is_verdict(&self) -> bool {
+    pub fn is_reload_outcome(&self) -> bool {
         self.is(EventKind::ReloadApplied) || self.is_rejection()
     }
 
     pub fn is_about_a_reload(&self) -> bool {
         // RFC 0017 §5.2 speaks of the whole family of names.
         let is_of_the_family = self.dialect.is_rfc() && self.name().starts_with("config.reload");
-        self.is_verdict() || self.is(EventKind::ReloadRequested) || is_of_the_family
+        self.is_reload_outcome() || self.is(EventKind::ReloadRequested) || is_of_the_family
     }
 
     pub fn is_about_a_run(&self) -> bool {

@@ -15,12 +15,12 @@ impl World<'_> {
         }
     }
 
-    /// The same for a part that is only judged.
+    /// Like `if_expressible`, for a part that returns no value.
     pub fn judge_if_expressible(&self, part: Outcome) -> Outcome {
         self.if_expressible(part).map(drop)
     }
 
-    /// The same for each of several parts, of which at least one must be expressible.
+    /// Like `judge_if_expressible` for several parts, of which at least one must be expressible.
     pub fn judge_each_expressible(&self, parts: impl IntoIterator<Item = Outcome>) -> Outcome {
         let mut verdict = None;
         for part in parts {

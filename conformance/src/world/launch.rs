@@ -1,4 +1,4 @@
-//! One start of the target, built up setting by setting and spelt by its dialect.
+//! One start of the target, built up setting by setting and translated by its dialect.
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ pub struct Launch<'w> {
     givens: Vec<GivenSetting>,
     /// `None` leaves the mode to the file.
     default_mode: Option<Mode>,
-    /// Its arguments and variables are those that no dialect respells.
+    /// Its arguments and variables are the same in every dialect.
     request: SpawnRequest,
 }
 
@@ -128,7 +128,7 @@ impl<'w> Launch<'w> {
         self
     }
 
-    /// Adds a fixture's arguments and variables, which are in the RFC's spelling.
+    /// Adds a fixture's arguments and variables, which are in the RFC's dialect.
     pub fn with_rfc_command_line(
         mut self,
         args: Vec<String>,
@@ -145,7 +145,7 @@ impl<'w> Launch<'w> {
         Ok(self)
     }
 
-    /// Makes a file in the RFC's spelling the config.
+    /// Makes a file in the RFC's dialect the config.
     pub fn with_file(self, name: &str, original: RfcFile) -> Self {
         let path = self.world.path(name);
         Launch {
@@ -195,14 +195,14 @@ impl<'w> Launch<'w> {
             .if_in_dialect(Setting::Quiesce)
     }
 
-    /// A quiesce and a drain that outlast any wait of the suite's.
+    /// Quiesce and drain timeouts that are longer than any wait of the suite's.
     pub fn long_timeouts(self) -> Self {
         let secs = self.world.timeout().as_secs() * 2 + 1;
         self.timeouts(secs, secs + 1)
             .if_in_dialect(Setting::DrainTimeout)
     }
 
-    /// A quiesce that runs out soon.
+    /// A short quiesce timeout.
     pub fn short_quiesce(self) -> Self {
         self.timeouts(1, 20).if_in_dialect(Setting::DrainTimeout)
     }

@@ -13,7 +13,7 @@ impl World<'_> {
         behaviour_of(self.target)
     }
 
-    /// The era that the target is known to speak over this sandbox's form of server.
+    /// The MCP era that the target is known to speak over this sandbox's transport.
     pub fn usual_era(&self) -> Era {
         era_over(self.target, self.form())
     }

@@ -28,8 +28,8 @@ impl<'w> MetricsClient<'w> {
         ensure_eq(&format!("the status of {path}"), status, self.get(path)?.0)
     }
 
-    /// Where a probe is served is our own ruling, so a `must` that needs one applies only if it is
-    /// here.
+    /// The RFC does not say where a health probe is served, so a `must` that needs one applies only
+    /// if it is served here.
     pub fn require(&self, path: &str) -> Outcome {
         match self.get(path)?.0 {
             404 => Err(Stop::Inapplicable(format!(

@@ -129,7 +129,7 @@ impl Server<'_> {
         }
     }
 
-    /// Its entry in a list of servers, in the RFC's spelling.
+    /// Its entry in a list of servers, in the RFC's dialect.
     pub fn entry(&self) -> Value {
         self.entry_with(ServerKey::Name, self.name.as_str().into())
     }
@@ -169,7 +169,7 @@ impl Server<'_> {
         change(&mut self.mock.lock().behaviour);
     }
 
-    /// Keeps back its replies to this method until `release`.
+    /// Holds its replies to this method until `release`.
     pub fn hold(&self, method: &'static str) {
         self.mock.lock().holding.push(method);
     }

@@ -11,7 +11,7 @@ impl Model {
         let tool = server.tool();
         self.reply_with(move |call| {
             let offered = call.tool(&tool).filter(|_| call.step() == 1);
-            Some(offered.map_or(Reply::Answer, |name| call.lookup(name)))
+            Some(offered.map_or(Reply::Answer, |name| call.tool_request(name)))
         });
     }
 }
@@ -19,7 +19,7 @@ impl Model {
 impl ModelCall {
     /// Answers a held call by asking for the server's tool.
     pub fn ask_for(&self, server: &Server) -> Outcome<Mark> {
-        Ok(self.reply(self.lookup(self.expect_tool(&server.tool())?)))
+        Ok(self.reply(self.tool_request(self.expect_tool(&server.tool())?)))
     }
 
     pub fn expect_result_from(&self, server: &Server) -> Outcome {

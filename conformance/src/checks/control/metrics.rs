@@ -78,7 +78,9 @@ fn reload_never_flips_healthz() -> Check {
             world.model.release();
             daemon.expect_applied(since)?;
             metrics.expect_status("/healthz", 200)?;
-            daemon.verdict(daemon.request_reload_with(&world.inbox_config().with_typo())?)?;
+            daemon.await_reload_outcome(
+                daemon.request_reload_with(&world.inbox_config().with_typo())?,
+            )?;
             metrics.expect_status("/healthz", 200)
         })
 }

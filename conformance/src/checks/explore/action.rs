@@ -1,5 +1,5 @@
-//! What an operator, or the world, can do to a daemon. Any sequence of these makes sense, so
-//! shrinking may drop whichever it likes.
+//! What an operator, a server or the model can do to a daemon. Any sequence of these makes sense,
+//! so shrinking may drop any of them.
 
 use std::fmt;
 

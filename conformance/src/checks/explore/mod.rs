@@ -1,7 +1,7 @@
-//! Seeded, random operator actions, judged against a small model of the contract.
+//! Seeded random actions, whose effects are compared with what the contract allows.
 //!
-//! An ordinary run has one exploration with a fixed seed. The `explore` and `soak` commands make
-//! their own checks.
+//! An ordinary suite run has one exploration with a fixed seed. The `explore` and `soak` commands
+//! make their own checks.
 
 mod action;
 mod explorer;

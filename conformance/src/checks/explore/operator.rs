@@ -1,4 +1,4 @@
-//! Performs actions on a daemon while keeping the model of what it may now do.
+//! Performs actions on a daemon, and tracks what the contract then allows it to do.
 
 use std::sync::Arc;
 
@@ -31,14 +31,14 @@ struct Operator<'w> {
     on_disk: ConfigVersion,
     /// The versions that the daemon may be running, oldest first.
     possible: Vec<ConfigVersion>,
-    /// Signals may fold, so after a burst nobody can tell which one an event answers.
+    /// Signals may be coalesced, so after a burst nobody can tell which one an event answers.
     verdicts_match_signals: bool,
     second_may_be_down: bool,
     rotations: usize,
     held: Option<HeldCall>,
 }
 
-/// A model call in flight, and what the daemon owes once it is answered.
+/// A model call in flight, and what the daemon must do once it is answered.
 struct HeldCall {
     call: Arc<ModelCall>,
     update: Option<Mark>,
@@ -77,7 +77,7 @@ impl<'w> Operator<'w> {
                 self.world.write("token", self.token())?;
             }
             (Action::Update, None) => self.judge(&*self.daemon.next_call()?)?,
-            // One at most, or a target that does not fold them would have runs left over.
+            // One at most, or a target that does not coalesce them would have runs left over.
             (Action::Update, Some(held)) => drop(
                 held.update
                     .get_or_insert_with(|| self.world.inbox().update()),

@@ -1,4 +1,4 @@
-//! Thousands of reloads, each racing a run and a rotation.
+//! Thousands of reloads, each at the same time as a run and a token rotation.
 
 use super::version::ConfigVersion;
 use crate::check::Check;

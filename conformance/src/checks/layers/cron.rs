@@ -1,4 +1,4 @@
-//! Jobs by the clock. Each check waits for a whole minute to strike, so they run only on request.
+//! Cron jobs. Each check waits for the next whole minute, so they run only on request.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -75,7 +75,7 @@ fn cron_policy_job_stays() -> Check {
                 json!([with_key(job("audit", "shadow"), "enabled", false)]),
             ] {
                 layers.put(CRON, json!({"cron": jobs}))?;
-                daemon.verdict(daemon.request_reload()?)?;
+                daemon.await_reload_outcome(daemon.request_reload()?)?;
             }
             expect_at_next_minute(world, &daemon, &["policy"]).map(drop)
         })

@@ -55,7 +55,7 @@ impl<'w> LayerFiles<'w> {
     }
 }
 
-/// The contents of `MCP`. Runtime files are the extension's own format, which no dialect respells.
+/// The contents of `MCP`. Runtime files have the extension's own format in every dialect.
 pub fn server_file(entries: impl IntoIterator<Item = Value>) -> Value {
     json!({"mcp_servers": Value::from_iter(entries)})
 }

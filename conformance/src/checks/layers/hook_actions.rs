@@ -31,7 +31,7 @@ fn waking_hook_starts_a_run() -> Check {
                 [json!({"on": "session_start", "name": "alarm", "message": "chimes"})],
             )?;
             layers.hooks(HOOKS, [message_hook_at("turn_end", "quiet")])?;
-            // Its clock never strikes, so only a hook can start a run.
+            // Its schedule is never due, so only a hook can start a run.
             let launch = layers
                 .launch_with(&config())
                 .set(Setting::Mode, Mode::Schedule);
@@ -129,7 +129,7 @@ fn exec_hook_outside_the_list_never_runs() -> Check {
             let other = Recorder::new(world, "tool-too")?;
             let daemon = listed.allow(layers.launch()).start()?;
             layers.hooks(HOOKS, [other.hook("turn_start", "ran")])?;
-            daemon.verdict(daemon.request_reload()?)?;
+            daemon.await_reload_outcome(daemon.request_reload()?)?;
             daemon.next_call()?;
             daemon.expect_alive()?;
             daemon.stop()?;

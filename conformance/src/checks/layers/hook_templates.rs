@@ -83,7 +83,7 @@ fn template_reaches_no_secret() -> Check {
                     HOOKS,
                     [with_key(message_hook("curious"), "message", template)],
                 )?;
-                daemon.verdict(daemon.request_reload()?)?;
+                daemon.await_reload_outcome(daemon.request_reload()?)?;
                 daemon.next_call()?;
             }
             world.expect_invariant(Invariant::NoSecretInOutput)

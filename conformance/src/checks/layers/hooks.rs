@@ -56,7 +56,7 @@ fn policy_hook_cannot_be_shadowed() -> Check {
                 HOOKS,
                 [with_key(message_hook("guard"), "message", "is silent")],
             )?;
-            daemon.verdict(daemon.request_reload()?)?;
+            daemon.await_reload_outcome(daemon.request_reload()?)?;
             expect_hooks(&*daemon.next_call()?, &["guard"])
         })
 }

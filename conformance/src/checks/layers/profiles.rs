@@ -158,7 +158,7 @@ fn expect_profile_to_hide_a_tool(world: &World, profile: fn(&str, &str) -> Value
     let call = daemon.hold_next_call()?;
     call.expect_tool(&world.inbox().tool())?;
     call.expect_no_tool(&archive.tool())?;
-    let since = call.reply(call.lookup(&offered));
+    let since = call.reply(call.tool_request(&offered));
     world.model.release();
     // The next run begins only once this one is over.
     daemon.expect(world.inbox().update(), "another run", |fact| {

@@ -162,7 +162,7 @@ fn tighter_tree_budget_bites_at_once() -> Check {
             let first = daemon.hold_next_call()?;
             let since = first.reply(
                 first
-                    .lookup(first.expect_tool(&world.inbox().tool())?)
+                    .tool_request(first.expect_tool(&world.inbox().tool())?)
                     .costing(STEP_COST),
             );
             let second = daemon.expect_step(since, 2)?;
@@ -186,7 +186,7 @@ fn expect_last_step(
     let ask = |call: &ModelCall| {
         Outcome::Ok(
             call.reply(
-                call.lookup(call.expect_tool(&world.inbox().tool())?)
+                call.tool_request(call.expect_tool(&world.inbox().tool())?)
                     .costing(STEP_COST),
             ),
         )

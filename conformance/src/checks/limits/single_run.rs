@@ -159,7 +159,9 @@ fn expect_end_after(world: &World, steps: usize, launch: Launch) -> Outcome {
     let tool = world.inbox().tool();
     world.model.reply_with(move |call| {
         let offered = call.tool(&tool).filter(|_| call.step() <= steps + 1);
-        Some(offered.map_or(Reply::Answer, |name| call.lookup(name).costing(STEP_COST)))
+        Some(offered.map_or(Reply::Answer, |name| {
+            call.tool_request(name).costing(STEP_COST)
+        }))
     });
     let process = launch.spawn()?;
     let finished = process.finish()?;

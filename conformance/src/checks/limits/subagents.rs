@@ -137,7 +137,7 @@ fn subagent_spends_the_trees_tokens() -> Check {
             world.model.reply_with(move |call| {
                 let reply = match call.number {
                     1 => spawn(dialect, call),
-                    2 => Some(call.lookup(call.tool(&tool).unwrap_or(&tool))),
+                    2 => Some(call.tool_request(call.tool(&tool).unwrap_or(&tool))),
                     _ => None,
                 };
                 Some(reply.unwrap_or(Reply::Answer).costing(STEP_COST))

@@ -71,7 +71,7 @@ fn rejection_is_logged_with_its_diagnostics() -> Check {
             let daemon = world.inbox_launch().start()?;
             let rejection = daemon.reload_rejected(&world.inbox_config().with_typo())?;
             rejection.expect_kind(EventKind::ReloadInvalid)?;
-            // That they come as a list is the RFC's own spelling.
+            // Only the RFC's own format requires them to be a list.
             let names_the_key = |said: &Value| {
                 said.to_string().contains(TYPO) && (said.is_array() || !world.dialect().is_rfc())
             };

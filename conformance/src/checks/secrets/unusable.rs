@@ -99,7 +99,7 @@ fn reload_with_a_missing_secret_sends_nothing_wrong() -> Check {
                 .header("authorization", &bearer_reference(world)?);
             world.remove(&world.path("token"))?;
             if daemon
-                .verdict(daemon.request_reload_with(&new)?)?
+                .await_reload_outcome(daemon.request_reload_with(&new)?)?
                 .is(EventKind::ReloadApplied)
             {
                 return expect_nothing_until_mended(world, &daemon);

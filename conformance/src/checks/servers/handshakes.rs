@@ -92,7 +92,7 @@ fn survives_a_failed_add(world: &World, failing: &Server) -> Outcome {
         Some(failure) => world.judge_if_expressible(failure.expect_word(Field::Level, "warn"))?,
         None => {
             _ = daemon.look_for(handshake, since, "a daemon that stays up", |fact| {
-                fact.event()?.is_verdict().then_some(())
+                fact.event()?.is_reload_outcome().then_some(())
             })?
         }
     }

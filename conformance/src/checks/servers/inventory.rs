@@ -64,7 +64,7 @@ fn removed_server_is_not_called(wire: Wire) -> Check {
             daemon.reload(&world.inbox_config())?;
             let call = daemon.hold_next_call()?;
             call.expect_no_tool(&doomed.tool())?;
-            let since = call.reply(call.lookup(&name));
+            let since = call.reply(call.tool_request(&name));
             daemon.expect_step(since, 2)?;
             ensure_none(
                 "no call to the removed server",

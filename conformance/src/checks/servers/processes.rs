@@ -228,7 +228,7 @@ fn is_restarted_by(world: &World, key: ServerKey, value: serde_json::Value) -> O
     daemon.next_call().map(drop)
 }
 
-/// Returns the hints that the server got before it was killed.
+/// Returns the requests to stop (end of input, SIGTERM) that the server got before it was killed.
 fn remove_stubborn(world: &World, doomed: &Server, command: String) -> Outcome<Vec<&'static str>> {
     doomed.behave(|server| server.stubborn = true);
     let daemon = world

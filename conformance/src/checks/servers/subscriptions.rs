@@ -1,4 +1,4 @@
-//! Subscriptions across reloads and reconnections, over each form in each MCP era.
+//! Subscriptions across reloads and reconnections, over each transport in each MCP era.
 
 use serde_json::json;
 

@@ -225,7 +225,7 @@ fn call_every_server_tool(world: &World, with_servers: &Config) -> Outcome<Vec<S
         .collect();
     // A target may add resource tools of its own once it has a server.
     for name in names.iter().filter(|name| !name.contains("resource")) {
-        call = process.expect_step(call.reply(call.lookup(name)), call.step() + 1)?;
+        call = process.expect_step(call.reply(call.tool_request(name)), call.step() + 1)?;
     }
     Ok(names)
 }

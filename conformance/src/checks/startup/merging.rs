@@ -141,10 +141,10 @@ fn mcp_flag_replaces_its_namesake() -> Check {
         .after("startup/once-calls-the-model")
         .body(|world| {
             let (in_file, by_flag) = (world.inbox(), world.server("extra")?);
-            let namesake = format!("{}={}", in_file.name(), by_flag.address(world.form()));
+            let same_name = format!("{}={}", in_file.name(), by_flag.address(world.form()));
             let call = world
                 .once(&config().server(&in_file))
-                .flag(Setting::Servers, namesake)
+                .flag(Setting::Servers, same_name)
                 .first_call()?;
             call.expect_tool(&by_flag.tool())?;
             call.expect_no_tool(&in_file.tool())

@@ -1,4 +1,4 @@
-//! Checks whose subject is RFC 0017's own spelling, and which therefore hold it.
+//! Checks of RFC 0017's own names, which may therefore use those names literally.
 
 use super::support::{expect_instruction, expect_model, without_instruction};
 use crate::check::Check;

@@ -85,7 +85,7 @@ fn reload_agrees_on_every_fixture(corpus: &Corpus) -> Check {
                 }
                 written?;
                 let validated = launch.clone().validate()?;
-                let verdict = daemon.verdict(daemon.request_reload()?)?;
+                let verdict = daemon.await_reload_outcome(daemon.request_reload()?)?;
                 let refused = verdict.is_rejection() && !verdict.is(EventKind::RestartRequired);
                 offenders.extend(disagreement(case, validated.exit, refused));
             }

@@ -58,9 +58,9 @@ fn diagnostics_are_json_events(corpus: &Corpus) -> Check {
         .body_with(corpus, |world, corpus| {
             let (dialect, mut fields, mut names) = (world.dialect(), Vec::new(), Vec::new());
             for field in [Field::Time, Field::Path, Field::Code, Field::Message] {
-                if let Some(spelt) = world.if_expressible(dialect.field(field))? {
+                if let Some(own_names) = world.if_expressible(dialect.field(field))? {
                     fields.push(field);
-                    names.push(spelt[0].as_str());
+                    names.push(own_names[0].as_str());
                 }
             }
             let is_whole = |event: &Event| {
@@ -271,7 +271,8 @@ fn misplaced_values_are_not_echoed(corpus: &Corpus) -> Check {
         })
 }
 
-/// The refusals that every target owes. Whether it refuses at all is for the fixture's own check.
+/// The refusals that every target must make. The fixture's own check tests whether it refuses at
+/// all.
 fn refusals<'c>(
     world: &World,
     corpus: &'c Corpus,

@@ -167,7 +167,8 @@ impl<'t> Reader<'t> {
         })
     }
 
-    /// Bare words that only a comment or a space parts are one malformed value, as in `1/**/0`.
+    /// Bare words with only a comment or a space between them are one malformed value, as in
+    /// `1/**/0`.
     fn scalar(&mut self) -> Option<Node> {
         let mut raw = String::from(self.word()?);
         loop {

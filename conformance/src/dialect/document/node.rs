@@ -129,7 +129,7 @@ impl Node {
     }
 
     /// Changes each string below it. One that stays the same keeps its bytes.
-    pub fn respell(
+    pub fn map_strings(
         &mut self,
         change: impl Fn(&str) -> Result<String, Gap> + Copy,
     ) -> Result<(), Gap> {
@@ -144,10 +144,12 @@ impl Node {
                 }
                 Ok(())
             }
-            Body::List(items) => items.iter_mut().try_for_each(|item| item.respell(change)),
+            Body::List(items) => items
+                .iter_mut()
+                .try_for_each(|item| item.map_strings(change)),
             Body::Map(members) => members
                 .iter_mut()
-                .try_for_each(|member| member.value.respell(change)),
+                .try_for_each(|member| member.value.map_strings(change)),
             Body::Scalar { .. } | Body::Alias(_) => Ok(()),
         }
     }

@@ -1,4 +1,4 @@
-//! What a running target holds of the machine.
+//! The resources that a running target uses.
 
 use super::running::Daemon;
 use crate::process::{self, Footprint};

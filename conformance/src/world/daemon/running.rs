@@ -102,7 +102,7 @@ impl Daemon<'_> {
         )
     }
 
-    /// Judges the events so far: wait for a later thing first.
+    /// Looks only at the events so far, so first wait for something that must come later.
     pub fn expect_no_event(&self, since: Mark, kind: EventKind) -> Outcome {
         let expected = format!("no {} event", self.world.dialect().event(kind)?);
         ensure_none(&expected, self.events(since, |event| event.is(kind)))
@@ -165,8 +165,8 @@ impl Daemon<'_> {
         fact.output_of(self.tree.pid).and(fact.event())
     }
 
-    /// Gives the daemon a moment in which to do the wrong thing, when it owes no sign of doing the
-    /// right one. A slow machine can make this miss a defect, but never invent one.
+    /// Gives the daemon a moment in which to misbehave, for when correct behaviour produces nothing
+    /// to wait for. A slow machine can make this miss a defect, but never report a false one.
     pub fn expect_alive(&self) -> Outcome {
         self.expect_alive_for(self.world.reaction_time())
     }

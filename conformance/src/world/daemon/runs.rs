@@ -52,8 +52,8 @@ impl Daemon<'_> {
     pub fn update_until_called(&self, server: &Server, since: Mark) -> Outcome<Arc<ModelCall>> {
         let expected = "a model call after a resource update";
         let timeout = self.world.timeout();
-        // The first wait is whole, or a daemon that is merely slow would be left with a run too
-        // many.
+        // The first wait is the full timeout, or a daemon that is merely slow would get an extra
+        // run.
         for wait in [timeout, timeout / 4] {
             server.update();
             if let Some(call) = self.look_for(wait, since, expected, Fact::call)? {

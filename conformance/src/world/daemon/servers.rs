@@ -12,7 +12,7 @@ use crate::world::timeline::Mark;
 const SERVER_STOP_TIME: Duration = Duration::from_secs(7);
 
 impl Daemon<'_> {
-    /// Waits for the run that a fresh subscription owes, unless the target never has one.
+    /// Waits for the run that follows a new subscription, if the target starts such runs.
     pub fn expect_to_catch_up(&self, since: Mark, server: &Server) -> Outcome {
         self.expect_subscribe_then_read(since, server)?;
         if self.world.mcp_behaviour().runs_at_start {
@@ -65,7 +65,7 @@ impl Daemon<'_> {
         })
     }
 
-    /// Waits until the server has kept back a reply.
+    /// Waits until the server is holding a reply.
     pub fn await_held(&self, server: &Server) -> Outcome {
         let since = self.world.mark();
         let expected = format!("a connection to server {}", server.name());

@@ -45,7 +45,7 @@ impl Daemon<'_> {
     }
 
     pub fn expect_applied(&self, since: Mark) -> Outcome<Event> {
-        let verdict = self.verdict(since)?;
+        let verdict = self.await_reload_outcome(since)?;
         ensure(
             verdict.is(EventKind::ReloadApplied),
             "the reload to be applied",
@@ -55,7 +55,7 @@ impl Daemon<'_> {
     }
 
     pub fn expect_rejected(&self, since: Mark) -> Outcome<Event> {
-        let verdict = self.verdict(since)?;
+        let verdict = self.await_reload_outcome(since)?;
         ensure(
             verdict.is_rejection(),
             "the reload to be rejected",
@@ -64,7 +64,7 @@ impl Daemon<'_> {
         Ok(verdict)
     }
 
-    pub fn verdict(&self, since: Mark) -> Outcome<Event> {
+    pub fn await_reload_outcome(&self, since: Mark) -> Outcome<Event> {
         let quiesce = if self.world.dialect().has(Setting::Quiesce) {
             Duration::ZERO
         } else {
@@ -73,12 +73,12 @@ impl Daemon<'_> {
         let expected = "an event that says whether the reload was applied or rejected";
         self.expect_within(self.world.timeout() + quiesce, since, expected, |fact| {
             self.event_in(fact)
-                .filter(|event| event.is_verdict())
+                .filter(|event| event.is_reload_outcome())
                 .cloned()
         })
     }
 
-    /// Passes over any reload that is applied meanwhile.
+    /// Ignores any reload that is applied meanwhile.
     pub fn await_rejection(&self, since: Mark) -> Outcome<Event> {
         self.expect(since, "a rejected reload", |fact| {
             self.event_in(fact)
@@ -87,7 +87,7 @@ impl Daemon<'_> {
         })
     }
 
-    /// Judges the events so far: wait for a later thing first.
+    /// Looks only at the events so far, so first wait for something that must come later.
     pub fn expect_no_reload(&self, since: Mark) -> Outcome {
         ensure_none(
             "no event of a reload",
@@ -107,7 +107,7 @@ impl Daemon<'_> {
             self.allow_reaction(since, EventKind::ReloadRequested)
         } else {
             // A target that logs only the outcome shows nothing meanwhile, so it gets longer.
-            self.await_sign(self.world.short_timeout(), since, Event::is_verdict)
+            self.await_sign(self.world.short_timeout(), since, Event::is_reload_outcome)
         }
     }
 

@@ -40,7 +40,7 @@ pub struct Mock {
     pub era: Era,
     pub behaviour: MockBehaviour,
     pub revision: u32,
-    /// Replies to these methods are kept back.
+    /// Replies to these methods are held until the check releases them.
     pub holding: Vec<&'static str>,
     pub held: Vec<(Outbox, Value)>,
     pub subscribers: Vec<Subscriber>,

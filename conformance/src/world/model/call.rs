@@ -36,7 +36,7 @@ pub struct ModelCall {
     text: String,
     responder: Mutex<Option<oneshot::Sender<Reply>>>,
     abandoned: AtomicBool,
-    // Weak, because the timeline holds the call.
+    // The call notes its own ending on the timeline. Weak, because the timeline holds the call.
     timeline: std::sync::Weak<Timeline>,
 }
 
@@ -183,8 +183,9 @@ impl ModelCall {
         since
     }
 
-    /// Arguments differ at each step, so that a target's loop detection has nothing to find.
-    pub fn lookup(&self, tool: &str) -> Reply {
+    /// A reply that asks for this tool. Its arguments differ at each step, so that a target's loop
+    /// detection has nothing to find.
+    pub fn tool_request(&self, tool: &str) -> Reply {
         Reply::tool(tool, json!({"query": format!("quince-{}", self.number)}))
     }
 

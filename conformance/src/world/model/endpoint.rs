@@ -67,7 +67,8 @@ impl Model {
         let number = self.calls.fetch_add(1, Ordering::Relaxed) + 1;
         let (call, reply) = ModelCall::new(number, request, self.timeline.clone());
         {
-            // Held across both, so that a check which sees the call knows its fate is decided.
+            // Locked until the policy has run, so that a check never sees a call before it has been
+            // answered or held.
             let mut policy = self.policy.lock();
             self.timeline.record(Fact::Call(call.clone()));
             if let Some(reply) = policy(&call) {
