@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use super::format::{FORMAT_VERSION, SettingEntry};
+use super::format::FORMAT_VERSION;
 use super::keys::is_within;
 use super::lookup::Dialect;
 use super::template::placeholders;
@@ -146,23 +146,19 @@ fn lacks(dialect: &Dialect) -> Checked {
 fn no_empty_name(dialect: &Dialect) -> Checked {
     let is_sound = |name: &String| !name.split('.').any(str::is_empty) && !name.contains('\0');
     let tables = &dialect.tables;
-    for (
-        &setting,
-        SettingEntry {
-            key,
-            flag,
-            variable,
-            ..
-        },
-    ) in &tables.settings
-    {
+    for (&setting, entry) in &tables.settings {
         require_of(
-            key.iter().chain(&**flag).chain(&**variable).all(is_sound),
+            entry
+                .key
+                .iter()
+                .chain(&*entry.flag)
+                .chain(&*entry.variable)
+                .all(is_sound),
             setting,
             "has an empty name",
         )?;
         require_of(
-            !variable.concat().contains('='),
+            !entry.variable.concat().contains('='),
             setting,
             "has a variable with = in its name",
         )?;
@@ -185,24 +181,15 @@ fn no_empty_name(dialect: &Dialect) -> Checked {
 }
 
 fn settings(dialect: &Dialect) -> Checked {
-    for (
-        &setting,
-        SettingEntry {
-            key,
-            flag,
-            variable,
-            ..
-        },
-    ) in &dialect.tables.settings
-    {
-        let is_given_at_start = !flag.is_empty() || !variable.is_empty();
+    for (&setting, entry) in &dialect.tables.settings {
+        let is_given_at_start = !entry.flag.is_empty() || !entry.variable.is_empty();
         require_of(
-            key.is_some() || is_given_at_start,
+            entry.key.is_some() || is_given_at_start,
             setting,
             "needs a `key`, a `flag` or a `variable`",
         )?;
         require_of(
-            key.is_some() || !setting.reloads(),
+            entry.key.is_some() || !setting.reloads(),
             setting,
             "needs a `key`, since a reload must be able to change it",
         )?;
@@ -211,7 +198,7 @@ fn settings(dialect: &Dialect) -> Checked {
             Setting::Config | Setting::Token | Setting::ControlBearer
         );
         require_of(
-            key.is_none() || !is_outside,
+            entry.key.is_none() || !is_outside,
             setting,
             "cannot have a `key`, since it must not be in the config file",
         )?;

@@ -4,8 +4,11 @@ use serde_json::json;
 
 use super::support::with_token_file;
 use crate::check::Check;
+use crate::process::relay::ServerStart;
 use crate::types::{Outcome, ServerKey, Setting, Wire, ensure, ensure_eq, ensure_none};
-use crate::world::{Config, Invariant, Launch, Reply, Traffic, World, config, secret_in_variable};
+use crate::world::{
+    Config, Invariant, Launch, Mark, Reply, Server, Traffic, World, config, secret_in_variable,
+};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -126,12 +129,7 @@ fn server_gets_its_passthrough_variables() -> Check {
                 .once(&config)
                 .env("GH_TOKEN", world.secret("github"))
                 .first_call()?;
-            let starts = inbox.starts(since);
-            ensure(
-                !starts.is_empty(),
-                "the server to be started",
-                "it never was",
-            )?;
+            let starts = expect_starts(&inbox, since)?;
             starts.iter().try_for_each(|start| {
                 ensure_eq(
                     "the server's GH_TOKEN",
@@ -163,12 +161,7 @@ fn server_inherits_nothing_else() -> Check {
                 .env("UNRELATED_PASSWORD", world.secret("private"))
                 .env("GH_TOKEN", "x")
                 .first_call()?;
-            let starts = inbox.starts(since);
-            ensure(
-                !starts.is_empty(),
-                "the server to be started",
-                "it never was",
-            )?;
+            let starts = expect_starts(&inbox, since)?;
             let inherited = starts
                 .iter()
                 .flat_map(|start| &start.env)
@@ -214,6 +207,17 @@ fn verbose(world: &World, config: &Config) -> Config {
     } else {
         config.clone()
     }
+}
+
+/// Each start of the server's process, of which there must be at least one.
+fn expect_starts(server: &Server, since: Mark) -> Outcome<Vec<ServerStart>> {
+    let starts = server.starts(since);
+    ensure(
+        !starts.is_empty(),
+        "the server to be started",
+        "it never was",
+    )?;
+    Ok(starts)
 }
 
 fn echo_is_not_quoted(world: &World, header: &'static str, launch: Launch) -> Outcome {
