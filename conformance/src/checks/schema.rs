@@ -159,9 +159,9 @@ fn accepts_what_the_validator_accepts(corpus: &Corpus) -> Check {
         .after("schema/is-draft-2020-12")
         .body_with(corpus, |world, corpus| {
             let validator = compile(&export(world)?)?;
-            // Restart-only keys may be missing from a schema: listing them there is this project's rule.
-            // So is the refusal of a null, which the RFC's own types accept and its schema does
-            // not.
+            // Restart-only keys may be missing from a schema: listing them there is this project's
+            // rule. So is the refusal of a null, which the RFC's own types accept and its schema
+            // does not.
             let is_judged = |case: &Case| {
                 let is_binding = case.level == Level::Must
                     || (case.kind == Kind::Invalid && case.id != NULL_CASE);
