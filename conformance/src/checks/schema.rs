@@ -60,7 +60,7 @@ fn is_the_same_every_time() -> Check {
             let print = || Outcome::Ok(world.ask(Command::Schema)?.stdout);
             ensure(
                 print()? == print()?,
-                "the same bytes from two runs",
+                "the same bytes both times",
                 "they differ",
             )
         })
@@ -88,7 +88,7 @@ fn carries_the_contract_version() -> Check {
             let pins_major_1 = regex::Regex::new(r"[/:v_-]1(\.\d+)?([^\d.]|\.\D|$)")?.is_match(id);
             ensure(
                 pins_major_1,
-                "an $id that holds the major, as in …/config/1.0",
+                "an $id that holds the major version, as in …/config/1.0",
                 format!("{id:?}"),
             )
         })

@@ -150,7 +150,7 @@ fn effective_config_says_where_keys_come_from() -> Check {
                 .filter(|source| !holds(&effective, source));
             ensure_none(
                 "the provenance of each key",
-                missing.map(|source| format!("nothing is said to come from {source}")),
+                missing.map(|source| format!("no key has the source {source}")),
             )
         })
 }

@@ -48,7 +48,7 @@ fn metrics_count_reloads() -> Check {
                         total("rejected")?,
                         metrics.metric(gauge, "")?,
                     ];
-                    ensure_eq("applied, rejected and the generation", counts, seen)
+                    ensure_eq("the two counts of reloads and the generation", counts, seen)
                 })
             };
             expect([0.0, 0.0, 0.0])?;

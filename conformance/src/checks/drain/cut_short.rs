@@ -112,7 +112,7 @@ fn drain_to_the_timeout(daemon: &Daemon) -> Outcome<Finished> {
     let finished = daemon.finish_within(daemon.stop_timeout())?;
     ensure(
         !matches!(finished.exit, Exit::Signal(_)),
-        "an exit of the daemon's own making",
+        "the daemon to exit by itself",
         finished.exit,
     )?;
     Ok(finished)

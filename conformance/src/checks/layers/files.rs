@@ -148,7 +148,7 @@ impl Recorder {
 
     pub fn expect_never_run(&self) -> Outcome {
         ensure_eq(
-            &format!("the runs of {}", self.program),
+            &format!("the executions of {}", self.program),
             0,
             self.arguments().len(),
         )

@@ -209,7 +209,7 @@ fn reload_names_its_source_and_components() -> Check {
                 let names_another = component != "hooks" && lists_component(&event, "hooks");
                 ensure(
                     !names_another,
-                    "only the seams that changed among the components",
+                    "only the changed parts among the components",
                     &event,
                 )?;
             }

@@ -232,7 +232,7 @@ fn with_a_short_deadline(world: &World) -> Config {
 fn expect_a_run_to_be_given_up(world: &World, daemon: &Daemon) -> Outcome {
     let since = world.mark();
     let call = daemon.hold_next_call()?;
-    daemon.expect(since, "the run to be given up at its deadline", |fact| {
+    daemon.expect(since, "the run to be abandoned at its deadline", |fact| {
         (is_limit(fact) || call.expect_still_awaited().is_err()).then_some(())
     })
 }

@@ -98,7 +98,7 @@ fn updates_during_a_run_fold_into_one() -> Check {
             // Two, because the burst may straddle the end of the held run.
             ensure(
                 runs <= 2,
-                "20 updates during a run to fold into one more run",
+                "20 updates during a run to cause at most two more runs",
                 format!("{runs} runs or more"),
             )
         })

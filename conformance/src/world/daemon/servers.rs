@@ -54,7 +54,7 @@ impl Daemon<'_> {
     /// Waits until a stdio server's process has ended, or an HTTP server's subscription has.
     pub fn expect_disconnect(&self, server: &Server, session: SessionId) -> Outcome {
         let is_http = self.world.form() == Form::Http;
-        let expected = format!("the daemon to let go of {}#{session}", server.name());
+        let expected = format!("the daemon to disconnect from {}#{session}", server.name());
         self.expect_within(self.stop_timeout(), self.started, expected, |fact| {
             let is_end = match server.traffic(fact)? {
                 Traffic::Ended => true,
