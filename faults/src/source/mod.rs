@@ -5,6 +5,7 @@
 
 mod canonical;
 mod definitions;
+mod editor;
 mod pattern;
 mod scope;
 #[cfg(test)]
@@ -14,22 +15,19 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use proc_macro2::{TokenStream, TokenTree};
-use quote::{format_ident, quote};
+use anyhow::{Context, Result};
+use proc_macro2::TokenStream;
+use quote::quote;
 use syn::parse_quote;
 use walkdir::WalkDir;
 
-use crate::catalogue::{Edit, Patch};
-use canonical::{canonical, without_last_comma};
-use definitions::{Definition, definitions};
+use crate::catalogue::Patch;
+use definitions::definitions;
+use editor::Editor;
 use scope::ItemIndex;
 
 /// The text of each file of a crate, by its path under `src`.
 pub type Files = BTreeMap<PathBuf, String>;
-
-/// The new code of each definition that a patch edits, by the definition's position.
-type Changes = BTreeMap<usize, Vec<TokenTree>>;
 
 pub fn read(folder: &Path) -> Result<Files> {
     let mut files = Files::new();
@@ -62,12 +60,6 @@ pub struct Source {
     files: Files,
     trees: BTreeMap<PathBuf, syn::File>,
     index: ItemIndex,
-}
-
-/// The definitions of a [`Source`], ready to be edited.
-pub struct Editor<'s> {
-    definitions: Vec<Definition<'s>>,
-    index: &'s ItemIndex,
 }
 
 impl Source {
@@ -163,104 +155,4 @@ impl Source {
 /// These are compiled apart from the library, so they cannot see its shared module.
 fn is_part_of_the_binary(path: &Path) -> bool {
     path == Path::new("main.rs") || path == Path::new("sys/entry.rs")
-}
-
-impl Editor<'_> {
-    /// Whether the patch can share a build with others. It is an error if it does not apply.
-    pub fn can_switch(&self, patch: &Patch) -> Result<bool> {
-        self.added_module(patch)?;
-        Ok(self
-            .changes(patch)?
-            .keys()
-            .all(|position| self.definitions[*position].code.can_be_switched()))
-    }
-
-    fn changes(&self, patch: &Patch) -> Result<Changes> {
-        let mut changes = Changes::new();
-        for edit in &patch.edits {
-            let (position, code) = self.apply(edit, &changes)?;
-            let check = self.definitions[position]
-                .code
-                .check_syntax(code.iter().cloned().collect());
-            check.with_context(|| format!("an edit leaves {} with bad syntax", edit.place))?;
-            changes.insert(position, code);
-        }
-        if patch.adds.is_some() {
-            let module = added_module_name(patch);
-            for (position, code) in &mut changes {
-                if self.definitions[*position].code.is_function() {
-                    code.splice(..0, quote!(use crate::#module::*;));
-                }
-            }
-        }
-        Ok(changes)
-    }
-
-    fn apply(&self, edit: &Edit, earlier: &Changes) -> Result<(usize, Vec<TokenTree>)> {
-        let find = edit
-            .find
-            .as_deref()
-            .map(tokens)
-            .transpose()?
-            .map(without_last_comma);
-        let replace = self.index.relink(&tokens(&edit.replace)?);
-        let try_at = |position: usize| {
-            let original = || canonical(self.definitions[position].code.tokens());
-            let code = earlier.get(&position).cloned().unwrap_or_else(original);
-            match &find {
-                Some(find) => pattern::replace_all(&code, find, &replace),
-                None => (
-                    pattern::fill_in(&replace, &[("body".into(), code)].into()),
-                    1,
-                ),
-            }
-        };
-        let positions = 0..self.definitions.len();
-        let name = |position: usize| self.definitions[position].name.as_str();
-        let named = positions
-            .clone()
-            .filter(|position| name(*position) == edit.place);
-        let mut matches: Vec<_> = named.map(|position| (position, try_at(position))).collect();
-        matches.retain(|(_, (_, count))| *count > 0);
-        let count: usize = matches.iter().map(|(_, (_, count))| count).sum();
-        let (place, text) = (&edit.place, edit.find.as_deref().unwrap_or("$body"));
-        let Some((position, (code, _))) = matches.pop() else {
-            ensure!(find.is_some(), "there is no {place}");
-            let others: Vec<_> = positions
-                .filter(|position| try_at(*position).1 > 0)
-                .map(name)
-                .collect();
-            bail!("`{text}` is not in {place}; it is in {others:?}");
-        };
-        ensure!(
-            count == 1,
-            "`{text}` occurs {count} times in {place}, not once"
-        );
-        Ok((position, code))
-    }
-
-    fn added_module(&self, patch: &Patch) -> Result<TokenStream> {
-        let Some(items) = &patch.adds else {
-            return Ok(TokenStream::new());
-        };
-        let items = self.index.relink(&tokens(items)?);
-        let mut file = syn::parse2(quote!(#(#items)*)).context("`adds` has bad syntax")?;
-        scope::open_up(&mut file);
-        let name = added_module_name(patch);
-        Ok(quote!(mod #name { #file }))
-    }
-}
-
-fn added_module_name(patch: &Patch) -> syn::Ident {
-    format_ident!(
-        "added_by_{}",
-        patch
-            .name
-            .replace(|letter: char| !letter.is_alphanumeric(), "_")
-    )
-}
-
-fn tokens(text: &str) -> Result<Vec<TokenTree>> {
-    let unbalanced = |_| anyhow!("`{text}` is not Rust with balanced brackets");
-    text.parse().map(canonical).map_err(unbalanced)
 }
