@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::config::{Config, Diagnostic, Inputs, Loaded, Scope};
 use crate::log::Field;
-use crate::reload::Trigger;
+use crate::reload::ReloadTrigger;
 use crate::tool::Tool;
 use crate::util::opaque::Opaque;
 use crate::util::wait::Deadline;
@@ -85,7 +85,7 @@ pub enum Stage<'a> {
 pub struct AppliedReload<'a> {
     pub old: &'a Config,
     pub new: &'a Config,
-    pub trigger: Trigger,
+    pub trigger: ReloadTrigger,
     /// Whether the server of that name is connected.
     pub is_up: &'a dyn Fn(&str) -> bool,
 }

@@ -9,9 +9,9 @@ use super::settings::{self, OnReload};
 impl Config {
     /// The top-level keys whose resolved values differ.
     pub fn changed_since(&self, old: &Self) -> Vec<&'static str> {
-        let differing = settings::file_keys().filter(|file| (file.differs)(old, self));
+        let differing = settings::file_keys().filter(|entry| (entry.differs)(old, self));
         let mut changed: Vec<_> = differing
-            .filter_map(|file| file.key.split('.').next())
+            .filter_map(|entry| entry.key.split('.').next())
             .collect();
         changed.dedup();
         changed
@@ -20,8 +20,8 @@ impl Config {
 
 pub fn restart_required(running: &Config, new: &Config, file: Option<&Source>) -> Vec<Diagnostic> {
     let blocked = settings::file_keys()
-        .filter(|file| file.on_reload == OnReload::Restart && (file.differs)(running, new));
-    let keys: Vec<_> = blocked.map(|file| file.key).collect();
+        .filter(|entry| entry.on_reload == OnReload::Restart && (entry.differs)(running, new));
+    let keys: Vec<_> = blocked.map(|entry| entry.key).collect();
     // The file is parsed again only to find the lines of these keys.
     let document = file
         .filter(|_| !keys.is_empty())

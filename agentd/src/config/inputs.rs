@@ -106,6 +106,7 @@ impl Inputs {
             .filter(move |given| std::ptr::eq(given.setting, setting))
     }
 
+    /// The last flag for the setting, or else its variable: they are kept in rising precedence.
     pub(crate) fn winner(&self, setting: &Setting) -> Option<&Given> {
         self.all(setting).last()
     }

@@ -37,7 +37,7 @@ use document::{Report, Source};
 
 /// The outcome of the pipeline.
 pub struct Loaded {
-    /// With errors, this is a best effort: each bad value gives way to the origin below it.
+    /// With errors, this is a best effort: each bad value gives way to the file's, or the default.
     pub config: Config,
     /// Errors and warnings, in the order of the files' lines.
     pub diagnostics: Vec<Diagnostic>,
@@ -55,7 +55,8 @@ impl Loaded {
     }
 }
 
-/// Reads and validates the config at the start of a process.
+/// Reads and validates the config at the start of a process. A start waits for the writer of a file
+/// that is a pipe, which a reload must not.
 pub fn load(inputs: &Inputs, scope: Scope) -> Loaded {
     Files::read(inputs, Pipes::Wait).evaluate(inputs, scope)
 }

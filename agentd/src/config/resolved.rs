@@ -129,7 +129,7 @@ impl Config {
         self.mcp_servers.extend(servers);
     }
 
-    /// The trifecta tags of the whole process.
+    /// The tags of all servers, and of `exec`.
     pub fn tags(&self) -> BTreeSet<Tag> {
         let mut tags = BTreeSet::new();
         if !self.enable_exec.is_empty() {

@@ -29,7 +29,7 @@ use crate::extension::{
     ActingAs, AppliedReload, Demand, Extension, ExtraTool, Moment, Reason, Role, SessionEdge, Stage,
 };
 use crate::log::Field;
-use crate::reload::Trigger;
+use crate::reload::ReloadTrigger;
 use crate::util::opaque::Opaque;
 use crate::util::wait::{Deadline, lock};
 use resolved::Layers;
@@ -87,7 +87,7 @@ impl Extension for RuntimeLayers {
         let is_any_down = servers.iter().any(|server| !(reload.is_up)(&server.name));
         let failed = Vec::from_iter(is_any_down.then_some("mcp"));
         let source = match reload.trigger {
-            Trigger::Agent => "llm_op",
+            ReloadTrigger::Agent => "llm_op",
             _ => "operator",
         };
         vec![

@@ -1,4 +1,5 @@
-//! The order of a reload, as a state machine: validate, quiesce, apply, commit (RFC 0017 §5.3).
+//! The order of a reload, as a state machine (RFC 0017 §5.3): validate and compare, quiesce, apply,
+//! commit. To apply is to reconcile the servers and subscriptions with the new config.
 
 use std::time::{Duration, Instant};
 
@@ -11,7 +12,7 @@ pub const SETTLE_LIMIT: Duration = Duration::from_secs(30);
 const HOLD_LIMIT: Duration = Duration::from_secs(2);
 
 words!(
-    pub enum Trigger {
+    pub enum ReloadTrigger {
         Sighup = "sighup",
         Watch = "watch",
         Operator = "operator",
@@ -23,7 +24,7 @@ words!(
 /// `P` is the validated plan, which the machine carries but does not look at.
 pub struct Reload<P> {
     /// Triggers are coalesced here. It outlasts the reload under way, so the last file wins.
-    pending: Option<Trigger>,
+    pending: Option<ReloadTrigger>,
     active: Option<ActiveReload<P>>,
 }
 
@@ -60,7 +61,7 @@ pub struct ReloadFacts {
 #[derive(Debug, PartialEq, Eq)]
 pub enum ReloadAction<P> {
     /// Read and validate the files. If they are good, call [`Reload::accept`].
-    Validate(Trigger),
+    Validate(ReloadTrigger),
     /// Bring the servers and subscriptions in line with [`Reload::plan`].
     Reconcile,
     Commit {
@@ -81,7 +82,7 @@ impl<P> Default for Reload<P> {
 
 impl<P> Reload<P> {
     /// False if the trigger was coalesced with one that is already waiting.
-    pub fn request(&mut self, trigger: Trigger) -> bool {
+    pub fn request(&mut self, trigger: ReloadTrigger) -> bool {
         let is_first = self.pending.is_none();
         self.pending.get_or_insert(trigger);
         is_first
@@ -183,12 +184,12 @@ mod tests {
     fn a_burst_of_triggers_is_one_reload_and_a_rejection_holds_nothing() {
         let (now, mut reload) = (Instant::now(), Reload::<()>::default());
         assert_eq!(
-            [Trigger::Sighup, Trigger::Watch].map(|trigger| reload.request(trigger)),
+            [ReloadTrigger::Sighup, ReloadTrigger::Watch].map(|trigger| reload.request(trigger)),
             [true, false]
         );
         assert_eq!(
             reload.poll(now, QUIET),
-            Some(ReloadAction::Validate(Trigger::Sighup))
+            Some(ReloadAction::Validate(ReloadTrigger::Sighup))
         );
         assert_eq!(reload.poll(now, QUIET), None);
         assert!(!reload.holds_steps());
@@ -199,7 +200,7 @@ mod tests {
     fn a_trigger_during_a_reload_causes_another_after_it() {
         let now = Instant::now();
         let mut reload = accepted(now);
-        reload.request(Trigger::Sighup);
+        reload.request(ReloadTrigger::Sighup);
         assert_eq!(reload.poll(now, QUIET), Some(ReloadAction::Reconcile));
         assert_eq!(
             reload.poll(now, QUIET),
@@ -211,7 +212,7 @@ mod tests {
         );
         assert_eq!(
             reload.poll(now, QUIET),
-            Some(ReloadAction::Validate(Trigger::Sighup))
+            Some(ReloadAction::Validate(ReloadTrigger::Sighup))
         );
     }
 

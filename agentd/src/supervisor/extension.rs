@@ -7,7 +7,7 @@ use super::triggers::{Cause, Work};
 use super::{Event, Supervisor};
 use crate::extension::{Demand, Moment, Reason, Role, SessionEdge};
 use crate::log::event;
-use crate::reload::Trigger;
+use crate::reload::ReloadTrigger;
 use crate::util::clock;
 use crate::util::wait::{self, Deadline};
 
@@ -37,7 +37,7 @@ impl Supervisor {
             match demand {
                 Demand::Reload => {
                     may_reload = false;
-                    let _ = self.request_reload(Trigger::Agent);
+                    let _ = self.request_reload(ReloadTrigger::Agent);
                     self.advance_reload(now);
                 }
                 Demand::Runs { due, next_poll } => {

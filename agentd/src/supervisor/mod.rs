@@ -39,7 +39,7 @@ use crate::extension::Role;
 use crate::log::event;
 use crate::mcp::ServerEvent;
 use crate::reload::gate::{Controls, Snapshot};
-use crate::reload::{Reload, Trigger};
+use crate::reload::{Reload, ReloadTrigger};
 use crate::sys::signals::Signal;
 use extension::ExtensionState;
 use reconfigure::Plan;
@@ -118,7 +118,7 @@ impl Supervisor {
 
     fn handle(&mut self, event: Event, now: Instant) {
         match event {
-            Event::Signal(Signal::Hangup) => drop(self.request_reload(Trigger::Sighup)),
+            Event::Signal(Signal::Hangup) => drop(self.request_reload(ReloadTrigger::Sighup)),
             Event::Signal(signal) => self.terminate(signal, now),
             Event::FileTouched => self.reload_if_files_differ(),
             Event::Server(id, change) => self.on_server_event(id, change),

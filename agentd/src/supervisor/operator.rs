@@ -9,13 +9,13 @@ use super::triggers::{Cause, Work};
 use crate::control::{self, Command, Responder};
 use crate::log::event;
 use crate::mcp::protocol::RpcError;
-use crate::reload::Trigger;
+use crate::reload::ReloadTrigger;
 
 impl Supervisor {
     /// The effect is in force before the answer goes out.
     pub(super) fn handle_command(&mut self, command: Command, responder: Responder, now: Instant) {
         let result = match command {
-            Command::Reload => match self.request_reload(Trigger::Operator) {
+            Command::Reload => match self.request_reload(ReloadTrigger::Operator) {
                 Ok(()) => return self.reload_waiters.push(responder),
                 Err(reason) => Err(RpcError::unavailable(reason)),
             },

@@ -12,7 +12,7 @@ use crate::extension::{AppliedReload, Stage};
 use crate::log::{self, Level, event};
 use crate::mcp::protocol::RpcError;
 use crate::metrics;
-use crate::reload::{ReloadAction, ReloadFacts, Trigger};
+use crate::reload::{ReloadAction, ReloadFacts, ReloadTrigger};
 use crate::util::clock;
 use crate::util::text::Pipes;
 
@@ -23,13 +23,13 @@ const MAX_LOGGED_DIAGNOSTICS: usize = 50;
 pub struct Plan {
     config: Arc<Config>,
     warnings: Vec<Diagnostic>,
-    trigger: Trigger,
+    trigger: ReloadTrigger,
     waiters: Vec<Responder>,
 }
 
 impl Supervisor {
     /// The error says why there will be no reload.
-    pub(super) fn request_reload(&mut self, trigger: Trigger) -> Result<(), &'static str> {
+    pub(super) fn request_reload(&mut self, trigger: ReloadTrigger) -> Result<(), &'static str> {
         if self.drain.is_some() {
             return Err("the daemon is draining");
         }
@@ -49,7 +49,7 @@ impl Supervisor {
                 .fingerprint()
                 .is_some_and(|seen| Some(seen) != self.fingerprint)
         {
-            let _ = self.request_reload(Trigger::Watch);
+            let _ = self.request_reload(ReloadTrigger::Watch);
         }
     }
 
@@ -110,9 +110,9 @@ impl Supervisor {
     }
 
     /// The Validate and Compare phases, which have no side effect.
-    fn validate(&mut self, trigger: Trigger) {
+    fn validate(&mut self, trigger: ReloadTrigger) {
         let began = Instant::now();
-        if trigger == Trigger::Agent {
+        if trigger == ReloadTrigger::Agent {
             return self.validate_runtime_folder(began);
         }
         let waiters = std::mem::take(&mut self.reload_waiters);
@@ -144,14 +144,15 @@ impl Supervisor {
         self.accept(plan, began);
     }
 
-    /// The agent's reload starts from the running config, so it applies no operator's staged file.
+    /// For the runtime layers, after the model has added a hook. It starts from the running config,
+    /// so that the model cannot apply an edit to the config file that no operator has reloaded.
     fn validate_runtime_folder(&mut self, began: Instant) {
         let mut candidate = Loaded {
             config: Config::clone(&self.config),
             diagnostics: Vec::new(),
         };
         self.load_extension(&mut candidate);
-        let (trigger, waiters) = (Trigger::Agent, Vec::new());
+        let (trigger, waiters) = (ReloadTrigger::Agent, Vec::new());
         if !candidate.is_valid() {
             return reject("invalid", None, candidate.errors(), trigger, waiters);
         }
@@ -245,7 +246,7 @@ fn reject<'a>(
     reason: &str,
     field: Option<&str>,
     errors: impl Iterator<Item = &'a Diagnostic>,
-    trigger: Trigger,
+    trigger: ReloadTrigger,
     waiters: Vec<Responder>,
 ) {
     let diagnostics: Value = errors

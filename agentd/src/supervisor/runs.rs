@@ -82,7 +82,7 @@ impl Runs {
             .for_each(|active| active.is_forgotten |= active.cause == *cause);
     }
 
-    pub fn forget_all(&mut self) {
+    pub fn discard_queued(&mut self) {
         self.queue.discard(|_| true);
     }
 

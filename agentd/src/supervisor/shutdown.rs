@@ -40,7 +40,7 @@ impl Supervisor {
         // Drain wins over a reload, whether it is pending or under way (RFC 0017 §5.2).
         self.reload = Reload::default();
         self.reload_waiters.clear();
-        self.runs.forget_all();
+        self.runs.discard_queued();
         self.sync_gate();
         self.surfaces.set_ready(false);
         event!(

@@ -49,8 +49,8 @@ macro_rules! describe {
             $(
                 $(#[doc = $field_doc:literal])*
                 $(#[setting($setting:path)])?
-                $field:ident: $type:ty,
-            )+
+                $field:ident: $type:ty
+            ),+ $(,)?
         }
     ) => {
         $(#[doc = $doc])*

@@ -7,12 +7,12 @@ use crate::config::inputs::Inputs;
 use crate::config::problem::{Code, Problem};
 use crate::config::settings::Setting;
 
-/// How much of the world a validation may assume.
+/// How much a validation checks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
     /// Everything that the daemon needs in order to run.
     Pod,
-    /// Only what can be judged away from the pod.
+    /// Only what does not depend on the deployment, such as its secrets and programs.
     FileOnly,
 }
 

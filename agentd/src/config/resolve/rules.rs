@@ -58,6 +58,8 @@ fn watch(config: &Config, resolver: &mut Resolver<'_>) {
     }
 }
 
+/// A process that reads untrusted input, holds sensitive data and can send data out may be talked
+/// into leaking it. The three tags together are the *trifecta*.
 pub fn trifecta_problem(config: &Config) -> Option<Problem> {
     if !config.pod.allow_trifecta && config.tags().len() == Tag::VALUES.len() {
         let problem = Problem::new(

@@ -23,7 +23,7 @@ pub struct FileKey {
     pub(crate) redacted: fn(&Config) -> Value,
 }
 
-/// The binding partition of RFC 0017 §5.1.
+/// Whether a reload may change a key (RFC 0017 §5.1).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OnReload {
     Apply,
