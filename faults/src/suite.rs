@@ -27,7 +27,11 @@ pub struct Row {
 impl Suite {
     pub fn new(path: &Path) -> anyhow::Result<Self> {
         let listed = Command::new(path).arg("--list").output()?;
-        ensure!(listed.status.success(), "{} --list failed", path.display());
+        ensure!(
+            listed.status.success(),
+            "the suite cannot list its checks: {}",
+            String::from_utf8_lossy(&listed.stderr)
+        );
         Ok(Suite {
             path: path.into(),
             ids: String::from_utf8(listed.stdout)?

@@ -35,7 +35,7 @@ pub fn judge_fault(fault: &Patch, named: &[&str], rows: &[Row]) -> Result<String
     );
     ensure!(
         accidents.is_empty(),
-        "it fails for a reason that it does not state:\n{accidents}"
+        "it fails for a reason that is not in its `fails_with` or `times_out_on`:\n{accidents}"
     );
     Ok(format!("caught by {} of {0}", named.len()))
 }

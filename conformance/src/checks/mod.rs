@@ -24,6 +24,7 @@ use anyhow::ensure;
 
 use crate::check::Check;
 use crate::corpus::Corpus;
+use crate::requirements;
 
 /// Every suite run includes this check: without it, the target's capabilities are unknown.
 pub const MANIFEST: &str = "startup/prints-a-manifest";
@@ -69,6 +70,12 @@ pub fn all(corpus: &Corpus) -> anyhow::Result<Vec<Check>> {
             ids.insert(&check.id),
             "two checks have the id {}; rename your fixture",
             check.id
+        );
+        ensure!(
+            requirements::find(&check.requirement).is_some(),
+            "{} has the requirement {}, which is not in the contract",
+            check.id,
+            check.requirement
         );
     }
     for (check, prerequisite) in all

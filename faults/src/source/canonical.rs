@@ -1,7 +1,8 @@
 //! One spelling for code that rustfmt may print in several ways.
 //!
 //! Tokens already leave out spaces and comments. What remains is the punctuation that rustfmt adds
-//! when it breaks a line, and strings that are split over lines.
+//! when it breaks a line, and strings that are split over lines. A macro whose call is patched must
+//! therefore take its lists without a last comma.
 
 use proc_macro2::{Delimiter, Group, Literal, Punct, Spacing, TokenStream, TokenTree};
 use quote::ToTokens;

@@ -80,12 +80,17 @@ impl Editor<'_> {
         let count: usize = matches.iter().map(|(_, (_, count))| count).sum();
         let (place, text) = (&edit.place, edit.find.as_deref().unwrap_or("$body"));
         let Some((position, (code, _))) = matches.pop() else {
-            ensure!(find.is_some(), "there is no {place}");
+            let exists = positions.clone().any(|position| name(position) == place);
+            let problem = match exists {
+                true => format!("`{text}` is not in {place}"),
+                false => format!("nothing is named {place}"),
+            };
             let others: Vec<_> = positions
-                .filter(|position| try_at(*position).1 > 0)
+                .filter(|position| find.is_some() && try_at(*position).1 > 0)
                 .map(name)
                 .collect();
-            bail!("`{text}` is not in {place}; it is in {others:?}");
+            ensure!(others.is_empty(), "{problem}; try {}", others.join(" or "));
+            bail!(problem);
         };
         ensure!(
             count == 1,

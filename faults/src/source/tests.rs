@@ -147,13 +147,13 @@ fn an_edit_that_does_not_fit_says_why() {
     for (edit, why) in [
         (
             "in = 'greet'\nfind = '30'\nreplace = ''",
-            "`30` is not in greet; it is in [\"minute\"]",
+            "`30` is not in greet; try minute",
         ),
         (
             "in = 'greet'\nfind = '=>'\nreplace = ''",
             "`=>` occurs 2 times in greet, not once",
         ),
-        ("in = 'wave'\nreplace = ''", "there is no wave"),
+        ("in = 'wave'\nreplace = ''", "nothing is named wave"),
         (
             "in = 'greet'\nfind = 'times {'\nreplace = ''",
             "not Rust with balanced brackets",
