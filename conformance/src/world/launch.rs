@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::config::{Config, config};
 use super::daemon::{Daemon, Finished};
@@ -217,11 +218,13 @@ impl<'w> Launch<'w> {
     }
 
     pub fn validate(self) -> Outcome<Finished> {
-        Launch {
-            command: Command::Validate,
-            ..self
-        }
-        .finish()
+        let timeout = self.world.timeout();
+        self.validate_within(timeout)
+    }
+
+    pub fn validate_within(mut self, within: Duration) -> Outcome<Finished> {
+        self.command = Command::Validate;
+        self.spawn()?.finish_within(within)
     }
 
     pub fn finish(self) -> Outcome<Finished> {

@@ -164,7 +164,9 @@ fn size_limit_is_16_mib() -> Check {
                     let mut bytes = world.render_config(&config())?.into_bytes();
                     bytes.resize(size, b' ');
                     world.write_config_bytes(bytes)?;
-                    launch.clone().validate()?.expect_exit(code)
+                    // Parsing this much takes an unoptimized build seconds of CPU.
+                    let within = world.timeout() * 4;
+                    launch.clone().validate_within(within)?.expect_exit(code)
                 })
         })
 }
