@@ -186,17 +186,18 @@ fn reference() -> Files {
 
 #[test]
 fn every_patch_does_the_same_to_a_reformatted_reference() {
-    let expected = effects_on(&reference());
+    let reference = reference();
+    let expected = effects_on(&reference);
     for style in ["max_width=50", "max_width=200,use_small_heuristics=Max"] {
         let copy = tempfile::tempdir().unwrap();
-        write(copy.path(), &reference()).unwrap();
+        write(copy.path(), &reference).unwrap();
         let mut rustfmt = Command::new("rustfmt");
         rustfmt
             .args(["--edition", "2024", "--config", style])
             .arg(copy.path().join("lib.rs"));
         assert!(rustfmt.status().unwrap().success());
         let reformatted = read(copy.path()).unwrap();
-        assert_ne!(reformatted, reference());
+        assert_ne!(reformatted, reference);
         for (seen, expected) in effects_on(&reformatted).iter().zip(&expected) {
             assert_eq!(seen, expected, "with {style}");
         }
@@ -205,9 +206,10 @@ fn every_patch_does_the_same_to_a_reformatted_reference() {
 
 #[test]
 fn every_patch_applies_with_each_item_in_a_file_of_its_own() {
-    let trees = Source::parse(&reference()).unwrap().trees;
+    let reference = reference();
+    let trees = Source::parse(&reference).unwrap().trees;
     let items = trees.into_values().flat_map(|tree| tree.items);
     let file = |(number, item)| (format!("file{number}.rs").into(), quote!(#item).to_string());
     let scattered: Files = items.enumerate().map(file).collect();
-    assert_eq!(effects_on(&scattered).len(), effects_on(&reference()).len());
+    assert_eq!(effects_on(&scattered).len(), effects_on(&reference).len());
 }

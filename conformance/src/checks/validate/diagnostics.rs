@@ -236,7 +236,7 @@ fn long_drain_draws_a_warning() -> Check {
             let (short, long) = (warnings("29s")?, warnings("30s")?);
             ensure(
                 long > short,
-                "a warning at 30 s and none at 29 s",
+                "more warnings at 30 s than at 29 s",
                 format!("{long} at 30 s, {short} at 29 s"),
             )
         })
