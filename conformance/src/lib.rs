@@ -21,6 +21,8 @@ pub mod requirements;
 #[doc(hidden)]
 pub mod runner;
 #[doc(hidden)]
+pub mod scenario;
+#[doc(hidden)]
 pub mod schema;
 #[doc(hidden)]
 pub mod target;
@@ -30,6 +32,7 @@ pub mod types;
 mod cli;
 mod compat;
 mod escape;
+mod mistake;
 mod probe;
 mod process;
 mod user_file;

@@ -18,6 +18,7 @@ pub enum Level {
 pub struct Requirement {
     pub id: &'static str,
     pub level: Level,
+    /// Of RFC 0017. It is empty in a requirement of the user's own.
     pub section: &'static str,
     pub text: &'static str,
 }
@@ -42,13 +43,32 @@ fn from_row(row: &'static str) -> Option<Requirement> {
     Some(Requirement {
         id: cells.next()?.trim_matches('`'),
         level: cells.next()?.parse().ok()?,
-        section: cells.next()?,
+        section: cells.next().filter(|section| !section.is_empty())?,
         text: cells.next()?,
     })
 }
 
+impl Requirement {
+    /// One of the user's. It lives as long as the contract's do, so that both have one type.
+    pub fn own(id: &str, level: Level, text: &str) -> &'static Self {
+        Box::leak(Box::new(Requirement {
+            id: String::leak(id.into()),
+            level,
+            section: "",
+            text: String::leak(text.into()),
+        }))
+    }
+
+    pub fn is_own(&self) -> bool {
+        self.section.is_empty()
+    }
+}
+
 impl std::fmt::Display for Requirement {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.is_own() {
+            return write!(f, "{} ({}, your own): {}", self.id, self.level, self.text);
+        }
         write!(
             f,
             "{} ({}, RFC 0017 {}): {}",

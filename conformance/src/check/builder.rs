@@ -45,6 +45,7 @@ impl AwaitingDescription {
         CheckBuilder(Check {
             id: self.id,
             requirement: self.requirement,
+            own_requirement: None,
             #[expect(deprecated, reason = "the field must hold a copy")]
             steps: description.clone(),
             description,

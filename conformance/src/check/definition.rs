@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::dialect::Dialect;
+use crate::requirements::{self, Level, Requirement};
 use crate::types::{Capability, Gap, Outcome, Part, Wire};
 use crate::world::{Invariant, World};
 
@@ -14,8 +15,10 @@ pub type CheckBody = Arc<dyn Fn(&World) -> Outcome + Send + Sync>;
 pub struct Check {
     /// `family/what-it-shows`. Users store ids, so one never changes.
     pub id: String,
-    /// The id of a row of `docs/contract.md`.
+    /// The id of a row of `docs/contract.md`, or of `own_requirement`.
     pub requirement: String,
+    /// The requirement itself, if it is one of the user's.
+    pub own_requirement: Option<&'static Requirement>,
     /// What the check does and expects, for `explain`.
     pub description: String,
     /// The ids of the checks that must pass before this one can tell anything.
@@ -40,6 +43,15 @@ pub struct Check {
 }
 
 impl Check {
+    pub fn cited(&self) -> Option<&'static Requirement> {
+        self.own_requirement
+            .or_else(|| requirements::find(&self.requirement))
+    }
+
+    pub fn level(&self) -> Level {
+        self.cited().map_or(Level::Must, |cited| cited.level)
+    }
+
     /// Finds the gaps that show without running the check. Its body may meet others.
     pub fn require_expressible_in(&self, dialect: &Dialect) -> Result<(), Gap> {
         if self.only_in_the_rfc_dialect {

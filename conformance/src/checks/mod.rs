@@ -1,4 +1,5 @@
-//! The checks: a folder or a file for each family.
+//! The checks that are written in Rust: a folder or a file for each family. The others are
+//! fixtures, and `all` adds them.
 //!
 //! A file starts with the list of its checks. Each check is a function, named after its id, and
 //! the file's helpers come last. To add a check, write the function and add it to the list; the
@@ -9,14 +10,15 @@ mod drain;
 pub mod explore;
 mod layers;
 mod limits;
+mod prerequisites;
 mod reload;
 mod restart;
+mod scenarios;
 mod schema;
 mod secrets;
 mod servers;
 mod startup;
 mod validate;
-mod watch;
 
 use std::collections::HashSet;
 
@@ -24,7 +26,6 @@ use anyhow::ensure;
 
 use crate::check::Check;
 use crate::corpus::Corpus;
-use crate::requirements;
 
 /// Every suite run includes this check: without it, the target's capabilities are unknown.
 pub const MANIFEST: &str = "startup/prints-a-manifest";
@@ -46,9 +47,15 @@ pub const ESSENTIAL: [&str; 10] = [
     "secrets/header-file-reference-is-resolved",
 ];
 
+/// In the order of a report. Any family of the user's follows them.
+const FAMILIES: [&str; 13] = [
+    "validate", "schema", "startup", "reload", "restart", "drain", "secrets", "servers", "watch",
+    "limits", "control", "layers", "explore",
+];
+
 /// Every check, in the order of a report.
 pub fn all(corpus: &Corpus) -> anyhow::Result<Vec<Check>> {
-    let families = [
+    let mut all = [
         validate::checks(corpus),
         schema::checks(corpus),
         startup::checks(),
@@ -57,36 +64,36 @@ pub fn all(corpus: &Corpus) -> anyhow::Result<Vec<Check>> {
         drain::checks(),
         secrets::checks(),
         servers::checks(),
-        watch::checks(),
         limits::checks(),
         control::checks(),
         layers::checks(),
         explore::checks(),
-    ];
-    let all = families.concat();
+    ]
+    .concat();
+    all.extend(scenarios::checks(corpus, &all));
     let mut ids = HashSet::new();
-    for check in &all {
+    for check in &mut all {
+        check.own_requirement = corpus.own_requirement(&check.requirement);
         ensure!(
-            ids.insert(&check.id),
+            ids.insert(check.id.clone()),
             "two checks have the id {}; rename your fixture",
             check.id
         );
         ensure!(
-            requirements::find(&check.requirement).is_some(),
+            check.cited().is_some(),
             "{} has the requirement {}, which is not in the contract",
             check.id,
             check.requirement
         );
     }
-    for (check, prerequisite) in all
-        .iter()
-        .flat_map(|check| check.after.iter().map(move |id| (check, id)))
-    {
-        ensure!(
-            ids.contains(prerequisite),
-            "{} has the prerequisite {prerequisite}, which does not exist",
-            check.id
-        );
-    }
+    all.sort_by_key(|check| {
+        let family = check.id.split('/').next();
+        let rank = FAMILIES.iter().position(|own| Some(*own) == family);
+        (
+            check.own_requirement.is_some(),
+            rank.unwrap_or(FAMILIES.len()),
+        )
+    });
+    prerequisites::verify(&all, corpus)?;
     Ok(all)
 }

@@ -10,7 +10,6 @@ pub fn checks(corpus: &Corpus) -> Vec<Check> {
         vec![keys_in_the_file_take_effect()],
         cases::checks(corpus, Kind::Restart),
         vec![
-            diff_is_against_the_running_config(),
             new_endpoint_is_all_or_nothing(),
             each_of_the_dialects_own_keys_is_rejected(),
         ],
@@ -41,29 +40,6 @@ fn keys_in_the_file_take_effect() -> Check {
                 .if_expressible(in_the_file.start())?
                 .map_or_else(|| world.reactive(&config).start(), Ok)?;
             daemon.next_call().map(drop)
-        })
-}
-
-fn diff_is_against_the_running_config() -> Check {
-    Check::with_id("restart/diff-is-against-the-running-config")
-        .requirement("RESTART-REJECTS")
-        .description(
-            "Reload a new run_id twice, then the old run_id with a new model. The first two \
-             reloads are rejected, and the third applies.",
-        )
-        .after("restart/changed-run-id-is-rejected")
-        .after("reload/sighup-applies-a-new-model")
-        .after("restart/keys-in-the-file-take-effect")
-        .body(|world| {
-            let with_id = |id| world.inbox_config().set(Setting::RunId, id);
-            let daemon = world.reactive(&with_id("first")).start()?;
-            for _ in 0..2 {
-                daemon
-                    .reload_rejected(&with_id("second"))?
-                    .expect_kind(EventKind::RestartRequired)?;
-            }
-            daemon.reload(&with_id("first").model("new"))?;
-            daemon.next_call()?.expect_model("new")
         })
 }
 

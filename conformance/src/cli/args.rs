@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::builder::FalseyValueParser;
 use clap::{Args, Parser, Subcommand};
 
+use crate::scenario::check_server_name;
 use crate::types::Capability;
 
 /// Tests whether an agentd binary follows RFC 0017.
@@ -35,7 +36,7 @@ pub enum CliCommand {
         #[arg(long, value_name = "DIR")]
         fixtures: Vec<PathBuf>,
     },
-    /// Take random actions, such as config edits and signals, and shrink a failing sequence
+    /// Take random actions, such as config edits and signals, and save a failure as a scenario
     Explore {
         /// The seed for the random actions [default: a new one, which is printed]
         #[arg(long, value_name = "N")]
@@ -44,6 +45,9 @@ pub enum CliCommand {
         #[arg(long, value_name = "N", default_value_t = 500)]
         #[arg(value_parser = clap::value_parser!(u16).range(1..=3000))]
         steps: u16,
+        /// The folder of fixtures in which to save a failure as a scenario
+        #[arg(long, value_name = "DIR", default_value = "scenarios")]
+        save: PathBuf,
         #[command(flatten)]
         run: RunArgs,
     },
@@ -55,6 +59,18 @@ pub enum CliCommand {
         #[command(flatten)]
         run: RunArgs,
     },
+    /// Run the mock model and mock MCP servers alone, and log what reaches them
+    Mock {
+        /// The name of a server to run
+        #[arg(long = "server", value_name = "NAME", default_value = "inbox")]
+        #[arg(value_delimiter = ',', value_parser = server_name)]
+        servers: Vec<String>,
+        /// The MCP era that the servers speak
+        #[arg(long, value_name = "YEAR", default_value = "2025", value_parser = ["2025", "2026"])]
+        era: String,
+    },
+    /// Print the JSON Schema of a scenario's case.toml
+    ScenarioSchema,
     /// Write out the built-in fixtures, goldens and dialects
     Export {
         /// The folder to write them to
@@ -129,6 +145,9 @@ pub struct RunArgs {
     #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = scale)]
     #[arg(env = "AGENTD_CONFORMANCE_TIMEOUT_SCALE", help_heading = "Target")]
     pub timeout_scale: f64,
+    /// Print one check's command and environment, and wait for you to start the target yourself
+    #[arg(long, help_heading = "Target")]
+    pub wait_for_debugger: bool,
 
     /// Treat a broken `should` requirement as a failure, not a warning
     #[arg(long, value_parser = FalseyValueParser::new())]
@@ -142,7 +161,7 @@ pub struct RunArgs {
     /// Write or update a known-failure list, keeping the reasons already in the file
     #[arg(long, value_name = "FILE", help_heading = "Verdict")]
     pub write_known_failures: Option<PathBuf>,
-    /// Add a folder of your own fixtures, laid out as `export` writes them
+    /// Add a folder of your own fixtures and scenarios, laid out as `export` writes them
     #[arg(long, value_name = "DIR")]
     #[arg(env = "AGENTD_CONFORMANCE_FIXTURES", help_heading = "Verdict")]
     pub fixtures: Vec<PathBuf>,
@@ -196,6 +215,10 @@ fn variable(text: &str) -> Result<(String, String), String> {
             .map(|value| (text.into(), value))
             .map_err(|error| error.to_string()),
     }
+}
+
+fn server_name(text: &str) -> Result<String, String> {
+    check_server_name(text).map(|()| text.into())
 }
 
 fn scale(text: &str) -> Result<f64, &'static str> {

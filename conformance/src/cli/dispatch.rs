@@ -7,9 +7,9 @@ use clap::Parser;
 use super::args::{Cli, CliCommand};
 use super::entry_point::EntryPoint;
 use super::run::{self, CommandCheck};
-use super::tools;
+use super::{mock, tools};
 use crate::checks::explore;
-use crate::process::{reaper, relay};
+use crate::process::{reaper, relay, stand_in};
 
 /// Runs the suite's command line. Exit 0: conforms. Exit 1: does not. Exit 2: could not run.
 pub fn main(entry_point: EntryPoint) -> ExitCode {
@@ -31,15 +31,24 @@ fn dispatch(entry_point: EntryPoint) -> anyhow::Result<bool> {
     match words.split_first() {
         Some((first, _)) if first == reaper::ARGUMENT => return reaper::run().map(|()| true),
         Some((first, rest)) if first == relay::ARGUMENT => return relay::run(rest).map(|()| true),
+        Some((first, rest)) if first == stand_in::ARGUMENT => {
+            std::process::exit(stand_in::run(rest)?)
+        }
         _ => {}
     }
     entry_point.return_to_the_users_folder()?;
     let cli = Cli::parse();
     match cli.command {
         None => run::run(entry_point, &cli.run, None),
-        Some(CliCommand::Explore { seed, steps, run }) => {
+        Some(CliCommand::Explore {
+            seed,
+            steps,
+            save,
+            run,
+        }) => {
             let seed = seed.unwrap_or_else(|| fastrand::u32(..).into());
-            let check = explore::exploration("explore/chosen-seed", seed, steps.into());
+            let check =
+                explore::saving_exploration("explore/chosen-seed", seed, steps.into(), Some(save));
             let command = format!("explore --seed {seed} --steps {steps}");
             run::run(entry_point, &run, Some(CommandCheck { command, check }))
         }
@@ -49,6 +58,8 @@ fn dispatch(entry_point: EntryPoint) -> anyhow::Result<bool> {
             run::run(entry_point, &run, Some(CommandCheck { command, check }))
         }
         Some(CliCommand::Explain { id, fixtures }) => tools::explain(&id, &fixtures),
+        Some(CliCommand::Mock { servers, era }) => mock::run(&servers, &era),
+        Some(CliCommand::ScenarioSchema) => tools::scenario_schema(),
         Some(CliCommand::Export { dir }) => tools::export(&dir),
         Some(CliCommand::Compare { before, after }) => tools::compare(&before, &after),
         Some(CliCommand::SchemaDiff { old, new }) => tools::schema_diff(&old, &new),

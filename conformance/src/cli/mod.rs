@@ -4,6 +4,7 @@
 mod args;
 mod dispatch;
 mod entry_point;
+mod mock;
 mod run;
 mod tools;
 

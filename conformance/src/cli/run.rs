@@ -16,7 +16,7 @@ use crate::dialect::Dialect;
 use crate::escape::printable;
 use crate::process::interrupt;
 use crate::report::terminal::{self, Progress, say};
-use crate::report::{self, DialectUsed, Report, Status, TargetSummary};
+use crate::report::{self, DialectUsed, OwnRequirements, Report, Status, TargetSummary};
 use crate::runner::{KnownFailures, Runner, Selection};
 use crate::target::{Binary, Target, locate};
 use crate::user_file::read_text;
@@ -64,6 +64,11 @@ pub fn run(
             .for_each(|check| say(format_args!("{}{suffix}", check.id)));
         return Ok(true);
     }
+    ensure!(
+        chosen.len() == 1 || !args.wait_for_debugger,
+        "--wait-for-debugger takes one check, not {}; give its id after --exact",
+        chosen.len()
+    );
     let known = args
         .known_failures
         .as_deref()
@@ -112,6 +117,7 @@ pub fn run(
     let mut target = probe::identify(binary, dialect, &args.assume, scratch.path())?;
     (target.golden, target.required, target.waits_for_cron) =
         (golden, args.require.clone(), args.wait_for_cron);
+    target.debugged_check = args.wait_for_debugger.then(|| chosen[0].id.clone());
     let subject = describe(&target)?;
     terminal::print_header(&subject, &target.dialect.name);
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -130,10 +136,16 @@ pub fn run(
         keep: args.keep.as_deref(),
     };
     let progress = Progress::new(chosen.len(), args.quiet);
+    if args.wait_for_debugger {
+        progress.hide_the_bar();
+    }
     let rows = runner.run(&chosen, |row| progress.finished(row))?;
     drop(progress);
 
     let stale_known_failures = known.stale(&all, &rows);
+    let declared = all.iter().filter_map(|check| check.own_requirement);
+    let own_requirements = OwnRequirements::judge(declared, &rows);
+    let is_own = |row| own_requirements.as_ref().is_some_and(|own| own.covers(row));
     let report = Report {
         format_version: report::FORMAT_VERSION,
         suite_version: env!("CARGO_PKG_VERSION").into(),
@@ -141,7 +153,10 @@ pub fn run(
         dialect: Some(DialectUsed::new(target.dialect, &rows)),
         // A blocked check's failed prerequisite is among the rows, and decides the verdict.
         conforms: stale_known_failures.is_empty()
-            && rows.iter().all(|row| row.status != Status::Fail),
+            && rows
+                .iter()
+                .all(|row| row.status != Status::Fail || is_own(row)),
+        own_requirements,
         strict: args.strict,
         seconds: (began.elapsed().as_secs_f64() * 10.0).round() / 10.0,
         rerun: format!("{command} {}", rerun_arguments(args)?),
@@ -153,7 +168,7 @@ pub fn run(
     if let Some(path) = &args.write_known_failures {
         write(path, &previous.updated(&all, &report.checks))?;
     }
-    Ok(report.conforms)
+    Ok(report.succeeds())
 }
 
 fn chosen_dialect(name_or_file: &Path) -> anyhow::Result<&'static Dialect> {

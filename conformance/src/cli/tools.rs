@@ -7,6 +7,7 @@ use anyhow::{anyhow, ensure};
 use crate::check::Check;
 use crate::corpus::{self, Corpus};
 use crate::escape::printable;
+use crate::mistake::did_you_mean_or;
 use crate::report::Report;
 use crate::report::compare::Comparison;
 use crate::report::terminal::say;
@@ -14,19 +15,19 @@ use crate::schema::golden::Golden;
 use crate::schema::{self, Break};
 use crate::target::Target;
 use crate::types::Command;
-use crate::{checks, probe, requirements};
+use crate::{checks, probe, scenario};
 
 pub fn explain(id: &str, fixtures: &[PathBuf]) -> anyhow::Result<bool> {
     let all = checks::all(&Corpus::load(fixtures)?)?;
     let named = |check: &&Check| check.id == id || check.requirement.eq_ignore_ascii_case(id);
     let found: Vec<&Check> = all.iter().filter(named).collect();
+    let ids = all.iter().flat_map(|check| [&check.id, &check.requirement]);
     ensure!(
         !found.is_empty(),
-        "no check or requirement has the id {id:?}; --list shows the checks"
+        "no check or requirement has the id {id:?}{}",
+        did_you_mean_or(id, ids, "; --list shows the checks")
     );
-    requirements::find(&found[0].requirement)
-        .into_iter()
-        .for_each(say);
+    found[0].cited().into_iter().for_each(say);
     for check in found {
         say(format_args!("\n{}", check.id));
         check
@@ -46,6 +47,11 @@ pub fn explain(id: &str, fixtures: &[PathBuf]) -> anyhow::Result<bool> {
             check.description.replace('\n', "\n    ")
         ));
     }
+    Ok(true)
+}
+
+pub fn scenario_schema() -> anyhow::Result<bool> {
+    say(scenario::json_schema().trim_end());
     Ok(true)
 }
 

@@ -1,17 +1,20 @@
-//! One fixture: its files, and what `case.toml` expects of them.
+//! A fixture that is defined by config files: those files, and what `case.toml` expects of them.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::OnceLock;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use serde::Deserialize;
 
-use super::placeholders;
+use super::folders::CaseFolder;
+use super::own_requirements::RequirementList;
 use crate::escape::printable;
-use crate::requirements::{self, Level};
+use crate::mistake::TomlFile;
+use crate::requirements::Level;
 use crate::types::{Capability, Outcome};
-use crate::world::{Finished, World};
+use crate::world::{Finished, World, check_placeholders};
+
+pub const CASE_FILE: &str = "case.toml";
 
 /// A case's files by name.
 pub type Files = BTreeMap<String, Vec<u8>>;
@@ -33,6 +36,7 @@ pub struct Case {
     pub files: Files,
     /// What the target's validator said of it, for the checks that go through every case.
     pub validated: OnceLock<Outcome<Finished>>,
+    pub(super) source: TomlFile,
 }
 
 /// The contents of `case.toml`; `fixtures/README.md` describes each key.
@@ -99,9 +103,37 @@ pub struct ExpectedCall {
 }
 
 impl Case {
-    pub(super) fn new(kind: Kind, folder: &Path, files: Files) -> anyhow::Result<Self> {
-        Case::checked(kind, &file_name(folder), files)
-            .with_context(|| format!("in {}", folder.display()))
+    pub(super) fn new(
+        id: String,
+        kind: Kind,
+        CaseFolder { path, files, .. }: CaseFolder,
+        requirements: &RequirementList,
+    ) -> anyhow::Result<Self> {
+        let place = |name: &str| path.join(name).display().to_string();
+        let bytes = files
+            .get(CASE_FILE)
+            .with_context(|| format!("there is no {}", place(CASE_FILE)))?;
+        let source = TomlFile::new(place(CASE_FILE), bytes)?;
+        let expect: Expectation = source.parse()?;
+        let cited = source.span_of("requirement");
+        let level = requirements
+            .cited(&expect.requirement, &source, &cited)?
+            .level;
+        for (name, bytes) in &files {
+            check_placeholders(bytes).map_err(|what| anyhow!("{}: {what}", place(name)))?;
+        }
+        let case = Case {
+            id,
+            kind,
+            level,
+            expect,
+            files,
+            validated: OnceLock::new(),
+            source,
+        };
+        case.check_its_parts()
+            .with_context(|| format!("in {}", path.display()))?;
+        Ok(case)
     }
 
     /// The description of this case's check: what it is about, the `procedure`, and its files.
@@ -151,56 +183,24 @@ impl Case {
             && self.files.contains_key("config.json")
     }
 
-    fn checked(kind: Kind, name: &str, files: Files) -> anyhow::Result<Self> {
-        let is_plain = name
-            .chars()
-            .all(|c| c.is_alphanumeric() || "-_.".contains(c));
-        ensure!(
-            is_plain,
-            "a case's name becomes a check id, so it takes only letters, digits, - _ and ."
-        );
-        let expect: Expectation =
-            toml::from_slice(files.get("case.toml").context("no case.toml")?)?;
-        let requirement = requirements::find(&expect.requirement)
-            .with_context(|| format!("no requirement has the id {:?}", expect.requirement))?;
-        placeholders::check(&files)?;
-        let id = match kind {
-            Kind::Valid => format!("validate/accepts-{name}"),
-            Kind::Invalid => format!("validate/rejects-{name}"),
-            Kind::Reload | Kind::Restart => format!("{kind}/{name}"),
-        };
-        let case = Case {
-            id,
-            kind,
-            level: requirement.level,
-            expect,
-            files,
-            validated: OnceLock::new(),
-        };
-        let is_reload = matches!(kind, Kind::Reload | Kind::Restart);
+    fn check_its_parts(&self) -> anyhow::Result<()> {
+        let is_reload = matches!(self.kind, Kind::Reload | Kind::Restart);
         for stem in if is_reload {
             &["before", "after"][..]
         } else {
             &["config"]
         } {
-            ensure!(case.file(stem).is_some(), "no {stem}.json");
+            ensure!(self.file(stem).is_some(), "no {stem}.json");
         }
         ensure!(
-            kind == Kind::Invalid || case.expect.base.is_none(),
+            self.kind == Kind::Invalid || self.expect.base.is_none(),
             "only an invalid case has a `base`"
         );
-        let judges_reload = [case.expect.outcome.is_some(), case.expect.wire.is_some()];
+        let judges_reload = [self.expect.outcome.is_some(), self.expect.wire.is_some()];
         ensure!(
             judges_reload == [is_reload; 2],
             "`outcome` and `wire` belong in every reload or restart case, and in no other"
         );
-        Ok(case)
+        Ok(())
     }
-}
-
-pub(super) fn file_name(path: &Path) -> String {
-    path.file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into()
 }

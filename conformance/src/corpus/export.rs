@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 use include_dir::{Dir, include_dir};
 
-use super::load::FIXTURES;
+use super::folders::FIXTURES;
 use crate::dialect;
 
 static GOLDEN: Dir = include_dir!("$CARGO_MANIFEST_DIR/golden");

@@ -1,102 +1,141 @@
 //! Loads the built-in fixtures, and any folders of the user's.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, ensure};
-use include_dir::{Dir, include_dir};
-use strum::IntoEnumIterator;
+use anyhow::{Context, anyhow, ensure};
 
-use super::case::{Case, Kind, file_name};
-use crate::user_file::read_bounded;
-
-pub(super) static FIXTURES: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures");
+use super::case::{CASE_FILE, Case, Kind};
+use super::folders::{self, CaseFolder};
+use super::own_requirements::RequirementList;
+use crate::escape::printable;
+use crate::requirements::Requirement;
+use crate::scenario::Scenario;
+use crate::world::{OWN_FILES, check_placeholders};
 
 #[derive(Clone)]
 pub struct Corpus {
     cases: Arc<Vec<Arc<Case>>>,
+    /// By id, without the ending that a list of transports adds.
+    scenarios: Arc<BTreeMap<String, Arc<Scenario>>>,
+    requirements: Arc<RequirementList>,
 }
 
 impl Corpus {
     pub fn load(user_folders: &[PathBuf]) -> anyhow::Result<Self> {
-        let mut cases = BTreeMap::new();
-        for kind in Kind::iter() {
-            for folder in FIXTURES
-                .get_dir(kind.to_string())
-                .into_iter()
-                .flat_map(Dir::dirs)
-            {
-                let files = folder
-                    .files()
-                    .map(|file| (file_name(file.path()), file.contents().into()));
-                let case = Case::new(kind, folder.path(), files.collect())?;
-                cases.insert(case.id.clone(), case);
-            }
-        }
+        let mut requirements = RequirementList::default();
+        let mut found: Vec<CaseFolder> = folders::built_in().collect();
         for folder in user_folders {
-            for case in read_folder(folder)? {
-                // An exported corpus with cases added is the usual way to make such a folder.
-                let clashes = cases
-                    .get(&case.id)
-                    .is_some_and(|known: &Case| known.files != case.files);
-                ensure!(
-                    !clashes,
-                    "{} has another case for {}; rename it",
-                    folder.display(),
-                    case.id
-                );
-                cases.insert(case.id.clone(), case);
+            found.extend(folders::read(folder)?);
+            requirements.read(folder)?;
+        }
+        let mut by_id: BTreeMap<String, CaseFolder> = BTreeMap::new();
+        for folder in found {
+            let id = id_of(&folder)?;
+            // An exported corpus with cases added is the usual way to make a folder of one's own.
+            ensure!(
+                by_id
+                    .get(&id)
+                    .is_none_or(|known| known.files == folder.files),
+                "{} is another case for {id}; rename it",
+                folder.path.display()
+            );
+            by_id.insert(id, folder);
+        }
+        let (mut cases, mut scenarios) = (Vec::new(), BTreeMap::new());
+        for (id, folder) in by_id {
+            match folder.kind() {
+                Some(kind) => cases.push(Arc::new(Case::new(id, kind, folder, &requirements)?)),
+                None => drop(scenarios.insert(id, read_scenario(folder, &requirements)?)),
             }
         }
         Ok(Corpus {
-            cases: Arc::new(cases.into_values().map(Arc::new).collect()),
+            cases: cases.into(),
+            scenarios: scenarios.into(),
+            requirements: requirements.into(),
         })
     }
 
+    /// The cases that the contract's checks may draw on. The user's own requirements stand apart.
     pub fn of(&self, kind: Kind) -> impl Iterator<Item = &Arc<Case>> {
+        self.each_of(kind)
+            .filter(|case| self.own_requirement(&case.expect.requirement).is_none())
+    }
+
+    pub fn each_of(&self, kind: Kind) -> impl Iterator<Item = &Arc<Case>> {
         self.cases.iter().filter(move |case| case.kind == kind)
     }
 
-    /// The valid and the invalid cases.
+    /// The valid and the invalid cases of `of`.
     pub fn configs(&self) -> impl Iterator<Item = &Arc<Case>> {
         self.of(Kind::Valid).chain(self.of(Kind::Invalid))
     }
-}
 
-fn read_folder(root: &Path) -> anyhow::Result<Vec<Case>> {
-    let mut cases = Vec::new();
-    for kind in Kind::iter().filter(|kind| root.join(kind.to_string()).exists()) {
-        for folder in visible_entries(&root.join(kind.to_string()))? {
-            ensure!(
-                folder.is_dir(),
-                "{}: a case is a folder with a case.toml",
-                folder.display()
-            );
-            let read = |path: PathBuf| Ok((file_name(&path), read_bounded(&path)?));
-            let files = visible_entries(&folder)?
-                .into_iter()
-                .map(read)
-                .collect::<anyhow::Result<_>>()?;
-            cases.push(Case::new(kind, &folder, files)?);
+    pub fn scenarios(&self) -> impl Iterator<Item = (&String, &Arc<Scenario>)> {
+        self.scenarios.iter()
+    }
+
+    pub fn own_requirement(&self, id: &str) -> Option<&'static Requirement> {
+        self.requirements.own(id)
+    }
+
+    pub fn is_a_scenario(&self, id: &str) -> bool {
+        self.scenario_of(id).is_some()
+    }
+
+    /// A mistake in a check's prerequisites, at its place in the file that defines the check.
+    pub fn mistake_in(&self, id: &str, what: String) -> anyhow::Error {
+        if let Some(scenario) = self.scenario_of(id) {
+            let after = &scenario.file.after;
+            let start = after.first().map_or(0, |first| first.span().start);
+            let end = after.last().map_or(0, |last| last.span().end);
+            return scenario.source.mistake(&(start..end), what);
+        }
+        match self.cases.iter().find(|case| case.id == id) {
+            Some(case) => case.source.mistake(&case.source.span_of("base"), what),
+            None => anyhow!("{id}: {what}"),
         }
     }
-    ensure!(
-        !cases.is_empty(),
-        "{} has no case under valid/, invalid/, reload/ or restart/",
-        root.display()
-    );
-    Ok(cases)
+
+    fn scenario_of(&self, id: &str) -> Option<&Arc<Scenario>> {
+        let stem = id.rsplit_once("-over-").map_or(id, |(stem, _)| stem);
+        self.scenarios.get(id).or(self.scenarios.get(stem))
+    }
 }
 
-/// Leaves out the dot files that editors and file managers drop.
-fn visible_entries(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
-    let entries = fs::read_dir(folder).and_then(|entries| entries.collect::<Result<Vec<_>, _>>());
-    let entries = entries.with_context(|| format!("cannot read {}", folder.display()))?;
-    Ok(entries
-        .iter()
-        .map(fs::DirEntry::path)
-        .filter(|path| !file_name(path).starts_with('.'))
-        .collect())
+fn id_of(folder: &CaseFolder) -> anyhow::Result<String> {
+    let (family, name) = (&folder.family, &folder.name);
+    let is_plain = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+    ensure!(
+        family.chars().chain(name.chars()).all(is_plain),
+        "{}: a case's folders make its id, so they take only letters, digits, - _ and .",
+        printable(&folder.path.to_string_lossy())
+    );
+    Ok(match folder.kind() {
+        Some(Kind::Valid) => format!("validate/accepts-{name}"),
+        Some(Kind::Invalid) => format!("validate/rejects-{name}"),
+        _ => format!("{family}/{name}"),
+    })
+}
+
+fn read_scenario(
+    mut folder: CaseFolder,
+    requirements: &RequirementList,
+) -> anyhow::Result<Arc<Scenario>> {
+    let place = |name: &str| folder.path.join(name).display().to_string();
+    let bytes = (folder.files.remove(CASE_FILE))
+        .with_context(|| format!("there is no {}", place(CASE_FILE)))?;
+    for (name, bytes) in &folder.files {
+        ensure!(
+            !OWN_FILES.contains(&name.as_str()),
+            "{}: the sandbox uses this name itself",
+            place(name)
+        );
+        check_placeholders(bytes).map_err(|what| anyhow!("{}: {what}", place(name)))?;
+    }
+    let scenario = Scenario::read(&place(CASE_FILE), &bytes, folder.files)?;
+    let cited = &scenario.file.requirement;
+    requirements.cited(cited.get_ref(), &scenario.source, &cited.span())?;
+    Ok(scenario.into())
 }

@@ -3,7 +3,6 @@
 use regex::bytes::Regex;
 
 use super::case::{Case, Kind, Verdict};
-use super::placeholders::fill;
 use crate::dialect::{Dialect, RfcFile};
 use crate::types::Outcome;
 use crate::world::{Launch, World};
@@ -20,7 +19,7 @@ impl Case {
                 .any(|s| name.starts_with(s))
         };
         for name in self.files.keys().filter(is_extra) {
-            world.write(name, fill(world, &self.files[name])?)?;
+            world.write(name, world.fill(&self.files[name])?)?;
         }
         let (name, original) = self.original(world, stem)?;
         let omitted = self
@@ -75,11 +74,11 @@ impl Case {
                 .replace_all(&bytes, to)
                 .into();
         }
-        fill(world, &bytes)
+        world.fill(&bytes)
     }
 
     pub fn fill_text(&self, world: &World, text: &str) -> Outcome<String> {
-        Ok(String::from_utf8(fill(world, text.as_bytes())?)?)
+        world.fill_text(text)
     }
 }
 

@@ -1,8 +1,8 @@
 //! What `/proc` tells of a process and its descendants.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use procfs::process::{Process, Stat, all_processes};
+use procfs::process::{FDTarget, Process, Stat, all_processes};
 
 /// The resources that a process and its descendants use.
 #[derive(Debug, Clone, Copy)]
@@ -42,6 +42,19 @@ pub fn exists(pid: i32) -> bool {
 /// A path that leads to the working folder of whatever started the suite.
 pub fn parent_working_dir() -> PathBuf {
     format!("/proc/{}/cwd", std::os::unix::process::parent_id()).into()
+}
+
+/// The process that was started with these arguments last, and with this file as its stderr. A
+/// debugger or a wrapper may match too, so the shortest command line wins, and then the oldest.
+pub fn started_with(args: &[String], stderr: &Path) -> Option<i32> {
+    let candidate = |process: Process| {
+        let words = process.cmdline().ok().filter(|own| own.ends_with(args))?;
+        let is_ours =
+            matches!(process.fd_from_fd(2).ok()?.target, FDTarget::Path(own) if own == stderr);
+        is_ours.then_some((words.len(), process.stat().ok()?.starttime, process.pid))
+    };
+    let processes = all_processes().ok()?.filter_map(Result::ok);
+    processes.filter_map(candidate).min().map(|(.., pid)| pid)
 }
 
 /// Every process below `root`, zombies included, parents first.

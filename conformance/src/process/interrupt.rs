@@ -4,6 +4,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 
+use nix::sys::signal::{SigSet, Signal};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
@@ -13,6 +14,11 @@ pub fn arm() -> std::io::Result<()> {
         signal_hook::flag::register(signal, Arc::clone(&REQUESTED))?;
     }
     Ok(())
+}
+
+/// Makes this thread's reads of a terminal fail in a background job, where they would suspend it.
+pub fn never_suspend_for_input() -> nix::Result<()> {
+    SigSet::from(Signal::SIGTTIN).thread_block()
 }
 
 pub fn request() {

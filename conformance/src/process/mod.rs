@@ -1,7 +1,8 @@
 //! Spawning, signals, reaping and resource use: the only user of `nix` and `/proc`.
 //!
-//! The suite's own binary is also started again as a child, in two roles. A `reaper` is the parent
-//! of each target process, and a `relay` stands in for a stdio MCP server.
+//! The suite's own binary is also started again as a child, in three roles. A `reaper` is the
+//! parent of each target process, a `relay` plays a stdio MCP server, and a `stand_in` takes the
+//! place of a target that the user starts.
 
 mod channel;
 mod exit;
@@ -11,6 +12,7 @@ pub mod interrupt;
 mod output;
 pub mod reaper;
 pub mod relay;
+pub mod stand_in;
 mod tree;
 
 pub use nix::sys::signal::Signal;

@@ -63,14 +63,23 @@ impl ProcessTree {
     }
 
     pub fn signal(&self, signal: Signal) -> Outcome {
+        // Once it has been reaped, its pid may be another's.
+        if self.reader.is_none() {
+            return Ok(());
+        }
         Ok(kill(Pid::from_raw(self.pid), signal)?)
+    }
+
+    /// Ends the target and all that it started.
+    pub fn end(&mut self) {
+        let _ = self.channel.shutdown(Shutdown::Write);
+        let _ = self.reaper.wait();
+        self.reader.take().map(JoinHandle::join);
     }
 }
 
 impl Drop for ProcessTree {
     fn drop(&mut self) {
-        let _ = self.channel.shutdown(Shutdown::Write);
-        let _ = self.reaper.wait();
-        self.reader.take().map(JoinHandle::join);
+        self.end();
     }
 }

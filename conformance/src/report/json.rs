@@ -7,6 +7,7 @@ use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::dialect::{DialectUsed, Unjudged};
+use super::own_requirements::OwnRequirements;
 use super::row::{Row, Status};
 use crate::requirements::{self, Requirement};
 use crate::user_file::read_text;
@@ -22,7 +23,10 @@ pub struct Report {
     /// Absent from a report that is older than dialects.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dialect: Option<DialectUsed>,
+    /// To RFC 0017. The user's own requirements have no say in it.
     pub conforms: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_requirements: Option<OwnRequirements>,
     pub strict: bool,
     pub seconds: f64,
     /// The command that reruns a check, up to its id.
@@ -65,6 +69,7 @@ impl Report {
         self.checks.iter().filter(move |row| row.status == status)
     }
 
+    /// The contract's requirements, and then the user's own.
     pub fn groups(&self) -> Vec<Group<'_>> {
         let group = |requirement: &'static Requirement| {
             let rows: Vec<&Row> = self
@@ -78,7 +83,18 @@ impl Report {
                 rows,
             })
         };
-        requirements::ALL.iter().filter_map(group).collect()
+        let own = (self.own_requirements.iter()).flat_map(|own| &own.requirements);
+        let all = requirements::ALL.iter().chain(own.map(|own| own.0));
+        all.filter_map(group).collect()
+    }
+
+    /// Whether the suite run ends with exit 0.
+    pub fn succeeds(&self) -> bool {
+        self.conforms && self.own_requirements.as_ref().is_none_or(|own| own.met)
+    }
+
+    pub fn is_own(&self, row: &Row) -> bool {
+        (self.own_requirements.as_ref()).is_some_and(|own| own.covers(row))
     }
 
     /// How many checks have each detail, among those that did not run. What the dialect left
@@ -112,36 +128,37 @@ impl Report {
         } else {
             "timeline:\n"
         };
+        let step = row.step.as_ref();
+        let step = step.map(|at| format!("at:       {}:{}  {}\n", at.file, at.line, at.text));
+        let step = step.unwrap_or_default();
         format!(
-            "{}\n{heading}{timeline}rerun:    {}",
+            "{}\n{step}{heading}{timeline}rerun:    {}",
             row.detail,
             self.rerun_command(row)
         )
     }
 
+    /// A verdict that fails the suite run comes first.
     pub fn closing_line(&self) -> String {
-        let count = |status| self.with_status(status).count();
-        let verdict = match (self.conforms, count(Status::Known)) {
+        let (own_rows, rows): (Vec<&Row>, _) = self.checks.iter().partition(|row| self.is_own(row));
+        let has_known = rows.iter().any(|row| row.status == Status::Known);
+        let verdict = match (self.conforms, has_known) {
             (false, _) => "does not conform",
-            (true, 0) => "conforms",
-            (true, _) => "conforms but for known failures",
+            (true, false) => "conforms",
+            (true, true) => "conforms but for known failures",
         };
-        let mut line = format!(
-            "{verdict}: {} passed, {} failed",
-            count(Status::Pass),
-            count(Status::Fail)
-        );
-        let rare = [
-            (Status::Warn, "warned"),
-            (Status::Known, "known"),
-            (Status::Blocked, "blocked"),
-            (Status::Skip, "skipped"),
-        ];
-        line.extend(
-            rare.into_iter()
-                .filter(|(status, _)| count(*status) > 0)
-                .map(|(status, word)| format!(", {} {word}", count(status))),
-        );
+        let (contract, own) = (format!("{verdict}: {}", tally(&rows)), tally(&own_rows));
+        let says_nothing = rows.is_empty() && self.conforms;
+        let mut line = match (
+            self.own_requirements.as_ref().map(|own| own.met),
+            says_nothing,
+        ) {
+            (None, _) => contract,
+            (Some(true), true) => format!("your own requirements: {own}"),
+            (Some(true), false) => format!("{contract}; your own requirements: {own}"),
+            (Some(false), true) => format!("fails your own requirements: {own}"),
+            (Some(false), false) => format!("fails your own requirements: {own}; {contract}"),
+        };
         line.extend(
             self.dialect
                 .as_ref()
@@ -150,4 +167,25 @@ impl Report {
         );
         line
     }
+}
+
+fn tally(rows: &[&Row]) -> String {
+    let count = |status| rows.iter().filter(|row| row.status == status).count();
+    let mut tally = format!(
+        "{} passed, {} failed",
+        count(Status::Pass),
+        count(Status::Fail)
+    );
+    let rare = [
+        (Status::Warn, "warned"),
+        (Status::Known, "known"),
+        (Status::Blocked, "blocked"),
+        (Status::Skip, "skipped"),
+    ];
+    tally.extend(
+        rare.into_iter()
+            .filter(|(status, _)| count(*status) > 0)
+            .map(|(status, word)| format!(", {} {word}", count(status))),
+    );
+    tally
 }

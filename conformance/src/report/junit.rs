@@ -1,4 +1,4 @@
-//! JUnit XML: one test suite to a family.
+//! JUnit XML: one test suite to a family, and one for the user's own requirements.
 
 use std::time::Duration;
 
@@ -9,7 +9,10 @@ use super::row::{Row, Status};
 use crate::escape::printable;
 
 pub fn render(report: &Report) -> anyhow::Result<String> {
-    let family = |row: &Row| row.id.split('/').next().unwrap_or_default().to_string();
+    let family = |row: &Row| match report.is_own(row) {
+        true => "own-requirements".into(),
+        false => row.id.split('/').next().unwrap_or_default().to_string(),
+    };
     let mut junit = quick_junit::Report::new("agentd-conformance");
     junit.set_time(Duration::from_secs_f64(report.seconds));
     for rows in report.checks.chunk_by(|a, b| family(a) == family(b)) {

@@ -26,10 +26,10 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
     ));
 
     let groups = report.groups();
-    let unmet: Vec<_> = groups
+    let (own, unmet): (Vec<_>, Vec<_>) = groups
         .iter()
         .filter(|group| group.status.is_defect())
-        .collect();
+        .partition(|group| group.requirement.is_own());
     if !unmet.is_empty() {
         page +=
             "\n| Status | Requirement | Level | RFC 0017 | What it asks |\n|---|---|---|---|---|\n";
@@ -41,6 +41,14 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
             "| {} | `{}` | {} | {} | {} |",
             group.status, r.id, r.level, r.section, r.text
         )?;
+    }
+    if !own.is_empty() {
+        page += "\n| Status | Your own requirement | Level | What it asks |\n|---|---|---|---|\n";
+    }
+    for group in &own {
+        let (r, status) = (group.requirement, group.status);
+        let text = escaped(r.text);
+        writeln!(page, "| {status} | `{}` | {} | {text} |", r.id, r.level)?;
     }
     page.push('\n');
     for status in [Status::Blocked, Status::Skip] {
@@ -86,11 +94,11 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
     Ok(page)
 }
 
-/// The closing line may hold the name of the user's dialect file.
+/// For the user's text: a requirement's, or the name of a dialect file in the closing line.
 fn escaped(text: &str) -> String {
     text.chars()
         .flat_map(|c| {
-            "\\`*_[]<>&~"
+            "\\`*_[]<>&~|"
                 .contains(c)
                 .then_some('\\')
                 .into_iter()

@@ -6,12 +6,14 @@ pub mod html;
 mod json;
 pub mod junit;
 pub mod markdown;
+mod own_requirements;
 mod plural;
 mod row;
 pub mod terminal;
 
 pub use dialect::{DialectUsed, Unjudged};
 pub use json::{FORMAT_VERSION, Group, Report, TargetSummary};
+pub use own_requirements::OwnRequirements;
 pub use row::{Row, Status, TimelineRow};
 
 // Deprecated paths; see `compat`.

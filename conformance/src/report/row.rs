@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::escape::shorten;
 use crate::requirements::Level;
-use crate::world::Lane;
+use crate::world::{Lane, StepPlace};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Row {
@@ -20,6 +20,9 @@ pub struct Row {
     /// For an invariant, the check in whose sandbox it was broken.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seen_in: Option<String>,
+    /// The step of a scenario at which it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<StepPlace>,
     pub seconds: f64,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub timeline: Vec<TimelineRow>,

@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 use std::io::Write as _;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::json::{Report, TargetSummary};
 use super::plural::counted;
@@ -49,6 +49,11 @@ impl Progress {
         }
     }
 
+    /// For when other lines are printed meanwhile.
+    pub fn hide_the_bar(&self) {
+        self.bar.set_draw_target(ProgressDrawTarget::hidden());
+    }
+
     pub fn finished(&self, row: &Row) {
         if row.status.is_defect() || (row.status == Status::Pass && !self.quiet) {
             self.bar
@@ -60,6 +65,7 @@ impl Progress {
 
 pub fn conclusion(report: &Report) -> Result<String, std::fmt::Error> {
     let (mut evidence, mut summary) = (String::new(), String::new());
+    let mut has_own_heading = false;
     for group in report
         .groups()
         .iter()
@@ -83,6 +89,9 @@ pub fn conclusion(report: &Report) -> Result<String, std::fmt::Error> {
                 .evidence(row)
                 .lines()
                 .try_for_each(|line| writeln!(evidence, "  | {line}"))?;
+        }
+        if group.requirement.is_own() && !std::mem::replace(&mut has_own_heading, true) {
+            writeln!(summary, "\nyour own requirements:")?;
         }
         writeln!(summary, "{}", group.requirement)?;
         defects

@@ -2,10 +2,10 @@
 
 use std::fs;
 use std::path::Path;
-use std::sync::Arc;
 
 use crate::escape::printable;
 use crate::report::TimelineRow;
+use crate::report::terminal::say;
 use crate::world::{Entry, Lane, Mark, World};
 
 /// A report keeps the start and the end of a longer timeline; `--keep` has all of it.
@@ -15,17 +15,14 @@ const TAIL: usize = 160;
 
 pub fn timeline_rows(world: &World) -> Vec<TimelineRow> {
     let dir = world.dir().display().to_string();
-    let row = |entry: Arc<Entry>| TimelineRow {
-        ms: entry.at.as_millis().try_into().unwrap_or(u64::MAX),
-        lane: entry.fact.lane(),
-        text: printable(&entry.fact.to_string().replace(&dir, "$SANDBOX")),
-    };
-    world
-        .timeline
-        .entries(Mark::default())
-        .into_iter()
-        .map(row)
-        .collect()
+    let entries = world.timeline.entries(Mark::default());
+    entries.iter().map(|entry| row(entry, &dir)).collect()
+}
+
+/// Prints each entry of the timeline when it is recorded.
+pub fn print_as_it_happens(world: &World) {
+    let dir = world.dir().display().to_string();
+    world.timeline.follow(move |entry| say(row(entry, &dir)));
 }
 
 pub fn truncate_middle(mut timeline_rows: Vec<TimelineRow>) -> Vec<TimelineRow> {
@@ -64,4 +61,12 @@ pub fn save(world: &World, to: &Path) -> std::io::Result<()> {
         .map(|row| format!("{row}\n"))
         .collect();
     fs::write(to.join("timeline.txt"), lines)
+}
+
+fn row(entry: &Entry, sandbox: &str) -> TimelineRow {
+    TimelineRow {
+        ms: entry.at.as_millis().try_into().unwrap_or(u64::MAX),
+        lane: entry.fact.lane(),
+        text: printable(&entry.fact.to_string().replace(sandbox, "$SANDBOX")),
+    }
 }

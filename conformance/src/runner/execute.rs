@@ -7,21 +7,24 @@ use std::time::{Duration, Instant};
 
 use strum::IntoEnumIterator;
 
-use super::evidence::{save, timeline_rows, truncate_middle};
+use super::evidence::{print_as_it_happens, save, timeline_rows, truncate_middle};
 use crate::check::Check;
 use crate::checks::ESSENTIAL;
 use crate::escape::printable;
+use crate::report::terminal::say;
 use crate::report::{Row, Status, TimelineRow};
-use crate::requirements::{self, Level};
+use crate::requirements::Level;
 use crate::target::Target;
 use crate::types::Stop;
-use crate::world::{Invariant, World};
+use crate::world::{Invariant, StepPlace, World};
 
 /// What became of a check, before its level and the known failures decide its status.
 pub struct Execution {
     ending: Ending,
     took: Duration,
     timeline: Vec<TimelineRow>,
+    /// The step of a scenario at which it failed.
+    step: Option<StepPlace>,
     seen_in: Option<String>,
     /// Why parts of it were left unjudged.
     gaps: Vec<String>,
@@ -54,7 +57,11 @@ pub fn run(
     let began = Instant::now();
     let name = check.id.replace('/', ".");
     let dir = scratch.join(&name);
-    let world = World::new(target, &dir, check.wire).map_err(|stop| stop.to_string())?;
+    let mut world = World::new(target, &dir, check.wire).map_err(|stop| stop.to_string())?;
+    if target.debugged_check.as_ref() == Some(&check.id) {
+        world.let_the_user_start_the_target(say);
+        print_as_it_happens(&world);
+    }
     let outcome = catch_unwind(AssertUnwindSafe(|| (check.body)(&world)))
         .map_err(|_| "the check panicked")?;
     let outcome = outcome.and_then(|()| {
@@ -83,10 +90,12 @@ pub fn run(
         Err(Stop::Broken(why)) => return Err(why),
     };
     let violations = violations(&world, check);
-    let timeline = if matches!(ending, Ending::Failed { .. }) {
-        truncate_middle(timeline_rows(&world))
-    } else {
-        Vec::new()
+    let (timeline, step) = match ending {
+        Ending::Failed { .. } => (
+            truncate_middle(timeline_rows(&world)),
+            world.step_under_way(),
+        ),
+        _ => (Vec::new(), None),
     };
     if let Some(keep) = keep {
         save(&world, &keep.join(name))
@@ -97,6 +106,7 @@ pub fn run(
         ending,
         took: began.elapsed(),
         timeline,
+        step,
         seen_in: None,
         gaps: world.gaps(),
         violations,
@@ -142,11 +152,12 @@ impl Execution {
         let mut row = Row {
             id: check.id.clone(),
             requirement: check.requirement.clone(),
-            level: level(check),
+            level: check.level(),
             status: Status::Pass,
             detail: String::new(),
             blocked_by: None,
             seen_in: self.seen_in,
+            step: self.step,
             seconds: (self.took.as_secs_f64() * 1000.0).round() / 1000.0,
             timeline: self.timeline,
             gaps: self.gaps,
@@ -181,6 +192,7 @@ impl Execution {
             ending,
             took: Duration::ZERO,
             timeline: Vec::new(),
+            step: None,
             seen_in: None,
             gaps: Vec::new(),
             violations: Vec::new(),
@@ -188,16 +200,11 @@ impl Execution {
     }
 }
 
-fn level(check: &Check) -> Level {
-    requirements::find(&check.requirement).map_or(Level::Must, |requirement| requirement.level)
-}
-
-/// A `should` check may provoke what no target is bound to survive, so only a leaked secret counts
-/// there.
+/// The check of a `should`, or of the user's own requirement, may provoke what no target is bound
+/// to survive. So only a leaked secret counts there.
 fn violations(world: &World, check: &Check) -> Vec<Violation> {
-    let counts = |invariant: &Invariant| {
-        level(check) == Level::Must || *invariant == Invariant::NoSecretInOutput
-    };
+    let is_binding = check.level() == Level::Must && check.own_requirement.is_none();
+    let counts = |invariant: &Invariant| is_binding || *invariant == Invariant::NoSecretInOutput;
     let violation = |invariant| match world.expect_invariant(invariant) {
         Err(Stop::Mismatch { expected, seen }) => Some(Violation {
             invariant,

@@ -6,6 +6,7 @@ mod known;
 mod schedule;
 mod selection;
 
+pub use evidence::print_as_it_happens;
 pub use known::KnownFailures;
 pub use schedule::Runner;
 pub use selection::Selection;

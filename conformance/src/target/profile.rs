@@ -19,6 +19,8 @@ pub struct Target {
     pub required: Vec<Capability>,
     /// Whether the user has a minute to spare for the checks that need a cron tick.
     pub waits_for_cron: bool,
+    /// The id of the check in which the user starts the target, under a debugger.
+    pub debugged_check: Option<String>,
     /// Where the sandboxes of probes are made.
     pub(crate) scratch: PathBuf,
     /// Learned by `world` on first use, since that takes a running daemon.
@@ -37,6 +39,7 @@ impl Target {
             golden: None,
             required: Vec::new(),
             waits_for_cron: false,
+            debugged_check: None,
             scratch: scratch.into(),
             mcp_behaviour: OnceLock::new(),
             other_era: OnceLock::new(),

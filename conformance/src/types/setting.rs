@@ -1,6 +1,6 @@
 //! Dialect-neutral names for a target's settings. A dialect gives the target's name for each.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 
 /// What the target is started to do.
@@ -45,6 +45,7 @@ pub enum Command {
     EnumIter,
     EnumString,
     IntoStaticStr,
+    Serialize,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]

@@ -17,17 +17,13 @@ pub const TYPO: &str = "max_token";
 #[derive(Debug, Clone)]
 pub struct Config {
     document: Value,
-    /// Keys that only the dialect has.
+    /// Keys that only the target has.
     own_keys: Vec<(String, Value)>,
 }
 
 /// The smallest config: a model and nothing else.
 pub fn config() -> Config {
-    Config {
-        document: json!({}),
-        own_keys: Vec::new(),
-    }
-    .model("old")
+    Config::empty().model("old")
 }
 
 /// A reference to the secret in a variable, for a value in a `Config`.
@@ -55,8 +51,13 @@ impl World<'_> {
 
     /// The file's text in the dialect, with whatever the last launch had to put into the file.
     pub fn render_config(&self, config: &Config) -> Outcome<String> {
+        // In the RFC's dialect nothing is translated, so the target's own keys go in here.
+        let own_keys = config.own_keys.iter().filter(|_| self.dialect().is_rfc());
+        let whole = own_keys.fold(config.clone(), |whole, (key, value)| {
+            whole.with(key.split('.'), value.clone())
+        });
         let original = RfcFile {
-            bytes: config.document.to_string().into(),
+            bytes: whole.document.to_string().into(),
             is_yaml: false,
             may_be_invalid: true,
         };
@@ -78,11 +79,18 @@ impl World<'_> {
 }
 
 impl Config {
+    pub fn empty() -> Self {
+        Config {
+            document: json!({}),
+            own_keys: Vec::new(),
+        }
+    }
+
     pub fn set(&self, setting: Setting, value: impl Into<Value>) -> Self {
         self.with(rfc_key(setting).split('.'), value.into())
     }
 
-    /// Sets one of the dialect's own keys.
+    /// Sets a key by the target's own name for it, which may be dotted.
     pub fn set_own(&self, key: &str, value: &Value) -> Self {
         let mut config = self.clone();
         config.own_keys.retain(|(own, _)| own != key);
@@ -142,9 +150,12 @@ impl Config {
 
     fn with<'k>(&self, path: impl IntoIterator<Item = &'k str>, value: Value) -> Self {
         let mut config = self.clone();
-        *path
-            .into_iter()
-            .fold(&mut config.document, |object, key| &mut object[key]) = value;
+        *path.into_iter().fold(&mut config.document, |object, key| {
+            if !object.is_object() {
+                *object = json!({});
+            }
+            &mut object[key]
+        }) = value;
         config
     }
 }

@@ -136,15 +136,8 @@ impl<'w> Control<'w> {
         client: Client,
         on_refusal: fn(Stop) -> Stop,
     ) -> Outcome<(Daemon<'w>, Self)> {
-        let port = Port::reserve()?;
-        let mut control = Control {
-            world,
-            port,
-            client,
-            era: Era::New,
-            last_id: AtomicU64::new(0),
-        };
-        let daemon = launch.set(Setting::Control, control.origin()).spawn()?;
+        let mut control = Control::new(world, client)?;
+        let daemon = control.serve_from(launch).spawn()?;
         if let Err(stop) = daemon.await_idle(1) {
             return Err(if daemon.exit() == Some(Exit::Code(2)) {
                 on_refusal(stop)
@@ -152,11 +145,31 @@ impl<'w> Control<'w> {
                 stop
             });
         }
-        let discovered = daemon.eventually(|| control.call("server/discover", json!({})))?;
-        if discovered.result().is_err() {
-            control.initialize()?;
-        }
+        control.connect(&daemon)?;
         Ok((daemon, control))
+    }
+
+    pub fn new(world: &'w World, client: Client) -> Outcome<Self> {
+        Ok(Control {
+            world,
+            port: Port::reserve()?,
+            client,
+            era: Era::New,
+            last_id: AtomicU64::new(0),
+        })
+    }
+
+    pub fn serve_from(&self, launch: Launch<'w>) -> Launch<'w> {
+        launch.set(Setting::Control, self.origin())
+    }
+
+    /// Waits until the daemon answers, and learns its era.
+    pub fn connect(&mut self, daemon: &Daemon) -> Outcome {
+        let discovered = daemon.eventually(|| self.call("server/discover", json!({})))?;
+        if discovered.result().is_err() {
+            self.initialize()?;
+        }
+        Ok(())
     }
 
     /// Switches to the old era, with a session if the daemon hands one out.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::event::Event;
+use super::http::notable_headers;
 use super::model::ModelCall;
 use crate::process::Exit;
 use crate::process::relay::ServerStart;
@@ -16,6 +17,8 @@ use crate::process::relay::ServerStart;
 pub enum Fact {
     /// Something that the suite did.
     Action(String),
+    /// A scenario's step begins.
+    Step(StepPlace),
     Process {
         pid: i32,
         what: Output,
@@ -30,6 +33,14 @@ pub enum Fact {
     },
     /// What the daemon's control surface answered or pushed.
     Control(String),
+}
+
+/// One step of a scenario, and where it is written.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct StepPlace {
+    pub file: String,
+    pub line: usize,
+    pub text: String,
 }
 
 /// What became of a process of the target.
@@ -113,6 +124,7 @@ impl Fact {
     pub fn lane(&self) -> Lane {
         match self {
             Fact::Action(_)
+            | Fact::Step(_)
             | Fact::Process {
                 what: Output::KilledBySuite,
                 ..
@@ -148,12 +160,43 @@ impl Traffic {
             _ => None,
         }
     }
+
+    /// Names the argument, variable, header or message that holds this text, if one does.
+    pub fn part_that_holds(&self, text: &str) -> Option<String> {
+        let parts: Vec<(String, String)> = match self {
+            Traffic::Started(start) => {
+                let argv = start
+                    .argv
+                    .iter()
+                    .map(|arg| ("an argument".into(), arg.clone()));
+                argv.chain(start.env.clone()).collect()
+            }
+            Traffic::Request {
+                method,
+                params,
+                headers,
+            } => {
+                let headers = headers.iter().map(|(name, value)| {
+                    let value = String::from_utf8_lossy(value.as_bytes());
+                    (format!("header {name} of {method}"), value.into())
+                });
+                headers
+                    .chain([(method.clone(), params.to_string())])
+                    .collect()
+            }
+            Traffic::Response(message) => vec![("a response".into(), message.to_string())],
+            _ => Vec::new(),
+        };
+        let found = parts.into_iter().find(|(_, value)| value.contains(text));
+        found.map(|(part, _)| part)
+    }
 }
 
 impl fmt::Display for Fact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Fact::Action(text) | Fact::CallEnded(text) => f.write_str(text),
+            Fact::Step(step) => write!(f, "» line {}: {}", step.line, step.text),
             Fact::Control(text) => write!(f, "control: {text}"),
             Fact::Process { what, .. } => what.fmt(f),
             Fact::Call(call) => call.fmt(f),
@@ -183,9 +226,14 @@ impl fmt::Display for Traffic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Traffic::Started(start) => write!(f, "is started with {:?}", start.argv),
-            Traffic::Request { method, params, .. } => {
+            Traffic::Request {
+                method,
+                params,
+                headers,
+            } => {
                 let subject = params["uri"].as_str().or(params["name"].as_str());
-                write!(f, "receives {method} {}", subject.unwrap_or_default())
+                write!(f, "receives {method} {}", subject.unwrap_or_default())?;
+                f.write_str(&notable_headers(headers))
             }
             Traffic::Response(message) => write!(f, "receives {message}"),
             Traffic::Subscribed(uri) => write!(f, "has a subscriber to {uri}"),

@@ -1,12 +1,18 @@
 //! The sandbox's folder, and the ways in which an operator changes a file in it.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use super::sandbox::World;
 use crate::process;
 use crate::types::Outcome;
 
-pub(super) const CONFIG_FILE: &str = "config/config.json";
+pub const CONFIG_FILE: &str = "config/config.json";
+
+/// What the sandbox keeps in its folder for itself.
+pub const OWN_FILES: [&str; 4] = ["config", "servers", "tmp", STAGED];
+
+const STAGED: &str = "staged";
 
 impl World<'_> {
     pub fn dir(&self) -> &Path {
@@ -21,14 +27,13 @@ impl World<'_> {
         self.path(CONFIG_FILE)
     }
 
-    /// Replaces a file in one step, as careful tools do, and returns its path.
+    /// Replaces a file in one step, as careful tools do, and returns its path. A link to it stays.
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> Outcome<String> {
         let bytes = bytes.as_ref();
-        let preview = String::from_utf8_lossy(&bytes[..bytes.len().min(2000)]);
-        self.log_action(format!("writes {name}: {preview}"));
-        let staged = self.dir.join("staged");
-        std::fs::write(&staged, bytes)?;
-        std::fs::rename(staged, self.dir.join(name))?;
+        self.log_action(format!("writes {name}: {}", preview(bytes)));
+        let (staged, path) = (self.dir.join(STAGED), self.place(name)?);
+        fs::write(&staged, bytes)?;
+        fs::rename(staged, path.canonicalize().unwrap_or(path))?;
         Ok(self.path(name))
     }
 
@@ -39,20 +44,46 @@ impl World<'_> {
     }
 
     /// Truncates and writes, as an editor or a shell's `>` does.
-    pub fn overwrite(&self, path: &str, text: &str) -> Outcome {
-        self.log_action(format!("overwrites {path} in place: {text}"));
-        Ok(std::fs::write(path, text)?)
+    pub fn overwrite(&self, name: &str, bytes: &[u8]) -> Outcome {
+        let path = self.place(name)?;
+        // Opening a named pipe would wait for a reader.
+        if !path.is_file() {
+            return self.write(name, bytes).map(drop);
+        }
+        self.log_action(format!("overwrites {name} in place: {}", preview(bytes)));
+        Ok(fs::write(path, bytes)?)
+    }
+
+    /// The same, and then puts the modification time back.
+    pub fn overwrite_keeping_time(&self, name: &str, bytes: &[u8]) -> Outcome {
+        let path = self.place(name)?;
+        let modified = fs::metadata(&path).and_then(|before| before.modified());
+        self.overwrite(name, bytes)?;
+        Ok(modified
+            .into_iter()
+            .try_for_each(|time| fs::File::open(&path)?.set_modified(time))?)
     }
 
     /// Puts a named pipe, which nobody writes to, in a file's place.
-    pub fn replace_with_a_pipe(&self, path: &str) -> Outcome {
-        self.remove(path)?;
-        self.log_action("puts a named pipe in its place");
-        Ok(process::make_pipe(path)?)
+    pub fn replace_with_a_pipe(&self, name: &str) -> Outcome {
+        self.log_action(format!("puts a named pipe in the place of {name}"));
+        process::make_pipe(&self.path(STAGED))?;
+        Ok(fs::rename(self.path(STAGED), self.place(name)?)?)
     }
 
-    pub fn remove(&self, path: &str) -> Outcome {
-        self.log_action(format!("deletes {path}"));
-        Ok(std::fs::remove_file(path)?)
+    pub fn remove(&self, name: &str) -> Outcome {
+        self.log_action(format!("deletes {name}"));
+        Ok(fs::remove_file(self.dir.join(name))?)
     }
+
+    /// A file's path, with its folder made.
+    pub(super) fn place(&self, name: &str) -> Outcome<PathBuf> {
+        let path = self.dir.join(name);
+        fs::create_dir_all(path.with_file_name(""))?;
+        Ok(path)
+    }
+}
+
+pub(super) fn preview(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(&bytes[..bytes.len().min(2000)]).into()
 }

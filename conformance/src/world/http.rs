@@ -6,11 +6,22 @@ use std::net::{Ipv4Addr, SocketAddr};
 use futures_util::{Stream, StreamExt};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, StreamBody};
-use hyper::StatusCode;
 use hyper::body::{Bytes, Frame};
 use hyper::header::{CONTENT_TYPE, HeaderValue};
+use hyper::{HeaderMap, StatusCode};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Runtime;
+
+/// Headers that say nothing about the config, left out of timelines.
+const ROUTINE_HEADERS: [&str; 7] = [
+    "host",
+    "content-type",
+    "content-length",
+    "connection",
+    "accept",
+    "accept-encoding",
+    "user-agent",
+];
 
 pub type Request = hyper::Request<Bytes>;
 
@@ -30,6 +41,16 @@ pub fn listen<F: Future<Output = io::Result<()>> + Send + 'static>(
         }
     });
     Ok(address)
+}
+
+/// Each as `, name: "value"`, for a timeline.
+pub fn notable_headers(headers: &HeaderMap) -> String {
+    let is_routine = |name: &str| ROUTINE_HEADERS.contains(&name) || name.starts_with("mcp-");
+    headers
+        .iter()
+        .filter(|(name, _)| !is_routine(name.as_str()))
+        .map(|(name, value)| format!(", {name}: {value:?}"))
+        .collect()
 }
 
 pub fn json(status: StatusCode, body: String) -> Response {

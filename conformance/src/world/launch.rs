@@ -241,6 +241,14 @@ impl<'w> Launch<'w> {
 
     /// Starts a reactive daemon and waits until it is idle.
     pub fn start(self) -> Outcome<Daemon<'w>> {
+        let subscriptions = self.subscriptions();
+        let daemon = self.spawn()?;
+        daemon.await_idle(subscriptions)?;
+        Ok(daemon)
+    }
+
+    /// How many subscriptions a reactive daemon will have, as far as that shows here.
+    pub fn subscriptions(&self) -> usize {
         let flag = self.world.dialect().flag(Setting::Subscriptions);
         let given = self
             .givens
@@ -258,9 +266,7 @@ impl<'w> Launch<'w> {
         } else {
             0
         };
-        let daemon = self.spawn()?;
-        daemon.await_idle((given + in_the_file).max(1))?;
-        Ok(daemon)
+        (given + in_the_file).max(1)
     }
 
     pub fn spawn(self) -> Outcome<Daemon<'w>> {

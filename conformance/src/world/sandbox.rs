@@ -11,13 +11,16 @@ use parking_lot::Mutex;
 use tokio::runtime::Runtime;
 
 use super::certificates::Identity;
-use super::fact::{Fact, Lane};
+use super::fact::{Fact, Lane, StepPlace};
 use super::model::{Model, ModelCall};
 use super::timeline::{Mark, Timeline};
 use super::{mcp, router};
 use crate::dialect::{ConfigExtras, Dialect};
 use crate::target::Target;
 use crate::types::{Capability, Era, Form, Outcome, Wire, mismatch};
+
+/// How long a user may keep the target at a breakpoint.
+const DEBUGGING_TIME: Duration = Duration::from_secs(30 * 60);
 
 /// What a check's body is handed. The other files of this folder add their own methods to it.
 pub struct World<'t> {
@@ -34,6 +37,10 @@ pub struct World<'t> {
     pub(super) extras: Mutex<ConfigExtras>,
     /// Why parts of the check were left unjudged.
     pub(super) gaps: Mutex<BTreeSet<String>>,
+    /// The step of a scenario that is under way.
+    step_under_way: Mutex<Option<StepPlace>>,
+    /// Set if the user starts each process of the target, and then tells them how.
+    pub(super) tell_the_user: Option<fn(String)>,
     runtime: Runtime,
 }
 
@@ -62,6 +69,8 @@ impl<'t> World<'t> {
             agents,
             extras,
             gaps,
+            step_under_way: Mutex::default(),
+            tell_the_user: None,
             runtime,
         };
         world.install_inbox()?;
@@ -75,7 +84,11 @@ impl<'t> World<'t> {
 
     /// How long anything that must happen may take.
     pub fn timeout(&self) -> Duration {
-        self.target.binary.scaled(Duration::from_secs(8))
+        if self.tell_the_user.is_some() {
+            DEBUGGING_TIME
+        } else {
+            self.target.binary.scaled(Duration::from_secs(8))
+        }
     }
 
     /// How long to wait for something that a lawful target may leave out.
@@ -116,6 +129,16 @@ impl<'t> World<'t> {
         let mark = self.mark();
         self.timeline.record(Fact::Action(action.to_string()));
         mark
+    }
+
+    /// Marks the start of a scenario's step, to which a failure from now on points.
+    pub fn begin_step(&self, step: StepPlace) {
+        self.timeline.record(Fact::Step(step.clone()));
+        *self.step_under_way.lock() = Some(step);
+    }
+
+    pub fn step_under_way(&self) -> Option<StepPlace> {
+        self.step_under_way.lock().clone()
     }
 
     pub fn calls(&self, since: Mark) -> Vec<Arc<ModelCall>> {

@@ -7,14 +7,15 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::fact::{Fact, SessionId, Traffic};
-use super::mcp::{Mock, MockBehaviour, send};
+use super::mcp::{Mock, MockBehaviour, ScriptedReply, send};
 use super::sandbox::World;
 use super::timeline::Mark;
 use crate::dialect::Dialect;
 use crate::process::relay::{self, ServerStart, ToRelay};
 use crate::types::{Era, Form, Outcome, ServerKey, ensure_none};
 
-const INBOX: &str = "inbox";
+/// The server whose updates start runs.
+pub const INBOX: &str = "inbox";
 
 #[derive(Clone)]
 pub struct Server<'w> {
@@ -32,7 +33,6 @@ impl World<'_> {
         Ok(self.handle(name))
     }
 
-    /// The server whose updates start runs.
     pub fn inbox(&self) -> Server<'_> {
         self.handle(INBOX)
     }
@@ -154,8 +154,13 @@ impl Server<'_> {
 
     /// Its entry in `subscribe`, in the form that the target is known to take.
     pub fn subscription(&self) -> String {
+        self.subscription_as(&self.name)
+    }
+
+    /// The same, where the config calls it by another name.
+    pub fn subscription_as(&self, name: &str) -> String {
         if self.world.mcp_behaviour().prefixes {
-            self.prefixed_uri()
+            format!("{name}:{}", self.uri())
         } else {
             self.uri()
         }
@@ -182,6 +187,25 @@ impl Server<'_> {
         self.mock.lock().holding.extend(methods);
     }
 
+    /// Holds every reply until `release`.
+    pub fn stall(&self) {
+        self.world.log_action(format!("makes {} stall", self.name));
+        self.mock.lock().is_stalled = true;
+    }
+
+    /// Gives these replies to this method in turn, and the usual one afterwards.
+    pub fn script(&self, method: &'static str, replies: impl Iterator<Item = ScriptedReply>) {
+        self.mock.lock().scripts.insert(method, replies.collect());
+    }
+
+    /// The request that opens a connection.
+    pub fn handshake(&self) -> &'static str {
+        match self.world.era() {
+            Era::Old => "initialize",
+            Era::New => "server/discover",
+        }
+    }
+
     pub fn is_holding(&self) -> bool {
         !self.mock.lock().held.is_empty()
     }
@@ -190,6 +214,7 @@ impl Server<'_> {
         let since = self.world.log_action(format!("lets {} reply", self.name));
         let mut mock = self.mock.lock();
         mock.holding.clear();
+        mock.is_stalled = false;
         mock.held
             .drain(..)
             .for_each(|(outbox, reply)| send(&outbox, &reply));
@@ -208,6 +233,17 @@ impl Server<'_> {
         self.world
             .log_action(format!("changes {} without a notification", self.uri()));
         self.mock.lock().revision += 1;
+    }
+
+    /// Tells every open session of an update, whether or not it is subscribed.
+    pub fn announce_to_all(&self) -> Mark {
+        self.mock.lock().revision += 1;
+        let notification = json!({
+            "jsonrpc": "2.0",
+            "method": "notifications/resources/updated",
+            "params": {"uri": self.uri()},
+        });
+        self.broadcast(&notification.to_string())
     }
 
     /// Sends a line to every open session, asked for or not.

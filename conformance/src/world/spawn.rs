@@ -54,6 +54,10 @@ impl World<'_> {
             grace: self.short_timeout(),
             ..request
         };
+        let request = match self.tell_the_user {
+            Some(tell) => self.hand_to_the_user(request, tell)?,
+            None => request,
+        };
         let writer = TimelineWriter {
             timeline: self.timeline.clone(),
             dialect: self.dialect(),
@@ -82,7 +86,6 @@ impl World<'_> {
 
 /// The command as a shell would take it, without the user's own variables.
 fn describe(request: &SpawnRequest) -> String {
-    let quote = |text: &str| shlex::try_quote(text).map_or(text.into(), String::from);
     let mut words: Vec<_> = request
         .env
         .iter()
@@ -91,6 +94,10 @@ fn describe(request: &SpawnRequest) -> String {
     words.push("TARGET".into());
     words.extend(request.args.iter().map(|arg| quote(arg)));
     words.join(" ")
+}
+
+pub(super) fn quote(text: &str) -> String {
+    shlex::try_quote(text).map_or(text.into(), String::from)
 }
 
 struct TimelineWriter {

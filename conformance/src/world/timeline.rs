@@ -1,6 +1,6 @@
 //! Everything that was sent and seen in one sandbox, in order. Checks wait on it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
@@ -30,7 +30,10 @@ pub struct Timeline {
     began: Instant,
     log: Mutex<Log>,
     grown: Condvar,
+    follower: OnceLock<Follower>,
 }
+
+type Follower = Box<dyn Fn(&Entry) + Send + Sync>;
 
 #[derive(Default)]
 struct Log {
@@ -47,7 +50,13 @@ impl Timeline {
             began: Instant::now(),
             log: Mutex::default(),
             grown: Condvar::new(),
+            follower: OnceLock::new(),
         })
+    }
+
+    /// Hands each entry from now on to `follower`, as it is recorded.
+    pub fn follow(&self, follower: impl Fn(&Entry) + Send + Sync + 'static) {
+        self.follower.get_or_init(|| Box::new(follower));
     }
 
     pub fn record(&self, fact: Fact) {
@@ -55,10 +64,12 @@ impl Timeline {
         log.bytes += fact.size_in_bytes();
         log.flooded |= log.bytes > MAX_BYTES || log.entries.len() >= MAX_FACTS;
         if !log.flooded {
-            log.entries.push(Arc::new(Entry {
-                at: self.began.elapsed(),
-                fact,
-            }));
+            let at = self.began.elapsed();
+            let entry = Entry { at, fact };
+            if let Some(follower) = self.follower.get() {
+                follower(&entry);
+            }
+            log.entries.push(Arc::new(entry));
         }
         self.grown.notify_all();
     }

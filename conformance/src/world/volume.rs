@@ -1,56 +1,57 @@
 //! A ConfigMap or Secret volume, updated as the kubelet does it.
+//!
+//! Each file is a link into `..data`, which links to the current version's folder. An update swaps
+//! `..data`, so no event in the volume ever carries a file's name.
 
-use std::cell::Cell;
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::PathBuf;
+use std::path::Path;
 
+use super::files::preview;
 use super::sandbox::World;
 use crate::types::Outcome;
 
-const FILE: &str = "data.json";
+const CURRENT: &str = "..data";
 
-/// The file is a link into `..data`, which links to the current version's folder. An update swaps
-/// `..data`, so no event in the volume ever carries the file's name.
-pub struct Volume<'w> {
-    world: &'w World<'w>,
-    dir: PathBuf,
-    version: Cell<u32>,
+impl World<'_> {
+    /// Makes the file's folder a volume, and the file an empty one in it.
+    pub fn mount(&self, name: &str) -> Outcome {
+        Ok(publish(&self.place(name)?, b"")?)
+    }
+
+    pub fn swap(&self, name: &str, bytes: &[u8]) -> Outcome {
+        self.log_action(format!(
+            "swaps the {CURRENT} link of {name}: {}",
+            preview(bytes)
+        ));
+        Ok(publish(&self.place(name)?, bytes)?)
+    }
 }
 
-impl<'w> Volume<'w> {
-    pub fn mount(world: &'w World, contents: &str) -> Outcome<Self> {
-        let volume = Volume {
-            world,
-            dir: world.dir().join("volume"),
-            version: Cell::new(0),
-        };
-        fs::create_dir_all(volume.dir.join("..v0"))?;
-        volume.swap(contents)?;
-        symlink(format!("..data/{FILE}"), volume.path())?;
-        Ok(volume)
+fn publish(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    let (folder, file) = (
+        path.with_file_name(""),
+        path.file_name().unwrap_or_default(),
+    );
+    let old = fs::canonicalize(folder.join(CURRENT)).ok();
+    let new = tempfile::Builder::new()
+        .prefix("..v")
+        .tempdir_in(&folder)?
+        .keep();
+    for other in old.iter().flat_map(fs::read_dir).flatten() {
+        let other = other?;
+        fs::copy(other.path(), new.join(other.file_name()))?;
     }
+    fs::write(new.join(file), bytes)?;
+    link(new.file_name().unwrap_or_default(), &folder.join(CURRENT))?;
+    if !path.is_symlink() {
+        link(Path::new(CURRENT).join(file), path)?;
+    }
+    old.into_iter().try_for_each(fs::remove_dir_all)
+}
 
-    pub fn path(&self) -> String {
-        self.dir.join(FILE).display().to_string()
-    }
-
-    /// Renames a new file over the current version's, leaving the links alone.
-    pub fn replace_file(&self, contents: &str) -> Outcome {
-        self.world
-            .write(&format!("volume/..data/{FILE}"), contents)
-            .map(drop)
-    }
-
-    pub fn swap(&self, contents: &str) -> Outcome {
-        self.world
-            .log_action(format!("swaps the volume's ..data link: {contents}"));
-        let old = self.version.replace(self.version.get() + 1);
-        let folder = format!("..v{}", old + 1);
-        fs::create_dir(self.dir.join(&folder))?;
-        fs::write(self.dir.join(&folder).join(FILE), contents)?;
-        symlink(folder, self.dir.join("..data_tmp"))?;
-        fs::rename(self.dir.join("..data_tmp"), self.dir.join("..data"))?;
-        Ok(fs::remove_dir_all(self.dir.join(format!("..v{old}")))?)
-    }
+fn link(to: impl AsRef<Path>, at: &Path) -> std::io::Result<()> {
+    let staged = at.with_file_name("..data_tmp");
+    symlink(to, &staged)?;
+    fs::rename(staged, at)
 }

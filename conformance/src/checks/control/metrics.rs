@@ -1,17 +1,11 @@
 //! `--metrics-addr`: the reload metrics and the two probes.
 
 use crate::check::Check;
-use crate::types::{Capability, Name, Outcome, ensure_eq};
+use crate::types::{Capability, Outcome};
 use crate::world::{Daemon, MetricsClient, World};
 
 pub fn checks() -> Vec<Check> {
-    vec![
-        metrics_are_served(),
-        metrics_count_reloads(),
-        reload_never_flips_healthz(),
-        probes_answer(),
-        drain_turns_readyz_off(),
-    ]
+    vec![metrics_are_served(), reload_never_flips_healthz()]
 }
 
 fn metrics_are_served() -> Check {
@@ -21,43 +15,6 @@ fn metrics_are_served() -> Check {
         .after("startup/reactive-runs-on-an-update")
         .needs(Capability::Metrics)
         .body(|world| start(world).map(drop))
-}
-
-fn metrics_count_reloads() -> Check {
-    Check::with_id("control/metrics-count-reloads")
-        .requirement("RELOAD-METRICS")
-        .description(
-            "Apply two reloads and have one rejected. The counters read 2 and 1, and the \
-             generation goes from 0 to 2.",
-        )
-        .after("reload/invalid-file-changes-nothing")
-        .after("control/metrics-are-served")
-        .body(|world| {
-            let dialect = world.dialect();
-            let counter = dialect.name_of(Name::ReloadCounter)?;
-            let gauge = dialect.name_of(Name::GenerationGauge)?;
-            let (daemon, metrics) = start(world)?;
-            // A metric may be updated just after its event is logged.
-            let expect = |counts: [f64; 3]| {
-                daemon.eventually(|| {
-                    let total = |result| {
-                        metrics.metric(counter, &format!("result=\"{}\"", dialect.word(result)))
-                    };
-                    let seen = [
-                        total("applied")?,
-                        total("rejected")?,
-                        metrics.metric(gauge, "")?,
-                    ];
-                    ensure_eq("the two counts of reloads and the generation", counts, seen)
-                })
-            };
-            expect([0.0, 0.0, 0.0])?;
-            daemon.reload(&world.inbox_config().model("new"))?;
-            daemon.reload_rejected(&world.inbox_config().with_typo())?;
-            expect([1.0, 1.0, 1.0])?;
-            daemon.reload(&world.inbox_config().model("newer"))?;
-            expect([2.0, 1.0, 2.0])
-        })
 }
 
 fn reload_never_flips_healthz() -> Check {
@@ -82,34 +39,6 @@ fn reload_never_flips_healthz() -> Check {
                 daemon.request_reload_with(&world.inbox_config().with_typo())?,
             )?;
             metrics.expect_status("/healthz", 200)
-        })
-}
-
-fn probes_answer() -> Check {
-    Check::with_id("control/probes-answer")
-        .requirement("PROBES")
-        .description("Start with --metrics-addr. /healthz and /readyz answer 200.")
-        .after("control/metrics-are-served")
-        .body(|world| {
-            let (daemon, metrics) = start(world)?;
-            ["/healthz", "/readyz"]
-                .into_iter()
-                .try_for_each(|path| daemon.eventually(|| metrics.expect_status(path, 200)))
-        })
-}
-
-fn drain_turns_readyz_off() -> Check {
-    Check::with_id("control/drain-turns-readyz-off")
-        .requirement("PROBES")
-        .description("Hold a model call and send SIGTERM. /readyz turns to 503.")
-        .after("control/probes-answer")
-        .after("drain/waits-for-the-model-call-in-flight")
-        .after("control/metrics-are-served")
-        .body(|world| {
-            let (daemon, metrics) = start(world)?;
-            daemon.hold_next_call()?;
-            daemon.begin_drain()?;
-            daemon.eventually(|| metrics.expect_status("/readyz", 503))
         })
 }
 

@@ -13,7 +13,6 @@ pub fn checks() -> Vec<Check> {
     vec![
         drain_method_drains(),
         lame_duck_flips_readiness(),
-        pause_holds_a_run_until_resume(),
         cancel_ends_a_run(),
         reload_method_returns_the_outcome(),
     ]
@@ -75,27 +74,6 @@ fn lame_duck_flips_readiness() -> Check {
                 ("ready", true),
             )?;
             daemon.eventually(|| metrics.expect_status("/readyz", 200))
-        })
-}
-
-fn pause_holds_a_run_until_resume() -> Check {
-    Check::with_id("control/pause-holds-a-run-until-resume")
-        .requirement("OPERATOR-METHODS")
-        .description("Call a2a.Pause during a step. The next step comes only after a2a.Resume.")
-        .after("startup/a-run-calls-a-tool")
-        .after("control/effective-config-is-served")
-        .needs(Capability::Pause)
-        .body(|world| {
-            let (daemon, control) = start(world)?;
-            let call = daemon.hold_next_call()?;
-            call_expecting(&control, "a2a.Pause", json!({}), ("paused", true))?;
-            // The pause may have to travel to a run in another process.
-            daemon.expect_alive()?;
-            let since = call.ask_for(&world.inbox())?;
-            daemon.expect_alive()?;
-            ensure_none("no step while paused", world.calls(since))?;
-            call_expecting(&control, "a2a.Resume", json!({}), ("paused", false))?;
-            daemon.expect_step(since, 2).map(drop)
         })
 }
 

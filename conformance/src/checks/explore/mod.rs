@@ -5,11 +5,11 @@
 
 mod action;
 mod explorer;
-mod operator;
+mod plan;
 mod soak;
 mod version;
 
-pub use explorer::exploration;
+pub use explorer::{exploration, saving_exploration};
 pub use soak::soak;
 
 use crate::check::Check;

@@ -83,7 +83,7 @@ fn race(
     };
     daemon.expect_update_noticed(since, &world.inbox())?;
     for call in world.calls(since) {
-        ConfigVersion::expect_one_of(&[running, winner], world, &call, false)?;
+        ConfigVersion::expect_one_of(&[running, winner], world, &call)?;
         call.expect_bearer(&token)?;
     }
     Ok(winner)

@@ -1,5 +1,7 @@
 //! One edition of the config file, recognisable in every model call that uses it.
 
+use std::collections::BTreeMap;
+
 use crate::types::{Outcome, Setting, mismatch};
 use crate::world::{Config, ModelCall, World};
 
@@ -20,6 +22,8 @@ pub struct ConfigVersion {
 
 pub const SECOND_SERVER: &str = "guest";
 
+const EXTRA_HEADER: &str = "x-extra";
+
 impl ConfigVersion {
     pub fn random(number: usize, random: &mut fastrand::Rng) -> Self {
         let flaw = match random.u8(..6) {
@@ -39,16 +43,26 @@ impl ConfigVersion {
         format!("v{}", self.number)
     }
 
+    pub fn headers(self) -> BTreeMap<&'static str, String> {
+        let extra = self.has_extra_header.then(|| (EXTRA_HEADER, "yes".into()));
+        [("x-version", self.model())]
+            .into_iter()
+            .chain(extra)
+            .collect()
+    }
+
+    /// The header that other versions have, and this one lacks.
+    pub fn absent_header(self) -> Option<&'static str> {
+        (!self.has_extra_header).then_some(EXTRA_HEADER)
+    }
+
     pub fn config(self, world: &World) -> Outcome<Config> {
-        let mut config = world
-            .inbox_config()
-            .model(&self.model())
-            .header("x-version", &self.model());
+        let mut config = world.inbox_config().model(&self.model());
+        for (name, value) in self.headers() {
+            config = config.header(name, &value);
+        }
         if self.has_second_server {
             config = config.server(&world.server(SECOND_SERVER)?);
-        }
-        if self.has_extra_header {
-            config = config.header("x-extra", "yes");
         }
         Ok(match self.flaw {
             Some(Flaw::Typo) => config.with_typo(),
@@ -64,14 +78,8 @@ impl ConfigVersion {
         })
     }
 
-    /// The call matches one of `valid` in full, except that a second server that was killed may be
-    /// missing.
-    pub fn expect_one_of(
-        valid: &[ConfigVersion],
-        world: &World,
-        call: &ModelCall,
-        second_may_be_down: bool,
-    ) -> Outcome {
+    /// The call matches one of `valid` in full.
+    pub fn expect_one_of(valid: &[ConfigVersion], world: &World, call: &ModelCall) -> Outcome {
         let expected = || {
             format!(
                 "a model among {:?}",
@@ -83,14 +91,12 @@ impl ConfigVersion {
         };
         let version = valid.iter().find(|version| version.model() == call.model());
         let version = version.ok_or_else(|| mismatch(expected(), call))?;
-        call.expect_header("x-version", &version.model())?;
-        match version.has_extra_header {
-            true => call.expect_header("x-extra", "yes")?,
-            false => call.expect_no_header("x-extra")?,
+        for (name, value) in version.headers() {
+            call.expect_header(name, &value)?;
         }
+        (version.absent_header()).map_or(Ok(()), |name| call.expect_no_header(name))?;
         let tool = world.server(SECOND_SERVER)?.tool();
         match version.has_second_server {
-            true if second_may_be_down => {}
             true => drop(call.expect_tool(&tool)?),
             false => call.expect_no_tool(&tool)?,
         }

@@ -40,7 +40,7 @@ fn reload_replaces_the_hooks() -> Check {
             layers.hooks(HOOKS, [message_hook("kept"), message_hook("new")])?;
             daemon.reload_in_place()?;
             expect_hooks(&*daemon.next_call()?, &["kept", "new"])?;
-            world.remove(&world.path(HOOKS))?;
+            world.remove(HOOKS)?;
             daemon.reload_in_place()?;
             expect_hooks(&*daemon.next_call()?, &[])
         })

@@ -4,9 +4,8 @@ use super::files::{
     HOOKS, LayerFiles, POLICY, expect_hooks, hooks_in, message_hook, message_hook_at, with_key,
 };
 use crate::check::Check;
-use crate::checks::limits::support::spawn;
 use crate::types::{Capability, Outcome, Setting, Stop, ensure, ensure_eq};
-use crate::world::{Daemon, Mark, Reply, World};
+use crate::world::{Daemon, Mark, Reply, World, spawn};
 
 pub fn checks() -> Vec<Check> {
     vec![

@@ -60,7 +60,7 @@ fn bad_policy_exits_2() -> Check {
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
             let (layers, since) = (LayerFiles::new(world)?, world.mark());
-            world.remove(&world.path(POLICY))?;
+            world.remove(POLICY)?;
             layers.launch().finish()?.expect_exit(2)?;
             for policy in [
                 BROKEN_SYNTAX.into(),
@@ -145,7 +145,7 @@ fn bad_layer_rejects_the_whole_reload() -> Check {
                 let call = daemon.next_call()?;
                 call.expect_model("old")?;
                 expect_hooks(&call, &["old"])?;
-                world.remove(&world.path(file))?;
+                world.remove(file)?;
             }
             daemon.reload(&new)?;
             let call = daemon.next_call()?;
@@ -242,7 +242,7 @@ fn validation_covers_every_layer() -> Check {
                     "a diagnostic",
                     &finished,
                 )?;
-                world.remove(&world.path(file))?;
+                world.remove(file)?;
             }
             Ok(())
         })

@@ -6,9 +6,8 @@ use serde_json::{Value, json};
 
 use super::files::{LayerFiles, PROFILE};
 use crate::check::Check;
-use crate::checks::limits::support::{opens_a_subagent, spawn};
 use crate::types::{Capability, Outcome, Stop, ensure, ensure_none};
-use crate::world::{Daemon, ModelCall, Reply, World};
+use crate::world::{Daemon, ModelCall, Reply, World, opens_a_subagent, spawn};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -168,7 +167,7 @@ fn expect_profile_to_hide_a_tool(world: &World, profile: fn(&str, &str) -> Value
         "no call of the forbidden tool",
         archive.requests(since, "tools/call"),
     )?;
-    world.remove(&world.path(PROFILE))?;
+    world.remove(PROFILE)?;
     daemon.reload_in_place()?;
     daemon.expect_tool_works(&archive)
 }

@@ -1,16 +1,16 @@
 //! Budgets: that they end a run, and which runs a reload changes.
 
-mod daemon_runs;
+mod deadlines;
 mod single_run;
 mod subagents;
-pub mod support;
+mod support;
 
 use crate::check::Check;
 
 pub fn checks() -> Vec<Check> {
     [
         single_run::checks(),
-        daemon_runs::checks(),
+        deadlines::checks(),
         subagents::checks(),
     ]
     .concat()

@@ -1,99 +1,16 @@
 //! The budgets of a single run, in `once` mode.
 
-use super::support::{STEP_COST, TWO_STEPS, expect_spent, limited};
+use super::support::TWO_STEPS;
 use crate::check::Check;
 use crate::types::{Outcome, Setting, ensure_eq, ensure_none};
-use crate::world::{Launch, Reply, World, config};
+use crate::world::{Launch, Reply, STEP_COST, World, config};
 
 pub fn checks() -> Vec<Check> {
     vec![
-        max_steps_ends_the_run(),
-        max_tokens_ends_the_run(),
-        tree_budget_ends_the_run(),
-        flag_outranks_the_files_limit(),
-        deadline_exits_124(),
         token_budgets_come_from_flags_and_variables(),
         deadline_comes_from_a_flag_and_a_variable(),
         exec_is_not_offered_unless_enabled(),
     ]
-}
-
-fn max_steps_ends_the_run() -> Check {
-    Check::with_id("limits/max-steps-ends-the-run")
-        .requirement("LIMIT-BUDGETS")
-        .description(
-            "With max_steps 3, have the model ask for a tool at every step. There are three model \
-             calls, and the exit code is 7 or 3.",
-        )
-        .after("startup/a-run-calls-a-tool")
-        .body(|world| expect_end_after(world, 3, world.once(&limited(world, Setting::MaxSteps, 3))))
-}
-
-fn max_tokens_ends_the_run() -> Check {
-    Check::with_id("limits/max-tokens-ends-the-run")
-        .requirement("LIMIT-BUDGETS")
-        .description(
-            "With max_tokens 50,000, have the model report 30,000 tokens at every step. There are \
-             two model calls, and the exit code is 7 or 3.",
-        )
-        .after("startup/a-run-calls-a-tool")
-        .body(|world| {
-            let launch = world.once(
-                &config()
-                    .server(&world.inbox())
-                    .set(Setting::MaxTokens, TWO_STEPS),
-            );
-            expect_end_after(world, 2, launch)
-        })
-}
-
-fn tree_budget_ends_the_run() -> Check {
-    Check::with_id("limits/tree-budget-ends-the-run")
-        .requirement("LIMIT-BUDGETS")
-        .description(
-            "With tree_token_budget 50,000, have the model report 30,000 tokens at every step. \
-             There are two model calls, and the exit code is 7 or 3.",
-        )
-        .after("startup/a-run-calls-a-tool")
-        .body(|world| {
-            expect_end_after(
-                world,
-                2,
-                world.once(&limited(world, Setting::TreeBudget, TWO_STEPS)),
-            )
-        })
-}
-
-fn flag_outranks_the_files_limit() -> Check {
-    Check::with_id("limits/flag-outranks-the-files-limit")
-        .requirement("PRECEDENCE")
-        .description(
-            "Set max_steps to 4 in the file, 3 by variable and 2 by flag. There are two model \
-             calls.",
-        )
-        .after("limits/max-steps-ends-the-run")
-        .after("startup/a-run-calls-a-tool")
-        .body(|world| {
-            let launch = world
-                .once(&limited(world, Setting::MaxSteps, 4))
-                .variable(Setting::MaxSteps, 3)
-                .flag(Setting::MaxSteps, 2);
-            expect_end_after(world, 2, launch)
-        })
-}
-
-fn deadline_exits_124() -> Check {
-    Check::with_id("limits/deadline-exits-124")
-        .requirement("LIMIT-DEADLINE")
-        .description("With deadline_secs 1, never answer the model call. The exit code is 124.")
-        .after("startup/a-run-calls-a-tool")
-        .body(|world| {
-            world.model.hold();
-            world
-                .once(&config().set(Setting::Deadline, 1))
-                .spawn()?
-                .expect_exit(124)
-        })
 }
 
 fn token_budgets_come_from_flags_and_variables() -> Check {
@@ -170,5 +87,5 @@ fn expect_end_after(world: &World, steps: usize, launch: Launch) -> Outcome {
         steps,
         world.calls(process.started).len(),
     )?;
-    expect_spent(&finished)
+    finished.expect_spent()
 }

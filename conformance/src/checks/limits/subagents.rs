@@ -1,19 +1,15 @@
 //! The tree: the model's spawn tool and what bounds it.
 
-use super::support::{
-    STEP_COST, TWO_STEPS, expect_spent, limited, opens_a_subagent, spawn, with_limit,
-};
+use super::support::{TWO_STEPS, with_limit};
 use crate::check::Check;
-use crate::checks::secrets::support::{put_token, with_token_file};
 use crate::types::{Capability, Name, Outcome, Setting, Stop, ensure, ensure_eq};
-use crate::world::{Launch, ModelCall, Reply, World, config};
+use crate::world::{Launch, ModelCall, Reply, STEP_COST, World, config, opens_a_subagent, spawn};
 
 pub fn checks() -> Vec<Check> {
     vec![
         subagent_gets_its_instruction(),
         max_depth_bounds_the_tree(),
         max_depth_comes_from_a_flag_and_a_variable(),
-        subagent_has_the_new_model_and_token(),
         max_total_subagents_bounds_the_tree(),
         subagent_spends_the_trees_tokens(),
         new_subagent_limit_binds_the_next_run(),
@@ -77,34 +73,6 @@ fn max_depth_comes_from_a_flag_and_a_variable() -> Check {
         })
 }
 
-fn subagent_has_the_new_model_and_token() -> Check {
-    Check::with_id("limits/subagent-has-the-new-model-and-token")
-        .requirement("RELOAD-SNAPSHOT")
-        .description(
-            "Reload with a new model and rotate the token, then have the model spawn a subagent. \
-             The subagent's call has the new model and the new token.",
-        )
-        .after("reload/sighup-applies-a-new-model")
-        .after("secrets/token-rotates-between-runs")
-        .after("limits/subagent-gets-its-instruction")
-        .body(|world| {
-            let daemon = with_token_file(world, world.inbox_launch())?.start()?;
-            daemon.reload(&world.inbox_config().model("new"))?;
-            let parent = daemon.hold_next_call()?;
-            put_token(world, "second")?;
-            let call = daemon.expect_call(parent.reply(
-                spawn(world.dialect(), &parent).ok_or(Stop::NotOffered(Capability::Subagents))?,
-            ))?;
-            ensure(
-                opens_a_subagent(&call),
-                "a subagent to start",
-                call.last_message(),
-            )?;
-            call.expect_model("new")?;
-            call.expect_bearer(&world.secret("second"))
-        })
-}
-
 fn max_total_subagents_bounds_the_tree() -> Check {
     Check::with_id("limits/max-total-subagents-bounds-the-tree")
         .requirement("LIMIT-TREE")
@@ -142,8 +110,14 @@ fn subagent_spends_the_trees_tokens() -> Check {
                 };
                 Some(reply.unwrap_or(Reply::Answer).costing(STEP_COST))
             });
+            let with_a_tool = config().server(&world.inbox());
             let process = world
-                .once(&limited(world, Setting::TreeBudget, TWO_STEPS))
+                .once(&with_limit(
+                    world,
+                    &with_a_tool,
+                    Setting::TreeBudget,
+                    TWO_STEPS,
+                ))
                 .spawn()?;
             let finished = process.finish()?;
             ensure_eq(
@@ -151,7 +125,7 @@ fn subagent_spends_the_trees_tokens() -> Check {
                 2,
                 world.calls(process.started).len(),
             )?;
-            expect_spent(&finished)
+            finished.expect_spent()
         })
 }
 

@@ -10,7 +10,7 @@ use crate::types::{Capability, EventKind, Field, Mode, Outcome, Setting, ensure}
 use crate::world::{Event, ModelCall, World};
 
 pub fn checks(corpus: &Corpus, kind: Kind) -> Vec<Check> {
-    corpus.of(kind).map(reloads_as_expected).collect()
+    corpus.each_of(kind).map(reloads_as_expected).collect()
 }
 
 fn reloads_as_expected(case: &Arc<Case>) -> Check {

@@ -8,29 +8,11 @@ use crate::world::TYPO;
 
 pub fn checks() -> Vec<Check> {
     vec![
-        request_is_logged_with_its_trigger(),
         success_is_logged_with_what_changed(),
         rejection_is_logged_with_its_diagnostics(),
         unchanged_file_is_an_empty_reload(),
         changed_lists_top_level_keys(),
     ]
-}
-
-fn request_is_logged_with_its_trigger() -> Check {
-    Check::with_id("reload/request-is-logged-with-its-trigger")
-        .requirement("RELOAD-EVENTS")
-        .description("Send SIGHUP. config.reload_requested is logged at info with trigger sighup.")
-        .after("reload/sighup-applies-a-new-model")
-        .uses(EventKind::ReloadRequested)
-        .body(|world| {
-            let daemon = world.inbox_launch().start()?;
-            let request = daemon.expect_event(
-                daemon.request_reload_with(&world.inbox_config().model("new"))?,
-                EventKind::ReloadRequested,
-            )?;
-            world.judge_if_expressible(request.expect_word(Field::Level, "info"))?;
-            world.judge_if_expressible(request.expect_word(Field::Trigger, "sighup"))
-        })
 }
 
 fn success_is_logged_with_what_changed() -> Check {

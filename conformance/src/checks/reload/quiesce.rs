@@ -4,29 +4,16 @@ use std::time::{Duration, Instant};
 
 use crate::check::Check;
 use crate::process::Exit;
-use crate::types::{EventKind, Field, Outcome, Setting, ensure};
-use crate::world::{DEFAULT_QUIESCE, Daemon, Event, ModelCall, World};
+use crate::types::{EventKind, Field, Setting, ensure};
+use crate::world::DEFAULT_QUIESCE;
 
 pub fn checks() -> Vec<Check> {
     vec![
-        applies_at_the_quiesce_timeout(),
         waits_for_the_step_in_flight(),
         waits_for_as_long_as_it_is_told(),
         claims_no_timeout_when_idle(),
         default_quiesce_is_below_the_drain(),
-        next_step_after_a_timeout_is_new(),
     ]
-}
-
-fn applies_at_the_quiesce_timeout() -> Check {
-    Check::with_id("reload/applies-at-the-quiesce-timeout")
-        .requirement("RELOAD-QUIESCE")
-        .description(
-            "With a quiesce timeout of 1 s, leave a model call unanswered and reload. The reload \
-             applies, and the daemon still waits for that call.",
-        )
-        .after("reload/sighup-applies-a-new-model")
-        .body(|world| reload_with_a_hung_model(world).map(drop))
 }
 
 fn waits_for_the_step_in_flight() -> Check {
@@ -39,9 +26,12 @@ fn waits_for_the_step_in_flight() -> Check {
         .after("reload/applies-at-the-quiesce-timeout")
         .after("reload/sighup-applies-a-new-model")
         .body(|world| {
-            let TimedOut {
-                applied, waited, ..
-            } = reload_with_a_hung_model(world)?;
+            let daemon = world.inbox_launch().short_quiesce().start()?;
+            let call = daemon.hold_next_call()?;
+            let began = Instant::now();
+            let applied = daemon.reload(&world.inbox_config().model("new"))?;
+            let waited = began.elapsed();
+            call.expect_still_awaited()?;
             let quiesce = if world.dialect().has(Setting::Quiesce) {
                 Duration::from_secs(1)
             } else {
@@ -134,41 +124,4 @@ fn default_quiesce_is_below_the_drain() -> Check {
                 )
                 .map(drop)
         })
-}
-
-fn next_step_after_a_timeout_is_new() -> Check {
-    Check::with_id("reload/next-step-after-a-timeout-is-new")
-        .requirement("RELOAD-SNAPSHOT")
-        .description(
-            "Hold a model call until a reload applies at its quiesce timeout, then let the run go \
-             on. Its next step has the new model.",
-        )
-        .after("reload/applies-at-the-quiesce-timeout")
-        .after("startup/a-run-calls-a-tool")
-        .after("reload/sighup-applies-a-new-model")
-        .body(|world| {
-            let TimedOut { daemon, call, .. } = reload_with_a_hung_model(world)?;
-            daemon.next_step(&call, &world.inbox())?.expect_model("new")
-        })
-}
-
-struct TimedOut<'w> {
-    daemon: Daemon<'w>,
-    call: std::sync::Arc<ModelCall>,
-    applied: Event,
-    waited: Duration,
-}
-
-fn reload_with_a_hung_model<'w>(world: &'w World) -> Outcome<TimedOut<'w>> {
-    let daemon = world.inbox_launch().short_quiesce().start()?;
-    let call = daemon.hold_next_call()?;
-    let began = Instant::now();
-    let applied = daemon.reload(&world.inbox_config().model("new"))?;
-    call.expect_still_awaited()?;
-    Ok(TimedOut {
-        daemon,
-        call,
-        applied,
-        waited: began.elapsed(),
-    })
 }

@@ -3,16 +3,12 @@
 use serde_json::json;
 
 use crate::check::Check;
-use crate::types::{Form, Outcome, ServerKey, Setting, Wire, ensure, ensure_eq};
+use crate::types::{Form, Outcome, ServerKey, Wire, ensure_eq};
 use crate::world::{Config, Fact, Server, Traffic, World, config};
 
 pub fn checks() -> Vec<Check> {
     vec![
         argv_arrives_intact(),
-        flags_arguments_arrive(),
-        changed_argv_restarts_the_server(),
-        changed_tags_restart_the_server(),
-        changed_passthrough_restarts_the_server(),
         stubborn_server_is_killed_and_reaped(),
         stubborn_server_is_replaced_once(),
         server_behind_a_launcher_is_killed(),
@@ -60,67 +56,6 @@ fn argv_arrives_intact() -> Check {
                 .unwrap_or_default();
             ensure_eq("the server's arguments", argv, seen)
         })
-}
-
-fn flags_arguments_arrive() -> Check {
-    Check::with_id("servers/flags-arguments-arrive")
-        .requirement("SERVER-ARGV")
-        .description(
-            "Declare a server by --mcp, with two words after its command. Its process has those as \
-             its arguments.",
-        )
-        .after("startup/subscribe-flag-adds-to-the-file")
-        .after("servers/tool-call-round-trip-over-stdio")
-        .over(Wire::STDIO)
-        .body(|world| {
-            let (inbox, since) = (world.inbox(), world.mark());
-            world
-                .once(&config())
-                .flag(Setting::Servers, format!("{} --root /data", inbox.flag()))
-                .first_call()?;
-            let seen = inbox
-                .starts(since)
-                .pop()
-                .map(|start| start.argv)
-                .unwrap_or_default();
-            ensure_eq("the server's arguments", ["--root", "/data"], seen)
-        })
-}
-
-fn changed_argv_restarts_the_server() -> Check {
-    Check::with_id("servers/changed-argv-restarts-the-server")
-        .requirement("SERVER-CHANGED")
-        .description(
-            "Change a server's argv. The old process ends, and one with the new arguments takes \
-             over its subscription.",
-        )
-        .after("servers/removed-server-is-let-go-over-stdio")
-        .over(Wire::STDIO)
-        .body(|world| is_restarted_by(world, ServerKey::Argv, json!(["--new"])))
-}
-
-fn changed_tags_restart_the_server() -> Check {
-    Check::with_id("servers/changed-tags-restart-the-server")
-        .requirement("SERVER-CHANGED")
-        .description(
-            "Change a server's tags. The old process ends, and another takes over its \
-             subscription.",
-        )
-        .after("servers/removed-server-is-let-go-over-stdio")
-        .over(Wire::STDIO)
-        .body(|world| is_restarted_by(world, ServerKey::Tags, json!({"*": ["sensitive"]})))
-}
-
-fn changed_passthrough_restarts_the_server() -> Check {
-    Check::with_id("servers/changed-passthrough-restarts-the-server")
-        .requirement("SERVER-CHANGED-ACCESS")
-        .description(
-            "Change a server's env_passthrough. The old process ends, and another takes over its \
-             subscription.",
-        )
-        .after("servers/removed-server-is-let-go-over-stdio")
-        .over(Wire::STDIO)
-        .body(|world| is_restarted_by(world, ServerKey::Passthrough, json!(["TMPDIR"])))
 }
 
 fn stubborn_server_is_killed_and_reaped() -> Check {
@@ -207,25 +142,6 @@ fn watching_with(
 ) -> Config {
     base.server_with(server, key, value)
         .subscribe(server.subscription())
-}
-
-fn is_restarted_by(world: &World, key: ServerKey, value: serde_json::Value) -> Outcome {
-    let inbox = world.inbox();
-    let daemon = world.inbox_launch().start()?;
-    let old = daemon.await_subscriber(&inbox)?;
-    daemon.reload(&watching_with(&config(), &inbox, key, value.clone()))?;
-    daemon.expect_disconnect(&inbox, old)?;
-    let new = daemon.await_subscriber(&inbox)?;
-    let argv = inbox
-        .start_record(new)
-        .map(|start| json!(start.argv))
-        .unwrap_or_default();
-    ensure(
-        key != ServerKey::Argv || argv == value,
-        format!("the new process to have the arguments {value}"),
-        argv,
-    )?;
-    daemon.next_call().map(drop)
 }
 
 /// Returns the requests to stop (end of input, SIGTERM) that the server got before it was killed.

@@ -15,7 +15,6 @@ pub fn checks() -> Vec<Check> {
         banner_on_stdout_is_skipped(),
         noisy_stderr_stays_out_of_the_log(),
         garbage_does_not_stop_the_daemon(),
-        death_during_a_call_does_not_hang_the_run(),
         ping_is_answered(),
     ]
 }
@@ -164,24 +163,6 @@ fn garbage_does_not_stop_the_daemon() -> Check {
             rude.broadcast(&vec![chatter.to_string(); 2000].join("\n"));
             daemon.expect_alive()?;
             daemon.expect_tool_works(&world.inbox())
-        })
-}
-
-fn death_during_a_call_does_not_hang_the_run() -> Check {
-    Check::with_id("servers/death-during-a-call-does-not-hang-the-run")
-        .requirement("SERVER-UNTIDY")
-        .description(
-            "End a server's process while its tool call is held. The run goes on to its next step.",
-        )
-        .after("servers/tool-call-round-trip-over-stdio")
-        .over(Wire::STDIO)
-        .body(|world| {
-            let frail = world.server("frail")?;
-            let daemon = world
-                .reactive(&world.inbox_config().server(&frail))
-                .start()?;
-            daemon.hold_tool_call(&frail)?;
-            daemon.expect_step(frail.crash(), 2).map(drop)
         })
 }
 

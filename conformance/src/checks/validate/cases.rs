@@ -10,7 +10,10 @@ use crate::types::Capability;
 const SMALLEST_CONFIG: &str = "validate/accepts-the-smallest-config";
 
 pub fn checks(corpus: &Corpus) -> Vec<Check> {
-    corpus.configs().map(validates_as_expected).collect()
+    let cases = corpus
+        .each_of(Kind::Valid)
+        .chain(corpus.each_of(Kind::Invalid));
+    cases.map(validates_as_expected).collect()
 }
 
 fn validates_as_expected(case: &Arc<Case>) -> Check {

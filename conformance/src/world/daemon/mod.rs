@@ -1,5 +1,6 @@
 //! A check's handle on one running target: what an operator does to it, and what must come of that.
 
+mod budgets;
 mod finished;
 mod resources;
 mod running;
@@ -7,6 +8,7 @@ mod runs;
 mod servers;
 mod signals;
 
+pub use budgets::STEP_COST;
 pub use finished::Finished;
 pub use running::Daemon;
 pub use signals::DEFAULT_QUIESCE;

@@ -180,15 +180,21 @@ impl Daemon<'_> {
         )
         .map(drop)
     }
-}
 
-impl Drop for Daemon<'_> {
-    fn drop(&mut self) {
+    /// Kills all that is left of it, which puts any leftovers on the timeline.
+    pub fn let_go(&mut self) {
         if self.exit().is_none() {
             self.world.timeline.record(Fact::Process {
                 pid: self.tree.pid,
                 what: Output::KilledBySuite,
             });
         }
+        self.tree.end();
+    }
+}
+
+impl Drop for Daemon<'_> {
+    fn drop(&mut self) {
+        self.let_go();
     }
 }

@@ -105,12 +105,16 @@ impl Daemon<'_> {
 
     /// Waits for a run that has the server's latest contents, if the target passes contents on.
     pub fn expect_update_noticed(&self, since: Mark, server: &Server) -> Outcome {
+        self.await_run_for_update(since, server).map(drop)
+    }
+
+    pub fn await_run_for_update(&self, since: Mark, server: &Server) -> Outcome<Arc<ModelCall>> {
         let latest = server.contents();
         let expected = format!("a run for the last update ({latest})");
         self.expect(since, expected, |fact| {
             let call = fact.call().filter(|call| call.step() == 1)?;
             let passes_contents = self.world.mcp_behaviour().passes_contents;
-            (call.text().contains(&latest) || !passes_contents).then_some(())
+            (call.text().contains(&latest) || !passes_contents).then_some(call)
         })
     }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::running::Daemon;
-use crate::types::{Form, Outcome};
+use crate::types::{Form, Outcome, ensure_eq};
 use crate::world::fact::{SessionId, Traffic};
 use crate::world::server::Server;
 use crate::world::timeline::Mark;
@@ -63,6 +63,24 @@ impl Daemon<'_> {
             };
             (is_end && fact.session() == Some(session)).then_some(())
         })
+    }
+
+    /// Waits until none of a stdio server's processes is left, or an HTTP server's subscribers.
+    pub fn expect_gone(&self, server: &Server) -> Outcome {
+        let (what, left): (_, &dyn Fn() -> usize) = match self.world.form() {
+            Form::Stdio => ("server processes", &|| server.open_sessions()),
+            Form::Http => ("subscribers", &|| server.subscriber().into_iter().count()),
+        };
+        let within = match self.exit() {
+            Some(_) => self.world.short_timeout(),
+            None => self.stop_timeout(),
+        };
+        let since = self.world.mark();
+        if left() > 0 {
+            let timeline = &self.world.timeline;
+            timeline.find(since, within, |_| (left() == 0).then_some(()))?;
+        }
+        ensure_eq(&format!("the number of {what}"), 0, left())
     }
 
     /// Waits until the server is holding a reply.

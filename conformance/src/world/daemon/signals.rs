@@ -64,14 +64,18 @@ impl Daemon<'_> {
         Ok(verdict)
     }
 
-    pub fn await_reload_outcome(&self, since: Mark) -> Outcome<Event> {
-        let quiesce = if self.world.dialect().has(Setting::Quiesce) {
-            Duration::ZERO
+    /// How long a reload may take. Where the quiesce cannot be set, it may have to be waited out.
+    pub fn reload_timeout(&self) -> Duration {
+        if self.world.dialect().has(Setting::Quiesce) {
+            self.world.timeout()
         } else {
-            DEFAULT_QUIESCE
-        };
+            self.world.timeout() + DEFAULT_QUIESCE
+        }
+    }
+
+    pub fn await_reload_outcome(&self, since: Mark) -> Outcome<Event> {
         let expected = "an event that says whether the reload was applied or rejected";
-        self.expect_within(self.world.timeout() + quiesce, since, expected, |fact| {
+        self.expect_within(self.reload_timeout(), since, expected, |fact| {
             self.event_in(fact)
                 .filter(|event| event.is_reload_outcome())
                 .cloned()
@@ -111,14 +115,23 @@ impl Daemon<'_> {
         }
     }
 
+    /// The log level may hide the outcome, so silence is no failure.
+    pub fn allow_a_reload_to_end(&self, since: Mark) -> Outcome {
+        self.await_sign(self.world.timeout(), since, Event::is_reload_outcome)
+    }
+
     pub fn begin_drain(&self) -> Outcome<Mark> {
         let since = self.request_drain()?;
+        self.allow_a_drain_to_begin(since)?;
+        Ok(since)
+    }
+
+    pub fn allow_a_drain_to_begin(&self, since: Mark) -> Outcome {
         // Longer than the reaction time: what follows would blame a silent target that was merely
         // slow.
         self.await_sign(self.world.short_timeout(), since, |event| {
             event.is(EventKind::Drain)
-        })?;
-        Ok(since)
+        })
     }
 
     /// A target may take a signal or a write in silence, so this waits for `sign`, or else for the
@@ -145,7 +158,7 @@ impl Daemon<'_> {
         self.finish().map(drop)
     }
 
-    fn signal(&self, signal: Signal) -> Outcome<Mark> {
+    pub fn signal(&self, signal: Signal) -> Outcome<Mark> {
         let mark = self.world.log_action(format!("sends {signal}"));
         self.tree.signal(signal)?;
         Ok(mark)

@@ -8,6 +8,6 @@ mod registry;
 mod stdio;
 mod streamable;
 
-pub use protocol::{Mock, MockBehaviour, NEW_VERSION, OLD_VERSION, send};
+pub use protocol::{Mock, MockBehaviour, NEW_VERSION, OLD_VERSION, ScriptedReply, send};
 pub use registry::Servers;
 pub use stdio::start_servers;

@@ -1,6 +1,6 @@
 //! What a mock server answers, whatever the transport.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use hyper::HeaderMap;
@@ -42,7 +42,11 @@ pub struct Mock {
     pub revision: u32,
     /// Replies to these methods are held until the check releases them.
     pub holding: Vec<&'static str>,
+    /// Every reply is held.
+    pub is_stalled: bool,
     pub held: Vec<(Outbox, Value)>,
+    /// What the next requests get in place of the usual reply, by method.
+    pub scripts: BTreeMap<&'static str, VecDeque<ScriptedReply>>,
     pub subscribers: Vec<Subscriber>,
     /// Where each open session's notifications go.
     pub sessions: BTreeMap<SessionId, Outbox>,
@@ -59,6 +63,9 @@ pub struct Subscriber {
     listen: Option<Value>,
 }
 
+/// A result, or the message of an error.
+pub type ScriptedReply = Result<serde_json::Map<String, Value>, String>;
+
 type RpcResult = Result<Value, (i32, &'static str)>;
 
 impl Mock {
@@ -69,7 +76,9 @@ impl Mock {
             behaviour: MockBehaviour::default(),
             revision: 0,
             holding: Vec::new(),
+            is_stalled: false,
             held: Vec::new(),
+            scripts: BTreeMap::new(),
             subscribers: Vec::new(),
             sessions: BTreeMap::new(),
             backlog: BTreeMap::new(),
@@ -173,7 +182,7 @@ impl Mock {
             (Era::New, "subscriptions/listen") => self.listen(session, id, params),
             _ => self.respond(session, id, method, params),
         };
-        if self.holding.contains(&method) {
+        if self.is_stalled || self.holding.contains(&method) {
             self.held.push((out.clone(), reply));
             self.timeline.record(Fact::Action(format!(
                 "holds {}'s reply to {method}",
@@ -185,7 +194,13 @@ impl Mock {
     }
 
     fn respond(&mut self, session: SessionId, id: &Value, method: &str, params: &Value) -> Value {
-        match self.answer(session, method, params) {
+        let scripted = self.scripts.get_mut(method).and_then(VecDeque::pop_front);
+        let answer = match &scripted {
+            Some(Ok(result)) => Ok(result.clone().into()),
+            Some(Err(message)) => Err((-32603, message.as_str())),
+            None => self.answer(session, method, params),
+        };
+        match answer {
             Ok(mut result) => {
                 if self.era == Era::New {
                     result["resultType"] = "complete".into();

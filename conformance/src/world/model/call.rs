@@ -13,19 +13,8 @@ use tokio::sync::oneshot;
 use super::reply::Reply;
 use crate::types::{Outcome, ensure, ensure_eq, mismatch};
 use crate::world::fact::Fact;
-use crate::world::http::Request;
+use crate::world::http::{Request, notable_headers};
 use crate::world::timeline::{Mark, Timeline};
-
-/// Headers that say nothing about the config, left out of timelines.
-const ROUTINE_HEADERS: [&str; 7] = [
-    "host",
-    "content-type",
-    "content-length",
-    "connection",
-    "accept",
-    "accept-encoding",
-    "user-agent",
-];
 
 pub struct ModelCall {
     pub number: usize,
@@ -65,6 +54,12 @@ impl ModelCall {
     /// The whole request body.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// Whether the body holds this text, as it is or within a JSON string.
+    pub fn holds(&self, text: &str) -> bool {
+        let quoted = Value::from(text).to_string();
+        self.text.contains(text) || self.body.to_string().contains(&quoted[1..quoted.len() - 1])
     }
 
     pub fn model(&self) -> &str {
@@ -216,11 +211,7 @@ impl fmt::Display for ModelCall {
             self.step(),
             self.model()
         )?;
-        for (name, value) in &self.headers {
-            if !ROUTINE_HEADERS.contains(&name.as_str()) {
-                write!(f, ", {name}: {value:?}")?;
-            }
-        }
+        f.write_str(&notable_headers(&self.headers))?;
         write!(f, ", tools {:?}", self.tools())
     }
 }

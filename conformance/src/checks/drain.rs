@@ -1,0 +1,48 @@
+//! The drains that are no scenarios: one watches every sandbox, and one must wait by the clock.
+
+use std::time::Duration;
+
+use crate::check::Check;
+use crate::world::Invariant;
+
+pub fn checks() -> Vec<Check> {
+    vec![no_process_is_left(), uses_the_time_that_it_is_given()]
+}
+
+fn no_process_is_left() -> Check {
+    Check::with_id("drain/no-process-is-left")
+        .requirement("NO-PROCESS-LEFT")
+        .description(
+            "Drain a daemon that has two servers. In this sandbox and every other, no process that \
+             the target started outlives it.",
+        )
+        .after("drain/sigterm-exits-0-when-idle")
+        .watches(Invariant::NoProcessLeft)
+        .body(|world| {
+            world
+                .reactive(&world.inbox_config().watching(&world.server("other")?))
+                .start()?
+                .stop()
+        })
+}
+
+/// With the check of a short timeout, this leaves no room for a constant in place of the setting.
+fn uses_the_time_that_it_is_given() -> Check {
+    Check::with_id("drain/uses-the-time-that-it-is-given")
+        .requirement("DRAIN-FINISHES-STEP")
+        .description(
+            "With a drain timeout of a minute, hold a model call for 11 s after SIGTERM. The \
+             daemon waits for the reply, then exits 0.",
+        )
+        .after("drain/waits-for-the-model-call-in-flight")
+        .slow()
+        .body(|world| {
+            let daemon = world.inbox_launch().timeouts(1, 60).start()?;
+            let call = daemon.hold_next_call()?;
+            daemon.request_drain()?;
+            daemon.expect_alive_for(Duration::from_secs(11))?;
+            call.expect_still_awaited()?;
+            world.model.release();
+            daemon.expect_exit(0)
+        })
+}

@@ -1,0 +1,232 @@
+//! The steps that hold, release and script replies.
+
+use std::iter::repeat_n;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::player::{Connection, NextCall, Player};
+use crate::dialect::Dialect;
+use crate::scenario::format::{
+    Exchange, ModelReply, ReplyKind, Script, ServerReply, ServerScript, Step,
+};
+use crate::types::{Capability, Mode, Outcome, Stop};
+use crate::world::{Fact, Mark, ModelCall, Reply, ScriptedReply, spawn};
+
+const TOOL_CALL: &str = "tools/call";
+
+impl Player<'_> {
+    pub(super) fn hold(&mut self, exchange: &Exchange, next: Option<&Step>) -> Outcome {
+        if matches!(next, Some(Step::Start(_))) {
+            (self.process, self.next_call) = (None, NextCall::NoRun);
+        }
+        match exchange {
+            Exchange::ModelCall => self.hold_the_model(),
+            Exchange::ToolCall(name) => self.hold_a_tool_call(name),
+            Exchange::Handshake(name) => {
+                self.world.server(name)?.hold_handshake();
+                self.holding.insert(name.clone());
+                self.handshake_may_hang = true;
+                Ok(())
+            }
+        }
+    }
+
+    pub(super) fn release(&mut self, exchange: &Exchange) -> Outcome {
+        match exchange {
+            Exchange::ModelCall => self.release_the_model(),
+            Exchange::ToolCall(name) | Exchange::Handshake(name) => {
+                self.world.server(name)?.release();
+                self.holding.remove(name);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn reply(&mut self, reply: &ModelReply) -> Outcome {
+        let call = self.take_call()?;
+        let tool = self.tool_of(reply)?;
+        let offered = match &tool {
+            Some(tool) if reply.anyway == Some(true) => Some(self.last_name_of(tool)),
+            Some(tool) => Some(call.expect_tool(tool)?.into()),
+            None => None,
+        };
+        let concrete = concrete(reply, offered.as_deref(), self.world.dialect(), &call);
+        let since = call.reply(concrete.ok_or(Stop::NotOffered(Capability::Subagents))?);
+        let names_a_tool = tool.is_some() || reply.tool_name.is_some();
+        let step = names_a_tool.then(|| call.step() + 1);
+        self.next_call = match reply.kind {
+            Some(ReplyKind::Answer) => NextCall::NoRun,
+            _ => NextCall::Coming { since, step },
+        };
+        Ok(())
+    }
+
+    pub(super) fn script(&mut self, script: &Script) -> Outcome {
+        let (ServerScript { server, replies }, is_handshake) = match script {
+            Script::ModelCall(replies) => {
+                return self.script_the_model(replies.iter().map(|r| &r.0));
+            }
+            Script::ToolCall(script) => (script, false),
+            Script::Handshake(script) => (script, true),
+        };
+        let server = self.world.server(server)?;
+        let method = if is_handshake {
+            server.handshake()
+        } else {
+            TOOL_CALL
+        };
+        server.script(method, replies.iter().map(scripted));
+        Ok(())
+    }
+
+    /// With a daemon, it also has a run start unless one is in flight, and waits for its call.
+    pub(super) fn hold_the_model(&mut self) -> Outcome {
+        let was_held = std::mem::replace(&mut self.holds_the_model, true);
+        let Some(process) = self.running() else {
+            self.world.model.hold();
+            self.next_call = NextCall::NoRun;
+            return Ok(());
+        };
+        let call = match (&self.next_call, process.mode) {
+            (NextCall::NoRun, Mode::Reactive) => process.daemon.hold_next_call()?,
+            (NextCall::NoRun, _) => process.daemon.expect_call(self.world.model.hold())?,
+            _ if was_held => self.take_call()?,
+            // The run is at a tool call, and its next step is the one to hold.
+            _ => {
+                self.world.model.hold();
+                return Ok(());
+            }
+        };
+        self.note_call(&call);
+        Ok(())
+    }
+
+    pub(super) fn release_the_model(&mut self) {
+        self.world.model.release();
+        self.holds_the_model = false;
+        if matches!(self.next_call, NextCall::Held(_)) || self.holding.is_empty() {
+            self.next_call = NextCall::NoRun;
+        }
+    }
+
+    /// The held call, or else the next one.
+    pub(super) fn take_call(&mut self) -> Outcome<Arc<ModelCall>> {
+        let daemon = self.daemon()?;
+        let is_new = |fact: &Fact| fact.call().filter(|call| call.number > self.last_call);
+        let call = match self.next_call {
+            NextCall::Held(ref call) => call.clone(),
+            NextCall::Coming {
+                since,
+                step: Some(step),
+            } => daemon.expect_step(since, step)?,
+            NextCall::Coming { since, step: None } => daemon.expect_call(since)?,
+            NextCall::NoRun => daemon.expect(self.acted, "a model call", is_new)?,
+        };
+        self.note_call(&call);
+        Ok(call)
+    }
+
+    pub(super) fn note_call(&mut self, call: &Arc<ModelCall>) {
+        self.last_call = call.number;
+        self.next_call = if self.holds_the_model {
+            NextCall::Held(call.clone())
+        } else {
+            NextCall::NoRun
+        };
+    }
+
+    fn hold_a_tool_call(&mut self, name: &str) -> Outcome {
+        let server = self.world.server(name)?;
+        server.hold(TOOL_CALL);
+        self.holding.insert(name.into());
+        if self.running().is_none() {
+            return Ok(());
+        }
+        self.hold_the_model()?;
+        let call = self.take_call()?;
+        let since = call.ask_for(&server)?;
+        self.release_the_model();
+        let step = Some(call.step() + 1);
+        self.next_call = NextCall::Coming { since, step };
+        let process = self.process_mut()?;
+        let session =
+            process
+                .daemon
+                .expect(since, format!("a tool call at server {name}"), |fact| {
+                    server.request(fact, TOOL_CALL).and(fact.session())
+                })?;
+        let subscribed = None;
+        let connection = Connection {
+            session,
+            subscribed,
+        };
+        process.connections.insert(name.into(), connection);
+        Ok(())
+    }
+
+    /// A reply that asks for a tool which its call does not offer becomes a final answer.
+    fn script_the_model<'r>(&mut self, replies: impl Iterator<Item = &'r ModelReply>) -> Outcome {
+        let mut turns = Vec::new();
+        for reply in replies {
+            let turn = (reply.clone(), self.tool_of(reply)?);
+            turns.push(repeat_n(turn, reply.times.unwrap_or(1).into()));
+        }
+        let (mut turns, dialect) = (turns.into_iter().flatten(), self.world.dialect());
+        self.world.model.reply_with(move |call| {
+            let scripted = turns.next().and_then(|(reply, tool)| {
+                let offered = tool.and_then(|tool| call.tool(&tool));
+                concrete(&reply, offered, dialect, call)
+            });
+            scripted.or(Some(Reply::Answer))
+        });
+        self.holds_the_model = false;
+        Ok(())
+    }
+
+    /// The name that its server has for the tool that a reply asks for.
+    fn tool_of(&self, reply: &ModelReply) -> Outcome<Option<String>> {
+        let server = reply.tool.as_ref().map(|name| self.world.server(name));
+        Ok(server.transpose()?.map(|server| server.tool()))
+    }
+
+    /// The name under which a tool was last offered to the model.
+    fn last_name_of(&self, tool: &str) -> String {
+        let calls = self.world.calls(Mark::default());
+        let offered = calls.iter().rev().find_map(|call| call.tool(tool));
+        offered.unwrap_or(tool).into()
+    }
+}
+
+/// `offered` is the model's name for the tool of `reply.tool`. `None` if the call offers no such
+/// tool, or no subagent.
+fn concrete(
+    reply: &ModelReply,
+    offered: Option<&str>,
+    dialect: &Dialect,
+    call: &ModelCall,
+) -> Option<Reply> {
+    let mut concrete = match (reply.kind, reply.status) {
+        (Some(ReplyKind::Answer), _) => Reply::Answer,
+        (Some(ReplyKind::HangUp), _) => Reply::HangUp,
+        (Some(ReplyKind::Subagent), _) => spawn(dialect, call)?,
+        (None, Some(status)) => Reply::error(status, reply.message.as_deref().unwrap_or("failed")),
+        (None, None) => call.tool_request(reply.tool_name.as_deref().or(offered)?),
+    };
+    if let (Reply::Tool { arguments, .. }, Some(own)) = (&mut concrete, &reply.arguments) {
+        *arguments = own.clone().into();
+    }
+    let cost = reply.tokens.map(u64::from);
+    Some(cost.into_iter().fold(concrete, Reply::costing))
+}
+
+fn scripted(reply: &ServerReply) -> ScriptedReply {
+    match reply {
+        ServerReply::Text(text) => {
+            let content = json!([{"type": "text", "text": text}]);
+            Ok([("content".into(), content)].into_iter().collect())
+        }
+        ServerReply::Error(message) => Err(message.clone()),
+        ServerReply::Result(result) => Ok(result.clone()),
+    }
+}

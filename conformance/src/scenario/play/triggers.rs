@@ -1,0 +1,101 @@
+//! The steps that prod the daemon: signals, and updates of resources.
+//!
+//! Neither is acknowledged, so each waits for a sign that it has arrived. Otherwise the next step
+//! could overtake it.
+
+use super::player::Player;
+use crate::process::Signal;
+use crate::scenario::format::{
+    Edit, OrShort, ReloadVerdict, SignalName, Signalling, Step, Told, Update,
+};
+use crate::types::{EventKind, Mode, Outcome, Stop};
+use crate::world::{Event, Fact, Mark};
+
+impl Player<'_> {
+    pub(super) fn reload(&mut self, edit: &Edit) -> Outcome {
+        self.write(edit)?;
+        self.signal(&OrShort::short(SignalName::Hup).0, None)?;
+        self.expect_reload(ReloadVerdict::Applied)
+    }
+
+    pub(super) fn signal(&mut self, signalling: &Signalling, next: Option<&Step>) -> Outcome {
+        let since = self.world.mark();
+        let signal = match signalling.name {
+            SignalName::Hup => Signal::SIGHUP,
+            SignalName::Term => Signal::SIGTERM,
+            SignalName::Int => Signal::SIGINT,
+        };
+        let process = self.process_mut()?;
+        for _ in 0..signalling.times.unwrap_or(1) {
+            process.daemon.signal(signal)?;
+        }
+        if signal == Signal::SIGHUP {
+            (process.reload_asked, process.reload_asked_by) = (since, None);
+        } else {
+            process.is_draining = true;
+        }
+        self.cause = since;
+
+        let Some(next) = next.filter(|next| signalling.wait != Some(false) && !awaits_a_sign(next))
+        else {
+            return Ok(());
+        };
+        match self.await_arrival(signal, since) {
+            // Whether an exit is wrong is for the expectation to say.
+            Err(Stop::Mismatch { .. }) if next.is_an_expectation() => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    pub(super) fn update(&mut self, update: &Update, next: Option<&Step>) -> Outcome {
+        let (server, since) = (self.world.server(&update.server)?, self.world.mark());
+        let told = update.tell.unwrap_or_default();
+        match told {
+            Told::Subscribers => drop(server.update()),
+            Told::Everyone => drop(server.announce_to_all()),
+            Told::Nobody => server.change_in_silence(),
+        }
+        self.updates.insert(update.server.clone(), since);
+
+        let could_be_overtaken =
+            next.is_some_and(|next| !next.is_an_expectation() && !matches!(next, Step::Update(_)));
+        let waits = could_be_overtaken && told != Told::Nobody && update.wait != Some(false);
+        let Some(process) = self.running().filter(|_| waits) else {
+            return Ok(());
+        };
+        if self.is_busy() {
+            return process.daemon.allow_reaction(since, EventKind::Triggered);
+        }
+        let is_a_reaction = |fact: &Fact| {
+            let has_warned = fact.event().is_some_and(Event::is_warning_or_error);
+            (fact.call().is_some() || has_warned).then_some(())
+        };
+        let (within, expected) = (self.world.short_timeout(), "the daemon to stay up");
+        let reaction = process
+            .daemon
+            .look_for(within, since, expected, is_a_reaction);
+        reaction.map(drop)
+    }
+
+    fn await_arrival(&self, signal: Signal, since: Mark) -> Outcome {
+        let process = self.process()?;
+        let daemon = &process.daemon;
+        if signal != Signal::SIGHUP {
+            return daemon.allow_a_drain_to_begin(since);
+        }
+        if self.is_busy() || process.is_draining || process.mode == Mode::Once {
+            return daemon.allow_a_reload_to_begin(since);
+        }
+        // Nothing holds the reload up, so the next step may count on its being over.
+        daemon.allow_a_reload_to_end(since)
+    }
+}
+
+/// Whether the step itself waits for what a signal causes.
+fn awaits_a_sign(step: &Step) -> bool {
+    match step {
+        Step::ExpectReload(_) => true,
+        Step::ExpectExit(exit) => !exit.is_not_yet(),
+        _ => false,
+    }
+}
