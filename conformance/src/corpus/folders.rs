@@ -107,7 +107,9 @@ fn scenarios_within(path: &Path) -> Vec<PathBuf> {
         let siblings = || visible_entries(&file.with_file_name("")).unwrap_or_default();
         let is_a_lone_case =
             file.ends_with(CASE_FILE) && !siblings().iter().any(|own| is_a_config(&file_name(own)));
-        is_a_lone_case || read_bounded(file).is_ok_and(|bytes| has_steps(&bytes))
+        let reads_like_one =
+            |bytes: Vec<u8>| has_steps(&bytes) && has_a_line(&bytes, "requirement=");
+        is_a_lone_case || read_bounded(file).is_ok_and(reads_like_one)
     };
     WalkDir::new(path)
         .max_depth(SEARCH_DEPTH)
@@ -122,12 +124,14 @@ fn scenarios_within(path: &Path) -> Vec<PathBuf> {
 }
 
 fn has_steps(bytes: &[u8]) -> bool {
+    has_a_line(bytes, "steps=") || has_a_line(bytes, "[[steps")
+}
+
+/// Looks at the text, since a file with a mistake in it does not parse.
+fn has_a_line(bytes: &[u8], start: &str) -> bool {
     let text = String::from_utf8_lossy(bytes);
     let mut lines = text.trim_start_matches('\u{feff}').lines();
-    lines.any(|line| {
-        let line: String = line.split_whitespace().take(2).collect();
-        line.starts_with("steps=") || line.starts_with("[[steps")
-    })
+    lines.any(|line| String::from_iter(line.split_whitespace().take(2)).starts_with(start))
 }
 
 fn is_a_config(name: &str) -> bool {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow, ensure};
 
 use super::case::{CASE_FILE, Case, Kind};
+use super::export::is_an_unedited_copy;
 use super::folders::{self, CaseFolder};
 use super::own_requirements::RequirementList;
 use crate::escape::printable;
@@ -34,6 +35,10 @@ impl Corpus {
         for folder in found {
             let id = id_of(&folder)?;
             // An exported corpus with cases added is the usual way to make a folder of one's own.
+            let case = folder.files.get(CASE_FILE);
+            if by_id.contains_key(&id) && case.is_some_and(|case| is_an_unedited_copy(case)) {
+                continue;
+            }
             ensure!(
                 by_id
                     .get(&id)

@@ -1,10 +1,10 @@
 //! The process that the suite starts in the place of a target that the user starts.
 //!
 //! To the suite it is the target. It repeats what the real one writes to two named pipes, passes
-//! signals on to it, and exits with the code that is written to a third. The real one is not our
+//! signals on to it, and exits with the code that is written to a file. The real one is not our
 //! child, so nothing else could tell us that code.
 
-use std::fs::{File, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::OpenOptionsExt;
@@ -24,32 +24,32 @@ use super::inspect::started_with;
 /// Starts the suite's binary in this role.
 pub const ARGUMENT: &str = "--internal-stand-in";
 
-/// How soon a signal is tried again when the target is not there yet.
-const RETRY_MS: u8 = 20;
+/// How often to look for the exit code, and for a target that a signal is waiting for.
+const POLL_MS: u8 = 20;
 
-/// Makes the pipes for stdout, stderr and the exit code.
-pub fn make_pipes(folder: &Path) -> nix::Result<[PathBuf; 3]> {
-    let pipes = pipes_in(folder);
-    for pipe in &pipes {
+/// Makes the pipes for stdout and stderr, and returns them and the place for the exit code. That is
+/// a plain file, since a write to a pipe would hang if the check were already over.
+pub fn prepare(folder: &Path) -> nix::Result<[PathBuf; 3]> {
+    let paths = paths_in(folder);
+    for pipe in &paths[..2] {
         make_pipe(&pipe.to_string_lossy())?;
     }
-    Ok(pipes)
+    Ok(paths)
 }
 
 /// `args` is the folder of the pipes, and then the target's arguments. Returns the exit code.
 pub fn run(args: &[String]) -> anyhow::Result<i32> {
     let (folder, target_args) = args.split_first().context("expected a folder")?;
-    let paths = pipes_in(Path::new(folder));
+    let paths = paths_in(Path::new(folder));
     let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])?;
-    let [stdout, stderr, exit] = paths.each_ref().map(|path| open(path));
-    let pipes = [stdout?, stderr?, exit?];
+    let pipes = [open(&paths[0])?, open(&paths[1])?];
     let (mut pending, mut code) = (Vec::new(), Vec::new());
     while !code.ends_with(b"\n") {
         let mut fds = (pipes.each_ref()).map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN));
         // A signal ends the wait with an error, and is dealt with below.
-        let _ = poll(&mut fds, RETRY_MS);
+        let _ = poll(&mut fds, POLL_MS);
         // The code is read first, so that all that came before it is passed on.
-        code.extend(available(&pipes[2]));
+        code = fs::read(&paths[2]).unwrap_or_default();
         io::stdout().write_all(&available(&pipes[0]))?;
         io::stdout().flush()?;
         io::stderr().write_all(&available(&pipes[1]))?;
@@ -66,7 +66,7 @@ pub fn run(args: &[String]) -> anyhow::Result<i32> {
     (code.trim().parse()).with_context(|| format!("{code:?} is no exit code"))
 }
 
-fn pipes_in(folder: &Path) -> [PathBuf; 3] {
+fn paths_in(folder: &Path) -> [PathBuf; 3] {
     ["stdout", "stderr", "exit"].map(|name| folder.join(name))
 }
 

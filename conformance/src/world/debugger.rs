@@ -21,12 +21,12 @@ impl World<'_> {
             .prefix("pipes-")
             .tempdir_in(self.dir().canonicalize()?)?
             .keep();
-        let pipes = stand_in::make_pipes(&folder)?;
+        let paths = stand_in::prepare(&folder)?;
         let stdin = folder.join("stdin");
         std::fs::write(&stdin, request.stdin.as_deref().unwrap_or_default())?;
 
         let shown = |path: &std::path::Path| quote(&path.to_string_lossy());
-        let [stdout, stderr, exit] = pipes.each_ref().map(|pipe| shown(pipe));
+        let [stdout, stderr, exit] = paths.each_ref().map(|path| shown(path));
         let (dir, program, stdin) = (shown(self.dir()), shown(&request.program), shown(&stdin));
         let env = request.env.iter();
         let env: String = env
@@ -36,7 +36,7 @@ impl World<'_> {
         let args = args.join(" ");
         tell(format!(
             "\nStart the target in another terminal, with your debugger before or around it.\n\
-             The suite reads its output and its exit code from these pipes:\n\n\
+             The suite reads its output and its exit code from these files:\n\n\
              cd {dir} && env -i \\\n{env}  {program} {args} \\\n  \
              <{stdin} >{stdout} 2>{stderr}\n\
              echo $? >{exit}\n\n\

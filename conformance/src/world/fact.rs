@@ -161,8 +161,8 @@ impl Traffic {
         }
     }
 
-    /// Names the argument, variable, header or message that holds this text, if one does.
-    pub fn part_that_holds(&self, text: &str) -> Option<String> {
+    /// Names each argument, variable, header or message that holds this text.
+    pub fn parts_that_hold(&self, text: &str) -> Vec<String> {
         let parts: Vec<(String, String)> = match self {
             Traffic::Started(start) => {
                 let argv = start
@@ -187,8 +187,8 @@ impl Traffic {
             Traffic::Response(message) => vec![("a response".into(), message.to_string())],
             _ => Vec::new(),
         };
-        let found = parts.into_iter().find(|(_, value)| value.contains(text));
-        found.map(|(part, _)| part)
+        let found = parts.into_iter().filter(|(_, value)| value.contains(text));
+        found.map(|(part, _)| part).collect()
     }
 }
 

@@ -83,6 +83,8 @@ fn explain_gives_the_requirement_and_the_description() {
     let printed = dir.run("explain drain/sighup-is-ignored", 0);
     assert!(printed.starts_with("DRAIN-IGNORES-SIGHUP (must, RFC 0017 §5.2)"));
     assert_has(&printed, "steps: Hold a model call");
+    assert_has(&printed, "fixtures/drain/sighup-is-ignored/case.toml:\n");
+    assert_has(&printed, "  { signal = \"HUP\" }\n");
     assert_has(
         &dir.run("explain validate/rejects-a-misspelled-key", 0),
         "\"max_token\": 5",

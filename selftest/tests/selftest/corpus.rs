@@ -49,9 +49,31 @@ fn an_exported_corpus_takes_new_cases_and_loses_no_edit() {
 }
 
 #[test]
+fn an_exported_scenario_gives_way_to_a_later_one_unless_it_is_edited() {
+    let dir = TestDir::new();
+    dir.run("export corpus", 0);
+    // Another scenario's copy stands for what an earlier release exported under this id.
+    let earlier = dir.read("corpus/drain/sigint-exits-0-when-idle/case.toml");
+    let path = "corpus/drain/sighup-is-ignored/case.toml";
+    dir.write(path, earlier.replace('\n', "\r\n"));
+    let explained = dir.run("explain drain/sighup-is-ignored --fixtures corpus", 0);
+    assert!(explained.starts_with("DRAIN-IGNORES-SIGHUP"));
+
+    dir.write(path, earlier.replace("INT", "TERM"));
+    assert_has(
+        &dir.run("--list --fixtures corpus", 2),
+        "another case for drain/sighup-is-ignored",
+    );
+}
+
+#[test]
 fn a_malformed_case_is_refused_with_its_folder_and_the_cause() {
     for (case, config, cause) in [
-        (format!("{CASE}arg = []"), "{}", "unknown field `arg`"),
+        (
+            format!("{CASE}arg = []"),
+            "{}",
+            "case.toml:3: unknown field `arg`; did you mean `args`?",
+        ),
         (
             CASE.replace("FILE-TYPES", "NO-SUCH"),
             "{}",
@@ -65,12 +87,12 @@ fn a_malformed_case_is_refused_with_its_folder_and_the_cause() {
         (
             CASE.into(),
             r#"{"model": "${sever}"}"#,
-            "unknown placeholder ${sever}",
+            "unknown placeholder `${sever}`; did you mean `server`?",
         ),
         (
             format!("{CASE}base = \"nothing\""),
             "{}",
-            "validate/accepts-nothing, which does not exist",
+            "case.toml:3: the prerequisite `validate/accepts-nothing` does not exist",
         ),
     ] {
         let dir = TestDir::new();

@@ -2,12 +2,14 @@
 
 mod command_line;
 mod corpus;
+mod debugging;
 mod dialects;
 mod gate;
 mod hostile_targets;
 mod known_failures;
 mod released_paths;
 mod reports;
+mod scenarios;
 mod schema_diff;
 mod support;
 mod traceability;

@@ -1,6 +1,8 @@
 //! The verdicts on a target that lacks a capability, or has one known defect.
 
-use crate::support::{HAS_NO_VERSION, REFUSES_ALL, TestDir, assert_has, row, with_status};
+use crate::support::{
+    HAS_NO_VERSION, REFERENCE, REFUSES_ALL, TestDir, assert_has, row, with_status,
+};
 
 const RELOADS: &str = "reload/sighup-applies-a-new-model";
 
@@ -161,12 +163,14 @@ fn fail_fast_ends_a_run_that_would_otherwise_hang() {
 }
 
 #[test]
-fn the_explorer_shrinks_a_cached_token_to_one_action() {
+fn the_explorer_shrinks_a_cached_token_to_one_action_and_saves_it() {
     let dir = TestDir::new();
     let caching = concat!(
         r#"for arg; do shift; case $arg in */token) cp "$arg" cached; arg=$PWD/cached;; esac; "#,
         r#"set -- "$@" "$arg"; done"#
     );
+    let users_own = "scenarios/explore/seed-3/case.toml";
+    dir.write(users_own, "edited");
     let printed = dir.run(
         &format!(
             "explore --seed 3 --steps 40 {} --timeout-scale 10",
@@ -187,4 +191,21 @@ fn the_explorer_shrinks_a_cached_token_to_one_action() {
         &printed,
         "rerun:    agentd-conformance explore --seed 3 --steps 40 --bin sh",
     );
+
+    assert_eq!(dir.read(users_own), "edited");
+    std::fs::remove_dir_all(dir.path("scenarios/explore/seed-3")).unwrap();
+    let replay = "--fixtures scenarios --exact explore/seed-3-2";
+    assert_has(&printed, &format!("replay it with {replay}\n"));
+    let replayed = dir.run(&format!("{} {replay}", dir.wrapped(caching)), 1);
+    let step = |text: &str| {
+        text.lines()
+            .find(|line| line.contains("| at: "))
+            .map(String::from)
+    };
+    assert_has(
+        &step(&replayed).unwrap(),
+        "scenarios/explore/seed-3-2/case.toml:",
+    );
+    assert_eq!(step(&replayed), step(&printed));
+    dir.run(&format!("--bin '{}' {replay}", *REFERENCE), 0);
 }

@@ -13,7 +13,10 @@ const SERVER_LOST: u8 = 6;
 
 /// Without `has_run_id`, a typo takes the place of a change that needs a restart.
 pub fn steps(actions: &[Action], has_run_id: bool) -> Vec<Step> {
-    let declares_it = |action: &Action| matches!(action, Action::Edit { version, .. } if version.has_second_server);
+    let declares_it = |action: &Action| match action {
+        Action::Edit { version, .. } => version.has_second_server,
+        _ => false,
+    };
     let mut plan = Plan {
         has_run_id,
         has_a_second_server: actions.iter().any(declares_it),

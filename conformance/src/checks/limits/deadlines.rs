@@ -1,5 +1,5 @@
-//! The deadline of a daemon's runs. It is scaled with the timeouts, so that a slow target still gets
-//! as far as its model call.
+//! The deadline of a daemon's runs. It is scaled with the timeouts, so that a slow target still
+//! gets as far as its model call.
 
 use crate::check::Check;
 use crate::types::{Outcome, Setting};

@@ -31,7 +31,8 @@ pub struct ScenarioFile {
     #[schemars(with = "Vec<String>")]
     pub after: Vec<Spanned<String>>,
     /// Capabilities without which it is skipped, besides those that its steps imply.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "capabilities")]
+    #[schemars(with = "Vec<Capability>")]
     pub needs: Vec<Capability>,
     /// Entries that a dialect may lack. The scenario then goes on without them.
     #[serde(default)]
@@ -78,6 +79,14 @@ fn without_null(schema: &mut Schema) {
             });
         }
     }
+}
+
+fn capabilities<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Capability>, D::Error> {
+    let known = |name: &String| {
+        Capability::parse(name)
+            .or_else(|_| by_name("capability", name, Capability::iter().collect()))
+    };
+    Vec::deserialize(deserializer)?.iter().map(known).collect()
 }
 
 /// A wire as `over` names it.

@@ -28,6 +28,7 @@ const NEIGHBOURS: [&str; 10] = [
 ];
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("additionalProperties" = false))]
 pub struct Start {
     /// What a reload can change goes into the file. The rest is given as the dialect can.
     #[serde(flatten)]
@@ -56,6 +57,7 @@ pub enum Timeouts {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("additionalProperties" = false))]
 pub struct Edit {
     #[serde(flatten)]
     pub settings: Settings,

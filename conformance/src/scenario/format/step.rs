@@ -88,6 +88,11 @@ impl Step {
         self.name().starts_with("expect-")
     }
 
+    /// Whether it can tell a right target from a wrong one.
+    pub fn judges(&self) -> bool {
+        self.is_an_expectation() || matches!(self, Step::Reload(_) | Step::Operator(_))
+    }
+
     /// What it changes in the config file.
     pub fn edit(&self) -> Option<&Edit> {
         match self {

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::player::Player;
-use crate::scenario::format::{EventGroup, EventName, ExpectedEvent, ReloadVerdict, Way};
-use crate::types::{EventKind, Field, Outcome, Setting, ensure_eq, ensure_none, mismatch};
+use crate::scenario::format::{EventGroup, EventName, ExpectedEvent, ReloadVerdict, Step, Way};
+use crate::types::{EventKind, Field, Gap, Outcome, Setting, ensure_eq, ensure_none, mismatch};
 use crate::world::{Event, Fact};
 
 /// How long a target may wait for a server's handshake (RFC 0017 §5.3).
@@ -121,6 +121,17 @@ impl Player<'_> {
         let process = self.process_mut()?;
         (process.watch_is_armed, process.reload_asked) = (true, since);
         Ok(())
+    }
+
+    /// Why the dialect cannot express a step at all, if it is about an event that it lacks.
+    pub(super) fn gap_in(&self, step: &Step) -> Option<Gap> {
+        let (Step::ExpectEvent(event) | Step::ExpectNoEvent(event)) = step else {
+            return None;
+        };
+        match event.kind? {
+            EventName::Kind(kind) => self.world.dialect().require(kind).err(),
+            EventName::Group(_) => None,
+        }
     }
 
     /// What messages call the event, or `None` if the scenario goes without it.

@@ -8,7 +8,7 @@ use super::config_file::FileSettings;
 use crate::process::Exit;
 use crate::scenario::file::Scenario;
 use crate::scenario::format::{Step, Way};
-use crate::types::{Mode, Outcome, Part, Stop};
+use crate::types::{Gap, Mode, Outcome, Part, Stop, mismatch};
 use crate::world::{Control, Daemon, Fact, Mark, MetricsClient, ModelCall, SessionId, World};
 
 pub struct Player<'w> {
@@ -108,6 +108,12 @@ impl<'w> Player<'w> {
             serves_metrics: steps().any(|step| matches!(step, Step::ExpectMetrics(_))),
             ..Player::new(world)
         };
+        // With every expectation left out, a pass would say nothing.
+        let judging = steps().filter(|step| step.judges());
+        let gaps: Option<Vec<Gap>> = judging.map(|step| player.gap_in(step)).collect();
+        if let Some(gap) = gaps.and_then(|mut gaps| gaps.pop()) {
+            return Err(gap.into());
+        }
         player.mount_volumes(steps())?;
         Ok(player)
     }
@@ -122,7 +128,10 @@ impl<'w> Player<'w> {
             }
             self.world.begin_step(place);
             match self.take(step, steps.get(index + 1).copied()) {
-                Err(Stop::Mismatch { .. }) if self.has_given_up() && !gave_up => gave_up = true,
+                Err(Stop::Mismatch { .. }) if self.has_given_up() && !gave_up => {
+                    gave_up = true;
+                    self.process_mut()?.has_ended = true;
+                }
                 outcome => outcome?,
             }
         }
@@ -229,6 +238,11 @@ impl<'w> Player<'w> {
             world
                 .timeline
                 .find(daemon.started, within, |fact| daemon.exit_in(fact))?;
+        }
+        // Nothing would ever be seen of a daemon that has died.
+        let may_end = process.mode == Mode::Once || process.is_draining || process.has_ended;
+        if let Some(exit) = process.daemon.exit().filter(|_| !may_end) {
+            return Err(mismatch("the daemon to be still running", exit));
         }
         self.is_settled = true;
         Ok(())

@@ -112,7 +112,8 @@ impl Player<'_> {
         for headers in &requests {
             for (name, value) in expected.headers.iter().flatten() {
                 let sent: Vec<_> = headers.get_all(name).iter().collect();
-                let is_right = sent.len() == 1 && sent[0] == value;
+                // A header that is sent twice still has the one value.
+                let is_right = !sent.is_empty() && sent.iter().all(|own| *own == value);
                 let expected = format!("header {name} of {what} to be {value:?}");
                 ensure(is_right, expected, format!("{sent:?}"))?;
             }
@@ -139,7 +140,7 @@ impl Player<'_> {
 
     fn expect_never_got(&mut self, server: &Server, text: &str) -> Outcome {
         let name = server.name();
-        let contacts = self.gather(1, |fact| Some(server.traffic(fact)?.part_that_holds(text)))?;
+        let contacts = self.gather(1, |fact| Some(server.traffic(fact)?.parts_that_hold(text)))?;
         let contacted = format!("server {name} to be contacted");
         ensure(!contacts.is_empty(), contacted, "it never was")?;
         let expected = format!("server {name} never to get {text:?}");

@@ -64,9 +64,7 @@ impl Player<'_> {
             (counter, with_result("rejected"), expected.reloads_rejected),
             (gauge, String::new(), expected.generation),
         ] {
-            if let Some(value) = value
-                && !self.leaves_unjudged(name)?
-            {
+            if let Some(value) = value {
                 samples.push((format!("{}{labels}", dialect.name_of(name)?), value.into()));
             }
         }

@@ -34,11 +34,8 @@ pub(super) fn check(scenario: &Scenario) -> anyhow::Result<()> {
             .and_then(|()| order.check(step, next))
             .map_err(|what| source.mistake(&spanned.span(), what))?;
     }
-    let judges = |step: &Step| {
-        step.is_an_expectation() || matches!(step, Step::Reload(_) | Step::Operator(_))
-    };
     whole(require(
-        scenario.steps().any(judges),
+        scenario.steps().any(Step::judges),
         "no step expects anything, so the scenario would pass whatever happens",
     ))
 }

@@ -203,7 +203,7 @@ impl Situation {
                 )?;
                 require(
                     !self.holds_a_run || traits.from.is_some() || self.mode == Some(Mode::Once),
-                    "a run is held, so no other may start; judge it with expect-call, or release it",
+                    "a run is held, so no other may start; use expect-call, or release it first",
                 )?;
                 self.holds_a_run |= self.holds_the_model;
             }

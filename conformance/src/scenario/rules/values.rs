@@ -121,7 +121,11 @@ fn check_start(start: &Start) -> Finding {
     require(start.edit.by.is_none(), "`by` belongs in a later write")?;
     start.settings().try_for_each(check_setting)?;
     let mut in_the_file = start.file.iter().flat_map(|settings| settings.0.keys());
-    in_the_file.try_for_each(check_key)
+    in_the_file.try_for_each(|setting| {
+        let is_a_list = matches!(setting, Setting::Servers | Setting::Subscriptions);
+        let advice = format!("`{setting}` goes into the file anyway; give it beside `file`");
+        require(!is_a_list, advice).and(check_key(setting))
+    })
 }
 
 fn check_edit(edit: &Edit) -> Finding {

@@ -282,3 +282,35 @@ fn a_users_fixture_is_translated_or_skipped_with_the_reason() {
         "lacks settings.config-version",
     );
 }
+
+#[test]
+fn a_users_scenario_is_translated_and_goes_without_only_what_it_says() {
+    let dir = TestDir::new();
+    let renaming = concat!(
+        r#"for arg; do shift; case $arg in --model) exit 2;; --llm) arg=--model;; esac; "#,
+        r#"set -- "$@" "$arg"; done"#
+    );
+    let ready = "ready = \"proc.ready\"";
+    dir.write("ours.toml", edited(&[("--model", "--llm"), (ready, "")]));
+    let (optional, call) = ("optional = ['events.ready']", "{ expect-run.model = 'x' }");
+    for (name, top, last) in [
+        ("whole", "", call),
+        ("part", optional, call),
+        ("none", optional, ""),
+    ] {
+        let steps = format!("{{ start.flags.model = 'x' }}, {{ expect-event = 'ready' }}, {last}");
+        dir.write(
+            &format!("cases/acme/{name}/case.toml"),
+            format!("requirement = 'PRECEDENCE'\nabout = 'Ours.'\n{top}\nsteps = [{steps}]"),
+        );
+    }
+    let target = dir.wrapped(renaming);
+    let report = dir.report(
+        &format!("{target} --dialect ours.toml --fixtures cases acme/"),
+        0,
+    );
+    assert_eq!(with_status(&report, "pass"), ["acme/part"]);
+    let unjudged = &report["dialect"]["unjudged"][0];
+    assert_eq!(unjudged["whole"], json!(["acme/none", "acme/whole"]));
+    assert_eq!(unjudged["in_part"], json!(["acme/part"]));
+}
