@@ -38,7 +38,11 @@ impl TomlFile {
 
     pub fn parse<T: DeserializeOwned>(&self) -> anyhow::Result<T> {
         toml::from_str(&self.text).map_err(|error| {
-            self.mistake(&error.span().unwrap_or_default(), reworded(error.message()))
+            // An unclosed string is reported only after the confusion that it causes below.
+            let (_, errors) = DeTable::parse_recoverable(&self.text);
+            let start = |error: &toml::de::Error| error.span().map_or(usize::MAX, |at| at.start);
+            let first = errors.into_iter().min_by_key(start).unwrap_or(error);
+            self.mistake(&first.span().unwrap_or_default(), reworded(first.message()))
         })
     }
 

@@ -115,9 +115,9 @@ impl Case {
             .with_context(|| format!("there is no {}", place(CASE_FILE)))?;
         let source = TomlFile::new(place(CASE_FILE), bytes)?;
         let expect: Expectation = source.parse()?;
-        let cited = source.span_of("requirement");
+        let cited = || source.span_of("requirement");
         let level = requirements
-            .cited(&expect.requirement, &source, &cited)?
+            .cited(&expect.requirement, &source, cited)?
             .level;
         for (name, bytes) in &files {
             check_placeholders(bytes).map_err(|what| anyhow!("{}: {what}", place(name)))?;

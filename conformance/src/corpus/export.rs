@@ -21,7 +21,7 @@ const SEAL: &str = "# A copy of a built-in scenario. To change it, give its fold
 pub fn export(to: &Path) -> anyhow::Result<usize> {
     let mut files = Vec::new();
     gather(&FIXTURES, to, &mut files);
-    let scenarios = folders::built_in().filter(|folder| folder.kind().is_none());
+    let scenarios = folders::built_in().filter(|folder| folder.kind.is_none());
     let scenarios: HashSet<PathBuf> = scenarios
         .map(|folder| to.join(folder.family).join(folder.name).join(CASE_FILE))
         .collect();

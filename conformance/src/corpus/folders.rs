@@ -21,30 +21,27 @@ pub struct CaseFolder {
     pub path: PathBuf,
     pub family: String,
     pub name: String,
+    /// Of a case that is defined by config files. `None` for a scenario.
+    pub kind: Option<Kind>,
     pub files: Files,
 }
 
 impl CaseFolder {
     fn new(path: PathBuf, files: Files) -> Self {
-        CaseFolder {
-            family: file_name(path.parent().unwrap_or(&path)),
-            name: file_name(&path),
-            path,
-            files,
-        }
-    }
-
-    /// The kind of a case that is defined by config files. `None` for a scenario.
-    pub fn kind(&self) -> Option<Kind> {
-        let has_steps = self
-            .files
-            .get(CASE_FILE)
-            .is_some_and(|case| has_steps(case));
-        let has_configs = self.files.keys().any(|name| is_a_config(name));
-        kind_of(&self.family).filter(|kind| match kind {
+        let family = file_name(path.parent().unwrap_or(&path));
+        let has_steps = files.get(CASE_FILE).is_some_and(|case| has_steps(case));
+        let has_configs = files.keys().any(|name| is_a_config(name));
+        let kind = kind_of(&family).filter(|kind| match kind {
             Kind::Valid | Kind::Invalid => !has_steps,
             Kind::Reload | Kind::Restart => !has_steps && has_configs,
-        })
+        });
+        CaseFolder {
+            name: file_name(&path),
+            path,
+            family,
+            kind,
+            files,
+        }
     }
 }
 
@@ -108,7 +105,7 @@ fn scenarios_within(path: &Path) -> Vec<PathBuf> {
         let is_a_lone_case =
             file.ends_with(CASE_FILE) && !siblings().iter().any(|own| is_a_config(&file_name(own)));
         let reads_like_one =
-            |bytes: Vec<u8>| has_steps(&bytes) && has_a_line(&bytes, "requirement=");
+            |bytes: Vec<u8>| has_steps(&bytes) && has_a_line(&bytes, "requirement", "=");
         is_a_lone_case || read_bounded(file).is_ok_and(reads_like_one)
     };
     WalkDir::new(path)
@@ -124,14 +121,17 @@ fn scenarios_within(path: &Path) -> Vec<PathBuf> {
 }
 
 fn has_steps(bytes: &[u8]) -> bool {
-    has_a_line(bytes, "steps=") || has_a_line(bytes, "[[steps")
+    has_a_line(bytes, "steps", "=") || has_a_line(bytes, "[[", "steps")
 }
 
 /// Looks at the text, since a file with a mistake in it does not parse.
-fn has_a_line(bytes: &[u8], start: &str) -> bool {
+fn has_a_line(bytes: &[u8], word: &str, then: &str) -> bool {
     let text = String::from_utf8_lossy(bytes);
     let mut lines = text.trim_start_matches('\u{feff}').lines();
-    lines.any(|line| String::from_iter(line.split_whitespace().take(2)).starts_with(start))
+    lines.any(|line| {
+        let rest = line.trim_start().strip_prefix(word);
+        rest.is_some_and(|rest| rest.trim_start().starts_with(then))
+    })
 }
 
 fn is_a_config(name: &str) -> bool {

@@ -50,7 +50,7 @@ impl Corpus {
         }
         let (mut cases, mut scenarios) = (Vec::new(), BTreeMap::new());
         for (id, folder) in by_id {
-            match folder.kind() {
+            match folder.kind {
                 Some(kind) => cases.push(Arc::new(Case::new(id, kind, folder, &requirements)?)),
                 None => drop(scenarios.insert(id, read_scenario(folder, &requirements)?)),
             }
@@ -117,7 +117,7 @@ fn id_of(folder: &CaseFolder) -> anyhow::Result<String> {
         "{}: a case's folders make its id, so they take only letters, digits, - _ and .",
         printable(&folder.path.to_string_lossy())
     );
-    Ok(match folder.kind() {
+    Ok(match folder.kind {
         Some(Kind::Valid) => format!("validate/accepts-{name}"),
         Some(Kind::Invalid) => format!("validate/rejects-{name}"),
         _ => format!("{family}/{name}"),
@@ -141,6 +141,6 @@ fn read_scenario(
     }
     let scenario = Scenario::read(&place(CASE_FILE), &bytes, folder.files)?;
     let cited = &scenario.file.requirement;
-    requirements.cited(cited.get_ref(), &scenario.source, &cited.span())?;
+    requirements.cited(cited.get_ref(), &scenario.source, || cited.span())?;
     Ok(scenario.into())
 }

@@ -51,13 +51,13 @@ impl RequirementList {
         &self,
         id: &str,
         file: &TomlFile,
-        span: &Range<usize>,
+        span: impl FnOnce() -> Range<usize>,
     ) -> anyhow::Result<&'static Requirement> {
         requirements::find(id).or(self.own(id)).ok_or_else(|| {
             let known = requirements::ALL.iter().chain(self.0.iter().copied());
             let advice = format!("; declare your own in {REQUIREMENTS_FILE}");
             let hint = did_you_mean_or(id, known.map(|known| known.id), &advice);
-            file.mistake(span, format!("no requirement has the id `{id}`{hint}"))
+            file.mistake(&span(), format!("no requirement has the id `{id}`{hint}"))
         })
     }
 
