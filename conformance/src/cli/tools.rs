@@ -19,13 +19,22 @@ use crate::{checks, probe, scenario};
 
 pub fn explain(id: &str, fixtures: &[PathBuf]) -> anyhow::Result<bool> {
     let all = checks::all(&Corpus::load(fixtures)?)?;
-    let named = |check: &&Check| check.id == id || check.requirement.eq_ignore_ascii_case(id);
+    let over_any_wire = format!("{id}-over-");
+    let named = |check: &&Check| {
+        check.id == id
+            || check.id.starts_with(&over_any_wire)
+            || check.requirement.eq_ignore_ascii_case(id)
+    };
     let found: Vec<&Check> = all.iter().filter(named).collect();
     let ids = all.iter().flat_map(|check| [&check.id, &check.requirement]);
     ensure!(
         !found.is_empty(),
         "no check or requirement has the id {id:?}{}",
-        did_you_mean_or(id, ids, "; --list shows the checks")
+        did_you_mean_or(
+            id,
+            ids,
+            "; --list shows the checks, and --fixtures adds yours"
+        )
     );
     found[0].cited().into_iter().for_each(say);
     for check in found {

@@ -91,6 +91,9 @@ impl Scenario {
 /// One step that is typed to the mocks, when they run without a target. `servers` are their names.
 pub fn read_step_for_mocks(line: &[u8], servers: &[String]) -> Result<Step, String> {
     let line = String::from_utf8_lossy(line);
+    if !line.trim_start().starts_with('{') {
+        return Err("type one step in braces, such as { hold = \"model-call\" }".into());
+    }
     let step = ValueDeserializer::parse(line.trim().trim_end_matches(','))
         .and_then(Step::deserialize)
         .map_err(|error| reworded(error.message()))?;

@@ -43,7 +43,9 @@ pub use mcp::ScriptedReply;
 pub use mcp_probe::{behaviour_of, era_over};
 pub use metrics::MetricsClient;
 pub use model::{ANSWER, ModelCall, Reply};
-pub use placeholders::{MISPLACED, check_placeholders, servers_in_placeholders};
+pub use placeholders::{
+    MISPLACED, check_placeholders, secrets_in_placeholders, servers_in_placeholders,
+};
 pub use ports::Port;
 pub use sandbox::World;
 pub use server::{INBOX, Server};

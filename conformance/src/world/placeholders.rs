@@ -46,6 +46,11 @@ pub fn servers_in_placeholders(bytes: &[u8]) -> impl Iterator<Item = String> {
     placeholders_in(bytes).filter_map(|[kind, name]| names_a_server(&kind).then_some(name))
 }
 
+/// The name of each secret. One that has no name is an empty text.
+pub fn secrets_in_placeholders(bytes: &[u8]) -> impl Iterator<Item = String> {
+    placeholders_in(bytes).filter_map(|[kind, name]| kind.starts_with("secret").then_some(name))
+}
+
 impl World<'_> {
     pub fn fill(&self, bytes: &[u8]) -> Outcome<Vec<u8>> {
         let (mut filled, mut done) = (Vec::new(), 0);

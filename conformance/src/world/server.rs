@@ -198,6 +198,12 @@ impl Server<'_> {
         self.mock.lock().scripts.insert(method, replies.collect());
     }
 
+    /// How many of the replies that were scripted for this method have not been asked for.
+    pub fn replies_left(&self, method: &str) -> usize {
+        let mock = self.mock.lock();
+        mock.scripts.get(method).map_or(0, |left| left.len())
+    }
+
     /// The request that opens a connection.
     pub fn handshake(&self) -> &'static str {
         match self.world.era() {
@@ -260,6 +266,25 @@ impl Server<'_> {
             format!("makes {} drop its connections", self.name),
             &ToRelay::Exit,
         )
+    }
+
+    /// The same, and waits until that has happened, so that no later look sees the old state.
+    pub fn crash_and_wait(&self) -> Outcome {
+        let mut open: Vec<SessionId> = match self.world.form() {
+            Form::Stdio => self.mock.lock().sessions.keys().copied().collect(),
+            Form::Http => self.subscriber().into_iter().collect(),
+        };
+        let since = self.crash();
+        if !open.is_empty() {
+            let (timeline, within) = (&self.world.timeline, self.world.short_timeout());
+            timeline.find(since, within, |fact| {
+                if matches!(self.traffic(fact)?, Traffic::Ended | Traffic::StreamClosed) {
+                    open.retain(|&session| Some(session) != fact.session());
+                }
+                open.is_empty().then_some(())
+            })?;
+        }
+        Ok(())
     }
 
     /// Forgets its HTTP sessions, as a restarted server does.

@@ -93,6 +93,8 @@ fn explain_gives_the_requirement_and_the_description() {
         &dir.run("explain DRAIN-BOUNDED", 0),
         "drain/ends-at-its-timeout",
     );
+    let each_wire = dir.run("explain servers/added-server-is-used", 0);
+    assert_has(&each_wire, "\nservers/added-server-is-used-over-http\n");
     dir.run("explain drain", 2);
 }
 

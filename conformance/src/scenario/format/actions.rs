@@ -182,7 +182,7 @@ pub enum ServerDeed {
     Stall,
     /// Its processes from now on ignore the end of their input and SIGTERM.
     IgnoreStop,
-    /// Its processes from now on exit at once, or it answers 503.
+    /// It crashes, and from now on its processes exit at once, or it answers 503.
     GoDown,
     /// It sends the replies that it owes, and behaves from now on.
     Recover,

@@ -148,7 +148,7 @@ pub enum ServerState {
     Undisturbed,
     /// The noted connection has ended.
     Disconnected,
-    /// None of its processes is left, or over HTTP no subscriber.
+    /// None of its processes is left.
     Gone,
     /// Nothing has reached it since the mark.
     Untouched,

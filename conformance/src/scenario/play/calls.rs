@@ -60,29 +60,39 @@ impl Player<'_> {
 
     pub(super) fn expect_last_step(&mut self, last: usize) -> Outcome {
         self.note_action();
-        let is_a_new_run = matches!(self.next_call, NextCall::NoRun);
-        self.hold_the_model()?;
-        let call = self.take_call()?;
-        if is_a_new_run {
-            ensure_eq("the step that begins a run", 1, call.step())?;
-        }
+        let process = self.process()?;
+        let call = if process.mode == Mode::Reactive && !self.is_busy() {
+            // A later step here would be that of a run which should have ended.
+            let call = process.daemon.hold_next_call()?;
+            ensure_eq("the step that follows an update", 1, call.step())?;
+            call
+        } else {
+            self.hold_the_model()?;
+            self.take_call()?
+        };
         self.daemon()?.expect_last_step(call, last)?;
         self.release_the_model();
+        self.next_call = NextCall::NoRun;
         Ok(())
     }
 
     fn next_run(&self, from: &str) -> Outcome<Arc<ModelCall>> {
         let process = self.process()?;
         let daemon = &process.daemon;
+        let mut since = self.world.mark();
         match process.mode {
-            Mode::Reactive => daemon.trigger_run(&self.world.server(from)?),
-            Mode::Once => daemon.expect_call(daemon.started),
-            Mode::Loop | Mode::Schedule => {
-                daemon.expect(self.world.mark(), "a model call", |fact| {
-                    fact.call().filter(|call| call.step() == 1)
-                })
+            Mode::Reactive => {
+                let server = self.world.server(from)?;
+                daemon.await_subscriber(&server)?;
+                since = self.world.mark();
+                daemon.update_until_called(&server, since)?;
             }
+            Mode::Once => since = daemon.started,
+            Mode::Loop | Mode::Schedule => {}
         }
+        daemon.expect(since, "a model call", |fact| {
+            fact.call().filter(|call| call.step() == 1)
+        })
     }
 
     fn judge(&self, call: &ModelCall, traits: &CallTraits) -> Outcome {

@@ -17,6 +17,7 @@ const WATCH_TRIES: u32 = 4;
 
 impl Player<'_> {
     pub(super) fn expect_reload(&mut self, verdict: ReloadVerdict) -> Outcome {
+        self.process_mut()?.awaits_a_reload = false;
         let process = self.process()?;
         if let (ReloadVerdict::Applied, Some(way), false) =
             (verdict, process.reload_asked_by, process.watch_is_armed)

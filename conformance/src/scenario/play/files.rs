@@ -75,9 +75,14 @@ impl Player<'_> {
     /// To a daemon that watches its config file, a change is a request to reload. `way` is given if
     /// the change can be made again.
     fn note_change_to(&mut self, path: &str, way: Option<Way>) {
-        let watching = self.process.as_mut().filter(|process| process.watches);
-        if let Some(process) = watching.filter(|_| path == CONFIG_FILE) {
+        let Some(process) = self.process.as_mut().filter(|_| path == CONFIG_FILE) else {
+            return;
+        };
+        if process.watches {
             (process.reload_asked, process.reload_asked_by) = (self.acted, way);
+        }
+        // The events of a reload that is over say nothing of this file.
+        if process.watches || !process.awaits_a_reload {
             self.cause = self.acted;
         }
     }

@@ -8,9 +8,11 @@ mod exits;
 mod files;
 mod player;
 mod replies;
+mod scripts;
 mod servers;
 mod start;
 mod surfaces;
 mod triggers;
+mod windows;
 
 pub use player::Player;

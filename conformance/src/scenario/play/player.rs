@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::config_file::FileSettings;
+use super::scripts::SetScript;
 use crate::process::Exit;
 use crate::scenario::file::Scenario;
 use crate::scenario::format::{Step, Way};
-use crate::types::{Gap, Mode, Outcome, Part, Stop, mismatch};
-use crate::world::{Control, Daemon, Fact, Mark, MetricsClient, ModelCall, SessionId, World};
+use crate::types::{Gap, Mode, Outcome, Part, Stop};
+use crate::world::{Control, Daemon, Mark, MetricsClient, ModelCall, SessionId, World};
 
 pub struct Player<'w> {
     pub(super) world: &'w World<'w>,
@@ -38,6 +39,7 @@ pub struct Player<'w> {
     pub(super) handshake_may_hang: bool,
     /// Each server's last update.
     pub(super) updates: BTreeMap<String, Mark>,
+    pub(super) scripts: Vec<SetScript>,
     pub(super) may_exit: Option<u8>,
 }
 
@@ -53,6 +55,10 @@ pub(super) struct Process<'w> {
     pub reload_asked: Mark,
     /// How the file was changed, if that is what last asked for a reload.
     pub reload_asked_by: Option<Way>,
+    /// No step has yet waited for the outcome of the last SIGHUP.
+    pub awaits_a_reload: bool,
+    /// The time between the runs of a loop or a schedule, if it is short enough to wait out.
+    pub pause: Duration,
     pub is_draining: bool,
     /// A step has waited for its exit.
     pub has_ended: bool,
@@ -93,6 +99,7 @@ impl<'w> Player<'w> {
             holding: BTreeSet::new(),
             handshake_may_hang: false,
             updates: BTreeMap::new(),
+            scripts: Vec::new(),
             may_exit: None,
         }
     }
@@ -135,7 +142,10 @@ impl<'w> Player<'w> {
                 outcome => outcome?,
             }
         }
-        Ok(())
+        if gave_up {
+            return Ok(());
+        }
+        self.expect_scripts_to_be_used()
     }
 
     /// `next` tells whether the target must be given time to react before the scenario goes on.
@@ -159,10 +169,7 @@ impl<'w> Player<'w> {
             Step::Reply(reply) => self.reply(reply),
             Step::Script(script) => self.script(script),
             Step::Server(action) => self.steer_server(action),
-            Step::Mark(_) => {
-                (self.mark, self.cause) = (self.acted, self.acted);
-                Ok(())
-            }
+            Step::Mark(_) => self.set_the_mark(),
             Step::ExpectRun(traits) => self.expect_run(traits),
             Step::ExpectCall(traits) => self.expect_call(traits),
             Step::ExpectCalls(calls) => self.expect_calls(calls),
@@ -222,48 +229,6 @@ impl<'w> Player<'w> {
         } else {
             Ok(required.map(|()| false)?)
         }
-    }
-
-    /// Comes before a look at what has not happened, or a target could do it a moment later.
-    pub(super) fn settle(&mut self) -> Outcome {
-        self.settle_for(self.world.reaction_time())
-    }
-
-    pub(super) fn settle_for(&mut self, reaction: Duration) -> Outcome {
-        let (world, process) = (self.world, self.process()?);
-        let is_ending = (process.mode == Mode::Once || process.is_draining) && !self.is_busy();
-        let within = if is_ending { world.timeout() } else { reaction };
-        if !self.is_settled {
-            let daemon = &process.daemon;
-            world
-                .timeline
-                .find(daemon.started, within, |fact| daemon.exit_in(fact))?;
-        }
-        // Nothing would ever be seen of a daemon that has died.
-        let may_end = process.mode == Mode::Once || process.is_draining || process.has_ended;
-        if let Some(exit) = process.daemon.exit().filter(|_| !may_end) {
-            return Err(mismatch("the daemon to be still running", exit));
-        }
-        self.is_settled = true;
-        Ok(())
-    }
-
-    /// All that `pick` finds since the mark, once there are `count` of them or no more will come.
-    pub(super) fn gather<T>(
-        &mut self,
-        count: usize,
-        mut pick: impl FnMut(&Fact) -> Option<T>,
-    ) -> Outcome<Vec<T>> {
-        let (timeline, daemon) = (&self.world.timeline, self.daemon()?);
-        if count > 0 && daemon.exit().is_none() {
-            let mut found = 0;
-            timeline.find(self.mark, self.world.timeout(), |fact| {
-                found += usize::from(pick(fact).is_some());
-                (found >= count || daemon.exit_in(fact).is_some()).then_some(())
-            })?;
-        }
-        self.settle()?;
-        Ok(timeline.collect(self.mark, pick))
     }
 
     fn has_given_up(&self) -> bool {

@@ -1,19 +1,14 @@
-//! The steps that hold, release and script replies.
+//! The steps that hold, give and release replies.
 
-use std::iter::repeat_n;
 use std::sync::Arc;
-
-use serde_json::json;
 
 use super::player::{Connection, NextCall, Player};
 use crate::dialect::Dialect;
-use crate::scenario::format::{
-    Exchange, ModelReply, ReplyKind, Script, ServerReply, ServerScript, Step,
-};
+use crate::scenario::format::{Exchange, ModelReply, ReplyKind, Step};
 use crate::types::{Capability, Mode, Outcome, Stop};
-use crate::world::{Fact, Mark, ModelCall, Reply, ScriptedReply, spawn};
+use crate::world::{Fact, Mark, ModelCall, Reply, spawn};
 
-const TOOL_CALL: &str = "tools/call";
+pub(super) const TOOL_CALL: &str = "tools/call";
 
 impl Player<'_> {
     pub(super) fn hold(&mut self, exchange: &Exchange, next: Option<&Step>) -> Outcome {
@@ -62,24 +57,6 @@ impl Player<'_> {
         Ok(())
     }
 
-    pub(super) fn script(&mut self, script: &Script) -> Outcome {
-        let (ServerScript { server, replies }, is_handshake) = match script {
-            Script::ModelCall(replies) => {
-                return self.script_the_model(replies.iter().map(|r| &r.0));
-            }
-            Script::ToolCall(script) => (script, false),
-            Script::Handshake(script) => (script, true),
-        };
-        let server = self.world.server(server)?;
-        let method = if is_handshake {
-            server.handshake()
-        } else {
-            TOOL_CALL
-        };
-        server.script(method, replies.iter().map(scripted));
-        Ok(())
-    }
-
     /// With a daemon, it also has a run start unless one is in flight, and waits for its call.
     pub(super) fn hold_the_model(&mut self) -> Outcome {
         let was_held = std::mem::replace(&mut self.holds_the_model, true);
@@ -88,15 +65,16 @@ impl Player<'_> {
             self.next_call = NextCall::NoRun;
             return Ok(());
         };
-        let call = match (&self.next_call, process.mode) {
-            (NextCall::NoRun, Mode::Reactive) => process.daemon.hold_next_call()?,
-            (NextCall::NoRun, _) => process.daemon.expect_call(self.world.model.hold())?,
-            _ if was_held => self.take_call()?,
-            // The run is at a tool call, and its next step is the one to hold.
-            _ => {
+        let has_a_run = !matches!(self.next_call, NextCall::NoRun);
+        let call = match process.mode {
+            _ if has_a_run && was_held => self.take_call()?,
+            // The run is at a held tool call, and its next step is the one to hold.
+            _ if has_a_run && !self.holding.is_empty() => {
                 self.world.model.hold();
                 return Ok(());
             }
+            Mode::Reactive => process.daemon.hold_a_new_run()?,
+            _ => process.daemon.expect_call(self.world.model.hold())?,
         };
         self.note_call(&call);
         Ok(())
@@ -139,11 +117,11 @@ impl Player<'_> {
     fn hold_a_tool_call(&mut self, name: &str) -> Outcome {
         let server = self.world.server(name)?;
         server.hold(TOOL_CALL);
-        self.holding.insert(name.into());
         if self.running().is_none() {
             return Ok(());
         }
         self.hold_the_model()?;
+        self.holding.insert(name.into());
         let call = self.take_call()?;
         let since = call.ask_for(&server)?;
         self.release_the_model();
@@ -165,33 +143,14 @@ impl Player<'_> {
         Ok(())
     }
 
-    /// A reply that asks for a tool which its call does not offer becomes a final answer.
-    fn script_the_model<'r>(&mut self, replies: impl Iterator<Item = &'r ModelReply>) -> Outcome {
-        let mut turns = Vec::new();
-        for reply in replies {
-            let turn = (reply.clone(), self.tool_of(reply)?);
-            turns.push(repeat_n(turn, reply.times.unwrap_or(1).into()));
-        }
-        let (mut turns, dialect) = (turns.into_iter().flatten(), self.world.dialect());
-        self.world.model.reply_with(move |call| {
-            let scripted = turns.next().and_then(|(reply, tool)| {
-                let offered = tool.and_then(|tool| call.tool(&tool));
-                concrete(&reply, offered, dialect, call)
-            });
-            scripted.or(Some(Reply::Answer))
-        });
-        self.holds_the_model = false;
-        Ok(())
-    }
-
     /// The name that its server has for the tool that a reply asks for.
-    fn tool_of(&self, reply: &ModelReply) -> Outcome<Option<String>> {
+    pub(super) fn tool_of(&self, reply: &ModelReply) -> Outcome<Option<String>> {
         let server = reply.tool.as_ref().map(|name| self.world.server(name));
         Ok(server.transpose()?.map(|server| server.tool()))
     }
 
     /// The name under which a tool was last offered to the model.
-    fn last_name_of(&self, tool: &str) -> String {
+    pub(super) fn last_name_of(&self, tool: &str) -> String {
         let calls = self.world.calls(Mark::default());
         let offered = calls.iter().rev().find_map(|call| call.tool(tool));
         offered.unwrap_or(tool).into()
@@ -200,7 +159,7 @@ impl Player<'_> {
 
 /// `offered` is the model's name for the tool of `reply.tool`. `None` if the call offers no such
 /// tool, or no subagent.
-fn concrete(
+pub(super) fn concrete(
     reply: &ModelReply,
     offered: Option<&str>,
     dialect: &Dialect,
@@ -218,15 +177,4 @@ fn concrete(
     }
     let cost = reply.tokens.map(u64::from);
     Some(cost.into_iter().fold(concrete, Reply::costing))
-}
-
-fn scripted(reply: &ServerReply) -> ScriptedReply {
-    match reply {
-        ServerReply::Text(text) => {
-            let content = json!([{"type": "text", "text": text}]);
-            Ok([("content".into(), content)].into_iter().collect())
-        }
-        ServerReply::Error(message) => Err(message.clone()),
-        ServerReply::Result(result) => Ok(result.clone()),
-    }
 }

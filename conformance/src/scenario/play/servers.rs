@@ -11,12 +11,13 @@ impl Player<'_> {
         self.cause = self.acted;
         self.may_exit = action.may_exit.or(self.may_exit);
         match &action.does {
-            ServerDeed::Crash => drop(server.crash()),
+            ServerDeed::Crash => server.crash_and_wait()?,
             ServerDeed::ForgetSessions => drop(server.forget_sessions()),
             ServerDeed::Send(line) => drop(server.broadcast(line)),
             ServerDeed::IgnoreStop => server.behave(|server| server.stubborn = true),
             ServerDeed::GoDown => {
                 server.behave(|server| server.down = true);
+                server.crash_and_wait()?;
                 self.handshake_may_hang = true;
             }
             ServerDeed::Stall => {

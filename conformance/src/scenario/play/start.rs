@@ -1,6 +1,7 @@
 //! The step that starts the target.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -43,6 +44,10 @@ impl<'w> Player<'w> {
             watch_is_armed: false,
             reload_asked: started,
             reload_asked_by: None,
+            awaits_a_reload: false,
+            pause: pause_of(start)
+                .filter(|pause| *pause <= world.timeout())
+                .unwrap_or_default(),
             is_draining: false,
             has_ended: false,
             connections: BTreeMap::new(),
@@ -161,6 +166,12 @@ impl<'w> Player<'w> {
             .iter_mut()
             .try_for_each(|control| control.connect(daemon))
     }
+}
+
+fn pause_of(start: &Start) -> Option<Duration> {
+    let seconds = start.value_of(Setting::Interval).and_then(Value::as_u64);
+    matches!(start.mode(), Mode::Loop | Mode::Schedule)
+        .then(|| Duration::from_secs(seconds.unwrap_or(1)))
 }
 
 fn first_file(start: &Start) -> FileSettings {

@@ -31,6 +31,7 @@ impl Player<'_> {
         }
         if signal == Signal::SIGHUP {
             (process.reload_asked, process.reload_asked_by) = (since, None);
+            process.awaits_a_reload = true;
         } else {
             process.is_draining = true;
         }

@@ -1,43 +1,59 @@
-//! The servers, files and placeholders that a step names must exist.
+//! The servers, secrets, files and placeholders that a step names must exist.
 
 use std::collections::BTreeSet;
 
 use super::{Finding, require};
 use crate::mistake::did_you_mean;
 use crate::scenario::file::Scenario;
-use crate::scenario::format::{CallTraits, Exchange, ModelReply, Script, ServerEntry, Step};
+use crate::scenario::format::{CallTraits, Exchange, Leak, ModelReply, Script, ServerEntry, Step};
 use crate::types::Mode;
-use crate::world::{CONFIG_FILE, INBOX, OWN_FILES, check_placeholders, servers_in_placeholders};
+use crate::world::{
+    CONFIG_FILE, INBOX, OWN_FILES, check_placeholders, secrets_in_placeholders,
+    servers_in_placeholders,
+};
 
 const MAX_NAME: usize = 64;
 
 pub struct KnownNames {
     /// The mocks that some config or placeholder leads to.
     servers: BTreeSet<String>,
+    /// The secrets that some step or file hands to the target.
+    secrets: BTreeSet<String>,
     /// The files that exist after the steps so far.
     files: BTreeSet<String>,
 }
 
 impl KnownNames {
     pub fn of(scenario: &Scenario) -> Self {
-        let mut servers = BTreeSet::new();
-        for step in scenario.steps() {
+        let (mut servers, mut secrets) = (BTreeSet::new(), BTreeSet::new());
+        for step in scenario.steps().filter(|step| !step.is_an_expectation()) {
+            let text = step.to_string();
+            secrets.extend(secrets_in_placeholders(text.as_bytes()));
+            if let Step::Rotate(rotation) = step {
+                secrets.insert(rotation.to.clone());
+            }
             servers.extend(entries(step).map(|entry| entry.mock().to_string()));
-            servers.extend(servers_in_placeholders(step.to_string().as_bytes()));
+            servers.extend(servers_in_placeholders(text.as_bytes()));
             if matches!(step, Step::Start(start) if start.mode() == Mode::Reactive) {
                 servers.insert(INBOX.into());
             }
         }
         for bytes in scenario.extra_files.values() {
             servers.extend(servers_in_placeholders(bytes));
+            secrets.extend(secrets_in_placeholders(bytes));
         }
         let files = scenario.extra_files.keys().cloned().collect();
-        KnownNames { servers, files }
+        KnownNames {
+            servers,
+            secrets,
+            files,
+        }
     }
 
     pub fn of_servers(servers: &[String]) -> Self {
         KnownNames {
             servers: servers.iter().cloned().collect(),
+            secrets: BTreeSet::new(),
             files: BTreeSet::new(),
         }
     }
@@ -55,6 +71,7 @@ impl KnownNames {
                 return Err(format!("`{name}` is in no list of servers{}", hint()));
             }
         }
+        self.check_secrets(step, &text)?;
         if let Some((name, _)) = step.file_written() {
             self.check_file_name(name)?;
             self.files.insert(name.into());
@@ -65,6 +82,28 @@ impl KnownNames {
                 Err(format!("there is no file `{name}` to delete{hint}"))
             }
             _ => Ok(()),
+        }
+    }
+
+    /// A secret that the target never had is in none of its output.
+    fn check_secrets(&self, step: &Step, text: &str) -> Finding {
+        require(
+            *step != Step::ExpectNoLeak(Leak::Secret) || !self.secrets.is_empty(),
+            "no step gives the target a secret that it could leak",
+        )?;
+        let tokens = step
+            .call_traits()
+            .into_iter()
+            .flat_map(|own| own.token.clone());
+        let mut expected = secrets_in_placeholders(text.as_bytes()).chain(tokens);
+        match expected.find(|name| step.is_an_expectation() && !self.secrets.contains(name)) {
+            Some(name) => {
+                let hint = did_you_mean(&name, &self.secrets);
+                Err(format!(
+                    "no step gives the target the secret `{name}`{hint}"
+                ))
+            }
+            None => Ok(()),
         }
     }
 

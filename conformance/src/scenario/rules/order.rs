@@ -21,6 +21,7 @@ pub struct Situation {
     has_ended: bool,
     watches: bool,
     reload_is_asked: bool,
+    reload_is_seen: bool,
     servers: Vec<String>,
     subscriptions: Vec<String>,
     holds_the_model: bool,
@@ -34,20 +35,26 @@ pub struct Situation {
 impl Situation {
     pub fn check(&mut self, step: &Step, next: Option<&Step>) -> Finding {
         self.check_process(step)?;
-        if let Some((Step::CONFIG, _)) = step.file_written() {
-            self.reload_is_asked |= self.watches;
+        let is_deleted = matches!(step, Step::Delete(name) if name == Step::CONFIG);
+        if is_deleted || matches!(step.file_written(), Some((Step::CONFIG, _))) {
+            // An outcome that has been seen was that of an earlier file.
+            self.reload_is_asked = self.watches || (self.reload_is_asked && !self.reload_is_seen);
+            self.reload_is_seen = false;
         }
         match step {
             Step::Start(start) => return self.start(start, next),
             Step::Write(edit) => self.edit(edit),
             Step::Reload(edit) => {
                 self.edit(edit);
-                self.reload_is_asked = true;
+                (self.reload_is_asked, self.reload_is_seen) = (true, true);
                 return self.check_subscriptions();
             }
-            Step::Delete(name) => self.reload_is_asked |= self.watches && name == Step::CONFIG,
-            Step::Signal(signal) => self.reload_is_asked |= signal.name == SignalName::Hup,
-            Step::Operator(call) => self.reload_is_asked |= call.method == OperatorMethod::Reload,
+            Step::Signal(signal) if signal.name == SignalName::Hup => {
+                (self.reload_is_asked, self.reload_is_seen) = (true, false);
+            }
+            Step::Operator(call) if call.method == OperatorMethod::Reload => {
+                (self.reload_is_asked, self.reload_is_seen) = (true, true);
+            }
             Step::Update(update) => drop(self.updated.insert(update.server.clone())),
             Step::Hold(exchange) => return self.hold(exchange, next),
             Step::Release(exchange) => return self.release(exchange),
@@ -76,6 +83,10 @@ impl Situation {
             Step::ExpectMetrics(_) | Step::ExpectLastStep(_) => true,
             Step::ExpectRun(_) => self.mode != Some(Mode::Once),
             Step::ExpectExit(exit) => exit.is_not_yet(),
+            Step::ExpectServer(server) => matches!(
+                server.is,
+                Some(ServerState::Working | ServerState::Holding | ServerState::Subscribed)
+            ),
             _ => false,
         };
         let needs_a_start =
@@ -208,7 +219,8 @@ impl Situation {
                 self.holds_a_run |= self.holds_the_model;
             }
             Step::ExpectCall(traits) => {
-                require(traits.awaited.is_none() || self.holds_a_run, NOT_HELD)?;
+                let is_held = self.holds_the_model && self.holds_a_run;
+                require(traits.awaited.is_none() || is_held, NOT_HELD)?;
                 self.holds_a_run = self.holds_the_model && traits.awaited != Some(false);
                 if let Some(name) = traits
                     .sees
@@ -226,10 +238,11 @@ impl Situation {
                 )?;
                 (self.holds_the_model, self.holds_a_run) = (false, false);
             }
-            Step::ExpectReload(_) => require(
-                self.reload_is_asked,
-                "no step has asked for a reload; put { signal = \"HUP\" } before this one",
-            )?,
+            Step::ExpectReload(_) => {
+                let advice = "no step has asked for this reload; put { signal = \"HUP\" } first";
+                require(self.reload_is_asked, advice)?;
+                self.reload_is_seen = true;
+            }
             Step::ExpectServer(server) => match server.is {
                 Some(ServerState::Working) => require(
                     is_reactive && !self.holds_a_run,

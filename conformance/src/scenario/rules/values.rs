@@ -8,7 +8,7 @@ use crate::dialect::{Dialect, plain};
 use crate::mistake::did_you_mean;
 use crate::scenario::format::{
     CallTraits, Edit, ExitRule, ExpectedEvent, ExpectedMetrics, ExpectedServer, ModelReply,
-    ServerDeed, Start, Step, Via, Wires,
+    ServerDeed, ServerState, Start, Step, Via, Wires,
 };
 use crate::types::{Era, Form, Mode, Setting, Wire};
 
@@ -90,6 +90,7 @@ pub fn check_transport(step: &Step, over: Option<&Wires>) -> Finding {
     }
     if let Step::ExpectServer(server) = step {
         need(server.argv.is_some(), "argv", Wire::STDIO);
+        need(server.is == Some(ServerState::Gone), "gone", Wire::STDIO);
         need(server.env.is_some(), "env", Wire::STDIO);
         need(server.headers.is_some(), "headers", Wire::HTTP);
     }
@@ -180,17 +181,17 @@ fn check_reply(step: &Step, reply: &ModelReply) -> Finding {
         forms.into_iter().filter(|&is_given| is_given).count() == 1,
         "a reply has exactly one of kind, tool, tool-name and status",
     )?;
+    require(reply.times != Some(0), "`times` is at least 1")?;
     require(
         reply.status.is_none_or(|code| (200..600).contains(&code)),
         "`status` is from 200 to 599",
     )?;
     let (is_scripted, asks) = (matches!(step, Step::Script(_)), reply.asks_for_a_tool());
-    let by_server = reply.tool.is_some() && !is_scripted;
     only_where([
         ("message", reply.message.is_some(), reply.status.is_some()),
         ("tokens", reply.tokens.is_some(), asks),
         ("arguments", reply.arguments.is_some(), asks),
-        ("anyway", reply.anyway.is_some(), by_server),
+        ("anyway", reply.anyway.is_some(), reply.tool.is_some()),
         ("times", reply.times.is_some(), is_scripted),
     ])
 }
@@ -199,6 +200,10 @@ fn check_traits(step: &Step, traits: &CallTraits, is_an_alternative: bool) -> Fi
     require(
         traits.one_of.as_ref().is_none_or(|all| !all.is_empty()),
         "no call can match an empty `one-of`",
+    )?;
+    require(
+        !is_an_alternative || *traits != CallTraits::default(),
+        "every call matches an empty table in `one-of`",
     )?;
     let is_run = matches!(step, Step::ExpectRun(_)) && !is_an_alternative;
     let is_call = matches!(step, Step::ExpectCall(_)) && !is_an_alternative;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::running::Daemon;
 use crate::types::{Outcome, mismatch};
 use crate::world::fact::{Fact, SessionId};
-use crate::world::model::ModelCall;
+use crate::world::model::{ModelCall, Reply};
 use crate::world::server::Server;
 use crate::world::timeline::Mark;
 
@@ -71,6 +71,19 @@ impl Daemon<'_> {
         self.update_until_called(&inbox, self.world.model.hold())
     }
 
+    /// The same, but an earlier run that is still going gets its final answer.
+    pub fn hold_a_new_run(&self) -> Outcome<Arc<ModelCall>> {
+        let since = self.world.mark();
+        let first = self.hold_next_call()?;
+        self.expect(since, "the first call of a new run", |fact| {
+            let call = fact.call().filter(|call| call.number >= first.number)?;
+            if call.step() > 1 {
+                call.reply(Reply::Answer);
+            }
+            (call.step() == 1).then_some(call)
+        })
+    }
+
     /// Answers a held call with a tool call, and returns the run's next step.
     pub fn next_step(&self, call: &ModelCall, server: &Server) -> Outcome<Arc<ModelCall>> {
         let since = call.ask_for(server)?;
@@ -85,7 +98,7 @@ impl Daemon<'_> {
 
     /// Shows that a new run can call this server's tool and get its result.
     pub fn expect_tool_works(&self, server: &Server) -> Outcome {
-        let call = self.hold_next_call()?;
+        let call = self.hold_a_new_run()?;
         let next = self.next_step(&call, server)?;
         self.world.model.release();
         next.expect_result_from(server)

@@ -65,12 +65,9 @@ impl Daemon<'_> {
         })
     }
 
-    /// Waits until none of a stdio server's processes is left, or an HTTP server's subscribers.
+    /// Waits until none of a stdio server's processes is left.
     pub fn expect_gone(&self, server: &Server) -> Outcome {
-        let (what, left): (_, &dyn Fn() -> usize) = match self.world.form() {
-            Form::Stdio => ("server processes", &|| server.open_sessions()),
-            Form::Http => ("subscribers", &|| server.subscriber().into_iter().count()),
-        };
+        let left = || server.open_sessions();
         let within = match self.exit() {
             Some(_) => self.world.short_timeout(),
             None => self.stop_timeout(),
@@ -80,7 +77,7 @@ impl Daemon<'_> {
             let timeline = &self.world.timeline;
             timeline.find(since, within, |_| (left() == 0).then_some(()))?;
         }
-        ensure_eq(&format!("the number of {what}"), 0, left())
+        ensure_eq("the number of server processes", 0, left())
     }
 
     /// Waits until the server is holding a reply.

@@ -45,7 +45,7 @@ fn of_calls() {
     let start = r#"start = { token = "${secret:a}", headers.x-a = "1", servers = ["inbox", "b"] }"#;
     let traits = [
         (r#"expect-run.model = "x""#, "the model of call"),
-        (r#"expect-run.token = "b""#, "header authorization"),
+        (r#"expect-run.token = "stale""#, "header authorization"),
         (r#"expect-run.headers.x-a = "2""#, "header x-a"),
         (r#"expect-run.no-headers = ["X-A"]"#, "no X-A header"),
         (r#"expect-run.no-tools = ["b"]"#, "no lookup_b among"),
@@ -65,7 +65,7 @@ fn of_calls() {
     let abandoned = [r#"start.deadline = 1"#, HOLD, "expect-call.awaited = false"];
     assert_each_fails_at_its_last_step(
         &[
-            after("", &[start], &traits),
+            after("", &[r#"rotate = "stale""#, start], &traits),
             after("", &removal, &[(r#"expect-run.tools = ["b"]"#, "lookup_b")]),
             after(
                 "",
@@ -259,6 +259,89 @@ fn a_failure_points_at_its_step_in_every_format() {
         let in_order = ["» line 5: ", "proc.start", "» line 6: ", "updates file"].map(at);
         assert!(in_order.is_sorted(), "{text}");
     }
+}
+
+/// Each of these would hold of a state that the step before has already ended.
+#[test]
+fn of_what_was_true_a_moment_ago() {
+    let go_down = r#"server = { name = "inbox", does = "go-down" }"#;
+    let subscribed = r#"expect-server = { name = "inbox", is = "subscribed" }"#;
+    let applied = r#"expect-event = "reload-applied""#;
+    assert_each_fails_at_its_last_step(
+        &[
+            after(
+                STDIO,
+                &[START, go_down],
+                &[(subscribed, "a subscription to")],
+            ),
+            after(
+                "",
+                &[START, RELOAD, TYPO],
+                &[(applied, "nothing of the kind")],
+            ),
+            after(
+                "",
+                &[r#"start.mode = "loop""#, r#"mark = "between two runs""#],
+                &[("expect-calls.count = 0", "no model call")],
+            ),
+        ]
+        .concat(),
+    );
+}
+
+#[test]
+fn a_scripted_reply_that_is_never_given_fails_at_its_script() {
+    let dir = TestDir::new();
+    let cases = [
+        (
+            r#"script.model-call = [{ tool = "b" }]"#,
+            "did not offer the tool",
+        ),
+        (
+            r#"script.model-call = ["answer", "hang-up"]"#,
+            "reply 2: no call came",
+        ),
+        (
+            r#"script.tool-call = { server = "inbox", replies = [{ text = "" }] }"#,
+            "has 1 left",
+        ),
+    ];
+    for (number, (script, _)) in cases.iter().enumerate() {
+        let steps = [
+            TWO_SERVERS,
+            r#"reload.servers = ["inbox"]"#,
+            script,
+            "expect-run = {}",
+        ];
+        write_scenario(&dir, &number.to_string(), "", &steps);
+    }
+    let line = format!("--bin '{}' --fixtures ours --strict acme/", *REFERENCE);
+    let report = dir.report(&line, 1);
+    for (number, (_, message)) in cases.iter().enumerate() {
+        let row = row(&report, &format!("acme/{number}"));
+        assert_eq!(row["step"]["line"], 7);
+        assert_has(row["detail"].as_str().unwrap(), message);
+    }
+}
+
+#[test]
+fn the_last_steps_of_an_earlier_run_are_not_taken_for_a_new_one() {
+    let dir = TestDir::new();
+    let (hold, release) = (
+        r#"hold.tool-call = "inbox""#,
+        r#"release.tool-call = "inbox""#,
+    );
+    let round = [
+        hold,
+        release,
+        HOLD,
+        "expect-call.step = 1",
+        r#"release = "model-call""#,
+    ];
+    let again = [hold, release, "expect-run.step = 1"];
+    write_scenario(&dir, "a", "", &[&[START], &round[..], &again].concat());
+    let line = format!("--bin '{}' --fixtures ours --strict acme/", *REFERENCE);
+    assert_has(&dir.run(&line, 0), "pass  acme/a");
 }
 
 #[test]

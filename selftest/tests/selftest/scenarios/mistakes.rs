@@ -42,6 +42,13 @@ fn a_mistake_in_a_step_is_told_with_its_line() {
         (r#"expect-exit = 256"#, "integer `256`"),
         (r#"expect-run.no-tools = ["inbx"]"#, "did you mean `inbox`?"),
         (r#"expect-run.awaited = true"#, "`awaited` has no effect"),
+        (r#"expect-run.one-of = [{}]"#, "every call matches"),
+        (r#"expect-run.lacks = "${secret:a}""#, "the secret `a`"),
+        (r#"expect-no-leak = "secret""#, "that it could leak"),
+        (
+            r#"expect-server = { name = "inbox", is = "gone" }"#,
+            "needs over = \"stdio\"",
+        ),
         (r#"expect-calls = {}"#, "give `count`"),
         (r#"expect-reload = "applied""#, "no step has asked"),
         (r#"expect-no-leak = "process""#, "only after the exit"),
@@ -125,6 +132,16 @@ fn a_mistake_in_the_whole_is_told_with_its_line() {
             ":3: `acme/a` closes a circle",
         ),
         ("", &[START], ":4: no step expects anything"),
+        (
+            "",
+            &[
+                START,
+                "reload = {}",
+                "write = {}",
+                r#"expect-reload = "applied""#,
+            ],
+            ":8: no step has asked",
+        ),
         ("", &[], ":4: no step expects anything"),
         ("", &[EXIT], ":5: `expect-exit` needs a start"),
         (
