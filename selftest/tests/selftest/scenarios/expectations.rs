@@ -360,6 +360,25 @@ fn what_a_dead_daemon_did_not_do_is_no_pass() {
 }
 
 #[test]
+fn of_a_target_that_ends_badly() {
+    let dir = TestDir::new();
+    let once = r#"start.mode = "once""#;
+    let steps = [once, "expect-exit = 0", r#"expect-no-leak = "process""#];
+    write_scenario(&dir, "leaves", "", &steps);
+    write_scenario(&dir, "dies", "", &[once, r#"expect-exit = "by-itself""#]);
+    let badly = r#"case "$*" in *acme.leaves*) sleep 600 & ;; *acme.dies*) kill -KILL $$;; esac"#;
+    let line = format!("{} --fixtures ours --strict acme/", dir.wrapped(badly));
+    let report = dir.report(&line, 1);
+    for (id, line, seen) in [
+        ("acme/leaves", 7, "left running: sleep"),
+        ("acme/dies", 6, "death by SIGKILL"),
+    ] {
+        assert_eq!(row(&report, id)["step"]["line"], line);
+        assert_has(row(&report, id)["detail"].as_str().unwrap(), seen);
+    }
+}
+
+#[test]
 fn a_watch_that_is_armed_late_gets_the_change_again() {
     let dir = TestDir::new();
     let steps = [
