@@ -6,9 +6,7 @@ use std::net::{Ipv4Addr, TcpListener};
 
 use crate::check::Check;
 use crate::types::{EventKind, Outcome, Setting, Stop, ensure};
-use crate::world::{
-    Daemon, Event, Fact, Invariant, Launch, World, config, secret_in_file, secret_in_variable,
-};
+use crate::world::{Daemon, Invariant, Launch, World, config, secret_in_file, secret_in_variable};
 
 /// Makes a launch send the file `token` as its bearer.
 type SecretSource = for<'w> fn(&World, Launch<'w>) -> Outcome<Launch<'w>>;
@@ -156,16 +154,7 @@ fn bytes_sent_with_token(world: &World, source: SecretSource, token: &str) -> Ou
 /// the mended value.
 fn expect_nothing_until_mended(world: &World, daemon: &Daemon) -> Outcome {
     let since = world.inbox().update();
-    let is_reaction = |fact: &Fact| {
-        let has_warned = fact.event().is_some_and(Event::is_warning_or_error);
-        (fact.call().is_some() || has_warned).then_some(())
-    };
-    daemon.look_for(
-        world.short_timeout(),
-        since,
-        "the daemon to stay up",
-        is_reaction,
-    )?;
+    daemon.allow_a_run_to_be_tried(since)?;
     put_token(world, "mended")?;
     daemon.next_call()?;
     world

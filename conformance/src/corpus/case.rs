@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, ensure};
 use serde::Deserialize;
 
 use super::folders::CaseFolder;
@@ -12,7 +12,7 @@ use crate::escape::printable;
 use crate::mistake::TomlFile;
 use crate::requirements::Level;
 use crate::types::{Capability, Outcome};
-use crate::world::{Finished, World, check_placeholders};
+use crate::world::{Finished, World};
 
 pub const CASE_FILE: &str = "case.toml";
 
@@ -106,33 +106,27 @@ impl Case {
     pub(super) fn new(
         id: String,
         kind: Kind,
-        CaseFolder { path, files, .. }: CaseFolder,
+        folder: CaseFolder,
         requirements: &RequirementList,
     ) -> anyhow::Result<Self> {
-        let place = |name: &str| path.join(name).display().to_string();
-        let bytes = files
-            .get(CASE_FILE)
-            .with_context(|| format!("there is no {}", place(CASE_FILE)))?;
-        let source = TomlFile::new(place(CASE_FILE), bytes)?;
+        let source = TomlFile::new(folder.place_of(CASE_FILE), folder.case_file()?)?;
         let expect: Expectation = source.parse()?;
         let cited = || source.span_of("requirement");
         let level = requirements
             .cited(&expect.requirement, &source, cited)?
             .level;
-        for (name, bytes) in &files {
-            check_placeholders(bytes).map_err(|what| anyhow!("{}: {what}", place(name)))?;
-        }
+        folder.check_placeholders()?;
         let case = Case {
             id,
             kind,
             level,
             expect,
-            files,
+            files: folder.files,
             validated: OnceLock::new(),
             source,
         };
         case.check_its_parts()
-            .with_context(|| format!("in {}", path.display()))?;
+            .with_context(|| format!("in {}", folder.path.display()))?;
         Ok(case)
     }
 

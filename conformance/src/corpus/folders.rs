@@ -3,13 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use include_dir::{Dir, include_dir};
 use strum::IntoEnumIterator;
 use walkdir::WalkDir;
 
 use super::case::{CASE_FILE, Files, Kind};
 use crate::user_file::read_bounded;
+use crate::world::check_placeholders;
 
 pub(super) static FIXTURES: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures");
 
@@ -42,6 +43,22 @@ impl CaseFolder {
             kind,
             files,
         }
+    }
+
+    /// One of its files, as messages name it.
+    pub fn place_of(&self, name: &str) -> String {
+        self.path.join(name).display().to_string()
+    }
+
+    pub fn case_file(&self) -> anyhow::Result<&Vec<u8>> {
+        (self.files.get(CASE_FILE))
+            .with_context(|| format!("there is no {}", self.place_of(CASE_FILE)))
+    }
+
+    pub fn check_placeholders(&self) -> anyhow::Result<()> {
+        self.files.iter().try_for_each(|(name, bytes)| {
+            check_placeholders(bytes).map_err(|what| anyhow!("{}: {what}", self.place_of(name)))
+        })
     }
 }
 

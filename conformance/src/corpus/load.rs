@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{anyhow, bail, ensure};
 
 use super::case::{CASE_FILE, Case, Kind};
 use super::export::is_an_unedited_copy;
@@ -13,7 +13,7 @@ use super::own_requirements::RequirementList;
 use crate::escape::printable;
 use crate::requirements::Requirement;
 use crate::scenario::Scenario;
-use crate::world::{OWN_FILES, check_placeholders};
+use crate::world::OWN_FILES;
 
 #[derive(Clone)]
 pub struct Corpus {
@@ -128,18 +128,19 @@ fn read_scenario(
     mut folder: CaseFolder,
     requirements: &RequirementList,
 ) -> anyhow::Result<Arc<Scenario>> {
-    let place = |name: &str| folder.path.join(name).display().to_string();
-    let bytes = (folder.files.remove(CASE_FILE))
-        .with_context(|| format!("there is no {}", place(CASE_FILE)))?;
-    for (name, bytes) in &folder.files {
-        ensure!(
-            !OWN_FILES.contains(&name.as_str()),
+    let (path, bytes) = (folder.place_of(CASE_FILE), folder.case_file()?.clone());
+    folder.files.remove(CASE_FILE);
+    if let Some(name) = OWN_FILES
+        .iter()
+        .find(|own| folder.files.contains_key(**own))
+    {
+        bail!(
             "{}: the sandbox uses this name itself",
-            place(name)
+            folder.place_of(name)
         );
-        check_placeholders(bytes).map_err(|what| anyhow!("{}: {what}", place(name)))?;
     }
-    let scenario = Scenario::read(&place(CASE_FILE), &bytes, folder.files)?;
+    folder.check_placeholders()?;
+    let scenario = Scenario::read(&path, &bytes, folder.files)?;
     let cited = &scenario.file.requirement;
     requirements.cited(cited.get_ref(), &scenario.source, || cited.span())?;
     Ok(scenario.into())

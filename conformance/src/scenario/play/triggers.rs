@@ -9,7 +9,7 @@ use crate::scenario::format::{
     Edit, OrShort, ReloadVerdict, SignalName, Signalling, Step, Told, Update,
 };
 use crate::types::{EventKind, Mode, Outcome, Stop};
-use crate::world::{Event, Fact, Mark};
+use crate::world::Mark;
 
 impl Player<'_> {
     pub(super) fn reload(&mut self, edit: &Edit) -> Outcome {
@@ -67,15 +67,7 @@ impl Player<'_> {
         if self.is_busy() {
             return process.daemon.allow_reaction(since, EventKind::Triggered);
         }
-        let is_a_reaction = |fact: &Fact| {
-            let has_warned = fact.event().is_some_and(Event::is_warning_or_error);
-            (fact.call().is_some() || has_warned).then_some(())
-        };
-        let (within, expected) = (self.world.short_timeout(), "the daemon to stay up");
-        let reaction = process
-            .daemon
-            .look_for(within, since, expected, is_a_reaction);
-        reaction.map(drop)
+        process.daemon.allow_a_run_to_be_tried(since)
     }
 
     fn await_arrival(&self, signal: Signal, since: Mark) -> Outcome {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::running::Daemon;
 use crate::types::{Outcome, mismatch};
-use crate::world::fact::{Fact, SessionId};
+use crate::world::event::Event;
+use crate::world::fact::Fact;
 use crate::world::model::{ModelCall, Reply};
 use crate::world::server::Server;
 use crate::world::timeline::Mark;
@@ -104,16 +105,15 @@ impl Daemon<'_> {
         next.expect_result_from(server)
     }
 
-    /// Starts a run whose call of this server's tool stays unanswered.
-    pub fn hold_tool_call(&self, server: &Server) -> Outcome<SessionId> {
-        server.hold("tools/call");
-        let since = self.hold_next_call()?.ask_for(server)?;
-        self.world.model.release();
-        self.expect(
-            since,
-            format!("a tool call at server {}", server.name()),
-            |fact| server.request(fact, "tools/call").and(fact.session()),
-        )
+    /// Waits until an update has led to a model call or to a warning, though it need not.
+    pub fn allow_a_run_to_be_tried(&self, since: Mark) -> Outcome {
+        let is_a_reaction = |fact: &Fact| {
+            let has_warned = fact.event().is_some_and(Event::is_warning_or_error);
+            (fact.call().is_some() || has_warned).then_some(())
+        };
+        let within = self.world.short_timeout();
+        self.look_for(within, since, "the daemon to stay up", is_a_reaction)
+            .map(drop)
     }
 
     /// Waits for a run that has the server's latest contents, if the target passes contents on.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::running::Daemon;
 use crate::process::Signal;
-use crate::types::{EventKind, Outcome, Setting, ensure, ensure_none};
+use crate::types::{EventKind, Outcome, Setting, ensure};
 use crate::world::config::Config;
 use crate::world::event::Event;
 use crate::world::timeline::Mark;
@@ -89,14 +89,6 @@ impl Daemon<'_> {
                 .filter(|event| event.is_rejection())
                 .cloned()
         })
-    }
-
-    /// Looks only at the events so far, so first wait for something that must come later.
-    pub fn expect_no_reload(&self, since: Mark) -> Outcome {
-        ensure_none(
-            "no event of a reload",
-            self.events(since, Event::is_about_a_reload),
-        )
     }
 
     /// SIGHUP while a step is in flight. A target may stay silent until the step ends.
