@@ -55,6 +55,17 @@ impl CaseFolder {
             .with_context(|| format!("there is no {}", self.place_of(CASE_FILE)))
     }
 
+    /// The same files, but for the wording of `about`, which a later release may have changed.
+    pub fn tests_the_same_as(&self, other: &CaseFolder) -> bool {
+        let substance = |folder: &CaseFolder| {
+            let mut files = folder.files.clone();
+            let mut case: toml::Table = toml::from_slice(&files.remove(CASE_FILE)?).ok()?;
+            case.remove("about");
+            Some((case, files))
+        };
+        substance(self).is_some_and(|own| Some(own) == substance(other))
+    }
+
     pub fn check_placeholders(&self) -> anyhow::Result<()> {
         self.files.iter().try_for_each(|(name, bytes)| {
             check_placeholders(bytes).map_err(|what| anyhow!("{}: {what}", self.place_of(name)))

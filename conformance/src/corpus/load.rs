@@ -42,7 +42,7 @@ impl Corpus {
             ensure!(
                 by_id
                     .get(&id)
-                    .is_none_or(|known| known.files == folder.files),
+                    .is_none_or(|known| known.tests_the_same_as(&folder)),
                 "{} is another case for {id}; rename it",
                 folder.path.display()
             );

@@ -49,6 +49,23 @@ fn an_exported_corpus_takes_new_cases_and_loses_no_edit() {
 }
 
 #[test]
+fn a_case_that_an_earlier_release_worded_otherwise_is_the_same_case() {
+    let dir = TestDir::new();
+    dir.run("export corpus", 0);
+    let path = "corpus/invalid/yaml-with-a-misspelled-key/case.toml";
+    let about = regex::Regex::new("(?m)^about = .*").unwrap();
+    let released = about
+        .replace(&dir.read(path), "about = \"The same rules hold.\"")
+        .to_string();
+    assert_ne!(released, dir.read(path));
+    dir.write(path, &released);
+    dir.run("--list --fixtures corpus", 0);
+
+    dir.write(path, released.replace("FILE-YAML", "FILE-TYPES"));
+    assert_has(&dir.run("--list --fixtures corpus", 2), "another case for");
+}
+
+#[test]
 fn an_exported_scenario_gives_way_to_a_later_one_unless_it_is_edited() {
     let dir = TestDir::new();
     dir.run("export corpus", 0);
