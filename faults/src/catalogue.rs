@@ -24,6 +24,8 @@ pub struct Catalogue {
 pub struct Patch {
     pub name: String,
     pub about: String,
+    /// The requirement that the author of an unseen fault aimed at.
+    pub breaks: Option<String>,
     /// Ids, in which `*` is any text. Every check that matches must fail.
     #[serde(default)]
     caught_by: Vec<String>,

@@ -5,10 +5,11 @@ mod catalogue;
 mod source;
 mod suite;
 mod trial;
+mod unseen;
 mod verdict;
 
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Mutex;
 
@@ -19,7 +20,7 @@ use builder::Builder;
 use catalogue::{Catalogue, Patch};
 use source::{Files, Source};
 use suite::Suite;
-use trial::Trials;
+use trial::{Targets, try_patch};
 
 /// Run it through ci/faults, which builds the suite.
 #[derive(Parser)]
@@ -39,23 +40,59 @@ struct Args {
     /// How many patches are tried at a time
     #[arg(long, default_value = "4")]
     jobs: NonZero<usize>,
+    /// Score the default run on the faults in this file, which name no checks
+    #[arg(long, value_name = "FILE")]
+    unseen: Option<PathBuf>,
+    /// Only build those faults, as DIR/NAME/agentd. DIR must be on the filesystem of TMPDIR.
+    #[arg(long, value_name = "DIR", requires = "unseen")]
+    build_into: Option<PathBuf>,
     /// The agentd-conformance binary
-    #[arg(long)]
+    #[arg(long, default_value = "target/debug/agentd-conformance")]
     suite: PathBuf,
 }
 
 fn main() -> Result<ExitCode> {
     let args = Args::parse();
     let root = std::env::current_dir()?;
+    match &args.unseen {
+        Some(file) => try_unseen(&args, &root, file).map(|()| ExitCode::SUCCESS),
+        None => try_the_catalogue(&args, &root),
+    }
+}
+
+impl Args {
+    fn choose<'p>(&self, patches: impl Iterator<Item = &'p Patch>) -> Result<Vec<&'p Patch>> {
+        let is_chosen = |patch: &&Patch| {
+            self.filters.is_empty() || self.filters.iter().any(|part| patch.id().contains(part))
+        };
+        let chosen: Vec<&Patch> = patches.filter(is_chosen).collect();
+        ensure!(!chosen.is_empty(), "no patch matches {:?}", self.filters);
+        Ok(chosen)
+    }
+}
+
+fn try_unseen(args: &Args, root: &Path, file: &Path) -> Result<()> {
+    let faults = unseen::read(file)?;
+    let chosen = args.choose(faults.iter())?;
+    let source = source::read(&root.join("agentd/src"))?;
+    let problems = patches_that_do_not_apply(&source, &chosen)?;
+    ensure!(problems.is_empty(), "{}", problems.join("\n"));
+    if args.verify {
+        return Ok(());
+    }
+    let builder = Builder::new(root, root.join("target/faults"))?;
+    let targets = Targets::prepare(source, builder, &chosen)?;
+    match &args.build_into {
+        Some(folder) => unseen::build_into(folder, &targets, &chosen),
+        None => unseen::score(&Suite::new(&args.suite)?, &targets, &chosen),
+    }
+}
+
+fn try_the_catalogue(args: &Args, root: &Path) -> Result<ExitCode> {
     let catalogue = Catalogue::read(&root.join("faults"))?;
     let source = source::read(&root.join("agentd/src"))?;
     let suite = Suite::new(&args.suite)?;
-
-    let is_chosen = |patch: &&Patch| {
-        args.filters.is_empty() || args.filters.iter().any(|part| patch.id().contains(part))
-    };
-    let mut chosen: Vec<&Patch> = catalogue.patches().filter(is_chosen).collect();
-    ensure!(!chosen.is_empty(), "no patch matches {:?}", args.filters);
+    let mut chosen = args.choose(catalogue.patches())?;
     let mut problems = patches_that_do_not_apply(&source, &chosen)?;
     if args.filters.is_empty() {
         problems.extend(catalogue.problems(&suite.ids));
@@ -74,15 +111,15 @@ fn main() -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
 
-    let builder = Builder::new(&root, root.join("target/faults"))?;
-    let trials = Trials::prepare(source, suite, builder, &chosen)?;
+    let builder = Builder::new(root, root.join("target/faults"))?;
+    let targets = Targets::prepare(source, builder, &chosen)?;
     if let Some(count) = args.sample {
         args.seed
             .map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed)
             .shuffle(&mut chosen);
         chosen.truncate(count.get());
     }
-    let failed = count_failures(&trials, &chosen, args.jobs);
+    let failed = count_failures(&suite, &targets, &chosen, args.jobs);
     println!("{} passed, {failed} failed", chosen.len() - failed);
     Ok(if failed == 0 {
         ExitCode::SUCCESS
@@ -103,11 +140,16 @@ fn patches_that_do_not_apply(source: &Files, patches: &[&Patch]) -> Result<Vec<S
     Ok(patches.iter().filter_map(problem).collect())
 }
 
-fn count_failures(trials: &Trials, patches: &[&Patch], jobs: NonZero<usize>) -> usize {
+fn count_failures(
+    suite: &Suite,
+    targets: &Targets,
+    patches: &[&Patch],
+    jobs: NonZero<usize>,
+) -> usize {
     let waiting = Mutex::new(patches.iter());
     let next = || waiting.lock().ok()?.next();
     let fails = |patch: &&&Patch| {
-        let verdict = trials.run(patch);
+        let verdict = try_patch(suite, targets, patch);
         match &verdict {
             Ok(summary) => println!("ok      {}: {summary}", patch.id()),
             Err(why) => println!("FAILED  {}: {}\n{why:#}\n", patch.id(), patch.about),

@@ -24,6 +24,12 @@ pub struct Row {
     pub detail: String,
 }
 
+impl Row {
+    pub fn on_one_line(&self) -> String {
+        self.detail.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+}
+
 impl Suite {
     pub fn new(path: &Path) -> anyhow::Result<Self> {
         let listed = Command::new(path).arg("--list").output()?;

@@ -17,9 +17,8 @@ use crate::verdict::{judge_fault, judge_variant};
 const SHIM_DIALECT: &str = "faults/shim.toml";
 const SHARED_BINARY: &str = "shared-binary";
 
-pub struct Trials {
+pub struct Targets {
     source: Files,
-    suite: Suite,
     builder: Builder,
     /// Holds the shared binary, and a folder for each patch on trial.
     folder: TempDir,
@@ -27,14 +26,9 @@ pub struct Trials {
     shared: HashSet<String>,
 }
 
-impl Trials {
+impl Targets {
     /// Makes one build for as many of the patches as can share it.
-    pub fn prepare(
-        source: Files,
-        suite: Suite,
-        builder: Builder,
-        patches: &[&Patch],
-    ) -> Result<Self> {
+    pub fn prepare(source: Files, builder: Builder, patches: &[&Patch]) -> Result<Self> {
         let mut parsed = Source::parse(&source)?;
         let editor = parsed.editor();
         let mut shared = Vec::new();
@@ -57,36 +51,27 @@ impl Trials {
             patches.len()
         );
         let shared = shared.iter().map(|patch| patch.name.clone()).collect();
-        Ok(Trials {
+        Ok(Targets {
             source,
-            suite,
             builder,
             folder,
             shared,
         })
     }
 
-    /// A summary if the suite was right about the patch.
-    pub fn run(&self, patch: &Patch) -> Result<String> {
-        let checks = patch.checks(&self.suite.ids)?;
-        // The folder's name is what switches the patch on.
-        let folder = self.folder.path().join(&patch.name);
-        fs::create_dir(&folder)?;
-        let target = self.make_target(patch, &folder)?;
-        let mut args: Vec<&str> = patch.args.iter().map(String::as_str).collect();
-        if patch.shim {
-            args.extend(["--dialect", SHIM_DIALECT]);
-        }
-        if patch.is_fault() {
-            args.extend(["--strict", "--exact"].iter().chain(&checks));
-            judge_fault(patch, &checks, &self.suite.run(&target, args)?.checks)
-        } else {
-            judge_variant(patch, &self.suite.run(&target, args)?.checks)
-        }
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
     }
 
-    fn make_target(&self, patch: &Patch, folder: &Path) -> Result<PathBuf> {
+    /// What to test for this patch, in a folder of its own under `parent`.
+    pub fn make(&self, patch: &Patch, parent: &Path) -> Result<PathBuf> {
+        // The folder's name is what switches the patch on.
+        let folder = parent.join(&patch.name);
+        fs::create_dir_all(&folder)?;
         let binary = folder.join("agentd");
+        if binary.exists() {
+            fs::remove_file(&binary)?;
+        }
         if self.shared.contains(&patch.name) {
             fs::hard_link(self.folder.path().join(SHARED_BINARY), &binary)?;
         } else {
@@ -108,5 +93,21 @@ impl Trials {
         fs::write(&wrapper, script)?;
         fs::set_permissions(&wrapper, Permissions::from_mode(0o755))?;
         Ok(wrapper)
+    }
+}
+
+/// A summary if the suite was right about the patch.
+pub fn try_patch(suite: &Suite, targets: &Targets, patch: &Patch) -> Result<String> {
+    let checks = patch.checks(&suite.ids)?;
+    let target = targets.make(patch, targets.folder())?;
+    let mut args: Vec<&str> = patch.args.iter().map(String::as_str).collect();
+    if patch.shim {
+        args.extend(["--dialect", SHIM_DIALECT]);
+    }
+    if patch.is_fault() {
+        args.extend(["--strict", "--exact"].iter().chain(&checks));
+        judge_fault(patch, &checks, &suite.run(&target, args)?.checks)
+    } else {
+        judge_variant(patch, &suite.run(&target, args)?.checks)
     }
 }

@@ -31,7 +31,7 @@ pub fn judge_fault(fault: &Patch, named: &[&str], rows: &[Row]) -> Result<String
     let accidents = list(
         failures
             .into_iter()
-            .filter(|row| !is_its_own_reason(fault, &row.detail)),
+            .filter(|row| !is_its_own_reason(fault, row)),
     );
     ensure!(
         accidents.is_empty(),
@@ -61,8 +61,8 @@ pub fn judge_variant(variant: &Patch, rows: &[Row]) -> Result<String> {
         .join(", "))
 }
 
-fn is_its_own_reason(fault: &Patch, detail: &str) -> bool {
-    let message = on_one_line(detail);
+fn is_its_own_reason(fault: &Patch, row: &Row) -> bool {
+    let message = row.on_one_line();
     let reasons = if TIMEOUT.is_match(&message) {
         &fault.times_out_on
     } else {
@@ -73,19 +73,8 @@ fn is_its_own_reason(fault: &Patch, detail: &str) -> bool {
         .any(|reason| matches(&format!("*{reason}*"), &message))
 }
 
-fn on_one_line(detail: &str) -> String {
-    detail.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
 fn list<'r>(rows: impl Iterator<Item = &'r Row>) -> String {
-    let line = |row: &Row| {
-        format!(
-            "  {:7} {}  {}",
-            row.status,
-            row.id,
-            on_one_line(&row.detail)
-        )
-    };
+    let line = |row: &Row| format!("  {:7} {}  {}", row.status, row.id, row.on_one_line());
     rows.map(line).collect::<Vec<_>>().join("\n")
 }
 
