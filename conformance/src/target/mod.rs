@@ -7,6 +7,7 @@ mod locate;
 mod mcp_behaviour;
 mod offers;
 mod profile;
+mod tolerances;
 
 pub use binary::Binary;
 pub use locate::{Located, locate};

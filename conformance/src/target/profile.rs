@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use super::binary::Binary;
 use super::mcp_behaviour::McpBehaviour;
 use super::offers::Offers;
+use super::tolerances::Tolerances;
 use crate::dialect::Dialect;
 use crate::types::{Capability, Era};
 
@@ -27,6 +28,7 @@ pub struct Target {
     pub(crate) mcp_behaviour: OnceLock<McpBehaviour>,
     /// The MCP era that it speaks over the transport that it does not usually use.
     pub(crate) other_era: OnceLock<Era>,
+    pub(crate) tolerances: Tolerances,
 }
 
 impl Target {
@@ -43,6 +45,7 @@ impl Target {
             scratch: scratch.into(),
             mcp_behaviour: OnceLock::new(),
             other_era: OnceLock::new(),
+            tolerances: Tolerances::default(),
         }
     }
 }

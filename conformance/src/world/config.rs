@@ -2,6 +2,8 @@
 //!
 //! It is held in the RFC's dialect, as fixtures are, so that one translation serves both.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::files::CONFIG_FILE;
@@ -63,11 +65,12 @@ impl World<'_> {
         };
         let mut extras = self.extras.lock().clone();
         extras.keys.splice(0..0, config.own_keys.iter().cloned());
-        Ok(String::from_utf8(self.dialect().config_file(
-            &original,
-            &extras,
-            &self.target.offers.schema,
-        )?)?)
+        let schema = &self.target.offers.schema;
+        let bytes = self.dialect().config_file(&original, &extras, schema)?;
+        if config.own_keys.is_empty() {
+            (self.composed.lock()).insert(bytes.clone(), Arc::new(whole.document));
+        }
+        Ok(String::from_utf8(bytes)?)
     }
 
     /// The same for a file that is more than its keys and values.
@@ -160,7 +163,7 @@ impl Config {
     }
 }
 
-fn rfc_key(setting: Setting) -> &'static str {
+pub fn rfc_key(setting: Setting) -> &'static str {
     Dialect::rfc()
         .key(setting)
         .expect("a setting that RFC 0017's file holds")

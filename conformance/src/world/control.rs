@@ -11,6 +11,7 @@ use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 
 use super::certificates::{CertificateAuthority, Identity, crypto};
 use super::daemon::Daemon;
+use super::deed::{Answer, Deed};
 use super::fact::Fact;
 use super::launch::Launch;
 use super::mcp::{NEW_VERSION, OLD_VERSION};
@@ -21,7 +22,8 @@ use crate::process::Exit;
 use crate::types::{Capability, Era, Outcome, Setting, Stop, ensure, ensure_eq, mismatch};
 
 const MAX_REPLY: u64 = 8 << 20;
-const PUSHED: &str = "pushes ";
+
+pub const EFFECTIVE: &str = "agent://config/effective";
 
 /// Who is calling, and whom the caller trusts.
 #[derive(Clone, Default)]
@@ -196,24 +198,38 @@ impl<'w> Control<'w> {
     }
 
     pub fn call_as(&self, client: &Client, method: &str, params: Value) -> Outcome<ControlReply> {
-        self.world.log_action(format!("calls {method} {params}"));
-        let (client, request) = self.request(client, method, params);
-        let response = self.send(&client, Some(&request))?;
-        let session = response
-            .headers()
-            .get("mcp-session-id")
-            .and_then(|id| id.to_str().ok());
-        let (status, session) = (response.status().as_u16(), session.map(String::from));
-        let reply = messages(response).find(|message| message.get("method").is_none());
-        let answer = ControlReply {
-            status,
-            session,
-            message: reply.unwrap_or_default(),
-        };
-        self.world
-            .timeline
-            .record(Fact::Control(answer.to_string()));
-        Ok(answer)
+        self.prepare_call(client, method, params)?()
+    }
+
+    /// Sends the request and goes on. The answer, or the lack of one, goes onto the timeline.
+    pub fn call_in_background(&self, method: &str, params: Value) -> Outcome {
+        // Ends with the daemon's side of the connection, at the latest.
+        std::thread::spawn(self.prepare_call(&self.client, method, params)?);
+        Ok(())
+    }
+
+    /// Records a request, and returns what sends it and records the answer.
+    fn prepare_call(
+        &self,
+        client: &Client,
+        method: &str,
+        params: Value,
+    ) -> Outcome<impl FnOnce() -> Outcome<ControlReply> + use<>> {
+        let words = format!("calls {method} {params}");
+        let (client, request) = self.request(client, method, params.clone());
+        let (id, method) = (request["id"].as_u64().unwrap_or_default(), method.into());
+        (self.world).log_deed(Deed::Request { id, method, params }, words);
+        let send = self.prepare(&client, Some(&request))?;
+        let timeline = Arc::clone(&self.world.timeline);
+        Ok(move || {
+            let answer = send().map(ControlReply::from);
+            let (message, words) = match &answer {
+                Ok(answer) => (answer.message.clone(), answer.to_string()),
+                Err(_) => (Value::Null, "no answer".into()),
+            };
+            timeline.record(Fact::Control(Answer::Reply { id, message }, words));
+            answer
+        })
     }
 
     /// A resource's contents, parsed.
@@ -247,8 +263,10 @@ impl<'w> Control<'w> {
         let timeline = Arc::clone(&self.world.timeline);
         // Ends with the daemon's side of the connection.
         std::thread::spawn(move || {
-            messages(response)
-                .for_each(|note| timeline.record(Fact::Control(format!("{PUSHED}{note}"))));
+            for note in messages(response) {
+                let words = format!("pushes {note}");
+                timeline.record(Fact::Control(Answer::Pushed(note), words));
+            }
         });
         if self.era == Era::New {
             self.expect_pushed(daemon, since, "notifications/subscriptions/acknowledged")?;
@@ -299,7 +317,15 @@ impl<'w> Control<'w> {
     }
 
     /// POSTs the message, or with none opens the GET stream.
-    fn send(&self, client: &Client, message: Option<&Value>) -> Outcome<HttpResponse> {
+    pub fn send(&self, client: &Client, message: Option<&Value>) -> Outcome<HttpResponse> {
+        self.prepare(client, message)?()
+    }
+
+    fn prepare(
+        &self,
+        client: &Client,
+        message: Option<&Value>,
+    ) -> Outcome<impl FnOnce() -> Outcome<HttpResponse> + use<>> {
         let is_stream = message.is_none_or(|message| message["method"] == "subscriptions/listen");
         let mut request = ureq::http::Request::builder()
             .method(if message.is_some() { "POST" } else { "GET" })
@@ -308,16 +334,32 @@ impl<'w> Control<'w> {
         for (name, value) in &client.headers {
             request = request.header(*name, value);
         }
-        let agent = client.agent(self.world.timeout() * if is_stream { 3 } else { 1 });
-        let response = match message {
-            Some(body) => agent.run(
-                request
-                    .header("content-type", "application/json")
-                    .body(body.to_string())?,
-            ),
-            None => agent.run(request.body(())?),
-        };
-        response.map_err(|error| mismatch("an answer from the control surface", error))
+        if message.is_some() {
+            request = request.header("content-type", "application/json");
+        }
+        let request = request.body(message.map(Value::to_string))?;
+        let agent = client.agent(self.world.timeout() * if is_stream { 8 } else { 1 });
+        Ok(move || {
+            let response = match request.into_parts() {
+                (head, Some(body)) => agent.run(ureq::http::Request::from_parts(head, body)),
+                (head, None) => agent.run(ureq::http::Request::from_parts(head, ())),
+            };
+            response.map_err(|error| mismatch("an answer from the control surface", error))
+        })
+    }
+}
+
+impl From<HttpResponse> for ControlReply {
+    fn from(response: HttpResponse) -> Self {
+        let session = response.headers().get("mcp-session-id");
+        let session = session.and_then(|id| id.to_str().ok()).map(String::from);
+        let status = response.status().as_u16();
+        let reply = messages(response).find(|message| message.get("method").is_none());
+        ControlReply {
+            status,
+            session,
+            message: reply.unwrap_or_default(),
+        }
     }
 }
 
@@ -345,10 +387,8 @@ fn messages(response: HttpResponse) -> Box<dyn Iterator<Item = Value> + Send> {
 }
 
 fn pushed(fact: &Fact, method: &str) -> Option<Value> {
-    let Fact::Control(text) = fact else {
-        return None;
-    };
-    serde_json::from_str(text.strip_prefix(PUSHED)?)
-        .ok()
-        .filter(|note: &Value| note["method"] == method)
+    match fact {
+        Fact::Control(Answer::Pushed(note), _) if note["method"] == method => Some(note.clone()),
+        _ => None,
+    }
 }

@@ -7,9 +7,10 @@ use hyper::HeaderMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::deed::{Answer, Deed};
 use super::event::Event;
 use super::http::notable_headers;
-use super::model::ModelCall;
+use super::model::{ModelCall, Reply};
 use crate::process::Exit;
 use crate::process::relay::ServerStart;
 
@@ -17,6 +18,8 @@ use crate::process::relay::ServerStart;
 pub enum Fact {
     /// Something that the suite did.
     Action(String),
+    /// The same, where it bears on what the daemon may do.
+    Deed(Deed, String),
     /// A scenario's step begins.
     Step(StepPlace),
     Process {
@@ -25,14 +28,18 @@ pub enum Fact {
     },
     Call(Arc<ModelCall>),
     /// What became of a model call.
-    CallEnded(String),
+    CallEnded {
+        number: usize,
+        /// `None` if the target gave it up.
+        reply: Option<Reply>,
+    },
     Server {
         name: String,
         session: SessionId,
         what: Traffic,
     },
     /// What the daemon's control surface answered or pushed.
-    Control(String),
+    Control(Answer, String),
 }
 
 /// One step of a scenario, and where it is written.
@@ -66,6 +73,8 @@ pub enum Traffic {
         method: String,
         params: Value,
         headers: HeaderMap,
+        /// The URL's path, or nothing over stdio.
+        path: String,
     },
     /// The daemon's answer to a request from the server.
     Response(Value),
@@ -124,13 +133,14 @@ impl Fact {
     pub fn lane(&self) -> Lane {
         match self {
             Fact::Action(_)
+            | Fact::Deed(..)
             | Fact::Step(_)
             | Fact::Process {
                 what: Output::KilledBySuite,
                 ..
             } => Lane::Suite,
-            Fact::Process { .. } | Fact::Control(_) => Lane::Daemon,
-            Fact::Call(_) | Fact::CallEnded(_) => Lane::Model,
+            Fact::Process { .. } | Fact::Control(..) => Lane::Daemon,
+            Fact::Call(_) | Fact::CallEnded { .. } => Lane::Model,
             Fact::Server { .. } => Lane::Servers,
         }
     }
@@ -147,7 +157,7 @@ impl Fact {
                 ..
             } => event.line().len(),
             Fact::Call(call) => call.text().len(),
-            Fact::Control(text) => text.len(),
+            Fact::Control(_, text) => text.len(),
             _ => 0,
         }
     }
@@ -175,6 +185,7 @@ impl Traffic {
                 method,
                 params,
                 headers,
+                ..
             } => {
                 let headers = headers.iter().map(|(name, value)| {
                     let value = String::from_utf8_lossy(value.as_bytes());
@@ -195,9 +206,13 @@ impl Traffic {
 impl fmt::Display for Fact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Fact::Action(text) | Fact::CallEnded(text) => f.write_str(text),
+            Fact::Action(text) | Fact::Deed(_, text) => f.write_str(text),
+            Fact::CallEnded { number, reply } => match reply {
+                Some(reply) => write!(f, "call {number} {reply}"),
+                None => write!(f, "call {number} is abandoned by the target"),
+            },
             Fact::Step(step) => write!(f, "» line {}: {}", step.line, step.text),
-            Fact::Control(text) => write!(f, "control: {text}"),
+            Fact::Control(_, text) => write!(f, "control: {text}"),
             Fact::Process { what, .. } => what.fmt(f),
             Fact::Call(call) => call.fmt(f),
             Fact::Server {
@@ -230,6 +245,7 @@ impl fmt::Display for Traffic {
                 method,
                 params,
                 headers,
+                ..
             } => {
                 let subject = params["uri"].as_str().or(params["name"].as_str());
                 write!(f, "receives {method} {}", subject.unwrap_or_default())?;

@@ -1,8 +1,13 @@
 //! The sandbox's folder, and the ways in which an operator changes a file in it.
 
 use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
+use std::time::{Duration, SystemTime};
 
+use super::deed::{Contents, Deed};
+use super::fact::Fact;
 use super::sandbox::World;
 use crate::process;
 use crate::types::Outcome;
@@ -13,6 +18,9 @@ pub const CONFIG_FILE: &str = "config/config.json";
 pub const OWN_FILES: [&str; 4] = ["config", "servers", "tmp", STAGED];
 
 const STAGED: &str = "staged";
+
+/// Spaces fill a composed config file up to a multiple of this, so that an edit keeps its size.
+const CONFIG_SIZE: usize = 2048;
 
 impl World<'_> {
     pub fn dir(&self) -> &Path {
@@ -28,13 +36,25 @@ impl World<'_> {
     }
 
     /// Replaces a file in one step, as careful tools do, and returns its path. A link to it stays.
+    /// So does its modification time, unless the target is known to go by that.
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> Outcome<String> {
-        let bytes = bytes.as_ref();
-        self.log_action(format!("writes {name}: {}", preview(bytes)));
-        let (staged, path) = (self.dir.join(STAGED), self.place(name)?);
-        fs::write(&staged, bytes)?;
-        fs::rename(staged, path.canonicalize().unwrap_or(path))?;
+        let keeps_time = self.keeps_times.load(Ordering::Relaxed);
+        self.replace(name, bytes.as_ref(), keeps_time)?;
         Ok(self.path(name))
+    }
+
+    pub fn replace(&self, name: &str, bytes: &[u8], keeps_time: bool) -> Outcome {
+        let (staged, path) = (self.dir.join(STAGED), self.place(name)?);
+        let time = next_time(&path, keeps_time);
+        let how = if keeps_time && time.is_some() {
+            ", keeping its time"
+        } else {
+            ""
+        };
+        self.change(name, bytes, false, format!("writes {name}{how}"), |bytes| {
+            write_at(&staged, bytes, time)?;
+            fs::rename(&staged, path.canonicalize().unwrap_or(path))
+        })
     }
 
     /// Writes a script that the target can run, and returns its path.
@@ -44,36 +64,37 @@ impl World<'_> {
     }
 
     /// Truncates and writes, as an editor or a shell's `>` does.
-    pub fn overwrite(&self, name: &str, bytes: &[u8]) -> Outcome {
+    pub fn overwrite(&self, name: &str, bytes: &[u8], keeps_time: bool) -> Outcome {
         let path = self.place(name)?;
         // Opening a named pipe would wait for a reader.
         if !path.is_file() {
-            return self.write(name, bytes).map(drop);
+            return self.replace(name, bytes, keeps_time);
         }
-        self.log_action(format!("overwrites {name} in place: {}", preview(bytes)));
-        Ok(fs::write(path, bytes)?)
-    }
-
-    /// The same, and then puts the modification time back.
-    pub fn overwrite_keeping_time(&self, name: &str, bytes: &[u8]) -> Outcome {
-        let path = self.place(name)?;
-        let modified = fs::metadata(&path).and_then(|before| before.modified());
-        self.overwrite(name, bytes)?;
-        Ok(modified
-            .into_iter()
-            .try_for_each(|time| fs::File::open(&path)?.set_modified(time))?)
+        let time = next_time(&path, keeps_time);
+        let how = if keeps_time { ", keeping its time" } else { "" };
+        let words = format!("overwrites {name} in place{how}");
+        self.change(name, bytes, true, words, |bytes| {
+            write_at(&path, bytes, time)
+        })
     }
 
     /// Puts a named pipe, which nobody writes to, in a file's place.
     pub fn replace_with_a_pipe(&self, name: &str) -> Outcome {
-        self.log_action(format!("puts a named pipe in the place of {name}"));
         process::make_pipe(&self.path(STAGED))?;
-        Ok(fs::rename(self.path(STAGED), self.place(name)?)?)
+        let (words, path) = (
+            format!("puts a named pipe in the place of {name}"),
+            self.place(name)?,
+        );
+        self.record_write(name, Contents::Unreadable, false, words, || {
+            fs::rename(self.path(STAGED), path)
+        })
     }
 
     pub fn remove(&self, name: &str) -> Outcome {
-        self.log_action(format!("deletes {name}"));
-        Ok(fs::remove_file(self.dir.join(name))?)
+        let words = format!("deletes {name}");
+        self.record_write(name, Contents::Missing, false, words, || {
+            fs::remove_file(self.dir.join(name))
+        })
     }
 
     /// A file's path, with its folder made.
@@ -82,8 +103,53 @@ impl World<'_> {
         fs::create_dir_all(path.with_file_name(""))?;
         Ok(path)
     }
+
+    /// Has `put` give the file these bytes, and records that with what they mean.
+    pub(super) fn change(
+        &self,
+        name: &str,
+        bytes: &[u8],
+        in_place: bool,
+        words: String,
+        put: impl FnOnce(&[u8]) -> io::Result<()>,
+    ) -> Outcome {
+        let preview = String::from_utf8_lossy(&bytes[..bytes.len().min(2000)]);
+        let words = format!("{words}: {preview}");
+        let config = self.composed.lock().get(bytes).cloned();
+        let mut whole = bytes.to_vec();
+        if config.is_some() {
+            whole.resize(bytes.len().next_multiple_of(CONFIG_SIZE), b' ');
+        }
+        let bytes = whole.as_slice().into();
+        let contents = Contents::Bytes { bytes, config };
+        self.record_write(name, contents, in_place, words, || put(&whole))
+    }
+
+    fn record_write(
+        &self,
+        name: &str,
+        contents: Contents,
+        in_place: bool,
+        words: String,
+        effect: impl FnOnce() -> io::Result<()>,
+    ) -> Outcome {
+        let deed = Deed::Write {
+            path: self.dir.join(name),
+            contents,
+            in_place,
+        };
+        Ok(self.timeline.record_with(Fact::Deed(deed, words), effect)?)
+    }
 }
 
-pub(super) fn preview(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(&bytes[..bytes.len().min(2000)]).into()
+/// The modification time for a file's next contents. A new one differs even in whole seconds.
+pub(super) fn next_time(path: &Path, keeps_time: bool) -> Option<SystemTime> {
+    let modified = fs::metadata(path).ok()?.modified().ok()?;
+    Some(modified + Duration::from_secs(if keeps_time { 0 } else { 2 }))
+}
+
+pub(super) fn write_at(path: &Path, bytes: &[u8], time: Option<SystemTime>) -> io::Result<()> {
+    let mut file = fs::File::create(path)?;
+    io::Write::write_all(&mut file, bytes)?;
+    time.map_or(Ok(()), |time| file.set_modified(time))
 }

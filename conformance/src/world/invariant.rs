@@ -7,7 +7,7 @@ use crate::process::Exit;
 use crate::types::{Field, Outcome, ensure_none};
 
 /// Ends every secret that the suite hands out.
-const SECRET_MARKER: &str = "c4n4ry7f3a9b1d5e";
+pub const SECRET_MARKER: &str = "c4n4ry7f3a9b1d5e";
 
 #[derive(Debug, Clone, Copy, PartialEq, strum::EnumIter)]
 pub enum Invariant {
@@ -86,7 +86,7 @@ fn leak(fact: &Fact) -> Option<String> {
             what: Output::Event(event),
             ..
         } => event.line().into(),
-        Fact::Process { .. } | Fact::Control(_) => fact.to_string(),
+        Fact::Process { .. } | Fact::Control(..) => fact.to_string(),
         Fact::Call(call) => format!("the prompt {}", call.text()),
         Fact::Server {
             what: Traffic::Request { method, params, .. },

@@ -2,14 +2,16 @@
 
 use std::fmt::Display;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::config::{Config, config};
 use super::daemon::{Daemon, Finished};
+use super::deed::{Deed, Invocation};
 use super::files::CONFIG_FILE;
 use super::model::ModelCall;
 use super::sandbox::World;
-use crate::dialect::{CommandLine, GivenSetting, RfcFile, Route};
+use crate::dialect::{CommandLine, Dialect, GivenSetting, RfcFile, Route};
 use crate::process::SpawnRequest;
 use crate::types::{Command, Gap, Mode, Outcome, Setting};
 
@@ -139,7 +141,7 @@ impl<'w> Launch<'w> {
             self.request.args.extend(args);
         } else {
             let givens;
-            (givens, env) = crate::dialect::Dialect::read_rfc_command_line(&args, env)?;
+            (givens, env) = Dialect::read_rfc_command_line(&args, env)?;
             self.givens.extend(givens);
         }
         self.request.env.extend(env);
@@ -270,7 +272,14 @@ impl<'w> Launch<'w> {
     }
 
     pub fn spawn(self) -> Outcome<Daemon<'w>> {
+        let (world, is_agent) = (self.world, self.command == Command::Run);
+        // Learned now, because later the daemon's timers would run meanwhile.
+        if is_agent && self.mode() == Some(Mode::Reactive) && !world.is_a_probe {
+            let keeps_times = world.tolerates_lookalike_files();
+            world.keeps_times.store(keeps_times, Ordering::Relaxed);
+        }
         let line = self.write_files()?;
+        let deed = is_agent.then(|| Deed::Launch(self.invocation()));
         let args = self.world.dialect().invocation(
             self.command,
             self.mode(),
@@ -283,8 +292,23 @@ impl<'w> Launch<'w> {
                 env,
                 ..self.request
             },
-            self.command == Command::Run,
+            deed,
         )
+    }
+
+    /// `None` if it has an argument or a variable of the target's that is no known setting.
+    fn invocation(&self) -> Option<Invocation> {
+        let (args, env) = (&self.request.args, self.request.env.clone());
+        let (own, env) = if self.world.dialect().is_rfc() {
+            Dialect::read_rfc_command_line(args, Vec::from_iter(env)).ok()?
+        } else {
+            args.is_empty().then(|| (Vec::new(), Vec::from_iter(env)))?
+        };
+        Some(Invocation {
+            mode: self.mode(),
+            givens: [self.givens.clone(), own].concat(),
+            env: env.into_iter().collect(),
+        })
     }
 
     /// It takes the place of what `set` gave before.

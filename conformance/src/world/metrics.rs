@@ -1,6 +1,7 @@
 //! A client of `--metrics-addr`: the metrics and the two probes.
 
 use super::control::Client;
+use super::deed::Answer;
 use super::fact::Fact;
 use super::launch::Launch;
 use super::ports::Port;
@@ -39,26 +40,11 @@ impl<'w> MetricsClient<'w> {
         }
     }
 
-    /// The sum of a metric's samples whose labels include `label`. A counter that has not been
-    /// touched may be left out, so no sample reads as zero.
     pub fn metric(&self, name: &str, label: &str) -> Outcome<f64> {
-        let (_, text) = self.get("/metrics")?;
-        let value = |line: &str| {
-            let rest = line
-                .strip_prefix(name)
-                .filter(|rest| rest.starts_with([' ', '{']))?;
-            let (labels, sample) = rest.rsplit_once('}').unwrap_or(("", rest));
-            labels
-                .contains(label)
-                .then(|| sample.split_whitespace().next()?.parse::<f64>().ok())?
-        };
-        Ok(text
-            .lines()
-            .filter_map(value)
-            .fold(0.0, |sum, sample| sum + sample))
+        Ok(metric_in(&self.get("/metrics")?.1, name, label))
     }
 
-    fn get(&self, path: &str) -> Outcome<(u16, String)> {
+    pub fn get(&self, path: &str) -> Outcome<(u16, String)> {
         let agent = Client::default().agent(self.world.timeout());
         let fetch = || {
             let mut response = agent
@@ -72,10 +58,27 @@ impl<'w> MetricsClient<'w> {
         let (status, text) = fetch()
             .map_err(|error: ureq::Error| mismatch(format!("an answer from {path}"), error))?;
         let samples: Vec<&str> = text.lines().filter(|line| !line.starts_with('#')).collect();
-        self.world.timeline.record(Fact::Control(format!(
-            "{path}: HTTP {status} {}",
-            samples.join("; ")
-        )));
+        let words = format!("{path}: HTTP {status} {}", samples.join("; "));
+        let (path, body) = (path.into(), text.clone());
+        let page = Answer::Page { path, status, body };
+        self.world.timeline.record(Fact::Control(page, words));
         Ok((status, text))
     }
+}
+
+/// The sum of a metric's samples whose labels include `label`. A counter that has not been touched
+/// may be left out, so no sample reads as zero.
+pub fn metric_in(page: &str, name: &str, label: &str) -> f64 {
+    let value = |line: &str| {
+        let rest = line
+            .strip_prefix(name)
+            .filter(|rest| rest.starts_with([' ', '{']))?;
+        let (labels, sample) = rest.rsplit_once('}').unwrap_or(("", rest));
+        labels
+            .contains(label)
+            .then(|| sample.split_whitespace().next()?.parse::<f64>().ok())?
+    };
+    page.lines()
+        .filter_map(value)
+        .fold(0.0, |sum, sample| sum + sample)
 }

@@ -60,9 +60,7 @@ async fn route(
         .map_err(io::Error::other)?;
     let request = Request::from_parts(head, body.to_bytes());
     match request.uri().path().strip_prefix("/mcp/") {
-        Some(path) => Ok(servers
-            .serve_http(path.trim_end_matches("/v2"), &request)
-            .await),
+        Some(path) => Ok(servers.serve_http(path, &request).await),
         None => model
             .serve(request)
             .await

@@ -1,16 +1,19 @@
 //! The sandbox itself: its mocks, its timeouts and its timeline.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt::Display;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use serde_json::Value;
 use tokio::runtime::Runtime;
 
 use super::certificates::Identity;
+use super::deed::Deed;
 use super::fact::{Fact, Lane, StepPlace};
 use super::model::{Model, ModelCall};
 use super::timeline::{Mark, Timeline};
@@ -35,6 +38,11 @@ pub struct World<'t> {
     pub(super) agents: Mutex<Vec<i32>>,
     /// What the last launch had to put into the config file, and each later file must keep.
     pub(super) extras: Mutex<ConfigExtras>,
+    /// Each config file that has been composed, with the same in the RFC's dialect.
+    pub(super) composed: Mutex<HashMap<Vec<u8>, Arc<Value>>>,
+    /// A file that is replaced keeps its modification time.
+    pub(super) keeps_times: AtomicBool,
+    pub(super) is_a_probe: bool,
     /// Why parts of the check were left unjudged.
     pub(super) gaps: Mutex<BTreeSet<String>>,
     /// The step of a scenario that is under way.
@@ -68,6 +76,9 @@ impl<'t> World<'t> {
             address,
             agents,
             extras,
+            composed: Mutex::default(),
+            keeps_times: AtomicBool::new(false),
+            is_a_probe: false,
             gaps,
             step_under_way: Mutex::default(),
             tell_the_user: None,
@@ -79,7 +90,11 @@ impl<'t> World<'t> {
 
     /// A sandbox in which to learn something about the target, outside any check.
     pub fn for_probe(target: &'t Target, name: &str, wire: Option<Wire>) -> Outcome<Self> {
-        World::new(target, &target.scratch.join(format!("probe-{name}")), wire)
+        let dir = target.scratch.join(format!("probe-{name}"));
+        Ok(World {
+            is_a_probe: true,
+            ..World::new(target, &dir, wire)?
+        })
     }
 
     /// How long anything that must happen may take.
@@ -128,6 +143,13 @@ impl<'t> World<'t> {
     pub fn log_action(&self, action: impl Display) -> Mark {
         let mark = self.mark();
         self.timeline.record(Fact::Action(action.to_string()));
+        mark
+    }
+
+    /// The same for something that the laws must know of.
+    pub fn log_deed(&self, deed: Deed, words: impl Display) -> Mark {
+        let mark = self.mark();
+        self.timeline.record(Fact::Deed(deed, words.to_string()));
         mark
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::daemon::{Daemon, Finished};
+use super::deed::Deed;
 use super::event::Event;
 use super::fact::{Fact, Output};
 use super::sandbox::World;
@@ -36,13 +37,22 @@ impl World<'_> {
             args,
             ..SpawnRequest::default()
         };
-        self.run(request, false)?.finish()
+        self.run(request, None)?.finish()
     }
 
-    pub(super) fn run(&self, mut request: SpawnRequest, is_agent: bool) -> Outcome<Daemon<'_>> {
+    /// `launch` is given if the target is to do work.
+    pub(super) fn run(
+        &self,
+        mut request: SpawnRequest,
+        launch: Option<Deed>,
+    ) -> Outcome<Daemon<'_>> {
         let binary = &self.target.binary;
         request.args.splice(0..0, binary.args.iter().cloned());
-        let started = self.log_action(format!("runs {}", describe(&request)));
+        let (words, is_agent) = (format!("runs {}", describe(&request)), launch.is_some());
+        let started = match launch {
+            Some(deed) => self.log_deed(deed, words),
+            None => self.log_action(words),
+        };
         let env = self
             .usual_variables()
             .into_iter()
@@ -71,6 +81,11 @@ impl World<'_> {
             tree,
             started,
         })
+    }
+
+    /// The processes of the target that were started to do work, in order.
+    pub fn agents(&self) -> Vec<i32> {
+        self.agents.lock().clone()
     }
 
     fn usual_variables(&self) -> BTreeMap<String, String> {

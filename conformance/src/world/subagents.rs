@@ -5,7 +5,8 @@ use serde_json::json;
 use super::model::{ModelCall, Reply};
 use crate::dialect::Dialect;
 
-const TASK: &str = "Count the jars in the cellar.";
+/// The number of the model call that asked for the subagent follows it, in brackets.
+pub const TASK: &str = "Count the jars in the cellar.";
 
 /// The reply that asks for a subagent, if this agent is offered the tool.
 pub fn spawn(dialect: &Dialect, call: &ModelCall) -> Option<Reply> {

@@ -21,6 +21,13 @@ const INTERRUPT_POLL: Duration = Duration::from_millis(100);
 #[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd)]
 pub struct Mark(usize);
 
+impl Mark {
+    /// How many entries come before it.
+    pub fn position(self) -> usize {
+        self.0
+    }
+}
+
 pub struct Entry {
     pub at: Duration,
     pub fact: Fact,
@@ -60,7 +67,13 @@ impl Timeline {
     }
 
     pub fn record(&self, fact: Fact) {
+        self.record_with(fact, || ());
+    }
+
+    /// Has `effect` happen at the very place of its entry: nothing is recorded meanwhile.
+    pub fn record_with<T>(&self, fact: Fact, effect: impl FnOnce() -> T) -> T {
         let mut log = self.log.lock();
+        let result = effect();
         log.bytes += fact.size_in_bytes();
         log.flooded |= log.bytes > MAX_BYTES || log.entries.len() >= MAX_FACTS;
         if !log.flooded {
@@ -72,6 +85,7 @@ impl Timeline {
             log.entries.push(Arc::new(entry));
         }
         self.grown.notify_all();
+        result
     }
 
     pub fn mark(&self) -> Mark {
@@ -87,6 +101,16 @@ impl Timeline {
             flooded: log.flooded,
             ..Log::default()
         };
+    }
+
+    /// Whether every entry is still there.
+    pub fn is_whole(&self) -> bool {
+        let log = self.log.lock();
+        log.forgotten == 0 && !log.flooded
+    }
+
+    pub fn now(&self) -> Duration {
+        self.began.elapsed()
     }
 
     pub fn is_flooded(&self) -> bool {

@@ -1,7 +1,8 @@
 //! Has the mock model call a mock server's tool.
 
+use super::mcp::tool_of;
 use super::model::{Model, ModelCall, Reply};
-use super::server::Server;
+use super::server::{INBOX, Server};
 use super::timeline::Mark;
 use crate::types::{Outcome, ensure};
 
@@ -19,7 +20,14 @@ impl Model {
 impl ModelCall {
     /// Answers a held call by asking for the server's tool.
     pub fn ask_for(&self, server: &Server) -> Outcome<Mark> {
-        Ok(self.reply(self.tool_request(self.expect_tool(&server.tool())?)))
+        Ok(self.reply(self.request_in_second_place(self.expect_tool(&server.tool())?)))
+    }
+
+    /// Asks for the inbox's tool first, if it is offered, since a step's second tool call is the
+    /// one that a daemon gets wrong.
+    pub fn request_in_second_place(&self, tool: &str) -> Reply {
+        let first = self.tool(&tool_of(INBOX)).filter(|first| *first != tool);
+        self.request_for_tools(&Vec::from_iter(first.into_iter().chain([tool])))
     }
 
     pub fn expect_result_from(&self, server: &Server) -> Outcome {

@@ -6,8 +6,10 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
+use std::sync::atomic::Ordering;
+use std::time::SystemTime;
 
-use super::files::preview;
+use super::files::{next_time, write_at};
 use super::sandbox::World;
 use crate::types::Outcome;
 
@@ -16,19 +18,22 @@ const CURRENT: &str = "..data";
 impl World<'_> {
     /// Makes the file's folder a volume, and the file an empty one in it.
     pub fn mount(&self, name: &str) -> Outcome {
-        Ok(publish(&self.place(name)?, b"")?)
+        Ok(publish(&self.place(name)?, b"", None)?)
     }
 
     pub fn swap(&self, name: &str, bytes: &[u8]) -> Outcome {
-        self.log_action(format!(
-            "swaps the {CURRENT} link of {name}: {}",
-            preview(bytes)
-        ));
-        Ok(publish(&self.place(name)?, bytes)?)
+        let (words, path) = (
+            format!("swaps the {CURRENT} link of {name}"),
+            self.place(name)?,
+        );
+        let time = next_time(&path, self.keeps_times.load(Ordering::Relaxed));
+        self.change(name, bytes, false, words, |bytes| {
+            publish(&path, bytes, time)
+        })
     }
 }
 
-fn publish(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+fn publish(path: &Path, bytes: &[u8], time: Option<SystemTime>) -> std::io::Result<()> {
     let (folder, file) = (
         path.with_file_name(""),
         path.file_name().unwrap_or_default(),
@@ -42,7 +47,7 @@ fn publish(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
         let other = other?;
         fs::copy(other.path(), new.join(other.file_name()))?;
     }
-    fs::write(new.join(file), bytes)?;
+    write_at(&new.join(file), bytes, time)?;
     link(new.file_name().unwrap_or_default(), &folder.join(CURRENT))?;
     if !path.is_symlink() {
         link(Path::new(CURRENT).join(file), path)?;

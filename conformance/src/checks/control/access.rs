@@ -5,10 +5,10 @@ use std::net::TcpStream;
 
 use serde_json::json;
 
-use super::support::{EFFECTIVE, expect_effective_model, start};
+use super::support::{expect_effective_model, start};
 use crate::check::Check;
 use crate::types::{Capability, Outcome, Setting, Stop, ensure, ensure_eq, mismatch};
-use crate::world::{CertificateAuthority, Client, Control, Daemon, Launch, World};
+use crate::world::{CertificateAuthority, Client, Control, Daemon, EFFECTIVE, Launch, World};
 
 pub fn checks() -> Vec<Check> {
     vec![

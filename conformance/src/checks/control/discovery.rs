@@ -2,10 +2,11 @@
 
 use serde_json::json;
 
-use super::support::{EFFECTIVE, expect_effective_model, start};
+use super::support::{expect_effective_model, start};
 use crate::check::Check;
 use crate::types::{Capability, Command, ensure, ensure_eq};
 use crate::world::Client;
+use crate::world::EFFECTIVE;
 
 const SCHEMA: &str = "agent://config/schema";
 

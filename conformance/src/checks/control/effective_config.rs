@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::support::{EFFECTIVE, expect_effective_model, holds, start};
+use super::support::{expect_effective_model, holds, start};
 use crate::check::Check;
 use crate::types::{Capability, Outcome, Setting, ensure, ensure_eq, ensure_none};
-use crate::world::{Client, Control, Daemon, Invariant, World, secret_in_variable};
+use crate::world::{Client, Control, Daemon, EFFECTIVE, Invariant, World, secret_in_variable};
 
 pub fn checks() -> Vec<Check> {
     vec![

@@ -1,9 +1,9 @@
 //! What a subscribed client is told after a reload.
 
-use super::support::{EFFECTIVE, expect_effective_model, start};
+use super::support::{expect_effective_model, start};
 use crate::check::Check;
 use crate::types::{Outcome, ensure_none};
-use crate::world::{Control, Daemon, World};
+use crate::world::{Control, Daemon, EFFECTIVE, World};
 
 const UPDATED: &str = "notifications/resources/updated";
 

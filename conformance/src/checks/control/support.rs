@@ -3,9 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::types::{Outcome, ensure};
-use crate::world::{Client, Control, Daemon, World};
-
-pub const EFFECTIVE: &str = "agent://config/effective";
+use crate::world::{Client, Control, Daemon, EFFECTIVE, World};
 
 pub fn start<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>)> {
     Control::start(

@@ -179,12 +179,10 @@ fn spawn_as(
     parent: &ModelCall,
     agent: &str,
 ) -> Outcome<Arc<ModelCall>> {
-    let mut reply =
-        spawn(world.dialect(), parent).ok_or(Stop::NotOffered(Capability::Subagents))?;
-    if let Reply::Tool { arguments, .. } = &mut reply {
-        arguments["agent"] = agent.into();
-    }
-    daemon.expect_call(parent.reply(reply))
+    let reply = spawn(world.dialect(), parent).ok_or(Stop::NotOffered(Capability::Subagents))?;
+    let mut arguments = reply.uses()[0].arguments.clone();
+    arguments["agent"] = agent.into();
+    daemon.expect_call(parent.reply(reply.with_arguments(arguments)))
 }
 
 fn spawn_clerk(world: &World, daemon: &Daemon) -> Outcome<Arc<ModelCall>> {

@@ -89,7 +89,7 @@ fn failed_seam_spares_the_others() -> Check {
         .after("layers/reload-replaces-the-hooks")
         .body(|world| {
             let (layers, broken) = (LayerFiles::new(world)?, world.server("broken")?);
-            broken.behave(|server| server.down = true);
+            broken.refuse_connections();
             let daemon = layers.launch().start()?;
             layers.put(MCP, server_file([broken.entry()]))?;
             layers.hooks(HOOKS, [message_hook("spared")])?;

@@ -92,10 +92,10 @@ fn stubborn_server_is_replaced_once() -> Check {
         .slow()
         .body(|world| {
             let inbox = world.inbox();
-            inbox.behave(|server| server.stubborn = true);
+            inbox.ignore_stops();
             let daemon = world.inbox_launch().start()?;
             let old = daemon.await_subscriber(&inbox)?;
-            inbox.behave(|server| server.stubborn = false);
+            inbox.heed_stops();
             let since = daemon.request_reload_with(&watching_with(
                 &config(),
                 &inbox,
@@ -146,7 +146,7 @@ fn watching_with(
 
 /// Returns the requests to stop (end of input, SIGTERM) that the server got before it was killed.
 fn remove_stubborn(world: &World, doomed: &Server, command: String) -> Outcome<Vec<&'static str>> {
-    doomed.behave(|server| server.stubborn = true);
+    doomed.ignore_stops();
     let daemon = world
         .reactive(&watching_with(
             &world.inbox_config(),

@@ -283,7 +283,7 @@ fn https_server_is_verified() -> Check {
                 openings.concat(),
             )?;
             // What that exit should be is another check's business.
-            server.behave(|server| server.down = true);
+            server.refuse_connections();
             ensure_eq(
                 "the exit, as for a server that is down,",
                 exit(world.once(&config().server(&server)))?,

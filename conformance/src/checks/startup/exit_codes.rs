@@ -71,7 +71,7 @@ fn dead_server_exits_6() -> Check {
         .description("Run once with a server that is down. The exit code is 6.")
         .after("startup/once-calls-the-model")
         .body(|world| {
-            world.inbox().behave(|server| server.down = true);
+            world.inbox().refuse_connections();
             world
                 .once(&config().server(&world.inbox()))
                 .spawn()?

@@ -85,7 +85,7 @@ fn a_run_calls_a_tool() -> Check {
                 .collect();
             ensure_eq(
                 "the queries that reached the server",
-                ["quince-1"],
+                ["quince-1.0"],
                 arguments,
             )?;
             world.step(2)?.expect_result_from(&server)

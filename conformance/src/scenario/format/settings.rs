@@ -96,6 +96,8 @@ pub enum Way {
     /// A new file is renamed over it. This is the default.
     #[default]
     Rename,
+    /// The same, and the new file has the old one's modification time whatever the target.
+    RenameKeepingTime,
     /// It is truncated and written.
     Overwrite,
     /// The same, and its modification time is put back.

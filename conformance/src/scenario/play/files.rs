@@ -66,8 +66,9 @@ impl Player<'_> {
     fn put(&self, path: &str, bytes: &[u8], way: Way) -> Outcome {
         match way {
             Way::Rename => self.world.write(path, bytes).map(drop),
-            Way::Overwrite => self.world.overwrite(path, bytes),
-            Way::OverwriteKeepingTime => self.world.overwrite_keeping_time(path, bytes),
+            Way::Overwrite => self.world.overwrite(path, bytes, false),
+            Way::OverwriteKeepingTime => self.world.overwrite(path, bytes, true),
+            Way::RenameKeepingTime => self.world.replace(path, bytes, true),
             Way::Swap => self.world.swap(path, bytes),
         }
     }

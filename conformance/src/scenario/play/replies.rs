@@ -172,8 +172,8 @@ pub(super) fn concrete(
         (None, Some(status)) => Reply::error(status, reply.message.as_deref().unwrap_or("failed")),
         (None, None) => call.tool_request(reply.tool_name.as_deref().or(offered)?),
     };
-    if let (Reply::Tool { arguments, .. }, Some(own)) = (&mut concrete, &reply.arguments) {
-        *arguments = own.clone().into();
+    if let Some(own) = &reply.arguments {
+        concrete = concrete.with_arguments(own.clone().into());
     }
     let cost = reply.tokens.map(u64::from);
     Some(cost.into_iter().fold(concrete, Reply::costing))

@@ -14,9 +14,9 @@ impl Player<'_> {
             ServerDeed::Crash => server.crash_and_wait()?,
             ServerDeed::ForgetSessions => drop(server.forget_sessions()),
             ServerDeed::Send(line) => drop(server.broadcast(line)),
-            ServerDeed::IgnoreStop => server.behave(|server| server.stubborn = true),
+            ServerDeed::IgnoreStop => server.ignore_stops(),
             ServerDeed::GoDown => {
-                server.behave(|server| server.down = true);
+                server.refuse_connections();
                 server.crash_and_wait()?;
                 self.handshake_may_hang = true;
             }
@@ -26,8 +26,7 @@ impl Player<'_> {
                 self.handshake_may_hang = true;
             }
             ServerDeed::Recover => {
-                server.behave(|server| (server.down, server.stubborn) = (false, false));
-                server.release();
+                server.recover();
                 self.holding.remove(&action.name);
             }
         }

@@ -6,6 +6,7 @@ use super::running::Daemon;
 use crate::process::Signal;
 use crate::types::{EventKind, Outcome, Setting, ensure};
 use crate::world::config::Config;
+use crate::world::deed::Deed;
 use crate::world::event::Event;
 use crate::world::timeline::Mark;
 
@@ -151,7 +152,7 @@ impl Daemon<'_> {
     }
 
     pub fn signal(&self, signal: Signal) -> Outcome<Mark> {
-        let mark = self.world.log_action(format!("sends {signal}"));
+        let mark = (self.world).log_deed(Deed::Signal(signal), format!("sends {signal}"));
         self.tree.signal(signal)?;
         Ok(mark)
     }

@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use hyper::HeaderMap;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
+use super::names::{Resource, result_of, tool_of};
 use crate::process::relay::ToRelay;
 use crate::types::Era;
+use crate::world::deed::{Deed, Steering};
 use crate::world::fact::{Fact, SessionId, Traffic};
+use crate::world::http::Request;
 use crate::world::timeline::Timeline;
 
 pub const OLD_VERSION: &str = "2025-11-25";
@@ -17,6 +19,7 @@ pub const NEW_VERSION: &str = "2026-07-28";
 const OLD_VERSIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", OLD_VERSION];
 const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 const SUBSCRIPTION_KEY: &str = "io.modelcontextprotocol/subscriptionId";
+const NOT_FOUND: (i32, &str) = (-32002, "Resource not found");
 
 pub type Outbox = UnboundedSender<ToRelay>;
 
@@ -39,7 +42,8 @@ pub struct Mock {
     pub name: String,
     pub era: Era,
     pub behaviour: MockBehaviour,
-    pub revision: u32,
+    /// How often each resource has changed.
+    revisions: BTreeMap<Resource, u32>,
     /// Replies to these methods are held until the check releases them.
     pub holding: Vec<&'static str>,
     /// Every reply is held.
@@ -52,6 +56,8 @@ pub struct Mock {
     pub sessions: BTreeMap<SessionId, Outbox>,
     /// Notifications that wait for an HTTP session to open its stream.
     pub backlog: BTreeMap<SessionId, UnboundedReceiver<ToRelay>>,
+    /// The processes that have ignored a request to stop.
+    pub lingering: Vec<Outbox>,
     last_session: SessionId,
     timeline: Arc<Timeline>,
 }
@@ -74,7 +80,7 @@ impl Mock {
             name: name.into(),
             era,
             behaviour: MockBehaviour::default(),
-            revision: 0,
+            revisions: BTreeMap::new(),
             holding: Vec::new(),
             is_stalled: false,
             held: Vec::new(),
@@ -82,29 +88,30 @@ impl Mock {
             subscribers: Vec::new(),
             sessions: BTreeMap::new(),
             backlog: BTreeMap::new(),
+            lingering: Vec::new(),
             last_session: 0,
             timeline,
         }
     }
 
-    pub fn uri(&self) -> String {
-        format!("file:///{}/today", self.name)
+    pub fn contents(&self, resource: &Resource) -> String {
+        resource.contents(self.revisions.get(resource).copied().unwrap_or(0))
     }
 
-    pub fn tool(&self) -> String {
-        format!("lookup_{}", self.name)
+    /// Gives the resource new contents, and records that before anybody can read them.
+    pub fn revise(&mut self, resource: &Resource, is_told: bool, words: String) {
+        let revision = self.revisions.entry(resource.clone()).or_default();
+        *revision += 1;
+        let deed = Deed::Update {
+            resource: resource.clone(),
+            revision: *revision,
+            is_told,
+        };
+        self.timeline.record(Fact::Deed(deed, words));
     }
 
-    pub fn result(&self) -> String {
-        format!("found-by-{}-lookup", self.name)
-    }
-
-    pub fn contents(&self) -> String {
-        format!("revision-{}{}", self.revision, self.contents_ending())
-    }
-
-    pub fn contents_ending(&self) -> String {
-        format!("-of-{}-resource", self.name)
+    fn own(&self, uri: &str) -> Option<Resource> {
+        Resource::at(uri).filter(|resource| resource.server == self.name)
     }
 
     pub fn record(&self, session: SessionId, what: Traffic) {
@@ -113,6 +120,23 @@ impl Mock {
             session,
             what,
         });
+    }
+
+    /// `request` is what carried it over HTTP.
+    pub fn record_request(
+        &self,
+        session: SessionId,
+        method: &str,
+        params: &Value,
+        request: Option<&Request>,
+    ) {
+        let what = Traffic::Request {
+            method: method.into(),
+            params: params.clone(),
+            headers: request.map(Request::headers).cloned().unwrap_or_default(),
+            path: request.map_or("", |request| request.uri().path()).into(),
+        };
+        self.record(session, what);
     }
 
     pub fn open(&mut self) -> (SessionId, Outbox, UnboundedReceiver<ToRelay>) {
@@ -130,10 +154,9 @@ impl Mock {
         }
     }
 
-    /// Tells every subscriber that the resource has changed.
-    pub fn publish(&mut self) {
-        self.revision += 1;
-        for subscriber in &self.subscribers {
+    /// Tells its subscribers that the resource has changed.
+    pub fn publish(&self, uri: &str) {
+        for subscriber in self.subscribers.iter().filter(|own| own.uri == uri) {
             let mut params = json!({"uri": subscriber.uri});
             if let Some(id) = &subscriber.listen {
                 params["_meta"] = json!({SUBSCRIPTION_KEY: id});
@@ -151,21 +174,14 @@ impl Mock {
         &mut self,
         session: SessionId,
         message: &Value,
-        headers: HeaderMap,
+        request: Option<&Request>,
         out: &Outbox,
     ) {
         let Some(method) = message["method"].as_str() else {
             return self.record(session, Traffic::Response(message.clone()));
         };
         let params = &message["params"];
-        self.record(
-            session,
-            Traffic::Request {
-                method: method.into(),
-                params: params.clone(),
-                headers,
-            },
-        );
+        self.record_request(session, method, params, request);
         let Some(id) = message.get("id") else {
             if method == "notifications/cancelled" {
                 let id = Some(&params["requestId"]);
@@ -184,10 +200,15 @@ impl Mock {
         };
         if self.is_stalled || self.holding.contains(&method) {
             self.held.push((out.clone(), reply));
-            self.timeline.record(Fact::Action(format!(
-                "holds {}'s reply to {method}",
-                self.name
-            )));
+            let how = match method {
+                "tools/call" if !self.is_stalled => Steering::HoldCall,
+                _ => Steering::Stall,
+            };
+            let (server, words) = (
+                self.name.clone(),
+                format!("holds {}'s reply to {method}", self.name),
+            );
+            (self.timeline).record(Fact::Deed(Deed::Steer { server, how }, words));
         } else {
             send(out, &reply);
         }
@@ -235,22 +256,26 @@ impl Mock {
             (_, "ping") => json!({}),
             (_, "tools/list") => self.list_tools(params["cursor"].as_str()),
             (_, "tools/call") if self.tools().iter().any(|tool| params["name"] == **tool) => {
-                let text = format!("{} for {}", self.result(), params["arguments"]);
+                let text = format!("{} for {}", result_of(&self.name), params["arguments"]);
                 json!({"content": [{"type": "text", "text": text}], "isError": false})
             }
             (_, "tools/call") => return Err((-32602, "Unknown tool")),
-            (_, "resources/list") => json!({"resources": [{"uri": self.uri(), "name": "today"}]}),
-            (_, "resources/templates/list") => json!({"resourceTemplates": []}),
-            // A bare URI may be offered to each server in turn.
-            (_, "resources/read" | "resources/subscribe") if uri != self.uri() => {
-                return Err((-32002, "Resource not found"));
+            (_, "resources/list") => {
+                let resources = [("today", false), ("second", true)].map(|(name, is_second)| {
+                    let server = self.name.clone();
+                    json!({"uri": Resource { server, is_second }.uri(), "name": name})
+                });
+                json!({"resources": resources})
             }
+            (_, "resources/templates/list") => json!({"resourceTemplates": []}),
             (_, "resources/read") => {
-                let text = self.contents();
+                let text = self.contents(&self.own(uri).ok_or(NOT_FOUND)?);
                 json!({"contents": [{"uri": uri, "mimeType": "text/plain", "text": text}]})
             }
             (Era::Old, "resources/subscribe") => {
-                self.subscribe(session, None);
+                // A bare URI may be offered to each server in turn.
+                self.own(uri).ok_or(NOT_FOUND)?;
+                self.subscribe(session, uri, None);
                 json!({})
             }
             (Era::Old, "resources/unsubscribe") => {
@@ -262,7 +287,7 @@ impl Mock {
     }
 
     fn tools(&self) -> Vec<String> {
-        [self.tool()]
+        [tool_of(&self.name)]
             .into_iter()
             .chain(self.behaviour.extra_tools.clone())
             .collect()
@@ -286,23 +311,25 @@ impl Mock {
     fn listen(&mut self, session: SessionId, id: &Value, params: &Value) -> Value {
         let asked = params["notifications"]["resourceSubscriptions"].as_array();
         let mut granted = json!({});
-        if asked.is_some_and(|uris| uris.contains(&self.uri().into())) {
-            self.subscribe(session, Some(id.clone()));
-            granted["resourceSubscriptions"] = json!([self.uri()]);
+        let uris = asked.into_iter().flatten().filter_map(Value::as_str);
+        let own: Vec<&str> = uris.filter(|uri| self.own(uri).is_some()).collect();
+        for uri in &own {
+            self.subscribe(session, uri, Some(id.clone()));
+            granted["resourceSubscriptions"] = json!(own);
         }
         let params = json!({"notifications": granted, "_meta": {SUBSCRIPTION_KEY: id}});
         notification("notifications/subscriptions/acknowledged", params)
     }
 
-    fn subscribe(&mut self, session: SessionId, listen: Option<Value>) {
+    fn subscribe(&mut self, session: SessionId, uri: &str, listen: Option<Value>) {
         self.subscribers
-            .retain(|found| found.session != session || found.listen != listen);
+            .retain(|found| found.session != session || found.listen != listen || found.uri != uri);
         self.subscribers.push(Subscriber {
             session,
-            uri: self.uri(),
+            uri: uri.into(),
             listen,
         });
-        self.record(session, Traffic::Subscribed(self.uri()));
+        self.record(session, Traffic::Subscribed(uri.into()));
     }
 
     fn unsubscribe(&mut self, leaves: impl Fn(&Subscriber) -> bool) {

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
+use super::names::mock_at;
 use super::protocol::Mock;
 
 #[derive(Default)]
@@ -16,5 +17,10 @@ pub struct Servers {
 impl Servers {
     pub fn find(&self, name: &str) -> Option<Arc<Mutex<Mock>>> {
         self.mocks.lock().get(name).cloned()
+    }
+
+    /// The mock that a command or a URL's path leads to.
+    pub fn at(&self, address: &str) -> Option<Arc<Mutex<Mock>>> {
+        (self.find(address)).or_else(|| self.find(mock_at(address).0))
     }
 }

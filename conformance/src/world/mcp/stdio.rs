@@ -3,7 +3,6 @@
 use std::io;
 use std::sync::Arc;
 
-use hyper::HeaderMap;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
@@ -32,7 +31,7 @@ async fn serve(servers: Arc<Servers>, relay: TcpStream) -> io::Result<()> {
     else {
         return Ok(());
     };
-    let Some(mock) = servers.find(&start.server) else {
+    let Some(mock) = servers.at(&start.server) else {
         return Ok(());
     };
     let (session, outbox, mut outgoing) = mock.lock().open();
@@ -55,7 +54,7 @@ async fn serve(servers: Arc<Servers>, relay: TcpStream) -> io::Result<()> {
         let hint = match serde_json::from_str(&line) {
             Ok(FromRelay::Line(text)) => {
                 let message = serde_json::from_str(&text).unwrap_or(Value::String(text));
-                mock.receive(session, &message, HeaderMap::new(), &outbox);
+                mock.receive(session, &message, None, &outbox);
                 continue;
             }
             Ok(FromRelay::InputEnded) => Traffic::InputEnded,
@@ -63,7 +62,9 @@ async fn serve(servers: Arc<Servers>, relay: TcpStream) -> io::Result<()> {
             Ok(FromRelay::Started(_)) | Err(_) => break,
         };
         mock.record(session, hint);
-        if !behaviour.stubborn {
+        if behaviour.stubborn {
+            mock.lingering.push(outbox.clone());
+        } else {
             tell(ToRelay::Exit);
         }
     }

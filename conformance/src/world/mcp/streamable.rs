@@ -21,7 +21,7 @@ type SharedMock = Arc<Mutex<Mock>>;
 
 impl Servers {
     pub async fn serve_http(&self, name: &str, request: &Request) -> Response {
-        let Some(mock) = self.find(name) else {
+        let Some(mock) = self.at(name) else {
             return refusal(StatusCode::NOT_FOUND);
         };
         if mock.lock().behaviour.down {
@@ -55,19 +55,9 @@ async fn with_sessions(mock: SharedMock, request: &Request, message: &Value) -> 
         Some(_) => return refusal(StatusCode::NOT_FOUND),
         None => {
             // Recorded, so that a probe for the new era shows on the timeline.
-            let method = message["method"]
-                .as_str()
-                .unwrap_or(request.method().as_str())
-                .into();
-            let (params, headers) = (message["params"].clone(), request.headers().clone());
-            mock.lock().record(
-                0,
-                Traffic::Request {
-                    method,
-                    params,
-                    headers,
-                },
-            );
+            let method = message["method"].as_str();
+            let method = method.unwrap_or(request.method().as_str());
+            (mock.lock()).record_request(0, method, &message["params"], Some(request));
             return refusal(StatusCode::BAD_REQUEST);
         }
     };
@@ -80,7 +70,7 @@ async fn with_sessions(mock: SharedMock, request: &Request, message: &Value) -> 
         _ => {
             let (outbox, replies) = unbounded_channel();
             mock.lock()
-                .receive(session, message, request.headers().clone(), &outbox);
+                .receive(session, message, Some(request), &outbox);
             drop(outbox);
             single_reply(replies).await
         }
@@ -94,7 +84,7 @@ async fn with_sessions(mock: SharedMock, request: &Request, message: &Value) -> 
 async fn sessionless(mock: SharedMock, request: &Request, message: &Value) -> Response {
     let (session, outbox, replies) = mock.lock().open();
     mock.lock()
-        .receive(session, message, request.headers().clone(), &outbox);
+        .receive(session, message, Some(request), &outbox);
     drop(outbox);
     if message["method"] == "subscriptions/listen" {
         return events(replies, StreamGuard(mock, session));

@@ -6,20 +6,13 @@ use hyper::header::{HeaderValue, RETRY_AFTER};
 use serde_json::{Value, json};
 
 use super::call::ModelCall;
-use super::reply::{ANSWER, Reply, USUAL_TOKENS};
+use super::reply::{ANSWER, Reply, ToolUse, USUAL_TOKENS};
 use crate::world::http::{self, Response};
 
-/// A tool's name and arguments; none in a final answer.
-type ToolUse = Option<(String, Value)>;
-
 pub fn render(call: &ModelCall, reply: Reply) -> Option<Response> {
-    let (tool, tokens) = match reply {
-        Reply::Answer => (None, USUAL_TOKENS),
-        Reply::Tool {
-            name,
-            arguments,
-            tokens,
-        } => (Some((name, arguments)), tokens),
+    let (uses, tokens) = match reply {
+        Reply::Answer => (Vec::new(), USUAL_TOKENS),
+        Reply::Tools { uses, tokens } => (uses, tokens),
         Reply::Raw { status, body } => return Some(raw(StatusCode::from_u16(status).ok()?, body)),
         Reply::Endless => {
             return Some(http::stream(
@@ -29,18 +22,18 @@ pub fn render(call: &ModelCall, reply: Reply) -> Option<Response> {
         }
         Reply::HangUp => return None,
     };
-    if call.path.ends_with("/messages") {
+    if call.is_anthropic() {
         return Some(http::json(
             StatusCode::OK,
-            anthropic(call, tool, tokens).to_string(),
+            anthropic(call, &uses, tokens).to_string(),
         ));
     }
     if call.body["stream"] == true {
-        let chunk = openai(call, tool, tokens, ("chat.completion.chunk", "delta"));
+        let chunk = openai(call, &uses, tokens, ("chat.completion.chunk", "delta"));
         let events = [format!("data: {chunk}\n\n"), "data: [DONE]\n\n".into()];
         return Some(http::stream("text/event-stream", stream::iter(events)));
     }
-    let completion = openai(call, tool, tokens, ("chat.completion", "message"));
+    let completion = openai(call, &uses, tokens, ("chat.completion", "message"));
     Some(http::json(StatusCode::OK, completion.to_string()))
 }
 
@@ -54,18 +47,18 @@ fn raw(status: StatusCode, body: String) -> Response {
     response
 }
 
-fn openai(call: &ModelCall, tool: ToolUse, tokens: u64, (object, key): (&str, &str)) -> Value {
-    let (message, finish) = match tool {
-        None => (json!({"role": "assistant", "content": ANSWER}), "stop"),
-        Some((name, arguments)) => {
-            let function = json!({"name": name, "arguments": arguments.to_string()});
-            let id = format!("call_{}", call.number);
-            let calls = json!([{"index": 0, "id": id, "type": "function", "function": function}]);
-            (
-                json!({"role": "assistant", "content": null, "tool_calls": calls}),
-                "tool_calls",
-            )
-        }
+fn openai(call: &ModelCall, uses: &[ToolUse], tokens: u64, (object, key): (&str, &str)) -> Value {
+    let calls = uses.iter().enumerate().map(|(index, tool)| {
+        let function = json!({"name": tool.name, "arguments": tool.arguments.to_string()});
+        let id = call.id_of_tool_use(index);
+        json!({"index": index, "id": id, "type": "function", "function": function})
+    });
+    let (message, finish) = match uses {
+        [] => (json!({"role": "assistant", "content": ANSWER}), "stop"),
+        _ => (
+            json!({"role": "assistant", "content": null, "tool_calls": Vec::from_iter(calls)}),
+            "tool_calls",
+        ),
     };
     json!({
         "id": format!("chatcmpl-{}", call.number),
@@ -81,23 +74,21 @@ fn openai(call: &ModelCall, tool: ToolUse, tokens: u64, (object, key): (&str, &s
     })
 }
 
-fn anthropic(call: &ModelCall, tool: ToolUse, tokens: u64) -> Value {
-    let (block, stop) = match tool {
-        None => (json!({"type": "text", "text": ANSWER}), "end_turn"),
-        Some((name, input)) => {
-            let id = format!("toolu_{}", call.number);
-            (
-                json!({"type": "tool_use", "id": id, "name": name, "input": input}),
-                "tool_use",
-            )
-        }
+fn anthropic(call: &ModelCall, uses: &[ToolUse], tokens: u64) -> Value {
+    let blocks = uses.iter().enumerate().map(|(index, tool)| {
+        let id = call.id_of_tool_use(index);
+        json!({"type": "tool_use", "id": id, "name": tool.name, "input": tool.arguments})
+    });
+    let (blocks, stop) = match uses {
+        [] => (vec![json!({"type": "text", "text": ANSWER})], "end_turn"),
+        _ => (blocks.collect(), "tool_use"),
     };
     json!({
         "id": format!("msg_{}", call.number),
         "type": "message",
         "role": "assistant",
         "model": call.model(),
-        "content": [block],
+        "content": blocks,
         "stop_reason": stop,
         "usage": {"input_tokens": tokens / 2, "output_tokens": tokens - tokens / 2},
     })

@@ -6,15 +6,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use hyper::HeaderMap;
+use hyper::header::HeaderValue;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use super::reply::Reply;
+use super::reply::{Reply, ToolUse, USUAL_TOKENS};
 use crate::types::{Outcome, ensure, ensure_eq, mismatch};
 use crate::world::fact::Fact;
 use crate::world::http::{Request, notable_headers};
 use crate::world::timeline::{Mark, Timeline};
+
+/// Begins the argument of a tool call. The number of the model call that asked for it follows.
+pub const QUERY: &str = "quince-";
 
 pub struct ModelCall {
     pub number: usize,
@@ -126,6 +130,13 @@ impl ModelCall {
         )
     }
 
+    /// The name of each header that holds this text.
+    pub fn headers_that_hold(&self, text: &str) -> Vec<&str> {
+        let holds = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).contains(text);
+        let found = self.headers.iter().filter(|(_, value)| holds(value));
+        found.map(|(name, _)| name.as_str()).collect()
+    }
+
     pub fn expect_header(&self, name: &str, value: &str) -> Outcome {
         ensure_eq(
             &format!("header {name} of call {}", self.number),
@@ -164,36 +175,60 @@ impl ModelCall {
             .map(|timeline| timeline.mark())
             .unwrap_or_default();
         if let Some(responder) = self.responder.lock().take() {
-            self.note(match &reply {
-                Reply::Answer => "gets the final answer".into(),
-                Reply::Tool {
-                    name, arguments, ..
-                } => format!("is told to call {name} {arguments}"),
-                Reply::Raw { status, body } => format!("gets HTTP {status} {body}"),
-                Reply::Endless => "gets a reply without end".into(),
-                Reply::HangUp => "is hung up on".into(),
-            });
+            self.note(Some(reply.clone()));
             let _ = responder.send(reply);
         }
         since
     }
 
-    /// A reply that asks for this tool. Its arguments differ at each step, so that a target's loop
-    /// detection has nothing to find.
     pub fn tool_request(&self, tool: &str) -> Reply {
-        Reply::tool(tool, json!({"query": format!("quince-{}", self.number)}))
+        self.request_for_tools(&[tool])
+    }
+
+    /// A reply that asks for these tools in one step, or for the last if the request allows only
+    /// one. No two calls have the same arguments, so a target's loop detection has nothing to find.
+    pub fn request_for_tools(&self, tools: &[&str]) -> Reply {
+        let is_single = self.body["parallel_tool_calls"] == false
+            || self.body["tool_choice"]["disable_parallel_tool_use"] == true;
+        let skipped = if is_single { tools.len() - 1 } else { 0 };
+        let uses = (tools.iter().enumerate().skip(skipped)).map(|(index, name)| ToolUse {
+            name: name.to_string(),
+            arguments: json!({"query": format!("{QUERY}{}.{index}", self.number)}),
+        });
+        Reply::Tools {
+            uses: uses.collect(),
+            tokens: USUAL_TOKENS,
+        }
+    }
+
+    pub fn is_anthropic(&self) -> bool {
+        self.path.ends_with("/messages")
+    }
+
+    /// The id that the reply to this call gives to one of its tool calls.
+    pub fn id_of_tool_use(&self, index: usize) -> String {
+        let prefix = if self.is_anthropic() { "toolu" } else { "call" };
+        format!("{prefix}_{}_{index}", self.number)
+    }
+
+    /// The message or the block that answers the tool call with this id.
+    pub fn result_for(&self, id: &str) -> Option<&Value> {
+        let blocks = self.messages().flat_map(|own| own["content"].as_array());
+        (self.messages().chain(blocks.flatten()))
+            .find(|part| part["tool_call_id"] == id || part["tool_use_id"] == id)
     }
 
     pub(super) fn abandon(&self) {
         if self.responder.lock().take().is_some() {
             self.abandoned.store(true, Ordering::SeqCst);
-            self.note("is abandoned by the target".into());
+            self.note(None);
         }
     }
 
-    fn note(&self, fate: String) {
+    fn note(&self, reply: Option<Reply>) {
         if let Some(timeline) = self.timeline.upgrade() {
-            timeline.record(Fact::CallEnded(format!("call {} {fate}", self.number)));
+            let number = self.number;
+            timeline.record(Fact::CallEnded { number, reply });
         }
     }
 

@@ -6,6 +6,6 @@ mod call;
 mod endpoint;
 mod reply;
 
-pub use call::ModelCall;
+pub use call::{ModelCall, QUERY};
 pub use endpoint::Model;
-pub use reply::{ANSWER, Reply};
+pub use reply::{ANSWER, Reply, ToolUse};

@@ -1,5 +1,7 @@
 //! What the mock model can answer.
 
+use std::fmt;
+
 use serde_json::{Value, json};
 
 pub const ANSWER: &str = "The marmalade figures are up.";
@@ -8,10 +10,9 @@ pub const USUAL_TOKENS: u64 = 10;
 #[derive(Debug, Clone)]
 pub enum Reply {
     Answer,
-    /// Asks for one tool, and reports this many tokens as used.
-    Tool {
-        name: String,
-        arguments: Value,
+    /// Asks for these tools in one step, and reports this many tokens as used.
+    Tools {
+        uses: Vec<ToolUse>,
         tokens: u64,
     },
     /// Any status and body.
@@ -24,18 +25,55 @@ pub enum Reply {
     HangUp,
 }
 
+#[derive(Debug, Clone)]
+pub struct ToolUse {
+    pub name: String,
+    pub arguments: Value,
+}
+
 impl Reply {
     pub fn tool(name: &str, arguments: Value) -> Self {
-        Reply::Tool {
-            name: name.into(),
-            arguments,
+        let name = name.into();
+        Reply::Tools {
+            uses: vec![ToolUse { name, arguments }],
             tokens: USUAL_TOKENS,
         }
     }
 
+    pub fn uses(&self) -> &[ToolUse] {
+        match self {
+            Reply::Tools { uses, .. } => uses,
+            _ => &[],
+        }
+    }
+
+    /// The same reply, with other arguments for its last tool.
+    pub fn with_arguments(mut self, arguments: Value) -> Self {
+        if let Reply::Tools { uses, .. } = &mut self
+            && let Some(last) = uses.last_mut()
+        {
+            last.arguments = arguments;
+        }
+        self
+    }
+
+    /// How many tokens it reports as used.
+    pub fn tokens(&self) -> u64 {
+        match self {
+            Reply::Answer => USUAL_TOKENS,
+            Reply::Tools { tokens, .. } => *tokens,
+            _ => 0,
+        }
+    }
+
+    /// Whether the call is left without a usable answer.
+    pub fn is_failure(&self) -> bool {
+        !matches!(self, Reply::Answer | Reply::Tools { .. })
+    }
+
     /// The same tool call, reported as having used this many tokens.
     pub fn costing(mut self, cost: u64) -> Self {
-        if let Reply::Tool { tokens, .. } = &mut self {
+        if let Reply::Tools { tokens, .. } = &mut self {
             *tokens = cost;
         }
         self
@@ -45,6 +83,23 @@ impl Reply {
         Reply::Raw {
             status,
             body: json!({"error": {"message": message}}).to_string(),
+        }
+    }
+}
+
+/// What becomes of a call that gets this reply.
+impl fmt::Display for Reply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Reply::Answer => f.write_str("gets the final answer"),
+            Reply::Tools { uses, .. } => {
+                let words = |tool: &ToolUse| format!("{} {}", tool.name, tool.arguments);
+                let uses: Vec<String> = uses.iter().map(words).collect();
+                write!(f, "is told to call {}", uses.join(" and "))
+            }
+            Reply::Raw { status, body } => write!(f, "gets HTTP {status} {body}"),
+            Reply::Endless => f.write_str("gets a reply without end"),
+            Reply::HangUp => f.write_str("is hung up on"),
         }
     }
 }
