@@ -32,6 +32,7 @@ pub mod types;
 mod cli;
 mod compat;
 mod escape;
+mod laws;
 mod mistake;
 mod probe;
 mod process;

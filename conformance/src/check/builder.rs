@@ -5,7 +5,8 @@
 
 use std::sync::Arc;
 
-use super::definition::Check;
+use super::definition::{Check, LawsRole};
+use crate::laws;
 use crate::types::{Capability, Outcome, Part, Wire};
 use crate::world::{Invariant, World};
 
@@ -51,6 +52,9 @@ impl AwaitingDescription {
             description,
             after: Vec::new(),
             optional_after: Vec::new(),
+            following: Vec::new(),
+            laws: LawsRole::Watch,
+            simpler: None,
             needs: Vec::new(),
             uses: Vec::new(),
             only_in_the_rfc_dialect: false,
@@ -78,6 +82,35 @@ impl CheckBuilder {
     pub fn after_unless_skipped(mut self, id: &str) -> Self {
         self.0.optional_after.push(id.into());
         self.after(id)
+    }
+
+    /// Runs after that check whatever its result, in order to look at that.
+    pub fn following(mut self, id: &str) -> Self {
+        if !self.0.following.iter().any(|own| own == id) {
+            self.0.following.push(id.into());
+        }
+        self
+    }
+
+    /// Runs once it is known which laws the target can be held to.
+    pub fn asks_the_laws(mut self) -> Self {
+        self.0.laws = LawsRole::Advise;
+        (self.0.following).extend(laws::ALL.iter().map(|law| law.id.into()));
+        self
+    }
+
+    /// For a case of a table. A failure is shrunk to the plainest of `simpler` that shows it too.
+    pub fn generated(
+        mut self,
+        is_judged_by_laws: bool,
+        simpler: impl Fn() -> Vec<Check> + Send + Sync + 'static,
+    ) -> Self {
+        if is_judged_by_laws {
+            self = self.asks_the_laws();
+            self.0.laws = LawsRole::Judge;
+        }
+        self.0.simpler = Some(Arc::new(simpler));
+        self
     }
 
     /// Skips the check on a target that does not offer this.

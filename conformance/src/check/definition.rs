@@ -10,6 +10,16 @@ use crate::world::{Invariant, World};
 /// What a check does in its sandbox.
 pub type CheckBody = Arc<dyn Fn(&World) -> Outcome + Send + Sync>;
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum LawsRole {
+    /// If it passes, a breach in its sandbox fails the law.
+    Watch,
+    /// It expects nothing of its own, so whatever goes wrong in it fails a law.
+    Judge,
+    /// It asks the laws, and fails by itself.
+    Advise,
+}
+
 /// Declare one with [`Check::with_id`].
 #[derive(Clone)]
 pub struct Check {
@@ -25,6 +35,12 @@ pub struct Check {
     pub after: Vec<String>,
     /// Those of `after` that it goes on without if they are skipped.
     pub optional_after: Vec<String>,
+    /// The ids of checks that must be over before this one, whatever their results.
+    pub following: Vec<String>,
+    /// What the laws have to do with it.
+    pub laws: LawsRole,
+    /// For a generated check: the same with less in it, the plainest first.
+    pub simpler: Option<Arc<dyn Fn() -> Vec<Check> + Send + Sync>>,
     /// What the target must offer.
     pub needs: Vec<Capability>,
     /// The entries that the dialect must have.
@@ -46,6 +62,17 @@ impl Check {
     pub fn cited(&self) -> Option<&'static Requirement> {
         self.own_requirement
             .or_else(|| requirements::find(&self.requirement))
+    }
+
+    /// The ids of the checks that must be over before it begins.
+    pub fn awaited(&self) -> impl Iterator<Item = &String> {
+        self.after.iter().chain(&self.following)
+    }
+
+    /// The check of a `should`, or of the user's own requirement, may provoke what no target is
+    /// bound to survive.
+    pub fn is_binding(&self) -> bool {
+        self.level() == Level::Must && self.own_requirement.is_none()
     }
 
     pub fn level(&self) -> Level {

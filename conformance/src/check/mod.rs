@@ -3,7 +3,8 @@
 mod builder;
 mod definition;
 
-pub use definition::{Check, CheckBody};
+pub use builder::CheckBuilder;
+pub use definition::{Check, CheckBody, LawsRole};
 
 // Deprecated paths; see `compat`.
 pub use crate::types::{Outcome, Stop, ensure, ensure_eq, ensure_none, mismatch};

@@ -8,6 +8,8 @@
 mod control;
 mod drain;
 pub mod explore;
+mod histories;
+mod laws;
 mod layers;
 mod limits;
 mod prerequisites;
@@ -18,14 +20,21 @@ mod schema;
 mod secrets;
 mod servers;
 mod startup;
+mod tables;
 mod validate;
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use anyhow::ensure;
 
 use crate::check::Check;
 use crate::corpus::Corpus;
+use crate::report::{Coverage, Row, Status};
+use crate::target::Target;
+use tables::AnyTable;
+
+pub use tables::THOROUGH;
 
 /// Every suite run includes this check: without it, the target's capabilities are unknown.
 pub const MANIFEST: &str = "startup/prints-a-manifest";
@@ -48,13 +57,54 @@ pub const ESSENTIAL: [&str; 10] = [
 ];
 
 /// In the order of a report. Any family of the user's follows them.
-const FAMILIES: [&str; 13] = [
-    "validate", "schema", "startup", "reload", "restart", "drain", "secrets", "servers", "watch",
-    "limits", "control", "layers", "explore",
+const FAMILIES: [&str; 18] = [
+    "validate",
+    "schema",
+    "startup",
+    "reload",
+    "restart",
+    "drain",
+    "secrets",
+    "servers",
+    "watch",
+    "limits",
+    "control",
+    "layers",
+    "laws",
+    "histories",
+    "settings",
+    "routes",
+    "thorough",
+    "explore",
 ];
 
-/// Every check, in the order of a report.
+/// Every check of a default run, in the order of a report.
 pub fn all(corpus: &Corpus) -> anyhow::Result<Vec<Check>> {
+    all_to_depth(corpus, false)
+}
+
+/// What the cases of each table that got a verdict have covered.
+pub fn coverage(target: &Target, rows: &[Row], is_thorough: bool) -> Vec<Coverage> {
+    let has_a_verdict = |row: &&Row| row.status != Status::Skip && row.seconds > 0.0;
+    let ran: HashSet<&str> = rows
+        .iter()
+        .filter(has_a_verdict)
+        .map(|row| row.id.as_str())
+        .collect();
+    let each = tables().into_iter();
+    let each = each.filter_map(|table| table.coverage(target, is_thorough, &|id| ran.contains(id)));
+    each.collect()
+}
+
+fn tables() -> Vec<Arc<dyn AnyTable>> {
+    vec![
+        Arc::new(histories::state_by_action()),
+        Arc::new(histories::setting_by_edit()),
+    ]
+}
+
+/// With `is_thorough`, the tables' cases cover every triple of values, and not only every pair.
+pub fn all_to_depth(corpus: &Corpus, is_thorough: bool) -> anyhow::Result<Vec<Check>> {
     let mut all = [
         validate::checks(corpus),
         schema::checks(corpus),
@@ -71,6 +121,8 @@ pub fn all(corpus: &Corpus) -> anyhow::Result<Vec<Check>> {
     ]
     .concat();
     all.extend(scenarios::checks(corpus, &all));
+    all.extend(laws::checks(&all));
+    all.extend(tables().into_iter().flat_map(|own| own.checks(is_thorough)));
     let mut ids = HashSet::new();
     for check in &mut all {
         check.own_requirement = corpus.own_requirement(&check.requirement);

@@ -10,13 +10,15 @@ use crate::requirements::Level;
 pub fn verify(all: &[Check], corpus: &Corpus) -> anyhow::Result<()> {
     let by_id: HashMap<&String, &Check> = all.iter().map(|check| (&check.id, check)).collect();
     for check in all {
-        for id in &check.after {
+        for id in check.awaited() {
             let Some(prerequisite) = by_id.get(id) else {
                 let hint = did_you_mean(id, all.iter().map(|check| &check.id));
                 let what = format!("the prerequisite `{id}` does not exist{hint}");
                 return Err(corpus.mistake_in(&check.id, what));
             };
-            let hides = check.level() == Level::Must && prerequisite.level() == Level::Should;
+            let hides = check.after.contains(id)
+                && check.level() == Level::Must
+                && prerequisite.level() == Level::Should;
             if hides && corpus.is_a_scenario(&check.id) {
                 let what = format!("`{id}` only warns, and would then hide the failure of a must");
                 return Err(corpus.mistake_in(&check.id, what));
@@ -46,7 +48,7 @@ fn circle<'c>(all: &'c [Check], by_id: &HashMap<&String, &'c Check>) -> Option<V
     loop {
         let before = stuck.len();
         for check in all {
-            if !check.after.iter().any(|id| stuck.contains(id)) {
+            if !check.awaited().any(|id| stuck.contains(id)) {
                 stuck.remove(&check.id);
             }
         }
@@ -61,6 +63,6 @@ fn circle<'c>(all: &'c [Check], by_id: &HashMap<&String, &'c Check>) -> Option<V
             return Some(path.split_off(start));
         }
         path.push(&check.id);
-        check = by_id[check.after.iter().find(|id| stuck.contains(id))?];
+        check = by_id[check.awaited().find(|id| stuck.contains(id))?];
     }
 }

@@ -43,6 +43,9 @@ fn check(id: &str, scenario: &Arc<Scenario>, wire: Option<Wire>, ids: &HashSet<&
     }
     check = wire.into_iter().fold(check, |check, wire| check.over(wire));
     check = (scenario.uses().into_iter()).fold(check, |check, part| check.uses(part));
+    if scenario.asks_the_laws() {
+        check = check.asks_the_laws();
+    }
     if file.slow {
         check = check.slow();
     }

@@ -114,6 +114,9 @@ pub struct RunArgs {
     /// Also run the checks that wait up to a minute for a cron tick
     #[arg(long, env = "AGENTD_CONFORMANCE_WAIT_FOR_CRON", value_parser = FalseyValueParser::new())]
     pub wait_for_cron: bool,
+    /// Add generated cases until every triple of values is covered, not only every pair
+    #[arg(long, env = "AGENTD_CONFORMANCE_THOROUGH", value_parser = FalseyValueParser::new())]
+    pub thorough: bool,
     /// Stop at the first failure
     #[arg(long)]
     pub fail_fast: bool,

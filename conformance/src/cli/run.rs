@@ -39,7 +39,7 @@ pub fn run(
     if args.libtest.ignored {
         return Ok(true);
     }
-    let mut all = checks::all(&Corpus::load(&args.fixtures)?)?;
+    let mut all = checks::all_to_depth(&Corpus::load(&args.fixtures)?, args.thorough)?;
     let mut selection = Selection {
         filters: args.filters.clone(),
         skip: args.skip.clone(),
@@ -161,6 +161,7 @@ pub fn run(
         seconds: (began.elapsed().as_secs_f64() * 10.0).round() / 10.0,
         rerun: format!("{command} {}", rerun_arguments(args)?),
         stale_known_failures,
+        coverage: checks::coverage(&target, &rows, args.thorough),
         checks: rows,
     };
     say(terminal::conclusion(&report)?);
@@ -239,6 +240,7 @@ fn rerun_arguments(args: &RunArgs) -> anyhow::Result<String> {
     );
     words.extend(args.strict.then(|| "--strict".into()));
     words.extend(args.wait_for_cron.then(|| "--wait-for-cron".into()));
+    words.extend(args.thorough.then(|| "--thorough".into()));
     words.push("--exact".into());
     Ok(shlex::try_join(words.iter().map(String::as_str))?)
 }

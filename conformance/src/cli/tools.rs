@@ -18,7 +18,7 @@ use crate::types::Command;
 use crate::{checks, probe, scenario};
 
 pub fn explain(id: &str, fixtures: &[PathBuf]) -> anyhow::Result<bool> {
-    let all = checks::all(&Corpus::load(fixtures)?)?;
+    let all = checks::all_to_depth(&Corpus::load(fixtures)?, id.starts_with(checks::THOROUGH))?;
     let over_any_wire = format!("{id}-over-");
     let named = |check: &&Check| {
         check.id == id

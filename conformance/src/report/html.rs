@@ -14,6 +14,7 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
             report => Serde(report),
             groups => Serde(report.groups()),
             verdict => report.closing_line(),
+            covered => report.covered(),
         },
     )?;
     Ok(page)

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::coverage::Coverage;
 use super::dialect::{DialectUsed, Unjudged};
 use super::own_requirements::OwnRequirements;
 use super::row::{Row, Status};
@@ -32,6 +33,8 @@ pub struct Report {
     /// The command that reruns a check, up to its id.
     pub rerun: String,
     pub stale_known_failures: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub coverage: Vec<Coverage>,
     pub checks: Vec<Row>,
 }
 
@@ -105,6 +108,20 @@ impl Report {
             .filter(|row| row.gaps.is_empty())
             .for_each(|row| *reasons.entry(row.detail.as_str()).or_default() += 1);
         reasons
+    }
+
+    /// A line for each table, and for each check that says what it has covered.
+    pub fn covered(&self) -> Vec<String> {
+        let summaries = self
+            .with_status(Status::Pass)
+            .filter(|row| !row.detail.is_empty());
+        let summaries = summaries.map(|row| format!("{}: {}", row.id, row.detail));
+        let lines = self
+            .coverage
+            .iter()
+            .map(Coverage::to_string)
+            .chain(summaries);
+        lines.map(|line| format!("covered by {line}")).collect()
     }
 
     pub fn unjudged(&self) -> impl Iterator<Item = &Unjudged> {

@@ -56,6 +56,9 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
             writeln!(page, "- {count} × {status}: {reason}")?;
         }
     }
+    for line in report.covered() {
+        writeln!(page, "- {}", escaped(&line))?;
+    }
     let unjudged: Vec<String> = report
         .unjudged()
         .map(|unjudged| unjudged.with_ids())

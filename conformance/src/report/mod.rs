@@ -1,6 +1,7 @@
 //! The result of a suite run. Users store its JSON form, and the other formats are made from it.
 
 pub mod compare;
+mod coverage;
 mod dialect;
 pub mod html;
 mod json;
@@ -11,6 +12,7 @@ mod plural;
 mod row;
 pub mod terminal;
 
+pub use coverage::Coverage;
 pub use dialect::{DialectUsed, Unjudged};
 pub use json::{FORMAT_VERSION, Group, Report, TargetSummary};
 pub use own_requirements::OwnRequirements;

@@ -17,9 +17,12 @@ pub struct Row {
     pub detail: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blocked_by: Option<String>,
-    /// For an invariant, the check in whose sandbox it was broken.
+    /// For an invariant or a law, the check in whose sandbox it was broken.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seen_in: Option<String>,
+    /// For a law, the other such checks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also_seen_in: Vec<String>,
     /// The step of a scenario at which it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<StepPlace>,
@@ -33,6 +36,13 @@ pub struct Row {
 }
 
 impl Row {
+    /// Puts what became of it down to that check's failure.
+    pub fn block(&mut self, by: &str) {
+        (self.status, self.detail) = (Status::Blocked, format!("blocked by {by}"));
+        (self.blocked_by, self.step) = (Some(by.into()), None);
+        self.timeline.clear();
+    }
+
     /// Expected and seen, on one line.
     pub fn headline(&self) -> String {
         let words: Vec<&str> = self.detail.split_whitespace().collect();

@@ -107,6 +107,9 @@ pub fn conclusion(report: &Report) -> Result<String, std::fmt::Error> {
     report
         .unjudged()
         .try_for_each(|unjudged| writeln!(summary, "{unjudged}"))?;
+    for line in report.covered() {
+        writeln!(summary, "{line}")?;
+    }
     for stale in &report.stale_known_failures {
         writeln!(summary, "stale known failure, delete its line: {stale}")?;
     }

@@ -5,15 +5,16 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use strum::IntoEnumIterator;
 
 use super::evidence::{print_as_it_happens, save, timeline_rows, truncate_middle};
 use crate::check::Check;
 use crate::checks::ESSENTIAL;
 use crate::escape::printable;
+use crate::laws::{Finding, Judgement};
 use crate::report::terminal::say;
 use crate::report::{Row, Status, TimelineRow};
-use crate::requirements::Level;
 use crate::target::Target;
 use crate::types::Stop;
 use crate::world::{Invariant, StepPlace, World};
@@ -28,7 +29,11 @@ pub struct Execution {
     seen_in: Option<String>,
     /// Why parts of it were left unjudged.
     gaps: Vec<String>,
+    /// What a check that has passed says that it covered.
+    summary: String,
     pub violations: Vec<Violation>,
+    /// The first finding of each law, earliest first.
+    findings: Vec<Finding>,
 }
 
 enum Ending {
@@ -90,13 +95,14 @@ pub fn run(
         Err(Stop::Broken(why)) => return Err(why),
     };
     let violations = violations(&world, check);
-    let (timeline, step) = match ending {
-        Ending::Failed { .. } => (
-            truncate_middle(timeline_rows(&world)),
-            world.step_under_way(),
-        ),
-        _ => (Vec::new(), None),
+    let findings = Judgement::of(&world).failures.into_iter();
+    let findings: Vec<Finding> = findings.unique_by(|own| own.law.id).collect();
+    let has_failed = matches!(ending, Ending::Failed { .. });
+    let timeline = match has_failed || !findings.is_empty() {
+        true => truncate_middle(timeline_rows(&world)),
+        false => Vec::new(),
     };
+    let step = world.step_under_way().filter(|_| has_failed);
     if let Some(keep) = keep {
         save(&world, &keep.join(name))
             .map_err(|error| format!("cannot keep the sandbox: {error}"))?;
@@ -109,7 +115,9 @@ pub fn run(
         step,
         seen_in: None,
         gaps: world.gaps(),
+        summary: world.summary(),
         violations,
+        findings,
     })
 }
 
@@ -148,6 +156,38 @@ impl Execution {
         Execution::without_running(Ending::Blocked(by.into()))
     }
 
+    /// For a law, until the sandboxes say otherwise.
+    pub fn passed() -> Self {
+        Execution::without_running(Ending::Passed)
+    }
+
+    pub fn of_finding(finding: &Finding) -> Self {
+        let (expected, seen) = (finding.expected.clone(), finding.seen().into());
+        Execution::without_running(Ending::Failed { expected, seen })
+    }
+
+    pub fn with_timeline(self, timeline: Vec<TimelineRow>) -> Self {
+        Execution { timeline, ..self }
+    }
+
+    /// Adds lines to what a failure has seen.
+    pub fn with_remark(mut self, remark: &str) -> Self {
+        if let Ending::Failed { seen, .. } = &mut self.ending {
+            *seen += &format!("\n{remark}");
+        }
+        self
+    }
+
+    /// What the laws have found, with the timeline. Only a failure keeps that for its own row.
+    pub fn take_findings(&mut self) -> (Vec<Finding>, Vec<TimelineRow>) {
+        let timeline = match self.ending {
+            Ending::Failed { .. } if self.findings.is_empty() => Vec::new(),
+            Ending::Failed { .. } => self.timeline.clone(),
+            _ => std::mem::take(&mut self.timeline),
+        };
+        (std::mem::take(&mut self.findings), timeline)
+    }
+
     pub fn into_row(self, check: &Check) -> Row {
         let mut row = Row {
             id: check.id.clone(),
@@ -157,13 +197,14 @@ impl Execution {
             detail: String::new(),
             blocked_by: None,
             seen_in: self.seen_in,
+            also_seen_in: Vec::new(),
             step: self.step,
             seconds: (self.took.as_secs_f64() * 1000.0).round() / 1000.0,
             timeline: self.timeline,
             gaps: self.gaps,
         };
         match self.ending {
-            Ending::Passed => {}
+            Ending::Passed => row.detail = self.summary,
             Ending::Failed { expected, seen } => {
                 row.status = Status::Fail;
                 row.detail = format!(
@@ -179,10 +220,7 @@ impl Execution {
                 (row.status, row.detail) = (Status::Skip, printable(&why));
                 row.gaps = vec![why];
             }
-            Ending::Blocked(by) => {
-                (row.status, row.detail) = (Status::Blocked, format!("blocked by {by}"));
-                row.blocked_by = Some(by);
-            }
+            Ending::Blocked(by) => row.block(&by),
         }
         row
     }
@@ -195,16 +233,16 @@ impl Execution {
             step: None,
             seen_in: None,
             gaps: Vec::new(),
+            summary: String::new(),
             violations: Vec::new(),
+            findings: Vec::new(),
         }
     }
 }
 
-/// The check of a `should`, or of the user's own requirement, may provoke what no target is bound
-/// to survive. So only a leaked secret counts there.
+/// Only a leaked secret counts in a sandbox that is not binding.
 fn violations(world: &World, check: &Check) -> Vec<Violation> {
-    let is_binding = check.level() == Level::Must && check.own_requirement.is_none();
-    let counts = |invariant: &Invariant| is_binding || *invariant == Invariant::NoSecretInOutput;
+    let counts = |own: &Invariant| check.is_binding() || *own == Invariant::NoSecretInOutput;
     let violation = |invariant| match world.expect_invariant(invariant) {
         Err(Stop::Mismatch { expected, seen }) => Some(Violation {
             invariant,

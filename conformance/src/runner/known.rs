@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
+use itertools::Itertools;
 
-use crate::check::Check;
+use crate::check::{Check, LawsRole};
+use crate::checks::THOROUGH;
+use crate::laws;
 use crate::report::{Row, Status};
 use crate::user_file::read_text;
 
@@ -13,6 +16,8 @@ const HEADER: &str = "\
 # Known failures, for `agentd-conformance --known-failures FILE`.
 # One check id to a line, then # and the reason. Delete a line when its check passes.
 ";
+
+const FEW_CASES: usize = 12;
 
 #[derive(Default)]
 pub struct KnownFailures {
@@ -53,6 +58,7 @@ impl KnownFailures {
     /// Why each stale entry is stale.
     pub fn stale(&self, all: &[Check], rows: &[Row]) -> Vec<String> {
         let why = |id: &String| match all.iter().find(|check| check.id == *id) {
+            None if is_for_another_depth(id, all) => None,
             None => Some(format!("{} no longer exists", id.escape_debug())),
             Some(check) => now_passes(check, all, rows).then(|| format!("{id} now passes")),
         };
@@ -64,6 +70,7 @@ impl KnownFailures {
     pub fn updated(&self, all: &[Check], rows: &[Row]) -> String {
         let is_current = |line: &&str| match split(line).0 {
             "" => true,
+            id if is_for_another_depth(id, all) => true,
             id => all
                 .iter()
                 .any(|check| check.id == id && !now_passes(check, all, rows)),
@@ -73,10 +80,11 @@ impl KnownFailures {
             .lines()
             .filter(is_current)
             .map(|line| format!("{line}\n"));
-        let new = rows
-            .iter()
-            .filter(|row| row.status.is_defect() && !self.excuses(&row.id));
-        let added = new.map(|row| format!("{} # {}\n", row.id, row.headline()));
+        let entries = rows.iter().flat_map(|row| entries_for(row, all));
+        let new = entries
+            .unique_by(|(id, _)| *id)
+            .filter(|(id, _)| !self.excuses(id));
+        let added = new.map(|(id, reason)| format!("{id} # {reason}\n"));
         let header = if self.text.is_empty() { HEADER } else { "" };
         [header.into()]
             .into_iter()
@@ -86,9 +94,43 @@ impl KnownFailures {
     }
 }
 
-/// An invariant may be broken only in a sandbox that the filters leave out.
+/// The lines that excuse this row. A law that only a few cases break is excused in those alone, so
+/// that it still guards all others.
+fn entries_for<'r>(row: &'r Row, all: &[Check]) -> Vec<(&'r str, String)> {
+    let scenes: Vec<&String> = row.seen_in.iter().chain(&row.also_seen_in).collect();
+    let is_a_case = |id: &&String| {
+        all.iter()
+            .any(|own| own.id == **id && own.laws == LawsRole::Judge)
+    };
+    match laws::find(&row.id).filter(|_| !scenes.is_empty()) {
+        Some(_)
+            if row.status != Status::Known
+                && scenes.len() <= FEW_CASES
+                && scenes.iter().all(is_a_case) =>
+        {
+            let reason = |id: &'r String| (id.as_str(), format!("It breaks {}.", row.id));
+            scenes.into_iter().map(reason).collect()
+        }
+        Some(_) => vec![(&row.id, row.headline())],
+        None => Vec::from_iter(
+            row.status
+                .is_defect()
+                .then(|| (row.id.as_str(), row.headline())),
+        ),
+    }
+}
+
+fn is_for_another_depth(id: &str, all: &[Check]) -> bool {
+    id.starts_with(THOROUGH) && !all.iter().any(|check| check.id.starts_with(THOROUGH))
+}
+
+/// An invariant or a law may be broken only in a sandbox that the filters leave out. And a check
+/// that asks the laws may have failed for one that is now set aside.
 fn now_passes(check: &Check, all: &[Check], rows: &[Row]) -> bool {
-    let conclusive = check.invariant.is_none() || rows.len() == all.len();
+    let watches_all = check.invariant.is_some() || laws::find(&check.id).is_some();
+    let is_set_aside = |row: &Row| row.status == Status::Blocked && laws::find(&row.id).is_some();
+    let conclusive = (!watches_all || rows.len() == all.len())
+        && (check.laws != LawsRole::Advise || !rows.iter().any(is_set_aside));
     conclusive
         && rows
             .iter()

@@ -6,10 +6,12 @@ use std::path::Path;
 use anyhow::{anyhow, ensure};
 use parking_lot::{Condvar, Mutex};
 
+use super::causes::{Causes, Scene, level_of};
 use super::execute::{self, Execution, Violation};
 use super::known::KnownFailures;
-use crate::check::Check;
+use crate::check::{Check, LawsRole};
 use crate::checks::{MANIFEST, REQUIRED};
+use crate::laws::{self, Law};
 use crate::process::interrupt;
 use crate::report::{Row, Status};
 use crate::requirements::Level;
@@ -33,6 +35,8 @@ struct SharedState<'c> {
     waiting: Vec<&'c Check>,
     done: HashMap<&'c str, Row>,
     violations: Vec<Violation>,
+    causes: Causes<'c>,
+    has_failed_fast: bool,
     error: Option<String>,
 }
 
@@ -42,6 +46,11 @@ impl<'r> Runner<'r> {
         let mut needed: HashSet<&str> = chosen.iter().map(|check| check.id.as_str()).collect();
         needed.insert(MANIFEST);
         needed.extend((!self.target.required.is_empty()).then_some(REQUIRED));
+        // A law has no sandbox of its own, so by itself it gets the generated cases to watch.
+        if chosen.iter().all(|check| laws::find(&check.id).is_some()) {
+            let cases = self.all.iter().filter(|own| own.laws == LawsRole::Judge);
+            needed.extend(cases.map(|case| case.id.as_str()));
+        }
         loop {
             let included = self
                 .all
@@ -51,7 +60,7 @@ impl<'r> Runner<'r> {
             let before = needed.len();
             let prerequisites: HashSet<&str> = plan
                 .iter()
-                .flat_map(|check| &check.after)
+                .flat_map(|check| check.awaited())
                 .map(String::as_str)
                 .collect();
             needed.extend(&prerequisites);
@@ -73,12 +82,15 @@ impl<'r> Runner<'r> {
             ..SharedState::default()
         });
         let changed = Condvar::new();
-        let is_chosen = |id: &str| chosen.iter().any(|check| check.id == id);
+        let chosen_ids: HashSet<&str> = chosen.iter().map(|check| check.id.as_str()).collect();
+        let is_chosen = |id: &str| chosen_ids.contains(id);
+        // With only such checks chosen, nothing else would report a prerequisite's failure.
+        let insists = chosen.iter().all(|check| check.laws == LawsRole::Advise);
         std::thread::scope(|scope| {
             for _ in 0..self.jobs {
                 scope.spawn(|| {
-                    self.work(&shared, &changed, |check, row| {
-                        if check.invariant.is_none() && is_chosen(&check.id) {
+                    self.work(&shared, &changed, insists, |check, row| {
+                        if !watches_all(check) && is_chosen(&check.id) {
                             finished(row);
                         }
                     });
@@ -88,16 +100,18 @@ impl<'r> Runner<'r> {
         let SharedState {
             mut done,
             violations,
+            causes,
+            has_failed_fast: failed_fast,
             error,
             ..
         } = shared.into_inner();
-        let failed_fast = self.fail_fast && done.values().any(|row| row.status == Status::Fail);
         if !failed_fast {
             ensure!(!interrupt::requested(), "interrupted");
             error.map_or(Ok(()), |error| Err(anyhow!(error)))?;
         }
 
-        for check in chosen.iter().filter(|check| check.invariant.is_some()) {
+        self.conclude_laws(&causes, &mut done);
+        for check in chosen.iter().filter(|check| watches_all(check)) {
             let Some(row) = done.get_mut(check.id.as_str()) else {
                 continue;
             };
@@ -108,10 +122,12 @@ impl<'r> Runner<'r> {
             }
             finished(row);
         }
-        let blamed: HashSet<String> = done
-            .values()
-            .filter_map(|row| row.blocked_by.clone())
-            .collect();
+        let mut blamed = HashSet::new();
+        for id in &chosen_ids {
+            let blockers =
+                std::iter::successors(done.get(id), |row| done.get(row.blocked_by.as_deref()?));
+            blamed.extend(blockers.map(|row| row.id.clone()));
+        }
         let rows = self
             .all
             .iter()
@@ -128,14 +144,14 @@ impl<'r> Runner<'r> {
         &self,
         shared: &Mutex<SharedState<'r>>,
         changed: &Condvar,
+        insists: bool,
         finished: impl Fn(&Check, &Row),
     ) {
         let mut state = shared.lock();
         while !state.waiting.is_empty() && state.error.is_none() && !interrupt::requested() {
             let is_ready = |check: &&Check| {
                 check
-                    .after
-                    .iter()
+                    .awaited()
                     .all(|id| state.done.contains_key(id.as_str()))
             };
             let Some(index) = state.waiting.iter().position(is_ready) else {
@@ -145,17 +161,14 @@ impl<'r> Runner<'r> {
             let check = state.waiting.remove(index);
             let execution = match self.reason_not_to_run(check, &state.done) {
                 Some(execution) => Ok(execution),
+                None if laws::find(&check.id).is_some() => Ok(Execution::passed()),
                 None => parking_lot::MutexGuard::unlocked(&mut state, || {
                     execute::run(check, self.target, self.scratch, self.keep)
                 }),
             };
             match execution {
-                Ok(mut execution) => {
-                    state.violations.append(&mut execution.violations);
-                    let row = self.grade(check, execution);
-                    if self.fail_fast && row.status == Status::Fail {
-                        interrupt::request();
-                    }
+                Ok(execution) => {
+                    let row = self.take_in(check, execution, &mut state, insists);
                     finished(check, &row);
                     state.done.insert(&check.id, row);
                 }
@@ -164,6 +177,42 @@ impl<'r> Runner<'r> {
             changed.notify_all();
         }
         changed.notify_all();
+    }
+
+    /// Grades a check, and lets the checks that are still to come know what follows from that.
+    fn take_in(
+        &self,
+        check: &'r Check,
+        mut execution: Execution,
+        state: &mut SharedState<'r>,
+        insists: bool,
+    ) -> Row {
+        state.violations.append(&mut execution.violations);
+        let scene = Scene::of(check, &mut execution);
+        let mut row = self.grade(check, execution);
+        let broken = (state.causes).note(check, &mut row, scene, &state.done, self.known);
+        let mut aside = self.target.laws_set_aside.lock();
+        aside.extend(
+            broken
+                .iter()
+                .filter(|law| state.causes.has_had_enough_of(law))
+                .map(|law| law.id),
+        );
+        let blocker = row.blocked_by.as_deref().and_then(|id| state.done.get(id));
+        let is_insisted_on = insists && blocker.is_some_and(|own| own.status == Status::Fail);
+        if row.status == Status::Pass {
+            self.target.passed.lock().insert(check.id.clone());
+        } else if !is_insisted_on {
+            aside.extend(laws::find(&check.id).map(|law| law.id));
+        }
+        let fails = |law: &&Law| {
+            !self.known.excuses(law.id) && (self.strict || level_of(law) == Level::Must)
+        };
+        if self.fail_fast && (row.status == Status::Fail || broken.iter().any(fails)) {
+            state.has_failed_fast = true;
+            interrupt::request();
+        }
+        row
     }
 
     /// Why the check need not run, if there is a reason.
@@ -217,7 +266,7 @@ impl<'r> Runner<'r> {
         ))
     }
 
-    fn grade(&self, check: &Check, execution: Execution) -> Row {
+    pub(super) fn grade(&self, check: &Check, execution: Execution) -> Row {
         let mut row = execution.into_row(check);
         if row.status == Status::Fail {
             if self.known.excuses(&check.id) {
@@ -228,4 +277,9 @@ impl<'r> Runner<'r> {
         }
         row
     }
+}
+
+/// Whether its row must wait until every sandbox is over.
+fn watches_all(check: &Check) -> bool {
+    check.invariant.is_some() || laws::find(&check.id).is_some()
 }

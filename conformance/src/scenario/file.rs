@@ -12,7 +12,7 @@ use super::play::Player;
 use super::rules;
 use crate::escape::printable;
 use crate::mistake::{TomlFile, reworded};
-use crate::types::Outcome;
+use crate::types::{Outcome, Wire};
 use crate::world::{StepPlace, World};
 
 const MAX_BYTES: usize = 4 << 20;
@@ -101,17 +101,30 @@ pub fn read_step_for_mocks(line: &[u8], servers: &[String]) -> Result<Step, Stri
 }
 
 /// The text of a `case.toml`.
-pub fn render(requirement: &str, about: &str, after: &[&str], steps: &[Step]) -> String {
+pub fn render(
+    requirement: &str,
+    about: &str,
+    after: &[&str],
+    over: Option<Wire>,
+    steps: &[Step],
+) -> String {
+    let over = over.map(|wire| {
+        format!(
+            "over = \"{}\"\n",
+            wire.to_string().trim_start_matches("over-")
+        )
+    });
     let quoted = |text: &str| toml::Value::from(text).to_string();
     let list = |items: Vec<String>| -> String {
         let lines: String = items.iter().map(|item| format!("  {item},\n")).collect();
         format!("[\n{lines}]")
     };
     format!(
-        "requirement = {}\nabout = {}\nafter = {}\nsteps = {}\n",
+        "requirement = {}\nabout = {}\nafter = {}\n{}steps = {}\n",
         quoted(requirement),
         quoted(about),
         list(after.iter().map(|id| quoted(id)).collect()),
+        over.unwrap_or_default(),
         list(steps.iter().map(Step::to_string).collect())
     )
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::file::Scenario;
-use super::format::{EventName, ExpectedEvent, SignalName, Step};
+use super::format::{EventName, ExpectedEvent, SignalName, Step, Surface};
 use crate::types::{Capability, Field, Part, Setting};
 
 impl Scenario {
@@ -11,6 +11,10 @@ impl Scenario {
         let implied = self.steps().flat_map(capabilities);
         let all: BTreeSet<Capability> = implied.chain(self.file.needs.clone()).collect();
         all.into_iter().collect()
+    }
+
+    pub fn asks_the_laws(&self) -> bool {
+        (self.steps()).any(|step| matches!(step, Step::ExpectLawful(_)))
     }
 
     /// The events and fields that the dialect must have. Settings show only when they are given.
@@ -39,7 +43,11 @@ fn capabilities(step: &Step) -> Vec<Capability> {
                 Setting::Policy => Some(Capability::RuntimeLayers),
                 _ => None,
             });
-            implied.collect()
+            let surfaces = start.serves.iter().flatten().map(|surface| match surface {
+                Surface::Control => Capability::ConfigEffective,
+                Surface::Metrics => Capability::Metrics,
+            });
+            implied.chain(surfaces).collect()
         }
         Step::Reload(_) => vec![Capability::HotReload],
         Step::Signal(signal) if signal.name == SignalName::Hup => vec![Capability::HotReload],

@@ -1,7 +1,10 @@
 //! All that the suite knows of the target.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+
+use parking_lot::Mutex;
 
 use super::binary::Binary;
 use super::mcp_behaviour::McpBehaviour;
@@ -28,6 +31,10 @@ pub struct Target {
     pub(crate) mcp_behaviour: OnceLock<McpBehaviour>,
     /// The MCP era that it speaks over the transport that it does not usually use.
     pub(crate) other_era: OnceLock<Era>,
+    /// The ids of the laws that it is known to break, and that no scenario waits for or stops at.
+    pub(crate) laws_set_aside: Mutex<BTreeSet<&'static str>>,
+    /// The ids of the checks that it has passed so far.
+    pub(crate) passed: Mutex<BTreeSet<String>>,
     pub(crate) tolerances: Tolerances,
 }
 
@@ -45,6 +52,8 @@ impl Target {
             scratch: scratch.into(),
             mcp_behaviour: OnceLock::new(),
             other_era: OnceLock::new(),
+            laws_set_aside: Mutex::default(),
+            passed: Mutex::default(),
             tolerances: Tolerances::default(),
         }
     }

@@ -9,6 +9,4 @@ pub struct Tolerances {
     pub(crate) lookalike_files: OnceLock<bool>,
     /// It takes an interval in milliseconds.
     pub(crate) short_interval: OnceLock<bool>,
-    /// It serves its control surface over plain HTTP.
-    pub(crate) plain_control: OnceLock<bool>,
 }

@@ -163,7 +163,7 @@ impl Config {
     }
 }
 
-pub fn rfc_key(setting: Setting) -> &'static str {
+fn rfc_key(setting: Setting) -> &'static str {
     Dialect::rfc()
         .key(setting)
         .expect("a setting that RFC 0017's file holds")

@@ -271,6 +271,9 @@ impl<'w> Control<'w> {
         if self.era == Era::New {
             self.expect_pushed(daemon, since, "notifications/subscriptions/acknowledged")?;
         }
+        if uri == EFFECTIVE {
+            (self.world).log_deed(Deed::SubscribeToTheConfig, format!("listens for {uri}"));
+        }
         Ok(())
     }
 

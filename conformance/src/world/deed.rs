@@ -29,6 +29,8 @@ pub enum Deed {
         method: String,
         params: Value,
     },
+    /// Has a subscription to the effective config, from here on.
+    SubscribeToTheConfig,
     /// Changes a resource of a mock server.
     Update {
         resource: Resource,

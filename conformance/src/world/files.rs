@@ -3,7 +3,6 @@
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
 use super::deed::{Contents, Deed};
@@ -38,8 +37,7 @@ impl World<'_> {
     /// Replaces a file in one step, as careful tools do, and returns its path. A link to it stays.
     /// So does its modification time, unless the target is known to go by that.
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> Outcome<String> {
-        let keeps_time = self.keeps_times.load(Ordering::Relaxed);
-        self.replace(name, bytes.as_ref(), keeps_time)?;
+        self.replace(name, bytes.as_ref(), self.keeps_times())?;
         Ok(self.path(name))
     }
 

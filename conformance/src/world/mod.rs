@@ -34,16 +34,16 @@ mod tool_calls;
 mod volume;
 
 pub use certificates::CertificateAuthority;
-pub use config::{Config, TYPO, config, rfc_key, secret_in_file, secret_in_variable};
+pub use config::{Config, TYPO, config, secret_in_file, secret_in_variable};
 pub use control::{Client, Control, ControlReply, EFFECTIVE};
-pub use daemon::{DEFAULT_QUIESCE, Daemon, Finished, STEP_COST};
+pub use daemon::{DEFAULT_QUIESCE, Daemon, Finished, SERVER_STOP_TIME, STEP_COST};
 pub use deed::{Answer, Contents, Deed, Invocation, Steering};
 pub use event::Event;
 pub use fact::{Fact, Lane, Output, SessionId, StepPlace, Traffic};
 pub use files::{CONFIG_FILE, OWN_FILES};
 pub use invariant::{Invariant, SECRET_MARKER};
 pub use launch::{INSTRUCTION, Launch};
-pub use mcp::{Resource, ScriptedReply, mock_at, result_of, tool_of};
+pub use mcp::{Resource, ScriptedReply, result_of, tool_of};
 pub use mcp_probe::{behaviour_of, era_over};
 pub use metrics::{MetricsClient, metric_in};
 pub use model::{ANSWER, ModelCall, QUERY, Reply, ToolUse};
@@ -53,6 +53,5 @@ pub use placeholders::{
 pub use ports::Port;
 pub use sandbox::World;
 pub use server::{INBOX, Server};
-pub use subagents::{TASK, opens_a_subagent, spawn};
+pub use subagents::{OPERATORS_TASK, opens_a_subagent, spawn, spawn_params};
 pub use timeline::{Entry, Mark};
-pub use tolerance_probe::serves_plain_control;

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -31,7 +31,7 @@ pub struct World<'t> {
     pub timeline: Arc<Timeline>,
     pub model: Arc<Model>,
     pub(super) dir: PathBuf,
-    wire: Option<Wire>,
+    wire: Mutex<Option<Wire>>,
     pub(super) servers: Arc<mcp::Servers>,
     address: SocketAddr,
     /// The processes whose logs are held to the format.
@@ -43,6 +43,7 @@ pub struct World<'t> {
     /// A file that is replaced keeps its modification time.
     pub(super) keeps_times: AtomicBool,
     pub(super) is_a_probe: bool,
+    summary: Mutex<String>,
     /// Why parts of the check were left unjudged.
     pub(super) gaps: Mutex<BTreeSet<String>>,
     /// The step of a scenario that is under way.
@@ -71,7 +72,7 @@ impl<'t> World<'t> {
             timeline,
             model,
             dir,
-            wire,
+            wire: Mutex::new(wire),
             servers,
             address,
             agents,
@@ -79,6 +80,7 @@ impl<'t> World<'t> {
             composed: Mutex::default(),
             keeps_times: AtomicBool::new(false),
             is_a_probe: false,
+            summary: Mutex::default(),
             gaps,
             step_under_way: Mutex::default(),
             tell_the_user: None,
@@ -124,15 +126,31 @@ impl<'t> World<'t> {
         self.target.offers.has(capability)
     }
 
+    /// For a check that picks its transport by what the target can do. It comes before any server.
+    pub fn choose_wire(&self, wire: Wire) {
+        *self.wire.lock() = Some(wire);
+    }
+
+    pub fn keeps_times(&self) -> bool {
+        self.keeps_times.load(Ordering::Relaxed)
+    }
+
+    /// Has the report say this of the check, if it passes.
+    pub fn sum_up(&self, summary: String) {
+        *self.summary.lock() = summary;
+    }
+
+    pub fn summary(&self) -> String {
+        self.summary.lock().clone()
+    }
+
     pub fn form(&self) -> Form {
-        self.wire
-            .map_or_else(|| self.target.offers.usual_form(), |wire| wire.form)
+        (self.wire.lock()).map_or_else(|| self.target.offers.usual_form(), |wire| wire.form)
     }
 
     pub fn era(&self) -> Era {
-        self.wire
-            .and_then(|wire| wire.era)
-            .unwrap_or_else(|| self.usual_era())
+        let chosen = self.wire.lock().and_then(|wire| wire.era);
+        chosen.unwrap_or_else(|| self.usual_era())
     }
 
     pub fn mark(&self) -> Mark {

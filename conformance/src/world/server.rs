@@ -36,6 +36,11 @@ impl World<'_> {
         Ok(self.handle(resource))
     }
 
+    /// The name of the mock that a command or an endpoint leads to.
+    pub fn mock_at(&self, address: &str) -> Option<String> {
+        Some(self.servers.at(address)?.lock().name.clone())
+    }
+
     pub fn inbox(&self) -> Server<'_> {
         self.handle(Resource::named(INBOX))
     }

@@ -24,14 +24,16 @@ impl Server<'_> {
         self.mock.lock().behaviour.down = true;
     }
 
-    /// The processes that it starts from now on survive the end of their input and SIGTERM.
+    /// From now on its processes survive the end of their input and SIGTERM.
     pub fn ignore_stops(&self) {
         let words = format!("makes {} ignore requests to stop", self.name());
         self.steer(Steering::IgnoreStop, words);
-        self.mock.lock().behaviour.stubborn = true;
+        let mut mock = self.mock.lock();
+        mock.behaviour.stubborn = true;
+        mock.stubborn = mock.sessions.keys().copied().collect();
     }
 
-    /// Its new processes behave. Those that have ignored a request to stop are left as they are.
+    /// Its new processes behave, and those that it has stay as they are.
     pub fn heed_stops(&self) {
         self.mock.lock().behaviour.stubborn = false;
     }
@@ -41,6 +43,7 @@ impl Server<'_> {
         self.steer(Steering::Recover, format!("lets {} recover", self.name()));
         let mut mock = self.mock.lock();
         (mock.behaviour.down, mock.behaviour.stubborn) = (false, false);
+        mock.stubborn.clear();
         for outbox in mock.lingering.drain(..) {
             let _ = outbox.send(ToRelay::Exit);
         }
@@ -86,6 +89,11 @@ impl Server<'_> {
             Era::Old => "initialize",
             Era::New => "server/discover",
         }
+    }
+
+    /// Whether one of its processes has ignored a request to stop.
+    pub fn is_lingering(&self) -> bool {
+        !self.mock.lock().lingering.is_empty()
     }
 
     pub fn is_holding(&self) -> bool {

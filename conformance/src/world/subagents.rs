@@ -1,12 +1,17 @@
 //! Has the mock model ask for a subagent, and tells a subagent's calls from its parent's.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::model::{ModelCall, Reply};
+use super::model::{ModelCall, Reply, TASK};
 use crate::dialect::Dialect;
 
-/// The number of the model call that asked for the subagent follows it, in brackets.
-pub const TASK: &str = "Count the jars in the cellar.";
+/// The instruction of a run that is started through the control surface.
+pub const OPERATORS_TASK: &str = "Label the new jars.";
+
+/// The parameters of the `tools/call` with which an operator starts a run.
+pub fn spawn_params() -> Value {
+    json!({"name": "subagent.spawn", "arguments": {"instruction": OPERATORS_TASK}})
+}
 
 /// The reply that asks for a subagent, if this agent is offered the tool.
 pub fn spawn(dialect: &Dialect, call: &ModelCall) -> Option<Reply> {

@@ -1,7 +1,6 @@
 //! Learns the target's tolerances, each by one try in a sandbox of its own.
 
 use super::config::config;
-use super::control::Control;
 use super::sandbox::World;
 use crate::target::Target;
 use crate::types::{Capability, EventKind, Mode, Outcome, Setting, mismatch};
@@ -23,14 +22,6 @@ impl World<'_> {
         let known = &self.target.tolerances.lookalike_files;
         *known.get_or_init(|| notices_lookalike_files(self.target).is_ok())
     }
-}
-
-pub fn serves_plain_control(target: &Target) -> bool {
-    *target.tolerances.plain_control.get_or_init(|| {
-        let world = World::for_probe(target, "control", None);
-        target.offers.has(Capability::ConfigEffective)
-            && world.is_ok_and(|world| Control::start_if_offered(&world).is_ok())
-    })
 }
 
 fn takes_a_short_interval(target: &Target) -> Outcome {

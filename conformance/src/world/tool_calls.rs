@@ -1,6 +1,6 @@
 //! Has the mock model call a mock server's tool.
 
-use super::mcp::tool_of;
+use super::mcp::{TOOL, tool_of};
 use super::model::{Model, ModelCall, Reply};
 use super::server::{INBOX, Server};
 use super::timeline::Mark;
@@ -28,6 +28,14 @@ impl ModelCall {
     pub fn request_in_second_place(&self, tool: &str) -> Reply {
         let first = self.tool(&tool_of(INBOX)).filter(|first| *first != tool);
         self.request_for_tools(&Vec::from_iter(first.into_iter().chain([tool])))
+    }
+
+    /// Asks for the tool of every mock that it offers, the inbox's first.
+    pub fn request_for_each_tool(&self) -> Option<Reply> {
+        let mut tools = self.tools();
+        tools.retain(|name| name.contains(TOOL));
+        tools.sort_by_key(|name| !name.ends_with(&tool_of(INBOX)));
+        (!tools.is_empty()).then(|| self.request_for_tools(&tools))
     }
 
     pub fn expect_result_from(&self, server: &Server) -> Outcome {

@@ -6,7 +6,6 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
-use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
 use super::files::{next_time, write_at};
@@ -26,7 +25,7 @@ impl World<'_> {
             format!("swaps the {CURRENT} link of {name}"),
             self.place(name)?,
         );
-        let time = next_time(&path, self.keeps_times.load(Ordering::Relaxed));
+        let time = next_time(&path, self.keeps_times());
         self.change(name, bytes, false, words, |bytes| {
             publish(&path, bytes, time)
         })

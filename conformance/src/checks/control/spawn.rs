@@ -3,14 +3,10 @@
 use std::net::TcpStream;
 use std::sync::Arc;
 
-use serde_json::json;
-
 use super::support::start;
 use crate::check::Check;
 use crate::types::Outcome;
-use crate::world::{Control, ControlReply, Daemon, ModelCall, World};
-
-const TASK: &str = "Label the new jars.";
+use crate::world::{Control, ControlReply, Daemon, ModelCall, OPERATORS_TASK, World, spawn_params};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -90,16 +86,14 @@ fn spawn_is_refused_during_a_drain() -> Check {
 }
 
 fn spawn(control: &Control) -> Outcome<ControlReply> {
-    control.call(
-        "tools/call",
-        json!({"name": "subagent.spawn", "arguments": {"instruction": TASK}}),
-    )
+    control.call("tools/call", spawn_params())
 }
 
 fn spawn_a_run(daemon: &Daemon, control: &Control) -> Outcome<Arc<ModelCall>> {
     spawn(control)?.result()?;
     daemon.expect(daemon.started, "a run with that instruction", |fact| {
-        fact.call().filter(|call| call.text().contains(TASK))
+        fact.call()
+            .filter(|call| call.text().contains(OPERATORS_TASK))
     })
 }
 

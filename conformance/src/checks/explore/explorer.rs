@@ -1,27 +1,23 @@
-//! Takes random operator actions, and shrinks a failure to a scenario of a few of them.
+//! Plays random lives of a daemon, and shrinks one that fails to a scenario of a few actions.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::thread;
 use std::time::Instant;
 
-use super::action::{self, Action};
-use super::plan;
-use crate::check::Check;
+use super::route::{Life, Planner};
+use crate::check::{Check, CheckBuilder};
+use crate::checks::histories::{self, Episode, PREREQUISITES, REQUIREMENT, Story};
+use crate::checks::tables::Table;
 use crate::corpus::CASE_FILE;
-use crate::scenario::{self, Scenario};
-use crate::types::{Outcome, Setting, Stop, mismatch};
+use crate::types::{Outcome, Stop, mismatch};
 use crate::world::World;
 
-const REQUIREMENT: &str = "ANY-ORDER";
+/// How many daemons it has at a time. Each mostly waits.
+const AT_ONCE: usize = 6;
 
-const PREREQUISITES: [&str; 5] = [
-    "reload/invalid-file-changes-nothing",
-    "drain/sigterm-exits-0-when-idle",
-    "startup/a-run-calls-a-tool",
-    "startup/declared-header-is-sent",
-    "secrets/token-file-is-sent",
-];
+/// What was expected, and what was seen.
+type Failure = (String, String);
 
 /// An exploration that writes nothing outside its sandbox.
 pub fn exploration(id: &str, seed: u64, steps: usize) -> Check {
@@ -33,80 +29,136 @@ pub fn saving_exploration(id: &str, seed: u64, steps: usize, save: Option<PathBu
     let check = Check::with_id(id)
         .requirement(REQUIREMENT)
         .description(format!(
-            "From seed {seed}, take {steps} random actions (config edits, signals, secret \
-             rotations, resource updates, held model calls and killed servers), and then send \
-             SIGTERM. Each model call matches one accepted config, the last valid config wins, no \
-             update is lost, no secret leaks and nothing is left running. A failing sequence is \
-             shrunk to a few actions."
+            "From seed {seed}, take {steps} of the actions of the histories' table, two at a time \
+             in one of its states and several times to a daemon, preferring those that have not \
+             yet met. The laws judge all that it does. A failure is shrunk to a few actions."
         ));
-    let check = PREREQUISITES
-        .into_iter()
-        .fold(check, |own, id| own.after(id));
-    check
-        .slow()
-        .body(move |world| explore(world, seed, steps, save.as_deref()))
-}
-
-fn explore(world: &World, seed: u64, steps: usize, save: Option<&Path>) -> Outcome {
-    // Each attempt has a sandbox of its own, so the gap that they may meet is noted here.
-    let run_id = world.if_expressible(world.dialect().key(Setting::RunId))?;
-    let text_of = |actions: &[Action]| {
-        let about = format!(
-            "Found by explore --seed {seed} --steps {steps}, and shrunk to: {}.",
-            listing(actions, "; ")
-        );
-        let steps = plan::steps(actions, run_id.is_some());
-        scenario::render(REQUIREMENT, &about, &PREREQUISITES, &steps)
-    };
-    let mut attempts = 0;
-    let mut attempt = |actions: &[Action]| {
-        attempts += 1;
-        let dir = world.dir().join(format!("attempt-{attempts}"));
-        let sandbox = World::new(world.target, &dir, None)?;
-        play(&sandbox, Path::new(CASE_FILE), &text_of(actions))
-    };
-    let actions = action::generate(seed, steps);
-    let Some(mut failure) = attempt(&actions)? else {
-        return Ok(());
-    };
-
-    let deadline = Instant::now() + world.timeout() * 4;
-    let actions = shrink(actions, |fewer| {
-        let found = if Instant::now() < deadline {
-            attempt(fewer)?
-        } else {
-            None
-        };
-        Ok(found.map(|found| failure = found).is_some())
-    })?;
-    let text = text_of(&actions);
-    let (path, advice) = match save {
-        Some(folder) => save_scenario(folder, seed, &text)?,
-        None => {
-            world.write(CASE_FILE, &text)?;
-            let advice = format!("explore --seed {seed} --steps {steps} saves it as a scenario");
-            (CASE_FILE.into(), advice)
+    let table = histories::state_by_action();
+    let witnesses = table.axes.iter().flatten().flat_map(|own| own.witnesses());
+    let check = (witnesses.chain(table.following).copied()).fold(check, CheckBuilder::following);
+    let check = PREREQUISITES.into_iter().fold(check, CheckBuilder::after);
+    check.asks_the_laws().slow().body(move |world| {
+        Explorer {
+            world,
+            table: &table,
+            seed,
+            steps,
         }
-    };
-    // Once more in this sandbox, whose timeline the report shows.
-    let again = play(world, &path, &text)?;
-    let caveat = match again {
-        Some(_) => "",
-        None => "\nit is a race: the timeline is of a replay that passed",
-    };
-    let (expected, seen) = again.unwrap_or(failure);
-    let seen = format!(
-        "{seen}{caveat}\n{advice}\nwith seed {seed}, shrunk from {steps} actions to:\n{}",
-        listing(&actions, "\n")
-    );
-    Err(mismatch(expected, seen))
+        .explore(save.as_deref())
+    })
 }
 
-/// Plays the very text that may be saved. Returns what was expected and seen, if it fails.
-fn play(world: &World, path: &Path, text: &str) -> Outcome<Option<(String, String)>> {
-    let scenario = Scenario::read(&path.to_string_lossy(), text.as_bytes(), BTreeMap::new())
-        .map_err(|error| Stop::Broken(format!("the explorer wrote a bad scenario: {error}")))?;
-    match scenario.play(world) {
+struct Explorer<'e> {
+    world: &'e World<'e>,
+    table: &'e Table<Episode>,
+    seed: u64,
+    steps: usize,
+}
+
+impl Explorer<'_> {
+    fn explore(&self, save: Option<&Path>) -> Outcome {
+        let mut planner = Planner::new(self.table, self.world.target, self.seed);
+        let lives = planner.lives(self.steps);
+        for some in lives.chunks(AT_ONCE) {
+            if let Some((life, failure)) = self.first_to_fail(some)? {
+                return self.report(life, failure, save);
+            }
+        }
+        let actions = self.table.axes[1].len();
+        self.world.sum_up(format!(
+            "{} of {} pairs of values, and {} of {} successions of two actions, in {} daemons",
+            planner.met.len(),
+            planner.pairs(),
+            planner.successions.len(),
+            actions * actions,
+            lives.len()
+        ));
+        Ok(())
+    }
+
+    fn report(&self, mut life: Life, mut failure: Failure, save: Option<&Path>) -> Outcome {
+        let Explorer {
+            world, seed, steps, ..
+        } = *self;
+        let deadline = Instant::now() + world.timeout() * 4;
+        'shrinking: while Instant::now() < deadline {
+            for some in life.simpler(self.table).chunks(AT_ONCE * 2) {
+                if let Some(simpler) = self.first_to_fail(some)? {
+                    (life, failure) = simpler;
+                    continue 'shrinking;
+                }
+            }
+            break;
+        }
+        let text = self.text_of(&life, world);
+        let (path, advice) = match save {
+            Some(folder) => save_scenario(folder, seed, &text)?,
+            None => {
+                let advice =
+                    format!("explore --seed {seed} --steps {steps} saves it as a scenario");
+                (CASE_FILE.into(), advice)
+            }
+        };
+        // Once more in this sandbox, whose timeline the report shows.
+        let again = play(world, &path, &text)?;
+        let caveat = match again {
+            Some(_) => "",
+            None => "\nit is a race: the timeline is of a replay that passed",
+        };
+        let ((expected, seen), listing) = (
+            again.unwrap_or(failure),
+            life.listing(self.table).join("\n"),
+        );
+        let seen = format!(
+            "{seen}{caveat}\n{advice}\nwith seed {seed}, shrunk from {steps} actions to:\n{listing}"
+        );
+        Err(mismatch(expected, seen))
+    }
+
+    /// Plays them side by side, each in a sandbox of its own.
+    fn first_to_fail(&self, lives: &[Life]) -> Outcome<Option<(Life, Failure)>> {
+        let attempt = |life: &Life| {
+            let folder = tempfile::tempdir_in(self.world.dir())?;
+            let sandbox = World::new(self.world.target, folder.path(), None)?;
+            let failure = play(
+                &sandbox,
+                Path::new(CASE_FILE),
+                &self.text_of(life, &sandbox),
+            );
+            Ok(self
+                .world
+                .if_expressible(failure)?
+                .flatten()
+                .map(|own| (life.clone(), own)))
+        };
+        thread::scope(|scope| {
+            let attempts: Vec<_> = lives
+                .iter()
+                .map(|life| scope.spawn(|| attempt(life)))
+                .collect();
+            let panicked = |_| Err(Stop::Broken("the explorer panicked".into()));
+            let mut outcomes = attempts
+                .into_iter()
+                .map(|own| own.join().unwrap_or_else(panicked));
+            outcomes.find_map(Result::transpose).transpose()
+        })
+    }
+
+    /// Also has the sandbox reach its servers in the life's way.
+    fn text_of(&self, life: &Life, world: &World) -> String {
+        let story = life.story(self.table, world);
+        world.choose_wire(story.wire);
+        story.render(&format!(
+            "Found by explore --seed {} --steps {}, and shrunk to: {}.",
+            self.seed,
+            self.steps,
+            life.listing(self.table).join("; ")
+        ))
+    }
+}
+
+fn play(world: &World, path: &Path, text: &str) -> Outcome<Option<Failure>> {
+    match Story::play_text(world, &path.to_string_lossy(), text) {
         Err(Stop::Mismatch { expected, seen }) => Ok(Some((expected, seen))),
         other => other.map(|()| None),
     }
@@ -130,32 +182,4 @@ fn save_scenario(folder: &Path, seed: u64, text: &str) -> Outcome<(PathBuf, Stri
     let replay = shlex::try_join(["--fixtures", &folder.to_string_lossy(), "--exact", &id])?;
     let advice = format!("saved as {}; replay it with {replay}", path.display());
     Ok((path, advice))
-}
-
-fn listing(actions: &[Action], separator: &str) -> String {
-    let actions = actions.iter().map(Action::to_string);
-    let all: Vec<String> = actions.chain(["send SIGTERM".into()]).collect();
-    all.join(separator)
-}
-
-/// Drops ever smaller stretches for as long as what is left still fails.
-fn shrink(
-    mut actions: Vec<Action>,
-    mut fails: impl FnMut(&[Action]) -> Outcome<bool>,
-) -> Outcome<Vec<Action>> {
-    let mut stretch = actions.len();
-    while stretch > 0 {
-        // From the end, since whatever follows the failure is surely needless.
-        let mut end = actions.len();
-        while end > 0 {
-            let start = end.saturating_sub(stretch);
-            let fewer = [&actions[..start], &actions[end..]].concat();
-            if fails(&fewer)? {
-                actions = fewer;
-            }
-            end = start;
-        }
-        stretch /= 2;
-    }
-    Ok(actions)
 }

@@ -1,11 +1,10 @@
-//! Seeded random actions, whose effects are compared with what the contract allows.
+//! Seeded random actions, whose effects the laws judge.
 //!
 //! An ordinary suite run has one exploration with a fixed seed. The `explore` and `soak` commands
 //! make their own checks.
 
-mod action;
 mod explorer;
-mod plan;
+mod route;
 mod soak;
 mod version;
 
@@ -15,7 +14,7 @@ pub use soak::soak;
 use crate::check::Check;
 
 pub fn checks() -> Vec<Check> {
-    let (seed, steps) = (17, 120);
+    let (seed, steps) = (17, 40);
     vec![exploration(
         "explore/fixed-seed-keeps-the-contract",
         seed,

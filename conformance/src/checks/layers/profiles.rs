@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::files::{LayerFiles, PROFILE};
 use crate::check::Check;
 use crate::types::{Capability, Outcome, Stop, ensure, ensure_none};
-use crate::world::{Daemon, ModelCall, Reply, World, opens_a_subagent, spawn};
+use crate::world::{Daemon, ModelCall, World, opens_a_subagent, spawn};
 
 pub fn checks() -> Vec<Check> {
     vec![

@@ -57,6 +57,8 @@ pub struct OperatorCall {
     pub returns: Option<Map<String, Value>>,
     /// The answer must be an error, not a result.
     pub fails: Option<bool>,
+    /// With false, the scenario goes on without the answer, which only the laws judge.
+    pub wait: Option<bool>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema, strum::Display)]
@@ -69,11 +71,14 @@ pub enum OperatorMethod {
     Resume,
     Cancel,
     Reload,
+    /// The tool subagent.spawn.
+    Spawn,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Update {
+    /// `NAME/second` is the second resource of the server NAME.
     pub server: String,
     pub tell: Option<Told>,
     /// With false, the next step races the notification.
@@ -133,6 +138,8 @@ pub enum ReplyKind {
     Answer,
     /// A request for a subagent.
     Subagent,
+    /// A request for the tool of every server that the call offers.
+    Tools,
     /// The connection is closed.
     HangUp,
 }
@@ -180,11 +187,11 @@ pub enum ServerDeed {
     Crash,
     /// It answers nothing.
     Stall,
-    /// Its processes from now on ignore the end of their input and SIGTERM.
+    /// From now on its processes ignore the end of their input and SIGTERM.
     IgnoreStop,
     /// It crashes, and from now on its processes exit at once, or it answers 503.
     GoDown,
-    /// It sends the replies that it owes, and behaves from now on.
+    /// It sends the replies that it owes, ends the processes that were asked to stop, and behaves from now on.
     Recover,
     /// It answers 404 to its sessions, as a restarted HTTP server does.
     ForgetSessions,
@@ -206,13 +213,16 @@ impl OperatorMethod {
             OperatorMethod::Pause | OperatorMethod::Resume => Capability::Pause,
             OperatorMethod::Cancel => Capability::Cancel,
             OperatorMethod::Reload => Capability::Reload,
+            OperatorMethod::Spawn => Capability::ConfigEffective,
         }
     }
 }
 
 impl ModelReply {
     pub fn asks_for_a_tool(&self) -> bool {
-        self.tool.is_some() || self.tool_name.is_some() || self.kind == Some(ReplyKind::Subagent)
+        self.tool.is_some()
+            || self.tool_name.is_some()
+            || matches!(self.kind, Some(ReplyKind::Subagent | ReplyKind::Tools))
     }
 }
 
@@ -256,6 +266,7 @@ impl Shorthand for OperatorCall {
             params: None,
             returns: None,
             fails: None,
+            wait: None,
         }
     }
 

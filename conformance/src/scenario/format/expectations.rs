@@ -70,6 +70,22 @@ pub enum ReloadVerdict {
     RestartRequired,
 }
 
+/// The run in which a daemon shows the config that it has.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Probe {
+    /// It calls every server's tool in one step, and then has a subagent.
+    Run,
+    /// It has four steps, of 30,000 tokens each.
+    LongRun,
+    /// It asks for two subagents, and each of them for another.
+    Subagents,
+    /// Its second call is left unanswered for longer than the shortest deadline of any file.
+    SlowRun,
+    /// There is no run, and the daemon gets a moment in which to misbehave.
+    Unprobed,
+}
+
 /// `kind` or `name`, and `with`, say which event it is. The other keys judge it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -148,6 +164,8 @@ pub enum ServerState {
     Undisturbed,
     /// The noted connection has ended.
     Disconnected,
+    /// One of its processes has ignored a request to stop.
+    Lingering,
     /// None of its processes is left.
     Gone,
     /// Nothing has reached it since the mark.

@@ -14,9 +14,11 @@ pub use actions::{
 };
 pub use expectations::{
     CallTraits, EventGroup, EventName, ExitRule, ExitWord, ExpectedCalls, ExpectedEvent,
-    ExpectedExit, ExpectedMetrics, ExpectedServer, Leak, ReloadVerdict, ServerState,
+    ExpectedExit, ExpectedMetrics, ExpectedServer, Leak, Probe, ReloadVerdict, ServerState,
 };
 pub use header::{ScenarioFile, Wires, json_schema};
-pub use settings::{Edit, FileFlaw, ServerEntry, Settings, Start, Timeouts, Via, Way};
+pub use settings::{
+    Edit, FileFlaw, SHORTEST, ServerEntry, Settings, Start, Surface, Timeouts, Via, Way,
+};
 pub use shorthand::OrShort;
 pub use step::Step;

@@ -13,8 +13,13 @@ use super::shorthand::{OrShort, Shorthand, schema_of_names};
 use crate::mistake::did_you_mean;
 use crate::types::{Mode, Setting};
 
+/// An interval of 100 ms if the target takes that, and else of a second.
+pub const SHORTEST: &str = "shortest";
+
 /// The keys that stand beside the settings, in a start or an edit.
-const NEIGHBOURS: [&str; 10] = [
+const NEIGHBOURS: [&str; 12] = [
+    "serves",
+    "prefixed",
     "file",
     "flags",
     "variables",
@@ -44,6 +49,17 @@ pub struct Start {
     /// Arguments, passed as they are.
     pub args: Option<Vec<String>>,
     pub timeouts: Option<Timeouts>,
+    /// What the target serves although no step needs it, so that the laws can read it.
+    pub serves: Option<Vec<Surface>>,
+    /// Each subscription names its server, even if the target takes a bare URI.
+    pub prefixed: Option<bool>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Surface {
+    Control,
+    Metrics,
 }
 
 /// A quiesce timeout and a drain timeout, each set if the dialect has it.
@@ -65,7 +81,7 @@ pub struct Edit {
     pub headers: Option<BTreeMap<String, String>>,
     /// All the servers. Each is a mock of its name.
     pub servers: Option<Vec<OrShort<ServerEntry>>>,
-    /// The servers whose resources are subscribed to.
+    /// The servers whose resources are subscribed to. `NAME/second` is a second resource.
     pub subscriptions: Option<Vec<String>>,
     /// All the keys that only your target has, by their dotted names.
     pub keys: Option<Map<String, Value>>,
@@ -156,6 +172,10 @@ impl Start {
             .unwrap_or(Mode::Reactive)
     }
 
+    pub fn serves(&self, surface: Surface) -> bool {
+        self.serves.iter().flatten().any(|own| *own == surface)
+    }
+
     pub fn watches(&self) -> bool {
         self.value_of(Setting::Watch).is_some_and(|on| on == true)
     }
@@ -205,6 +225,7 @@ impl JsonSchema for Settings {
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         let value = |setting: Setting| match setting {
             Setting::Mode => schema_of_names(Mode::iter()).to_value(),
+            Setting::Interval => json!({"anyOf": [{"type": "integer"}, {"const": SHORTEST}]}),
             _ if setting.is_switch() => json!({"type": "boolean"}),
             _ if setting.is_duration() => json!({"type": "integer", "description": "Seconds."}),
             _ => json!({}),

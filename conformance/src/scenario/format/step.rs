@@ -12,7 +12,7 @@ use super::actions::{
 };
 use super::expectations::{
     CallTraits, ExpectedCalls, ExpectedEvent, ExpectedExit, ExpectedMetrics, ExpectedServer, Leak,
-    ReloadVerdict,
+    Probe, ReloadVerdict,
 };
 use super::settings::{Edit, Start, Way};
 use super::shorthand::OrShort;
@@ -52,6 +52,8 @@ pub enum Step {
     Server(ServerAction),
     /// Makes later expectations leave out all that came before. The text is a label.
     Mark(String),
+    /// Waits for all that the laws say is owed, and has a run show the config in force.
+    ExpectLawful(Probe),
     /// Has a run start, and judges its first model call.
     ExpectRun(CallTraits),
     /// Judges the held model call, or else the next one. It starts no run.

@@ -8,7 +8,7 @@ use super::player::Player;
 use crate::dialect::Dialect;
 use crate::scenario::format::{Edit, ServerEntry, Via};
 use crate::types::{Outcome, ServerKey, Setting};
-use crate::world::Config;
+use crate::world::{Config, Resource};
 
 /// A target may insist on a deadline wherever one of these is given.
 const LIMITS: [Setting; 4] = [
@@ -23,6 +23,7 @@ pub struct FileSettings {
     pub values: BTreeMap<Setting, Value>,
     pub servers: Vec<ServerEntry>,
     pub subscriptions: Vec<String>,
+    pub is_prefixed: bool,
     keys: Map<String, Value>,
 }
 
@@ -68,9 +69,15 @@ impl Player<'_> {
             config = config.set(Setting::Servers, entries.collect::<Outcome<Value>>()?);
         }
         for name in &file.subscriptions {
-            let declared = file.servers.iter().find(|entry| entry.name == *name);
-            let mock = declared.map_or(name.as_str(), ServerEntry::mock);
-            config = config.subscribe(self.world.server(mock)?.subscription_as(name));
+            let mut resource = Resource::named(name);
+            let name = resource.server.clone();
+            let declared = file.servers.iter().find(|entry| entry.name == name);
+            resource.server = declared.map_or(name.as_str(), ServerEntry::mock).into();
+            let server = self.world.server(&resource.name())?;
+            config = config.subscribe(match file.is_prefixed {
+                true => format!("{name}:{}", server.uri()),
+                false => server.subscription_as(&name),
+            });
         }
         let keys = file.keys.iter();
         Ok(keys.fold(config, |config, (key, value)| config.set_own(key, value)))

@@ -2,7 +2,7 @@
 
 use super::config_file::FileSettings;
 use super::player::Player;
-use crate::scenario::format::{Edit, FileFlaw, FileWrite, Rotation, Step, Way};
+use crate::scenario::format::{Edit, FileFlaw, FileWrite, Probe, Rotation, Step, Way};
 use crate::types::Outcome;
 use crate::world::CONFIG_FILE;
 
@@ -22,6 +22,19 @@ impl Player<'_> {
         self.file.apply(edit);
         self.note_change_to(CONFIG_FILE, edit.flaw.is_none().then_some(way));
         self.put_config(&self.file, edit.flaw, way)
+    }
+
+    /// A write is a watch's trigger, which the next step could overtake.
+    pub(super) fn write_and_wait(&mut self, edit: &Edit, next: Option<&Step>) -> Outcome {
+        self.write(edit)?;
+        let is_left_to_the_laws = matches!(next, Some(Step::ExpectLawful(Probe::Unprobed)));
+        match self
+            .running()
+            .filter(|own| own.watches && !own.is_draining && is_left_to_the_laws)
+        {
+            Some(process) => process.daemon.allow_a_reload_to_begin(self.acted),
+            None => Ok(()),
+        }
     }
 
     pub(super) fn write_file(&mut self, file: &FileWrite) -> Outcome {
@@ -66,7 +79,7 @@ impl Player<'_> {
     fn put(&self, path: &str, bytes: &[u8], way: Way) -> Outcome {
         match way {
             Way::Rename => self.world.write(path, bytes).map(drop),
-            Way::Overwrite => self.world.overwrite(path, bytes, false),
+            Way::Overwrite => self.world.overwrite(path, bytes, self.world.keeps_times()),
             Way::OverwriteKeepingTime => self.world.overwrite(path, bytes, true),
             Way::RenameKeepingTime => self.world.replace(path, bytes, true),
             Way::Swap => self.world.swap(path, bytes),

@@ -6,6 +6,7 @@ mod config_file;
 mod events;
 mod exits;
 mod files;
+mod lawful;
 mod player;
 mod replies;
 mod scripts;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::config_file::FileSettings;
 use super::scripts::SetScript;
+use crate::laws::Judgement;
 use crate::process::Exit;
 use crate::scenario::file::Scenario;
 use crate::scenario::format::{Step, Way};
@@ -17,6 +18,7 @@ pub struct Player<'w> {
     pub(super) optional: Vec<Part>,
     pub(super) serves_control: bool,
     pub(super) serves_metrics: bool,
+    pub(super) asks_the_laws: bool,
     pub(super) process: Option<Process<'w>>,
     pub(super) file: FileSettings,
 
@@ -87,6 +89,7 @@ impl<'w> Player<'w> {
             optional: Vec::new(),
             serves_control: false,
             serves_metrics: false,
+            asks_the_laws: false,
             process: None,
             file: FileSettings::default(),
             mark: Mark::default(),
@@ -113,6 +116,7 @@ impl<'w> Player<'w> {
             optional: scenario.file.optional.clone(),
             serves_control: steps().any(|step| matches!(step, Step::Operator(_))),
             serves_metrics: steps().any(|step| matches!(step, Step::ExpectMetrics(_))),
+            asks_the_laws: scenario.asks_the_laws(),
             ..Player::new(world)
         };
         // With every expectation left out, a pass would say nothing.
@@ -139,6 +143,8 @@ impl<'w> Player<'w> {
                     gave_up = true;
                     self.process_mut()?.has_ended = true;
                 }
+                // Whether the drain has ended too soon is for the laws to say.
+                Err(Stop::Mismatch { .. }) if self.has_drained() && !step.is_an_expectation() => {}
                 outcome => outcome?,
             }
         }
@@ -156,7 +162,7 @@ impl<'w> Player<'w> {
         }
         match &step {
             Step::Start(start) => self.start(start, next),
-            Step::Write(edit) => self.write(edit),
+            Step::Write(edit) => self.write_and_wait(edit, next),
             Step::Reload(edit) => self.reload(edit),
             Step::WriteFile(file) => self.write_file(file),
             Step::Delete(name) => self.delete(name),
@@ -170,6 +176,7 @@ impl<'w> Player<'w> {
             Step::Script(script) => self.script(script),
             Step::Server(action) => self.steer_server(action),
             Step::Mark(_) => self.set_the_mark(),
+            Step::ExpectLawful(probe) => self.expect_lawful(*probe),
             Step::ExpectRun(traits) => self.expect_run(traits),
             Step::ExpectCall(traits) => self.expect_call(traits),
             Step::ExpectCalls(calls) => self.expect_calls(calls),
@@ -233,8 +240,14 @@ impl<'w> Player<'w> {
 
     fn has_given_up(&self) -> bool {
         let exit = self.daemon().ok().and_then(Daemon::exit);
-        self.may_exit
-            .is_some_and(|code| exit == Some(Exit::Code(code.into())))
+        let is_foreseen = |code: u8| exit == Some(Exit::Code(code.into()));
+        self.may_exit.is_some_and(is_foreseen)
+            || (self.asks_the_laws && Judgement::so_far(self.world, None).standing.has_given_up)
+    }
+
+    fn has_drained(&self) -> bool {
+        let has_drained = |own: &Process| own.is_draining && own.daemon.exit().is_some();
+        self.asks_the_laws && self.process.as_ref().is_some_and(has_drained)
     }
 }
 

@@ -123,7 +123,8 @@ impl Player<'_> {
         self.hold_the_model()?;
         self.holding.insert(name.into());
         let call = self.take_call()?;
-        let since = call.ask_for(&server)?;
+        call.expect_tool(&server.tool())?;
+        let since = call.reply(call.request_for_each_tool().unwrap_or(Reply::Answer));
         self.release_the_model();
         let step = Some(call.step() + 1);
         self.next_call = NextCall::Coming { since, step };
@@ -168,6 +169,7 @@ pub(super) fn concrete(
     let mut concrete = match (reply.kind, reply.status) {
         (Some(ReplyKind::Answer), _) => Reply::Answer,
         (Some(ReplyKind::HangUp), _) => Reply::HangUp,
+        (Some(ReplyKind::Tools), _) => call.request_for_each_tool().unwrap_or(Reply::Answer),
         (Some(ReplyKind::Subagent), _) => spawn(dialect, call)?,
         (None, Some(status)) => Reply::error(status, reply.message.as_deref().unwrap_or("failed")),
         (None, None) => call.tool_request(reply.tool_name.as_deref().or(offered)?),

@@ -60,6 +60,12 @@ impl Player<'_> {
                 Ok(())
             }
             ServerState::Holding => daemon.await_held(server),
+            ServerState::Lingering => {
+                let expected = format!("a request that {name} stop");
+                daemon.eventually(|| ensure(server.is_lingering(), &expected, "none in time"))?;
+                self.holding.insert(name.into());
+                Ok(())
+            }
             ServerState::Subscribed => {
                 let connection = Connection {
                     session: daemon.await_subscriber(server)?,

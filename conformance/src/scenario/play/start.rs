@@ -8,9 +8,11 @@ use serde_json::Value;
 use super::config_file::FileSettings;
 use super::player::{NextCall, Player, Process};
 use crate::dialect::plain;
-use crate::scenario::format::{OrShort, Settings, Start, Step, Timeouts, Way};
+use crate::scenario::format::{OrShort, Settings, Start, Step, Surface, Timeouts, Way};
 use crate::types::{Mode, Outcome, Setting};
-use crate::world::{Client, Control, INBOX, Launch, MetricsClient};
+use crate::world::{Client, Control, EFFECTIVE, INBOX, Launch, MetricsClient};
+
+const NOTIFICATION_LAW: &str = "laws/applied-reload-is-announced";
 
 impl<'w> Player<'w> {
     pub(super) fn start(&mut self, start: &Start, next: Option<&Step>) -> Outcome {
@@ -19,10 +21,10 @@ impl<'w> Player<'w> {
         self.file = first_file(start);
         let mut launch = self.launch(start)?;
         let subscriptions = launch.subscriptions();
-        let control = (self.serves_control)
+        let control = (self.serves_control || start.serves(Surface::Control))
             .then(|| Control::new(world, Client::default()))
             .transpose()?;
-        let metrics = (self.serves_metrics)
+        let metrics = (self.serves_metrics || start.serves(Surface::Metrics))
             .then(|| MetricsClient::new(world))
             .transpose()?;
         launch = control.iter().fold(launch, |own, to| to.serve_from(own));
@@ -81,6 +83,13 @@ impl<'w> Player<'w> {
             None => launch,
         };
 
+        if start
+            .value_of(Setting::ModelApi)
+            .is_some_and(|api| api == "anthropic")
+        {
+            launch = launch.set(Setting::Endpoint, world.url("/v1/messages"));
+        }
+
         // The suite's own default must not outrank, or clash with, what the scenario gives.
         let replaced = start.settings().filter_map(|(setting, _)| match setting {
             Setting::InstructionFile => Some(Setting::Instruction),
@@ -124,6 +133,9 @@ impl<'w> Player<'w> {
                 .map_or(std::slice::from_ref(value), Vec::as_slice);
             texts.extend(values.iter().map(|value| match value {
                 Value::Number(seconds) if setting.is_duration() => (setting, format!("{seconds}s")),
+                _ if setting == Setting::Interval => {
+                    (setting, self.world.shortest_interval().into())
+                }
                 _ => (setting, plain(value)),
             }));
         }
@@ -153,6 +165,13 @@ impl<'w> Player<'w> {
         } else if mode != Mode::Once {
             self.note_action();
         }
+        let is_heard = !self
+            .world
+            .target
+            .laws_set_aside
+            .lock()
+            .contains(NOTIFICATION_LAW);
+        let listens = self.asks_the_laws && is_heard;
         let Process {
             daemon,
             control,
@@ -162,9 +181,13 @@ impl<'w> Player<'w> {
         if let Some(metrics) = metrics.as_ref().filter(|_| !is_stuck) {
             daemon.eventually(|| metrics.expect_status("/metrics", 200))?;
         }
-        control
-            .iter_mut()
-            .try_for_each(|control| control.connect(daemon))
+        if let Some(control) = control {
+            control.connect(daemon)?;
+            if listens {
+                control.subscribe(daemon, EFFECTIVE)?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -176,6 +199,7 @@ fn pause_of(start: &Start) -> Option<Duration> {
 
 fn first_file(start: &Start) -> FileSettings {
     let mut file = FileSettings::default();
+    file.is_prefixed = start.prefixed == Some(true);
     file.values.insert(Setting::Model, "old".into());
     if start.mode() == Mode::Reactive {
         file.servers.push(OrShort::short(INBOX).0);

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::player::Player;
 use crate::scenario::format::{ExpectedMetrics, OperatorCall, OperatorMethod};
 use crate::types::{Name, Outcome, Stop, ensure, ensure_eq};
+use crate::world::spawn_params;
 
 impl Player<'_> {
     pub(super) fn call_operator(&mut self, call: &OperatorCall) -> Outcome {
@@ -20,7 +21,19 @@ impl Player<'_> {
         }
         let control = process.control.as_ref().ok_or_else(not_served)?;
         let params = Value::from(call.params.clone().unwrap_or_default());
-        let reply = control.call(&method.to_string(), params)?;
+        let (name, params) = match method {
+            OperatorMethod::Spawn => ("tools/call".into(), spawn_params()),
+            _ => (method.to_string(), params),
+        };
+        if call.wait == Some(false) {
+            control.call_in_background(&name, params)?;
+            let is_a_trigger = method == OperatorMethod::Reload && !process.is_draining;
+            return match is_a_trigger {
+                true => process.daemon.allow_a_reload_to_begin(since),
+                false => Ok(()),
+            };
+        }
+        let reply = control.call(&name, params)?;
         if call.fails == Some(true) {
             let is_an_error = reply.message.get("error").is_some();
             return ensure(is_an_error, format!("{method} to fail"), reply);

@@ -6,7 +6,7 @@
 use super::player::Player;
 use crate::process::Signal;
 use crate::scenario::format::{
-    Edit, OrShort, ReloadVerdict, SignalName, Signalling, Step, Told, Update,
+    Edit, OrShort, Probe, ReloadVerdict, SignalName, Signalling, Step, Told, Update,
 };
 use crate::types::{EventKind, Mode, Outcome, Stop};
 use crate::world::Mark;
@@ -76,6 +76,17 @@ impl Player<'_> {
         if signal != Signal::SIGHUP {
             return daemon.allow_a_drain_to_begin(since);
         }
+        if self.asks_the_laws {
+            // In a drain nothing comes of it, and the laws give that its time.
+            let may_begin = !process.is_draining;
+            may_begin
+                .then(|| daemon.allow_a_reload_to_begin(since))
+                .transpose()?;
+            let metrics = process.metrics.iter().filter(|_| may_begin);
+            return metrics
+                .into_iter()
+                .try_for_each(|own| own.get("/healthz").map(drop));
+        }
         if self.is_busy() || process.is_draining || process.mode == Mode::Once {
             return daemon.allow_a_reload_to_begin(since);
         }
@@ -88,6 +99,7 @@ impl Player<'_> {
 fn awaits_a_sign(step: &Step) -> bool {
     match step {
         Step::ExpectReload(_) => true,
+        Step::ExpectLawful(probe) => *probe != Probe::Unprobed,
         Step::ExpectExit(exit) => !exit.is_not_yet(),
         _ => false,
     }

@@ -8,7 +8,7 @@ use crate::scenario::file::Scenario;
 use crate::scenario::format::{CallTraits, Exchange, Leak, ModelReply, Script, ServerEntry, Step};
 use crate::types::Mode;
 use crate::world::{
-    CONFIG_FILE, INBOX, OWN_FILES, check_placeholders, secrets_in_placeholders,
+    CONFIG_FILE, INBOX, OWN_FILES, Resource, check_placeholders, secrets_in_placeholders,
     servers_in_placeholders,
 };
 
@@ -64,8 +64,10 @@ impl KnownNames {
         servers_in_placeholders(text.as_bytes()).try_for_each(|name| check_server_name(&name))?;
         entries(step).try_for_each(|entry| check_server_name(entry.mock()))?;
         let subscriptions = step.edit().and_then(|edit| edit.subscriptions.as_ref());
-        (subscriptions.into_iter().flatten()).try_for_each(|name| check_server_name(name))?;
+        (subscriptions.into_iter().flatten())
+            .try_for_each(|name| check_server_name(&Resource::named(name).server))?;
         for name in servers_used(step) {
+            let name = &Resource::named(name).server;
             let hint = || did_you_mean(name, &self.servers);
             if !self.servers.contains(name) {
                 return Err(format!("`{name}` is in no list of servers{}", hint()));

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use super::{Finding, require};
 use crate::mistake::did_you_mean;
 use crate::scenario::format::{
-    Edit, Exchange, Leak, OperatorMethod, ReplyKind, Script, ServerDeed, ServerState, SignalName,
-    Start, Step,
+    Edit, Exchange, Leak, OperatorMethod, Probe, ReplyKind, Script, ServerDeed, ServerState,
+    SignalName, Start, Step,
 };
 use crate::types::{Mode, Setting};
-use crate::world::INBOX;
+use crate::world::{INBOX, Resource};
 
 const NOT_HELD: &str = "no model call is held; put { hold = \"model-call\" } before this step";
 
@@ -65,6 +65,9 @@ impl Situation {
             Step::Script(Script::ModelCall(_)) => self.holds_the_model = false,
             Step::Server(action) if action.does == ServerDeed::Stall => {
                 self.held_servers.insert(action.name.clone());
+            }
+            Step::Server(action) if action.does == ServerDeed::Recover => {
+                self.held_servers.remove(&action.name);
             }
             _ if step.is_an_expectation() => return self.expect(step),
             _ => {}
@@ -148,7 +151,8 @@ impl Situation {
 
     /// For a file that the target must accept.
     fn check_subscriptions(&self) -> Finding {
-        let stray = (self.subscriptions.iter()).find(|name| !self.servers.contains(name));
+        let stray = (self.subscriptions.iter())
+            .find(|name| !self.servers.contains(&Resource::named(name).server));
         stray.map_or(Ok(()), |name| {
             let hint = did_you_mean(name, &self.servers);
             Err(format!(
@@ -229,6 +233,13 @@ impl Situation {
                 {
                     return Err(format!("no step has updated `{name}`"));
                 }
+            }
+            Step::ExpectLawful(probe) if *probe != Probe::Unprobed => {
+                require(
+                    self.held_servers.is_empty(),
+                    "a server is keeping replies back, so release it first, or use \"unprobed\"",
+                )?;
+                (self.holds_the_model, self.holds_a_run) = (false, false);
             }
             Step::ExpectLastStep(_) => {
                 self.check_a_run_can_be_held()?;

@@ -8,7 +8,7 @@ use crate::dialect::{Dialect, plain};
 use crate::mistake::did_you_mean;
 use crate::scenario::format::{
     CallTraits, Edit, ExitRule, ExpectedEvent, ExpectedMetrics, ExpectedServer, ModelReply,
-    ServerDeed, ServerState, Start, Step, Via, Wires,
+    SHORTEST, ServerDeed, ServerState, Start, Step, Via, Wires,
 };
 use crate::types::{Era, Form, Mode, Setting, Wire};
 
@@ -91,6 +91,11 @@ pub fn check_transport(step: &Step, over: Option<&Wires>) -> Finding {
     if let Step::ExpectServer(server) = step {
         need(server.argv.is_some(), "argv", Wire::STDIO);
         need(server.is == Some(ServerState::Gone), "gone", Wire::STDIO);
+        need(
+            server.is == Some(ServerState::Lingering),
+            "lingering",
+            Wire::STDIO,
+        );
         need(server.env.is_some(), "env", Wire::STDIO);
         need(server.headers.is_some(), "headers", Wire::HTTP);
     }
@@ -159,7 +164,7 @@ fn check_setting((setting, value): (&Setting, &Value)) -> Finding {
             Err(format!("the `mode` {value} is not {modes}{hint}"))
         }
         _ if setting.is_duration() => require(
-            value.is_u64(),
+            value.is_u64() || (*setting == Setting::Interval && value == SHORTEST),
             format!("`{setting}` is a whole number of seconds, without quotes"),
         ),
         _ if setting.is_switch() => require(

@@ -11,4 +11,5 @@ mod signals;
 pub use budgets::STEP_COST;
 pub use finished::Finished;
 pub use running::Daemon;
+pub use servers::SERVER_STOP_TIME;
 pub use signals::DEFAULT_QUIESCE;

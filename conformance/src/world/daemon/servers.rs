@@ -9,7 +9,7 @@ use crate::world::server::Server;
 use crate::world::timeline::Mark;
 
 /// The longest that a target may take to stop a server: end of input, SIGTERM, then SIGKILL.
-const SERVER_STOP_TIME: Duration = Duration::from_secs(7);
+pub const SERVER_STOP_TIME: Duration = Duration::from_secs(7);
 
 impl Daemon<'_> {
     /// Waits for the run that follows a new subscription, if the target starts such runs.

@@ -10,6 +10,9 @@ pub const OTHER_ADDRESS: &str = "-v2";
 /// Ends the command that stays in place as a mock's parent.
 pub const LAUNCHER: &str = "-launcher";
 
+/// Begins the name of each mock's tool.
+pub const TOOL: &str = "lookup_";
+
 static CONTENTS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"revision-([0-9]+)-of-([0-9A-Za-z_-]+)-(resource|second)").expect("a valid pattern")
 });
@@ -50,6 +53,11 @@ impl Resource {
         Some((resource, revision.parse().ok()?))
     }
 
+    pub fn name(&self) -> String {
+        let ending = if self.is_second { Resource::SECOND } else { "" };
+        format!("{}{ending}", self.server)
+    }
+
     pub fn uri(&self) -> String {
         let ending = if self.is_second {
             Resource::SECOND
@@ -66,7 +74,7 @@ impl Resource {
 }
 
 pub fn tool_of(server: &str) -> String {
-    format!("lookup_{server}")
+    format!("{TOOL}{server}")
 }
 
 /// What the tools of this mock return.

@@ -1,6 +1,6 @@
 //! What a mock server answers, whatever the transport.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -56,7 +56,8 @@ pub struct Mock {
     pub sessions: BTreeMap<SessionId, Outbox>,
     /// Notifications that wait for an HTTP session to open its stream.
     pub backlog: BTreeMap<SessionId, UnboundedReceiver<ToRelay>>,
-    /// The processes that have ignored a request to stop.
+    /// The processes that will ignore a request to stop, and those that have.
+    pub stubborn: BTreeSet<SessionId>,
     pub lingering: Vec<Outbox>,
     last_session: SessionId,
     timeline: Arc<Timeline>,
@@ -88,6 +89,7 @@ impl Mock {
             subscribers: Vec::new(),
             sessions: BTreeMap::new(),
             backlog: BTreeMap::new(),
+            stubborn: BTreeSet::new(),
             lingering: Vec::new(),
             last_session: 0,
             timeline,

@@ -44,6 +44,7 @@ async fn serve(servers: Arc<Servers>, relay: TcpStream) -> io::Result<()> {
     let tell = |command| drop(outbox.send(command));
 
     let behaviour = mock.lock().behaviour.clone();
+    (mock.lock().stubborn).extend(behaviour.stubborn.then_some(session));
     mock.lock().record(session, Traffic::Started(start));
     behaviour.preamble.into_iter().for_each(tell);
     if behaviour.down {
@@ -62,7 +63,7 @@ async fn serve(servers: Arc<Servers>, relay: TcpStream) -> io::Result<()> {
             Ok(FromRelay::Started(_)) | Err(_) => break,
         };
         mock.record(session, hint);
-        if behaviour.stubborn {
+        if mock.stubborn.contains(&session) {
             mock.lingering.push(outbox.clone());
         } else {
             tell(ToRelay::Exit);

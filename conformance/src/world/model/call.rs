@@ -1,30 +1,42 @@
 //! One request that reached the mock model, in either API.
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use hyper::HeaderMap;
 use hyper::header::HeaderValue;
 use parking_lot::Mutex;
+use regex::Regex;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use super::reply::{Reply, ToolUse, USUAL_TOKENS};
+use super::reply::{Reply, TASK, ToolUse, USUAL_TOKENS};
 use crate::types::{Outcome, ensure, ensure_eq, mismatch};
 use crate::world::fact::Fact;
 use crate::world::http::{Request, notable_headers};
+use crate::world::mcp::Resource;
 use crate::world::timeline::{Mark, Timeline};
 
 /// Begins the argument of a tool call. The number of the model call that asked for it follows.
 pub const QUERY: &str = "quince-";
+
+static EARLIER_CALL: LazyLock<Regex> = LazyLock::new(|| {
+    let task = regex::escape(TASK);
+    Regex::new(&format!(r"(?:{QUERY}|{task} \()([0-9]+)[.)]")).expect("a valid pattern")
+});
 
 pub struct ModelCall {
     pub number: usize,
     pub arrived: Instant,
     pub path: String,
     pub body: Value,
+    /// The number of the last call whose reply it shows, as a tool's argument or a subagent's task.
+    pub follows: Option<usize>,
+    /// The resource whose contents it holds, with their revision.
+    pub quotes: Option<(Resource, u32)>,
+    step: usize,
     headers: HeaderMap,
     text: String,
     responder: Mutex<Option<oneshot::Sender<Reply>>>,
@@ -41,17 +53,24 @@ impl ModelCall {
     ) -> (Arc<Self>, oneshot::Receiver<Reply>) {
         let (head, bytes) = request.into_parts();
         let (responder, reply) = oneshot::channel();
-        let call = ModelCall {
+        let text: String = String::from_utf8_lossy(&bytes).into();
+        let numbers = EARLIER_CALL.captures_iter(&text);
+        let mut call = ModelCall {
             number,
             arrived: Instant::now(),
             path: head.uri.path().into(),
             body: serde_json::from_slice(&bytes).unwrap_or_default(),
             headers: head.headers,
-            text: String::from_utf8_lossy(&bytes).into(),
+            follows: numbers.filter_map(|found| found[1].parse().ok()).max(),
+            quotes: Resource::quoted_in(&text),
+            step: 1,
+            text,
             responder: Mutex::new(Some(responder)),
             abandoned: AtomicBool::new(false),
             timeline: Arc::downgrade(&timeline),
         };
+        let replies = call.messages().filter(|own| own["role"] == "assistant");
+        call.step += replies.count();
         (Arc::new(call), reply)
     }
 
@@ -80,10 +99,7 @@ impl ModelCall {
 
     /// Which step of its run this is, from 1.
     pub fn step(&self) -> usize {
-        1 + self
-            .messages()
-            .filter(|message| message["role"] == "assistant")
-            .count()
+        self.step
     }
 
     pub fn last_message(&self) -> String {

@@ -8,4 +8,4 @@ mod reply;
 
 pub use call::{ModelCall, QUERY};
 pub use endpoint::Model;
-pub use reply::{ANSWER, Reply, ToolUse};
+pub use reply::{ANSWER, Reply, TASK, ToolUse};

@@ -5,6 +5,10 @@ use std::fmt;
 use serde_json::{Value, json};
 
 pub const ANSWER: &str = "The marmalade figures are up.";
+
+/// A subagent's instruction. The number of the call that asked for it follows, in brackets.
+pub const TASK: &str = "Count the jars in the cellar.";
+
 pub const USUAL_TOKENS: u64 = 10;
 
 #[derive(Debug, Clone)]

@@ -1,0 +1,191 @@
+//! Each setting that a reload can change, crossed with each kind of edit, there and back again.
+
+use serde_json::{Value, json};
+
+use super::riders;
+use super::story::{Episode, FURNISHINGS, PREREQUISITES, REQUIREMENT, Story, Varied};
+use crate::checks::tables::{Choice, Table};
+use crate::types::Setting;
+
+pub fn table() -> Table<Episode> {
+    Table {
+        name: "settings",
+        axes: vec![
+            settings(),
+            edits(),
+            moments(),
+            triggers(),
+            riders::surfaces(),
+        ],
+        describe: |choices| {
+            let words = format!(
+                "Reload a file in which {} is {}, and then the first file again. Each time a run \
+                 shows what is in force, and the laws judge it.",
+                choices[0].name, choices[1].name
+            );
+            (REQUIREMENT, words)
+        },
+        after: &PREREQUISITES,
+        following: &FURNISHINGS,
+        is_judged_by_laws: true,
+        play: |world, choices| {
+            let mut story = Story::begin(world, choices, &[]);
+            story.round(&choices[2].data, &[&choices[1].data], true);
+            story.play(world)
+        },
+    }
+}
+
+/// A row is a setting, two values, and the kind of run that tells the first from the second and
+/// from the default.
+fn settings() -> Vec<Choice<Episode>> {
+    macro_rules! row {
+        ($setting:expr, $tight:expr, $loose:expr, $probe:literal) => {
+            Choice::new(
+                $setting.into(),
+                Episode::preparing(|story| {
+                    let (setting, tight, loose) = ($setting, json!($tight), json!($loose));
+                    story.probe = $probe;
+                    story.varied = Some(Varied {
+                        setting,
+                        tight,
+                        loose,
+                    });
+                }),
+            )
+        };
+    }
+    vec![
+        row!(Setting::Model, "small", "large", "run"),
+        row!(Setting::Headers, "red", "blue", "run")
+            .after(&["reload/changed-header-is-sent"])
+            .not_with(&["outranked-by-a-variable", "outranked-by-a-flag"]),
+        row!(Setting::MaxSteps, 2, 7, "long-run")
+            .after(&["limits/new-max-steps-binds-the-next-run"]),
+        row!(Setting::MaxTokens, 50_000, 170_000, "long-run")
+            .after(&["limits/new-max-tokens-binds-the-next-run"]),
+        row!(Setting::TreeBudget, 50_000, 180_000, "long-run")
+            .after(&["limits/tree-budget-ends-the-run"]),
+        row!(Setting::MaxDepth, 1, 5, "subagents").after(&["limits/max-depth-bounds-the-tree"]),
+        row!(Setting::MaxSubagents, 1, 9, "subagents")
+            .after(&["limits/max-total-subagents-bounds-the-tree"])
+            .not_with(&["outranked-by-a-variable", "outranked-by-a-flag"]),
+        row!(Setting::Deadline, 2, 300, "slow-run")
+            .after(&["limits/new-deadline-binds-the-next-run"])
+            .slow(),
+        row!(Setting::LogLevel, "warn", "debug", "run")
+            .after(&["reload/log-level-changes-and-returns"]),
+    ]
+}
+
+fn edits() -> Vec<Choice<Episode>> {
+    let edit = |name, prepare, begin| Choice::new(name, Episode::doing(begin).prepared_by(prepare));
+    vec![
+        edit("tightened", loosen, |story| reload_with(story, tighten)),
+        edit("loosened", tighten, |story| reload_with(story, loosen)),
+        edit("added", delete, |story| reload_with(story, tighten)),
+        edit("deleted", tighten, |story| reload_with(story, delete)),
+        edit(
+            "deleted-beside-others",
+            |story| {
+                tighten(story);
+                let neighbour = if varied(story).setting == Setting::MaxSteps {
+                    Setting::MaxDepth
+                } else {
+                    Setting::MaxSteps
+                };
+                story.file.values.insert(neighbour, 8.into());
+            },
+            |story| reload_with(story, delete),
+        ),
+        edit("kept", tighten, |story| {
+            reload_with(story, |story| story.file.toggle_server("extra"))
+        }),
+        edit(
+            "outranked-by-a-flag",
+            |story| outrank(story, "flags"),
+            |story| reload_with(story, loosen),
+        ),
+        edit(
+            "outranked-by-a-variable",
+            |story| outrank(story, "variables"),
+            |story| reload_with(story, loosen),
+        ),
+        edit("in-an-invalid-file", loosen, |story| {
+            reload_refused(story, Some("typo"))
+        })
+        .after(&["reload/invalid-file-changes-nothing"]),
+        edit("beside-a-restart-only-change", loosen, |story| {
+            reload_refused(story, None)
+        })
+        .after(&["restart/added-run-id-is-rejected"]),
+    ]
+}
+
+/// When the reload comes. A run that is in flight is then led on as a probe is.
+fn moments() -> Vec<Choice<Episode>> {
+    let within_a_run = Episode::doing(|story| story.add(json!({"hold": "model-call"})));
+    vec![
+        Choice::new("between-runs", Episode::NOTHING),
+        Choice::new("within-a-run", within_a_run),
+    ]
+}
+
+/// No event ties a watch's reload to its write, and a budget shows only by what does not happen.
+fn triggers() -> Vec<Choice<Episode>> {
+    let mut all = riders::triggers();
+    all.retain(|own| own.name != "by-watch");
+    all
+}
+
+fn varied(story: &Story) -> Varied {
+    story.varied.clone().expect("the first axis sets it")
+}
+
+fn put(story: &mut Story, value: Option<Value>) {
+    match (varied(story).setting, value) {
+        (Setting::Headers, Some(value)) => drop(
+            story
+                .file
+                .headers
+                .insert("x-colour".into(), crate::dialect::plain(&value)),
+        ),
+        (Setting::Headers, None) => drop(story.file.headers.remove("x-colour")),
+        (setting, Some(value)) => drop(story.file.values.insert(setting, value)),
+        (setting, None) => drop(story.file.values.remove(&setting)),
+    }
+}
+
+fn tighten(story: &mut Story) {
+    put(story, Some(varied(story).tight));
+}
+
+fn loosen(story: &mut Story) {
+    put(story, Some(varied(story).loose));
+}
+
+fn delete(story: &mut Story) {
+    put(story, None);
+}
+
+/// The file gains the key, and loses it again.
+fn outrank(story: &mut Story, route: &str) {
+    let Varied { setting, tight, .. } = varied(story);
+    story.give(route, setting, tight);
+    delete(story);
+}
+
+fn reload_with(story: &mut Story, change: fn(&mut Story)) {
+    change(story);
+    story.reload();
+}
+
+/// Without a flaw, it is a new run id that has the file refused.
+fn reload_refused(story: &mut Story, flaw: Option<&str>) {
+    let sound = story.file.clone();
+    tighten(story);
+    if flaw.is_none() {
+        story.file.values.insert(Setting::RunId, "another".into());
+    }
+    story.reload_to_be_refused(flaw, sound);
+}

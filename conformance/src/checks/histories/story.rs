@@ -1,0 +1,417 @@
+//! Writes a scenario: a start, rounds of actions that each meet a state, and a drain.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+
+use super::file::{GUEST, GUESTS_SECOND, StoryFile};
+use crate::checks::tables::Choice;
+use crate::corpus::CASE_FILE;
+use crate::scenario::format::{OrShort, SHORTEST, ServerEntry, Step, Way};
+use crate::scenario::{self, Scenario};
+use crate::types::{Form, Mode, Outcome, ServerKey, Setting, Stop, Wire};
+use crate::world::{INBOX, World, secret_in_file};
+
+pub const REQUIREMENT: &str = "ANY-ORDER";
+
+/// What every story takes for granted.
+pub const PREREQUISITES: [&str; 4] = [
+    "startup/a-run-calls-a-tool",
+    "startup/reactive-runs-on-an-update",
+    "reload/sighup-applies-a-new-model",
+    "drain/sigterm-exits-0-when-idle",
+];
+
+/// The files that hold the model's token, a header's secret and the guest's credential.
+const SECRET_FILES: [&str; 3] = ["token", "key", "pass"];
+
+/// What one value of a table adds to a story.
+#[derive(Clone, Copy)]
+pub struct Episode {
+    /// Before the start.
+    pub prepare: fn(&mut Story),
+    /// Enters the state, or takes the action.
+    pub begin: fn(&mut Story),
+    /// Lets the daemon go on from it.
+    pub end: fn(&mut Story),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum ReloadBy {
+    Signal,
+    Watch,
+    Method,
+}
+
+/// The setting that a story is about, with two values.
+#[derive(Clone)]
+pub struct Varied {
+    pub setting: Setting,
+    pub tight: Value,
+    pub loose: Value,
+}
+
+pub struct Story {
+    pub mode: Mode,
+    pub wire: Wire,
+    pub reload_by: ReloadBy,
+    pub way: Way,
+    /// The step that asks for a drain.
+    pub drain_by: Value,
+    /// The keys of the start, besides those of the file.
+    pub start: Map<String, Value>,
+    pub file: StoryFile,
+    /// The kind of run in which the daemon shows its config.
+    pub probe: &'static str,
+    pub has_a_token_file: bool,
+    pub varied: Option<Varied>,
+    /// A reload has been asked for since the daemon last settled.
+    pub is_reloading: bool,
+    pub is_draining: bool,
+    /// What the file held before its last change.
+    pub previous: StoryFile,
+    guest: ServerEntry,
+    written: StoryFile,
+    is_spoiled: bool,
+    /// Tells one model, header or secret from the last.
+    count: usize,
+    steps: Vec<Step>,
+}
+
+impl Episode {
+    pub const NOTHING: Episode = Episode {
+        prepare: |_| {},
+        begin: |_| {},
+        end: |_| {},
+    };
+
+    pub fn preparing(prepare: fn(&mut Story)) -> Self {
+        Episode {
+            prepare,
+            ..Episode::NOTHING
+        }
+    }
+
+    pub fn doing(begin: fn(&mut Story)) -> Self {
+        Episode {
+            begin,
+            ..Episode::NOTHING
+        }
+    }
+
+    pub fn prepared_by(self, prepare: fn(&mut Story)) -> Self {
+        Episode { prepare, ..self }
+    }
+
+    pub fn ended_by(self, end: fn(&mut Story)) -> Self {
+        Episode { end, ..self }
+    }
+}
+
+impl Story {
+    /// Starts the daemon as `all` would have it, and then gives it the past of `riders`.
+    pub fn begin(world: &World, all: &[&Choice<Episode>], riders: &[&Choice<Episode>]) -> Self {
+        let mut story = Story {
+            mode: Mode::Reactive,
+            wire: Wire {
+                form: world.form(),
+                era: None,
+            },
+            reload_by: ReloadBy::Signal,
+            way: Way::Rename,
+            drain_by: json!({"signal": "TERM"}),
+            start: Map::from_iter([("timeouts".into(), "long".into())]),
+            file: StoryFile::default(),
+            probe: "run",
+            has_a_token_file: false,
+            varied: None,
+            is_reloading: false,
+            is_draining: false,
+            previous: StoryFile::default(),
+            guest: OrShort::short(GUEST).0,
+            written: StoryFile::default(),
+            is_spoiled: false,
+            count: 0,
+            steps: Vec::new(),
+        };
+        story.file.servers.push(OrShort::short(INBOX).0);
+        story.file.subscriptions.push(INBOX.into());
+        story.new_model();
+        all.iter().for_each(|own| (own.data.prepare)(&mut story));
+        // A hold for the start must stand just before it.
+        let holds = std::mem::take(&mut story.steps);
+        story.rotate();
+        story.steps.extend(holds);
+        story.furnish(world);
+        story.launch();
+        riders.iter().for_each(|own| (own.data.begin)(&mut story));
+        story
+    }
+
+    /// Takes the actions in the state, and lets the daemon settle. With `goes_back`, it then gets
+    /// its earlier file again, or a new model if the actions have left the file alone.
+    pub fn round(&mut self, state: &Episode, actions: &[&Episode], goes_back: bool) {
+        (state.begin)(self);
+        let before = self.file.clone();
+        for action in actions {
+            (action.begin)(self);
+            self.add(json!({"expect-lawful": "unprobed"}));
+        }
+        (state.end)(self);
+        actions.iter().for_each(|action| (action.end)(self));
+        self.settle();
+        if !self.is_draining && (goes_back || self.is_spoiled) {
+            match before == self.file {
+                true => self.new_model(),
+                false => self.file = before,
+            }
+            self.reload();
+            self.settle();
+        }
+    }
+
+    /// Steps are written here as in a file. A null is a key that is left out.
+    pub fn add(&mut self, step: Value) {
+        let step = serde_json::from_value(step).expect("a step of the vocabulary");
+        self.steps.push(step);
+    }
+
+    pub fn give(&mut self, route: &str, setting: Setting, value: impl Into<Value>) {
+        let settings = self.start.entry(route).or_insert(json!({}));
+        settings[setting.to_string()] = value.into();
+    }
+
+    pub fn settle(&mut self) {
+        self.add(json!({"expect-lawful": self.probe}));
+        self.is_reloading = false;
+    }
+
+    pub fn reload(&mut self) {
+        self.write(None);
+        self.trigger();
+    }
+
+    /// Reloads a file that is to be refused, and that changes all else besides.
+    pub fn reload_spoiled(&mut self, flaw: Option<&str>, spoil: fn(&mut StoryFile)) {
+        let sound = self.file.clone();
+        self.change_everything();
+        spoil(&mut self.file);
+        self.reload_to_be_refused(flaw, sound);
+    }
+
+    /// `sound` is the file that stays in force.
+    pub fn reload_to_be_refused(&mut self, flaw: Option<&str>, sound: StoryFile) {
+        self.write(flaw);
+        self.trigger();
+        (self.file, self.is_spoiled) = (sound, true);
+    }
+
+    pub fn delete_the_file(&mut self) {
+        self.add(json!({"delete": Step::CONFIG}));
+        self.trigger();
+        self.is_spoiled = true;
+    }
+
+    pub fn trigger(&mut self) {
+        self.is_reloading = true;
+        match self.reload_by {
+            ReloadBy::Signal => self.add(json!({"signal": "HUP"})),
+            ReloadBy::Method => self.add(json!({"operator": {"method": "reload", "wait": false}})),
+            ReloadBy::Watch => {}
+        }
+    }
+
+    /// Gives a reload that something holds up the time to begin.
+    pub fn reload_and_go_on(&mut self) {
+        self.reload();
+        self.add(json!({"expect-lawful": "unprobed"}));
+    }
+
+    pub fn write(&mut self, flaw: Option<&str>) {
+        let mut edit = self.file.changes_from(&self.written);
+        edit.insert("flaw".into(), json!(flaw));
+        edit.insert(
+            "by".into(),
+            json!((self.way != Way::Rename).then_some(self.way)),
+        );
+        self.add(json!({"write": edit}));
+        let written = std::mem::replace(&mut self.written, self.file.clone());
+        if !std::mem::take(&mut self.is_spoiled) {
+            self.previous = written;
+        }
+    }
+
+    pub fn drain(&mut self) {
+        // In a drain the control surface may be closed.
+        let step = if self.is_draining {
+            json!({"signal": "TERM"})
+        } else {
+            self.drain_by.clone()
+        };
+        self.add(step);
+        self.is_draining = true;
+    }
+
+    /// Calls a method, and waits for the answer unless the control surface may be closed.
+    pub fn call(&mut self, method: &str, params: Option<Value>) {
+        let wait = self.is_draining.then_some(false);
+        self.add(json!({"operator": {"method": method, "params": params, "wait": wait}}));
+    }
+
+    /// Changes a server's resource, if a run can come of that.
+    pub fn update(&mut self, server: &str) {
+        if self.mode == Mode::Reactive {
+            self.add(json!({"update": {"server": server, "wait": false}}));
+        }
+    }
+
+    pub fn steer_the_guest(&mut self, deed: &str) {
+        self.add(json!({"server": {"name": GUEST, "does": deed}}));
+    }
+
+    /// Gives each secret a new value of the same length.
+    pub fn rotate(&mut self) {
+        let (number, by) = (self.next(), (self.way != Way::Rename).then_some(self.way));
+        for file in SECRET_FILES {
+            self.add(json!({"rotate": {"to": format!("{file}-{number}"), "file": file, "by": by}}));
+        }
+    }
+
+    pub fn new_model(&mut self) {
+        let model = format!("model-{}", self.next());
+        self.file.values.insert(Setting::Model, model.into());
+    }
+
+    pub fn new_header_value(&mut self) {
+        let team = format!("team-{}", self.next());
+        self.file.headers.insert("x-team".into(), team);
+    }
+
+    pub fn change_everything(&mut self) {
+        self.new_model();
+        if !self.file.headers.is_empty() {
+            self.new_header_value();
+        }
+        self.file.toggle_server("extra");
+        self.file.remove(GUEST);
+    }
+
+    /// The guest's entry. It is declared again if it has been removed.
+    pub fn guest(&mut self) -> &mut ServerEntry {
+        if !self.file.has(GUEST) {
+            self.file.servers.push(self.guest.clone());
+            self.file
+                .subscriptions
+                .retain(|own| !own.starts_with(GUEST));
+            self.file
+                .subscriptions
+                .extend([GUEST.into(), GUESTS_SECOND.into()]);
+        }
+        let mut servers = self.file.servers.iter_mut();
+        servers
+            .find(|own| own.name == GUEST)
+            .expect("declared above")
+    }
+
+    /// For a state, which counts on the guest.
+    pub fn bring_the_guest_back(&mut self) {
+        if !self.file.has(GUEST) {
+            self.guest();
+            self.reload();
+            self.settle();
+        }
+    }
+
+    /// The text of its `case.toml`, with the drain that ends it.
+    pub fn render(mut self, about: &str) -> String {
+        if !self.is_draining {
+            self.drain();
+            self.settle();
+        }
+        scenario::render(
+            REQUIREMENT,
+            about,
+            &PREREQUISITES,
+            Some(self.wire),
+            &self.steps,
+        )
+    }
+
+    pub fn play(self, world: &World) -> Outcome {
+        world.choose_wire(self.wire);
+        Story::play_text(world, CASE_FILE, &self.render("A generated case."))
+    }
+
+    /// Plays the very text that a user can keep. `path` is what messages call it.
+    pub fn play_text(world: &World, path: &str, text: &str) -> Outcome {
+        let scenario = Scenario::read(path, text.as_bytes(), BTreeMap::new())
+            .map_err(|error| Stop::Broken(format!("the suite wrote a bad scenario: {error}")))?;
+        std::fs::write(world.path(CASE_FILE), text)?;
+        scenario.play(world)
+    }
+
+    /// Gives the file as much as the target is known to take, since each part may go wrong.
+    fn furnish(&mut self, world: &World) {
+        let has_passed = |id| world.target.passed.lock().contains(id);
+        let reference = |file: &str| secret_in_file(&format!("${{dir}}/{file}"));
+        if has_passed(FURNISHINGS[0]) {
+            self.new_header_value();
+            self.file
+                .headers
+                .insert("x-api-secret".into(), reference("key"));
+        }
+        if world.dialect().has(ServerKey::Tags) {
+            self.guest.tags = Some([("*".into(), vec!["sensitive".into()])].into());
+        }
+        match self.wire.form {
+            Form::Stdio if has_passed(FURNISHINGS[1]) => {
+                self.guest.argv = Some(vec!["first".into(), "second".into()]);
+                self.guest.passthrough = Some(vec!["GUEST_HOME".into()]);
+                self.start
+                    .insert("env".into(), json!({"GUEST_HOME": "/srv/guest"}));
+            }
+            Form::Http if has_passed(FURNISHINGS[2]) => {
+                let bearer = format!("Bearer {}", reference("pass"));
+                self.guest.headers = Some([("authorization".into(), bearer)].into());
+            }
+            _ => {}
+        }
+        self.guest();
+    }
+
+    fn launch(&mut self) {
+        let mut start = self.start.clone();
+        if self.mode != Mode::Reactive {
+            start.insert(Setting::Mode.to_string(), self.mode.into());
+            start.insert(Setting::Interval.to_string(), SHORTEST.into());
+        }
+        if self.reload_by == ReloadBy::Watch {
+            start.insert(Setting::Watch.to_string(), true.into());
+        }
+        start.extend(self.file.changes_from(&StoryFile::default()));
+        self.add(json!({"start": start}));
+        (self.written, self.previous) = (self.file.clone(), self.file.clone());
+        // A watch may be armed late, and only this step waits for that.
+        if self.reload_by == ReloadBy::Watch {
+            self.new_model();
+            self.write(None);
+            self.add(json!({"expect-reload": "applied"}));
+            self.file = self.previous.clone();
+            self.write(None);
+            self.settle();
+        }
+    }
+
+    fn next(&mut self) -> String {
+        self.count += 1;
+        format!("{:03}", self.count)
+    }
+}
+
+/// The checks that show that a target takes a header's secret, a server's arguments and variables,
+/// and a server's headers.
+pub const FURNISHINGS: [&str; 3] = [
+    "secrets/header-file-reference-is-resolved",
+    "servers/argv-arrives-intact",
+    "secrets/server-header-reference-rotates",
+];

@@ -1,0 +1,280 @@
+//! A table: axes of values, and what a case does with one value of each.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::covering::{Grid, Pick, meetings};
+use crate::check::{Check, CheckBuilder};
+use crate::report::Coverage;
+use crate::target::Target;
+use crate::types::Outcome;
+use crate::world::World;
+
+/// The family of the cases that only `--thorough` has.
+pub const THOROUGH: &str = "thorough/";
+
+pub struct Table<T: 'static> {
+    /// The ids of its cases begin with this.
+    pub name: &'static str,
+    /// The first two name a case. On each of the others, the first value is the plainest.
+    pub axes: Vec<Vec<Choice<T>>>,
+    /// The requirement of a case, and what it does.
+    pub describe: fn(&[&Choice<T>]) -> (&'static str, String),
+    pub after: &'static [&'static str],
+    /// Other checks whose results a case looks at.
+    pub following: &'static [&'static str],
+    pub is_judged_by_laws: bool,
+    pub play: fn(&World, &[&Choice<T>]) -> Outcome,
+}
+
+/// One value of an axis.
+pub struct Choice<T> {
+    pub name: &'static str,
+    pub data: T,
+    /// The checks that show that the target can do this. If one does not pass, a case that is named
+    /// after this value does not run, and any other takes the plainest value instead.
+    after: &'static [&'static str],
+    /// A value never meets one that has a trait which it excludes. Its name is a trait too.
+    traits: &'static [&'static str],
+    excludes: &'static [&'static str],
+    weight: u64,
+    is_slow: bool,
+}
+
+impl<T> Choice<T> {
+    pub fn new(name: &'static str, data: T) -> Self {
+        Choice {
+            name,
+            data,
+            after: &[],
+            traits: &[],
+            excludes: &[],
+            weight: 1,
+            is_slow: false,
+        }
+    }
+
+    pub fn after(self, after: &'static [&'static str]) -> Self {
+        Choice { after, ..self }
+    }
+
+    pub fn is(self, traits: &'static [&'static str]) -> Self {
+        Choice { traits, ..self }
+    }
+
+    pub fn not_with(self, excludes: &'static [&'static str]) -> Self {
+        Choice { excludes, ..self }
+    }
+
+    /// Where any value would do, it is taken this many times as often.
+    pub fn weight(self, weight: u64) -> Self {
+        Choice { weight, ..self }
+    }
+
+    /// It waits out a timeout.
+    pub fn slow(self) -> Self {
+        Choice {
+            is_slow: true,
+            ..self
+        }
+    }
+
+    pub fn has(&self, quality: &str) -> bool {
+        self.name == quality || self.traits.contains(&quality)
+    }
+
+    pub fn witnesses(&self) -> &'static [&'static str] {
+        self.after
+    }
+
+    pub fn suits(&self, target: &Target) -> bool {
+        let passed = target.passed.lock();
+        self.after.iter().all(|id| passed.contains(*id))
+    }
+
+    pub fn clashes_with(&self, other: &Self) -> bool {
+        let excludes = |one: &Self, other: &Self| one.excludes.iter().any(|own| other.has(own));
+        excludes(self, other) || excludes(other, self)
+    }
+}
+
+/// A table, whatever its values hold.
+pub trait AnyTable {
+    fn checks(self: Arc<Self>, is_thorough: bool) -> Vec<Check>;
+
+    /// `has_run` tells of a case's id whether it got a verdict.
+    fn coverage(
+        &self,
+        target: &Target,
+        is_thorough: bool,
+        has_run: &dyn Fn(&str) -> bool,
+    ) -> Option<Coverage>;
+}
+
+impl<T: Send + Sync> AnyTable for Table<T> {
+    fn checks(self: Arc<Self>, is_thorough: bool) -> Vec<Check> {
+        let cases = self.cases(is_thorough).into_iter();
+        cases.map(|(id, pick)| self.check(&id, pick)).collect()
+    }
+
+    fn coverage(
+        &self,
+        target: &Target,
+        is_thorough: bool,
+        has_run: &dyn Fn(&str) -> bool,
+    ) -> Option<Coverage> {
+        let strength = 2 + usize::from(is_thorough);
+        let mut cases = self.cases(is_thorough);
+        cases.retain(|(id, _)| has_run(id));
+        let played = cases.iter().filter_map(|(_, pick)| self.fit(pick, target));
+        let met: HashSet<_> = played.flat_map(|pick| meetings(&pick, strength)).collect();
+        (!cases.is_empty()).then(|| Coverage {
+            table: self.name.into(),
+            cases: cases.len(),
+            strength,
+            covered: met.len(),
+            possible: self.grid().possible(strength).len(),
+        })
+    }
+}
+
+impl<T: Send + Sync> Table<T> {
+    pub fn grid(&self) -> Grid {
+        let values = self.axes.iter().enumerate().flat_map(|(axis, own)| {
+            own.iter()
+                .enumerate()
+                .map(move |(index, choice)| ((axis, index), choice))
+        });
+        let values: Vec<_> = values.collect();
+        let mut clashes = HashSet::new();
+        for (one, first) in &values {
+            let others = values
+                .iter()
+                .filter(|(other, second)| one.0 < other.0 && first.clashes_with(second));
+            clashes.extend(others.map(|(other, _)| [*one, *other]));
+        }
+        let weights = |axis: &Vec<Choice<T>>| axis.iter().map(|own| own.weight).collect();
+        Grid {
+            weights: self.axes.iter().map(weights).collect(),
+            clashes,
+        }
+    }
+
+    pub fn choices(&self, pick: &[usize]) -> Vec<&Choice<T>> {
+        self.axes
+            .iter()
+            .zip(pick)
+            .map(|(axis, index)| &axis[*index])
+            .collect()
+    }
+
+    /// The same pick, with each value that the target cannot do replaced by one that it can.
+    pub fn fit(&self, pick: &[usize], target: &Target) -> Option<Pick> {
+        let mut fitted = pick.to_vec();
+        for axis in 2..pick.len() {
+            let candidates = [pick[axis]].into_iter().chain(0..self.axes[axis].len());
+            let mut candidates = candidates.filter(|index| self.axes[axis][*index].suits(target));
+            // A later axis gives way to this one.
+            fitted[axis] =
+                candidates.find(|index| self.goes_with(&fitted[..axis], axis, *index))?;
+        }
+        Some(fitted)
+    }
+
+    fn goes_with(&self, pick: &[usize], axis: usize, index: usize) -> bool {
+        let mut others = self.choices(pick).into_iter().enumerate();
+        others.all(|(other, choice)| other == axis || !choice.clashes_with(&self.axes[axis][index]))
+    }
+
+    fn cases(&self, is_thorough: bool) -> Vec<(String, Pick)> {
+        let (grid, name) = (self.grid(), |pick: &Pick| {
+            let choices = self.choices(pick);
+            format!("{}/{}/{}", self.name, choices[0].name, choices[1].name)
+        });
+        let mut cases: Vec<_> = grid
+            .pairwise()
+            .into_iter()
+            .map(|pick| (name(&pick), pick))
+            .collect();
+        for pick in is_thorough.then(|| grid.for_triples()).unwrap_or_default() {
+            let riders = self.riders(&pick).into_iter().map(|own| format!("+{own}"));
+            cases.push((
+                format!("{THOROUGH}{}{}", name(&pick), String::from_iter(riders)),
+                pick,
+            ));
+        }
+        cases
+    }
+
+    /// The names of the values that ride along and are not the plainest.
+    fn riders(&self, pick: &[usize]) -> Vec<&'static str> {
+        let riders = self.choices(pick).into_iter().zip(pick).skip(2);
+        riders
+            .filter(|(_, index)| **index > 0)
+            .map(|(own, _)| own.name)
+            .collect()
+    }
+
+    fn check(self: &Arc<Self>, id: &str, pick: Pick) -> Check {
+        let choices = self.choices(&pick);
+        let (requirement, words) = (self.describe)(&choices);
+        let riders = self.riders(&pick).join(", ");
+        let with = if riders.is_empty() {
+            String::new()
+        } else {
+            format!(" With: {riders}.")
+        };
+        let mut check = Check::with_id(id)
+            .requirement(requirement)
+            .description(words + &with);
+        let named = choices[..2].iter().flat_map(|own| own.after);
+        check = self
+            .after
+            .iter()
+            .chain(named)
+            .fold(check, |check, id| check.after(*id));
+        let riding = self.axes[2..].iter().flatten().flat_map(|own| own.after);
+        check = riding
+            .chain(self.following)
+            .copied()
+            .fold(check, CheckBuilder::following);
+        if choices.iter().any(|own| own.is_slow) {
+            check = check.slow();
+        }
+        let (table, own, id) = (self.clone(), pick.clone(), id.to_string());
+        let simpler = move || {
+            Vec::from_iter(
+                table
+                    .simpler(&own)
+                    .into_iter()
+                    .map(|pick| table.check(&id, pick)),
+            )
+        };
+        let table = self.clone();
+        check
+            .generated(self.is_judged_by_laws, simpler)
+            .body(move |world| {
+                let why = "the target can do none of the things that would go with this case";
+                let pick = table
+                    .fit(&pick, world.target)
+                    .ok_or(crate::types::Stop::Inapplicable(why.into()))?;
+                (table.play)(world, &table.choices(&pick))
+            })
+    }
+
+    /// With every rider made as plain as it can be, and then with each one alone.
+    fn simpler(&self, pick: &Pick) -> Vec<Pick> {
+        let plainer = |mut pick: Pick, axis: usize| {
+            let plainest = (0..pick[axis]).find(|index| self.goes_with(&pick, axis, *index));
+            pick[axis] = plainest.unwrap_or(pick[axis]);
+            pick
+        };
+        let each = (2..pick.len()).map(|axis| plainer(pick.clone(), axis));
+        let mut all = vec![(2..pick.len()).fold(pick.clone(), plainer)];
+        for simpler in each {
+            all.extend((!all.contains(&simpler)).then_some(simpler));
+        }
+        all.retain(|simpler| simpler != pick);
+        all
+    }
+}

@@ -1,0 +1,202 @@
+//! Where a run must end, and which subagents may and must begin.
+
+use std::time::Duration;
+
+use crate::laws::history::{Call, History, InForce, Origin};
+use crate::laws::law::{Findings, Law};
+use crate::types::{EventKind, Setting};
+
+/// No target's defaults are lower.
+const LEAST_DEPTH: u64 = 3;
+const LEAST_SUBAGENTS: u64 = 4;
+
+pub fn laws() -> Vec<Law> {
+    vec![
+        Law {
+            id: "laws/run-ends-at-its-budget",
+            requirement: "RELOAD-LIMITS",
+            says: "No step begins once the steps or the tokens that its run began with are spent.",
+            after: &[
+                "limits/new-max-steps-binds-the-next-run",
+                "limits/new-max-tokens-binds-the-next-run",
+            ],
+            judge: run_ends_at_its_budget,
+        },
+        Law {
+            id: "laws/tree-ends-at-its-budget",
+            requirement: "RELOAD-TREE-BUDGET",
+            says: "No step begins once its tree has spent the budget that it began with, or a \
+                   lower one that is in force.",
+            after: &[
+                "limits/tighter-tree-budget-bites-at-once",
+                "limits/subagent-spends-the-trees-tokens",
+            ],
+            judge: tree_ends_at_its_budget,
+        },
+        Law {
+            id: "laws/run-ends-at-its-deadline",
+            requirement: "LIMIT-DEADLINE",
+            says: "A call is given up at the deadline that its run began with.",
+            after: &["limits/new-deadline-binds-the-next-run"],
+            judge: run_ends_at_its_deadline,
+        },
+        Law {
+            id: "laws/tree-keeps-its-bounds",
+            requirement: "LIMIT-TREE",
+            says: "No subagent begins beyond the depth or the count that is in force at its spawn.",
+            after: &[
+                "limits/max-depth-bounds-the-tree",
+                "limits/new-subagent-limit-binds-the-next-run",
+            ],
+            judge: tree_keeps_its_bounds,
+        },
+        Law {
+            id: "laws/subagent-is-spawned",
+            requirement: "SUBAGENT-SPAWN",
+            says: "A subagent that is asked for begins, unless a limit, a reload or a drain stands \
+                   in its way.",
+            after: &["limits/subagent-gets-its-instruction"],
+            judge: subagent_is_spawned,
+        },
+    ]
+}
+
+fn run_ends_at_its_budget(history: &History, found: &mut Findings) {
+    for call in history
+        .calls
+        .iter()
+        .filter(|call| call.origin != Origin::Unknown)
+    {
+        let began_with = history.at_the_start_of(call).unwrap_or_default();
+        let steps = call.sent.step() as u64 - 1;
+        let tokens = history.spent(call.begun + 1, |own| own.run == call.run);
+        for (limit, used) in [(Setting::MaxSteps, steps), (Setting::MaxTokens, tokens)] {
+            if let Some(most) = highest(&began_with, limit).filter(|most| used >= *most) {
+                found.breach(
+                    call.at,
+                    format!("the run to end at its {limit} of {most}"),
+                    call.sent,
+                );
+            }
+        }
+    }
+}
+
+fn tree_ends_at_its_budget(history: &History, found: &mut Findings) {
+    for call in history
+        .calls
+        .iter()
+        .filter(|call| call.origin != Origin::Unknown)
+    {
+        let began_with = history.at_the_start_of(&history.calls[call.tree]);
+        let in_force = history.possible_on_arrival(call.begun, call.at);
+        let budgets = [began_with, in_force].into_iter().flatten();
+        let lowest = budgets
+            .filter_map(|all| highest(&all, Setting::TreeBudget))
+            .min();
+        let spent = history.spent(call.begun + 1, |own| own.tree == call.tree);
+        if let Some(most) = lowest.filter(|most| spent >= *most) {
+            found.breach(
+                call.at,
+                format!("the tree to end at its budget of {most}"),
+                call.sent,
+            );
+        }
+    }
+}
+
+fn run_ends_at_its_deadline(history: &History, found: &mut Findings) {
+    for call in history
+        .calls
+        .iter()
+        .filter(|call| call.end.is_none() && history.exit.is_none())
+    {
+        let root = &history.calls[call.tree];
+        let began_with = history.at_the_start_of(root).unwrap_or_default();
+        let deadline = highest(&began_with, Setting::Deadline).map(Duration::from_secs);
+        let is_over = history
+            .events_of(EventKind::LimitReached)
+            .any(|at| at > root.at);
+        if let Some(deadline) = deadline.filter(|own| *own <= history.world.timeout() && !is_over) {
+            let expected = format!(
+                "call {} to be given up at the deadline of {deadline:?}",
+                call.sent.number
+            );
+            found
+                .owes(call.at, expected)
+                .allowing(deadline)
+                .even_if_held_up();
+        }
+    }
+}
+
+fn tree_keeps_its_bounds(history: &History, found: &mut Findings) {
+    for (index, call) in history
+        .calls
+        .iter()
+        .enumerate()
+        .filter(|(_, call)| opens_a_subagent(call))
+    {
+        let in_force = history.possible(call.begun, call.at).unwrap_or_default();
+        let count = history
+            .tree_before(call.tree, index)
+            .filter(|own| opens_a_subagent(own))
+            .count();
+        for (limit, reached) in [
+            (Setting::MaxDepth, call.depth),
+            (Setting::MaxSubagents, count as u64 + 1),
+        ] {
+            if let Some(most) = highest(&in_force, limit).filter(|most| reached > *most) {
+                found.breach(
+                    call.at,
+                    format!("no subagent beyond the {limit} of {most}"),
+                    call.sent,
+                );
+            }
+        }
+    }
+}
+
+fn subagent_is_spawned(history: &History, found: &mut Findings) {
+    for (index, call) in history.calls.iter().enumerate() {
+        let Some((asked, reply)) = call.reply() else {
+            continue;
+        };
+        let is_asked = (reply.uses().iter()).any(|own| own.arguments.get("instruction").is_some());
+        let has_begun = history
+            .calls
+            .iter()
+            .any(|own| own.origin == Origin::Subagent { of: index });
+        if !is_asked || has_begun {
+            continue;
+        }
+        let count = history
+            .tree_before(call.tree, history.calls.len())
+            .filter(|own| opens_a_subagent(own))
+            .count();
+        // A target may count the root as a level.
+        let has_room = |own: &InForce| {
+            call.depth + 1 < own.number(Setting::MaxDepth).unwrap_or(LEAST_DEPTH)
+                && (count as u64) < own.number(Setting::MaxSubagents).unwrap_or(LEAST_SUBAGENTS)
+        };
+        let since = history.settled_before(asked);
+        let may_be_reloading = history.reloads.triggers.iter().any(|own| own.at > since);
+        let is_allowed = history.surely(history.calls[call.tree].begun, history.end, has_room);
+        if is_allowed && !may_be_reloading && history.must_go_on(call) {
+            found.owes(
+                asked,
+                format!("the subagent that call {} asked for", call.sent.number),
+            );
+        }
+    }
+}
+
+fn opens_a_subagent(call: &Call) -> bool {
+    matches!(call.origin, Origin::Subagent { .. }) && call.retries.is_none()
+}
+
+/// `None` if any of them leaves the limit to its default.
+fn highest(possible: &[&InForce], limit: Setting) -> Option<u64> {
+    let limits = possible.iter().map(|own| own.number(limit));
+    limits.collect::<Option<Vec<u64>>>()?.into_iter().max()
+}

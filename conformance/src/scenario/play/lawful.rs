@@ -1,0 +1,263 @@
+//! The step that leaves the judging to the laws: it waits for all that the daemon owes, and then
+//! has it show its config in a run.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use super::player::{NextCall, Player};
+use crate::laws::{Finding, Judgement};
+use crate::scenario::format::Probe;
+use crate::types::{Mode, Outcome, Stop};
+use crate::world::{
+    Deed, EFFECTIVE, Fact, INBOX, Mark, ModelCall, OPERATORS_TASK, Reply, STEP_COST, spawn,
+};
+
+/// Entries come in bursts, and the laws are applied once for each.
+const BURST: Duration = Duration::from_millis(2);
+
+const SPAWN_LAW: &str = "laws/subagent-is-spawned";
+
+impl Player<'_> {
+    pub(super) fn expect_lawful(&mut self, probe: Probe) -> Outcome {
+        if probe == Probe::Unprobed {
+            self.await_a_lull(self.world.reaction_time() / 10)?;
+        } else if let NextCall::Held(call) = std::mem::replace(&mut self.next_call, NextCall::NoRun)
+        {
+            self.holds_the_model = false;
+            self.drive(probe, Some(&call))?;
+        }
+        let standing = self.await_debts()?.standing;
+        if !standing.is_known {
+            let why = "the laws cannot tell what the target's own arguments or keys mean";
+            return Err(Stop::Inapplicable(why.into()));
+        }
+        let process = self.process()?;
+        let can_run = process.mode != Mode::Once && !process.is_draining && !standing.has_ended;
+        if probe == Probe::Unprobed || !can_run || standing.is_held_up || standing.has_given_up {
+            return Ok(());
+        }
+        let since = self.probe_until_current(probe)?;
+        let words =
+            "takes the daemon to have done all that it was asked, since the last probe began";
+        self.world.log_deed(Deed::Settle { since }, words);
+        self.await_debts()?;
+        self.read_the_surfaces()
+    }
+
+    /// No event need say that a watch or the last of several signals has taken effect. So runs are
+    /// tried until one is right, or until the time for that is up. Returns where the last began.
+    fn probe_until_current(&mut self, probe: Probe) -> Outcome<Mark> {
+        let deadline = Instant::now() + self.world.timeout();
+        let mut patience = self.world.reaction_time() / 5;
+        loop {
+            let since = self.world.mark();
+            self.drive(probe, None)?;
+            let standing = self.await_debts()?.standing;
+            // An old budget may be about to show, where a new one would have ended the run.
+            if !standing.is_certain && probe != Probe::Run {
+                self.await_a_lull(self.world.reaction_time())?;
+            }
+            let assumed = self.await_judgement(Some(since), patience)?;
+            let is_current = assumed.failures.is_empty() && assumed.debts.is_empty();
+            if is_current || standing.has_ended || Instant::now() >= deadline {
+                return Ok(since);
+            }
+            if !assumed.failures.is_empty() {
+                self.await_a_lull(patience)?;
+            }
+            patience = (patience * 2).min(self.world.short_timeout());
+        }
+    }
+
+    /// Has the model lead one run, the held one or else the next, through the probe's steps.
+    fn drive(&mut self, probe: Probe, held: Option<&ModelCall>) -> Outcome {
+        let (world, dialect) = (self.world, self.world.dialect());
+        let spawns = !world.target.laws_set_aside.lock().contains(SPAWN_LAW);
+        let mut depths: HashMap<usize, usize> = held.iter().map(|call| (call.number, 0)).collect();
+        let reply = move |call: &ModelCall, depth: usize| {
+            let subagent = || spawn(dialect, call).filter(|_| spawns);
+            let reply = match (probe, depth, call.step()) {
+                (Probe::Run | Probe::SlowRun, 0, 1) => call.request_for_each_tool(),
+                (Probe::Run, 0, 2) | (Probe::Subagents, 0, 1 | 2) | (Probe::Subagents, 1, 1) => {
+                    subagent()
+                }
+                (Probe::LongRun, 0, 1..=3) => call
+                    .request_for_each_tool()
+                    .map(|own| own.costing(STEP_COST)),
+                (Probe::SlowRun, 0, 2) => return None,
+                _ => None,
+            };
+            reply.or(Some(Reply::Answer))
+        };
+        let since = world.mark();
+        world.model.reply_with(move |call| {
+            let depth = match call.follows {
+                Some(earlier) => depths
+                    .get(&earlier)
+                    .map(|own| own + usize::from(call.step() == 1)),
+                None => (depths.is_empty() && opens_the_probe(call)).then_some(0),
+            };
+            depths.extend(depth.map(|depth| (call.number, depth)));
+            depth.map_or(Some(Reply::Answer), |depth| reply(call, depth))
+        });
+        match held {
+            Some(call) => drop(reply(call, 0).map(|own| call.reply(own))),
+            None => self.start_runs(since)?,
+        }
+        if probe == Probe::SlowRun {
+            self.outwait_the_deadline(since)?;
+        }
+        Ok(())
+    }
+
+    /// Updates each resource that any file has subscribed to, so that a removed one is tried too.
+    fn start_runs(&mut self, since: Mark) -> Outcome {
+        let standing = Judgement::so_far(self.world, None).standing;
+        // The inbox comes last, so that its run shows that the others' updates have had their time.
+        for resource in standing
+            .resources
+            .iter()
+            .rev()
+            .filter(|own| own.server != INBOX)
+        {
+            let server = self.world.server(&resource.name())?;
+            match server.subscriber() {
+                Some(_) => server.update(),
+                None => server.announce_to_all(),
+            };
+        }
+        if self.process()?.mode == Mode::Reactive {
+            self.world.inbox().update();
+        }
+        let opened = self.daemon()?.expect(since, "a run", |fact| {
+            fact.call().filter(|call| opens_the_probe(call))
+        });
+        // A law says best what is missing.
+        opened
+            .map(drop)
+            .or_else(|stop| self.await_debts().and(Err(stop)))
+    }
+
+    /// Leaves the run's second call unanswered for longer than the shortest deadline of any file.
+    fn outwait_the_deadline(&mut self, since: Mark) -> Outcome {
+        let world = self.world;
+        let call = self
+            .daemon()?
+            .look_for(world.timeout(), since, "a run", |fact| {
+                fact.call().filter(|call| call.step() == 2)
+            })?;
+        let judgement = Judgement::so_far(world, None);
+        let shortest = judgement.standing.shortest_deadline.unwrap_or_default();
+        if judgement.debts.is_empty() {
+            let within = shortest.min(world.timeout()) + world.reaction_time();
+            let is_given_up = |fact: &Fact| matches!(fact, Fact::CallEnded { reply: None, .. });
+            (world.timeline).find(since, within, |fact| is_given_up(fact).then_some(()))?;
+        }
+        self.holds_the_model = true;
+        self.next_call = call.clone().map_or(NextCall::NoRun, NextCall::Held);
+        self.await_debts()?;
+        if let Some((call, request)) = call
+            .as_ref()
+            .and_then(|own| Some((own, own.request_for_each_tool()?)))
+        {
+            call.reply(request);
+        }
+        self.release_the_model();
+        Ok(())
+    }
+
+    /// Reads the metrics, the probes and the effective config until the laws are content.
+    fn read_the_surfaces(&mut self) -> Outcome {
+        let process = self.process()?;
+        let mut pause = BURST;
+        while process.control.is_some() || process.metrics.is_some() {
+            if let Some(metrics) = &process.metrics {
+                (["/metrics", "/healthz", "/readyz"].iter())
+                    .try_for_each(|path| metrics.get(path).map(drop))?;
+            }
+            if let Some(control) = &process.control {
+                control.call("resources/read", json!({"uri": EFFECTIVE}))?;
+            }
+            let judgement = Judgement::so_far(self.world, None);
+            judgement
+                .failures
+                .first()
+                .map(Finding::to_stop)
+                .map_or(Ok(()), Err)?;
+            if judgement.debts.is_empty() {
+                break;
+            }
+            process.daemon.expect_alive_for(pause)?;
+            pause = (pause * 2).min(self.world.short_timeout());
+        }
+        Ok(())
+    }
+
+    /// Fails at the first breach, or at the first debt that runs out of time.
+    fn await_debts(&self) -> Outcome<Judgement> {
+        let mut judgement = self.await_judgement(None, Duration::MAX)?;
+        // A daemon that gives up breaks laws on its way out.
+        if !judgement.failures.is_empty() && judgement.standing.may_give_up {
+            let (daemon, within) = (self.daemon()?, self.world.short_timeout());
+            (self.world.timeline).find(daemon.started, within, |fact| daemon.exit_in(fact))?;
+            judgement = Judgement::so_far(self.world, None);
+        }
+        match judgement.failures.first() {
+            Some(failure) => Err(failure.to_stop()),
+            None => Ok(judgement),
+        }
+    }
+
+    /// The judgement once something fails, nothing is owed, or `within` has passed.
+    fn await_judgement(&self, settled: Option<Mark>, within: Duration) -> Outcome<Judgement> {
+        let (world, began) = (self.world, Instant::now());
+        loop {
+            let since = world.mark();
+            let judgement = Judgement::so_far(world, settled);
+            // With no debt, all that is left to wait for is a reply that the mock is about to give.
+            let longest = judgement.time_left.unwrap_or(world.timeout());
+            let left = within.saturating_sub(began.elapsed());
+            if !judgement.failures.is_empty()
+                || judgement.is_quiet(self.is_busy())
+                || left.is_zero()
+            {
+                return Ok(judgement);
+            }
+            let has_grown = world
+                .timeline
+                .find(since, longest.min(left), |_| Some(()))?
+                .is_some();
+            if !has_grown && judgement.time_left.is_none() {
+                return Ok(judgement);
+            }
+            self.await_a_lull(BURST)?;
+        }
+    }
+
+    /// Waits until nothing has happened for this long, or for ten times as long at most.
+    fn await_a_lull(&self, lull: Duration) -> Outcome {
+        let (world, deadline) = (self.world, Instant::now() + lull * 10);
+        let has_exited = self.daemon()?.exit().is_some();
+        while !has_exited
+            && Instant::now() < deadline
+            && world
+                .timeline
+                .find(world.mark(), lull, |_| Some(()))?
+                .is_some()
+        {}
+        Ok(())
+    }
+}
+
+fn opens_the_probe(call: &ModelCall) -> bool {
+    let is_for_the_inbox = call
+        .quotes
+        .as_ref()
+        .is_none_or(|(own, _)| own.server == INBOX);
+    call.step() == 1
+        && call.follows.is_none()
+        && is_for_the_inbox
+        && !call.text().contains(OPERATORS_TASK)
+}
