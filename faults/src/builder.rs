@@ -20,6 +20,10 @@ impl Builder {
         let read = |path: &str| fs::read_to_string(repository.join(path));
         let mut root: toml::Table = toml::from_str(&read("Cargo.toml")?)?;
         root["workspace"]["members"] = vec!["agentd"].into();
+        // These name packages that the copy does not have.
+        root["profile"]["dev"]
+            .as_table_mut()
+            .map(|dev| dev.remove("package"));
         let manifests = Files::from([
             ("Cargo.toml".into(), root.to_string()),
             ("Cargo.lock".into(), read("Cargo.lock")?),

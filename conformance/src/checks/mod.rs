@@ -57,7 +57,7 @@ pub const ESSENTIAL: [&str; 10] = [
 ];
 
 /// In the order of a report. Any family of the user's follows them.
-const FAMILIES: [&str; 18] = [
+const FAMILIES: [&str; 19] = [
     "validate",
     "schema",
     "startup",
@@ -72,6 +72,7 @@ const FAMILIES: [&str; 18] = [
     "layers",
     "laws",
     "histories",
+    "edits",
     "settings",
     "routes",
     "thorough",
@@ -99,6 +100,7 @@ pub fn coverage(target: &Target, rows: &[Row], is_thorough: bool) -> Vec<Coverag
 fn tables() -> Vec<Arc<dyn AnyTable>> {
     vec![
         Arc::new(histories::state_by_action()),
+        Arc::new(histories::edit_by_wire()),
         Arc::new(histories::setting_by_edit()),
     ]
 }

@@ -17,7 +17,7 @@ use crate::escape::printable;
 use crate::process::interrupt;
 use crate::report::terminal::{self, Progress, say};
 use crate::report::{self, DialectUsed, OwnRequirements, Report, Status, TargetSummary};
-use crate::runner::{KnownFailures, Runner, Selection};
+use crate::runner::{KnownFailures, Runner, Selection, default_jobs};
 use crate::target::{Binary, Target, locate};
 use crate::user_file::read_text;
 use crate::{checks, probe};
@@ -120,15 +120,10 @@ pub fn run(
     target.debugged_check = args.wait_for_debugger.then(|| chosen[0].id.clone());
     let subject = describe(&target)?;
     terminal::print_header(&subject, &target.dialect.name);
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let runner = Runner {
         target: &target,
         all: &all,
-        // Checks mostly wait, so there can be several to a core.
-        jobs: args
-            .jobs
-            .map_or((cores * 6).min(24), usize::from)
-            .min(all.len()),
+        jobs: (args.jobs.map_or_else(default_jobs, usize::from)).min(all.len()),
         strict: args.strict,
         fail_fast: args.fail_fast,
         known: &known,

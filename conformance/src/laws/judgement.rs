@@ -1,10 +1,11 @@
 //! Applies the laws to a sandbox's timeline as it stands.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::book::ALL;
-use super::history::History;
+use super::history::{History, KnownFiles};
 use super::law::{Finding, Findings, Law};
 use crate::types::Setting;
 use crate::world::{Mark, Resource, World};
@@ -37,35 +38,51 @@ pub struct Standing {
     pub shortest_deadline: Option<Duration>,
 }
 
-impl Judgement {
+/// Applies the laws to one sandbox, as often as it is asked.
+pub struct Judge<'w> {
+    world: &'w World<'w>,
+    known: RefCell<KnownFiles>,
+}
+
+impl<'w> Judge<'w> {
+    pub fn of(world: &'w World<'w>) -> Self {
+        let known = RefCell::default();
+        Judge { world, known }
+    }
+
     /// By every law, for a check that is over.
-    pub fn of(world: &World) -> Self {
-        Judgement::by(world, |_| true, None)
+    pub fn in_the_end(&self) -> Judgement {
+        self.by(|_| true, None)
     }
 
     /// By the laws that have not been set aside. From `settled` on, the daemon is taken to have
     /// done all that it was asked.
-    pub fn so_far(world: &World, settled: Option<Mark>) -> Self {
-        let aside = world.target.laws_set_aside.lock().clone();
-        Judgement::by(world, |law| !aside.contains(law.id), settled)
+    pub fn so_far(&self, settled: Option<Mark>) -> Judgement {
+        let aside = self.world.target.laws_set_aside.lock().clone();
+        self.by(|law| !aside.contains(law.id), settled)
     }
 
-    /// Whether there is nothing to wait for. `is_busy` says that the scenario is keeping the daemon
-    /// from getting on.
-    pub fn is_quiet(&self, is_busy: bool) -> bool {
-        match is_busy {
-            true => !self.debts.iter().any(|debt| debt.despite_holds),
-            false => self.debts.is_empty() && !self.standing.awaits_a_reply,
-        }
+    /// Only by the laws that had a debt, which is much quicker.
+    pub fn on_debts(&self, earlier: &Judgement, settled: Option<Mark>) -> Judgement {
+        self.by(
+            |law| earlier.debts.iter().any(|debt| debt.law.id == law.id),
+            settled,
+        )
     }
 
-    fn by(world: &World, applies: impl Fn(&Law) -> bool, settled: Option<Mark>) -> Self {
+    fn by(&self, applies: impl Fn(&Law) -> bool, settled: Option<Mark>) -> Judgement {
+        let world = self.world;
         let mut judgement = Judgement::default();
         if !world.timeline.is_whole() {
             return judgement;
         }
         let entries = world.timeline.entries(Mark::default());
-        let histories = History::all(world, &entries, settled.map(Mark::position));
+        let histories = History::all(
+            world,
+            &entries,
+            settled.map(Mark::position),
+            &mut self.known.borrow_mut(),
+        );
         for history in &histories {
             for law in ALL.iter().filter(|law| applies(law)) {
                 let all = Vec::new();
@@ -83,6 +100,21 @@ impl Judgement {
         judgement.failures.sort_by_key(|finding| finding.at);
         judgement.debts.sort_by_key(|finding| finding.at);
         judgement
+    }
+}
+
+impl Judgement {
+    pub fn is_clean(&self) -> bool {
+        self.failures.is_empty() && self.debts.is_empty()
+    }
+
+    /// Whether there is nothing to wait for. `is_busy` says that the scenario is keeping the daemon
+    /// from getting on.
+    pub fn is_quiet(&self, is_busy: bool) -> bool {
+        match is_busy {
+            true => !self.debts.iter().any(|debt| debt.despite_holds),
+            false => self.debts.is_empty() && !self.standing.awaits_a_reply,
+        }
     }
 
     fn add(&mut self, finding: Finding, history: &History) {

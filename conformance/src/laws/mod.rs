@@ -11,5 +11,5 @@ mod judgement;
 mod law;
 
 pub use book::{ALL, find};
-pub use judgement::Judgement;
+pub use judgement::{Judge, Judgement, Standing};
 pub use law::{Finding, Law};

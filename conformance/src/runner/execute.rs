@@ -12,7 +12,7 @@ use super::evidence::{print_as_it_happens, save, timeline_rows, truncate_middle}
 use crate::check::Check;
 use crate::checks::ESSENTIAL;
 use crate::escape::printable;
-use crate::laws::{Finding, Judgement};
+use crate::laws::{Finding, Judge};
 use crate::report::terminal::say;
 use crate::report::{Row, Status, TimelineRow};
 use crate::target::Target;
@@ -95,7 +95,7 @@ pub fn run(
         Err(Stop::Broken(why)) => return Err(why),
     };
     let violations = violations(&world, check);
-    let findings = Judgement::of(&world).failures.into_iter();
+    let findings = Judge::of(&world).in_the_end().failures.into_iter();
     let findings: Vec<Finding> = findings.unique_by(|own| own.law.id).collect();
     let has_failed = matches!(ending, Ending::Failed { .. });
     let timeline = match has_failed || !findings.is_empty() {

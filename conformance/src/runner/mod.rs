@@ -11,5 +11,5 @@ mod shrink;
 
 pub use evidence::print_as_it_happens;
 pub use known::KnownFailures;
-pub use schedule::Runner;
+pub use schedule::{Runner, default_jobs};
 pub use selection::Selection;

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::{anyhow, ensure};
 use parking_lot::{Condvar, Mutex};
@@ -18,6 +19,12 @@ use crate::requirements::Level;
 use crate::target::Target;
 use crate::types::{Gap, Stop};
 
+/// Any check waits much of its time, so there can be several to a core. Slow ones come on top.
+static MOST_BUSY: LazyLock<usize> = LazyLock::new(|| {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    (cores * 6).min(24)
+});
+
 pub struct Runner<'r> {
     pub target: &'r Target,
     pub all: &'r [Check],
@@ -32,12 +39,34 @@ pub struct Runner<'r> {
 
 #[derive(Default)]
 struct SharedState<'c> {
-    waiting: Vec<&'c Check>,
+    /// Each with the ids that it may still be waiting for.
+    waiting: Vec<(&'c Check, Vec<&'c String>)>,
+    /// How many of the running checks are not waiting out a timeout.
+    busy: usize,
     done: HashMap<&'c str, Row>,
     violations: Vec<Violation>,
     causes: Causes<'c>,
     has_failed_fast: bool,
     error: Option<String>,
+}
+
+impl<'c> SharedState<'c> {
+    fn next_to_start(&mut self) -> Option<&'c Check> {
+        let (done, has_room) = (&self.done, self.busy < *MOST_BUSY);
+        let index = self.waiting.iter_mut().position(|(check, awaited)| {
+            while awaited
+                .pop_if(|id| done.contains_key(id.as_str()))
+                .is_some()
+            {}
+            awaited.is_empty() && (has_room || check.slow)
+        })?;
+        Some(self.waiting.remove(index).0)
+    }
+}
+
+/// How many checks run at once unless the user says otherwise.
+pub fn default_jobs() -> usize {
+    *MOST_BUSY * 3
 }
 
 impl<'r> Runner<'r> {
@@ -78,7 +107,9 @@ impl<'r> Runner<'r> {
         finished: impl Fn(&Row) + Sync,
     ) -> anyhow::Result<Vec<Row>> {
         let shared = Mutex::new(SharedState {
-            waiting: self.plan(chosen),
+            waiting: (self.plan(chosen).into_iter())
+                .map(|own| (own, own.awaited().collect()))
+                .collect(),
             ..SharedState::default()
         });
         let changed = Condvar::new();
@@ -149,16 +180,11 @@ impl<'r> Runner<'r> {
     ) {
         let mut state = shared.lock();
         while !state.waiting.is_empty() && state.error.is_none() && !interrupt::requested() {
-            let is_ready = |check: &&Check| {
-                check
-                    .awaited()
-                    .all(|id| state.done.contains_key(id.as_str()))
-            };
-            let Some(index) = state.waiting.iter().position(is_ready) else {
+            let Some(check) = state.next_to_start() else {
                 changed.wait(&mut state);
                 continue;
             };
-            let check = state.waiting.remove(index);
+            state.busy += usize::from(!check.slow);
             let execution = match self.reason_not_to_run(check, &state.done) {
                 Some(execution) => Ok(execution),
                 None if laws::find(&check.id).is_some() => Ok(Execution::passed()),
@@ -166,6 +192,7 @@ impl<'r> Runner<'r> {
                     execute::run(check, self.target, self.scratch, self.keep)
                 }),
             };
+            state.busy -= usize::from(!check.slow);
             match execution {
                 Ok(execution) => {
                     let row = self.take_in(check, execution, &mut state, insists);

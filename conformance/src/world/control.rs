@@ -21,6 +21,9 @@ use super::timeline::Mark;
 use crate::process::Exit;
 use crate::types::{Capability, Era, Outcome, Setting, Stop, ensure, ensure_eq, mismatch};
 
+/// Each request has a client of its own, and the default would take longer to clear than to use.
+const BUFFER: usize = 8 << 10;
+
 const MAX_REPLY: u64 = 8 << 20;
 
 pub const EFFECTIVE: &str = "agent://config/effective";
@@ -67,6 +70,9 @@ impl Client {
         let config = Agent::config_builder()
             .proxy(None)
             .max_redirects(0)
+            .max_response_header_size(BUFFER)
+            .input_buffer_size(BUFFER)
+            .output_buffer_size(BUFFER)
             .http_status_as_error(false);
         let config = config.timeout_global(Some(timeout));
         config

@@ -1,7 +1,6 @@
 //! What the suite does in a sandbox, as data for the laws to read.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -17,7 +16,7 @@ pub enum Deed {
     Launch(Option<Invocation>),
     /// The file has these contents from this very entry on.
     Write {
-        path: PathBuf,
+        path: String,
         contents: Contents,
         /// It was empty for a moment.
         in_place: bool,

@@ -5,8 +5,11 @@ use std::fmt;
 use serde_json::Value;
 use strum::IntoEnumIterator;
 
-use crate::dialect::{Dialect, plain};
+use crate::dialect::{Dialect, EventEntry, plain};
 use crate::types::{EventKind, Field, Outcome, Setting, ensure};
+
+/// The most severe first.
+pub const LEVELS: [&str; 5] = ["error", "warn", "info", "debug", "trace"];
 
 const REJECTIONS: [EventKind; 2] = [EventKind::ReloadInvalid, EventKind::RestartRequired];
 
@@ -18,17 +21,38 @@ pub struct Event {
     line: String,
     fields: Value,
     dialect: &'static Dialect,
+    /// Found once, since the laws ask again and again.
+    kinds: Vec<EventKind>,
+    is_rejection: bool,
+    level: Option<&'static str>,
 }
 
 impl Event {
     /// `None` unless the line is a JSON object with an event's name.
     pub fn parse(line: &str, dialect: &'static Dialect) -> Option<Self> {
-        let event = Event {
+        let mut event = Event {
             line: line.into(),
             fields: serde_json::from_str(line).ok()?,
             dialect,
+            kinds: Vec::new(),
+            is_rejection: false,
+            level: None,
         };
-        event.get(Field::Event).is_string().then_some(event)
+        let name = event.get(Field::Event).as_str()?;
+        let is_it = |kind: &EventKind| {
+            let has_fields =
+                |own: &EventEntry| own.with().all(|(field, value)| event.own(field) == value);
+            dialect
+                .event(*kind)
+                .is_ok_and(|own| own.name() == name && has_fields(own))
+        };
+        event.kinds = EventKind::iter().filter(is_it).collect();
+        event.is_rejection = REJECTIONS.into_iter().any(|kind| event.is(kind))
+            || event.is_rejection_for_another_reason();
+        event.level = LEVELS
+            .into_iter()
+            .find(|word| event.says(Field::Level, word));
+        Some(event)
     }
 
     pub fn name(&self) -> &str {
@@ -40,16 +64,17 @@ impl Event {
     }
 
     pub fn is(&self, kind: EventKind) -> bool {
-        self.is_named_as(kind)
-            && self
-                .dialect
-                .event(kind)
-                .is_ok_and(|event| event.with().all(|(field, value)| self.own(field) == value))
+        self.kinds.contains(&kind)
     }
 
     /// For any reason, or none.
     pub fn is_rejection(&self) -> bool {
-        REJECTIONS.into_iter().any(|kind| self.is(kind)) || self.is_rejection_for_another_reason()
+        self.is_rejection
+    }
+
+    /// The RFC's word for its level.
+    pub fn level(&self) -> Option<&'static str> {
+        self.level
     }
 
     /// It has all that the two rejections have in common, and that is enough to tell it from other
@@ -103,15 +128,11 @@ impl Event {
     }
 
     pub fn is_warning_or_error(&self) -> bool {
-        self.says(Field::Level, "warn") || self.says(Field::Level, "error")
+        matches!(self.level, Some("warn" | "error"))
     }
 
     pub fn has_level(&self) -> bool {
-        self.get(Field::Level).is_string()
-            || self.is_warning_or_error()
-            || ["info", "debug", "trace"]
-                .iter()
-                .any(|word| self.says(Field::Level, word))
+        self.get(Field::Level).is_string() || self.level.is_some()
     }
 
     pub fn has_utc_timestamp(&self) -> bool {

@@ -132,7 +132,7 @@ impl World<'_> {
         effect: impl FnOnce() -> io::Result<()>,
     ) -> Outcome {
         let deed = Deed::Write {
-            path: self.dir.join(name),
+            path: self.path(name),
             contents,
             in_place,
         };

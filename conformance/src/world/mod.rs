@@ -38,7 +38,7 @@ pub use config::{Config, TYPO, config, secret_in_file, secret_in_variable};
 pub use control::{Client, Control, ControlReply, EFFECTIVE};
 pub use daemon::{DEFAULT_QUIESCE, Daemon, Finished, SERVER_STOP_TIME, STEP_COST};
 pub use deed::{Answer, Contents, Deed, Invocation, Steering};
-pub use event::Event;
+pub use event::{Event, LEVELS};
 pub use fact::{Fact, Lane, Output, SessionId, StepPlace, Traffic};
 pub use files::{CONFIG_FILE, OWN_FILES};
 pub use invariant::{Invariant, SECRET_MARKER};

@@ -17,8 +17,10 @@ pub struct Port {
 
 impl Port {
     pub fn reserve() -> io::Result<Self> {
-        RANGE
-            .into_iter()
+        // From a random place, since the ports that were just used are still closing.
+        let first = fastrand::u16(RANGE);
+        (first..RANGE.end)
+            .chain(RANGE.start..first)
             .find_map(|port| Port::claim(port).ok())
             .ok_or(io::ErrorKind::AddrInUse.into())
     }

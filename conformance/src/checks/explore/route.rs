@@ -26,7 +26,6 @@ pub struct Life {
 pub struct Round {
     pub state: usize,
     pub actions: Vec<usize>,
-    pub goes_back: bool,
 }
 
 pub struct Planner<'t> {
@@ -53,7 +52,7 @@ impl<'t> Planner<'t> {
     }
 
     pub fn pairs(&self) -> usize {
-        self.grid.possible(2).len()
+        self.grid.possible(2, &self.met).len()
     }
 
     /// Lives with this many actions in all.
@@ -132,7 +131,6 @@ impl<'t> Planner<'t> {
         Some(Round {
             state,
             actions: [first].into_iter().chain(second).collect(),
-            goes_back: self.random.bool(),
         })
     }
 
@@ -170,7 +168,7 @@ impl Life {
         for round in &self.rounds {
             let parts: Vec<&Episode> = round.parts(table).iter().map(|own| &own.data).collect();
             story.bring_the_guest_back();
-            story.round(parts[0], &parts[1..], round.goes_back);
+            story.round(parts[0], &parts[1..]);
         }
         story
     }

@@ -1,4 +1,4 @@
-//! What can be done to a daemon. An edit is the smallest of its kind, and each is its own undoing.
+//! What can be done to a daemon.
 
 use serde_json::json;
 
@@ -29,54 +29,69 @@ pub fn all() -> Vec<Choice<Episode>> {
         .collect()
 }
 
-fn edits() -> Vec<Choice<Episode>> {
+/// Edits that differ from those of `all` only in how hard they are to notice.
+pub fn slight_edits() -> Vec<Choice<Episode>> {
     vec![
-        edit!("model-changed", |story| story.new_model()),
-        edit!("header-changed", |story| story.new_header_value())
-            .after(&["reload/changed-header-is-sent"]),
-        edit!("server-added", |story| story.file.toggle_server("extra")),
-        edit!("server-removed", |story| story.file.remove(GUEST)),
-        edit!("only-server-removed", |story| story
-            .file
-            .servers
-            .retain(|own| own.name != GUEST))
-        .not_with(&["prefixed"]),
-        edit!("server-moved", |story| {
-            let guest = story.guest();
-            guest.via = guest.via.xor(Some(Via::OtherAddress));
-        }),
-        edit!("arguments-swapped", |story| story
+        edit!("server-moved", |story| move_the_guest(story)),
+        edit!("arguments-swapped", |story| swap_the_arguments(story))
+            .after(&["servers/changed-argv-restarts-the-server"])
+            .not_with(&["http"]),
+        edit!("argument-dropped", |story| story
             .guest()
             .argv
             .iter_mut()
-            .for_each(|own| own.reverse()))
+            .for_each(|own| own.truncate(1)))
         .after(&["servers/changed-argv-restarts-the-server"])
         .not_with(&["http"]),
         edit!("tag-moved", |story| {
-            for tags in story.guest().tags.iter_mut() {
-                let pattern = if tags.contains_key("*") {
-                    "lookup_*"
-                } else {
-                    "*"
-                };
-                *tags = [(pattern.into(), vec!["sensitive".into()])].into();
-            }
+            story.guest().tags = Some([("lookup_*".into(), vec!["sensitive".into()])].into())
         })
         .after(&["servers/changed-tags-restart-the-server"]),
+        edit!("server-renamed", |story| {
+            let guest = story.guest();
+            (guest.name, guest.mock) = ("visitor".into(), Some(GUEST.into()));
+            let subscriptions = story.file.subscriptions.iter_mut();
+            subscriptions.for_each(|own| *own = own.replace(GUEST, "visitor"));
+        }),
         edit!("lists-reordered", |story| {
             story.file.servers.reverse();
             story.file.subscriptions.reverse();
         }),
-        edit!("subscription-removed", |story| {
-            story.guest();
-            let subscriptions = &mut story.file.subscriptions;
-            match subscriptions.iter().position(|own| own == GUESTS_SECOND) {
-                Some(index) => drop(subscriptions.remove(index)),
-                None => subscriptions.push(GUESTS_SECOND.into()),
-            }
-        })
-        .not_with(&["periodic"]),
+        // Its subscription stays, so a target may refuse the file.
+        edit!("only-server-removed", |story| story
+            .file
+            .servers
+            .retain(|own| own.name != GUEST)),
+        edit!("subscription-swapped", |story| {
+            let subscriptions = story.file.subscriptions.iter_mut();
+            subscriptions.for_each(|own| *own = own.replace(GUEST, GUESTS_SECOND));
+        }),
         edit!("everything-changed", |story| story.change_everything()),
+        Choice::new("file-deleted", Episode::doing(Story::delete_the_file))
+            .after(&["reload/deleted-file-is-rejected"]),
+        Choice::new(
+            "file-cut-short",
+            Episode::doing(|story| story.reload_spoiled(Some("half-written"), |_| {})),
+        )
+        .after(&["reload/half-written-file-is-rejected"]),
+    ]
+}
+
+fn edits() -> Vec<Choice<Episode>> {
+    vec![
+        edit!("model-changed", |story| story.new_model_and_header()),
+        edit!("server-added", |story| story.file.toggle_server("extra")),
+        edit!("server-removed", |story| story.file.remove(GUEST)),
+        edit!("server-changed", |story| match story.guest().argv {
+            Some(_) => swap_the_arguments(story),
+            None => move_the_guest(story),
+        }),
+        Choice::new(
+            "subscription-removed",
+            Episode::doing(toggle_a_subscription)
+                .prepared_by(|story| story.has_two_resources = true),
+        )
+        .not_with(&["periodic"]),
         edit!("nothing-changed", |story| ()),
         edit!("last-edit-undone", |story| story.file =
             story.previous.clone()),
@@ -99,8 +114,6 @@ fn refused_edits() -> Vec<Choice<Episode>> {
         .after(&["reload/invalid-file-changes-nothing"]),
         Choice::new("restart-only-change", Episode::doing(change_the_run_id))
             .after(&["restart/added-run-id-is-rejected"]),
-        Choice::new("file-deleted", Episode::doing(Story::delete_the_file))
-            .after(&["reload/deleted-file-is-rejected"]),
     ]
 }
 
@@ -190,6 +203,25 @@ fn methods() -> Vec<Choice<Episode>> {
     .collect()
 }
 
+fn move_the_guest(story: &mut Story) {
+    let guest = story.guest();
+    guest.via = guest.via.xor(Some(Via::OtherAddress));
+}
+
+fn swap_the_arguments(story: &mut Story) {
+    story.guest().argv.iter_mut().for_each(|own| own.reverse());
+}
+
+fn toggle_a_subscription(story: &mut Story) {
+    story.guest();
+    let subscriptions = &mut story.file.subscriptions;
+    match subscriptions.iter().position(|own| own == GUESTS_SECOND) {
+        Some(index) => drop(subscriptions.remove(index)),
+        None => subscriptions.push(GUESTS_SECOND.into()),
+    }
+    story.reload();
+}
+
 fn change_the_run_id(story: &mut Story) {
     story.reload_spoiled(None, |file| {
         drop(file.values.insert(Setting::RunId, "another".into()))
@@ -199,7 +231,7 @@ fn change_the_run_id(story: &mut Story) {
 /// Nothing may come of an update once the drain has begun.
 fn drain_and_prod(story: &mut Story) {
     story.drain();
-    story.update(GUESTS_SECOND);
+    story.update(GUEST);
 }
 
 fn lose_a_secret(story: &mut Story) {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use crate::scenario::format::{OrShort, ServerEntry};
 use crate::types::Setting;
 
-/// The server that is edited. It stands second, behind the inbox, and has two subscriptions.
+/// The server that is edited. It stands second, behind the inbox.
 pub const GUEST: &str = "guest";
 pub const GUESTS_SECOND: &str = "guest/second";
 

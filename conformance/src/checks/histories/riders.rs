@@ -23,6 +23,7 @@ pub fn all() -> Vec<Axis> {
         lists(),
         surfaces(),
         pasts(),
+        sequels(),
     ]
 }
 
@@ -30,7 +31,7 @@ fn rider(name: &'static str, prepare: fn(&mut Story)) -> Choice<Episode> {
     Choice::new(name, Episode::preparing(prepare))
 }
 
-fn wires() -> Axis {
+pub fn wires() -> Axis {
     vec![
         rider("stdio-2025", |story| {
             story.wire = Wire::STDIO.in_era(Era::Old)
@@ -67,7 +68,7 @@ fn modes() -> Axis {
 
 pub fn triggers() -> Axis {
     vec![
-        rider("by-sighup", |_| {}).weight(3),
+        rider("by-sighup", |_| {}).weight(5),
         rider("by-watch", |story| story.reload_by = ReloadBy::Watch).after(&[
             "watch/rename-reloads",
             "watch/write-in-place-reloads",
@@ -79,7 +80,7 @@ pub fn triggers() -> Axis {
     ]
 }
 
-fn ways() -> Axis {
+pub fn ways() -> Axis {
     vec![
         rider("renamed", |_| {}),
         rider("overwritten", |story| story.way = Way::Overwrite)
@@ -141,6 +142,7 @@ fn tokens() -> Axis {
 fn lists() -> Axis {
     vec![
         rider("lists-in-the-file", |_| {}).weight(2),
+        rider("two-resources", |story| story.has_two_resources = true),
         rider("prefixed", |story| {
             drop(story.start.insert("prefixed".into(), true.into()))
         })
@@ -160,7 +162,7 @@ fn lists() -> Axis {
 
 pub fn surfaces() -> Axis {
     vec![
-        rider("nothing-served", |_| {}),
+        rider("nothing-served", |_| {}).weight(4),
         rider("metrics-served", |story| {
             drop(story.start.insert("serves".into(), json!(["metrics"])))
         })
@@ -186,7 +188,7 @@ fn pasts() -> Axis {
     let past =
         |name, begin: fn(&mut Story)| Choice::new(name, Episode::doing(begin)).is(&["has-a-past"]);
     vec![
-        Choice::new("just-started", Episode::NOTHING).weight(4),
+        Choice::new("just-started", Episode::NOTHING).weight(12),
         past("after-a-run", Story::settle),
         past("after-a-reload", |story| {
             story.new_model();
@@ -221,5 +223,16 @@ fn pasts() -> Axis {
             story.settle();
         })
         .after(&["startup/daemon-outlives-a-broken-reply"]),
+    ]
+}
+
+/// What comes after the action.
+fn sequels() -> Axis {
+    vec![
+        rider("probed", |_| {}).weight(3),
+        rider("probed-by-a-subagent", |story| {
+            story.probe = "run-with-subagent"
+        }),
+        rider("there-and-back", |story| story.goes_back = true).weight(2),
     ]
 }

@@ -30,7 +30,8 @@ pub fn table() -> Table<Episode> {
         is_judged_by_laws: true,
         play: |world, choices| {
             let mut story = Story::begin(world, choices, &[]);
-            story.round(&choices[2].data, &[&choices[1].data], true);
+            story.goes_back = true;
+            story.round(&choices[2].data, &[&choices[1].data]);
             story.play(world)
         },
     }
@@ -56,7 +57,7 @@ fn settings() -> Vec<Choice<Episode>> {
         };
     }
     vec![
-        row!(Setting::Model, "small", "large", "run"),
+        row!(Setting::Model, "small", "large", "run-with-subagent"),
         row!(Setting::Headers, "red", "blue", "run")
             .after(&["reload/changed-header-is-sent"])
             .not_with(&["outranked-by-a-variable", "outranked-by-a-flag"]),

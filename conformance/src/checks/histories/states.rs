@@ -5,6 +5,7 @@ use serde_json::json;
 use super::file::{GUEST, GUESTS_SECOND};
 use super::story::{Episode, Story};
 use crate::checks::tables::Choice;
+use crate::types::Setting;
 use crate::world::INBOX;
 
 pub fn all() -> Vec<Choice<Episode>> {
@@ -41,7 +42,9 @@ pub fn all() -> Vec<Choice<Episode>> {
         .slow(),
         Choice::new(
             "runs-queued",
-            Episode::doing(queue_runs).ended_by(ask_for_tools),
+            Episode::doing(queue_runs)
+                .prepared_by(|story| story.has_two_resources = true)
+                .ended_by(ask_for_tools),
         )
         .not_with(&["periodic"]),
         Choice::new(
@@ -66,19 +69,10 @@ pub fn all() -> Vec<Choice<Episode>> {
                 reload_during_a_call(story);
                 story.add(json!({"expect-reload": "applied"}));
             })
-            .prepared_by(|story| {
-                drop(
-                    story
-                        .start
-                        .insert("timeouts".into(), "short-quiesce".into()),
-                )
-            })
+            .prepared_by(|story| drop(story.start.insert(Setting::Quiesce.to_string(), 1.into())))
             .ended_by(ask_for_tools),
         )
-        .after(&[
-            "reload/waits-for-as-long-as-it-is-told",
-            "reload/applies-at-the-quiesce-timeout",
-        ])
+        .after(&["reload/applies-at-the-quiesce-timeout"])
         .is(&["own-start"])
         .slow(),
         Choice::new(
@@ -143,7 +137,7 @@ fn fail(story: &mut Story, status: u16) {
 fn queue_runs(story: &mut Story) {
     hold_a_call(story);
     story.update(GUEST);
-    story.add(json!({"update": GUESTS_SECOND}));
+    story.update(GUESTS_SECOND);
     story.add(json!({"expect-lawful": "unprobed"}));
     [INBOX, GUEST, GUESTS_SECOND]
         .into_iter()

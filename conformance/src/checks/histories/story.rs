@@ -63,6 +63,10 @@ pub struct Story {
     pub file: StoryFile,
     /// The kind of run in which the daemon shows its config.
     pub probe: &'static str,
+    /// After a round, the daemon gets its earlier file again.
+    pub goes_back: bool,
+    /// Both of the guest's resources are subscribed to.
+    pub has_two_resources: bool,
     pub has_a_token_file: bool,
     pub varied: Option<Varied>,
     /// A reload has been asked for since the daemon last settled.
@@ -123,6 +127,8 @@ impl Story {
             start: Map::from_iter([("timeouts".into(), "long".into())]),
             file: StoryFile::default(),
             probe: "run",
+            goes_back: false,
+            has_two_resources: false,
             has_a_token_file: false,
             varied: None,
             is_reloading: false,
@@ -148,9 +154,9 @@ impl Story {
         story
     }
 
-    /// Takes the actions in the state, and lets the daemon settle. With `goes_back`, it then gets
-    /// its earlier file again, or a new model if the actions have left the file alone.
-    pub fn round(&mut self, state: &Episode, actions: &[&Episode], goes_back: bool) {
+    /// Takes the actions in the state, and lets the daemon settle. If it then goes back and the
+    /// actions have left the file alone, it gets a new model.
+    pub fn round(&mut self, state: &Episode, actions: &[&Episode]) {
         (state.begin)(self);
         let before = self.file.clone();
         for action in actions {
@@ -160,7 +166,7 @@ impl Story {
         (state.end)(self);
         actions.iter().for_each(|action| (action.end)(self));
         self.settle();
-        if !self.is_draining && (goes_back || self.is_spoiled) {
+        if !self.is_draining && self.goes_back {
             match before == self.file {
                 true => self.new_model(),
                 false => self.file = before,
@@ -282,16 +288,20 @@ impl Story {
         self.file.values.insert(Setting::Model, model.into());
     }
 
-    pub fn new_header_value(&mut self) {
+    fn new_header_value(&mut self) {
         let team = format!("team-{}", self.next());
         self.file.headers.insert("x-team".into(), team);
     }
 
-    pub fn change_everything(&mut self) {
+    pub fn new_model_and_header(&mut self) {
         self.new_model();
         if !self.file.headers.is_empty() {
             self.new_header_value();
         }
+    }
+
+    pub fn change_everything(&mut self) {
+        self.new_model_and_header();
         self.file.toggle_server("extra");
         self.file.remove(GUEST);
     }
@@ -303,9 +313,8 @@ impl Story {
             self.file
                 .subscriptions
                 .retain(|own| !own.starts_with(GUEST));
-            self.file
-                .subscriptions
-                .extend([GUEST.into(), GUESTS_SECOND.into()]);
+            self.file.subscriptions.push(GUEST.into());
+            (self.file.subscriptions).extend(self.has_two_resources.then(|| GUESTS_SECOND.into()));
         }
         let mut servers = self.file.servers.iter_mut();
         servers
@@ -313,9 +322,9 @@ impl Story {
             .expect("declared above")
     }
 
-    /// For a state, which counts on the guest.
+    /// For another round, which counts on a sound file with the guest in it.
     pub fn bring_the_guest_back(&mut self) {
-        if !self.file.has(GUEST) {
+        if !self.file.has(GUEST) || self.is_spoiled {
             self.guest();
             self.reload();
             self.settle();

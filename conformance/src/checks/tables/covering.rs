@@ -17,8 +17,8 @@ const TRIES: u64 = 8;
 pub struct Grid {
     /// For each axis, how often each of its values is taken when any would do.
     pub weights: Vec<Vec<u64>>,
-    /// The pairs of values that cannot be in one case, lower axis first.
-    pub clashes: HashSet<[(usize, usize); 2]>,
+    /// For each value of each axis, the values that cannot be in one case with it.
+    pub clashes: Vec<Vec<Meeting>>,
 }
 
 impl Grid {
@@ -47,10 +47,10 @@ impl Grid {
         rows
     }
 
-    /// Each meeting of this many values that some row can hold.
-    pub fn possible(&self, strength: usize) -> Vec<Meeting> {
+    /// Each meeting of this many values that some row can hold, as those in `met` do.
+    pub fn possible(&self, strength: usize, met: &HashSet<Meeting>) -> Vec<Meeting> {
         let mut all = self.all_meetings(strength);
-        all.retain(|meeting| self.complete(meeting, 0, |_| 0).is_some());
+        all.retain(|meeting| met.contains(meeting) || self.complete(meeting, 0, |_| 0).is_some());
         all
     }
 
@@ -108,11 +108,9 @@ impl Grid {
     }
 
     fn fits(&self, row: &[(usize, usize)], value: (usize, usize)) -> bool {
-        let clashes = |other: &(usize, usize)| {
-            self.clashes
-                .contains(&[value.min(*other), value.max(*other)])
-        };
-        !row.iter().any(clashes)
+        !self.clashes[value.0][value.1]
+            .iter()
+            .any(|own| row.contains(own))
     }
 
     fn all_meetings(&self, strength: usize) -> Vec<Meeting> {

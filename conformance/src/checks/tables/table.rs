@@ -133,7 +133,7 @@ impl<T: Send + Sync> AnyTable for Table<T> {
             cases: cases.len(),
             strength,
             covered: met.len(),
-            possible: self.grid().possible(strength).len(),
+            possible: self.grid().possible(strength, &met).len(),
         })
     }
 }
@@ -146,17 +146,19 @@ impl<T: Send + Sync> Table<T> {
                 .map(move |(index, choice)| ((axis, index), choice))
         });
         let values: Vec<_> = values.collect();
-        let mut clashes = HashSet::new();
-        for (one, first) in &values {
+        let clashes_of = |axis: usize, choice: &Choice<T>| {
             let others = values
                 .iter()
-                .filter(|(other, second)| one.0 < other.0 && first.clashes_with(second));
-            clashes.extend(others.map(|(other, _)| [*one, *other]));
-        }
+                .filter(|(at, other)| at.0 != axis && choice.clashes_with(other));
+            others.map(|(at, _)| *at).collect()
+        };
+        let axes = self.axes.iter().enumerate();
+        let clashes =
+            axes.map(|(axis, own)| own.iter().map(|choice| clashes_of(axis, choice)).collect());
         let weights = |axis: &Vec<Choice<T>>| axis.iter().map(|own| own.weight).collect();
         Grid {
             weights: self.axes.iter().map(weights).collect(),
-            clashes,
+            clashes: clashes.collect(),
         }
     }
 

@@ -146,7 +146,7 @@ fn drain_finishes_each_step(history: &History, found: &mut Findings) {
         let Some(exit) = exit.filter(|at| !is_excused(*at)) else {
             continue;
         };
-        for (_, tool, server) in history.tools_asked(call) {
+        for (_, tool, server) in call.tools.iter().copied() {
             let what = format!("the tool call that call {number} asked of {server}");
             match history
                 .tool_calls(server, tool)

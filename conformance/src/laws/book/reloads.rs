@@ -3,7 +3,7 @@
 use crate::laws::history::{History, Validity, verbosity};
 use crate::laws::law::{Findings, Law};
 use crate::types::{EventKind, Field, Setting};
-use crate::world::{DEFAULT_QUIESCE, Event};
+use crate::world::DEFAULT_QUIESCE;
 
 pub fn laws() -> Vec<Law> {
     vec![
@@ -317,7 +317,7 @@ fn reload_waits_for_steps(history: &History, found: &mut Findings) {
             .filter(|call| call.at < trigger.at && !is_empty)
         {
             let is_asked = call.end.is_none_or(|(at, _)| at > verdict.at);
-            let is_in_a_tool = history.tools_asked(call).iter().any(|(_, asked, server)| {
+            let is_in_a_tool = call.tools.iter().any(|(_, asked, server)| {
                 let held = history
                     .tool_calls(server, asked)
                     .find_map(|made| history.held(made));
@@ -327,6 +327,7 @@ fn reload_waits_for_steps(history: &History, found: &mut Findings) {
             if (is_asked || is_in_a_tool)
                 && call.depth == 0
                 && !history.has_trouble(call.at, verdict.at)
+                && !history.may_be_over(call, verdict.at)
             {
                 let expected = format!(
                     "the reload to wait for the step of call {}",
@@ -339,14 +340,16 @@ fn reload_waits_for_steps(history: &History, found: &mut Findings) {
 }
 
 fn log_level_is_in_force(history: &History, found: &mut Findings) {
-    let level_of = |event: &Event| {
-        let mut levels = ["info", "debug", "trace"].into_iter();
-        levels.find(|level| event.says(Field::Level, level))
-    };
+    if history
+        .all_settings()
+        .all(|own| own.text(Setting::LogLevel).is_none())
+    {
+        return;
+    }
     // Before the first call it may not have read its level.
     let running = history.calls.first().map_or(history.end, |call| call.at);
     for &(at, event) in history.events.iter().filter(|(at, _)| *at > running) {
-        let Some(level) = level_of(event).filter(|_| !event.is_about_a_reload()) else {
+        let Some(level) = event.level().filter(|_| !event.is_about_a_reload()) else {
             continue;
         };
         let is_hidden = history.surely(history.settled_before(at), at, |settings| {

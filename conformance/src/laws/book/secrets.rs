@@ -1,8 +1,10 @@
 //! Which secrets a request may carry, given those on disk.
 
-use crate::laws::history::{Call, History, InForce, Secret};
+use std::collections::BTreeSet;
+
+use crate::laws::history::{History, InForce, Secret};
 use crate::laws::law::{Findings, Law};
-use crate::world::{SECRET_MARKER, Traffic};
+use crate::world::SECRET_MARKER;
 
 pub fn laws() -> Vec<Law> {
     vec![
@@ -143,79 +145,63 @@ fn missing_secret_stops_the_call(history: &History, found: &mut Findings) {
 }
 
 fn secret_goes_to_its_own_peer(history: &History, found: &mut Findings) {
-    let ever = |template: &String| {
-        history
-            .resolve(template, history.launched, history.end)
-            .values
-    };
-    let mut owners: Vec<(Option<&str>, String)> = Vec::new();
-    let token = history
-        .token(history.launched, history.end)
-        .unwrap_or_default();
-    owners.extend(token.values.into_iter().map(|value| (None, value)));
+    let (from, to) = (history.launched, history.end);
+    let mut templates = BTreeSet::new();
     for settings in history.all_settings() {
-        owners.extend(
-            settings
-                .headers
-                .values()
-                .flat_map(ever)
-                .map(|value| (None, value)),
-        );
+        templates.extend(settings.headers.values().map(|own| (None, own)));
         for (server, spec) in &settings.servers {
-            owners.extend(
+            templates.extend(
                 spec.headers
                     .values()
-                    .flat_map(ever)
                     .map(|own| (Some(server.as_str()), own)),
             );
         }
     }
-    // The secret itself, without a scheme before it.
-    let secret = |value: &str| {
-        value
-            .split(' ')
-            .find(|word| word.contains(SECRET_MARKER))
-            .map(String::from)
-    };
-    let mut owners: Vec<_> = (owners.iter())
-        .filter_map(|(owner, value)| Some((*owner, secret(value)?)))
+    let secrets = templates
+        .into_iter()
+        .map(|(peer, own)| (peer, history.resolve(own, from, to)));
+    let secrets: Vec<_> = secrets
+        .chain(history.token(from, to).map(|own| (None, own)))
         .collect();
-    owners.sort();
-    owners.dedup();
-    let foreign_to = |peer: Option<&str>| -> Vec<&String> {
-        let is_own = |value: &String| owners.iter().any(|own| own.0 == peer && own.1 == *value);
-        owners
-            .iter()
-            .map(|own| &own.1)
-            .filter(|value| !is_own(value))
-            .collect()
+    // A header's value may have a scheme before the secret.
+    let holds = |text: &str, secret: &Secret| {
+        let words = secret.values.iter().flat_map(|own| own.split(' '));
+        words
+            .filter(|word| word.contains(SECRET_MARKER))
+            .any(|word| text.contains(word))
     };
-    let not_the_models = foreign_to(None);
-    for Call { at, sent, .. } in &history.calls {
-        for name in not_the_models
-            .iter()
-            .flat_map(|secret| sent.headers_that_hold(secret))
+    let mut judge = |at, peer: Option<&str>, part: &str, text: &str| {
+        let owners = || secrets.iter().filter(|(_, secret)| holds(text, secret));
+        if text.contains(SECRET_MARKER)
+            && owners().next().is_some()
+            && owners().all(|own| own.0 != peer)
         {
-            found.breach(
-                *at,
-                "no server's secret at the model",
-                format!("one in header {name}"),
-            );
+            let expected = format!("no other peer's secret at {}", peer.unwrap_or("the model"));
+            found.breach(at, expected, format!("one in {part}"));
+        }
+    };
+    let calls = history
+        .calls
+        .iter()
+        .map(|own| (own.at, None, own.sent.headers()));
+    let contacts = history
+        .servers
+        .contacts
+        .iter()
+        .map(|own| (own.at, Some(own.server), own.headers));
+    for (at, peer, headers) in calls.chain(contacts) {
+        for (name, value) in headers {
+            judge(at, peer, name.as_str(), value.to_str().unwrap_or_default());
         }
     }
-    for server in &history.mocks {
-        let secrets = foreign_to(Some(server));
-        for (at, traffic) in history.traffic(server).filter(|_| !secrets.is_empty()) {
-            let parts = secrets
-                .iter()
-                .flat_map(|secret| traffic.parts_that_hold(secret));
-            // Which variables a process inherits is the target's choice.
-            let is_a_variable = |part: &String| matches!(traffic, Traffic::Started(own) if own.env.contains_key(part));
-            for part in parts.filter(|part| !is_a_variable(part)) {
-                let expected = format!("no other peer's secret at server {server}");
-                found.breach(at, expected, format!("one in {part}"));
-            }
-        }
+    // Which variables a process inherits is the target's choice.
+    for process in &history.servers.processes {
+        judge(
+            process.at,
+            Some(process.server),
+            "an argument",
+            &process.start.argv.join(" "),
+        );
     }
 }
 
@@ -227,7 +213,7 @@ fn server_header_is_current(history: &History, found: &mut Findings) {
         ) else {
             continue;
         };
-        for (_, asked, server) in history.tools_asked(call) {
+        for (_, asked, server) in call.tools.iter().copied() {
             let mut specs = possible.iter().filter_map(|own| own.servers.get(server));
             let (Some(spec), Some(made)) = (specs.next(), history.tool_calls(server, asked).next())
             else {

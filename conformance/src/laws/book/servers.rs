@@ -219,7 +219,7 @@ fn unchanged_server_is_kept(history: &History, found: &mut Findings) {
         let is_unchanged =
             recent.iter().all(|own| own.subscribes(resource)) && recent.windows(2).all(is_same);
         // A daemon that is about to give up lets go of every server.
-        let is_going_on = !history.may_give_up() || history.settled_before(history.end) > at;
+        let is_going_on = !history.may_give_up() || !history.settles.is_empty();
         if is_unchanged
             && is_going_on
             && history.is_sound(server, subscriber.at, at)
@@ -269,7 +269,7 @@ fn changed_server_is_replaced(history: &History, found: &mut Findings) {
 
 fn server_outlives_its_call(history: &History, found: &mut Findings) {
     for call in &history.calls {
-        for (_, asked, server) in history.tools_asked(call) {
+        for (_, asked, server) in call.tools.iter().copied() {
             for made in history.tool_calls(server, asked) {
                 let mut processes = history.servers.processes.iter();
                 let process =
@@ -298,11 +298,11 @@ fn lost_server_returns(history: &History, found: &mut Findings) {
     let wanted = history
         .possible(history.end, history.end)
         .unwrap_or_default();
-    let lost = history
-        .servers
-        .troubles
-        .iter()
-        .filter(|own| own.is_lost && history.drain_asked.is_none());
+    let troubles = &history.servers.troubles;
+    let is_well =
+        |server| (troubles.iter()).all(|own| own.server != server || own.healed.is_some());
+    let lost = (troubles.iter())
+        .filter(|own| own.is_lost && is_well(own.server) && history.drain_asked.is_none());
     for (trouble, healed) in lost.filter_map(|own| Some((own, own.healed?))) {
         for resource in wanted.iter().take(1).flat_map(|own| &own.subscriptions) {
             let is_due = resource.server == trouble.server

@@ -4,7 +4,7 @@
 
 use serde_json::Value;
 
-use crate::laws::history::{History, InForce, Place};
+use crate::laws::history::{History, InForce, Place, Validity};
 use crate::laws::law::{Findings, Law};
 use crate::types::{Name, Setting};
 use crate::world::{Answer, EFFECTIVE, metric_in};
@@ -164,9 +164,13 @@ fn applied_reload_is_announced(history: &History, found: &mut Findings) {
         .collect();
     let verdicts = || history.reloads.verdicts.iter();
     if let Some(last) = verdicts().rfind(|own| own.is_applied && history.drain_asked.is_none()) {
-        let since = last
+        let reloads = &history.reloads;
+        let is_valid = |version: usize| reloads.versions[version].validity == Validity::Valid;
+        let mut triggers = reloads.triggers.iter().copied();
+        let trigger = last
             .trigger
-            .map_or(history.settled_before(last.at), |own| own.at);
+            .or_else(|| triggers.rfind(|own| own.at < last.at && is_valid(own.version)));
+        let since = trigger.map_or(subscribed, |own| own.at);
         if since > subscribed && !notes.iter().any(|at| *at > since) {
             found.owes(last.at, "a notification of the applied reload");
         }

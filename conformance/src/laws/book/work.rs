@@ -75,8 +75,7 @@ fn call_is_awaited(history: &History, found: &mut Findings) {
 
 fn tool_is_called_once(history: &History, found: &mut Findings) {
     for call in &history.calls {
-        let asked = history.tools_asked(call);
-        for (_, tool, server) in &asked {
+        for (_, tool, server) in &call.tools {
             let what = format!("the call of {} {}", tool.name, tool.arguments);
             // The suite's own arguments tell one use from another.
             let is_told_apart = tool.arguments.to_string().contains(crate::world::QUERY);
@@ -113,7 +112,7 @@ fn result_reaches_the_model(history: &History, found: &mut Findings) {
             continue;
         };
         let earlier = &history.calls[after];
-        for (index, tool, server) in history.tools_asked(earlier) {
+        for (index, tool, server) in earlier.tools.iter().copied() {
             let made = history
                 .tool_calls(server, tool)
                 .find(|made| made.at < call.at);

@@ -8,6 +8,8 @@ pub struct Call<'h> {
     pub sent: &'h ModelCall,
     /// When it was answered, or with `None` given up.
     pub end: Option<(Place, Option<&'h Reply>)>,
+    /// Each tool of a mock that its reply asks for, with its index and its server.
+    pub tools: Vec<(usize, &'h ToolUse, &'h str)>,
     pub origin: Origin,
     /// The call that it repeats after a failure.
     pub retries: Option<usize>,
@@ -42,6 +44,7 @@ impl<'h> Call<'h> {
             at,
             sent,
             end: None,
+            tools: Vec::new(),
             origin: Origin::Unknown,
             retries: None,
             begun: 0,
@@ -85,8 +88,7 @@ impl<'h> Call<'h> {
 }
 
 impl<'h> History<'h> {
-    /// Each tool of a mock that the reply to this call asks for, with its index and its server.
-    pub fn tools_asked(&self, call: &Call<'h>) -> Vec<(usize, &'h ToolUse, &'h str)> {
+    fn tools_asked(&self, call: &Call<'h>) -> Vec<(usize, &'h ToolUse, &'h str)> {
         let uses = call.reply().map_or(&[][..], |(_, reply)| reply.uses());
         let with_server = |(index, asked): (usize, &'h ToolUse)| {
             let leads_there =
@@ -105,6 +107,7 @@ impl<'h> History<'h> {
 
     pub(super) fn link_calls(&mut self) {
         for index in 0..self.calls.len() {
+            self.calls[index].tools = self.tools_asked(&self.calls[index]);
             let origin = self.origin_of(self.calls[index].sent);
             let is_repeated = |other: usize| {
                 self.calls[..index]
@@ -203,9 +206,6 @@ impl<'h> History<'h> {
             let (_, until) = self.held(made)?;
             (until < next.at && next.sent.text().contains(&result_of(server))).then_some(until)
         };
-        self.tools_asked(earlier)
-            .into_iter()
-            .filter_map(released)
-            .collect()
+        earlier.tools.iter().copied().filter_map(released).collect()
     }
 }

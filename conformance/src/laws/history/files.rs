@@ -1,17 +1,10 @@
 //! What each file held when, and so which values a secret may have had.
 
 use std::collections::BTreeMap;
-use std::path::Path;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::life::{History, Place};
 use crate::types::Setting;
 use crate::world::Contents;
-
-static REFERENCE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\{\{secret(-file)?:([^{}]*)\}\}").expect("a valid pattern"));
 
 pub struct Writing<'h> {
     pub at: Place,
@@ -19,7 +12,7 @@ pub struct Writing<'h> {
     pub in_place: bool,
 }
 
-pub type Files<'h> = BTreeMap<&'h Path, Vec<Writing<'h>>>;
+pub type Files<'h> = BTreeMap<&'h str, Vec<Writing<'h>>>;
 
 /// What a secret, or a header with references to secrets, may have been in a stretch of time.
 #[derive(Debug, Default)]
@@ -71,22 +64,24 @@ impl History<'_> {
 
     /// A header's value, with its references resolved.
     pub fn resolve(&self, template: &str, from: Place, to: Place) -> Secret {
-        if !template.contains("{{") {
+        let reference = template.split_once("{{secret").and_then(|(before, rest)| {
+            let (reference, after) = rest.split_once("}}")?;
+            Some((before, reference.split_once(':')?, after))
+        });
+        let Some((before, (kind, name), after)) = reference else {
             return Secret::of(template);
+        };
+        let secret = match (kind, self.setup.env.get(name)) {
+            ("-file", _) => self.secret_in(name, from, to),
+            ("", Some(value)) => Secret::of(value),
+            // The user may have set it for every start.
+            _ => odd(),
+        };
+        match (before, after) {
+            ("", "") => secret,
+            _ => (Secret::of(before).followed_by(&secret))
+                .followed_by(&self.resolve(after, from, to)),
         }
-        let (mut whole, mut done) = (Secret::of(""), 0);
-        for found in REFERENCE.captures_iter(template) {
-            let secret = match (found.get(1), self.setup.env.get(&found[2])) {
-                (Some(_), _) => self.secret_in(&found[2], from, to),
-                (None, Some(value)) => Secret::of(value),
-                // The user may have set it for every start.
-                (None, None) => odd(),
-            };
-            let before = Secret::of(&template[done..found.get_match().start()]);
-            whole = whole.followed_by(&before).followed_by(&secret);
-            done = found.get_match().end();
-        }
-        whole.followed_by(&Secret::of(&template[done..]))
     }
 
     /// Whether a model call could always be given its secrets.
@@ -97,10 +92,7 @@ impl History<'_> {
     }
 
     fn secret_in(&self, path: &str, from: Place, to: Place) -> Secret {
-        let writings = self
-            .files
-            .get(Path::new(path))
-            .map_or(&[][..], Vec::as_slice);
+        let writings = self.files.get(path).map_or(&[][..], Vec::as_slice);
         let Some(first) = writings.iter().rposition(|writing| writing.at <= from) else {
             return odd();
         };

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::calls::Call;
 use super::files::{Files, Writing};
 use super::operator::ControlRequest;
-use super::reloads::Reloads;
+use super::reloads::{KnownFiles, Reloads};
 use super::servers::Servers;
 use super::setup::Setup;
 use crate::process::{Exit, Signal};
@@ -62,6 +62,7 @@ impl<'h> History<'h> {
         world: &'h World<'h>,
         entries: &'h [Arc<Entry>],
         assumed: Option<Place>,
+        known: &mut KnownFiles,
     ) -> Vec<Self> {
         let is_launch = |at: &Place| matches!(entries[*at].fact, Fact::Deed(Deed::Launch(_), _));
         let launches: Vec<Place> = (0..entries.len()).filter(is_launch).collect();
@@ -74,7 +75,8 @@ impl<'h> History<'h> {
                 _ => None,
             });
             let (end, has_exited) = ending.unwrap_or((next, false));
-            let read = |end| History::read(world, &entries[..end], launched, pid, assumed);
+            let mut read =
+                |end| History::read(world, &entries[..end], launched, pid, assumed, known);
             let whole = read(end);
             histories.extend(match whole.as_ref().and_then(History::reason_to_give_up) {
                 Some(reason) => read(reason).map(|own| History {
@@ -166,6 +168,7 @@ impl<'h> History<'h> {
         launched: Place,
         pid: i32,
         assumed: Option<Place>,
+        known: &mut KnownFiles,
     ) -> Option<Self> {
         let Fact::Deed(Deed::Launch(invocation), _) = &entries[launched].fact else {
             return None;
@@ -206,7 +209,7 @@ impl<'h> History<'h> {
         history.settles.extend(assumed);
         // Each needs a first reading of the other.
         history.find_troubles();
-        history.follow_reloads();
+        history.follow_reloads(known);
         history.find_troubles();
         history.link_calls();
         Some(history)
@@ -225,7 +228,7 @@ impl<'h> History<'h> {
                     contents,
                     in_place: *in_place,
                 };
-                self.files.entry(path).or_default().push(writing);
+                self.files.entry(path.as_str()).or_default().push(writing);
             }
             Deed::Steer { server, how } if at > self.launched || *how != Steering::Crash => {
                 self.servers.steerings.push((at, server, *how));

@@ -16,6 +16,6 @@ mod setup;
 pub use calls::{Call, Origin};
 pub use files::Secret;
 pub use life::{History, Place};
-pub use reloads::{Validity, verbosity};
+pub use reloads::{KnownFiles, Validity};
 pub use servers::Contact;
-pub use settings::{InForce, ServerSpec};
+pub use settings::{InForce, ServerSpec, verbosity};

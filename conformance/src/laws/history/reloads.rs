@@ -3,22 +3,24 @@
 //! A version may be in force once a trigger could have read it. An older one is out once an event,
 //! a reply or a settled daemon shows that a later one has been read.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
 
 use serde_json::{Value, json};
-use strum::IntoEnumIterator;
 
 use super::life::{History, Place};
-use super::settings::{InForce, value_in};
-use crate::dialect::Dialect;
+use super::settings::{InForce, value_in, verbosity};
 use crate::types::{EventKind, Field, Mode, Setting};
 use crate::world::{Contents, Event, TYPO};
+
+/// What each file that has been read means, by the places of its launch and of its writing.
+pub type KnownFiles = BTreeMap<(Place, Place), Option<Rc<InForce>>>;
 
 pub struct Version<'h> {
     pub at: Place,
     pub bytes: Option<&'h [u8]>,
     /// `None` if the laws cannot tell what it means.
-    pub settings: Option<InForce>,
+    pub settings: Option<Rc<InForce>>,
     pub validity: Validity,
     /// When the daemon may first have read it.
     pub readable_from: Option<Place>,
@@ -93,7 +95,7 @@ impl<'h> History<'h> {
 
     /// Every file that the laws can read, whether or not it was accepted.
     pub fn all_settings(&self) -> impl Iterator<Item = &InForce> {
-        (self.reloads.versions.iter()).filter_map(|version| version.settings.as_ref())
+        (self.reloads.versions.iter()).filter_map(|version| version.settings.as_deref())
     }
 
     pub fn last_trigger(&self) -> Place {
@@ -132,12 +134,12 @@ impl<'h> History<'h> {
             *index == floor || (is_readable && !version.validity.is_refused())
         };
         let possible = versions.filter(may_be_in_force);
-        possible.map(|(_, own)| own.settings.as_ref()).collect()
+        possible.map(|(_, own)| own.settings.as_deref()).collect()
     }
 
     /// Reads the versions, and then goes through the triggers and the verdicts in order.
-    pub(super) fn follow_reloads(&mut self) {
-        self.read_versions();
+    pub(super) fn follow_reloads(&mut self, known: &mut KnownFiles) {
+        self.read_versions(known);
         let mut triggers: Vec<(Place, &'static str)> = Vec::new();
         triggers.extend(self.hangups.iter().map(|&at| (at, "sighup")));
         triggers.extend(self.requests("a2a.Reload").map(|own| (own.at, "operator")));
@@ -245,19 +247,16 @@ impl<'h> History<'h> {
         self.reloads.floors = floors;
     }
 
-    fn read_versions(&mut self) {
+    fn read_versions(&mut self, known: &mut KnownFiles) {
         let no_file = json!({});
         let Some(path) = &self.setup.config_file else {
-            let settings = InForce::read(&no_file, &self.setup, self.world);
+            let settings = InForce::read(&no_file, &self.setup, self.world).map(Rc::new);
             return self.reloads.versions.push(Version {
                 settings,
                 ..Version::opaque(0)
             });
         };
-        let writings = self
-            .files
-            .get(path.as_path())
-            .map_or(&[][..], Vec::as_slice);
+        let writings = self.files.get(path.as_str()).map_or(&[][..], Vec::as_slice);
         let first = writings.iter().rposition(|own| own.at < self.launched);
         let mut versions = Vec::from_iter(first.is_none().then(|| Version::opaque(0)));
         let mut documents = Vec::new();
@@ -286,7 +285,11 @@ impl<'h> History<'h> {
                     documents.push(document);
                     let until = writings.get(index + 1).map_or(self.end, |next| next.at);
                     version.bytes = Some(bytes);
-                    version.settings = InForce::read(document, &self.setup, self.world);
+                    let read = || InForce::read(document, &self.setup, self.world).map(Rc::new);
+                    version.settings = known
+                        .entry((self.launched, writing.at))
+                        .or_insert_with(read)
+                        .clone();
                     version.validity = self.validity(&version, until, document, documents[0]);
                 }
                 Contents::Bytes { bytes, .. } if is_cut_short(bytes) => {
@@ -311,7 +314,7 @@ impl<'h> History<'h> {
         if document.get(TYPO).is_some() {
             return Validity::Invalid;
         }
-        let Some(settings) = version.settings.as_ref().filter(|_| is_plain(document)) else {
+        let Some(settings) = version.settings.as_deref().filter(|own| own.is_plain) else {
             return Validity::Open;
         };
         let differs = |setting| value_in(document, setting) != value_in(first, setting);
@@ -347,47 +350,7 @@ impl Version<'_> {
     }
 }
 
-/// From 0 for `error`. `None` for a word that the RFC does not have.
-pub fn verbosity(level: &str) -> Option<usize> {
-    ["error", "warn", "info", "debug", "trace"]
-        .iter()
-        .position(|own| *own == level)
-}
-
 fn is_cut_short(bytes: &[u8]) -> bool {
     let parsed = serde_json::from_slice::<Value>(bytes);
     bytes.starts_with(b"{") && parsed.is_err_and(|error| error.is_eof())
-}
-
-/// Whether every target must accept each key and value of the document.
-fn is_plain(document: &Value) -> bool {
-    let is_known = |key: &String| {
-        let mut own = Setting::iter()
-            .filter(|own| own.reloads() || matches!(own, Setting::Mode | Setting::RunId))
-            .filter_map(|own| Dialect::rfc().key(own).ok());
-        own.any(|own| own.split('.').next() == Some(key))
-    };
-    let is_sound = |setting: Setting| match (setting, value_in(document, setting)) {
-        (_, None) | (Setting::Subscriptions, _) => true,
-        (Setting::Model, Some(model)) => model.as_str().is_some_and(|own| !own.contains("{{")),
-        (Setting::LogLevel, Some(level)) => level.as_str().and_then(verbosity).is_some(),
-        (Setting::Servers, Some(servers)) => !servers.to_string().contains("egress"),
-        (Setting::Headers, Some(headers)) => {
-            let mut all = headers.as_object().into_iter().flatten();
-            all.all(|(name, value)| name.starts_with("x-") && !is_a_bare_key(name, value))
-        }
-        (Setting::MaxDepth | Setting::MaxSubagents, Some(count)) => count.is_u64(),
-        (_, Some(budget)) => budget.as_u64().is_some_and(|budget| budget > 0),
-    };
-    document
-        .as_object()
-        .is_some_and(|keys| keys.keys().all(is_known))
-        && Setting::iter().filter(|own| own.reloads()).all(is_sound)
-}
-
-fn is_a_bare_key(header: &str, value: &Value) -> bool {
-    let is_credential = ["key", "token", "secret", "auth"]
-        .iter()
-        .any(|word| header.contains(word));
-    is_credential && !value.as_str().is_some_and(|own| own.starts_with("{{"))
 }

@@ -1,7 +1,6 @@
 //! What a process was started with, which no reload changes.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::dialect::{Dialect, Route};
@@ -19,7 +18,7 @@ const BEYOND_THE_LAWS: [Setting; 5] = [
 
 pub struct Setup<'h> {
     pub mode: Mode,
-    pub config_file: Option<PathBuf>,
+    pub config_file: Option<String>,
     pub watches: bool,
     pub reloads: bool,
     pub env: &'h BTreeMap<String, String>,
@@ -39,7 +38,7 @@ impl<'h> Setup<'h> {
             invocation,
             dialect: world.dialect(),
         };
-        setup.config_file = setup.given(Setting::Config).map(|to| world.dir().join(to));
+        setup.config_file = setup.given(Setting::Config).map(|to| world.path(to));
         setup.watches = setup.given(Setting::Watch) == Some("true");
         // Whether an empty variable counts is the target's choice.
         let is_plain = (invocation.givens.iter())

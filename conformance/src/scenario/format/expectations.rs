@@ -74,8 +74,10 @@ pub enum ReloadVerdict {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Probe {
-    /// It calls every server's tool in one step, and then has a subagent.
+    /// It calls every server's tool in one step.
     Run,
+    /// The same, and then it asks for a subagent.
+    RunWithSubagent,
     /// It has four steps, of 30,000 tokens each.
     LongRun,
     /// It asks for two subagents, and each of them for another.

@@ -14,7 +14,7 @@ impl Player<'_> {
         }
         let attempt = || {
             let call = self.next_run(traits.from.as_deref().unwrap_or(INBOX))?;
-            self.judge(&call, traits).map(|()| call)
+            self.judge_call(&call, traits).map(|()| call)
         };
         let call = match traits.eventually {
             Some(true) => self.daemon()?.eventually(attempt)?,
@@ -43,7 +43,7 @@ impl Player<'_> {
             }
             None => {}
         }
-        self.judge(&call, traits)
+        self.judge_call(&call, traits)
     }
 
     pub(super) fn expect_calls(&mut self, expected: &ExpectedCalls) -> Outcome {
@@ -55,7 +55,9 @@ impl Player<'_> {
             None => ensure(!calls.is_empty(), "a model call", "none")?,
         }
         let each = expected.each.clone().unwrap_or_default();
-        calls.iter().try_for_each(|call| self.judge(call, &each))
+        calls
+            .iter()
+            .try_for_each(|call| self.judge_call(call, &each))
     }
 
     pub(super) fn expect_last_step(&mut self, last: usize) -> Outcome {
@@ -95,7 +97,7 @@ impl Player<'_> {
         })
     }
 
-    fn judge(&self, call: &ModelCall, traits: &CallTraits) -> Outcome {
+    fn judge_call(&self, call: &ModelCall, traits: &CallTraits) -> Outcome {
         let world = self.world;
         let of_call = |what: &str| format!("{what} of call {}", call.number);
         if let Some(is_wanted) = traits.subagent {
@@ -152,7 +154,7 @@ impl Player<'_> {
         let mut nearest = None;
         for traits in alternatives {
             let has_its_model = traits.model.as_ref().is_none_or(|own| own == call.model());
-            match self.judge(call, traits) {
+            match self.judge_call(call, traits) {
                 Err(stop @ Stop::Mismatch { .. }) if has_its_model => nearest = Some(stop),
                 Err(Stop::Mismatch { .. }) => {}
                 outcome => return outcome,

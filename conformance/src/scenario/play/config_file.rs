@@ -57,7 +57,7 @@ impl Player<'_> {
         let mut config = Config::empty();
         let has_a_limit = LIMITS.iter().any(|limit| file.values.contains_key(limit));
         if has_a_limit && self.world.dialect().has(Setting::Deadline) {
-            config = config.set(Setting::Deadline, 600);
+            config = config.set(Setting::Deadline, 590);
         }
         for (&setting, value) in &file.values {
             if !self.goes_without(setting) {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use super::player::{NextCall, Player};
-use crate::laws::{Finding, Judgement};
+use crate::laws::{Finding, Judgement, Standing};
 use crate::scenario::format::Probe;
 use crate::types::{Mode, Outcome, Stop};
 use crate::world::{
@@ -26,7 +26,7 @@ impl Player<'_> {
         } else if let NextCall::Held(call) = std::mem::replace(&mut self.next_call, NextCall::NoRun)
         {
             self.holds_the_model = false;
-            self.drive(probe, Some(&call))?;
+            self.drive(probe, Some(&call), &self.judge.so_far(None).standing)?;
         }
         let standing = self.await_debts()?.standing;
         if !standing.is_known {
@@ -38,31 +38,36 @@ impl Player<'_> {
         if probe == Probe::Unprobed || !can_run || standing.is_held_up || standing.has_given_up {
             return Ok(());
         }
-        let since = self.probe_until_current(probe)?;
+        let (since, is_current) = self.probe_until_current(probe, &standing)?;
         let words =
             "takes the daemon to have done all that it was asked, since the last probe began";
         self.world.log_deed(Deed::Settle { since }, words);
-        self.await_debts()?;
+        if !is_current {
+            self.await_debts()?;
+        }
         self.read_the_surfaces()
     }
 
     /// No event need say that a watch or the last of several signals has taken effect. So runs are
-    /// tried until one is right, or until the time for that is up. Returns where the last began.
-    fn probe_until_current(&mut self, probe: Probe) -> Outcome<Mark> {
+    /// tried until one is right, or until the time for that is up. Returns where the last began,
+    /// and whether it was right.
+    fn probe_until_current(&mut self, probe: Probe, standing: &Standing) -> Outcome<(Mark, bool)> {
         let deadline = Instant::now() + self.world.timeout();
         let mut patience = self.world.reaction_time() / 5;
         loop {
             let since = self.world.mark();
-            self.drive(probe, None)?;
-            let standing = self.await_debts()?.standing;
+            self.drive(probe, None, standing)?;
             // An old budget may be about to show, where a new one would have ended the run.
-            if !standing.is_certain && probe != Probe::Run {
+            if !standing.is_certain && matches!(probe, Probe::LongRun | Probe::Subagents) {
                 self.await_a_lull(self.world.reaction_time())?;
             }
-            let assumed = self.await_judgement(Some(since), patience)?;
-            let is_current = assumed.failures.is_empty() && assumed.debts.is_empty();
-            if is_current || standing.has_ended || Instant::now() >= deadline {
-                return Ok(since);
+            let mut assumed = self.await_judgement(Some(since), patience)?;
+            if !assumed.is_clean() {
+                self.await_debts()?;
+                assumed = self.await_judgement(Some(since), patience)?;
+            }
+            if assumed.is_clean() || assumed.standing.has_ended || Instant::now() >= deadline {
+                return Ok((since, assumed.is_clean()));
             }
             if !assumed.failures.is_empty() {
                 self.await_a_lull(patience)?;
@@ -72,17 +77,19 @@ impl Player<'_> {
     }
 
     /// Has the model lead one run, the held one or else the next, through the probe's steps.
-    fn drive(&mut self, probe: Probe, held: Option<&ModelCall>) -> Outcome {
+    fn drive(&mut self, probe: Probe, held: Option<&ModelCall>, standing: &Standing) -> Outcome {
         let (world, dialect) = (self.world, self.world.dialect());
         let spawns = !world.target.laws_set_aside.lock().contains(SPAWN_LAW);
         let mut depths: HashMap<usize, usize> = held.iter().map(|call| (call.number, 0)).collect();
         let reply = move |call: &ModelCall, depth: usize| {
             let subagent = || spawn(dialect, call).filter(|_| spawns);
             let reply = match (probe, depth, call.step()) {
-                (Probe::Run | Probe::SlowRun, 0, 1) => call.request_for_each_tool(),
-                (Probe::Run, 0, 2) | (Probe::Subagents, 0, 1 | 2) | (Probe::Subagents, 1, 1) => {
-                    subagent()
+                (Probe::Run | Probe::RunWithSubagent | Probe::SlowRun, 0, 1) => {
+                    call.request_for_each_tool()
                 }
+                (Probe::RunWithSubagent, 0, 2)
+                | (Probe::Subagents, 0, 1 | 2)
+                | (Probe::Subagents, 1, 1) => subagent(),
                 (Probe::LongRun, 0, 1..=3) => call
                     .request_for_each_tool()
                     .map(|own| own.costing(STEP_COST)),
@@ -104,17 +111,16 @@ impl Player<'_> {
         });
         match held {
             Some(call) => drop(reply(call, 0).map(|own| call.reply(own))),
-            None => self.start_runs(since)?,
+            None => self.start_runs(since, standing)?,
         }
         if probe == Probe::SlowRun {
             self.outwait_the_deadline(since)?;
         }
-        Ok(())
+        self.await_a_lull(BURST * 2)
     }
 
     /// Updates each resource that any file has subscribed to, so that a removed one is tried too.
-    fn start_runs(&mut self, since: Mark) -> Outcome {
-        let standing = Judgement::so_far(self.world, None).standing;
+    fn start_runs(&mut self, since: Mark, standing: &Standing) -> Outcome {
         // The inbox comes last, so that its run shows that the others' updates have had their time.
         for resource in standing
             .resources
@@ -148,7 +154,7 @@ impl Player<'_> {
             .look_for(world.timeout(), since, "a run", |fact| {
                 fact.call().filter(|call| call.step() == 2)
             })?;
-        let judgement = Judgement::so_far(world, None);
+        let judgement = self.judge.so_far(None);
         let shortest = judgement.standing.shortest_deadline.unwrap_or_default();
         if judgement.debts.is_empty() {
             let within = shortest.min(world.timeout()) + world.reaction_time();
@@ -180,7 +186,7 @@ impl Player<'_> {
             if let Some(control) = &process.control {
                 control.call("resources/read", json!({"uri": EFFECTIVE}))?;
             }
-            let judgement = Judgement::so_far(self.world, None);
+            let judgement = self.judge.so_far(None);
             judgement
                 .failures
                 .first()
@@ -202,7 +208,7 @@ impl Player<'_> {
         if !judgement.failures.is_empty() && judgement.standing.may_give_up {
             let (daemon, within) = (self.daemon()?, self.world.short_timeout());
             (self.world.timeline).find(daemon.started, within, |fact| daemon.exit_in(fact))?;
-            judgement = Judgement::so_far(self.world, None);
+            judgement = self.judge.so_far(None);
         }
         match judgement.failures.first() {
             Some(failure) => Err(failure.to_stop()),
@@ -214,10 +220,9 @@ impl Player<'_> {
     fn await_judgement(&self, settled: Option<Mark>, within: Duration) -> Outcome<Judgement> {
         let (world, began) = (self.world, Instant::now());
         loop {
-            let since = world.mark();
-            let judgement = Judgement::so_far(world, settled);
-            // With no debt, all that is left to wait for is a reply that the mock is about to give.
-            let longest = judgement.time_left.unwrap_or(world.timeout());
+            self.await_a_lull(BURST)?;
+            let mut since = world.mark();
+            let judgement = self.judge.so_far(settled);
             let left = within.saturating_sub(began.elapsed());
             if !judgement.failures.is_empty()
                 || judgement.is_quiet(self.is_busy())
@@ -225,23 +230,30 @@ impl Player<'_> {
             {
                 return Ok(judgement);
             }
-            let has_grown = world
-                .timeline
-                .find(since, longest.min(left), |_| Some(()))?
-                .is_some();
-            if !has_grown && judgement.time_left.is_none() {
-                return Ok(judgement);
+            // With no debt, all that is left to wait for is a reply that the mock is about to give.
+            let until = Instant::now() + judgement.time_left.unwrap_or(world.timeout()).min(left);
+            loop {
+                let left = until.saturating_duration_since(Instant::now());
+                if world.timeline.find(since, left, |_| Some(()))?.is_none() || left.is_zero() {
+                    match judgement.time_left {
+                        Some(_) => break,
+                        None => return Ok(judgement),
+                    }
+                }
+                self.await_a_lull(BURST)?;
+                since = world.mark();
+                let owed = self.judge.on_debts(&judgement, settled);
+                if !owed.failures.is_empty() || owed.is_quiet(self.is_busy()) {
+                    break;
+                }
             }
-            self.await_a_lull(BURST)?;
         }
     }
 
     /// Waits until nothing has happened for this long, or for ten times as long at most.
     fn await_a_lull(&self, lull: Duration) -> Outcome {
         let (world, deadline) = (self.world, Instant::now() + lull * 10);
-        let has_exited = self.daemon()?.exit().is_some();
-        while !has_exited
-            && Instant::now() < deadline
+        while Instant::now() < deadline
             && world
                 .timeline
                 .find(world.mark(), lull, |_| Some(()))?

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::config_file::FileSettings;
 use super::scripts::SetScript;
-use crate::laws::Judgement;
+use crate::laws::Judge;
 use crate::process::Exit;
 use crate::scenario::file::Scenario;
 use crate::scenario::format::{Step, Way};
@@ -19,6 +19,7 @@ pub struct Player<'w> {
     pub(super) serves_control: bool,
     pub(super) serves_metrics: bool,
     pub(super) asks_the_laws: bool,
+    pub(super) judge: Judge<'w>,
     pub(super) process: Option<Process<'w>>,
     pub(super) file: FileSettings,
 
@@ -90,6 +91,7 @@ impl<'w> Player<'w> {
             serves_control: false,
             serves_metrics: false,
             asks_the_laws: false,
+            judge: Judge::of(world),
             process: None,
             file: FileSettings::default(),
             mark: Mark::default(),
@@ -242,7 +244,7 @@ impl<'w> Player<'w> {
         let exit = self.daemon().ok().and_then(Daemon::exit);
         let is_foreseen = |code: u8| exit == Some(Exit::Code(code.into()));
         self.may_exit.is_some_and(is_foreseen)
-            || (self.asks_the_laws && Judgement::so_far(self.world, None).standing.has_given_up)
+            || (self.asks_the_laws && self.judge.so_far(None).standing.has_given_up)
     }
 
     fn has_drained(&self) -> bool {

@@ -6,7 +6,6 @@ use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use hyper::HeaderMap;
-use hyper::header::HeaderValue;
 use parking_lot::Mutex;
 use regex::Regex;
 use serde_json::{Value, json};
@@ -37,6 +36,7 @@ pub struct ModelCall {
     /// The resource whose contents it holds, with their revision.
     pub quotes: Option<(Resource, u32)>,
     step: usize,
+    tools: Vec<String>,
     headers: HeaderMap,
     text: String,
     responder: Mutex<Option<oneshot::Sender<Reply>>>,
@@ -64,6 +64,7 @@ impl ModelCall {
             follows: numbers.filter_map(|found| found[1].parse().ok()).max(),
             quotes: Resource::quoted_in(&text),
             step: 1,
+            tools: Vec::new(),
             text,
             responder: Mutex::new(Some(responder)),
             abandoned: AtomicBool::new(false),
@@ -71,6 +72,10 @@ impl ModelCall {
         };
         let replies = call.messages().filter(|own| own["role"] == "assistant");
         call.step += replies.count();
+        let tools = call.body["tools"].as_array().into_iter().flatten();
+        let names =
+            tools.filter_map(|tool| tool["function"]["name"].as_str().or(tool["name"].as_str()));
+        call.tools = names.map(String::from).collect();
         (Arc::new(call), reply)
     }
 
@@ -110,17 +115,13 @@ impl ModelCall {
     }
 
     pub fn tools(&self) -> Vec<&str> {
-        let tools = self.body["tools"].as_array().into_iter().flatten();
-        tools
-            .filter_map(|tool| tool["function"]["name"].as_str().or(tool["name"].as_str()))
-            .collect()
+        self.tools.iter().map(String::as_str).collect()
     }
 
     /// The name under which a tool is offered, whether bare or prefixed.
     pub fn tool(&self, name: &str) -> Option<&str> {
-        self.tools()
-            .into_iter()
-            .find(|offered| offered.ends_with(name))
+        let offered = self.tools.iter().find(|offered| offered.ends_with(name));
+        offered.map(String::as_str)
     }
 
     pub fn expect_tool(&self, name: &str) -> Outcome<&str> {
@@ -146,11 +147,8 @@ impl ModelCall {
         )
     }
 
-    /// The name of each header that holds this text.
-    pub fn headers_that_hold(&self, text: &str) -> Vec<&str> {
-        let holds = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).contains(text);
-        let found = self.headers.iter().filter(|(_, value)| holds(value));
-        found.map(|(name, _)| name.as_str()).collect()
+    pub fn headers(&self) -> &HeaderMap {
+        &self.headers
     }
 
     pub fn expect_header(&self, name: &str, value: &str) -> Outcome {
