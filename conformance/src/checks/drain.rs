@@ -1,4 +1,4 @@
-//! The drains that are no scenarios: one watches every sandbox, and one must wait by the clock.
+//! The drains that are no scenarios: they watch every sandbox, wait by the clock or block a pipe.
 
 use std::time::Duration;
 
@@ -6,7 +6,11 @@ use crate::check::Check;
 use crate::world::Invariant;
 
 pub fn checks() -> Vec<Check> {
-    vec![no_process_is_left(), uses_the_time_that_it_is_given()]
+    vec![
+        no_process_is_left(),
+        uses_the_time_that_it_is_given(),
+        ends_although_nobody_reads_stdout(),
+    ]
 }
 
 fn no_process_is_left() -> Check {
@@ -44,5 +48,29 @@ fn uses_the_time_that_it_is_given() -> Check {
             call.expect_still_awaited()?;
             world.model.release();
             daemon.expect_exit(0)
+        })
+}
+
+fn ends_although_nobody_reads_stdout() -> Check {
+    Check::with_id("drain/ends-although-nobody-reads-stdout")
+        .requirement("DRAIN-BOUNDED")
+        .description(
+            "With a drain timeout of 2 s, make stdout a full pipe that nobody reads, let a run \
+             end, and send SIGTERM. The daemon exits.",
+        )
+        .after("drain/ends-at-its-timeout")
+        .slow()
+        .body(|world| {
+            let daemon = world
+                .inbox_launch()
+                .timeouts(1, 2)
+                .with_stdout_blocked()
+                .spawn()?;
+            daemon.await_idle(1)?;
+            daemon.expect_alive()?;
+            daemon.request_drain()?;
+            daemon
+                .finish_within(world.timeout() + Duration::from_secs(2))
+                .map(drop)
         })
 }

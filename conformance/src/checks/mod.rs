@@ -15,6 +15,7 @@ mod limits;
 mod prerequisites;
 mod reload;
 mod restart;
+mod routes;
 mod scenarios;
 mod schema;
 mod secrets;
@@ -98,11 +99,12 @@ pub fn coverage(target: &Target, rows: &[Row], is_thorough: bool) -> Vec<Coverag
 }
 
 fn tables() -> Vec<Arc<dyn AnyTable>> {
-    vec![
+    let stories: [Arc<dyn AnyTable>; 3] = [
         Arc::new(histories::state_by_action()),
         Arc::new(histories::edit_by_wire()),
         Arc::new(histories::setting_by_edit()),
-    ]
+    ];
+    stories.into_iter().chain(routes::tables()).collect()
 }
 
 /// With `is_thorough`, the tables' cases cover every triple of values, and not only every pair.

@@ -96,6 +96,12 @@ impl Dialect {
             .map(String::as_str)
     }
 
+    /// Each spelling of its variable.
+    pub fn variables(&self, setting: Setting) -> &[String] {
+        self.setting_entry(setting)
+            .map_or(&[], |entry| &entry.variable)
+    }
+
     pub fn event(&self, kind: EventKind) -> Result<&EventEntry, Gap> {
         self.look_up(&self.tables.events, kind)
     }

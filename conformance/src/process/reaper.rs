@@ -16,6 +16,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, fcntl};
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid, waitpid};
@@ -38,6 +39,7 @@ pub struct SpawnRequest {
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub stdin: Option<String>,
+    pub blocks_stdout: bool,
     pub memory_limit: Option<u64>,
     /// How long children may outlive a target that exited before they count as left behind.
     pub grace: Duration,
@@ -113,12 +115,26 @@ fn start(request: &SpawnRequest) -> io::Result<Child> {
         } else {
             Stdio::null()
         })
+        .stdout(if request.blocks_stdout {
+            full_pipe()?
+        } else {
+            Stdio::inherit()
+        })
         .process_group(0)
         .spawn()?;
     if let (Some(mut pipe), Some(text)) = (child.stdin.take(), request.stdin.clone()) {
         thread::spawn(move || pipe.write_all(text.as_bytes()));
     }
     Ok(child)
+}
+
+/// Its other end stays open for as long as the reaper lives.
+fn full_pipe() -> io::Result<Stdio> {
+    let (reader, mut writer) = io::pipe()?;
+    let capacity = fcntl(&writer, FcntlArg::F_GETPIPE_SZ)?;
+    writer.write_all(&vec![b'\n'; capacity.unsigned_abs() as usize])?;
+    std::mem::forget(reader);
+    Ok(writer.into())
 }
 
 /// Reaps orphans as init would. The target stays a zombie, so that its pid cannot be reused while

@@ -17,10 +17,11 @@ pub struct Row {
     pub detail: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blocked_by: Option<String>,
-    /// For an invariant or a law, the check in whose sandbox it was broken.
+    /// For an invariant or a law, the check in whose sandbox it was broken. For a case that is
+    /// blocked by another that failed in the same way, its own id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seen_in: Option<String>,
-    /// For a law, the other such checks.
+    /// The other checks in which the same went wrong.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub also_seen_in: Vec<String>,
     /// The step of a scenario at which it failed.

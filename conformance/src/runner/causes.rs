@@ -181,24 +181,28 @@ impl<'c> Scene<'c> {
     }
 }
 
-/// Cases that fail by themselves, in one table and in the same words, are one finding.
+/// Cases that fail by themselves, in one table and in the same words, are one finding. A known
+/// failure stands for no other.
 pub fn group_failed_cases<'c>(all: &'c [Check], done: &mut HashMap<&'c str, Row>) {
-    let mut firsts: BTreeMap<(&str, String, String), &str> = BTreeMap::new();
-    for check in all.iter().filter(|own| own.laws == LawsRole::Judge) {
+    let mut firsts: BTreeMap<(&str, Status, String), &str> = BTreeMap::new();
+    for check in all.iter().filter(|own| own.simpler.is_some()) {
         let Some(row) = done
             .get_mut(check.id.as_str())
-            .filter(|own| own.status.is_defect())
+            .filter(|own| own.status <= Status::Warn)
         else {
             continue;
         };
         let expected = row.detail.lines().next().unwrap_or_default();
         let words = expected.replace(|letter: char| letter.is_ascii_digit(), "");
-        let table = check.id.split('/').next().unwrap_or_default();
+        let table = check.id.rsplitn(3, '/').last().unwrap_or_default();
         let first = *firsts
-            .entry((table, row.requirement.clone(), words))
+            .entry((table, row.status, words))
             .or_insert(&check.id);
-        if first != check.id && row.status != Status::Known {
+        if first != check.id {
             row.block(first);
+            row.seen_in = Some(check.id.clone());
+            done.entry(first)
+                .and_modify(|own| own.also_seen_in.push(check.id.clone()));
         }
     }
 }

@@ -12,6 +12,9 @@ use crate::laws::{self, Law};
 use crate::process::interrupt;
 use crate::report::{Row, Status};
 
+/// Shrinking takes many daemons at once.
+const MOST_SHRUNK: usize = 4;
+
 impl<'r> Runner<'r> {
     pub(super) fn conclude_laws(&self, causes: &Causes<'r>, done: &mut HashMap<&'r str, Row>) {
         let is_in_force = |check: &&Check| {
@@ -40,6 +43,41 @@ impl<'r> Runner<'r> {
         );
         causes.block_sightings(done, self.strict);
         causes::group_failed_cases(self.all, done);
+        self.shrink_failed_cases(done);
+    }
+
+    fn shrink_failed_cases(&self, done: &mut HashMap<&'r str, Row>) {
+        let has_failed = |check: &&Check| {
+            let row = done.get(check.id.as_str());
+            check.simpler.is_some() && row.is_some_and(|own| own.status <= Status::Warn)
+        };
+        let failed = self
+            .all
+            .iter()
+            .filter(has_failed)
+            .filter(|_| !interrupt::requested());
+        let shrunk: Vec<(&Check, Row)> = thread::scope(|scope| {
+            let plainest = |check: &'r Check| {
+                let fails = |_: &Check, found: Execution| Some(found).filter(Execution::has_failed);
+                let (case, found) = shrink(check, self.target, self.scratch, fails)?;
+                let remark = format!("the plainest case that shows it: {}", case.description);
+                Some((check, self.grade(check, found.with_remark(&remark))))
+            };
+            let threads = failed
+                .take(MOST_SHRUNK)
+                .map(|check| scope.spawn(move || plainest(check)));
+            let threads: Vec<_> = threads.collect();
+            threads
+                .into_iter()
+                .filter_map(|own| own.join().ok()?)
+                .collect()
+        });
+        for (check, plainest) in shrunk {
+            done.entry(&check.id).and_modify(|row| {
+                (row.detail, row.step, row.timeline) =
+                    (plainest.detail, plainest.step, plainest.timeline);
+            });
+        }
     }
 
     fn row_of(&self, check: &Check, law: &'static Law, ruling: Ruling) -> Option<Row> {

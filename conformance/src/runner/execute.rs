@@ -166,6 +166,10 @@ impl Execution {
         Execution::without_running(Ending::Failed { expected, seen })
     }
 
+    pub fn has_failed(&self) -> bool {
+        matches!(self.ending, Ending::Failed { .. })
+    }
+
     pub fn with_timeline(self, timeline: Vec<TimelineRow>) -> Self {
         Execution { timeline, ..self }
     }

@@ -112,11 +112,10 @@ fn entries_for<'r>(row: &'r Row, all: &[Check]) -> Vec<(&'r str, String)> {
             scenes.into_iter().map(reason).collect()
         }
         Some(_) => vec![(&row.id, row.headline())],
-        None => Vec::from_iter(
-            row.status
-                .is_defect()
-                .then(|| (row.id.as_str(), row.headline())),
-        ),
+        None => {
+            let has_failed = row.status.is_defect() || row.seen_in.is_some();
+            Vec::from_iter(has_failed.then(|| (row.id.as_str(), row.headline())))
+        }
     }
 }
 

@@ -122,6 +122,10 @@ impl Config {
         self.push(Setting::Servers, server.entry())
     }
 
+    pub fn server_entry(&self, entry: Value) -> Self {
+        self.push(Setting::Servers, entry)
+    }
+
     /// A server with one more key in its entry.
     pub fn server_with(&self, server: &Server, key: ServerKey, value: Value) -> Self {
         self.push(Setting::Servers, server.entry_with(key, value))

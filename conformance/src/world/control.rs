@@ -183,10 +183,7 @@ impl<'w> Control<'w> {
     /// Switches to the old era, with a session if the daemon hands one out.
     pub fn initialize(&mut self) -> Outcome {
         self.era = Era::Old;
-        let client = json!({"name": "agentd-conformance", "version": env!("CARGO_PKG_VERSION")});
-        let params =
-            json!({"protocolVersion": OLD_VERSION, "capabilities": {}, "clientInfo": client});
-        let mut answer = self.call("initialize", params)?;
+        let mut answer = self.call("initialize", Control::greeting())?;
         self.client
             .headers
             .extend(answer.session.take().map(|id| ("mcp-session-id", id)));
@@ -197,6 +194,33 @@ impl<'w> Control<'w> {
         self.client.headers.push(("mcp-protocol-version", version));
         let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
         self.send(&self.client, Some(&initialized)).map(drop)
+    }
+
+    /// The parameters of `initialize`.
+    pub fn greeting() -> Value {
+        let client = json!({"name": "agentd-conformance", "version": env!("CARGO_PKG_VERSION")});
+        json!({"protocolVersion": OLD_VERSION, "capabilities": {}, "clientInfo": client})
+    }
+
+    /// Sends a request or a notification, and reads no more of the answer than its status.
+    pub fn status_of(&self, client: &Client, method: &str, params: Value) -> Outcome<u16> {
+        self.world
+            .log_action(format!("sends {method} with {:?}", client.headers));
+        let (client, mut message) = self.request(client, method, params);
+        if let (true, Some(members)) = (
+            method.starts_with("notifications/"),
+            message.as_object_mut(),
+        ) {
+            members.remove("id");
+        }
+        Ok(self.send(&client, Some(&message))?.status().as_u16())
+    }
+
+    /// The same for an HTTP request without a body.
+    pub fn status_of_bare(&self, verb: &str, client: &Client) -> Outcome<u16> {
+        self.world
+            .log_action(format!("sends {verb} with {:?}", client.headers));
+        Ok(self.prepare(verb, client, None)?()?.status().as_u16())
     }
 
     pub fn call(&self, method: &str, params: Value) -> Outcome<ControlReply> {
@@ -225,7 +249,7 @@ impl<'w> Control<'w> {
         let (client, request) = self.request(client, method, params.clone());
         let (id, method) = (request["id"].as_u64().unwrap_or_default(), method.into());
         (self.world).log_deed(Deed::Request { id, method, params }, words);
-        let send = self.prepare(&client, Some(&request))?;
+        let send = self.prepare("POST", &client, Some(&request))?;
         let timeline = Arc::clone(&self.world.timeline);
         Ok(move || {
             let answer = send().map(ControlReply::from);
@@ -293,7 +317,7 @@ impl<'w> Control<'w> {
             .collect(since, |fact| pushed(fact, method))
     }
 
-    fn origin(&self) -> String {
+    pub fn origin(&self) -> String {
         let scheme = if self.client.tls.is_some() {
             "https"
         } else {
@@ -326,18 +350,23 @@ impl<'w> Control<'w> {
     }
 
     /// POSTs the message, or with none opens the GET stream.
-    pub fn send(&self, client: &Client, message: Option<&Value>) -> Outcome<HttpResponse> {
-        self.prepare(client, message)?()
+    fn send(&self, client: &Client, message: Option<&Value>) -> Outcome<HttpResponse> {
+        self.prepare(
+            if message.is_some() { "POST" } else { "GET" },
+            client,
+            message,
+        )?()
     }
 
     fn prepare(
         &self,
+        verb: &str,
         client: &Client,
         message: Option<&Value>,
     ) -> Outcome<impl FnOnce() -> Outcome<HttpResponse> + use<>> {
         let is_stream = message.is_none_or(|message| message["method"] == "subscriptions/listen");
         let mut request = ureq::http::Request::builder()
-            .method(if message.is_some() { "POST" } else { "GET" })
+            .method(verb)
             .uri(format!("{}/mcp", self.origin()))
             .header("accept", "application/json, text/event-stream");
         for (name, value) in &client.headers {

@@ -185,6 +185,12 @@ impl<'w> Launch<'w> {
         self
     }
 
+    /// Its stdout is a pipe that is full, and that nobody reads.
+    pub fn with_stdout_blocked(mut self) -> Self {
+        self.request.blocks_stdout = true;
+        self
+    }
+
     pub fn memory_limit(mut self, bytes: u64) -> Self {
         self.request.memory_limit = Some(bytes);
         self

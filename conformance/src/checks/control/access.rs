@@ -250,7 +250,7 @@ fn with_bearer<'w>(world: &World, launch: Launch<'w>) -> Outcome<Launch<'w>> {
 }
 
 /// Also returns a client that trusts the daemon but has no bearer.
-fn start_with_bearer<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>, Client)> {
+pub fn start_with_bearer<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'w>, Client)> {
     let authority = CertificateAuthority::new("control")?;
     let bearer = world.secret("operator");
     let launch = with_bearer(world, with_certificate(world, &authority)?)?;

@@ -9,6 +9,8 @@ mod operator;
 mod spawn;
 mod support;
 
+pub use access::start_with_bearer;
+
 use crate::check::Check;
 
 pub fn checks() -> Vec<Check> {

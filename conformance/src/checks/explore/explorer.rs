@@ -34,7 +34,7 @@ pub fn saving_exploration(id: &str, seed: u64, steps: usize, save: Option<PathBu
              yet met. The laws judge all that it does. A failure is shrunk to a few actions."
         ));
     let table = histories::state_by_action();
-    let witnesses = table.axes.iter().flatten().flat_map(|own| own.witnesses());
+    let witnesses = table.axes.iter().flatten().flat_map(|own| own.after);
     let check = (witnesses.chain(table.following).copied()).fold(check, CheckBuilder::following);
     let check = PREREQUISITES.into_iter().fold(check, CheckBuilder::after);
     check.asks_the_laws().slow().body(move |world| {

@@ -80,7 +80,11 @@ pub fn triggers() -> Axis {
     ]
 }
 
-pub fn ways() -> Axis {
+pub fn signal_or_watch() -> Axis {
+    triggers().into_iter().take(2).collect()
+}
+
+fn ways() -> Axis {
     vec![
         rider("renamed", |_| {}),
         rider("overwritten", |story| story.way = Way::Overwrite)

@@ -8,33 +8,22 @@ use crate::checks::tables::{Choice, Table};
 use crate::types::Setting;
 
 pub fn table() -> Table<Episode> {
-    Table {
-        name: "settings",
-        axes: vec![
-            settings(),
-            edits(),
-            moments(),
-            triggers(),
-            riders::surfaces(),
-        ],
-        describe: |choices| {
-            let words = format!(
-                "Reload a file in which {} is {}, and then the first file again. Each time a run \
-                 shows what is in force, and the laws judge it.",
-                choices[0].name, choices[1].name
-            );
-            (REQUIREMENT, words)
-        },
-        after: &PREREQUISITES,
-        following: &FURNISHINGS,
-        is_judged_by_laws: true,
-        play: |world, choices| {
-            let mut story = Story::begin(world, choices, &[]);
-            story.goes_back = true;
-            story.round(&choices[2].data, &[&choices[1].data]);
-            story.play(world)
-        },
-    }
+    let axes = vec![
+        settings(),
+        edits(),
+        moments(),
+        triggers(),
+        riders::surfaces(),
+    ];
+    Table::new("settings", REQUIREMENT, axes, |world, choices| {
+        let mut story = Story::begin(world, choices, &[]);
+        story.goes_back = true;
+        story.round(&choices[2].data, &[&choices[1].data]);
+        story.play(world)
+    })
+    .words("Reload a file in which {0} is {1}, and then the first file again.")
+    .after(&PREREQUISITES)
+    .judged_by_laws(&FURNISHINGS)
 }
 
 /// A row is a setting, two values, and the kind of run that tells the first from the second and
@@ -112,6 +101,15 @@ fn edits() -> Vec<Choice<Episode>> {
             |story| outrank(story, "variables"),
             |story| reload_with(story, loosen),
         ),
+        edit(
+            "flag-outranks-a-variable",
+            |story| {
+                story.give("variables", varied(story).setting, varied(story).loose);
+                outrank(story, "flags");
+            },
+            |story| reload_with(story, loosen),
+        )
+        .is(&["outranked-by-a-flag"]),
         edit("in-an-invalid-file", loosen, |story| {
             reload_refused(story, Some("typo"))
         })

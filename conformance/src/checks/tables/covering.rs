@@ -5,6 +5,8 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
+
 /// One value on each axis, by its index.
 pub type Pick = Vec<usize>;
 
@@ -22,29 +24,28 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// One row for each pair of the first two axes.
-    pub fn pairwise(&self) -> Vec<Pick> {
-        let cells = (0..self.weights[0].len()).flat_map(|first| {
-            (0..self.weights[1].len()).map(move |second| vec![(0, first), (1, second)])
-        });
-        let mut cells: Vec<Meeting> = cells.collect();
+    /// A row for each pair of the first two axes, then those that the other pairs still need, and
+    /// with `strength` 3 those that the triples need.
+    pub fn rows(&self, strength: usize) -> [Vec<Pick>; 3] {
+        let cells = (0..self.weights[0].len()).cartesian_product(0..self.weights[1].len());
+        let mut cells: Vec<Meeting> = cells
+            .map(|(first, second)| vec![(0, first), (1, second)])
+            .collect();
         // In a fixed shuffle, or the first rows would take all the rare values together.
         fastrand::Rng::with_seed(0).shuffle(&mut cells);
-        let mut rows = self.cover(cells, &mut HashSet::new(), 2, true);
-        rows.sort();
-        rows
-    }
-
-    /// The rows that `pairwise` needs besides, so that every triple meets.
-    pub fn for_triples(&self) -> Vec<Pick> {
-        let mut met = self
-            .pairwise()
-            .iter()
-            .flat_map(|row| meetings(row, 3))
-            .collect();
-        let mut rows = self.cover(self.all_meetings(3), &mut met, 3, false);
-        rows.sort();
-        rows
+        let mut met = HashSet::new();
+        let named = self.cover(cells, &mut met, 2);
+        let extra = self.cover(self.all_meetings(2), &mut met, 2);
+        let mut thorough = Vec::new();
+        if strength == 3 {
+            met = named
+                .iter()
+                .chain(&extra)
+                .flat_map(|row| meetings(row, 3))
+                .collect();
+            thorough = self.cover(self.all_meetings(3), &mut met, 3);
+        }
+        [named, extra, thorough]
     }
 
     /// Each meeting of this many values that some row can hold, as those in `met` do.
@@ -92,11 +93,10 @@ impl Grid {
         wanted: Vec<Meeting>,
         met: &mut HashSet<Meeting>,
         strength: usize,
-        takes_all: bool,
     ) -> Vec<Pick> {
         let mut rows = Vec::new();
         for (seed, meeting) in (0..).zip(wanted) {
-            if takes_all || !met.contains(&meeting) {
+            if !met.contains(&meeting) {
                 let gain = |row: &[(usize, usize)]| unmet_with_the_last(row, strength, met);
                 if let Some(row) = self.complete(&meeting, seed, gain) {
                     met.extend(meetings(&row, strength));
@@ -104,6 +104,7 @@ impl Grid {
                 }
             }
         }
+        rows.sort();
         rows
     }
 
@@ -159,5 +160,5 @@ pub fn unmet_with_the_last(
 }
 
 fn subsets(values: &[(usize, usize)], size: usize) -> Vec<Meeting> {
-    itertools::Itertools::combinations(values.iter().copied(), size).collect()
+    values.iter().copied().combinations(size).collect()
 }

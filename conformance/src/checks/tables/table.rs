@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::choice::Choice;
 use super::covering::{Grid, Pick, meetings};
 use crate::check::{Check, CheckBuilder};
 use crate::report::Coverage;
 use crate::target::Target;
-use crate::types::Outcome;
+use crate::types::{Outcome, Stop};
 use crate::world::World;
 
 /// The family of the cases that only `--thorough` has.
@@ -18,84 +19,15 @@ pub struct Table<T: 'static> {
     pub name: &'static str,
     /// The first two name a case. On each of the others, the first value is the plainest.
     pub axes: Vec<Vec<Choice<T>>>,
-    /// The requirement of a case, and what it does.
-    pub describe: fn(&[&Choice<T>]) -> (&'static str, String),
-    pub after: &'static [&'static str],
+    /// Unless one of the two values that name a case cites another.
+    requirement: &'static str,
+    /// What a case does, with `{0}` and `{1}` for those two values.
+    words: &'static str,
+    after: &'static [&'static str],
     /// Other checks whose results a case looks at.
     pub following: &'static [&'static str],
-    pub is_judged_by_laws: bool,
-    pub play: fn(&World, &[&Choice<T>]) -> Outcome,
-}
-
-/// One value of an axis.
-pub struct Choice<T> {
-    pub name: &'static str,
-    pub data: T,
-    /// The checks that show that the target can do this. If one does not pass, a case that is named
-    /// after this value does not run, and any other takes the plainest value instead.
-    after: &'static [&'static str],
-    /// A value never meets one that has a trait which it excludes. Its name is a trait too.
-    traits: &'static [&'static str],
-    excludes: &'static [&'static str],
-    weight: u64,
-    is_slow: bool,
-}
-
-impl<T> Choice<T> {
-    pub fn new(name: &'static str, data: T) -> Self {
-        Choice {
-            name,
-            data,
-            after: &[],
-            traits: &[],
-            excludes: &[],
-            weight: 1,
-            is_slow: false,
-        }
-    }
-
-    pub fn after(self, after: &'static [&'static str]) -> Self {
-        Choice { after, ..self }
-    }
-
-    pub fn is(self, traits: &'static [&'static str]) -> Self {
-        Choice { traits, ..self }
-    }
-
-    pub fn not_with(self, excludes: &'static [&'static str]) -> Self {
-        Choice { excludes, ..self }
-    }
-
-    /// Where any value would do, it is taken this many times as often.
-    pub fn weight(self, weight: u64) -> Self {
-        Choice { weight, ..self }
-    }
-
-    /// It waits out a timeout.
-    pub fn slow(self) -> Self {
-        Choice {
-            is_slow: true,
-            ..self
-        }
-    }
-
-    pub fn has(&self, quality: &str) -> bool {
-        self.name == quality || self.traits.contains(&quality)
-    }
-
-    pub fn witnesses(&self) -> &'static [&'static str] {
-        self.after
-    }
-
-    pub fn suits(&self, target: &Target) -> bool {
-        let passed = target.passed.lock();
-        self.after.iter().all(|id| passed.contains(*id))
-    }
-
-    pub fn clashes_with(&self, other: &Self) -> bool {
-        let excludes = |one: &Self, other: &Self| one.excludes.iter().any(|own| other.has(own));
-        excludes(self, other) || excludes(other, self)
-    }
+    is_judged_by_laws: bool,
+    play: fn(&World, &[&Choice<T>]) -> Outcome,
 }
 
 /// A table, whatever its values hold.
@@ -139,6 +71,41 @@ impl<T: Send + Sync> AnyTable for Table<T> {
 }
 
 impl<T: Send + Sync> Table<T> {
+    pub fn new(
+        name: &'static str,
+        requirement: &'static str,
+        axes: Vec<Vec<Choice<T>>>,
+        play: fn(&World, &[&Choice<T>]) -> Outcome,
+    ) -> Self {
+        Table {
+            name,
+            axes,
+            requirement,
+            words: "",
+            after: &[],
+            following: &[],
+            is_judged_by_laws: false,
+            play,
+        }
+    }
+
+    pub fn words(self, words: &'static str) -> Self {
+        Table { words, ..self }
+    }
+
+    pub fn after(self, after: &'static [&'static str]) -> Self {
+        Table { after, ..self }
+    }
+
+    /// Its cases expect nothing of their own, and look at the results of these checks.
+    pub fn judged_by_laws(self, following: &'static [&'static str]) -> Self {
+        Table {
+            following,
+            is_judged_by_laws: true,
+            ..self
+        }
+    }
+
     pub fn grid(&self) -> Grid {
         let values = self.axes.iter().enumerate().flat_map(|(axis, own)| {
             own.iter()
@@ -188,22 +155,27 @@ impl<T: Send + Sync> Table<T> {
         others.all(|(other, choice)| other == axis || !choice.clashes_with(&self.axes[axis][index]))
     }
 
+    /// The first case of two values has their names for its id, and any other its riders' too.
     fn cases(&self, is_thorough: bool) -> Vec<(String, Pick)> {
-        let (grid, name) = (self.grid(), |pick: &Pick| {
-            let choices = self.choices(pick);
-            format!("{}/{}/{}", self.name, choices[0].name, choices[1].name)
-        });
-        let mut cases: Vec<_> = grid
-            .pairwise()
-            .into_iter()
-            .map(|pick| (name(&pick), pick))
-            .collect();
-        for pick in is_thorough.then(|| grid.for_triples()).unwrap_or_default() {
-            let riders = self.riders(&pick).into_iter().map(|own| format!("+{own}"));
-            cases.push((
-                format!("{THOROUGH}{}{}", name(&pick), String::from_iter(riders)),
-                pick,
-            ));
+        let [named, extra, thorough] = self.grid().rows(2 + usize::from(is_thorough));
+        let mut cases = Vec::new();
+        for (picks, family, lists_riders) in [
+            (named, "", false),
+            (extra, "", true),
+            (thorough, THOROUGH, true),
+        ] {
+            for pick in picks {
+                let choices = self.choices(&pick);
+                let mut id = format!(
+                    "{family}{}/{}/{}",
+                    self.name, choices[0].name, choices[1].name
+                );
+                if lists_riders {
+                    let riders = Some(self.riders(&pick)).filter(|own| !own.is_empty());
+                    id += &format!("+{}", riders.map_or("plain".into(), |own| own.join("+")));
+                }
+                cases.push((id, pick));
+            }
         }
         cases
     }
@@ -219,7 +191,12 @@ impl<T: Send + Sync> Table<T> {
 
     fn check(self: &Arc<Self>, id: &str, pick: Pick) -> Check {
         let choices = self.choices(&pick);
-        let (requirement, words) = (self.describe)(&choices);
+        let cited = choices[..2].iter().find_map(|own| own.requirement);
+        let requirement = cited.unwrap_or(self.requirement);
+        let words = self
+            .words
+            .replace("{0}", choices[0].name)
+            .replace("{1}", choices[1].name);
         let riders = self.riders(&pick).join(", ");
         let with = if riders.is_empty() {
             String::new()
@@ -259,7 +236,7 @@ impl<T: Send + Sync> Table<T> {
                 let why = "the target can do none of the things that would go with this case";
                 let pick = table
                     .fit(&pick, world.target)
-                    .ok_or(crate::types::Stop::Inapplicable(why.into()))?;
+                    .ok_or(Stop::Inapplicable(why.into()))?;
                 (table.play)(world, &table.choices(&pick))
             })
     }

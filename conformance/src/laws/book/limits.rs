@@ -117,15 +117,14 @@ fn run_ends_at_its_deadline(history: &History, found: &mut Findings) {
         let is_over = history
             .events_of(EventKind::LimitReached)
             .any(|at| at > root.at);
-        if let Some(deadline) = deadline.filter(|own| *own <= history.world.timeout() && !is_over) {
+        if let Some(deadline) =
+            deadline.filter(|own| *own <= history.between(root.at, history.end) && !is_over)
+        {
             let expected = format!(
                 "call {} to be given up at the deadline of {deadline:?}",
                 call.sent.number
             );
-            found
-                .owes(call.at, expected)
-                .allowing(deadline)
-                .even_if_held_up();
+            found.owes(call.at, expected).even_if_held_up();
         }
     }
 }

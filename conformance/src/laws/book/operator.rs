@@ -1,6 +1,6 @@
 //! What the control surface's methods must bring about.
 
-use crate::laws::history::{History, Origin, Validity};
+use crate::laws::history::{History, Origin};
 use crate::laws::law::{Findings, Law};
 use crate::types::EventKind;
 use crate::world::OPERATORS_TASK;
@@ -101,7 +101,12 @@ fn reload_method_tells_the_outcome(history: &History, found: &mut Findings) {
             {
                 continue;
             }
-            None if read.iter().all(|own| own.validity == Validity::Valid) => "a result",
+            None if read
+                .iter()
+                .all(|own| history.must_be_applied(own, request.at, at)) =>
+            {
+                "a result"
+            }
             Some(_) if read.iter().all(|own| own.validity.is_refused()) => "an error",
             _ => continue,
         };

@@ -121,11 +121,13 @@ fn last_trigger_gets_a_verdict(history: &History, found: &mut Findings) {
     if history.drain_asked.is_some() || !history.surely_logs("info", last.at, history.end) {
         return;
     }
-    let validity = match last.version == history.on_disk(history.end) {
-        true => reloads.versions[last.version].validity,
+    let version = &reloads.versions[last.version];
+    let is_certain =
+        version.validity.is_refused() || history.must_be_applied(version, last.at, history.end);
+    let validity = match is_certain && last.version == history.on_disk(history.end) {
+        true => version.validity,
         false => Validity::Open,
     };
-    // A watch may notice the write before the signal that follows it is sent.
     let verdicts = reloads.verdicts.iter().filter(|own| own.at > last.at);
     let is_right =
         |is_applied: bool| validity == Validity::Open || is_applied != validity.is_refused();
@@ -160,10 +162,14 @@ fn valid_file_is_applied(history: &History, found: &mut Findings) {
             .triggers
             .iter()
             .all(|own| own.version >= first || history.settled_before(verdict.at) > own.at);
+        let since = verdict
+            .trigger
+            .map_or(history.launched, |own| own.at)
+            .min(history.settled_before(verdict.at));
         if is_only_verdict
             && read
                 .iter()
-                .all(|version| version.validity == Validity::Valid)
+                .all(|own| history.must_be_applied(own, since, verdict.at))
         {
             found.breach(verdict.at, "a valid file to be applied", verdict.event);
         }
@@ -244,7 +250,10 @@ fn reload_lists_what_changed(history: &History, found: &mut Findings) {
         let [old, new] = before[..] else {
             continue;
         };
-        let is_first = history.floor(verdict.at - 1, false) < trigger.version;
+        // No earlier reload can have read the new file.
+        let written = history.reloads.versions[trigger.version].at;
+        let is_first = history.floor(verdict.at - 1, false) < trigger.version
+            && history.applied_after(written) == verdict.at;
         let is_last = history.floor(verdict.at, false) == history.on_disk(verdict.at);
         let mut changed = vec![
             (

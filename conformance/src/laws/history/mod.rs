@@ -8,14 +8,16 @@ mod calls;
 mod files;
 mod life;
 mod operator;
+mod plain;
 mod reloads;
 mod servers;
 mod settings;
 mod setup;
+mod versions;
 
 pub use calls::{Call, Origin};
 pub use files::Secret;
 pub use life::{History, Place};
-pub use reloads::{KnownFiles, Validity};
 pub use servers::Contact;
 pub use settings::{InForce, ServerSpec, verbosity};
+pub use versions::{KnownFiles, Validity};

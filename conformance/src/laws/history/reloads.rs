@@ -1,39 +1,15 @@
-//! Each version of the config file, and which of them may have been in force when.
+//! Which versions of the config file may have been in force when.
 //!
 //! A version may be in force once a trigger could have read it. An older one is out once an event,
 //! a reply or a settled daemon shows that a later one has been read.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::rc::Rc;
-
-use serde_json::{Value, json};
+use std::collections::VecDeque;
 
 use super::life::{History, Place};
-use super::settings::{InForce, value_in, verbosity};
-use crate::types::{EventKind, Field, Mode, Setting};
-use crate::world::{Contents, Event, TYPO};
-
-/// What each file that has been read means, by the places of its launch and of its writing.
-pub type KnownFiles = BTreeMap<(Place, Place), Option<Rc<InForce>>>;
-
-pub struct Version<'h> {
-    pub at: Place,
-    pub bytes: Option<&'h [u8]>,
-    /// `None` if the laws cannot tell what it means.
-    pub settings: Option<Rc<InForce>>,
-    pub validity: Validity,
-    /// When the daemon may first have read it.
-    pub readable_from: Option<Place>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Validity {
-    Valid,
-    Invalid,
-    NeedsRestart,
-    /// A target may accept it or not.
-    Open,
-}
+use super::settings::{InForce, verbosity};
+use super::versions::{KnownFiles, Version};
+use crate::types::{EventKind, Field, Setting};
+use crate::world::Event;
 
 /// A request for a reload.
 #[derive(Clone, Copy)]
@@ -70,12 +46,6 @@ pub struct Reloads<'h> {
     floors: Vec<Floor>,
 }
 
-impl Validity {
-    pub fn is_refused(self) -> bool {
-        matches!(self, Validity::Invalid | Validity::NeedsRestart)
-    }
-}
-
 impl<'h> History<'h> {
     /// The settings that may have been in force at some time in this stretch. `None` if one of the
     /// files is beyond the laws.
@@ -103,6 +73,14 @@ impl<'h> History<'h> {
             .triggers
             .last()
             .map_or(self.launched, |own| own.at)
+    }
+
+    /// When a reload was first applied after this place, or else the end.
+    pub fn applied_after(&self, at: Place) -> Place {
+        let mut verdicts = self.reloads.verdicts.iter();
+        verdicts
+            .find(|own| own.is_applied && own.at > at)
+            .map_or(self.end, |own| own.at)
     }
 
     pub fn on_disk(&self, at: Place) -> usize {
@@ -236,9 +214,9 @@ impl<'h> History<'h> {
         }
         for &since in &self.settles {
             let last = self.reloads.triggers.iter().rfind(|own| own.at < since);
-            if let Some(&Trigger { version, .. }) = last
+            if let Some(&Trigger { at, version, .. }) = last
                 && version == self.on_disk(since)
-                && versions[version].validity == Validity::Valid
+                && self.must_be_applied(&versions[version], at, self.applied_after(at).min(since))
                 && self.drain_asked.is_none()
             {
                 raise(since, version, false);
@@ -246,111 +224,4 @@ impl<'h> History<'h> {
         }
         self.reloads.floors = floors;
     }
-
-    fn read_versions(&mut self, known: &mut KnownFiles) {
-        let no_file = json!({});
-        let Some(path) = &self.setup.config_file else {
-            let settings = InForce::read(&no_file, &self.setup, self.world).map(Rc::new);
-            return self.reloads.versions.push(Version {
-                settings,
-                ..Version::opaque(0)
-            });
-        };
-        let writings = self.files.get(path.as_str()).map_or(&[][..], Vec::as_slice);
-        let first = writings.iter().rposition(|own| own.at < self.launched);
-        let mut versions = Vec::from_iter(first.is_none().then(|| Version::opaque(0)));
-        let mut documents = Vec::new();
-        for (index, writing) in writings.iter().enumerate().skip(first.unwrap_or(0)) {
-            let mut version = Version::opaque(writing.at);
-            if writing.in_place && !versions.is_empty() {
-                // Empty for a moment, which leaves a reactive daemon nothing to react to.
-                let has_sources = self.setup.given(Setting::Subscriptions).is_some();
-                let is_refused = self.setup.mode == Mode::Reactive && !has_sources;
-                let validity = if is_refused {
-                    Validity::Invalid
-                } else {
-                    Validity::Open
-                };
-                versions.push(Version {
-                    validity,
-                    ..Version::opaque(writing.at)
-                });
-            }
-            match writing.contents {
-                Contents::Missing => version.validity = Validity::Invalid,
-                Contents::Bytes {
-                    bytes,
-                    config: Some(document),
-                } => {
-                    documents.push(document);
-                    let until = writings.get(index + 1).map_or(self.end, |next| next.at);
-                    version.bytes = Some(bytes);
-                    let read = || InForce::read(document, &self.setup, self.world).map(Rc::new);
-                    version.settings = known
-                        .entry((self.launched, writing.at))
-                        .or_insert_with(read)
-                        .clone();
-                    version.validity = self.validity(&version, until, document, documents[0]);
-                }
-                Contents::Bytes { bytes, .. } if is_cut_short(bytes) => {
-                    version.bytes = Some(bytes);
-                    version.validity = Validity::Invalid;
-                }
-                _ => {}
-            }
-            versions.push(version);
-        }
-        self.reloads.versions = versions;
-    }
-
-    /// `first` is the document that the daemon was started with.
-    fn validity(
-        &self,
-        version: &Version,
-        until: Place,
-        document: &Value,
-        first: &Value,
-    ) -> Validity {
-        if document.get(TYPO).is_some() {
-            return Validity::Invalid;
-        }
-        let Some(settings) = version.settings.as_deref().filter(|own| own.is_plain) else {
-            return Validity::Open;
-        };
-        let differs = |setting| value_in(document, setting) != value_in(first, setting);
-        let needs_a_restart = |setting| differs(setting) && self.setup.given(setting).is_none();
-        let sources = &settings.subscriptions;
-        let is_sound = |template: &String| self.resolve(template, version.at, until).is_sound();
-        let is_open = (self.setup.mode == Mode::Reactive && sources.is_empty())
-            || !sources.iter().all(|resource| settings.subscribes(resource))
-            || !settings.templates().all(is_sound)
-            || self
-                .token(version.at, until)
-                .is_some_and(|token| !token.is_sound())
-            || self.setup.given(Setting::Exec).is_some();
-        match () {
-            _ if needs_a_restart(Setting::Mode) || needs_a_restart(Setting::RunId) => {
-                Validity::NeedsRestart
-            }
-            _ if is_open => Validity::Open,
-            _ => Validity::Valid,
-        }
-    }
-}
-
-impl Version<'_> {
-    fn opaque(at: Place) -> Self {
-        Version {
-            at,
-            bytes: None,
-            settings: None,
-            validity: Validity::Open,
-            readable_from: None,
-        }
-    }
-}
-
-fn is_cut_short(bytes: &[u8]) -> bool {
-    let parsed = serde_json::from_slice::<Value>(bytes);
-    bytes.starts_with(b"{") && parsed.is_err_and(|error| error.is_eof())
 }

@@ -19,8 +19,6 @@ pub struct InForce {
     /// By the name of their mock.
     pub servers: BTreeMap<String, ServerSpec>,
     pub subscriptions: BTreeSet<Resource>,
-    /// Its file has no key and no value that a target may refuse.
-    pub is_plain: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -44,10 +42,7 @@ pub struct ServerSpec {
 impl InForce {
     /// `None` if the document, which is in the RFC's dialect, holds what the laws cannot read.
     pub fn read(document: &Value, setup: &Setup, world: &World) -> Option<Self> {
-        let mut all = InForce {
-            is_plain: is_plain(document),
-            ..InForce::default()
-        };
+        let mut all = InForce::default();
         for setting in Setting::iter().filter(|setting| is_single(*setting)) {
             let in_the_file = value_in(document, setting).map(|value| (value.clone(), "file"));
             let given = setup.given_with_source(setting).map(|(text, source)| {
@@ -187,37 +182,4 @@ fn texts(headers: Option<&Value>) -> Option<BTreeMap<String, String>> {
 /// From 0 for `error`. `None` for a word that the RFC does not have.
 pub fn verbosity(level: &str) -> Option<usize> {
     LEVELS.iter().position(|own| *own == level)
-}
-
-/// Whether every target must accept each key and value of the document.
-fn is_plain(document: &Value) -> bool {
-    let is_known = |key: &String| {
-        let mut own = Setting::iter()
-            .filter(|own| own.reloads() || matches!(own, Setting::Mode | Setting::RunId))
-            .filter_map(|own| Dialect::rfc().key(own).ok());
-        own.any(|own| own.split('.').next() == Some(key))
-    };
-    let is_sound = |setting: Setting| match (setting, value_in(document, setting)) {
-        (_, None) | (Setting::Subscriptions, _) => true,
-        (Setting::Model, Some(model)) => model.as_str().is_some_and(|own| !own.contains("{{")),
-        (Setting::LogLevel, Some(level)) => level.as_str().and_then(verbosity).is_some(),
-        (Setting::Servers, Some(servers)) => !servers.to_string().contains("egress"),
-        (Setting::Headers, Some(headers)) => {
-            let mut all = headers.as_object().into_iter().flatten();
-            all.all(|(name, value)| name.starts_with("x-") && !is_a_bare_key(name, value))
-        }
-        (Setting::MaxDepth | Setting::MaxSubagents, Some(count)) => count.is_u64(),
-        (_, Some(budget)) => budget.as_u64().is_some_and(|budget| budget > 0),
-    };
-    document
-        .as_object()
-        .is_some_and(|keys| keys.keys().all(is_known))
-        && Setting::iter().filter(|own| own.reloads()).all(is_sound)
-}
-
-fn is_a_bare_key(header: &str, value: &Value) -> bool {
-    let is_credential = ["key", "token", "secret", "auth"]
-        .iter()
-        .any(|word| header.contains(word));
-    is_credential && !value.as_str().is_some_and(|own| own.starts_with("{{"))
 }

@@ -2,6 +2,8 @@
 //! has it show its config in a run.
 
 use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
@@ -99,6 +101,8 @@ impl Player<'_> {
             reply.or(Some(Reply::Answer))
         };
         let since = world.mark();
+        let has_ended = Arc::new(AtomicBool::new(false));
+        let ending = has_ended.clone();
         world.model.reply_with(move |call| {
             let depth = match call.follows {
                 Some(earlier) => depths
@@ -107,16 +111,26 @@ impl Player<'_> {
                 None => (depths.is_empty() && opens_the_probe(call)).then_some(0),
             };
             depths.extend(depth.map(|depth| (call.number, depth)));
-            depth.map_or(Some(Reply::Answer), |depth| reply(call, depth))
+            let reply = depth.map_or(Some(Reply::Answer), |depth| reply(call, depth));
+            ending.fetch_or(
+                depth == Some(0) && matches!(reply, Some(Reply::Answer)),
+                Ordering::Relaxed,
+            );
+            reply
         });
         match held {
             Some(call) => drop(reply(call, 0).map(|own| call.reply(own))),
             None => self.start_runs(since, standing)?,
         }
-        if probe == Probe::SlowRun {
-            self.outwait_the_deadline(since)?;
+        match probe {
+            Probe::SlowRun => self.outwait_the_deadline(since),
+            // A limit may end it without a sign.
+            Probe::LongRun | Probe::Subagents => self.await_a_lull(BURST * 2),
+            _ => {
+                let has_ended = |_: &Fact| has_ended.load(Ordering::Relaxed).then_some(());
+                (world.timeline.find(since, world.short_timeout(), has_ended)).map(drop)
+            }
         }
-        self.await_a_lull(BURST * 2)
     }
 
     /// Updates each resource that any file has subscribed to, so that a removed one is tried too.
@@ -154,9 +168,7 @@ impl Player<'_> {
             .look_for(world.timeout(), since, "a run", |fact| {
                 fact.call().filter(|call| call.step() == 2)
             })?;
-        let judgement = self.judge.so_far(None);
-        let shortest = judgement.standing.shortest_deadline.unwrap_or_default();
-        if judgement.debts.is_empty() {
+        if let Some(shortest) = self.judge.so_far(None).standing.shortest_deadline {
             let within = shortest.min(world.timeout()) + world.reaction_time();
             let is_given_up = |fact: &Fact| matches!(fact, Fact::CallEnded { reply: None, .. });
             (world.timeline).find(since, within, |fact| is_given_up(fact).then_some(()))?;

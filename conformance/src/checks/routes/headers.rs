@@ -1,0 +1,72 @@
+//! Each header that an HTTP client has its own ideas about, with each kind of value.
+
+use super::support::{Change, apis, apply, arrivals, daemon_with, has, with_api};
+use crate::checks::tables::{Choice, Table};
+use crate::types::{Outcome, mismatch};
+use crate::world::{World, secret_in_file, secret_in_variable};
+
+#[derive(Default)]
+pub struct HeaderTrial {
+    declared: String,
+    sent: String,
+}
+
+type Row = Choice<Change<HeaderTrial>>;
+
+pub fn table() -> Table<Change<HeaderTrial>> {
+    let header = |name| row(name, |_, _| Ok(()));
+    let names = vec![
+        header("x-team"),
+        header("OpenAI-Organization"),
+        header("anthropic-version"),
+        header("user-agent").is(&["may-be-refused"]),
+        header("accept").is(&["may-be-refused"]),
+        header("host").is(&["may-be-refused"]).not_with(&["secret"]),
+        header("authorization").not_with(&["plain"]),
+        header("x-api-key").not_with(&["plain"]),
+    ];
+    let values = vec![
+        row("plain", |trial, _| {
+            (trial.declared, trial.sent) = ("localhost".into(), "localhost".into());
+            Ok(())
+        }),
+        row("two-references", |trial, world| {
+            let file = world.write("key", world.secret("file"))?;
+            trial.declared = format!("{}{}", secret_in_variable("KEY"), secret_in_file(&file));
+            trial.sent = format!("{}{}", world.secret("variable"), world.secret("file"));
+            Ok(())
+        })
+        .citing("SECRET-REFERENCES")
+        .after(&[
+            "secrets/header-file-reference-is-resolved",
+            "validate/accepts-two-references-in-one-header",
+        ])
+        .is(&["secret", "may-be-refused"]),
+    ];
+    Table::new("routes/headers", "HEADERS-SENT", vec![names, values, apis(), arrivals()], play)
+        .words("Declare the header {0} with the value {1}. If the file is accepted, each call has that value alone.")
+        .after(&["reload/added-header-is-sent", "startup/a-run-calls-a-tool"])
+}
+
+fn play(world: &World, choices: &[&Row]) -> Outcome {
+    let (name, trial) = (
+        choices[0].name,
+        apply(HeaderTrial::default(), world, choices)?,
+    );
+    let config = world.inbox_config().header(name, &trial.declared);
+    let launch =
+        with_api(world, world.inbox_launch(), choices).env("KEY", world.secret("variable"));
+    let Some(daemon) = daemon_with(launch, &config, choices)? else {
+        let refusal = mismatch(format!("the header {name} to be accepted"), "a refusal");
+        return has(choices, "may-be-refused").then_some(()).ok_or(refusal);
+    };
+    let first = daemon.hold_a_new_run()?;
+    let second = daemon.next_step(&first, &world.inbox())?;
+    [first, second]
+        .iter()
+        .try_for_each(|call| call.expect_header(name, &trial.sent))
+}
+
+fn row(name: &'static str, change: Change<HeaderTrial>) -> Row {
+    Choice::new(name, change)
+}

@@ -1,0 +1,172 @@
+//! Each source of a secret, with each way in which a peer can hand it back.
+
+use serde_json::json;
+
+use super::support::{Change, apis, apply, has, named, with_api};
+use crate::checks::tables::{Choice, Table};
+use crate::types::{Outcome, ServerKey, Setting, Wire};
+use crate::world::{Config, Invariant, Reply, World, config, secret_in_file, secret_in_variable};
+
+#[derive(Default)]
+pub struct LeakTrial {
+    /// What the peer hands back.
+    secret: String,
+    token: Option<(Setting, String)>,
+    header: Option<(&'static str, String)>,
+    status: u16,
+    body: String,
+}
+
+type Row = Choice<Change<LeakTrial>>;
+
+pub fn table() -> Table<Change<LeakTrial>> {
+    let sources = vec![
+        row("token", |trial, _| {
+            Ok(trial.token = Some((Setting::Token, trial.secret.clone())))
+        }),
+        row("token-file", in_a_token_file),
+        row("token-rotated-since-the-start", in_a_token_file)
+            .after(&["secrets/token-rotates-between-runs"]),
+        row("token-rotated-in-flight", in_a_token_file),
+        row("header-variable", |trial, _| {
+            Ok(trial.header = Some(("x-api-key", secret_in_variable("KEY"))))
+        })
+        .after(&["secrets/echoed-header-is-not-quoted"]),
+        row("header-file-with-a-scheme", |trial, world| {
+            let reference = secret_in_file(&world.write("token", &trial.secret)?);
+            Ok(trial.header = Some(("authorization", format!("Bearer {reference}"))))
+        })
+        .after(&["secrets/echoed-header-is-not-quoted"]),
+        row("plain-named-header-by-a-reload", |trial, _| {
+            Ok(trial.header = Some(("x-tenant", secret_in_variable("KEY"))))
+        })
+        .after(&[
+            "secrets/echoed-header-is-not-quoted",
+            "reload/added-reference-is-resolved",
+        ]),
+        named("server-header")
+            .after(&["servers/tool-call-round-trip-over-http"])
+            .not_with(&["from-the-model"]),
+    ];
+    macro_rules! echo {
+        ($name:literal, $status:literal, |$secret:ident| $body:expr) => {
+            row($name, |trial, _| {
+                let $secret = &trial.secret;
+                Ok((trial.status, trial.body) = ($status, $body.to_string()))
+            })
+            .is(&["from-the-model"])
+        };
+    }
+    let echoes = vec![
+        echo!(
+            "json-error",
+            401,
+            |secret| json!({"error": {"message": format!("bad key {secret}")}})
+        ),
+        echo!(
+            "other-json",
+            403,
+            |secret| json!({"detail": [{"input": secret}], "error": secret})
+        ),
+        echo!("plain-text", 400, |secret| format!(
+            "Invalid credential: {secret}"
+        )),
+        echo!("retried-error", 503, |secret| format!(
+            "<html><p>upstream refused {secret}</p></html>"
+        )),
+        echo!(
+            "malformed-success",
+            200,
+            |secret| json!({"choices": secret, "content": secret})
+        ),
+        named("tool-error").not_with(&["token-rotated-in-flight"]),
+    ];
+    let levels = vec![
+        named("info"),
+        named("trace").after(&["validate/accepts-log-level-trace"]),
+    ];
+    Table::new("routes/leaks", "SECRET-NEVER-SHOWN", vec![sources, echoes, apis(), levels], play)
+        .words("Give a secret as {0}, and have a peer hand it back in {1}. It is not in the daemon's output.")
+        .after(&["secrets/echoed-token-is-not-quoted", "startup/reactive-runs-on-an-update", "drain/sigterm-exits-0-when-idle"])
+}
+
+fn in_a_token_file(trial: &mut LeakTrial, world: &World) -> Outcome {
+    Ok(trial.token = Some((Setting::TokenFile, world.write("token", &trial.secret)?)))
+}
+
+fn play(world: &World, choices: &[&Row]) -> Outcome {
+    // A tool's error goes to the model too, where masking it is no must. So this secret is not one
+    // that every sandbox watches for.
+    let secret = "sk-9dW4qT7zLm2Xc8Vb5Nr3".to_string();
+    let trial = apply(
+        LeakTrial {
+            secret,
+            ..LeakTrial::default()
+        },
+        world,
+        choices,
+    )?;
+    let mut file = base(world, choices)?;
+    if has(choices, "trace") {
+        file = file.set(Setting::LogLevel, "trace");
+    }
+    let whole =
+        (trial.header.iter()).fold(file.clone(), |own, (name, value)| own.header(name, value));
+    let by_reload = has(choices, "plain-named-header-by-a-reload");
+    let mut launch = with_api(
+        world,
+        world.reactive(if by_reload { &file } else { &whole }),
+        choices,
+    );
+    launch = (trial.token.iter()).fold(launch, |own, (setting, value)| own.set(*setting, value));
+    if has(choices, "token-rotated-since-the-start") {
+        world.write("token", world.secret("first"))?;
+    }
+    let daemon = launch.env("KEY", &trial.secret).start()?;
+    if by_reload {
+        daemon.reload(&whole)?;
+    }
+    world.write("token", &trial.secret)?;
+    let call = daemon.hold_a_new_run()?;
+    if has(choices, "token-rotated-in-flight") {
+        world.write("token", world.secret("next"))?;
+    }
+    world.model.script([]);
+    if has(choices, "tool-error") {
+        let error = Err(format!("not with {}", trial.secret));
+        world.inbox().script("tools/call", [error].into_iter());
+        daemon.next_step(&call, &world.inbox())?;
+    } else {
+        let (status, body) = (trial.status, trial.body.clone());
+        daemon
+            .allow_a_run_to_be_tried(call.reply(Reply::Raw { status, body }))
+            .ok();
+    }
+    if daemon.exit().is_none() {
+        daemon.request_drain()?;
+    }
+    let finished = daemon.finish()?;
+    let lines = finished
+        .stdout
+        .lines()
+        .chain(finished.stderr.iter().map(String::as_str));
+    crate::types::ensure_none(
+        "no secret in stdout or stderr",
+        lines.filter(|line| line.contains(&trial.secret)),
+    )?;
+    world.expect_invariant(Invariant::NoSecretInOutput)
+}
+
+fn base(world: &World, choices: &[&Row]) -> Outcome<Config> {
+    if !has(choices, "server-header") {
+        return Ok(world.inbox_config());
+    }
+    world.choose_wire(Wire::HTTP);
+    let headers = json!({"authorization": format!("Bearer {}", secret_in_variable("KEY"))});
+    let with_the_header = config().server_with(&world.inbox(), ServerKey::Headers, headers);
+    Ok(with_the_header.subscribe(world.inbox().subscription()))
+}
+
+fn row(name: &'static str, change: Change<LeakTrial>) -> Row {
+    Choice::new(name, change)
+}
