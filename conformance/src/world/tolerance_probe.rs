@@ -6,7 +6,7 @@ use crate::target::Target;
 use crate::types::{Capability, EventKind, Mode, Outcome, Setting, mismatch};
 
 /// Short, so that a loop's runs need not be waited for.
-const SHORT_INTERVAL: &str = "100ms";
+const SHORT_INTERVAL: &str = "200ms";
 
 impl World<'_> {
     /// The interval at which the target runs most often.

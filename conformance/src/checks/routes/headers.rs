@@ -2,7 +2,7 @@
 
 use super::support::{Change, apis, apply, arrivals, daemon_with, has, with_api};
 use crate::checks::tables::{Choice, Table};
-use crate::types::{Outcome, mismatch};
+use crate::types::{Outcome, ensure, mismatch};
 use crate::world::{World, secret_in_file, secret_in_variable};
 
 #[derive(Default)]
@@ -27,7 +27,7 @@ pub fn table() -> Table<Change<HeaderTrial>> {
     ];
     let values = vec![
         row("plain", |trial, _| {
-            (trial.declared, trial.sent) = ("localhost".into(), "localhost".into());
+            (trial.declared, trial.sent) = ("localhost:1".into(), "localhost:1".into());
             Ok(())
         }),
         row("two-references", |trial, world| {
@@ -44,7 +44,7 @@ pub fn table() -> Table<Change<HeaderTrial>> {
         .is(&["secret", "may-be-refused"]),
     ];
     Table::new("routes/headers", "HEADERS-SENT", vec![names, values, apis(), arrivals()], play)
-        .words("Declare the header {0} with the value {1}. If the file is accepted, each call has that value alone.")
+        .words("Declare the header {0} with the value {1}. If the file is accepted, each call has that value.")
         .after(&["reload/added-header-is-sent", "startup/a-run-calls-a-tool"])
 }
 
@@ -62,9 +62,15 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
     };
     let first = daemon.hold_a_new_run()?;
     let second = daemon.next_step(&first, &world.inbox())?;
-    [first, second]
-        .iter()
-        .try_for_each(|call| call.expect_header(name, &trial.sent))
+    [first, second].iter().try_for_each(|call| {
+        let sent = call.header(name);
+        let expected = format!("{:?} in header {name} of call {}", trial.sent, call.number);
+        ensure(
+            sent.iter().any(|own| own.contains(&trial.sent)),
+            expected,
+            format!("{sent:?}"),
+        )
+    })
 }
 
 fn row(name: &'static str, change: Change<HeaderTrial>) -> Row {

@@ -229,7 +229,7 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
         })
     };
     if has(choices, "reload") {
-        let daemon = start(launch(&trial.valid))?;
+        let daemon = start(launch(&trial.valid), choices)?;
         let verdict = daemon.await_reload_outcome(daemon.request_reload_with(&trial.invalid)?)?;
         return ensure(verdict.is_rejection(), "the reload to be rejected", verdict);
     }
@@ -259,15 +259,19 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
         true => (launch(&trial.valid).validate()?.exit == Exit::Code(0))
             .then_some(())
             .ok_or_else(refuses_both),
-        false => start(launch(&trial.valid)).map(drop),
+        false => start(launch(&trial.valid), choices).map(drop),
     }
 }
 
-fn start(launch: Launch) -> Outcome<Daemon> {
+fn start<'w>(launch: Launch<'w>, choices: &[&Row]) -> Outcome<Daemon<'w>> {
     let daemon = launch.spawn()?;
-    match daemon.expect_call(daemon.started) {
+    let is_up = match has(choices, "loop") {
+        true => daemon.expect_call(daemon.started).map(drop),
+        false => daemon.await_idle(1),
+    };
+    match is_up {
         Err(_) if daemon.exit() == Some(Exit::Code(2)) => Err(refuses_both()),
-        outcome => outcome.map(|_| daemon),
+        outcome => outcome.map(|()| daemon),
     }
 }
 

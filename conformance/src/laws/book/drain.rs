@@ -168,13 +168,22 @@ fn drain_starts_no_run(history: &History, found: &mut Findings) {
     let Some(begun) = history.drain_begun() else {
         return;
     };
-    // A run that was asked for before the drain shows by the order of the events.
-    let logged = history.events_of(EventKind::Drain).next();
-    let fired =
-        (history.events_of(EventKind::Triggered)).find(|at| logged.is_some_and(|own| own < *at));
+    // A run that was waiting shows by the order of the events: there are more runs than had begun.
+    let logged = history
+        .events_of(EventKind::Drain)
+        .next()
+        .unwrap_or(history.end);
+    let (before, after): (Vec<_>, Vec<_>) = history
+        .events_of(EventKind::Triggered)
+        .partition(|at| *at < logged);
+    let mut runs = history.calls.iter().filter(|call| call.opens_a_run());
+    let one_too_many = runs
+        .nth(before.len())
+        .filter(|_| !after.is_empty())
+        .map(|call| call.at);
     for call in history.calls.iter().filter(|call| call.retries.is_none()) {
         let is_new = match call.origin {
-            Origin::Trigger(_) => call.begun > begun || fired.is_some_and(|_| call.at > begun),
+            Origin::Trigger(_) => call.begun > begun || one_too_many == Some(call.at),
             Origin::Subagent { .. } => call.begun > begun,
             _ => false,
         };
@@ -197,24 +206,30 @@ fn drain_starts_no_reload(history: &History, found: &mut Findings) {
                 .iter()
                 .any(|own| own.trigger.is_some_and(|own| own.at == at) && own.at < begun)
     };
-    let may_be_pending = reloads.triggers.iter().any(|trigger| is_open(trigger.at));
+    let may_be_pending = (reloads.triggers.iter()).any(|own| own.at < begun && is_open(own.at));
     let is_asked_again = |at| {
-        let hangups = history.hangups.iter().copied();
-        let calls = history.requests("a2a.Reload").map(|own| own.at);
-        let writes = reloads
-            .versions
+        reloads
+            .triggers
             .iter()
-            .map(|own| own.at)
-            .filter(|_| history.setup.watches);
-        hangups
-            .chain(calls)
-            .chain(writes)
-            .any(|asked| begun < asked && asked < at)
+            .any(|own| begun < own.at && own.at < at)
     };
     for &(at, event) in history.events.iter().filter(|(at, _)| *at > begun) {
         let is_new = event.is(EventKind::ReloadRequested) || !may_be_pending;
         if event.is_about_a_reload() && is_new && is_asked_again(at) {
             found.breach(at, "no reload in a drain", event);
+        }
+    }
+    for contact in history
+        .servers
+        .contacts
+        .iter()
+        .filter(|own| own.at > begun && !may_be_pending)
+    {
+        if history.surely(since, begun, |own| {
+            !own.servers.contains_key(contact.server)
+        }) {
+            let seen = format!("{} at the new server {}", contact.method, contact.server);
+            found.breach(contact.at, "no reload in a drain", seen);
         }
     }
 }

@@ -6,9 +6,11 @@ use crate::laws::history::{Call, History, InForce, Origin};
 use crate::laws::law::{Findings, Law};
 use crate::types::{EventKind, Setting};
 
-/// No target's defaults are lower.
+/// No target's default is lower.
 const LEAST_DEPTH: u64 = 3;
-const LEAST_SUBAGENTS: u64 = 4;
+
+/// So many spawns in a row are within the rate that a target may set (RFC 0009 §3.6).
+const BURST: u64 = 8;
 
 pub fn laws() -> Vec<Law> {
     vec![
@@ -56,7 +58,14 @@ pub fn laws() -> Vec<Law> {
             says: "A subagent that is asked for begins, unless a limit, a reload or a drain stands \
                    in its way.",
             after: &["limits/subagent-gets-its-instruction"],
-            judge: subagent_is_spawned,
+            judge: |history, found| subagent_is_spawned(history, found, false),
+        },
+        Law {
+            id: "laws/each-tree-counts-its-own-subagents",
+            requirement: "LIMIT-PER-TREE",
+            says: "The subagents of earlier runs stand in no spawn's way.",
+            after: &["limits/subagent-gets-its-instruction"],
+            judge: |history, found| subagent_is_spawned(history, found, true),
         },
     ]
 }
@@ -156,7 +165,8 @@ fn tree_keeps_its_bounds(history: &History, found: &mut Findings) {
     }
 }
 
-fn subagent_is_spawned(history: &History, found: &mut Findings) {
+/// A spawn that only the subagents of other trees can have stopped is for a law of its own.
+fn subagent_is_spawned(history: &History, found: &mut Findings, is_about_others: bool) {
     for (index, call) in history.calls.iter().enumerate() {
         let Some((asked, reply)) = call.reply() else {
             continue;
@@ -169,19 +179,33 @@ fn subagent_is_spawned(history: &History, found: &mut Findings) {
         if !is_asked || has_begun {
             continue;
         }
-        let count = history
-            .tree_before(call.tree, history.calls.len())
-            .filter(|own| opens_a_subagent(own))
-            .count();
-        // A target may count the root as a level.
-        let has_room = |own: &InForce| {
-            call.depth + 1 < own.number(Setting::MaxDepth).unwrap_or(LEAST_DEPTH)
-                && (count as u64) < own.number(Setting::MaxSubagents).unwrap_or(LEAST_SUBAGENTS)
+        let all = history.calls.iter().filter(|own| opens_a_subagent(own));
+        let has_room_beside = |count: usize| {
+            // A target may count the root as a level.
+            history.surely(history.calls[call.tree].begun, history.end, |own| {
+                call.depth + 1 < own.number(Setting::MaxDepth).unwrap_or(LEAST_DEPTH)
+                    && (count as u64)
+                        < own
+                            .number(Setting::MaxSubagents)
+                            .unwrap_or(BURST)
+                            .min(BURST)
+            })
         };
         let since = history.settled_before(asked);
         let may_be_reloading = history.reloads.triggers.iter().any(|own| own.at > since);
-        let is_allowed = history.surely(history.calls[call.tree].begun, history.end, has_room);
-        if is_allowed && !may_be_reloading && history.must_go_on(call) {
+        let is_allowed = match is_about_others {
+            false => has_room_beside(all.count()),
+            true => {
+                let own = all.clone().filter(|own| own.tree == call.tree).count();
+                let count = all.count();
+                has_room_beside(own) && !has_room_beside(count) && (count as u64) < BURST
+            }
+        };
+        if is_allowed
+            && !may_be_reloading
+            && history.must_go_on(call)
+            && !history.may_lack_a_server(asked)
+        {
             found.owes(
                 asked,
                 format!("the subagent that call {} asked for", call.sent.number),

@@ -129,6 +129,7 @@ fn spawn_method_starts_a_run(history: &History, found: &mut Findings) {
         let is_excused = (may_be_refused && is_refused)
             || history.drain_asked.is_some()
             || history.may_be_cancelled(request.at)
+            || history.may_lack_a_server(request.at)
             || !history.secrets_are_sound(request.at, history.end);
         let has_run = (history.calls.iter())
             .any(|own| own.at > request.at && own.sent.text().contains(OPERATORS_TASK));

@@ -199,25 +199,18 @@ fn unchanged_server_is_kept(history: &History, found: &mut Findings) {
         let Some(at) = subscriber.until.into_iter().chain(subscriber.muted).min() else {
             continue;
         };
-        let Some(possible) = history.possible(history.settled_before(subscriber.at), at) else {
+        let Some(recent) = history.possible(history.settled_before(at), at) else {
             continue;
         };
-        // Only those from the subscription's own config on count, and one stream may hold them all.
-        let since = history.settled_before(at);
-        let recent = history.possible(since, at).unwrap_or(possible);
-        let of_server = |own: &InForce| -> Vec<_> {
-            own.subscriptions
-                .iter()
-                .filter(|other| other.server == *server)
-                .cloned()
-                .collect()
+        // One stream may hold all of a server's subscriptions, and be opened anew for another.
+        let is_shared = |own: &&InForce| {
+            (own.subscriptions.iter()).any(|other| other != resource && other.server == *server)
         };
-        let is_same = |pair: &[&InForce]| {
-            pair[0].servers.get(server) == pair[1].servers.get(server)
-                && (of_server(pair[0]) == of_server(pair[1]) || !history.listens(server))
-        };
-        let is_unchanged =
-            recent.iter().all(|own| own.subscribes(resource)) && recent.windows(2).all(is_same);
+        let is_same =
+            |pair: &[&InForce]| pair[0].servers.get(server) == pair[1].servers.get(server);
+        let is_unchanged = recent.iter().all(|own| own.subscribes(resource))
+            && recent.windows(2).all(is_same)
+            && !(history.listens(server) && recent.iter().any(is_shared));
         // A daemon that is about to give up lets go of every server.
         let is_going_on = !history.may_give_up() || !history.settles.is_empty();
         if is_unchanged

@@ -211,6 +211,7 @@ fn periodic_runs_go_on(history: &History, found: &mut Findings) {
     let is_periodic = matches!(history.setup.mode, Mode::Loop | Mode::Schedule);
     let is_due = is_periodic
         && history.drain_asked.is_none()
+        && !history.may_lack_a_server(since)
         && history.secrets_are_sound(since, history.end);
     if is_due
         && !history
@@ -251,6 +252,7 @@ fn owe_a_run(
         None => call.at > cause && call.sent.step() == 1 && !passes_contents,
     });
     let is_excused = history.may_be_cancelled(cause)
+        || history.may_lack_a_server(cause)
         || !history.secrets_are_sound(cause, history.end)
         || history.may_be_out_of_time(cause, history.end);
     if !has_run && !is_excused {

@@ -129,13 +129,12 @@ impl<'h> History<'h> {
         );
         triggers.sort();
         triggers.dedup();
-        let is_heeded = |at: Place| self.setup.reloads && self.drain_begun().is_none_or(|d| at < d);
         let trigger = |(at, kind)| Trigger {
             at,
             version: self.on_disk(at),
             kind,
         };
-        let heeded = triggers.into_iter().filter(|(at, _)| is_heeded(*at));
+        let heeded = triggers.into_iter().filter(|_| self.setup.reloads);
         self.reloads.triggers = heeded.map(trigger).collect();
         self.match_verdicts();
         self.mark_what_is_readable();

@@ -153,6 +153,12 @@ impl<'h> History<'h> {
             .any(|trouble| trouble.server == server)
     }
 
+    /// A run that makes its own connections may fail for that.
+    pub fn may_lack_a_server(&self, from: Place) -> bool {
+        let mut lost = self.servers.troubles.iter().filter(|own| own.is_lost);
+        lost.any(|own| own.healed.is_none_or(|healed| healed > from))
+    }
+
     pub fn has_trouble(&self, from: Place, to: Place) -> bool {
         self.troubles(from, to).next().is_some()
     }

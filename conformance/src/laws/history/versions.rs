@@ -127,7 +127,9 @@ impl History<'_> {
         let differs = |setting| value_in(document, setting) != value_in(first, setting);
         let needs_a_restart = |setting| differs(setting) && self.setup.given(setting).is_none();
         let sources = &settings.subscriptions;
-        let is_open = (self.setup.mode == Mode::Reactive && sources.is_empty())
+        // A target may have no default model.
+        let is_open = settings.text(Setting::Model).is_none()
+            || (self.setup.mode == Mode::Reactive && sources.is_empty())
             || !sources.iter().all(|resource| settings.subscribes(resource))
             || self.setup.given(Setting::Exec).is_some();
         match () {

@@ -13,7 +13,7 @@ use super::shorthand::{OrShort, Shorthand, schema_of_names};
 use crate::mistake::did_you_mean;
 use crate::types::{Mode, Setting};
 
-/// An interval of 100 ms if the target takes that, and else of a second.
+/// An interval of 200 ms if the target takes that, and else of a second.
 pub const SHORTEST: &str = "shortest";
 
 /// The keys that stand beside the settings, in a start or an edit.
