@@ -58,7 +58,7 @@ pub const ESSENTIAL: [&str; 10] = [
 ];
 
 /// In the order of a report. Any family of the user's follows them.
-const FAMILIES: [&str; 19] = [
+const FAMILIES: [&str; 23] = [
     "validate",
     "schema",
     "startup",
@@ -73,8 +73,12 @@ const FAMILIES: [&str; 19] = [
     "layers",
     "laws",
     "histories",
+    "phases",
+    "overlaps",
     "edits",
+    "refusals",
     "settings",
+    "budgets",
     "routes",
     "thorough",
     "explore",
@@ -99,11 +103,7 @@ pub fn coverage(target: &Target, rows: &[Row], is_thorough: bool) -> Vec<Coverag
 }
 
 fn tables() -> Vec<Arc<dyn AnyTable>> {
-    let stories: [Arc<dyn AnyTable>; 3] = [
-        Arc::new(histories::state_by_action()),
-        Arc::new(histories::edit_by_wire()),
-        Arc::new(histories::setting_by_edit()),
-    ];
+    let stories = histories::tables().map(|own| Arc::new(own) as Arc<dyn AnyTable>);
     stories.into_iter().chain(routes::tables()).collect()
 }
 

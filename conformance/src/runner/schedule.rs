@@ -25,6 +25,8 @@ static MOST_BUSY: LazyLock<usize> = LazyLock::new(|| {
     (cores * 6).min(24)
 });
 
+const SLOW_TO_BUSY: usize = 3;
+
 pub struct Runner<'r> {
     pub target: &'r Target,
     pub all: &'r [Check],
@@ -41,7 +43,8 @@ pub struct Runner<'r> {
 struct SharedState<'c> {
     /// Each with the ids that it may still be waiting for.
     waiting: Vec<(&'c Check, Vec<&'c String>)>,
-    /// How many of the running checks are not waiting out a timeout.
+    /// How many of the running checks are waiting out a timeout, and how many are not.
+    slow: usize,
     busy: usize,
     done: HashMap<&'c str, Row>,
     violations: Vec<Violation>,
@@ -52,21 +55,33 @@ struct SharedState<'c> {
 
 impl<'c> SharedState<'c> {
     fn next_to_start(&mut self) -> Option<&'c Check> {
-        let (done, has_room) = (&self.done, self.busy < *MOST_BUSY);
+        let done = &self.done;
+        let has_room = |check: &Check| match check.slow {
+            true => self.slow < *MOST_BUSY * SLOW_TO_BUSY,
+            false => self.busy < *MOST_BUSY,
+        };
         let index = self.waiting.iter_mut().position(|(check, awaited)| {
             while awaited
                 .pop_if(|id| done.contains_key(id.as_str()))
                 .is_some()
             {}
-            awaited.is_empty() && (has_room || check.slow)
+            awaited.is_empty() && has_room(check)
         })?;
         Some(self.waiting.remove(index).0)
+    }
+
+    fn running_like(&mut self, check: &Check) -> &mut usize {
+        if check.slow {
+            &mut self.slow
+        } else {
+            &mut self.busy
+        }
     }
 }
 
 /// How many checks run at once unless the user says otherwise.
 pub fn default_jobs() -> usize {
-    *MOST_BUSY * 3
+    *MOST_BUSY * (1 + SLOW_TO_BUSY)
 }
 
 impl<'r> Runner<'r> {
@@ -184,7 +199,9 @@ impl<'r> Runner<'r> {
                 changed.wait(&mut state);
                 continue;
             };
-            state.busy += usize::from(!check.slow);
+            *state.running_like(check) += 1;
+            // Another may be ready too, and whoever takes that wakes the next.
+            changed.notify_one();
             let execution = match self.reason_not_to_run(check, &state.done) {
                 Some(execution) => Ok(execution),
                 None if laws::find(&check.id).is_some() => Ok(Execution::passed()),
@@ -192,7 +209,7 @@ impl<'r> Runner<'r> {
                     execute::run(check, self.target, self.scratch, self.keep)
                 }),
             };
-            state.busy -= usize::from(!check.slow);
+            *state.running_like(check) -= 1;
             match execution {
                 Ok(execution) => {
                     let row = self.take_in(check, execution, &mut state, insists);
@@ -201,7 +218,6 @@ impl<'r> Runner<'r> {
                 }
                 Err(error) => state.error = Some(format!("{}: {error}", check.id)),
             }
-            changed.notify_all();
         }
         changed.notify_all();
     }

@@ -115,6 +115,20 @@ impl Setting {
         )
     }
 
+    /// The default that a target is likely to have. No verdict rests on that.
+    pub fn usual_default(self) -> Option<serde_json::Value> {
+        Some(match self {
+            Setting::MaxSteps => 50.into(),
+            Setting::MaxTokens => 200_000.into(),
+            Setting::MaxDepth => 4.into(),
+            Setting::MaxSubagents => 64.into(),
+            Setting::TreeBudget => 2_000_000.into(),
+            Setting::Deadline => 600.into(),
+            Setting::LogLevel => "info".into(),
+            _ => return None,
+        })
+    }
+
     /// Its flag takes no value.
     pub fn is_switch(self) -> bool {
         matches!(

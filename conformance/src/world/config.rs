@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::files::CONFIG_FILE;
@@ -58,8 +59,16 @@ impl World<'_> {
         let whole = own_keys.fold(config.clone(), |whole, (key, value)| {
             whole.with(key.split('.'), value.clone())
         });
+        // The order of keys means nothing, so it changes with the model: "old" and "new" differ.
+        let model = whole.document[rfc_key(Setting::Model)]
+            .as_str()
+            .unwrap_or_default();
+        let text = match model.bytes().last().is_some_and(|last| last % 2 == 1) {
+            true => backwards(&whole.document),
+            false => whole.document.to_string(),
+        };
         let original = RfcFile {
-            bytes: whole.document.to_string().into(),
+            bytes: text.into(),
             is_yaml: false,
             may_be_invalid: true,
         };
@@ -164,6 +173,19 @@ impl Config {
             &mut object[key]
         }) = value;
         config
+    }
+}
+
+/// As JSON, with the keys of each object in reverse order.
+fn backwards(value: &Value) -> String {
+    match value {
+        Value::Object(members) => {
+            let member =
+                |(key, value): (&String, &Value)| format!("{}:{}", json!(key), backwards(value));
+            format!("{{{}}}", members.iter().rev().map(member).join(","))
+        }
+        Value::Array(items) => format!("[{}]", items.iter().map(backwards).join(",")),
+        _ => value.to_string(),
     }
 }
 

@@ -42,13 +42,29 @@ impl World<'_> {
     }
 
     pub fn replace(&self, name: &str, bytes: &[u8], keeps_time: bool) -> Outcome {
-        let (staged, path) = (self.dir.join(STAGED), self.place(name)?);
-        let time = next_time(&path, keeps_time);
+        let time = next_time(&self.place(name)?, keeps_time);
         let how = if keeps_time && time.is_some() {
             ", keeping its time"
         } else {
             ""
         };
+        self.rename_into_place(name, bytes, time, how)
+    }
+
+    /// Replaces a file with an older one, as restoring a backup does.
+    pub fn backdate(&self, name: &str, bytes: &[u8]) -> Outcome {
+        let time = next_time(&self.place(name)?, true).map(|own| own - Duration::from_secs(3600));
+        self.rename_into_place(name, bytes, time, ", with an earlier time")
+    }
+
+    fn rename_into_place(
+        &self,
+        name: &str,
+        bytes: &[u8],
+        time: Option<SystemTime>,
+        how: &str,
+    ) -> Outcome {
+        let (staged, path) = (self.dir.join(STAGED), self.place(name)?);
         self.change(name, bytes, false, format!("writes {name}{how}"), |bytes| {
             write_at(&staged, bytes, time)?;
             fs::rename(&staged, path.canonicalize().unwrap_or(path))

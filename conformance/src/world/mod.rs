@@ -43,15 +43,15 @@ pub use fact::{Fact, Lane, Output, SessionId, StepPlace, Traffic};
 pub use files::{CONFIG_FILE, OWN_FILES};
 pub use invariant::{Invariant, SECRET_MARKER};
 pub use launch::{INSTRUCTION, Launch};
-pub use mcp::{Resource, ScriptedReply, result_of, tool_of};
+pub use mcp::{LAUNCHER, RESULT, Resource, ResourceKind, ScriptedReply, result_of, tool_of};
 pub use mcp_probe::{behaviour_of, era_over};
 pub use metrics::{MetricsClient, metric_in};
-pub use model::{ANSWER, ModelCall, QUERY, Reply, ToolUse};
+pub use model::{ANSWER, ModelCall, QUERY, Reply, TASK, ToolUse};
 pub use placeholders::{
     MISPLACED, check_placeholders, secrets_in_placeholders, servers_in_placeholders,
 };
 pub use ports::Port;
 pub use sandbox::World;
 pub use server::{INBOX, Server};
-pub use subagents::{OPERATORS_TASK, opens_a_subagent, spawn, spawn_params};
+pub use subagents::{Lineage, OPERATORS_TASK, opens_a_subagent, spawn, spawn_params};
 pub use timeline::{Entry, Mark};

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::mcp::Resource;
 use super::sandbox::World;
 use crate::dialect::Dialect;
 use crate::mistake::did_you_mean;
@@ -29,7 +30,7 @@ const KINDS: [&str; 11] = [
 
 /// `"${server}": "NAME"` as a whole, or `${KIND}`, or `${KIND:NAME}`.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#""\$\{(server)\}"\s*:\s*"([\w-]+)"|\$\{([a-z][a-z-]*)(?::([\w-]+))?\}"#)
+    Regex::new(r#""\$\{(server)\}"\s*:\s*"([\w-]+)"|\$\{([a-z][a-z-]*)(?::([\w/-]+))?\}"#)
         .expect("a valid pattern")
 });
 
@@ -43,7 +44,8 @@ pub fn check_placeholders(bytes: &[u8]) -> Result<(), String> {
 }
 
 pub fn servers_in_placeholders(bytes: &[u8]) -> impl Iterator<Item = String> {
-    placeholders_in(bytes).filter_map(|[kind, name]| names_a_server(&kind).then_some(name))
+    placeholders_in(bytes)
+        .filter_map(|[kind, name]| names_a_server(&kind).then(|| Resource::named(&name).server))
 }
 
 /// The name of each secret. One that has no name is an empty text.

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::fact::{Fact, SessionId, Traffic};
-use super::mcp::{LAUNCHER, Mock, OTHER_ADDRESS, Resource, result_of, tool_of};
+use super::mcp::{LAUNCHER, Mock, OTHER_ADDRESS, Resource, ResourceKind, result_of, tool_of};
 use super::sandbox::World;
 use super::timeline::Mark;
 use crate::dialect::Dialect;
@@ -26,8 +26,8 @@ pub struct Server<'w> {
 }
 
 impl World<'_> {
-    /// The server of this name, made on first use. It has one tool and two resources, of which
-    /// `NAME/second` is about the second.
+    /// The server of this name, made on first use. It has one tool and three resources:
+    /// `NAME/second` and `NAME/shared` are about the later two.
     pub fn server(&self, name: &str) -> Outcome<Server<'_>> {
         let resource = Resource::named(name);
         if self.servers.find(&resource.server).is_none() {
@@ -126,6 +126,12 @@ impl Server<'_> {
             .write_launcher(&format!("{}{LAUNCHER}", self.name()), "")
     }
 
+    /// A command that first runs this line of shell, and then becomes the server.
+    pub fn after_running(&self, line: &str) -> Outcome<String> {
+        let file = format!("{}{LAUNCHER}", self.name());
+        self.world.write_launcher(&file, &format!("{line}\nexec "))
+    }
+
     /// Another command or endpoint that leads to the same server.
     pub fn other_address(&self) -> Outcome<String> {
         match self.world.form() {
@@ -166,7 +172,7 @@ impl Server<'_> {
 
     /// The same, where the config calls it by another name.
     pub fn subscription_as(&self, name: &str) -> String {
-        if self.world.mcp_behaviour().prefixes {
+        if self.world.mcp_behaviour().prefixes || self.resource.kind == ResourceKind::Shared {
             format!("{name}:{}", self.uri())
         } else {
             self.uri()

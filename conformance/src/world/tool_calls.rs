@@ -38,6 +38,18 @@ impl ModelCall {
         (!tools.is_empty()).then(|| self.request_for_tools(&tools))
     }
 
+    /// Asks for what `first` does, and then for the tool of every mock, if it allows several.
+    pub fn behind(&self, first: Reply) -> Reply {
+        let rest = self
+            .request_for_each_tool()
+            .filter(|_| self.allows_several_tools());
+        let rest = rest.iter().flat_map(Reply::uses);
+        Reply::Tools {
+            uses: first.uses().iter().chain(rest).cloned().collect(),
+            tokens: first.tokens(),
+        }
+    }
+
     pub fn expect_result_from(&self, server: &Server) -> Outcome {
         let expected = format!("the tool's result ({}) to reach the model", server.result());
         ensure(

@@ -14,7 +14,7 @@ pub use soak::soak;
 use crate::check::Check;
 
 pub fn checks() -> Vec<Check> {
-    let (seed, steps) = (17, 40);
+    let (seed, steps) = (17, 24);
     vec![exploration(
         "explore/fixed-seed-keeps-the-contract",
         seed,

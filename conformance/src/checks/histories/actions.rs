@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::file::{GUEST, GUESTS_SECOND};
+use super::file::GUEST;
 use super::story::{Episode, Story};
 use crate::checks::tables::Choice;
 use crate::scenario::format::Via;
@@ -22,59 +22,13 @@ macro_rules! edit {
     };
 }
 
+pub(super) use edit;
+
 pub fn all() -> Vec<Choice<Episode>> {
-    [edits(), refused_edits(), drains(), mishaps(), methods()]
+    [edits(), drains(), mishaps(), methods()]
         .into_iter()
         .flatten()
         .collect()
-}
-
-/// Edits that differ from those of `all` only in how hard they are to notice.
-pub fn slight_edits() -> Vec<Choice<Episode>> {
-    vec![
-        edit!("server-moved", |story| move_the_guest(story)),
-        edit!("arguments-swapped", |story| swap_the_arguments(story))
-            .after(&["servers/changed-argv-restarts-the-server"])
-            .not_with(&["http"]),
-        edit!("argument-dropped", |story| story
-            .guest()
-            .argv
-            .iter_mut()
-            .for_each(|own| own.truncate(1)))
-        .after(&["servers/changed-argv-restarts-the-server"])
-        .not_with(&["http"]),
-        edit!("tag-moved", |story| {
-            story.guest().tags = Some([("lookup_*".into(), vec!["sensitive".into()])].into())
-        })
-        .after(&["servers/changed-tags-restart-the-server"]),
-        edit!("server-renamed", |story| {
-            let guest = story.guest();
-            (guest.name, guest.mock) = ("visitor".into(), Some(GUEST.into()));
-            let subscriptions = story.file.subscriptions.iter_mut();
-            subscriptions.for_each(|own| *own = own.replace(GUEST, "visitor"));
-        }),
-        edit!("lists-reordered", |story| {
-            story.file.servers.reverse();
-            story.file.subscriptions.reverse();
-        }),
-        // Its subscription stays, so a target may refuse the file.
-        edit!("only-server-removed", |story| story
-            .file
-            .servers
-            .retain(|own| own.name != GUEST)),
-        edit!("subscription-swapped", |story| {
-            let subscriptions = story.file.subscriptions.iter_mut();
-            subscriptions.for_each(|own| *own = own.replace(GUEST, GUESTS_SECOND));
-        }),
-        edit!("everything-changed", |story| story.change_everything()),
-        Choice::new("file-deleted", Episode::doing(Story::delete_the_file))
-            .after(&["reload/deleted-file-is-rejected"]),
-        Choice::new(
-            "file-cut-short",
-            Episode::doing(|story| story.reload_spoiled(Some("half-written"), |_| {})),
-        )
-        .after(&["reload/half-written-file-is-rejected"]),
-    ]
 }
 
 fn edits() -> Vec<Choice<Episode>> {
@@ -102,18 +56,11 @@ fn edits() -> Vec<Choice<Episode>> {
             story.file = before;
             story.new_model();
         }),
-    ]
-}
-
-fn refused_edits() -> Vec<Choice<Episode>> {
-    vec![
         Choice::new(
             "invalid-file",
             Episode::doing(|story| story.reload_spoiled(Some("typo"), |_| {})),
         )
         .after(&["reload/invalid-file-changes-nothing"]),
-        Choice::new("restart-only-change", Episode::doing(change_the_run_id))
-            .after(&["restart/added-run-id-is-rejected"]),
     ]
 }
 
@@ -161,7 +108,7 @@ fn mishaps() -> Vec<Choice<Episode>> {
         Choice::new(
             "resources-updated",
             Episode::doing(|story| {
-                [GUESTS_SECOND, GUEST, INBOX]
+                [story.second, GUEST, INBOX]
                     .into_iter()
                     .for_each(|own| story.update(own))
             }),
@@ -175,7 +122,6 @@ fn mishaps() -> Vec<Choice<Episode>> {
 }
 
 fn methods() -> Vec<Choice<Episode>> {
-    let lame_duck = Episode::doing(|story| story.call("lame-duck", None));
     let pause = Episode::doing(|story| story.call("pause", None)).ended_by(|story| {
         story.update(INBOX);
         story.add(json!({"expect-lawful": "unprobed"}));
@@ -193,7 +139,6 @@ fn methods() -> Vec<Choice<Episode>> {
         Choice::new("cancel", cancel)
             .after(&["control/cancel-ends-a-run"])
             .slow(),
-        Choice::new("lame-duck", lame_duck).after(&["control/lame-duck-flips-readiness"]),
         Choice::new("spawn", Episode::doing(spawn))
             .after(&["control/spawn-starts-a-run"])
             .slow(),
@@ -203,29 +148,23 @@ fn methods() -> Vec<Choice<Episode>> {
     .collect()
 }
 
-fn move_the_guest(story: &mut Story) {
+pub fn move_the_guest(story: &mut Story) {
     let guest = story.guest();
     guest.via = guest.via.xor(Some(Via::OtherAddress));
 }
 
-fn swap_the_arguments(story: &mut Story) {
+pub fn swap_the_arguments(story: &mut Story) {
     story.guest().argv.iter_mut().for_each(|own| own.reverse());
 }
 
 fn toggle_a_subscription(story: &mut Story) {
     story.guest();
-    let subscriptions = &mut story.file.subscriptions;
-    match subscriptions.iter().position(|own| own == GUESTS_SECOND) {
+    let (subscriptions, second) = (&mut story.file.subscriptions, story.second);
+    match subscriptions.iter().position(|own| own == second) {
         Some(index) => drop(subscriptions.remove(index)),
-        None => subscriptions.push(GUESTS_SECOND.into()),
+        None => subscriptions.push(second.into()),
     }
     story.reload();
-}
-
-fn change_the_run_id(story: &mut Story) {
-    story.reload_spoiled(None, |file| {
-        drop(file.values.insert(Setting::RunId, "another".into()))
-    });
 }
 
 /// Nothing may come of an update once the drain has begun.
@@ -234,7 +173,7 @@ fn drain_and_prod(story: &mut Story) {
     story.update(GUEST);
 }
 
-fn lose_a_secret(story: &mut Story) {
+pub fn lose_a_secret(story: &mut Story) {
     let file = if story.has_a_token_file {
         "token"
     } else {
@@ -243,7 +182,7 @@ fn lose_a_secret(story: &mut Story) {
     story.add(json!({"delete": file}));
 }
 
-fn restore_the_secret(story: &mut Story) {
+pub fn restore_the_secret(story: &mut Story) {
     story.update(INBOX);
     story.add(json!({"expect-lawful": "unprobed"}));
     story.rotate();

@@ -1,49 +1,160 @@
 //! The tables whose cases are scenarios that the laws judge.
 //!
 //! Each value of an axis is an `Episode` of a `Story`. A new state, action or setting is one more
-//! row in `states`, `actions` or `settings`.
+//! row in `states`, `phases`, `actions`, `edits` or `settings`.
 
 mod actions;
+mod edits;
 mod file;
+mod phases;
 mod riders;
 mod settings;
 mod states;
 mod story;
 
-pub use settings::table as setting_by_edit;
 pub use story::{Episode, FURNISHINGS, PREREQUISITES, REQUIREMENT, Story};
 
-use super::tables::Table;
+use super::tables::{Choice, Table};
+use crate::types::Outcome;
+use crate::world::World;
+
+type Axis = Vec<Choice<Episode>>;
+
+pub fn tables() -> [Table<Episode>; 7] {
+    [
+        state_by_action(),
+        phase_by_action(),
+        reload_by_reload(),
+        edit_by_wire(),
+        refusal_by_trigger(),
+        setting_by_edit(),
+        limit_by_moment(),
+    ]
+}
 
 pub fn state_by_action() -> Table<Episode> {
     let mut axes = vec![states::all(), actions::all()];
     axes.extend(riders::all());
-    Table::new("histories", REQUIREMENT, axes, |world, choices| {
+    table("histories", axes, |world, choices| {
         let mut story = Story::begin(world, choices, &choices[2..]);
         story.round(&choices[0].data, &[&choices[1].data]);
         story.play(world)
     })
     .words("Bring the daemon into the state {0}, do {1}, let it go on, and drain it.")
-    .after(&PREREQUISITES)
-    .judged_by_laws(&FURNISHINGS)
 }
 
-pub fn edit_by_wire() -> Table<Episode> {
-    let mut moments = states::all();
-    moments.retain(|own| ["idle", "between-tool-calls"].contains(&own.name));
-    let axes = vec![
-        actions::slight_edits(),
-        riders::wires(),
-        moments,
-        riders::signal_or_watch(),
-    ];
-    Table::new("edits", REQUIREMENT, axes, |world, choices| {
-        let mut story = Story::begin(world, choices, &[]);
-        story.goes_back = true;
-        story.round(&choices[2].data, &[&choices[0].data]);
-        story.play(world)
+fn phase_by_action() -> Table<Episode> {
+    let actions = only(actions::all(), &phases::ACTIONS);
+    let axes = vec![phases::all(), actions, riders::wires()];
+    table("phases", axes, |world, choices| {
+        one_round(world, choices, 0, 1)
+    })
+    .words("Bring the daemon into the phase {0}, do {1}, let it go on, and drain it.")
+}
+
+fn reload_by_reload() -> Table<Episode> {
+    let phases = only(states::all(), &["reload-waiting", "server-connecting"]);
+    let mut second = only(
+        actions::all(),
+        &["model-changed", "last-edit-undone", "invalid-file"],
+    );
+    second.extend(only(edits::refused(), &["invalid-and-then-mended"]));
+    let axes = vec![phases, second, riders::triggers()];
+    table("overlaps", axes, |world, choices| {
+        one_round(world, choices, 0, 1)
+    })
+    .words("While one reload is in the state {0}, ask for another with {1}.")
+    .in_triples()
+}
+
+fn edit_by_wire() -> Table<Episode> {
+    let moments = only(states::all(), &["idle", "between-tool-calls"]);
+    let triggers = only(riders::triggers(), &["by-sighup", "by-watch"]);
+    let axes = vec![edits::slight(), riders::wires(), moments, triggers];
+    table("edits", axes, |world, choices| {
+        there_and_back(world, choices, 2, 0)
     })
     .words("Make the edit {0} with the servers over {1}, and undo it.")
-    .after(&PREREQUISITES)
-    .judged_by_laws(&FURNISHINGS)
+}
+
+fn refusal_by_trigger() -> Table<Episode> {
+    let moments = only(states::all(), &["idle", "model-call-held"]);
+    let axes = vec![
+        edits::refused(),
+        riders::triggers(),
+        moments,
+        riders::surfaces(),
+    ];
+    table("refusals", axes, |world, choices| {
+        there_and_back(world, choices, 2, 0)
+    })
+    .words("Ask {1} for a reload with {0}, and then for one of a sound file.")
+}
+
+fn setting_by_edit() -> Table<Episode> {
+    let moments = only(settings::moments(), &["between-runs", "within-a-run"]);
+    // No event ties a watch's reload to its write, and a budget shows only by what does not happen.
+    let triggers = only(riders::triggers(), &["by-sighup", "by-method"]);
+    let axes = vec![
+        settings::all(),
+        settings::edits(),
+        moments,
+        triggers,
+        riders::surfaces(),
+    ];
+    table("settings", axes, |world, choices| {
+        there_and_back(world, choices, 2, 1)
+    })
+    .words("Reload a file in which {0} is {1}, and then the first file again.")
+}
+
+fn limit_by_moment() -> Table<Episode> {
+    let mut limits = settings::all();
+    limits.retain(|own| !["model", "headers", "log-level"].contains(&own.name));
+    let moments = only(settings::moments(), &["within-a-run", "within-a-subagent"]);
+    let axes = vec![
+        limits,
+        moments,
+        only(settings::edits(), &["tightened", "loosened"]),
+    ];
+    table("budgets", axes, |world, choices| {
+        one_round(world, choices, 1, 2)
+    })
+    .words("Reload another {0} at the moment {1}, and lead that tree on to its limits.")
+    .in_triples()
+}
+
+fn table(
+    name: &'static str,
+    axes: Vec<Axis>,
+    play: fn(&World, &[&Choice<Episode>]) -> Outcome,
+) -> Table<Episode> {
+    Table::new(name, REQUIREMENT, axes, play)
+        .after(&PREREQUISITES)
+        .judged_by_laws(&FURNISHINGS)
+}
+
+/// `state` and `action` say which axis each is on.
+fn one_round(world: &World, choices: &[&Choice<Episode>], state: usize, action: usize) -> Outcome {
+    let mut story = Story::begin(world, choices, &[]);
+    story.round(&choices[state].data, &[&choices[action].data]);
+    story.play(world)
+}
+
+fn there_and_back(
+    world: &World,
+    choices: &[&Choice<Episode>],
+    state: usize,
+    action: usize,
+) -> Outcome {
+    let mut story = Story::begin(world, choices, &[]);
+    story.goes_back = true;
+    story.round(&choices[state].data, &[&choices[action].data]);
+    story.play(world)
+}
+
+fn only(mut axis: Axis, names: &[&str]) -> Axis {
+    axis.retain(|own| names.contains(&own.name));
+    assert_eq!(axis.len(), names.len(), "an unknown value among {names:?}");
+    axis
 }

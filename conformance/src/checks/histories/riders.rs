@@ -2,14 +2,13 @@
 
 use serde_json::json;
 
+use super::Axis;
 use super::file::GUEST;
 use super::story::{Episode, ReloadBy, Story};
 use crate::checks::tables::Choice;
 use crate::scenario::format::Way;
 use crate::types::{Era, Mode, Setting, Wire};
 use crate::world::INBOX;
-
-type Axis = Vec<Choice<Episode>>;
 
 pub fn all() -> Vec<Axis> {
     vec![
@@ -22,6 +21,7 @@ pub fn all() -> Vec<Axis> {
         tokens(),
         lists(),
         surfaces(),
+        levels(),
         pasts(),
         sequels(),
     ]
@@ -80,13 +80,11 @@ pub fn triggers() -> Axis {
     ]
 }
 
-pub fn signal_or_watch() -> Axis {
-    triggers().into_iter().take(2).collect()
-}
-
 fn ways() -> Axis {
     vec![
         rider("renamed", |_| {}),
+        rider("backdated", |story| story.way = Way::RenameBackdated)
+            .after(&["secrets/token-rotates-between-runs"]),
         rider("overwritten", |story| story.way = Way::Overwrite)
             .after(&["secrets/token-rotates-in-place"]),
         rider("swapped", |story| story.way = Way::Swap)
@@ -145,12 +143,26 @@ fn tokens() -> Axis {
 /// How the servers and the subscriptions are given.
 fn lists() -> Axis {
     vec![
-        rider("lists-in-the-file", |_| {}).weight(2),
-        rider("two-resources", |story| story.has_two_resources = true),
-        rider("prefixed", |story| {
-            drop(story.start.insert("prefixed".into(), true.into()))
+        rider("lists-in-the-file", |_| {}).weight(8),
+        rider("same-uri-at-two-servers", |story| {
+            story.start.insert("prefixed".into(), true.into());
+            story.file.subscriptions.push("inbox/shared".into());
+            (story.second, story.has_two_resources) = ("guest/shared", true);
         })
         .after(&["servers/prefixed-subscription-reaches-its-server"]),
+        rider("same-uri-by-a-flag", |story| {
+            story.give(
+                "flags",
+                Setting::Subscriptions,
+                "${subscription:inbox/shared}",
+            );
+            (story.second, story.has_two_resources) = ("guest/shared", true);
+        })
+        .after(&[
+            "servers/prefixed-subscription-reaches-its-server",
+            "startup/subscribe-flag-adds-to-the-file",
+        ])
+        .not_with(&["periodic"]),
         rider("inbox-by-flags", |story| {
             story.file.remove(INBOX);
             story.give("flags", Setting::Servers, "${mcp:inbox}");
@@ -161,6 +173,16 @@ fn lists() -> Axis {
             "startup/subscribe-flag-adds-to-the-file",
         ])
         .not_with(&["periodic"]),
+    ]
+}
+
+fn levels() -> Axis {
+    vec![
+        rider("at-info", |_| {}).weight(8),
+        rider("at-trace", |story| {
+            drop(story.file.values.insert(Setting::LogLevel, "trace".into()))
+        })
+        .after(&["reload/log-level-changes-and-returns"]),
     ]
 }
 
@@ -193,10 +215,10 @@ fn pasts() -> Axis {
         |name, begin: fn(&mut Story)| Choice::new(name, Episode::doing(begin)).is(&["has-a-past"]);
     vec![
         Choice::new("just-started", Episode::NOTHING).weight(12),
-        past("after-a-run", Story::settle),
-        past("after-a-reload", |story| {
+        past("after-a-reload-and-a-rotation", |story| {
             story.new_model();
             story.reload();
+            story.rotate();
             story.settle();
         }),
         past("after-a-rejection", |story| {
@@ -216,10 +238,6 @@ fn pasts() -> Axis {
         })
         .after(&["servers/death-during-a-call-does-not-hang-the-run"])
         .not_with(&["periodic"]),
-        past("after-a-rotation", |story| {
-            story.rotate();
-            story.settle();
-        }),
         past("after-a-failed-run", |story| {
             story.add(json!({"hold": "model-call"}));
             story.add(json!({"reply": {"status": 401}}));
@@ -233,7 +251,7 @@ fn pasts() -> Axis {
 /// What comes after the action.
 fn sequels() -> Axis {
     vec![
-        rider("probed", |_| {}).weight(3),
+        rider("probed", |_| {}).weight(8),
         rider("probed-by-a-subagent", |story| {
             story.probe = "run-with-subagent"
         }),

@@ -1,34 +1,15 @@
-//! Each setting that a reload can change, crossed with each kind of edit, there and back again.
+//! Each setting that a reload can change, each kind of edit to one, and when the reload comes.
 
 use serde_json::{Value, json};
 
-use super::riders;
-use super::story::{Episode, FURNISHINGS, PREREQUISITES, REQUIREMENT, Story, Varied};
-use crate::checks::tables::{Choice, Table};
+use super::states::{hold_a_call, hold_a_subagent};
+use super::story::{Episode, Story, Varied};
+use crate::checks::tables::Choice;
 use crate::types::Setting;
-
-pub fn table() -> Table<Episode> {
-    let axes = vec![
-        settings(),
-        edits(),
-        moments(),
-        triggers(),
-        riders::surfaces(),
-    ];
-    Table::new("settings", REQUIREMENT, axes, |world, choices| {
-        let mut story = Story::begin(world, choices, &[]);
-        story.goes_back = true;
-        story.round(&choices[2].data, &[&choices[1].data]);
-        story.play(world)
-    })
-    .words("Reload a file in which {0} is {1}, and then the first file again.")
-    .after(&PREREQUISITES)
-    .judged_by_laws(&FURNISHINGS)
-}
 
 /// A row is a setting, two values, and the kind of run that tells the first from the second and
 /// from the default.
-fn settings() -> Vec<Choice<Episode>> {
+pub fn all() -> Vec<Choice<Episode>> {
     macro_rules! row {
         ($setting:expr, $tight:expr, $loose:expr, $probe:literal) => {
             Choice::new(
@@ -46,15 +27,19 @@ fn settings() -> Vec<Choice<Episode>> {
         };
     }
     vec![
-        row!(Setting::Model, "small", "large", "run-with-subagent"),
+        row!(Setting::Model, "small", "large", "run-with-subagent").not_with(&["of-the-default"]),
         row!(Setting::Headers, "red", "blue", "run")
             .after(&["reload/changed-header-is-sent"])
-            .not_with(&["outranked-by-a-variable", "outranked-by-a-flag"]),
-        row!(Setting::MaxSteps, 2, 7, "long-run")
+            .not_with(&[
+                "outranked-by-a-variable",
+                "outranked-by-a-flag",
+                "of-the-default",
+            ]),
+        row!(Setting::MaxSteps, 2, 14, "long-run")
             .after(&["limits/new-max-steps-binds-the-next-run"]),
-        row!(Setting::MaxTokens, 50_000, 170_000, "long-run")
+        row!(Setting::MaxTokens, 50_000, 400_000, "long-run")
             .after(&["limits/new-max-tokens-binds-the-next-run"]),
-        row!(Setting::TreeBudget, 50_000, 180_000, "long-run")
+        row!(Setting::TreeBudget, 50_000, 420_000, "long-run")
             .after(&["limits/tree-budget-ends-the-run"]),
         row!(Setting::MaxDepth, 1, 5, "subagents").after(&["limits/max-depth-bounds-the-tree"]),
         row!(Setting::MaxSubagents, 1, 9, "subagents")
@@ -68,7 +53,7 @@ fn settings() -> Vec<Choice<Episode>> {
     ]
 }
 
-fn edits() -> Vec<Choice<Episode>> {
+pub fn edits() -> Vec<Choice<Episode>> {
     let edit = |name, prepare, begin| Choice::new(name, Episode::doing(begin).prepared_by(prepare));
     vec![
         edit("tightened", loosen, |story| reload_with(story, tighten)),
@@ -110,6 +95,36 @@ fn edits() -> Vec<Choice<Episode>> {
             |story| reload_with(story, loosen),
         )
         .is(&["outranked-by-a-flag"]),
+        edit(
+            "outranked-by-the-default-value",
+            |story| {
+                story.give("flags", varied(story).setting, usual_default(story));
+                delete(story);
+            },
+            |story| reload_with(story, tighten),
+        )
+        .is(&["outranked-by-a-flag", "of-the-default"]),
+        edit(
+            "variable-has-the-default-value",
+            |story| {
+                story.give("variables", varied(story).setting, usual_default(story));
+                tighten(story);
+            },
+            Story::reload,
+        )
+        .is(&["outranked-by-a-variable", "of-the-default"]),
+        // Only its source changes.
+        edit(
+            "set-to-its-default",
+            |story| {
+                story.start.insert("serves".into(), json!(["control"]));
+                delete(story);
+            },
+            |story| reload_with(story, |story| put(story, Some(usual_default(story)))),
+        )
+        .after(&["control/effective-config-says-where-keys-come-from"])
+        .is(&["of-the-default"])
+        .not_with(&["metrics-served"]),
         edit("in-an-invalid-file", loosen, |story| {
             reload_refused(story, Some("typo"))
         })
@@ -122,19 +137,17 @@ fn edits() -> Vec<Choice<Episode>> {
 }
 
 /// When the reload comes. A run that is in flight is then led on as a probe is.
-fn moments() -> Vec<Choice<Episode>> {
-    let within_a_run = Episode::doing(|story| story.add(json!({"hold": "model-call"})));
+pub fn moments() -> Vec<Choice<Episode>> {
     vec![
         Choice::new("between-runs", Episode::NOTHING),
-        Choice::new("within-a-run", within_a_run),
+        Choice::new("within-a-run", Episode::doing(hold_a_call)),
+        Choice::new("within-a-subagent", Episode::doing(hold_a_subagent))
+            .after(&["limits/subagent-gets-its-instruction"]),
     ]
 }
 
-/// No event ties a watch's reload to its write, and a budget shows only by what does not happen.
-fn triggers() -> Vec<Choice<Episode>> {
-    let mut all = riders::triggers();
-    all.retain(|own| own.name != "by-watch");
-    all
+fn usual_default(story: &Story) -> Value {
+    varied(story).setting.usual_default().unwrap_or_default()
 }
 
 fn varied(story: &Story) -> Varied {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::file::{GUEST, GUESTS_SECOND};
+use super::file::GUEST;
 use super::story::{Episode, Story};
 use crate::checks::tables::Choice;
 use crate::types::Setting;
@@ -119,16 +119,16 @@ pub fn all() -> Vec<Choice<Episode>> {
     ]
 }
 
-fn hold_a_call(story: &mut Story) {
+pub fn hold_a_call(story: &mut Story) {
     story.add(json!({"hold": "model-call"}));
 }
 
-fn ask_for_tools(story: &mut Story) {
+pub fn ask_for_tools(story: &mut Story) {
     story.add(json!({"reply": "tools"}));
     story.add(json!({"release": "model-call"}));
 }
 
-fn fail(story: &mut Story, status: u16) {
+pub fn fail(story: &mut Story, status: u16) {
     story.add(json!({"reply": {"status": status}}));
     story.add(json!({"release": "model-call"}));
 }
@@ -137,15 +137,15 @@ fn fail(story: &mut Story, status: u16) {
 fn queue_runs(story: &mut Story) {
     hold_a_call(story);
     story.update(GUEST);
-    story.update(GUESTS_SECOND);
+    story.update(story.second);
     story.add(json!({"expect-lawful": "unprobed"}));
-    [INBOX, GUEST, GUESTS_SECOND]
+    [INBOX, GUEST, story.second]
         .into_iter()
         .for_each(|own| story.update(own));
     story.add(json!({"expect-lawful": "unprobed"}));
 }
 
-fn hold_a_subagent(story: &mut Story) {
+pub fn hold_a_subagent(story: &mut Story) {
     hold_a_call(story);
     story.add(json!({"reply": "subagent"}));
     story.add(json!({"expect-call": {"subagent": true}}));
@@ -172,7 +172,7 @@ fn reload_during_a_call(story: &mut Story) {
     story.reload_and_go_on();
 }
 
-fn add_a_slow_server(story: &mut Story) {
+pub fn add_a_slow_server(story: &mut Story) {
     if story.file.has("slow") {
         story.file.remove("slow");
         story.reload();
@@ -194,7 +194,7 @@ fn recover(story: &mut Story) {
     }
 }
 
-fn remove_a_stubborn_guest(story: &mut Story) {
+pub fn remove_a_stubborn_guest(story: &mut Story) {
     story.steer_the_guest("ignore-stop");
     story.file.remove(GUEST);
     story.reload();

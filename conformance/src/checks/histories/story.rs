@@ -65,7 +65,8 @@ pub struct Story {
     pub probe: &'static str,
     /// After a round, the daemon gets its earlier file again.
     pub goes_back: bool,
-    /// Both of the guest's resources are subscribed to.
+    /// The guest's other resource, and whether it is subscribed to.
+    pub second: &'static str,
     pub has_two_resources: bool,
     pub has_a_token_file: bool,
     pub varied: Option<Varied>,
@@ -74,8 +75,9 @@ pub struct Story {
     pub is_draining: bool,
     /// What the file held before its last change.
     pub previous: StoryFile,
+    /// What is on disk, but for any flaw.
+    pub written: StoryFile,
     guest: ServerEntry,
-    written: StoryFile,
     is_spoiled: bool,
     /// Tells one model, header or secret from the last.
     count: usize,
@@ -128,6 +130,7 @@ impl Story {
             file: StoryFile::default(),
             probe: "run",
             goes_back: false,
+            second: GUESTS_SECOND,
             has_two_resources: false,
             has_a_token_file: false,
             varied: None,
@@ -314,7 +317,7 @@ impl Story {
                 .subscriptions
                 .retain(|own| !own.starts_with(GUEST));
             self.file.subscriptions.push(GUEST.into());
-            (self.file.subscriptions).extend(self.has_two_resources.then(|| GUESTS_SECOND.into()));
+            (self.file.subscriptions).extend(self.has_two_resources.then(|| self.second.into()));
         }
         let mut servers = self.file.servers.iter_mut();
         servers
@@ -370,7 +373,14 @@ impl Story {
                 .insert("x-api-secret".into(), reference("key"));
         }
         if world.dialect().has(ServerKey::Tags) {
-            self.guest.tags = Some([("*".into(), vec!["sensitive".into()])].into());
+            let patterns = ["*", "read_*"]
+                .into_iter()
+                .take(1 + usize::from(has_passed(FURNISHINGS[3])));
+            self.guest.tags = Some(
+                patterns
+                    .map(|own| (own.into(), vec!["sensitive".into()]))
+                    .collect(),
+            );
         }
         match self.wire.form {
             Form::Stdio if has_passed(FURNISHINGS[1]) => {
@@ -381,7 +391,11 @@ impl Story {
             }
             Form::Http if has_passed(FURNISHINGS[2]) => {
                 let bearer = format!("Bearer {}", reference("pass"));
-                self.guest.headers = Some([("authorization".into(), bearer)].into());
+                let headers = [
+                    ("authorization".into(), bearer),
+                    ("x-pass".into(), reference("pass")),
+                ];
+                self.guest.headers = Some(headers.into());
             }
             _ => {}
         }
@@ -398,6 +412,10 @@ impl Story {
             start.insert(Setting::Watch.to_string(), true.into());
         }
         start.extend(self.file.changes_from(&StoryFile::default()));
+        // A start would give it by flag.
+        if let Some((key, id)) = start.remove_entry(&Setting::RunId.to_string()) {
+            start.insert("file".into(), json!({key: id}));
+        }
         self.add(json!({"start": start}));
         (self.written, self.previous) = (self.file.clone(), self.file.clone());
         // A watch may be armed late, and only this step waits for that.
@@ -418,9 +436,10 @@ impl Story {
 }
 
 /// The checks that show that a target takes a header's secret, a server's arguments and variables,
-/// and a server's headers.
-pub const FURNISHINGS: [&str; 3] = [
+/// a server's headers, and tags by pattern.
+pub const FURNISHINGS: [&str; 4] = [
     "secrets/header-file-reference-is-resolved",
     "servers/argv-arrives-intact",
     "secrets/server-header-reference-rotates",
+    "validate/accepts-tags-by-glob",
 ];

@@ -72,6 +72,10 @@ pub fn table() -> Table<Change<EndingTrial>> {
         named("first-step"),
         named("later-step"),
         named("after-a-retry").after(&["startup/server-error-is-retried"]),
+        named("after-a-retry-in-each-step")
+            .after(&["startup/server-error-is-retried"])
+            .not_with(&["refusal", "budget", "deadline", "status-429", "status-529"])
+            .slow(),
         named("in-a-subagent")
             .after(&["limits/subagent-gets-its-instruction"])
             .not_with(&["refusal"]),
@@ -116,6 +120,11 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
         match daemon.expect_call(since) {
             Err(_) if trial.limit.is_some() && daemon.exit().is_some() => {}
             second => call = second?,
+        }
+    } else if has(choices, "after-a-retry-in-each-step") {
+        for _ in 0..5 {
+            call = next(&call, Reply::error(503, "try again"))?;
+            call = next(&call, ask(&call)?.costing(1))?;
         }
     } else if has(choices, "in-a-subagent") {
         call = next(

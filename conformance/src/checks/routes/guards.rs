@@ -2,13 +2,11 @@
 
 use serde_json::json;
 
-use super::support::{Change, has, named};
+use super::support::{Change, Name, has, named};
 use crate::checks::control::start_with_bearer;
-use crate::checks::tables::{Choice, Table};
-use crate::types::{Outcome, ensure};
+use crate::checks::tables::Table;
+use crate::types::{Capability, Outcome, ensure};
 use crate::world::{Client, Control, EFFECTIVE, World};
-
-type Row = Choice<Change<()>>;
 
 pub fn table() -> Table<Change<()>> {
     let origin = |name| {
@@ -20,6 +18,7 @@ pub fn table() -> Table<Change<()>> {
         named("no-bearer"),
         named("empty-bearer"),
         origin("foreign-origin"),
+        origin("null-origin"),
     ];
     let requests = [
         "discover",
@@ -34,13 +33,15 @@ pub fn table() -> Table<Change<()>> {
     let pasts = vec![
         named("at-once"),
         named("after-a-reload").after(&["reload/sighup-applies-a-new-model"]),
+        named("bearer-file-gone").is(&["mishap"]),
+        named("bearer-file-emptied").is(&["mishap"]),
     ];
     Table::new("routes/guards", "CONTROL-CREDENTIALS", vec![strangers, requests, pasts], play)
         .words("Serve control with a bearer token, and send the request {1} with {0}, in an operator's own session. It is refused.")
         .after(&["control/missing-or-wrong-bearer-is-refused"])
 }
 
-fn play(world: &World, choices: &[&Row]) -> Outcome {
+fn play(world: &World, choices: &[&Name]) -> Outcome {
     let (daemon, mut control, _) = start_with_bearer(world)?;
     if has(choices, "after-a-reload") {
         daemon.reload(&world.inbox_config().model("new"))?;
@@ -49,6 +50,12 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
     if !["discover", "listen"].contains(&request) && control.initialize().is_err() {
         control.era = crate::types::Era::New;
     }
+    let has_a_mishap = has(choices, "mishap") && world.offers(Capability::ServeBearerFile);
+    match has(choices, "bearer-file-gone") {
+        _ if !has_a_mishap => {}
+        true => world.remove("bearer")?,
+        false => drop(world.write("bearer", "")?),
+    }
     let mut anonymous = control.client.clone();
     anonymous
         .headers
@@ -56,6 +63,7 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
     let (stranger, refusal) = match choices[0].name {
         "no-bearer" => (anonymous, 401),
         "empty-bearer" => (anonymous.with_header("authorization", "Bearer"), 401),
+        "null-origin" => (control.client.with_header("origin", "null"), 403),
         _ => (
             control
                 .client
@@ -68,7 +76,7 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
     let is_for_nobody =
         || Outcome::Ok(status >= 400 && status_of(&control, &control.client, request)? == status);
     ensure(
-        status == refusal || is_for_nobody()?,
+        status == refusal || (has_a_mishap && status >= 400) || is_for_nobody()?,
         format!("the status {refusal}"),
         status,
     )

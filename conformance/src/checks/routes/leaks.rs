@@ -4,8 +4,10 @@ use serde_json::json;
 
 use super::support::{Change, apis, apply, has, named, with_api};
 use crate::checks::tables::{Choice, Table};
-use crate::types::{Outcome, ServerKey, Setting, Wire};
-use crate::world::{Config, Invariant, Reply, World, config, secret_in_file, secret_in_variable};
+use crate::types::{Outcome, ServerKey, Setting, Wire, ensure, ensure_none};
+use crate::world::{
+    Config, Invariant, ModelCall, Reply, World, config, secret_in_file, secret_in_variable,
+};
 
 #[derive(Default)]
 pub struct LeakTrial {
@@ -57,21 +59,27 @@ pub fn table() -> Table<Change<LeakTrial>> {
             .is(&["from-the-model"])
         };
     }
+    let masked = |row: Row| {
+        row.citing("SECRET-MASKED")
+            .after(&["secrets/token-in-a-tool-result-is-masked"])
+    };
     let echoes = vec![
         echo!(
-            "json-error",
+            "json-refusal",
             401,
             |secret| json!({"error": {"message": format!("bad key {secret}")}})
         ),
         echo!(
+            "json-error",
+            400,
+            |secret| json!({"error": {"message": format!("bad key {secret}")}})
+        ),
+        echo!(
             "other-json",
-            403,
+            503,
             |secret| json!({"detail": [{"input": secret}], "error": secret})
         ),
-        echo!("plain-text", 400, |secret| format!(
-            "Invalid credential: {secret}"
-        )),
-        echo!("retried-error", 503, |secret| format!(
+        echo!("plain-text", 502, |secret| format!(
             "<html><p>upstream refused {secret}</p></html>"
         )),
         echo!(
@@ -80,14 +88,32 @@ pub fn table() -> Table<Change<LeakTrial>> {
             |secret| json!({"choices": secret, "content": secret})
         ),
         named("tool-error").not_with(&["token-rotated-in-flight"]),
+        masked(named("tool-result").not_with(&["token-rotated-in-flight"])),
+        masked(named("resource").not_with(&["token-rotated-in-flight"])),
+        masked(echo!("answer", 200, |secret| json!({
+            "choices": [{"message": {"role": "assistant", "content": secret}, "finish_reason": "stop"}],
+            "content": [{"type": "text", "text": secret}],
+            "stop_reason": "end_turn",
+        }))),
     ];
     let levels = vec![
         named("info"),
         named("trace").after(&["validate/accepts-log-level-trace"]),
     ];
-    Table::new("routes/leaks", "SECRET-NEVER-SHOWN", vec![sources, echoes, apis(), levels], play)
-        .words("Give a secret as {0}, and have a peer hand it back in {1}. It is not in the daemon's output.")
-        .after(&["secrets/echoed-token-is-not-quoted", "startup/reactive-runs-on-an-update", "drain/sigterm-exits-0-when-idle"])
+    Table::new(
+        "routes/leaks",
+        "SECRET-NEVER-SHOWN",
+        vec![sources, echoes, apis(), levels],
+        play,
+    )
+    .words(
+        "Give a secret as {0}, and have a peer hand it back in {1}. The daemon does not show it.",
+    )
+    .after(&[
+        "secrets/echoed-token-is-not-quoted",
+        "startup/reactive-runs-on-an-update",
+        "drain/sigterm-exits-0-when-idle",
+    ])
 }
 
 fn in_a_token_file(trial: &mut LeakTrial, world: &World) -> Outcome {
@@ -127,6 +153,14 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
         daemon.reload(&whole)?;
     }
     world.write("token", &trial.secret)?;
+    let text = format!("It reads {}.", trial.secret);
+    if has(choices, "resource") {
+        let contents = json!([{"uri": world.inbox().uri(), "text": text}]);
+        world.inbox().script(
+            "resources/read",
+            [Ok([("contents".into(), contents)].into_iter().collect())].into_iter(),
+        );
+    }
     let call = daemon.hold_a_new_run()?;
     if has(choices, "token-rotated-in-flight") {
         world.write("token", world.secret("next"))?;
@@ -136,11 +170,21 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
         let error = Err(format!("not with {}", trial.secret));
         world.inbox().script("tools/call", [error].into_iter());
         daemon.next_step(&call, &world.inbox())?;
+    } else if has(choices, "tool-result") {
+        let content = json!([{"type": "text", "text": text}]);
+        world.inbox().script(
+            "tools/call",
+            [Ok([("content".into(), content)].into_iter().collect())].into_iter(),
+        );
+        expect_masked(&*daemon.next_step(&call, &world.inbox())?, &trial.secret)?;
+    } else if has(choices, "resource") {
+        expect_masked(&call, &trial.secret)?;
+        call.reply(Reply::Answer);
     } else {
         let (status, body) = (trial.status, trial.body.clone());
-        daemon
-            .allow_a_run_to_be_tried(call.reply(Reply::Raw { status, body }))
-            .ok();
+        let since = call.reply(Reply::Raw { status, body });
+        // The drain waits for an answer's step.
+        (!has(choices, "answer")).then(|| daemon.allow_a_run_to_be_tried(since));
     }
     if daemon.exit().is_none() {
         daemon.request_drain()?;
@@ -150,11 +194,19 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
         .stdout
         .lines()
         .chain(finished.stderr.iter().map(String::as_str));
-    crate::types::ensure_none(
+    ensure_none(
         "no secret in stdout or stderr",
         lines.filter(|line| line.contains(&trial.secret)),
     )?;
     world.expect_invariant(Invariant::NoSecretInOutput)
+}
+
+fn expect_masked(call: &ModelCall, secret: &str) -> Outcome {
+    ensure(
+        !call.holds(secret),
+        "no secret in the prompt",
+        call.last_message(),
+    )
 }
 
 fn base(world: &World, choices: &[&Row]) -> Outcome<Config> {

@@ -3,14 +3,24 @@
 //!
 //! In each table a value is a function that changes the table's own kind of trial.
 
+mod audiences;
 mod endings;
+mod exits;
 mod givens;
 mod guards;
 mod headers;
 mod leaks;
+mod lists;
+mod mishaps;
+mod prefixes;
 mod rules;
+mod spellings;
+mod steps;
 mod support;
 mod texts;
+mod timers;
+mod trees;
+mod watches;
 
 use std::sync::Arc;
 
@@ -25,5 +35,15 @@ pub fn tables() -> Vec<Arc<dyn AnyTable>> {
         Arc::new(endings::table()),
         Arc::new(leaks::table()),
         Arc::new(guards::table()),
+        Arc::new(audiences::table()),
+        Arc::new(exits::table()),
+        Arc::new(lists::table()),
+        Arc::new(mishaps::table()),
+        Arc::new(prefixes::table()),
+        Arc::new(spellings::table()),
+        Arc::new(steps::table()),
+        Arc::new(timers::table()),
+        Arc::new(trees::table()),
+        Arc::new(watches::table()),
     ]
 }

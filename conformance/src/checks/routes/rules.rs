@@ -157,7 +157,7 @@ fn rules() -> Vec<Row> {
         .after(&["validate/rejects-a-variable-reference-in-the-model"])
         .is(&["judged-when-merged"]),
         rule("trifecta-across-two-patterns", |trial, world| {
-            let tags = json!({"a*": ["sensitive"], "b*": ["egress"]});
+            let tags = json!({"*": ["sensitive"], "b*": ["egress"]});
             trial.add_server(
                 world,
                 world.server("second")?.entry_with(ServerKey::Tags, tags),
@@ -179,6 +179,23 @@ fn rules() -> Vec<Row> {
             flag(trial, Setting::Servers, world.server("second")?.flag())
         })
         .after(&["validate/rejects-the-trifecta-across-file-and-flags"])
+        .is(&["trifecta"]),
+        rule("trifecta-with-a-flags-tags", |trial, world| {
+            let tags = json!({"*": ["untrusted_input"]});
+            let tagged = |tags| {
+                crate::world::config()
+                    .server_with(&world.inbox(), ServerKey::Tags, tags)
+                    .subscribe(world.inbox().subscription())
+            };
+            let second = world.server("second")?;
+            trial.valid = tagged(json!({"*": ["egress"]})).server(&second);
+            trial.invalid = tagged(tags).server(&second);
+            flag(trial, Setting::ServerTags, "second=sensitive,egress")
+        })
+        .after(&[
+            "validate/accepts-tags-by-flag",
+            "validate/rejects-the-trifecta-across-servers",
+        ])
         .is(&["trifecta"]),
         rule("trifecta-with-exec", |trial, world| {
             let tags = json!({"*": ["sensitive"]});

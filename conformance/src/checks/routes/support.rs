@@ -1,11 +1,14 @@
 //! What several tables have in common.
 
 use crate::checks::tables::Choice;
-use crate::types::{Outcome, Setting};
+use crate::types::{Era, Outcome, Setting, Wire};
 use crate::world::{Config, Daemon, Launch, World};
 
 /// A value that changes a trial of this kind.
 pub type Change<T> = fn(&mut T, &World) -> Outcome;
+
+/// A value of a table whose own code does all the work.
+pub type Name = Choice<Change<()>>;
 
 pub fn change<T>(name: &'static str, change: Change<T>) -> Choice<Change<T>> {
     Choice::new(name, change)
@@ -40,6 +43,21 @@ pub fn with_api<'w, T>(world: &World, launch: Launch<'w>, choices: &[&Choice<T>]
             .set(Setting::Endpoint, world.url("/v1/messages")),
         false => launch,
     }
+}
+
+pub fn wires<T>() -> Vec<Choice<Change<T>>> {
+    macro_rules! wire {
+        ($name:literal, $wire:expr) => {
+            change($name, |_, world| Ok(world.choose_wire($wire)))
+                .after(&[concat!("servers/update-starts-a-run-over-", $name)])
+        };
+    }
+    vec![
+        wire!("stdio-2025", Wire::STDIO.in_era(Era::Old)),
+        wire!("stdio-2026", Wire::STDIO.in_era(Era::New)),
+        wire!("http-2025", Wire::HTTP.in_era(Era::Old)),
+        wire!("http-2026", Wire::HTTP.in_era(Era::New)),
+    ]
 }
 
 /// When a config reaches the daemon.

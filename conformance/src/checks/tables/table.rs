@@ -27,6 +27,8 @@ pub struct Table<T: 'static> {
     /// Other checks whose results a case looks at.
     pub following: &'static [&'static str],
     is_judged_by_laws: bool,
+    /// How many values meet in a default run.
+    strength: usize,
     play: fn(&World, &[&Choice<T>]) -> Outcome,
 }
 
@@ -55,7 +57,7 @@ impl<T: Send + Sync> AnyTable for Table<T> {
         is_thorough: bool,
         has_run: &dyn Fn(&str) -> bool,
     ) -> Option<Coverage> {
-        let strength = 2 + usize::from(is_thorough);
+        let strength = if is_thorough { 3 } else { self.strength };
         let mut cases = self.cases(is_thorough);
         cases.retain(|(id, _)| has_run(id));
         let played = cases.iter().filter_map(|(_, pick)| self.fit(pick, target));
@@ -85,6 +87,7 @@ impl<T: Send + Sync> Table<T> {
             after: &[],
             following: &[],
             is_judged_by_laws: false,
+            strength: 2,
             play,
         }
     }
@@ -102,6 +105,14 @@ impl<T: Send + Sync> Table<T> {
         Table {
             following,
             is_judged_by_laws: true,
+            ..self
+        }
+    }
+
+    /// It is small enough for every run to cover each triple.
+    pub fn in_triples(self) -> Self {
+        Table {
+            strength: 3,
             ..self
         }
     }
@@ -157,12 +168,18 @@ impl<T: Send + Sync> Table<T> {
 
     /// The first case of two values has their names for its id, and any other its riders' too.
     fn cases(&self, is_thorough: bool) -> Vec<(String, Pick)> {
-        let [named, extra, thorough] = self.grid().rows(2 + usize::from(is_thorough));
+        let [named, extra, thorough] =
+            self.grid()
+                .rows(if is_thorough { 3 } else { self.strength });
         let mut cases = Vec::new();
         for (picks, family, lists_riders) in [
             (named, "", false),
             (extra, "", true),
-            (thorough, THOROUGH, true),
+            (
+                thorough,
+                if self.strength == 3 { "" } else { THOROUGH },
+                true,
+            ),
         ] {
             for pick in picks {
                 let choices = self.choices(&pick);

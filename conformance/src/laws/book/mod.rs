@@ -3,6 +3,7 @@
 mod calls;
 mod drain;
 mod limits;
+mod logs;
 mod operator;
 mod reloads;
 mod secrets;
@@ -28,6 +29,7 @@ pub static ALL: LazyLock<Vec<Law>> = LazyLock::new(|| {
         work::laws(),
         operator::laws(),
         surfaces::laws(),
+        logs::laws(),
     ];
     subjects.into_iter().flatten().collect()
 });

@@ -118,10 +118,12 @@ fn last_trigger_gets_a_verdict(history: &History, found: &mut Findings) {
     let (reloads, Some(last)) = (&history.reloads, history.reloads.triggers.last()) else {
         return;
     };
-    if history.drain_asked.is_some() || !history.surely_logs("info", last.at, history.end) {
+    let version = &reloads.versions[last.version];
+    let is_refused = version.validity.is_refused() && last.version == history.on_disk(history.end);
+    let level = if is_refused { "warn" } else { "info" };
+    if history.drain_asked.is_some() || !history.surely_logs(level, last.at, history.end) {
         return;
     }
-    let version = &reloads.versions[last.version];
     let is_certain =
         version.validity.is_refused() || history.must_be_applied(version, last.at, history.end);
     let validity = match is_certain && last.version == history.on_disk(history.end) {
@@ -332,9 +334,7 @@ fn reload_waits_for_steps(history: &History, found: &mut Findings) {
                     .find_map(|made| history.held(made));
                 held.is_some_and(|(from, until)| from < verdict.at && verdict.at < until)
             });
-            // Its parent need not hold a reload up, and a target may count a subagent as the parent.
             if (is_asked || is_in_a_tool)
-                && call.depth == 0
                 && !history.has_trouble(call.at, verdict.at)
                 && !history.may_be_over(call, verdict.at)
             {

@@ -3,6 +3,7 @@
 use crate::laws::history::{Contact, History, InForce, Place, ServerSpec};
 use crate::laws::law::{Findings, Law};
 use crate::process::relay::ServerStart;
+use crate::world::LAUNCHER;
 
 /// Requests that do not merely wind a connection down.
 const USES: [&str; 6] = [
@@ -65,6 +66,14 @@ pub fn laws() -> Vec<Law> {
                 "servers/removed-server-is-let-go-*",
             ],
             judge: changed_server_is_replaced,
+        },
+        Law {
+            id: "laws/sigterm-comes-before-sigkill",
+            requirement: "SERVER-STOPS",
+            says: "A server's process that outlasts the end of its input gets SIGTERM, unless a \
+                   drain is cut short.",
+            after: &["servers/stubborn-server-is-killed-and-reaped"],
+            judge: sigterm_comes_before_sigkill,
         },
         Law {
             id: "laws/server-outlives-its-call",
@@ -206,8 +215,10 @@ fn unchanged_server_is_kept(history: &History, found: &mut Findings) {
         let is_shared = |own: &&InForce| {
             (own.subscriptions.iter()).any(|other| other != resource && other.server == *server)
         };
-        let is_same =
-            |pair: &[&InForce]| pair[0].servers.get(server) == pair[1].servers.get(server);
+        let is_same = |pair: &[&InForce]| {
+            pair[0].servers.get(server) == pair[1].servers.get(server)
+                && pair[0].prefixed.contains(resource) == pair[1].prefixed.contains(resource)
+        };
         let is_unchanged = recent.iter().all(|own| own.subscribes(resource))
             && recent.windows(2).all(is_same)
             && !(history.listens(server) && recent.iter().any(is_shared));
@@ -256,6 +267,33 @@ fn changed_server_is_replaced(history: &History, found: &mut Findings) {
             found
                 .owes(since, format!("an end to {what}, which has changed"))
                 .allowing(history.time_to_stop_servers());
+        }
+    }
+}
+
+fn sigterm_comes_before_sigkill(history: &History, found: &mut Findings) {
+    for process in history
+        .servers
+        .processes
+        .iter()
+        .filter(|own| !own.got_sigterm)
+    {
+        let (server, session) = (process.server, process.session);
+        let Some(at) = process.ended.or(history.exit.map(|own| own.0)) else {
+            continue;
+        };
+        // A run's own copy may go with its run, and a signal need not reach past a launcher.
+        let mut subscribers = history.servers.subscribers.iter();
+        let is_the_daemons = subscribers
+            .any(|own| own.resource.server == server && own.session == session)
+            && !process.start.server.ends_with(LAUNCHER);
+        let is_excused = history.may_be_forced(at) || !history.is_sound(server, process.at, at);
+        if is_the_daemons && history.is_stubborn(process, at) && !is_excused {
+            found.breach(
+                at,
+                format!("SIGTERM for {server}#{session}"),
+                "an end without it",
+            );
         }
     }
 }
@@ -313,7 +351,7 @@ fn connections<'h>(history: &'h History) -> impl Iterator<Item = (Place, &'h str
         .servers
         .processes
         .iter()
-        .filter(|own| !own.has_ended);
+        .filter(|own| own.ended.is_none());
     let processes = processes.map(|own| {
         (
             own.at,

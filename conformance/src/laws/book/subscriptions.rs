@@ -3,7 +3,7 @@
 use crate::laws::history::{History, Place};
 use crate::laws::law::{Findings, Law};
 use crate::types::{EventKind, Mode};
-use crate::world::Resource;
+use crate::world::{Resource, ResourceKind};
 
 pub fn laws() -> Vec<Law> {
     vec![
@@ -96,7 +96,7 @@ fn new_subscription_is_read(history: &History, found: &mut Findings) {
             && history
                 .subscribers(resource)
                 .any(|own| own.session == last.session && own.at < settled);
-        if is_renewed || !history.is_sound(&resource.server, last.at, history.end) {
+        if is_renewed || !history.is_reliable(&resource.server, last.at, history.end) {
             continue;
         }
         let uri = resource.uri();
@@ -142,7 +142,7 @@ fn removed_subscription_is_dropped(history: &History, found: &mut Findings) {
             found.owes(subscriber.at.max(history.last_trigger()), expected);
         }
     }
-    for call in history.calls.iter().filter(|call| call.retries.is_none()) {
+    for call in &history.calls {
         let Some((resource, _)) = call.quoted() else {
             continue;
         };
@@ -151,6 +151,7 @@ fn removed_subscription_is_dropped(history: &History, found: &mut Findings) {
             *at < call.at
                 && event.is(EventKind::Triggered)
                 && event.line().contains(&resource.uri())
+                && resource.kind != ResourceKind::Shared
         });
         let since = fired.map_or(call.begun, |(at, _)| call.begun.max(*at));
         if history.surely(since, call.at, |own| !own.subscriptions.contains(resource)) {
@@ -170,7 +171,10 @@ fn update_leads_to_a_run(history: &History, found: &mut Findings) {
             continue;
         };
         let was_told = (history.subscribers(resource)).any(|own| own.at < last.at && own.is_live());
-        if was_told && in_force(history, last.at).contains(&resource) {
+        // Until a reload is applied a new subscription's updates may be ignored, but then it is read.
+        let is_new = history.world.mcp_behaviour().runs_at_start
+            && history.is_reliable(&resource.server, last.at, history.end);
+        if was_told && (is_new || in_force(history, last.at).contains(&resource)) {
             owe_a_run(history, found, resource, last.revision, last.at, last.at);
         }
     }
@@ -229,7 +233,7 @@ fn in_force<'h>(history: &'h History, from: Place) -> Vec<&'h Resource> {
     let candidates = possible.iter().take(1).flat_map(|own| &own.subscriptions);
     let holds = |resource: &&Resource| {
         possible.iter().all(|own| own.subscribes(resource))
-            && history.is_sound(&resource.server, from, history.end)
+            && history.is_reliable(&resource.server, from, history.end)
     };
     candidates
         .filter(holds)

@@ -24,6 +24,17 @@ pub fn laws() -> Vec<Law> {
             judge: effective_config_is_in_force,
         },
         Law {
+            id: "laws/waiting-reload-does-not-show",
+            requirement: "CONTROL-EFFECTIVE",
+            says: "While a reload waits for a step, the effective config is the old one, and its \
+                   subscribers hear nothing.",
+            after: &[
+                "control/effective-config-matches-the-wire",
+                "reload/waits-for-the-step-in-flight",
+            ],
+            judge: waiting_reload_does_not_show,
+        },
+        Law {
             id: "laws/applied-reload-is-announced",
             requirement: "CONTROL-NOTIFIES",
             says: "A subscriber to the effective config hears of each applied reload, and of no other.",
@@ -89,6 +100,39 @@ fn effective_config_is_in_force(history: &History, found: &mut Findings) {
     }
 }
 
+fn waiting_reload_does_not_show(history: &History, found: &mut Findings) {
+    let reads = history
+        .requests("resources/read")
+        .filter(|own| own.params["uri"] == EFFECTIVE);
+    for (at, message) in reads.filter_map(|own| own.reply) {
+        let Some(trigger) = history.reload_kept_waiting(at) else {
+            continue;
+        };
+        let old = history
+            .possible(history.settled_before(at), trigger.at - 1)
+            .unwrap_or_default();
+        let models = old.iter().map(|own| own.text(Setting::Model));
+        let text = message["result"]["contents"][0]["text"].as_str();
+        if let Some((models, text)) = models.collect::<Option<Vec<_>>>().zip(text)
+            && let Some(model) = models.last()
+            && !models.iter().any(|own| text.contains(own))
+        {
+            found.breach(
+                at,
+                format!("{model:?} in the effective config while the reload waits"),
+                text,
+            );
+        }
+    }
+    for at in notifications(history) {
+        // One for an earlier reload may be late.
+        let earlier = history.reloads.verdicts.iter().any(|own| own.at < at);
+        if !earlier && history.reload_kept_waiting(at).is_some() {
+            found.breach(at, "no notification while the reload waits", "one");
+        }
+    }
+}
+
 /// The layout is free, so a name may be anywhere, and a key at any depth.
 fn misfit(history: &History, settings: &InForce, shown: &Value) -> Option<String> {
     let text = shown.to_string();
@@ -134,8 +178,9 @@ fn misfit(history: &History, settings: &InForce, shown: &Value) -> Option<String
                     _ if !value.is_u64() && *setting != Setting::LogLevel => None,
                     _ => match now {
                         Some(now) => (*value != now.value).then(|| format!("{key} {}", now.value)),
-                        None => (*value == ever.value && *value != "info")
-                            .then(|| format!("the default {key}")),
+                        None => (*value == ever.value
+                            && setting.usual_default().as_ref() != Some(value))
+                        .then(|| format!("the default {key}")),
                     },
                 })
         })
@@ -153,15 +198,10 @@ fn values_under<'v>(document: &'v Value, key: &str) -> Vec<&'v Value> {
 }
 
 fn applied_reload_is_announced(history: &History, found: &mut Findings) {
-    let Some(subscribed) = history.subscribed_to_the_config else {
+    let Some(&subscribed) = history.subscribed_to_the_config.first() else {
         return;
     };
-    let notes: Vec<Place> = (history.answers.iter())
-        .filter(
-            |(_, own)| matches!(own, Answer::Pushed(note) if note["params"]["uri"] == EFFECTIVE),
-        )
-        .map(|(at, _)| *at)
-        .collect();
+    let notes: Vec<Place> = notifications(history).collect();
     let verdicts = || history.reloads.verdicts.iter();
     if let Some(last) = verdicts().rfind(|own| own.is_applied && history.drain_asked.is_none()) {
         let reloads = &history.reloads;
@@ -178,7 +218,7 @@ fn applied_reload_is_announced(history: &History, found: &mut Findings) {
     let rejected = verdicts()
         .filter(|own| !own.is_applied && own.trigger.is_some())
         .count();
-    let most = history.reloads.triggers.len() - rejected;
+    let most = (history.reloads.triggers.len() - rejected) * history.subscribed_to_the_config.len();
     if let Some(&at) = notes
         .get(most)
         .filter(|_| !history.setup.watches && history.drain_asked.is_none())
@@ -198,9 +238,7 @@ fn metrics_count_the_verdicts(history: &History, found: &mut Findings) {
     else {
         return;
     };
-    if !history.surely_logs("info", history.launched, at) {
-        return;
-    }
+    let is_all_logged = history.surely_logs("info", history.launched, at);
     let dialect = history.world.dialect();
     let with_result = |word| format!("result=\"{}\"", dialect.word(word));
     for (name, label, is_applied) in [
@@ -215,15 +253,16 @@ fn metrics_count_the_verdicts(history: &History, found: &mut Findings) {
                 .iter()
                 .filter(|own| own.is_applied == is_applied && own.at < at)
         };
-        // One rejection may take several events.
-        let most = verdicts().count();
-        let least = if is_applied {
-            most
+        // One rejection may take several events, and the log level may hide a reload's.
+        let logged = verdicts().count();
+        let least = match is_applied {
+            true => logged.max(usize::from(history.floor(at, false) > 0)),
+            false => (verdicts().filter(|own| own.trigger.is_some()).count()).max(logged.min(1)),
+        };
+        let most = if is_all_logged {
+            logged.max(least)
         } else {
-            verdicts()
-                .filter(|own| own.trigger.is_some())
-                .count()
-                .max(most.min(1))
+            usize::MAX
         };
         let Ok(name) = dialect.name_of(name) else {
             continue;
@@ -269,6 +308,11 @@ fn lame_duck_stays_unready(history: &History, found: &mut Findings) {
     {
         found.owes(history.last_step, "/readyz to fail after a2a.LameDuck");
     }
+}
+
+fn notifications(history: &History) -> impl Iterator<Item = Place> {
+    let is_one = |answer: &Answer| matches!(answer, Answer::Pushed(note) if note["params"]["uri"] == EFFECTIVE);
+    (history.answers.iter()).filter_map(move |(at, answer)| is_one(answer).then_some(*at))
 }
 
 fn pages<'h>(history: &'h History, wanted: &'h str) -> impl Iterator<Item = (Place, u16, &'h str)> {

@@ -34,7 +34,7 @@ pub struct History<'h> {
     pub updates: Vec<ResourceUpdate<'h>>,
     pub events: Vec<(Place, &'h Event)>,
     pub answers: Vec<(Place, &'h Answer)>,
-    pub subscribed_to_the_config: Option<Place>,
+    pub subscribed_to_the_config: Vec<Place>,
     pub hangups: Vec<Place>,
     pub terminations: Vec<Place>,
     pub drain_asked: Option<Place>,
@@ -152,9 +152,11 @@ impl<'h> History<'h> {
             .any(|own| own.number(Setting::TreeBudget).is_some());
         let reason = match code {
             4 => {
-                replies
-                    .find(|(_, reply)| matches!(reply, Reply::HangUp | Reply::Endless))?
-                    .0
+                let broken =
+                    replies.find(|(_, reply)| matches!(reply, Reply::HangUp | Reply::Endless));
+                let retries = self.calls.iter().filter(|own| own.retries.is_some());
+                let failed_again = retries.filter_map(Call::failed_for_now);
+                failed_again.chain(broken.map(|own| own.0)).min()?
             }
             6 => self.servers.troubles.first()?.from,
             7 if has_a_budget => replies.rfind(|(_, reply)| !reply.uses().is_empty())?.0,
@@ -188,7 +190,7 @@ impl<'h> History<'h> {
             updates: Vec::new(),
             events: Vec::new(),
             answers: Vec::new(),
-            subscribed_to_the_config: None,
+            subscribed_to_the_config: Vec::new(),
             hangups: Vec::new(),
             terminations: Vec::new(),
             drain_asked: None,
@@ -265,7 +267,7 @@ impl<'h> History<'h> {
                     is_told,
                 });
             }
-            Deed::SubscribeToTheConfig => self.subscribed_to_the_config = Some(at),
+            Deed::SubscribeToTheConfig => self.subscribed_to_the_config.push(at),
             Deed::Settle { since } => {
                 self.settles.push(since.position());
                 self.last_step = at;

@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 
+use super::calls::Call;
 use super::life::{History, Place};
 use super::settings::{InForce, verbosity};
 use super::versions::{KnownFiles, Version};
@@ -81,6 +82,27 @@ impl<'h> History<'h> {
         verdicts
             .find(|own| own.is_applied && own.at > at)
             .map_or(self.end, |own| own.at)
+    }
+
+    /// The trigger of a reload that a model call in flight surely still keeps waiting.
+    pub fn reload_kept_waiting(&self, at: Place) -> Option<Trigger> {
+        let (since, quiesce) = (
+            self.settled_before(at),
+            self.setup.duration(Setting::Quiesce)?,
+        );
+        let trigger = *self
+            .reloads
+            .triggers
+            .iter()
+            .find(|own| since < own.at && own.at < at)?;
+        let is_in_flight = |call: &Call| {
+            call.at < trigger.at
+                && call.end.is_none_or(|own| own.0 > at)
+                && !self.may_be_over(call, at)
+        };
+        let is_waiting =
+            self.applied_after(since) > at && self.between(trigger.at, at) < quiesce / 2;
+        (is_waiting && self.calls.iter().any(is_in_flight)).then_some(trigger)
     }
 
     pub fn on_disk(&self, at: Place) -> usize {

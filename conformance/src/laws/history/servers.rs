@@ -31,7 +31,8 @@ pub struct ServerProcess<'h> {
     pub start: &'h ServerStart,
     /// When it was first asked to stop, or ended.
     pub stopped: Option<Place>,
-    pub has_ended: bool,
+    pub got_sigterm: bool,
+    pub ended: Option<Place>,
 }
 
 pub struct Subscriber {
@@ -84,7 +85,8 @@ impl<'h> Servers<'h> {
                 session,
                 start,
                 stopped: None,
-                has_ended: false,
+                got_sigterm: false,
+                ended: None,
             }),
             Traffic::Request {
                 method,
@@ -112,7 +114,8 @@ impl<'h> Servers<'h> {
                     until: None,
                     muted: None,
                 };
-                self.subscribers.extend(Resource::at(uri).map(subscriber));
+                self.subscribers
+                    .extend(Resource::at(server, uri).map(subscriber));
             }
             Traffic::Unsubscribed(uri) => {
                 let is_it = |own: &&mut Subscriber| own.resource.uri() == *uri;
@@ -131,7 +134,10 @@ impl<'h> Servers<'h> {
             Traffic::InputEnded | Traffic::Terminated | Traffic::Ended => {
                 if let Some(process) = process {
                     process.stopped.get_or_insert(at);
-                    process.has_ended |= matches!(what, Traffic::Ended);
+                    process.got_sigterm |= matches!(what, Traffic::Terminated);
+                    process.ended = process
+                        .ended
+                        .or(matches!(what, Traffic::Ended).then_some(at));
                 }
             }
             Traffic::Response(_) => {}
@@ -151,6 +157,25 @@ impl<'h> History<'h> {
         !self
             .troubles(from, to)
             .any(|trouble| trouble.server == server)
+    }
+
+    /// The same, but a reply that was only a little late does not count.
+    pub fn is_reliable(&self, server: &str, from: Place, to: Place) -> bool {
+        let is_slight = |own: &Trouble| {
+            let was_brief = |healed| self.between(own.from, healed) < self.world.short_timeout();
+            !own.is_lost && own.healed.is_some_and(was_brief)
+        };
+        self.troubles(from, to)
+            .all(|own| own.server != server || is_slight(own))
+    }
+
+    /// Whether the process has ignored each request to stop up to this place.
+    pub fn is_stubborn(&self, process: &ServerProcess, at: Place) -> bool {
+        let mut steered = self.steered(process.server, Steering::IgnoreStop);
+        let since = steered
+            .find(|own| process.at < *own && process.stopped.is_none_or(|stopped| *own < stopped));
+        let mut recoveries = self.steered(process.server, Steering::Recover);
+        since.is_some_and(|since| recoveries.all(|own| own < since || at < own))
     }
 
     /// A run that makes its own connections may fail for that.

@@ -19,6 +19,8 @@ pub struct InForce {
     /// By the name of their mock.
     pub servers: BTreeMap<String, ServerSpec>,
     pub subscriptions: BTreeSet<Resource>,
+    /// Those of them that name their server.
+    pub prefixed: BTreeSet<Resource>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -84,13 +86,18 @@ impl InForce {
         }
         for entry in entries {
             let (prefix, uri) = entry.split_at(entry.find("file:///")?);
-            let resource = Resource::at(uri)?;
-            let name = all
-                .servers
-                .get(&resource.server)
-                .map(|own| own.name.as_str());
-            (prefix.is_empty() || prefix.strip_suffix(':') == name).then_some(())?;
-            (all.subscriptions).extend((setup.mode == Mode::Reactive).then_some(resource));
+            let resource = match prefix.strip_suffix(':') {
+                Some(name) => {
+                    Resource::at(all.servers.iter().find(|own| own.1.name == name)?.0, uri)?
+                }
+                None => Resource::alone_at(uri).filter(|_| prefix.is_empty())?,
+            };
+            if setup.mode == Mode::Reactive {
+                all.prefixed
+                    .extend((!prefix.is_empty()).then(|| resource.clone()));
+                // Whether a repeated one starts two runs is the target's choice.
+                all.subscriptions.insert(resource).then_some(())?;
+            }
         }
         Some(all)
     }

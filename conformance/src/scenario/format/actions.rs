@@ -78,7 +78,7 @@ pub enum OperatorMethod {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Update {
-    /// `NAME/second` is the second resource of the server NAME.
+    /// `NAME/second` and `NAME/shared` are the other resources of the server NAME.
     pub server: String,
     pub tell: Option<Told>,
     /// With false, the next step races the notification.
@@ -140,6 +140,10 @@ pub enum ReplyKind {
     Subagent,
     /// A request for the tool of every server that the call offers.
     Tools,
+    /// A request for a subagent and then for those tools, in one step.
+    SubagentAndTools,
+    /// A 503, for this call and for every other until the model is released.
+    Outage,
     /// The connection is closed.
     HangUp,
 }
@@ -187,6 +191,10 @@ pub enum ServerDeed {
     Crash,
     /// It answers nothing.
     Stall,
+    /// It answers no call of a tool.
+    StallToolCalls,
+    /// It answers no read of a resource.
+    StallReads,
     /// From now on its processes ignore the end of their input and SIGTERM.
     IgnoreStop,
     /// It crashes, and from now on its processes exit at once, or it answers 503.
@@ -197,6 +205,15 @@ pub enum ServerDeed {
     ForgetSessions,
     /// It sends this line on every open connection.
     Send(String),
+}
+
+impl ServerDeed {
+    pub fn keeps_replies_back(&self) -> bool {
+        matches!(
+            self,
+            ServerDeed::Stall | ServerDeed::StallToolCalls | ServerDeed::StallReads
+        )
+    }
 }
 
 impl Rotation {
@@ -222,7 +239,10 @@ impl ModelReply {
     pub fn asks_for_a_tool(&self) -> bool {
         self.tool.is_some()
             || self.tool_name.is_some()
-            || matches!(self.kind, Some(ReplyKind::Subagent | ReplyKind::Tools))
+            || matches!(
+                self.kind,
+                Some(ReplyKind::Subagent | ReplyKind::Tools | ReplyKind::SubagentAndTools)
+            )
     }
 }
 

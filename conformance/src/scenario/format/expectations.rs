@@ -78,7 +78,7 @@ pub enum Probe {
     Run,
     /// The same, and then it asks for a subagent.
     RunWithSubagent,
-    /// It has four steps, of 30,000 tokens each.
+    /// Three of its steps cost 30,000 tokens each, and so do two of the subagent that it asks for.
     LongRun,
     /// It asks for two subagents, and each of them for another.
     Subagents,
@@ -86,6 +86,8 @@ pub enum Probe {
     SlowRun,
     /// There is no run, and the daemon gets a moment in which to misbehave.
     Unprobed,
+    /// The same, for long enough that a short timer of the daemon's runs out: 2.5 s.
+    Outwaited,
 }
 
 /// `kind` or `name`, and `with`, say which event it is. The other keys judge it.
@@ -231,6 +233,12 @@ impl CallTraits {
         let within = self.one_of.iter().flatten();
         let within = within.flat_map(CallTraits::with_alternatives);
         [self].into_iter().chain(within).collect()
+    }
+}
+
+impl Probe {
+    pub fn is_a_run(self) -> bool {
+        !matches!(self, Probe::Unprobed | Probe::Outwaited)
     }
 }
 

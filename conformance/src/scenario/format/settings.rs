@@ -81,7 +81,8 @@ pub struct Edit {
     pub headers: Option<BTreeMap<String, String>>,
     /// All the servers. Each is a mock of its name.
     pub servers: Option<Vec<OrShort<ServerEntry>>>,
-    /// The servers whose resources are subscribed to. `NAME/second` is a second resource.
+    /// The servers whose resources are subscribed to. `NAME/second` is a second resource, and
+    /// `NAME/shared` one that has the same URI on every server.
     pub subscriptions: Option<Vec<String>>,
     /// All the keys that only your target has, by their dotted names.
     pub keys: Option<Map<String, Value>>,
@@ -114,6 +115,8 @@ pub enum Way {
     Rename,
     /// The same, and the new file has the old one's modification time whatever the target.
     RenameKeepingTime,
+    /// The same, and the new file is older than the old one, as a backup is.
+    RenameBackdated,
     /// It is truncated and written.
     Overwrite,
     /// The same, and its modification time is put back.

@@ -2,7 +2,7 @@
 
 use super::config_file::FileSettings;
 use super::player::Player;
-use crate::scenario::format::{Edit, FileFlaw, FileWrite, Probe, Rotation, Step, Way};
+use crate::scenario::format::{Edit, FileFlaw, FileWrite, Rotation, Step, Way};
 use crate::types::Outcome;
 use crate::world::CONFIG_FILE;
 
@@ -27,7 +27,8 @@ impl Player<'_> {
     /// A write is a watch's trigger, which the next step could overtake.
     pub(super) fn write_and_wait(&mut self, edit: &Edit, next: Option<&Step>) -> Outcome {
         self.write(edit)?;
-        let is_left_to_the_laws = matches!(next, Some(Step::ExpectLawful(Probe::Unprobed)));
+        let is_left_to_the_laws =
+            matches!(next, Some(Step::ExpectLawful(probe)) if !probe.is_a_run());
         match self
             .running()
             .filter(|own| own.watches && !own.is_draining && is_left_to_the_laws)
@@ -82,6 +83,7 @@ impl Player<'_> {
             Way::Overwrite => self.world.overwrite(path, bytes, self.world.keeps_times()),
             Way::OverwriteKeepingTime => self.world.overwrite(path, bytes, true),
             Way::RenameKeepingTime => self.world.replace(path, bytes, true),
+            Way::RenameBackdated => self.world.backdate(path, bytes),
             Way::Swap => self.world.swap(path, bytes),
         }
     }

@@ -1,7 +1,6 @@
 //! The step that leaves the judging to the laws: it waits for all that the daemon owes, and then
 //! has it show its config in a run.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -13,7 +12,8 @@ use crate::laws::{Finding, Judgement, Standing};
 use crate::scenario::format::Probe;
 use crate::types::{Mode, Outcome, Stop};
 use crate::world::{
-    Deed, EFFECTIVE, Fact, INBOX, Mark, ModelCall, OPERATORS_TASK, Reply, STEP_COST, spawn,
+    Deed, EFFECTIVE, Fact, INBOX, Lineage, Mark, ModelCall, OPERATORS_TASK, Reply, Resource,
+    STEP_COST, spawn, tool_of,
 };
 
 /// Entries come in bursts, and the laws are applied once for each.
@@ -23,7 +23,11 @@ const SPAWN_LAW: &str = "laws/subagent-is-spawned";
 
 impl Player<'_> {
     pub(super) fn expect_lawful(&mut self, probe: Probe) -> Outcome {
-        if probe == Probe::Unprobed {
+        if probe == Probe::Outwaited {
+            let (daemon, world) = (self.daemon()?, self.world);
+            let within = world.short_timeout() + world.reaction_time();
+            (world.timeline).find(daemon.started, within, |fact| daemon.exit_in(fact))?;
+        } else if probe == Probe::Unprobed {
             self.await_a_lull(self.world.reaction_time() / 10)?;
         } else if let NextCall::Held(call) = std::mem::replace(&mut self.next_call, NextCall::NoRun)
         {
@@ -37,7 +41,13 @@ impl Player<'_> {
         }
         let process = self.process()?;
         let can_run = process.mode != Mode::Once && !process.is_draining && !standing.has_ended;
-        if probe == Probe::Unprobed || !can_run || standing.is_held_up || standing.has_given_up {
+        // A reload that is waiting must not show yet.
+        let may_be_waiting = standing.is_held_up && !standing.is_certain && can_run;
+        if let Some(control) = process.control.as_ref().filter(|_| may_be_waiting) {
+            control.call_in_background("resources/read", json!({"uri": EFFECTIVE}))?;
+            self.await_a_lull(self.world.reaction_time() / 25)?;
+        }
+        if !probe.is_a_run() || !can_run || standing.is_held_up || standing.has_given_up {
             return Ok(());
         }
         let (since, is_current) = self.probe_until_current(probe, &standing)?;
@@ -82,9 +92,14 @@ impl Player<'_> {
     fn drive(&mut self, probe: Probe, held: Option<&ModelCall>, standing: &Standing) -> Outcome {
         let (world, dialect) = (self.world, self.world.dialect());
         let spawns = !world.target.laws_set_aside.lock().contains(SPAWN_LAW);
-        let mut depths: HashMap<usize, usize> = held.iter().map(|call| (call.number, 0)).collect();
+        let mut lineage = held.map(Lineage::from).unwrap_or_default();
+        let held = held.map(|call| (call, lineage.depth_of(call).unwrap_or_default()));
         let reply = move |call: &ModelCall, depth: usize| {
             let subagent = || spawn(dialect, call).filter(|_| spawns);
+            let costly_step = || {
+                let tool = call.tool(&tool_of(INBOX))?;
+                Some(call.tool_request(tool).costing(STEP_COST))
+            };
             let reply = match (probe, depth, call.step()) {
                 (Probe::Run | Probe::RunWithSubagent | Probe::SlowRun, 0, 1) => {
                     call.request_for_each_tool()
@@ -92,9 +107,8 @@ impl Player<'_> {
                 (Probe::RunWithSubagent, 0, 2)
                 | (Probe::Subagents, 0, 1 | 2)
                 | (Probe::Subagents, 1, 1) => subagent(),
-                (Probe::LongRun, 0, 1..=3) => call
-                    .request_for_each_tool()
-                    .map(|own| own.costing(STEP_COST)),
+                (Probe::LongRun, 0, 2) => subagent().or_else(costly_step),
+                (Probe::LongRun, 0, 1..=4) | (Probe::LongRun, 1, 1 | 2) => costly_step(),
                 (Probe::SlowRun, 0, 2) => return None,
                 _ => None,
             };
@@ -104,13 +118,10 @@ impl Player<'_> {
         let has_ended = Arc::new(AtomicBool::new(false));
         let ending = has_ended.clone();
         world.model.reply_with(move |call| {
-            let depth = match call.follows {
-                Some(earlier) => depths
-                    .get(&earlier)
-                    .map(|own| own + usize::from(call.step() == 1)),
-                None => (depths.is_empty() && opens_the_probe(call)).then_some(0),
-            };
-            depths.extend(depth.map(|depth| (call.number, depth)));
+            if lineage.is_empty() && opens_the_probe(call) {
+                lineage = Lineage::from(call);
+            }
+            let depth = lineage.depth_of(call);
             let reply = depth.map_or(Some(Reply::Answer), |depth| reply(call, depth));
             ending.fetch_or(
                 depth == Some(0) && matches!(reply, Some(Reply::Answer)),
@@ -119,7 +130,7 @@ impl Player<'_> {
             reply
         });
         match held {
-            Some(call) => drop(reply(call, 0).map(|own| call.reply(own))),
+            Some((call, depth)) => drop(reply(call, depth).map(|own| call.reply(own))),
             None => self.start_runs(since, standing)?,
         }
         match probe {
@@ -140,7 +151,7 @@ impl Player<'_> {
             .resources
             .iter()
             .rev()
-            .filter(|own| own.server != INBOX)
+            .filter(|own| **own != Resource::named(INBOX))
         {
             let server = self.world.server(&resource.name())?;
             match server.subscriber() {
@@ -168,11 +179,14 @@ impl Player<'_> {
             .look_for(world.timeout(), since, "a run", |fact| {
                 fact.call().filter(|call| call.step() == 2)
             })?;
-        if let Some(shortest) = self.judge.so_far(None).standing.shortest_deadline {
-            let within = shortest.min(world.timeout()) + world.reaction_time();
-            let is_given_up = |fact: &Fact| matches!(fact, Fact::CallEnded { reply: None, .. });
-            (world.timeline).find(since, within, |fact| is_given_up(fact).then_some(()))?;
-        }
+        // A file that is outranked has a short one too.
+        let shortest = self.judge.so_far(None).standing.shortest_deadline;
+        let shortest = shortest
+            .filter(|own| *own <= world.timeout())
+            .unwrap_or(world.short_timeout());
+        let is_given_up =
+            |fact: &Fact| matches!(fact, Fact::CallEnded { reply: None, .. }).then_some(());
+        (world.timeline).find(since, shortest + world.reaction_time(), is_given_up)?;
         self.holds_the_model = true;
         self.next_call = call.clone().map_or(NextCall::NoRun, NextCall::Held);
         self.await_debts()?;
@@ -279,7 +293,7 @@ fn opens_the_probe(call: &ModelCall) -> bool {
     let is_for_the_inbox = call
         .quotes
         .as_ref()
-        .is_none_or(|(own, _)| own.server == INBOX);
+        .is_none_or(|(own, _)| *own == Resource::named(INBOX));
     call.step() == 1
         && call.follows.is_none()
         && is_for_the_inbox

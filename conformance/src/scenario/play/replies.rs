@@ -47,6 +47,9 @@ impl Player<'_> {
             None => None,
         };
         let concrete = concrete(reply, offered.as_deref(), self.world.dialect(), &call);
+        if reply.kind == Some(ReplyKind::Outage) {
+            self.world.model.reply_with(|_| Some(outage()));
+        }
         let since = call.reply(concrete.ok_or(Stop::NotOffered(Capability::Subagents))?);
         let names_a_tool = tool.is_some() || reply.tool_name.is_some();
         let step = names_a_tool.then(|| call.step() + 1);
@@ -171,6 +174,8 @@ pub(super) fn concrete(
         (Some(ReplyKind::HangUp), _) => Reply::HangUp,
         (Some(ReplyKind::Tools), _) => call.request_for_each_tool().unwrap_or(Reply::Answer),
         (Some(ReplyKind::Subagent), _) => spawn(dialect, call)?,
+        (Some(ReplyKind::SubagentAndTools), _) => call.behind(spawn(dialect, call)?),
+        (Some(ReplyKind::Outage), _) => outage(),
         (None, Some(status)) => Reply::error(status, reply.message.as_deref().unwrap_or("failed")),
         (None, None) => call.tool_request(reply.tool_name.as_deref().or(offered)?),
     };
@@ -179,4 +184,8 @@ pub(super) fn concrete(
     }
     let cost = reply.tokens.map(u64::from);
     Some(cost.into_iter().fold(concrete, Reply::costing))
+}
+
+fn outage() -> Reply {
+    Reply::error(503, "down for maintenance")
 }

@@ -109,7 +109,7 @@ impl Player<'_> {
                 let fate = &mut noted.lock()[index];
                 *fate = match reply.kind {
                     _ if given.is_some() || *fate == Fate::Given => Fate::Given,
-                    Some(ReplyKind::Subagent) => Fate::NoSubagents,
+                    Some(ReplyKind::Subagent | ReplyKind::SubagentAndTools) => Fate::NoSubagents,
                     _ => Fate::NoSuchTool,
                 };
                 given

@@ -1,6 +1,7 @@
 //! The steps that steer a mock server, and that judge what it has seen.
 
 use super::player::{Connection, NextCall, Player};
+use super::replies::TOOL_CALL;
 use crate::scenario::format::{ExpectedServer, ServerAction, ServerDeed, ServerState};
 use crate::types::{Outcome, Stop, ensure, ensure_eq, ensure_none};
 use crate::world::Server;
@@ -10,6 +11,12 @@ impl Player<'_> {
         let server = self.world.server(&action.name)?;
         self.cause = self.acted;
         self.may_exit = action.may_exit.or(self.may_exit);
+        self.holding.extend(
+            action
+                .does
+                .keeps_replies_back()
+                .then(|| action.name.clone()),
+        );
         match &action.does {
             ServerDeed::Crash => server.crash_and_wait()?,
             ServerDeed::ForgetSessions => drop(server.forget_sessions()),
@@ -22,9 +29,10 @@ impl Player<'_> {
             }
             ServerDeed::Stall => {
                 server.stall();
-                self.holding.insert(action.name.clone());
                 self.handshake_may_hang = true;
             }
+            ServerDeed::StallToolCalls => server.hold(TOOL_CALL),
+            ServerDeed::StallReads => server.hold("resources/read"),
             ServerDeed::Recover => {
                 server.recover();
                 self.holding.remove(&action.name);

@@ -6,7 +6,7 @@
 use super::player::Player;
 use crate::process::Signal;
 use crate::scenario::format::{
-    Edit, OrShort, Probe, ReloadVerdict, SignalName, Signalling, Step, Told, Update,
+    Edit, OrShort, ReloadVerdict, SignalName, Signalling, Step, Told, Update,
 };
 use crate::types::{EventKind, Mode, Outcome, Stop};
 use crate::world::Mark;
@@ -99,7 +99,7 @@ impl Player<'_> {
 fn awaits_a_sign(step: &Step) -> bool {
     match step {
         Step::ExpectReload(_) => true,
-        Step::ExpectLawful(probe) => *probe != Probe::Unprobed,
+        Step::ExpectLawful(probe) => probe.is_a_run(),
         Step::ExpectExit(exit) => !exit.is_not_yet(),
         _ => false,
     }

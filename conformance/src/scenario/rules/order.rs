@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::{Finding, require};
 use crate::mistake::did_you_mean;
 use crate::scenario::format::{
-    Edit, Exchange, Leak, OperatorMethod, Probe, ReplyKind, Script, ServerDeed, ServerState,
-    SignalName, Start, Step,
+    Edit, Exchange, Leak, OperatorMethod, ReplyKind, Script, ServerDeed, ServerState, SignalName,
+    Start, Step,
 };
 use crate::types::{Mode, Setting};
 use crate::world::{INBOX, Resource};
@@ -63,7 +63,7 @@ impl Situation {
                 self.holds_a_run = reply.kind != Some(ReplyKind::Answer);
             }
             Step::Script(Script::ModelCall(_)) => self.holds_the_model = false,
-            Step::Server(action) if action.does == ServerDeed::Stall => {
+            Step::Server(action) if action.does.keeps_replies_back() => {
                 self.held_servers.insert(action.name.clone());
             }
             Step::Server(action) if action.does == ServerDeed::Recover => {
@@ -234,7 +234,7 @@ impl Situation {
                     return Err(format!("no step has updated `{name}`"));
                 }
             }
-            Step::ExpectLawful(probe) if *probe != Probe::Unprobed => {
+            Step::ExpectLawful(probe) if probe.is_a_run() => {
                 require(
                     self.held_servers.is_empty(),
                     "a server is keeping replies back, so release it first, or use \"unprobed\"",

@@ -9,7 +9,9 @@ mod registry;
 mod stdio;
 mod streamable;
 
-pub use names::{LAUNCHER, OTHER_ADDRESS, Resource, TOOL, result_of, tool_of};
+pub use names::{
+    LAUNCHER, OTHER_ADDRESS, RESULT, Resource, ResourceKind, TOOL, result_of, tool_of,
+};
 pub use protocol::{Mock, MockBehaviour, NEW_VERSION, OLD_VERSION, ScriptedReply, send};
 pub use registry::Servers;
 pub use stdio::start_servers;

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use strum::{Display, EnumIter, EnumString, IntoEnumIterator};
 
 /// Ends the second command or endpoint of a mock.
 pub const OTHER_ADDRESS: &str = "-v2";
@@ -13,63 +14,85 @@ pub const LAUNCHER: &str = "-launcher";
 /// Begins the name of each mock's tool.
 pub const TOOL: &str = "lookup_";
 
+/// Begins what each mock's tool returns.
+pub const RESULT: &str = "found-by-";
+
 static CONTENTS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"revision-([0-9]+)-of-([0-9A-Za-z_-]+)-(resource|second)").expect("a valid pattern")
+    Regex::new(r"revision-([0-9]+)-of-([0-9A-Za-z_-]+)-(resource|second|shared)")
+        .expect("a valid pattern")
 });
 
-/// One of the two resources of a mock.
+/// One of the resources of a mock.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Resource {
     pub server: String,
-    pub is_second: bool,
+    pub kind: ResourceKind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum ResourceKind {
+    #[strum(serialize = "resource")]
+    First,
+    Second,
+    /// It has the same URI on every mock.
+    Shared,
 }
 
 impl Resource {
-    /// Follows a server's name where its second resource is meant.
-    pub const SECOND: &str = "/second";
-
-    /// From `SERVER` or `SERVER/second`.
+    /// From `SERVER`, `SERVER/second` or `SERVER/shared`.
     pub fn named(name: &str) -> Self {
-        let first = name.strip_suffix(Resource::SECOND);
+        let split = name.rsplit_once('/');
+        let split = split.and_then(|(server, kind)| Some((server, kind.parse().ok()?)));
+        let (server, kind) = split.unwrap_or((name, ResourceKind::First));
         Resource {
-            server: first.unwrap_or(name).into(),
-            is_second: first.is_some(),
+            server: server.into(),
+            kind,
         }
     }
 
-    pub fn at(uri: &str) -> Option<Self> {
-        let path = uri.strip_prefix("file:///")?;
-        let name = path.strip_suffix("/today");
-        (name.or(path.ends_with(Resource::SECOND).then_some(path))).map(Resource::named)
+    pub fn all_of(server: &str) -> impl Iterator<Item = Self> {
+        ResourceKind::iter().map(move |kind| Resource {
+            server: server.into(),
+            kind,
+        })
+    }
+
+    /// The one that this mock has at the URI.
+    pub fn at(server: &str, uri: &str) -> Option<Self> {
+        Resource::all_of(server).find(|own| own.uri() == uri)
+    }
+
+    /// The one that only one mock has at the URI.
+    pub fn alone_at(uri: &str) -> Option<Self> {
+        let (server, _) = uri.strip_prefix("file:///")?.split_once('/')?;
+        Resource::at(server, uri).filter(|own| own.kind != ResourceKind::Shared)
     }
 
     /// The resource whose contents the text quotes, with their revision.
     pub fn quoted_in(text: &str) -> Option<(Self, u32)> {
-        let (_, [revision, server, which]) = CONTENTS.captures(text)?.extract();
-        let resource = Resource {
-            server: server.into(),
-            is_second: which == "second",
-        };
-        Some((resource, revision.parse().ok()?))
+        let (_, [revision, server, kind]) = CONTENTS.captures(text)?.extract();
+        let (server, kind) = (server.into(), kind.parse().ok()?);
+        Some((Resource { server, kind }, revision.parse().ok()?))
     }
 
     pub fn name(&self) -> String {
-        let ending = if self.is_second { Resource::SECOND } else { "" };
-        format!("{}{ending}", self.server)
+        match self.kind {
+            ResourceKind::First => self.server.clone(),
+            kind => format!("{}/{kind}", self.server),
+        }
     }
 
     pub fn uri(&self) -> String {
-        let ending = if self.is_second {
-            Resource::SECOND
-        } else {
-            "/today"
-        };
-        format!("file:///{}{ending}", self.server)
+        match self.kind {
+            ResourceKind::First => format!("file:///{}/today", self.server),
+            ResourceKind::Second => format!("file:///{}/second", self.server),
+            ResourceKind::Shared => "file:///everywhere/news".into(),
+        }
     }
 
     pub fn contents(&self, revision: u32) -> String {
-        let which = if self.is_second { "second" } else { "resource" };
-        format!("revision-{revision}-of-{}-{which}", self.server)
+        format!("revision-{revision}-of-{}-{}", self.server, self.kind)
     }
 }
 
@@ -79,7 +102,7 @@ pub fn tool_of(server: &str) -> String {
 
 /// What the tools of this mock return.
 pub fn result_of(server: &str) -> String {
-    format!("found-by-{server}-lookup")
+    format!("{RESULT}{server}-lookup")
 }
 
 /// The mock to which a command, an endpoint or a URL's path leads, and whether that is its second

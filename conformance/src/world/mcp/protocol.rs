@@ -113,7 +113,7 @@ impl Mock {
     }
 
     fn own(&self, uri: &str) -> Option<Resource> {
-        Resource::at(uri).filter(|resource| resource.server == self.name)
+        Resource::at(&self.name, uri)
     }
 
     pub fn record(&self, session: SessionId, what: Traffic) {
@@ -263,11 +263,8 @@ impl Mock {
             }
             (_, "tools/call") => return Err((-32602, "Unknown tool")),
             (_, "resources/list") => {
-                let resources = [("today", false), ("second", true)].map(|(name, is_second)| {
-                    let server = self.name.clone();
-                    json!({"uri": Resource { server, is_second }.uri(), "name": name})
-                });
-                json!({"resources": resources})
+                let describe = |own: Resource| json!({"uri": own.uri(), "name": own.name()});
+                json!({"resources": Vec::from_iter(Resource::all_of(&self.name).map(describe))})
             }
             (_, "resources/templates/list") => json!({"resourceTemplates": []}),
             (_, "resources/read") => {

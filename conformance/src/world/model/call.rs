@@ -202,9 +202,11 @@ impl ModelCall {
     /// A reply that asks for these tools in one step, or for the last if the request allows only
     /// one. No two calls have the same arguments, so a target's loop detection has nothing to find.
     pub fn request_for_tools(&self, tools: &[&str]) -> Reply {
-        let is_single = self.body["parallel_tool_calls"] == false
-            || self.body["tool_choice"]["disable_parallel_tool_use"] == true;
-        let skipped = if is_single { tools.len() - 1 } else { 0 };
+        let skipped = if self.allows_several_tools() {
+            0
+        } else {
+            tools.len() - 1
+        };
         let uses = (tools.iter().enumerate().skip(skipped)).map(|(index, name)| ToolUse {
             name: name.to_string(),
             arguments: json!({"query": format!("{QUERY}{}.{index}", self.number)}),
@@ -213,6 +215,11 @@ impl ModelCall {
             uses: uses.collect(),
             tokens: USUAL_TOKENS,
         }
+    }
+
+    pub fn allows_several_tools(&self) -> bool {
+        self.body["parallel_tool_calls"] != false
+            && self.body["tool_choice"]["disable_parallel_tool_use"] != true
     }
 
     pub fn is_anthropic(&self) -> bool {

@@ -61,6 +61,14 @@ impl Reply {
         self
     }
 
+    /// The same reply, with each tool asked for a second time.
+    pub fn twice(mut self) -> Self {
+        if let Reply::Tools { uses, .. } = &mut self {
+            uses.extend_from_within(..);
+        }
+        self
+    }
+
     /// How many tokens it reports as used.
     pub fn tokens(&self) -> u64 {
         match self {

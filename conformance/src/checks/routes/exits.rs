@@ -1,0 +1,115 @@
+//! Each way in which a process ends, with each kind of server that would outlive it.
+
+use super::support::{Change, Name, has, named};
+use crate::checks::tables::Table;
+use crate::types::{Mode, Outcome, ServerKey, Setting, Wire};
+use crate::world::{Invariant, Reply, World, config};
+
+pub fn table() -> Table<Change<()>> {
+    let once = |name, after| named(name).after(after).is(&["once"]);
+    let endings = vec![
+        once("answer", &["startup/once-calls-the-model"]),
+        once("refusal", &["startup/refusing-endpoint-exits-4"]),
+        once("deadline", &["limits/deadline-exits-124"]),
+        once("dead-server", &["startup/dead-server-exits-6"]),
+        named("drain").after(&["drain/stubborn-server-is-killed"]),
+        named("drain-timeout")
+            .after(&["drain/ends-at-its-timeout"])
+            .is(&["forced"]),
+        named("second-signal")
+            .after(&["drain/second-signal-forces-the-exit"])
+            .is(&["forced"]),
+    ];
+    let helper = |name| {
+        named(name)
+            .citing("SERVER-GROUP")
+            .after(&["drain/server-behind-a-launcher-is-killed"])
+            .not_with(&["refusal", "deadline", "dead-server"])
+    };
+    let servers = vec![
+        named("stubborn"),
+        named("stubborn-in-its-handshake").not_with(&["answer", "refusal", "deadline"]),
+        helper("with-a-helper"),
+        helper("with-a-detached-helper"),
+    ];
+    let servers = servers.into_iter().map(Name::slow).collect();
+    Table::new(
+        "routes/exits",
+        "NO-PROCESS-LEFT",
+        vec![endings, servers],
+        play,
+    )
+    .words("Have the target end by {0} while a server is {1}. No process is left.")
+    .after(&[
+        "servers/tool-call-round-trip-over-stdio",
+        "reload/sighup-applies-a-new-model",
+    ])
+}
+
+fn play(world: &World, choices: &[&Name]) -> Outcome {
+    world.choose_wire(Wire::STDIO);
+    let (guest, dead) = (world.server("guest")?, world.server("dead")?);
+    let command = match choices[1].name {
+        "with-a-helper" => guest.after_running("sleep 600 >/dev/null 2>&1 &")?,
+        "with-a-detached-helper" => guest.after_running("setsid sleep 600 >/dev/null 2>&1 &")?,
+        _ => guest.address(world.form()),
+    };
+    let is_stuck = has(choices, "stubborn-in-its-handshake");
+    if is_stuck {
+        guest.hold_handshake();
+    }
+    if !has(choices, "with-a-helper") {
+        guest.ignore_stops();
+    }
+    let mut file = if has(choices, "once") {
+        config()
+    } else {
+        world.inbox_config()
+    };
+    let first = file.clone();
+    file = file.server_with(&guest, ServerKey::Command, command.into());
+    match choices[0].name {
+        "refusal" => world.model.script([Reply::error(401, "no")]),
+        "deadline" => {
+            file = file.set(Setting::Deadline, 1);
+            world.model.hold();
+        }
+        "dead-server" => {
+            dead.refuse_connections();
+            file = file.server(&dead);
+        }
+        _ => {}
+    }
+    let mut daemon = if has(choices, "once") {
+        world.once(&file).spawn()?
+    } else {
+        let launch = world
+            .once(if is_stuck { &first } else { &file })
+            .set(Setting::Mode, Mode::Reactive);
+        let daemon = if has(choices, "drain-timeout") {
+            launch.timeouts(1, 2)
+        } else {
+            launch
+        }
+        .start()?;
+        if is_stuck {
+            daemon.request_reload_with(&file)?;
+            daemon.await_held(&guest)?;
+        } else if has(choices, "forced") {
+            daemon.hold_a_new_run()?;
+        }
+        daemon.begin_drain()?;
+        (has(choices, "second-signal") && daemon.exit().is_none())
+            .then(|| daemon.request_drain())
+            .transpose()?;
+        daemon
+    };
+    // When it ends is for other checks to say.
+    if daemon.finish_within(daemon.stop_timeout()).is_err() {
+        return Err(crate::types::Stop::Inapplicable(
+            "the target did not end by itself".into(),
+        ));
+    }
+    daemon.let_go();
+    world.expect_invariant(Invariant::NoProcessLeft)
+}

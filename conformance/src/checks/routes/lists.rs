@@ -1,0 +1,90 @@
+//! The file of servers alone, with each kind of edit and each trigger.
+
+use serde_json::{Value, json};
+
+use super::support::{Change, Name, has, named};
+use crate::checks::tables::Table;
+use crate::types::{EventKind, Outcome, Setting, Stop};
+use crate::world::{Daemon, Server, World, config};
+
+const LIST: &str = "lists/servers.json";
+
+pub fn table() -> Table<Change<()>> {
+    let edits = vec![
+        named("server-swapped"),
+        named("spoiled").after(&["reload/invalid-file-changes-nothing"]),
+    ];
+    let triggers = vec![
+        named("by-sighup"),
+        named("by-watch").after(&["watch/rename-reloads"]),
+    ];
+    Table::new("routes/lists", "FILE-SERVER-LIST", vec![edits, triggers], play)
+        .words("Give the servers in AGENT_MCP_CONFIG alone, and reload that file {1} with {0}. It counts as the config file does.")
+        .after(&["startup/server-list-comes-from-a-variable", "startup/subscribe-flag-adds-to-the-file", "reload/sighup-applies-a-new-model"])
+}
+
+fn play(world: &World, choices: &[&Name]) -> Outcome {
+    let (old, new) = (world.server("guest")?, world.server("extra")?);
+    let key = world.dialect().key(Setting::Servers)?;
+    let put = |is_plain, second: Value| {
+        let list = json!([world.inbox().entry(), second]);
+        world.write(
+            LIST,
+            if is_plain { list } else { json!({key: list}) }.to_string(),
+        )
+    };
+    let start = |is_plain| {
+        let mut launch = world
+            .reactive(&config())
+            .without(Setting::Config)
+            .flag(Setting::Model, "any");
+        if has(choices, "by-watch") {
+            launch = launch.switch_on(Setting::Watch);
+        }
+        let launch = launch.flag(Setting::Subscriptions, world.inbox().subscription());
+        Outcome::Ok((
+            launch
+                .variable(Setting::ServerList, put(is_plain, old.entry())?)
+                .start()?,
+            is_plain,
+        ))
+    };
+    let (daemon, is_plain) = start(true)
+        .or_else(|_| start(false))
+        .map_err(|_| Stop::Inapplicable("the target does not start so".into()))?;
+    let reload = |second, sign| {
+        let since = world.mark();
+        put(is_plain, second)?;
+        has(choices, "by-sighup")
+            .then(|| daemon.request_reload())
+            .transpose()?;
+        daemon.allow_reaction(since, sign)
+    };
+    // The watch may be armed late.
+    let mut count = 0;
+    daemon.eventually(|| {
+        count += 1;
+        let server = if count % 2 == 1 {
+            &new
+        } else {
+            &world.server("third")?
+        };
+        reload(server.entry(), EventKind::ReloadApplied)?;
+        expect_only(&daemon, server, &old)
+    })?;
+    if has(choices, "spoiled") {
+        let (since, mut entry) = (world.mark(), old.entry());
+        entry["arguments"] = json!([]);
+        reload(entry, EventKind::ReloadInvalid)?;
+        daemon.await_rejection(since)?;
+        daemon.next_call()?.expect_no_tool(&old.tool())?;
+    }
+    reload(old.entry(), EventKind::ReloadApplied)?;
+    daemon.eventually(|| expect_only(&daemon, &old, &new))
+}
+
+fn expect_only(daemon: &Daemon, present: &Server, absent: &Server) -> Outcome {
+    let call = daemon.next_call()?;
+    call.expect_tool(&present.tool())?;
+    call.expect_no_tool(&absent.tool())
+}
