@@ -1,6 +1,6 @@
 //! The format of the patches, and whether they are in step with the suite.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::Path;
 
@@ -137,11 +137,12 @@ impl Catalogue {
                 ));
             }
             match patch.checks(ids) {
-                Ok(checks) => named.extend(checks),
+                Ok(checks) => named.extend(checks.into_iter().map(unit_of)),
                 Err(problem) => problems.push(format!("{}: {problem}", patch.id())),
             }
         }
-        let unnamed = ids.iter().filter(|id| !named.contains(id.as_str()));
+        let units: BTreeSet<&str> = ids.iter().map(|id| unit_of(id)).collect();
+        let unnamed = units.into_iter().filter(|own| !named.contains(own));
         problems.extend(unnamed.map(|id| format!("{id}: no fault names this check")));
         problems
     }
@@ -191,6 +192,16 @@ impl Patch {
     }
 }
 
+/// The table of a generated case, whose id ends in two of that table's values.
+pub fn table_of(id: &str) -> Option<&str> {
+    id.rsplitn(3, '/').nth(2)
+}
+
+/// What a fault must name: a check, or any case of a table.
+fn unit_of(id: &str) -> &str {
+    table_of(id).unwrap_or(id)
+}
+
 /// Only `*` is special, since messages hold `?` and brackets.
 pub fn matches(pattern: &str, text: &str) -> bool {
     WildMatchPattern::<'*', '\0'>::new(pattern).matches(text)
@@ -225,6 +236,16 @@ mod tests {
     fn a_check_that_no_fault_names_is_a_problem() {
         let problems = problems("caught_by = ['a/*']\nexcept = ['a/y']\nfails_with = ['old']");
         assert_eq!(problems, ["a/y: no fault names this check"]);
+    }
+
+    #[test]
+    fn a_table_needs_a_fault_for_one_of_its_cases() {
+        let catalogue = Catalogue {
+            faults: vec![example("caught_by = ['t/u/a/x']\nfails_with = ['old']")],
+            variants: Vec::new(),
+        };
+        let ids = ["t/u/a/x", "t/u/b/x", "t/v/a/x", "t/v/b/x"].map(String::from);
+        assert_eq!(catalogue.problems(&ids), ["t/v: no fault names this check"]);
     }
 
     #[test]

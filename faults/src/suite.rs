@@ -22,6 +22,7 @@ pub struct Row {
     pub id: String,
     pub status: String,
     pub detail: String,
+    pub blocked_by: Option<String>,
 }
 
 impl Row {

@@ -6,19 +6,25 @@ use std::sync::LazyLock;
 use anyhow::{Result, ensure};
 use regex::Regex;
 
-use crate::catalogue::{Patch, matches};
+use crate::catalogue::{Patch, matches, table_of};
 use crate::suite::Row;
 
 /// How the suite words a wait that ran out.
 static TIMEOUT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"seen: .*(\b(none|nothing)\b[\w ]* (with)?in \d|timeout: )").unwrap()
+    Regex::new(r"seen: .*(\b(none|nothing)\b[\w ]* (with)?in (\d|time)|timeout: )").unwrap()
 });
 
 /// Each named check must fail, and for a reason that the fault states. A summary if so.
 pub fn judge_fault(fault: &Patch, named: &[&str], rows: &[Row]) -> Result<String> {
+    let row_of = |id: &str| rows.iter().find(|row| row.id == id);
+    // A generated case is blocked by the law that it breaks, or by another case that fails alike.
     let failure = |id: &&str| {
-        rows.iter()
-            .find(|row| row.id == *id && row.status == "fail")
+        let row = row_of(id)?;
+        let cause = row.blocked_by.as_deref();
+        let cause = cause.filter(|cause| table_of(id).is_some() && named.contains(cause));
+        cause
+            .map_or(Some(row), row_of)
+            .filter(|row| row.status == "fail")
     };
     // A failed prerequisite is listed too, since it explains a check that is blocked.
     let unexpected = |row: &&Row| named.contains(&row.id.as_str()) != (row.status == "fail");
@@ -91,6 +97,7 @@ mod tests {
             id: id.into(),
             status: status.into(),
             detail: detail.into(),
+            blocked_by: None,
         };
         ["a", "b"].into_iter().zip(statuses).map(row).collect()
     }
@@ -114,6 +121,18 @@ mod tests {
             assert!(!is_caught(&["a", "b"], ["fail", status]));
         }
         assert!(!is_caught(&["absent"], ["fail", "fail"]));
+    }
+
+    #[test]
+    fn only_a_generated_case_may_be_blocked_by_a_check_that_is_named() {
+        let is_caught = |case: &str, named: &[&str]| {
+            let mut rows = rows(["fail", "blocked"], WRONG_MODEL);
+            (rows[1].id, rows[1].blocked_by) = (case.into(), Some("a".into()));
+            judge_fault(&example("fails_with = ['model']"), named, &rows).is_ok()
+        };
+        assert!(is_caught("t/x/y", &["a", "t/x/y"]));
+        assert!(!is_caught("t/x/y", &["t/x/y"]));
+        assert!(!is_caught("t/x", &["a", "t/x"]));
     }
 
     #[test]

@@ -35,8 +35,6 @@ use crate::report::{Coverage, Row, Status};
 use crate::target::Target;
 use tables::AnyTable;
 
-pub use tables::THOROUGH;
-
 /// Every suite run includes this check: without it, the target's capabilities are unknown.
 pub const MANIFEST: &str = "startup/prints-a-manifest";
 
@@ -58,7 +56,7 @@ pub const ESSENTIAL: [&str; 10] = [
 ];
 
 /// In the order of a report. Any family of the user's follows them.
-const FAMILIES: [&str; 23] = [
+const FAMILIES: [&str; 24] = [
     "validate",
     "schema",
     "startup",
@@ -76,6 +74,7 @@ const FAMILIES: [&str; 23] = [
     "phases",
     "overlaps",
     "edits",
+    "tweaks",
     "refusals",
     "settings",
     "budgets",
@@ -100,6 +99,16 @@ pub fn coverage(target: &Target, rows: &[Row], is_thorough: bool) -> Vec<Coverag
     let each = tables().into_iter();
     let each = each.filter_map(|table| table.coverage(target, is_thorough, &|id| ran.contains(id)));
     each.collect()
+}
+
+/// Adds each case that one of these ids spells out. Which riders a run takes changes as the tables
+/// grow, and an id that a user has kept must still mean its case.
+pub fn add_cases_named<'i>(all: &mut Vec<Check>, ids: impl IntoIterator<Item = &'i str>) {
+    for id in ids.into_iter().filter(|own| own.contains('+')) {
+        if all.iter().all(|own| own.id != id) {
+            all.extend(tables().into_iter().find_map(|own| own.case_named(id)));
+        }
+    }
 }
 
 fn tables() -> Vec<Arc<dyn AnyTable>> {

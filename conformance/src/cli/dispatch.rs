@@ -9,11 +9,13 @@ use super::entry_point::EntryPoint;
 use super::run::{self, CommandCheck};
 use super::{mock, tools};
 use crate::checks::explore;
-use crate::process::{reaper, relay, stand_in};
+use crate::process::{ProcessTree, reaper, relay, stand_in};
 
 /// Runs the suite's command line. Exit 0: conforms. Exit 1: does not. Exit 2: could not run.
 pub fn main(entry_point: EntryPoint) -> ExitCode {
-    match dispatch(entry_point) {
+    let outcome = dispatch(entry_point);
+    ProcessTree::end_free_reapers();
+    match outcome {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::from(1),
         Err(error) => {

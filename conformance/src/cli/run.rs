@@ -40,6 +40,22 @@ pub fn run(
         return Ok(true);
     }
     let mut all = checks::all_to_depth(&Corpus::load(&args.fixtures)?, args.thorough)?;
+    let known = args
+        .known_failures
+        .as_deref()
+        .map(KnownFailures::read)
+        .transpose()?
+        .unwrap_or_default();
+    let rewritten = args
+        .write_known_failures
+        .as_deref()
+        .filter(|path| path.is_file());
+    let previous = rewritten
+        .map(KnownFailures::read)
+        .transpose()?
+        .unwrap_or_default();
+    let filters = args.filters.iter().map(String::as_str);
+    checks::add_cases_named(&mut all, filters.chain(known.ids()).chain(previous.ids()));
     let mut selection = Selection {
         filters: args.filters.clone(),
         skip: args.skip.clone(),
@@ -69,20 +85,6 @@ pub fn run(
         "--wait-for-debugger takes one check, not {}; give its id after --exact",
         chosen.len()
     );
-    let known = args
-        .known_failures
-        .as_deref()
-        .map(KnownFailures::read)
-        .transpose()?
-        .unwrap_or_default();
-    let rewritten = args
-        .write_known_failures
-        .as_deref()
-        .filter(|path| path.is_file());
-    let previous = rewritten
-        .map(KnownFailures::read)
-        .transpose()?
-        .unwrap_or_default();
     let dialect = args.dialect.as_deref().map(chosen_dialect).transpose()?;
     prepare_folders(args)?;
 

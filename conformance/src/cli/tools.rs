@@ -18,7 +18,8 @@ use crate::types::Command;
 use crate::{checks, probe, scenario};
 
 pub fn explain(id: &str, fixtures: &[PathBuf]) -> anyhow::Result<bool> {
-    let all = checks::all_to_depth(&Corpus::load(fixtures)?, id.starts_with(checks::THOROUGH))?;
+    let mut all = checks::all(&Corpus::load(fixtures)?)?;
+    checks::add_cases_named(&mut all, [id]);
     let over_any_wire = format!("{id}-over-");
     let named = |check: &&Check| {
         check.id == id

@@ -1,11 +1,13 @@
 //! Reads a running target's output, line by line.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::os::fd::{AsFd, OwnedFd};
-use std::sync::mpsc;
+use std::io::{self, BufRead, BufReader, PipeReader, Read};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::sync::{OnceLock, mpsc};
 
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use parking_lot::Mutex;
 
 use super::exit::Exit;
 use super::reaper::ReaperMessage;
@@ -14,7 +16,7 @@ use super::reaper::ReaperMessage;
 const MAX_LINE: usize = 4 << 20;
 
 /// Is told what the target does, in the order in which it does it.
-pub trait Observer: Send + 'static {
+pub trait Observer: Send + Sync + 'static {
     fn stdout(&self, pid: i32, line: String);
     fn stderr(&self, pid: i32, line: String);
     fn exited(&self, pid: i32, exit: Exit);
@@ -24,111 +26,127 @@ pub trait Observer: Send + 'static {
     fn is_flooded(&self) -> bool;
 }
 
-/// Reads the reaper's messages, stdout and stderr in one thread, so that an exit is recorded only
-/// after all that the target wrote.
-pub fn forward_output(
-    [mut messages, mut stdout, mut stderr]: [Lines; 3],
-    started: &mpsc::Sender<Result<i32, String>>,
-    observer: &impl Observer,
-) {
-    let mut pid = None;
-    while messages.open {
-        // Output is left unread until the pid is known, and for good once it is a flood.
-        let listening = pid.is_some() && !observer.is_flooded();
-        let [has_message, has_stdout, has_stderr] = ready([&messages, &stdout, &stderr], listening);
-        if has_stdout {
-            stdout.read_some();
-        }
-        if has_stderr {
-            stderr.read_some();
-        }
-        let item = (has_message && !has_stdout && !has_stderr)
-            .then(|| messages.read_line())
-            .flatten();
-        let item = item.and_then(|line| serde_json::from_str(&line).ok());
-        let has_exited = matches!(item, Some(ReaperMessage::Exited(_)));
-        let target = pid.unwrap_or_default();
-        for line in stdout.take(has_exited) {
-            observer.stdout(target, line);
-        }
-        for line in stderr.take(has_exited) {
-            observer.stderr(target, line);
-        }
-        match item {
-            Some(ReaperMessage::Started(new)) => drop(started.send(Ok(*pid.insert(new)))),
-            Some(ReaperMessage::CannotStart(error)) => drop(started.send(Err(error))),
-            Some(ReaperMessage::Exited(exit)) => observer.exited(target, exit),
-            Some(ReaperMessage::LeftBehind(names)) => observer.left_behind(target, names),
-            None => {}
-        }
+/// A reaper's channel, and the pipes that it gives to each of its targets.
+pub struct Streams {
+    messages: UnixStream,
+    stdout: Lines,
+    stderr: Lines,
+}
+
+/// Hands what one target writes to its observer.
+pub struct Forwarder {
+    pub streams: Streams,
+    pid: OnceLock<i32>,
+    observer: Box<dyn Observer>,
+}
+
+/// A pipe that is read as it comes, and taken in whole lines.
+struct Lines {
+    pipe: PipeReader,
+    pending: Mutex<Vec<u8>>,
+}
+
+impl Streams {
+    pub fn new(messages: UnixStream, stdout: PipeReader, stderr: PipeReader) -> io::Result<Self> {
+        let lines = |pipe| {
+            fcntl(&pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+            io::Result::Ok(Lines {
+                pipe,
+                pending: Mutex::default(),
+            })
+        };
+        Ok(Streams {
+            messages,
+            stdout: lines(stdout)?,
+            stderr: lines(stderr)?,
+        })
     }
 }
 
-/// Blocks until a stream can be read. Without `listening`, only the first stream counts.
-fn ready(streams: [&Lines; 3], listening: bool) -> [bool; 3] {
-    let watched: Vec<usize> = (0..3)
-        .filter(|&i| streams[i].open && (i == 0 || listening))
-        .collect();
-    let mut fds: Vec<PollFd> = watched
-        .iter()
-        .map(|&i| PollFd::new(streams[i].file.as_fd(), PollFlags::POLLIN))
-        .collect();
-    let mut ready = [false; 3];
-    if poll(&mut fds, PollTimeout::NONE).is_ok() {
-        watched
-            .iter()
-            .zip(&fds)
-            .for_each(|(&i, fd)| ready[i] = fd.any() == Some(true));
+impl Forwarder {
+    pub fn new(streams: Streams, observer: impl Observer) -> Self {
+        Forwarder {
+            streams,
+            pid: OnceLock::new(),
+            observer: Box::new(observer),
+        }
     }
-    ready
-}
 
-/// A stream that is read as it comes, and taken in whole lines.
-pub struct Lines {
-    file: File,
-    pending: Vec<u8>,
-    open: bool,
+    /// Goes on until the reaper has swept. True if the streams are then fit for another target.
+    pub fn run(&self, started: &mpsc::Sender<Result<i32, String>>) -> bool {
+        let Streams {
+            messages,
+            stdout,
+            stderr,
+        } = &self.streams;
+        let mut reader = BufReader::new(messages);
+        loop {
+            let fds = [messages.as_fd(), stdout.pipe.as_fd(), stderr.pipe.as_fd()];
+            let mut fds = fds.map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+            let watched = if self.listening_to().is_some() { 3 } else { 1 };
+            let has_more = !reader.buffer().is_empty();
+            let has_message = has_more
+                || (poll(&mut fds[..watched], PollTimeout::NONE).is_ok()
+                    && fds[0].any() == Some(true));
+            let mut line = String::new();
+            if has_message && !reader.read_line(&mut line).is_ok_and(|length| length > 0) {
+                return false;
+            }
+            // An exit is recorded only after all that the target wrote.
+            let message = serde_json::from_str(&line).ok();
+            let is_last = matches!(
+                message,
+                Some(ReaperMessage::Exited(_) | ReaperMessage::Free)
+            );
+            let pid = self.pid.get().copied().unwrap_or_default();
+            if self.listening_to().is_some() {
+                stdout.take(is_last, |line| self.observer.stdout(pid, line));
+                stderr.take(is_last, |line| self.observer.stderr(pid, line));
+            }
+            match message {
+                Some(ReaperMessage::Started(new)) => {
+                    drop(started.send(Ok(*self.pid.get_or_init(|| new))))
+                }
+                Some(ReaperMessage::CannotStart(error)) => drop(started.send(Err(error))),
+                Some(ReaperMessage::Exited(exit)) => self.observer.exited(pid, exit),
+                Some(ReaperMessage::LeftBehind(names)) => self.observer.left_behind(pid, names),
+                Some(ReaperMessage::Free) => return self.listening_to().is_some(),
+                None => {}
+            }
+        }
+    }
+
+    /// Hands over, on this thread, all that the target has logged so far.
+    pub fn catch_up(&self) {
+        if let Some(pid) = self.listening_to() {
+            (self.streams.stderr).take(false, |line| self.observer.stderr(pid, line));
+        }
+    }
+
+    /// Output is left unread until the pid is known, and for good once it is a flood.
+    fn listening_to(&self) -> Option<i32> {
+        self.pid
+            .get()
+            .copied()
+            .filter(|_| !self.observer.is_flooded())
+    }
 }
 
 impl Lines {
-    pub fn new(fd: OwnedFd) -> Self {
-        Lines {
-            file: fd.into(),
-            pending: Vec::new(),
-            open: true,
-        }
-    }
-
-    fn read_some(&mut self) {
-        let mut chunk = [0; 1 << 16];
-        let length = self.file.read(&mut chunk).unwrap_or(0);
-        self.open = length > 0;
-        self.pending.extend_from_slice(&chunk[..length]);
-    }
-
-    /// Reads no further than the line's end, so that `poll` still tells of the next line.
-    fn read_line(&mut self) -> Option<String> {
-        let mut line = String::new();
-        let read =
-            io::BufRead::read_line(&mut io::BufReader::with_capacity(1, &self.file), &mut line);
-        self.open = read.is_ok_and(|length| length > 0);
-        self.open.then_some(line)
-    }
-
-    /// The whole lines so far, and with `unfinished` also the rest.
-    fn take(&mut self, unfinished: bool) -> Vec<String> {
-        let end = if unfinished || self.pending.len() > MAX_LINE {
-            self.pending.len()
-        } else {
-            self.pending
-                .iter()
-                .rposition(|&byte| byte == b'\n')
-                .map_or(0, |index| index + 1)
+    /// Gives `each` the whole lines so far, and with `unfinished` also the rest.
+    fn take(&self, unfinished: bool, each: impl FnMut(String)) {
+        // Held to the end, so that lines stay in order whichever thread takes them.
+        let mut pending = self.pending.lock();
+        // It ends with an error when the pipe is empty, and keeps what it has read.
+        let _ = (&self.pipe).take(MAX_LINE as u64).read_to_end(&mut pending);
+        let end = match unfinished || pending.len() > MAX_LINE {
+            true => pending.len(),
+            false => (pending.iter().rposition(|&byte| byte == b'\n')).map_or(0, |index| index + 1),
         };
-        let bytes: Vec<u8> = self.pending.drain(..end).collect();
+        let bytes: Vec<u8> = pending.drain(..end).collect();
         String::from_utf8_lossy(&bytes)
             .lines()
             .map(String::from)
-            .collect()
+            .for_each(each);
     }
 }

@@ -1,8 +1,8 @@
-//! The reaper: the parent of one target process, which ensures that no descendant is left behind.
+//! The reaper: the parent of one target process at a time, which ensures that no descendant is left behind.
 //!
 //! It is a subreaper, so whatever the target forks stays below it, even after `setsid` or a double
-//! fork. When its channel to the suite closes, for whatever reason, it kills exactly those
-//! processes.
+//! fork. When the suite says so, or its channel to the suite closes for whatever reason, it kills
+//! exactly those processes.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Write};
@@ -11,12 +11,12 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
-use nix::fcntl::{FcntlArg, fcntl};
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid, waitpid};
@@ -36,6 +36,7 @@ const REAP_PAUSE: Duration = Duration::from_millis(2);
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct SpawnRequest {
     pub program: PathBuf,
+    pub dir: PathBuf,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub stdin: Option<String>,
@@ -52,62 +53,75 @@ pub enum ReaperMessage {
     CannotStart(String),
     Exited(Exit),
     LeftBehind(Vec<String>),
+    /// No process is left, and it takes another request.
+    Free,
 }
 
+/// The suite sends a request, and then any line to end that target.
 pub fn run() -> anyhow::Result<()> {
-    let channel = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let mut requests = BufReader::new(channel.try_clone()?);
-    let mut line = String::new();
-    requests.read_line(&mut line)?;
-    let request: SpawnRequest = serde_json::from_str(&line)?;
-
-    let target = match start(&request) {
-        Ok(child) => Pid::from_raw(child.id().try_into()?),
-        Err(error) => {
-            return Ok(send(
-                &channel,
-                &ReaperMessage::CannotStart(error.to_string()),
-            )?);
-        }
-    };
-    // From here on a failed write means that the suite is gone, and the sweep must still happen.
-    let _ = send(&channel, &ReaperMessage::Started(target.as_raw()));
-    let (exited, exit) = std::sync::mpsc::channel();
-    let watcher = thread::spawn(move || {
-        if let Some(status) = await_exit(target) {
-            let _ = exited.send(status);
-            let _ = send(&channel, &ReaperMessage::Exited(status));
-        }
-        channel
-    });
-
-    let _ = requests.read_line(&mut line);
-    let ended_itself = matches!(exit.try_recv(), Ok(Exit::Code(_)));
-    let _ = kill(target, Signal::SIGKILL);
-    let channel = watcher.join();
-    if ended_itself && !all_end_within(request.grace) {
-        let names = descendants(getpid().as_raw())
-            .into_iter()
-            .map(|stat| stat.comm)
-            .collect();
-        let _ = channel.map(|channel| send(channel, &ReaperMessage::LeftBehind(names)));
-    }
-    sweep();
-    Ok(())
-}
-
-fn start(request: &SpawnRequest) -> io::Result<Child> {
     nix::sys::prctl::set_child_subreaper(true)?;
     // A handled signal returns to its default at exec, whereas one that `nohup` or a shell's `&`
     // ignores would stay ignored in the target.
     for signal in [Signal::SIGHUP, Signal::SIGINT, Signal::SIGTERM] {
         signal_hook::flag::register(signal as i32, Arc::default())?;
     }
+    let channel = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut lines = BufReader::new(&channel).lines().map_while(Result::ok);
+    while let Some(line) = lines.next() {
+        let request: SpawnRequest = serde_json::from_str(&line)?;
+        match start(&request) {
+            Ok(child) => {
+                let target = Pid::from_raw(child.id().try_into()?);
+                look_after(target, request.grace, &channel, || drop(lines.next()));
+            }
+            Err(error) => {
+                return Ok(send(
+                    &channel,
+                    &ReaperMessage::CannotStart(error.to_string()),
+                )?);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn look_after(target: Pid, grace: Duration, channel: &UnixStream, await_the_end: impl FnOnce()) {
+    // A failed write means that the suite is gone, and the sweep must still happen.
+    let tell = |message| drop(send(channel, &message));
+    tell(ReaperMessage::Started(target.as_raw()));
+    let exit = OnceLock::new();
+    let ended_itself = thread::scope(|scope| {
+        scope.spawn(|| {
+            if let Some(status) = await_exit(target) {
+                tell(ReaperMessage::Exited(*exit.get_or_init(|| status)));
+            }
+        });
+        await_the_end();
+        let ended_itself = matches!(exit.get(), Some(Exit::Code(_)));
+        let _ = kill(target, Signal::SIGKILL);
+        ended_itself
+    });
+    if ended_itself && !all_end_within(grace) {
+        let names = descendants(getpid().as_raw())
+            .into_iter()
+            .map(|stat| stat.comm);
+        tell(ReaperMessage::LeftBehind(names.collect()));
+    }
+    sweep();
+    tell(ReaperMessage::Free);
+}
+
+fn start(request: &SpawnRequest) -> io::Result<Child> {
+    // An earlier target may have made the pipes non-blocking.
+    for pipe in [io::stdout().as_fd(), io::stderr().as_fd()] {
+        fcntl(pipe, FcntlArg::F_SETFL(OFlag::empty()))?;
+    }
     if let Some(bytes) = request.memory_limit {
         setrlimit(Resource::RLIMIT_DATA, bytes, bytes)?;
     }
     let mut child = Command::new(&request.program)
         .args(&request.args)
+        .current_dir(&request.dir)
         .env_clear()
         .envs(&request.env)
         .stdin(if request.stdin.is_some() {

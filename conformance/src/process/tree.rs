@@ -5,54 +5,56 @@ use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc;
+use std::sync::{Arc, Weak, mpsc};
 use std::thread::{self, JoinHandle};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use parking_lot::Mutex;
 
 use super::channel::send;
 use super::files::FORK_LOCK;
-use super::output::{Lines, Observer, forward_output};
+use super::output::{Forwarder, Observer, Streams};
 use super::reaper::{self, SpawnRequest};
 use crate::types::{Outcome, Stop};
+
+/// Starting a reaper costs as much as starting the reference, so each is used again.
+static FREE_REAPERS: Mutex<Vec<(Reaper, Streams)>> = Mutex::new(Vec::new());
 
 /// Dropping this ends the target and all that it started.
 pub struct ProcessTree {
     pub pid: i32,
-    reaper: Child,
+    /// With the thread that reads from it, until the target is ended.
+    reaper: Option<(Reaper, JoinHandle<Option<Streams>>)>,
+    forwarder: Weak<Forwarder>,
+    /// The request leaves the reaper as it was.
+    is_plain: bool,
+}
+
+/// Dropping this ends the reaper, once it has swept.
+struct Reaper {
+    process: Child,
     channel: UnixStream,
-    reader: Option<JoinHandle<()>>,
 }
 
 impl ProcessTree {
-    pub fn start(request: &SpawnRequest, dir: &Path, observer: impl Observer) -> Outcome<Self> {
-        let (channel, theirs) = UnixStream::pair()?;
-        let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
-        let reaper = {
-            let _forking = FORK_LOCK.read();
-            Command::new(std::env::current_exe()?)
-                .arg(reaper::ARGUMENT)
-                .current_dir(dir)
-                .stdin(Stdio::from(OwnedFd::from(theirs)))
-                .stdout(stdout_end)
-                .stderr(stderr_end)
-                // Ctrl-C must reach the suite alone, or nobody would be left to clean up.
-                .process_group(0)
-                .spawn()?
-        };
-        let streams = [channel.try_clone()?.into(), stdout.into(), stderr.into()].map(Lines::new);
+    pub fn start(request: &SpawnRequest, observer: impl Observer) -> Outcome<Self> {
+        let free = FREE_REAPERS.lock().pop();
+        let (reaper, streams) = free.map_or_else(Reaper::start, Ok)?;
+        send(&reaper.channel, request)?;
         let (started, start) = mpsc::channel();
-        let reader = thread::spawn(move || forward_output(streams, &started, &observer));
+        let own = Arc::new(Forwarder::new(streams, observer));
+        let forwarder = Arc::downgrade(&own);
+        // Nobody may still be catching up when the streams go to another target.
+        let reader =
+            thread::spawn(move || Some(own.run(&started).then(|| Arc::into_inner(own))??.streams));
         let mut tree = ProcessTree {
             pid: 0,
-            reaper,
-            channel,
-            reader: Some(reader),
+            forwarder,
+            reaper: Some((reaper, reader)),
+            is_plain: request.memory_limit.is_none() && !request.blocks_stdout,
         };
-        send(&tree.channel, request)?;
         tree.pid = start.recv()?.map_err(|error| {
             Stop::Broken(format!(
                 "cannot start {}: {error}",
@@ -62,9 +64,15 @@ impl ProcessTree {
         Ok(tree)
     }
 
+    /// Something that any thread can call, to have all that the target has logged observed first.
+    pub fn catching_up(&self) -> impl Fn() + Send + Sync + use<> {
+        let forwarder = self.forwarder.clone();
+        move || forwarder.upgrade().iter().for_each(|own| own.catch_up())
+    }
+
     pub fn signal(&self, signal: Signal) -> Outcome {
         // Once it has been reaped, its pid may be another's.
-        if self.reader.is_none() {
+        if self.reaper.is_none() {
             return Ok(());
         }
         Ok(kill(Pid::from_raw(self.pid), signal)?)
@@ -72,9 +80,43 @@ impl ProcessTree {
 
     /// Ends the target and all that it started.
     pub fn end(&mut self) {
+        let Some((reaper, reader)) = self.reaper.take() else {
+            return;
+        };
+        let _ = send(&reaper.channel, &"end");
+        let streams = reader.join().ok().flatten().filter(|_| self.is_plain);
+        let free = streams.map(|streams| (reaper, streams));
+        FREE_REAPERS.lock().extend(free);
+    }
+
+    /// For the end of the suite, so that none of its own processes outlives it.
+    pub fn end_free_reapers() {
+        FREE_REAPERS.lock().clear();
+    }
+}
+
+impl Reaper {
+    fn start() -> io::Result<(Self, Streams)> {
+        let (channel, theirs) = UnixStream::pair()?;
+        let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
+        let streams = Streams::new(channel.try_clone()?, stdout, stderr)?;
+        let _forking = FORK_LOCK.read();
+        let process = Command::new(std::env::current_exe()?)
+            .arg(reaper::ARGUMENT)
+            .stdin(Stdio::from(OwnedFd::from(theirs)))
+            .stdout(stdout_end)
+            .stderr(stderr_end)
+            // Ctrl-C must reach the suite alone, or nobody would be left to clean up.
+            .process_group(0)
+            .spawn()?;
+        Ok((Reaper { process, channel }, streams))
+    }
+}
+
+impl Drop for Reaper {
+    fn drop(&mut self) {
         let _ = self.channel.shutdown(Shutdown::Write);
-        let _ = self.reaper.wait();
-        self.reader.take().map(JoinHandle::join);
+        let _ = self.process.wait();
     }
 }
 

@@ -7,7 +7,6 @@ use anyhow::{Context, ensure};
 use itertools::Itertools;
 
 use crate::check::{Check, LawsRole};
-use crate::checks::THOROUGH;
 use crate::laws;
 use crate::report::{Row, Status};
 use crate::user_file::read_text;
@@ -51,6 +50,10 @@ impl KnownFailures {
         Ok(KnownFailures { reasons, text })
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        self.reasons.keys().map(String::as_str)
+    }
+
     pub fn excuses(&self, id: &str) -> bool {
         self.reasons.contains_key(id)
     }
@@ -58,7 +61,6 @@ impl KnownFailures {
     /// Why each stale entry is stale.
     pub fn stale(&self, all: &[Check], rows: &[Row]) -> Vec<String> {
         let why = |id: &String| match all.iter().find(|check| check.id == *id) {
-            None if is_for_another_depth(id, all) => None,
             None => Some(format!("{} no longer exists", id.escape_debug())),
             Some(check) => now_passes(check, all, rows).then(|| format!("{id} now passes")),
         };
@@ -70,7 +72,6 @@ impl KnownFailures {
     pub fn updated(&self, all: &[Check], rows: &[Row]) -> String {
         let is_current = |line: &&str| match split(line).0 {
             "" => true,
-            id if is_for_another_depth(id, all) => true,
             id => all
                 .iter()
                 .any(|check| check.id == id && !now_passes(check, all, rows)),
@@ -117,10 +118,6 @@ fn entries_for<'r>(row: &'r Row, all: &[Check]) -> Vec<(&'r str, String)> {
             Vec::from_iter(has_failed.then(|| (row.id.as_str(), row.headline())))
         }
     }
-}
-
-fn is_for_another_depth(id: &str, all: &[Check]) -> bool {
-    id.starts_with(THOROUGH) && !all.iter().any(|check| check.id.starts_with(THOROUGH))
 }
 
 /// An invariant or a law may be broken only in a sandbox that the filters leave out. And a check

@@ -9,4 +9,6 @@ pub struct Tolerances {
     pub(crate) lookalike_files: OnceLock<bool>,
     /// It takes an interval in milliseconds.
     pub(crate) short_interval: OnceLock<bool>,
+    /// It takes a file of servers that is a plain list.
+    pub plain_server_list: OnceLock<bool>,
 }

@@ -38,7 +38,12 @@ impl CertificateAuthority {
     }
 
     pub fn issue(&self) -> Outcome<Identity> {
-        let mut params = CertificateParams::new(["localhost".into(), "127.0.0.1".into()])?;
+        self.issue_for(&["localhost", "127.0.0.1"])
+    }
+
+    pub fn issue_for(&self, hosts: &[&str]) -> Outcome<Identity> {
+        let mut params =
+            CertificateParams::new(Vec::from_iter(hosts.iter().map(ToString::to_string)))?;
         params.use_authority_key_identifier_extension = true;
         params.extended_key_usages = vec![
             ExtendedKeyUsagePurpose::ServerAuth,

@@ -149,6 +149,16 @@ impl Config {
         self.server(server).subscribe(server.subscription())
     }
 
+    /// The same without its servers, and their list.
+    pub fn apart_from_its_servers(&self) -> (Self, Value) {
+        let mut rest = self.clone();
+        let servers = rest
+            .document
+            .as_object_mut()
+            .and_then(|own| own.remove(rfc_key(Setting::Servers)));
+        (rest, servers.unwrap_or(json!([])))
+    }
+
     pub(super) fn subscriptions(&self) -> usize {
         self.document[rfc_key(Setting::Subscriptions)]
             .as_array()

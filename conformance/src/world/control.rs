@@ -271,13 +271,18 @@ impl<'w> Control<'w> {
 
     /// Subscribes to a resource and to the tool list. What is pushed goes onto the timeline.
     pub fn subscribe(&self, daemon: &Daemon, uri: &str) -> Outcome {
-        let since = self.world.log_action(format!("subscribes to {uri}"));
+        if self.era == Era::Old {
+            self.call("resources/subscribe", json!({"uri": uri}))?
+                .result()?;
+        }
+        self.listen(daemon, uri)
+    }
+
+    /// Opens the stream for that. In a session, it asks for nothing by itself.
+    pub fn listen(&self, daemon: &Daemon, uri: &str) -> Outcome {
+        let since = self.world.log_action(format!("opens a stream for {uri}"));
         let response = match self.era {
-            Era::Old => {
-                self.call("resources/subscribe", json!({"uri": uri}))?
-                    .result()?;
-                self.send(&self.client, None)?
-            }
+            Era::Old => self.send(&self.client, None)?,
             Era::New => {
                 let filter = json!({"resourceSubscriptions": [uri], "toolsListChanged": true});
                 let params = json!({"notifications": filter});

@@ -50,6 +50,7 @@ impl World<'_> {
         Ok(SpawnRequest {
             program: std::env::current_exe()?,
             args: own_args.into_iter().chain(suites_args).collect(),
+            dir: request.dir,
             grace: request.grace,
             ..SpawnRequest::default()
         })

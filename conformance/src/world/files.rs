@@ -71,6 +71,30 @@ impl World<'_> {
         })
     }
 
+    /// Puts a new folder in the place of the file's, with these contents in the file.
+    pub fn replace_with_its_folder(&self, name: &str, bytes: &[u8]) -> Outcome {
+        let (path, old, new) = (
+            self.place(name)?,
+            tempfile::tempdir_in(&self.dir)?,
+            tempfile::tempdir_in(&self.dir)?,
+        );
+        let (folder, file) = (
+            path.with_file_name(""),
+            path.file_name().unwrap_or_default(),
+        );
+        self.change(
+            name,
+            bytes,
+            true,
+            format!("replaces the folder of {name}"),
+            |bytes| {
+                fs::write(new.path().join(file), bytes)?;
+                fs::rename(&folder, old.keep())?;
+                fs::rename(new.keep(), &folder)
+            },
+        )
+    }
+
     /// Writes a script that the target can run, and returns its path.
     pub fn write_program(&self, name: &str, script: &str) -> Outcome<String> {
         process::write_script(&self.dir.join(name), script)?;

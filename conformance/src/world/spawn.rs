@@ -60,6 +60,7 @@ impl World<'_> {
             .collect();
         let request = SpawnRequest {
             program: binary.path.clone(),
+            dir: self.dir().into(),
             env,
             grace: self.short_timeout(),
             ..request
@@ -72,9 +73,10 @@ impl World<'_> {
             timeline: self.timeline.clone(),
             dialect: self.dialect(),
         };
-        let tree = ProcessTree::start(&request, self.dir(), writer)?;
+        let tree = ProcessTree::start(&request, writer)?;
         if is_agent {
             self.agents.lock().push(tree.pid);
+            self.timeline.order_behind(tree.catching_up());
         }
         Ok(Daemon {
             world: self,

@@ -17,6 +17,11 @@ impl Server<'_> {
         change(&mut self.mock.lock().behaviour);
     }
 
+    /// Makes its resources and its results this much longer.
+    pub fn pad(&self, bytes: usize) {
+        self.mock.lock().behaviour.padding = bytes;
+    }
+
     /// From now on its processes exit at once, or it answers 503.
     pub fn refuse_connections(&self) {
         let words = format!("makes {} refuse connections", self.name());

@@ -38,6 +38,7 @@ pub struct Timeline {
     log: Mutex<Log>,
     grown: Condvar,
     follower: OnceLock<Follower>,
+    catch_up: Mutex<Option<Arc<dyn Fn() + Send + Sync>>>,
 }
 
 type Follower = Box<dyn Fn(&Entry) + Send + Sync>;
@@ -58,6 +59,7 @@ impl Timeline {
             log: Mutex::default(),
             grown: Condvar::new(),
             follower: OnceLock::new(),
+            catch_up: Mutex::default(),
         })
     }
 
@@ -66,12 +68,26 @@ impl Timeline {
         self.follower.get_or_init(|| Box::new(follower));
     }
 
+    /// `catch_up` records what the target has logged. It runs before any other entry or mark, so
+    /// that no event seems to come after something that it came before.
+    pub fn order_behind(&self, catch_up: impl Fn() + Send + Sync + 'static) {
+        *self.catch_up.lock() = Some(Arc::new(catch_up));
+    }
+
+    fn catch_up(&self) {
+        let catch_up = self.catch_up.lock().clone();
+        catch_up.iter().for_each(|own| own());
+    }
+
     pub fn record(&self, fact: Fact) {
         self.record_with(fact, || ());
     }
 
     /// Has `effect` happen at the very place of its entry: nothing is recorded meanwhile.
     pub fn record_with<T>(&self, fact: Fact, effect: impl FnOnce() -> T) -> T {
+        if !matches!(fact, Fact::Process { .. }) {
+            self.catch_up();
+        }
         let mut log = self.log.lock();
         let result = effect();
         log.bytes += fact.size_in_bytes();
@@ -89,6 +105,7 @@ impl Timeline {
     }
 
     pub fn mark(&self) -> Mark {
+        self.catch_up();
         let log = self.log.lock();
         Mark(log.forgotten + log.entries.len())
     }
@@ -146,6 +163,20 @@ impl Timeline {
             next += 1;
         }
         Ok(None)
+    }
+
+    /// Waits until nothing has happened for this long, or for ten times as long at most.
+    pub fn await_a_lull(&self, lull: Duration) {
+        let (began, mut due) = (self.now(), self.now() + lull);
+        while let Some(left) = due.min(began + lull * 10).checked_sub(self.now()) {
+            // Not on the condition variable, which would wake it for each entry.
+            std::thread::sleep(left.min(INTERRUPT_POLL));
+            if interrupt::requested() {
+                return;
+            }
+            let last = self.log.lock().entries.last().map(|own| own.at);
+            due = due.max(last.unwrap_or_default() + lull);
+        }
     }
 
     fn await_entry(&self, index: usize, deadline: Instant) -> Outcome<Option<Arc<Entry>>> {

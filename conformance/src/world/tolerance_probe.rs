@@ -18,6 +18,12 @@ impl World<'_> {
         }
     }
 
+    /// Or else a file of servers alone has them under the config file's key.
+    pub fn takes_a_plain_server_list(&self) -> bool {
+        let known = &self.target.tolerances.plain_server_list;
+        *known.get_or_init(|| takes_a_plain_server_list(self.target).is_ok())
+    }
+
     pub(super) fn tolerates_lookalike_files(&self) -> bool {
         let known = &self.target.tolerances.lookalike_files;
         *known.get_or_init(|| notices_lookalike_files(self.target).is_ok())
@@ -29,6 +35,20 @@ fn takes_a_short_interval(target: &Target) -> Outcome {
     let launch = world.periodic(Mode::Schedule, &config());
     let daemon = launch.set(Setting::Interval, SHORT_INTERVAL).spawn()?;
     daemon.expect_call(daemon.started).map(drop)
+}
+
+fn takes_a_plain_server_list(target: &Target) -> Outcome {
+    let world = World::for_probe(target, "server-list", None)?;
+    let list = world.write(
+        "servers.json",
+        serde_json::json!([world.inbox().entry()]).to_string(),
+    )?;
+    let launch = world
+        .base_launch()
+        .without(Setting::Config)
+        .flag(Setting::Model, "any");
+    let call = launch.variable(Setting::ServerList, list).first_call()?;
+    call.expect_tool(&world.inbox().tool()).map(drop)
 }
 
 fn notices_lookalike_files(target: &Target) -> Outcome {

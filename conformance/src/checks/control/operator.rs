@@ -5,15 +5,16 @@ use serde_json::{Value, json};
 use super::support::start;
 use crate::check::Check;
 use crate::types::{
-    Capability, EventKind, Field, Outcome, Setting, ensure, ensure_eq, ensure_none,
+    Capability, EventKind, Field, Outcome, Setting, Stop, ensure, ensure_eq, ensure_none,
 };
-use crate::world::{Client, Control, MetricsClient};
+use crate::world::{Client, Control, MetricsClient, spawn_params};
 
 pub fn checks() -> Vec<Check> {
     vec![
         drain_method_drains(),
         lame_duck_flips_readiness(),
         cancel_ends_a_run(),
+        cancel_ends_only_the_run_that_it_names(),
         reload_method_returns_the_outcome(),
     ]
 }
@@ -106,6 +107,41 @@ fn cancel_ends_a_run() -> Check {
                 "no further step of the cancelled run",
                 world.calls(since).iter().filter(|call| call.step() > 1),
             )
+        })
+}
+
+fn cancel_ends_only_the_run_that_it_names() -> Check {
+    Check::with_id("control/cancel-ends-only-the-run-that-it-names")
+        .requirement("OPERATOR-METHODS")
+        .description(
+            "Spawn twenty runs, and hold the calls of the last two. Cancel each run but one of those, \
+             by its handle. Only that one takes another step.",
+        )
+        .after("control/cancel-ends-a-run")
+        .after("control/spawn-starts-a-run")
+        .body(|world| {
+            let (daemon, control) = start(world)?;
+            let (mut params, mut runs) = (spawn_params(), Vec::new());
+            params["arguments"]["detach"] = true.into();
+            let inapplicable = || Stop::Inapplicable("subagent.spawn gives no handle at once".into());
+            // So many that one handle may begin with another.
+            for count in 1..=20 {
+                let since = if count == 19 { world.model.hold() } else { world.mark() };
+                let reply = control.call("tools/call", params.clone()).ok();
+                let handle = reply.map(|own| own.message["result"]["structuredContent"]["handle"].clone());
+                runs.push((handle.filter(Value::is_string).ok_or_else(inapplicable)?, daemon.expect_call(since)?));
+            }
+            runs.swap(18, 19);
+            for (handle, _) in &runs[..19] {
+                control.call("a2a.Cancel", json!({"handle": handle}))?;
+            }
+            daemon.expect_alive()?;
+            let since = runs[18].1.ask_for(&world.inbox())?;
+            let next = daemon.next_step(&runs[19].1, &world.inbox())?;
+            world.model.release();
+            daemon.stop()?;
+            let others = world.calls(since).into_iter().filter(|own| own.number != next.number);
+            ensure_none("no further step of the cancelled run", others)
         })
 }
 

@@ -5,12 +5,15 @@ use std::sync::Arc;
 
 use super::support::start;
 use crate::check::Check;
-use crate::types::Outcome;
-use crate::world::{Control, ControlReply, Daemon, ModelCall, OPERATORS_TASK, World, spawn_params};
+use crate::types::{Outcome, ensure};
+use crate::world::{
+    Answer, Control, ControlReply, Daemon, Fact, ModelCall, OPERATORS_TASK, World, spawn_params,
+};
 
 pub fn checks() -> Vec<Check> {
     vec![
         spawn_starts_a_run(),
+        each_spawn_starts_its_own_run(),
         spawn_has_the_new_model(),
         spawn_is_refused_during_a_reload(),
         spawn_is_refused_during_a_drain(),
@@ -25,6 +28,38 @@ fn spawn_starts_a_run() -> Check {
         .body(|world| {
             let (daemon, control) = start(world)?;
             spawn_a_run(&daemon, &control).map(drop)
+        })
+}
+
+fn each_spawn_starts_its_own_run() -> Check {
+    Check::with_id("control/each-spawn-starts-its-own-run")
+        .requirement("CONTROL-SPAWN")
+        .description(
+            "Hold the model's calls, and call subagent.spawn three times with one instruction. \
+             Each that is not refused starts a run.",
+        )
+        .after("control/spawn-starts-a-run")
+        .body(|world| {
+            let (daemon, control) = start(world)?;
+            let since = world.model.hold();
+            (0..3).try_for_each(|_| control.call_in_background("tools/call", spawn_params()))?;
+            daemon.allow_calls(since, 3)?;
+            world.model.release();
+            daemon.eventually(|| {
+                let refusals = world.timeline.collect(since, |fact| match fact {
+                    Fact::Control(Answer::Reply { message, .. }, _) => {
+                        (message.get("error").is_some() || message["result"]["isError"] == true)
+                            .then_some(())
+                    }
+                    _ => None,
+                });
+                let runs = world.calls(since).len();
+                ensure(
+                    runs + refusals.len() >= 3,
+                    "a run for each of three spawns",
+                    runs,
+                )
+            })
         })
 }
 

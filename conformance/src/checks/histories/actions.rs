@@ -73,7 +73,8 @@ fn drains() -> Vec<Choice<Episode>> {
         Choice::new(
             "second-signal",
             Episode::doing(|story| {
-                story.add(json!({"signal": "TERM"}));
+                let first = story.drain_by.get("signal").cloned();
+                story.add(json!({"signal": first.unwrap_or("TERM".into())}));
                 story.add(json!({"signal": "INT"}));
                 story.is_draining = true;
             }),

@@ -19,6 +19,52 @@ pub fn slight() -> Vec<Choice<Episode>> {
             .for_each(|own| own.truncate(1)))
         .after(&["servers/changed-argv-restarts-the-server"])
         .not_with(&["http"]),
+        edit!("arguments-joined", |story| story
+            .guest()
+            .argv
+            .iter_mut()
+            .for_each(|own| *own = vec![own.join(" ")]))
+        .after(&["servers/changed-argv-restarts-the-server"])
+        .not_with(&["http", "stdio-2026"]),
+        edit!("empty-argument-added", |story| story
+            .guest()
+            .argv
+            .iter_mut()
+            .for_each(|own| own.push(String::new())))
+        .after(&["servers/changed-argv-restarts-the-server"])
+        .not_with(&["http", "stdio-2025"]),
+        Choice::new(
+            "query-changed",
+            Episode::doing(|story| {
+                story.guest().query = Some("team=Red".into());
+                story.reload();
+                story.settle();
+                story.guest().query = Some("team=red".into());
+                story.reload();
+            }),
+        )
+        .not_with(&["stdio-2025", "stdio-2026", "between-tool-calls"]),
+        edit!("tag-changed", |story| story
+            .guest()
+            .tags
+            .iter_mut()
+            .flatten()
+            .take(1)
+            .for_each(|own| *own.1 = vec!["untrusted_input".into()]))
+        .after(&["servers/changed-tags-restart-the-server"]),
+        edit!("tags-dropped", |story| story.guest().tags = None)
+            .after(&["servers/changed-tags-restart-the-server"])
+            .not_with(&["stdio-2026", "http-2025"]),
+        Choice::new(
+            "subscription-moved",
+            Episode::doing(|story| {
+                let subscriptions = story.file.subscriptions.iter_mut();
+                subscriptions.for_each(|own| *own = own.replace("inbox/shared", "guest/shared"));
+                story.reload();
+            })
+            .prepared_by(|story| story.file.subscriptions.push("inbox/shared".into())),
+        )
+        .after(&["servers/prefixed-subscription-reaches-its-server"]),
         edit!("tag-moved", |story| {
             story.guest().tags = Some([("lookup_*".into(), vec!["sensitive".into()])].into())
         })
@@ -43,6 +89,47 @@ pub fn slight() -> Vec<Choice<Episode>> {
             subscriptions.for_each(|own| *own = own.replace(GUEST, GUESTS_SECOND));
         }),
         edit!("everything-changed", |story| story.change_everything()),
+    ]
+}
+
+/// Those that leave the servers alone.
+pub fn tweaks() -> Vec<Choice<Episode>> {
+    fn change_the_model(story: &mut Story, change: fn(&str) -> String) {
+        let model = story.file.values.entry(Setting::Model).or_default();
+        *model = change(model.as_str().unwrap_or_default()).into();
+    }
+    fn change_the_headers(story: &mut Story, change: fn(String, String) -> (String, String)) {
+        let headers = std::mem::take(&mut story.file.headers).into_iter();
+        story.file.headers = headers.map(|(name, value)| change(name, value)).collect();
+    }
+    let header = |edit: Choice<Episode>| edit.after(&["reload/changed-header-is-sent"]);
+    vec![
+        edit!("model-in-capitals", |story| change_the_model(
+            story,
+            str::to_uppercase
+        )),
+        edit!("model-cut-short", |story| change_the_model(story, |own| {
+            own[..own.len() - 1].into()
+        })),
+        header(edit!("header-value-in-capitals", |story| {
+            change_the_headers(story, |name, value| (name, value.replace("team-", "TEAM-")))
+        })),
+        header(edit!(
+            "header-name-in-capitals",
+            |story| change_the_headers(story, |name, value| (
+                name.replace("x-team", "X-Team"),
+                value.replace("team-", "crew-")
+            ))
+        )),
+        header(edit!("header-renamed", |story| change_the_headers(
+            story,
+            |name, value| (name.replace("x-team", "x-teams"), value)
+        ))),
+        header(edit!("header-refers-to-another-file", |story| {
+            change_the_headers(story, |name, value| {
+                (name, value.replace("/key}}", "/spare}}"))
+            })
+        })),
     ]
 }
 

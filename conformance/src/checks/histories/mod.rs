@@ -20,12 +20,13 @@ use crate::world::World;
 
 type Axis = Vec<Choice<Episode>>;
 
-pub fn tables() -> [Table<Episode>; 7] {
+pub fn tables() -> [Table<Episode>; 8] {
     [
         state_by_action(),
         phase_by_action(),
         reload_by_reload(),
         edit_by_wire(),
+        tweak_by_trigger(),
         refusal_by_trigger(),
         setting_by_edit(),
         limit_by_moment(),
@@ -46,10 +47,8 @@ pub fn state_by_action() -> Table<Episode> {
 fn phase_by_action() -> Table<Episode> {
     let actions = only(actions::all(), &phases::ACTIONS);
     let axes = vec![phases::all(), actions, riders::wires()];
-    table("phases", axes, |world, choices| {
-        one_round(world, choices, 0, 1)
-    })
-    .words("Bring the daemon into the phase {0}, do {1}, let it go on, and drain it.")
+    table("phases", axes, one_round)
+        .words("Bring the daemon into the phase {0}, do {1}, let it go on, and drain it.")
 }
 
 fn reload_by_reload() -> Table<Episode> {
@@ -60,11 +59,9 @@ fn reload_by_reload() -> Table<Episode> {
     );
     second.extend(only(edits::refused(), &["invalid-and-then-mended"]));
     let axes = vec![phases, second, riders::triggers()];
-    table("overlaps", axes, |world, choices| {
-        one_round(world, choices, 0, 1)
-    })
-    .words("While one reload is in the state {0}, ask for another with {1}.")
-    .in_triples()
+    table("overlaps", axes, one_round)
+        .words("While one reload is in the state {0}, ask for another with {1}.")
+        .in_triples()
 }
 
 fn edit_by_wire() -> Table<Episode> {
@@ -77,13 +74,22 @@ fn edit_by_wire() -> Table<Episode> {
     .words("Make the edit {0} with the servers over {1}, and undo it.")
 }
 
+fn tweak_by_trigger() -> Table<Episode> {
+    let triggers = only(riders::triggers(), &["by-sighup", "by-watch"]);
+    let axes = vec![edits::tweaks(), triggers, only(states::all(), &["idle"])];
+    table("tweaks", axes, |world, choices| {
+        there_and_back(world, choices, 2, 0)
+    })
+    .words("Make the edit {0}, reload {1}, and undo it.")
+}
+
 fn refusal_by_trigger() -> Table<Episode> {
     let moments = only(states::all(), &["idle", "model-call-held"]);
     let axes = vec![
         edits::refused(),
         riders::triggers(),
         moments,
-        riders::surfaces(),
+        riders::surfaces_or_silence(),
     ];
     table("refusals", axes, |world, choices| {
         there_and_back(world, choices, 2, 0)
@@ -111,16 +117,27 @@ fn setting_by_edit() -> Table<Episode> {
 fn limit_by_moment() -> Table<Episode> {
     let mut limits = settings::all();
     limits.retain(|own| !["model", "headers", "log-level"].contains(&own.name));
-    let moments = only(settings::moments(), &["within-a-run", "within-a-subagent"]);
+    let moments = only(
+        settings::moments(),
+        &["within-a-run", "within-a-subagent", "with-a-run-queued"],
+    );
     let axes = vec![
         limits,
-        moments,
         only(settings::edits(), &["tightened", "loosened"]),
+        moments,
     ];
     table("budgets", axes, |world, choices| {
-        one_round(world, choices, 1, 2)
+        let mut story = Story::begin(world, choices, &[]);
+        let has_subagents = world.target.passed.lock().contains("limits/subagent-gets-its-instruction");
+        story.probe = match story.probe {
+            "long-run" => "long-tree",
+            "slow-run" if has_subagents => "slow-tree",
+            other => other,
+        };
+        story.round(&choices[2].data, &[&choices[1].data]);
+        story.play(world)
     })
-    .words("Reload another {0} at the moment {1}, and lead that tree on to its limits.")
+    .words("While a tree is at work, reload a file in which {0} is {1}. Lead the tree on to its limits.")
     .in_triples()
 }
 
@@ -131,16 +148,17 @@ fn table(
 ) -> Table<Episode> {
     Table::new(name, REQUIREMENT, axes, play)
         .after(&PREREQUISITES)
-        .judged_by_laws(&FURNISHINGS)
+        .following(&FURNISHINGS)
+        .judged_by_laws()
 }
 
-/// `state` and `action` say which axis each is on.
-fn one_round(world: &World, choices: &[&Choice<Episode>], state: usize, action: usize) -> Outcome {
+fn one_round(world: &World, choices: &[&Choice<Episode>]) -> Outcome {
     let mut story = Story::begin(world, choices, &[]);
-    story.round(&choices[state].data, &[&choices[action].data]);
+    story.round(&choices[0].data, &[&choices[1].data]);
     story.play(world)
 }
 
+/// `state` and `action` say which axis each is on.
 fn there_and_back(
     world: &World,
     choices: &[&Choice<Episode>],

@@ -21,7 +21,7 @@ pub fn all() -> Vec<Axis> {
         tokens(),
         lists(),
         surfaces(),
-        levels(),
+        extras(),
         pasts(),
         sequels(),
     ]
@@ -74,6 +74,15 @@ pub fn triggers() -> Axis {
             "watch/write-in-place-reloads",
             "watch/kubelet-swap-reloads",
         ]),
+        rider("by-watch-and-sighup", |story| {
+            story.reload_by = ReloadBy::WatchAndSignal
+        })
+        .after(&[
+            "watch/rename-reloads",
+            "watch/write-in-place-reloads",
+            "watch/kubelet-swap-reloads",
+        ])
+        .is(&["by-watch"]),
         rider("by-method", |story| story.reload_by = ReloadBy::Method)
             .after(&["control/reload-method-returns-the-outcome"])
             .is(&["needs-control"]),
@@ -166,7 +175,11 @@ fn lists() -> Axis {
         rider("inbox-by-flags", |story| {
             story.file.remove(INBOX);
             story.give("flags", Setting::Servers, "${mcp:inbox}");
-            story.give("flags", Setting::Subscriptions, "${subscription:inbox}");
+            story.give(
+                "flags",
+                Setting::Subscriptions,
+                ["${subscription:inbox}", "${subscription:inbox/second}"],
+            );
         })
         .after(&[
             "reload/flags-server-survives",
@@ -176,9 +189,14 @@ fn lists() -> Axis {
     ]
 }
 
-fn levels() -> Axis {
+fn extras() -> Axis {
     vec![
-        rider("at-info", |_| {}).weight(8),
+        rider("no-extras", |_| {}).weight(8),
+        // Its name begins that of one in the file.
+        rider("header-by-a-flag", |story| {
+            story.give("flags", Setting::Headers, "x-tea=green=hot")
+        })
+        .after(&["startup/header-flag-is-sent"]),
         rider("at-trace", |story| {
             drop(story.file.values.insert(Setting::LogLevel, "trace".into()))
         })
@@ -208,6 +226,25 @@ pub fn surfaces() -> Axis {
         .is(&["served"])
         .weight(2),
     ]
+}
+
+/// The same, and with no event to tell of a reload.
+pub fn surfaces_or_silence() -> Axis {
+    let silent = rider("all-served-at-level-error", |story| {
+        story
+            .start
+            .insert("serves".into(), json!(["control", "metrics"]));
+        story.file.values.insert(Setting::LogLevel, "error".into());
+    });
+    let after = &[
+        "control/metrics-are-served",
+        "control/effective-config-is-served",
+        "reload/log-level-changes-and-returns",
+    ];
+    let mut all = surfaces();
+    all.retain(|own| own.name != "metrics-served");
+    all.push(silent.after(after).not_with(&["by-watch"]));
+    all
 }
 
 fn pasts() -> Axis {

@@ -6,6 +6,7 @@ use super::states::{hold_a_call, hold_a_subagent};
 use super::story::{Episode, Story, Varied};
 use crate::checks::tables::Choice;
 use crate::types::Setting;
+use crate::world::INBOX;
 
 /// A row is a setting, two values, and the kind of run that tells the first from the second and
 /// from the default.
@@ -16,7 +17,7 @@ pub fn all() -> Vec<Choice<Episode>> {
                 $setting.into(),
                 Episode::preparing(|story| {
                     let (setting, tight, loose) = ($setting, json!($tight), json!($loose));
-                    story.probe = $probe;
+                    (story.probe, story.starts_with_the_guest) = ($probe, false);
                     story.varied = Some(Varied {
                         setting,
                         tight,
@@ -58,6 +59,19 @@ pub fn edits() -> Vec<Choice<Episode>> {
     vec![
         edit("tightened", loosen, |story| reload_with(story, tighten)),
         edit("loosened", tighten, |story| reload_with(story, loosen)),
+        edit("zeroed", loosen, |story| {
+            reload_with(story, |story| put(story, Some(0.into())))
+        })
+        .after(&["validate/accepts-limits-that-forbid-subagents"])
+        .not_with(&[
+            "model",
+            "headers",
+            "max-steps",
+            "max-tokens",
+            "tree-budget",
+            "deadline",
+            "log-level",
+        ]),
         edit("added", delete, |story| reload_with(story, tighten)),
         edit("deleted", tighten, |story| reload_with(story, delete)),
         edit(
@@ -143,7 +157,25 @@ pub fn moments() -> Vec<Choice<Episode>> {
         Choice::new("within-a-run", Episode::doing(hold_a_call)),
         Choice::new("within-a-subagent", Episode::doing(hold_a_subagent))
             .after(&["limits/subagent-gets-its-instruction"]),
+        Choice::new(
+            "with-a-run-queued",
+            Episode::doing(queue_a_run).ended_by(let_it_begin),
+        )
+        .after(&["startup/updates-during-a-run-fold-into-one"]),
     ]
+}
+
+fn queue_a_run(story: &mut Story) {
+    hold_a_call(story);
+    story.update(INBOX);
+    story.add(json!({"expect-lawful": "unprobed"}));
+}
+
+/// The reload is applied between the first run's steps, and the second is then led on.
+fn let_it_begin(story: &mut Story) {
+    story.add(json!({"reply": "tools"}));
+    story.add(json!({"reply": "answer"}));
+    story.add(json!({"expect-call": {"sees": INBOX}}));
 }
 
 fn usual_default(story: &Story) -> Value {

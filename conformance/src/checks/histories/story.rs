@@ -22,8 +22,8 @@ pub const PREREQUISITES: [&str; 4] = [
     "drain/sigterm-exits-0-when-idle",
 ];
 
-/// The files that hold the model's token, a header's secret and the guest's credential.
-const SECRET_FILES: [&str; 3] = ["token", "key", "pass"];
+/// The files that hold the model's token, a header's secret, the guest's credential and one more.
+const SECRET_FILES: [&str; 4] = ["token", "key", "pass", "spare"];
 
 /// What one value of a table adds to a story.
 #[derive(Clone, Copy)]
@@ -40,6 +40,8 @@ pub struct Episode {
 pub enum ReloadBy {
     Signal,
     Watch,
+    /// A SIGHUP follows every other change.
+    WatchAndSignal,
     Method,
 }
 
@@ -69,6 +71,7 @@ pub struct Story {
     pub second: &'static str,
     pub has_two_resources: bool,
     pub has_a_token_file: bool,
+    pub starts_with_the_guest: bool,
     pub varied: Option<Varied>,
     /// A reload has been asked for since the daemon last settled.
     pub is_reloading: bool,
@@ -79,6 +82,7 @@ pub struct Story {
     pub written: StoryFile,
     guest: ServerEntry,
     is_spoiled: bool,
+    signals_too: bool,
     /// Tells one model, header or secret from the last.
     count: usize,
     steps: Vec<Step>,
@@ -133,6 +137,7 @@ impl Story {
             second: GUESTS_SECOND,
             has_two_resources: false,
             has_a_token_file: false,
+            starts_with_the_guest: true,
             varied: None,
             is_reloading: false,
             is_draining: false,
@@ -140,6 +145,7 @@ impl Story {
             guest: OrShort::short(GUEST).0,
             written: StoryFile::default(),
             is_spoiled: false,
+            signals_too: false,
             count: 0,
             steps: Vec::new(),
         };
@@ -226,6 +232,10 @@ impl Story {
         match self.reload_by {
             ReloadBy::Signal => self.add(json!({"signal": "HUP"})),
             ReloadBy::Method => self.add(json!({"operator": {"method": "reload", "wait": false}})),
+            ReloadBy::WatchAndSignal => {
+                self.signals_too = !self.signals_too;
+                self.signals_too.then(|| self.add(json!({"signal": "HUP"})));
+            }
             ReloadBy::Watch => {}
         }
     }
@@ -385,7 +395,7 @@ impl Story {
         match self.wire.form {
             Form::Stdio if has_passed(FURNISHINGS[1]) => {
                 self.guest.argv = Some(vec!["first".into(), "second".into()]);
-                self.guest.passthrough = Some(vec!["GUEST_HOME".into()]);
+                self.guest.passthrough = Some(vec!["GUEST_UNSET".into(), "GUEST_HOME".into()]);
                 self.start
                     .insert("env".into(), json!({"GUEST_HOME": "/srv/guest"}));
             }
@@ -399,16 +409,19 @@ impl Story {
             }
             _ => {}
         }
-        self.guest();
+        if self.starts_with_the_guest {
+            self.guest();
+        }
     }
 
     fn launch(&mut self) {
         let mut start = self.start.clone();
+        let watches = matches!(self.reload_by, ReloadBy::Watch | ReloadBy::WatchAndSignal);
         if self.mode != Mode::Reactive {
             start.insert(Setting::Mode.to_string(), self.mode.into());
             start.insert(Setting::Interval.to_string(), SHORTEST.into());
         }
-        if self.reload_by == ReloadBy::Watch {
+        if watches {
             start.insert(Setting::Watch.to_string(), true.into());
         }
         start.extend(self.file.changes_from(&StoryFile::default()));
@@ -419,7 +432,7 @@ impl Story {
         self.add(json!({"start": start}));
         (self.written, self.previous) = (self.file.clone(), self.file.clone());
         // A watch may be armed late, and only this step waits for that.
-        if self.reload_by == ReloadBy::Watch {
+        if watches {
             self.new_model();
             self.write(None);
             self.add(json!({"expect-reload": "applied"}));

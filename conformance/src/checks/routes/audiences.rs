@@ -15,6 +15,7 @@ pub fn table() -> Table<Change<()>> {
         named("nothing"),
         named("another-subscribes"),
         named("another-stream-is-dropped"),
+        in_a_session("its-stream-is-opened-again"),
         in_a_session("another-unsubscribes"),
         in_a_session("another-session-ends"),
         in_a_session("another-resource-is-unsubscribed"),
@@ -46,13 +47,24 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
         ))
     };
     join(&mut control)?;
-    control.subscribe(&daemon, EFFECTIVE)?;
     let (deed, mut subscribers) = (choices[0].name, 1);
+    if deed == "its-stream-is-opened-again" {
+        control.call("resources/subscribe", json!({"uri": EFFECTIVE}))?;
+        control.status_of_bare("GET", &control.client)?;
+        // A closed stream may show only when something is written to it.
+        for model in ["six", "ten"] {
+            daemon.reload(&world.inbox_config().model(model))?;
+            daemon.expect_alive()?;
+        }
+        control.listen(&daemon, EFFECTIVE)?;
+    } else {
+        control.subscribe(&daemon, EFFECTIVE)?;
+    }
     if deed == "another-resource-is-unsubscribed" {
         for method in ["resources/subscribe", "resources/unsubscribe"] {
             control.call(method, json!({"uri": SCHEMA}))?;
         }
-    } else if deed != "nothing" {
+    } else if deed.starts_with("another") {
         join(&mut control)?;
     }
     let filter = json!({"notifications": {"resourceSubscriptions": [EFFECTIVE]}});

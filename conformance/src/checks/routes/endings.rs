@@ -57,6 +57,7 @@ pub fn table() -> Table<Change<EndingTrial>> {
         refusal(status!("status-403", 403)),
         retried(status!("status-429", 429)).slow(),
         retried(status!("status-502", 502)),
+        retried(status!("status-504", 504)),
         retried(status!("status-529", 529)),
         budget(limit!(Setting::MaxSteps, 2)).after(&["limits/max-steps-ends-the-run"]),
         budget(limit!(Setting::MaxTokens, STEP_COST * 2 - 10_000))
@@ -74,7 +75,14 @@ pub fn table() -> Table<Change<EndingTrial>> {
         named("after-a-retry").after(&["startup/server-error-is-retried"]),
         named("after-a-retry-in-each-step")
             .after(&["startup/server-error-is-retried"])
-            .not_with(&["refusal", "budget", "deadline", "status-429", "status-529"])
+            .not_with(&[
+                "refusal",
+                "budget",
+                "deadline",
+                "status-429",
+                "status-504",
+                "status-529",
+            ])
             .slow(),
         named("in-a-subagent")
             .after(&["limits/subagent-gets-its-instruction"])
@@ -152,7 +160,18 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
             .expect_exit(124),
         Some(status) => {
             world.model.script([]);
-            call.reply(Reply::error(status, "not now"));
+            // A gateway's page is no JSON, and may be empty.
+            call.reply(match status {
+                401 | 502 => Reply::Raw {
+                    status,
+                    body: "<html>Not now</html>".into(),
+                },
+                504 => Reply::Raw {
+                    status,
+                    body: String::new(),
+                },
+                _ => Reply::error(status, "not now"),
+            });
             let (finished, later) = (daemon.finish()?, world.calls(since));
             if has(choices, "refusal") {
                 ensure_eq("the number of calls after the refusal", 0, later.len())?;

@@ -23,6 +23,7 @@ pub fn table() -> Table<Change<HeaderTrial>> {
         header("accept").is(&["may-be-refused"]),
         header("host").is(&["may-be-refused"]).not_with(&["secret"]),
         header("authorization").not_with(&["plain"]),
+        header("api-key").not_with(&["plain"]),
         header("x-api-key").not_with(&["plain"]),
     ];
     let values = vec![
@@ -45,7 +46,7 @@ pub fn table() -> Table<Change<HeaderTrial>> {
     ];
     Table::new("routes/headers", "HEADERS-SENT", vec![names, values, apis(), arrivals()], play)
         .words("Declare the header {0} with the value {1}. If the file is accepted, each call has that value.")
-        .after(&["reload/added-header-is-sent", "startup/a-run-calls-a-tool"])
+        .after(&["reload/added-header-is-sent", "startup/a-run-calls-a-tool", "secrets/token-flag-is-sent"])
 }
 
 fn play(world: &World, choices: &[&Row]) -> Outcome {
@@ -54,8 +55,9 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
         apply(HeaderTrial::default(), world, choices)?,
     );
     let config = world.inbox_config().header(name, &trial.declared);
-    let launch =
-        with_api(world, world.inbox_launch(), choices).env("KEY", world.secret("variable"));
+    let launch = with_api(world, world.inbox_launch(), choices)
+        .env("KEY", world.secret("variable"))
+        .with_token(world.secret("token"));
     let Some(daemon) = daemon_with(launch, &config, choices)? else {
         let refusal = mismatch(format!("the header {name} to be accepted"), "a refusal");
         return has(choices, "may-be-refused").then_some(()).ok_or(refusal);
@@ -63,6 +65,15 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
     let first = daemon.hold_a_new_run()?;
     let second = daemon.next_step(&first, &world.inbox())?;
     [first, second].iter().try_for_each(|call| {
+        // Whether it displaces the token's header of its own name is left open.
+        let is_the_tokens = name == "authorization" || (name == "x-api-key" && call.is_anthropic());
+        let mut values = call.headers().values().filter_map(|own| own.to_str().ok());
+        let has_the_token = values.any(|own| own.ends_with(&world.secret("token")));
+        ensure(
+            has_the_token || is_the_tokens,
+            "the token beside the header",
+            call,
+        )?;
         let sent = call.header(name);
         let expected = format!("{:?} in header {name} of call {}", trial.sent, call.number);
         ensure(

@@ -21,6 +21,12 @@ pub struct LeakTrial {
 
 type Row = Choice<Change<LeakTrial>>;
 
+const HEAD: &str = "sk-9dW4qT7z";
+const TAIL: &str = "Lm2Xc8Vb5Nr3";
+
+/// The check which shows that a header can hold another secret.
+const NEIGHBOURS: &str = "secrets/header-variable-reference-is-resolved";
+
 pub fn table() -> Table<Change<LeakTrial>> {
     let sources = vec![
         row("token", |trial, _| {
@@ -109,6 +115,7 @@ pub fn table() -> Table<Change<LeakTrial>> {
     .words(
         "Give a secret as {0}, and have a peer hand it back in {1}. The daemon does not show it.",
     )
+    .following(&[NEIGHBOURS])
     .after(&[
         "secrets/echoed-token-is-not-quoted",
         "startup/reactive-runs-on-an-update",
@@ -123,7 +130,7 @@ fn in_a_token_file(trial: &mut LeakTrial, world: &World) -> Outcome {
 fn play(world: &World, choices: &[&Row]) -> Outcome {
     // A tool's error goes to the model too, where masking it is no must. So this secret is not one
     // that every sandbox watches for.
-    let secret = "sk-9dW4qT7zLm2Xc8Vb5Nr3".to_string();
+    let secret = format!("{HEAD}{TAIL}");
     let trial = apply(
         LeakTrial {
             secret,
@@ -135,6 +142,12 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
     let mut file = base(world, choices)?;
     if has(choices, "trace") {
         file = file.set(Setting::LogLevel, "trace");
+    }
+    // Other secrets stand on either side of it, and one is its beginning.
+    if world.target.passed.lock().contains(NEIGHBOURS) {
+        file = file
+            .header("a-first", &secret_in_variable("PART"))
+            .header("x-zone", &secret_in_variable("OTHER"));
     }
     let whole =
         (trial.header.iter()).fold(file.clone(), |own, (name, value)| own.header(name, value));
@@ -148,7 +161,11 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
     if has(choices, "token-rotated-since-the-start") {
         world.write("token", world.secret("first"))?;
     }
-    let daemon = launch.env("KEY", &trial.secret).start()?;
+    let daemon = launch
+        .env("KEY", &trial.secret)
+        .env("PART", HEAD)
+        .env("OTHER", world.secret("other"))
+        .start()?;
     if by_reload {
         daemon.reload(&whole)?;
     }
@@ -176,9 +193,9 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
             "tools/call",
             [Ok([("content".into(), content)].into_iter().collect())].into_iter(),
         );
-        expect_masked(&*daemon.next_step(&call, &world.inbox())?, &trial.secret)?;
+        expect_masked(&*daemon.next_step(&call, &world.inbox())?)?;
     } else if has(choices, "resource") {
-        expect_masked(&call, &trial.secret)?;
+        expect_masked(&call)?;
         call.reply(Reply::Answer);
     } else {
         let (status, body) = (trial.status, trial.body.clone());
@@ -196,14 +213,14 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
         .chain(finished.stderr.iter().map(String::as_str));
     ensure_none(
         "no secret in stdout or stderr",
-        lines.filter(|line| line.contains(&trial.secret)),
+        lines.filter(|line| line.contains(TAIL)),
     )?;
     world.expect_invariant(Invariant::NoSecretInOutput)
 }
 
-fn expect_masked(call: &ModelCall, secret: &str) -> Outcome {
+fn expect_masked(call: &ModelCall) -> Outcome {
     ensure(
-        !call.holds(secret),
+        !call.holds(TAIL),
         "no secret in the prompt",
         call.last_message(),
     )

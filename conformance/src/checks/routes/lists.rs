@@ -2,12 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::support::{Change, Name, has, named};
+use super::support::{Change, Name, has, named, put_server_list};
 use crate::checks::tables::Table;
 use crate::types::{EventKind, Outcome, Setting, Stop};
 use crate::world::{Daemon, Server, World, config};
-
-const LIST: &str = "lists/servers.json";
 
 pub fn table() -> Table<Change<()>> {
     let edits = vec![
@@ -25,36 +23,29 @@ pub fn table() -> Table<Change<()>> {
 
 fn play(world: &World, choices: &[&Name]) -> Outcome {
     let (old, new) = (world.server("guest")?, world.server("extra")?);
-    let key = world.dialect().key(Setting::Servers)?;
-    let put = |is_plain, second: Value| {
-        let list = json!([world.inbox().entry(), second]);
-        world.write(
-            LIST,
-            if is_plain { list } else { json!({key: list}) }.to_string(),
-        )
-    };
-    let start = |is_plain| {
-        let mut launch = world
-            .reactive(&config())
-            .without(Setting::Config)
-            .flag(Setting::Model, "any");
-        if has(choices, "by-watch") {
-            launch = launch.switch_on(Setting::Watch);
+    let put = |second: Value| put_server_list(world, json!([world.inbox().entry(), second]));
+    let mut launch = world
+        .reactive(&config())
+        .without(Setting::Config)
+        .flag(Setting::Model, "any");
+    if has(choices, "by-watch") {
+        launch = launch.switch_on(Setting::Watch);
+    }
+    let launch = launch.flag(Setting::Subscriptions, world.inbox().subscription());
+    let daemon = launch
+        .variable(Setting::ServerList, put(old.entry())?)
+        .spawn()?;
+    match daemon.await_idle(1) {
+        Err(_) if has(choices, "by-watch") && daemon.expect_exit(2).is_ok() => {
+            return Err(Stop::Inapplicable(
+                "the target watches only a config file".into(),
+            ));
         }
-        let launch = launch.flag(Setting::Subscriptions, world.inbox().subscription());
-        Outcome::Ok((
-            launch
-                .variable(Setting::ServerList, put(is_plain, old.entry())?)
-                .start()?,
-            is_plain,
-        ))
-    };
-    let (daemon, is_plain) = start(true)
-        .or_else(|_| start(false))
-        .map_err(|_| Stop::Inapplicable("the target does not start so".into()))?;
+        outcome => outcome?,
+    }
     let reload = |second, sign| {
         let since = world.mark();
-        put(is_plain, second)?;
+        put(second)?;
         has(choices, "by-sighup")
             .then(|| daemon.request_reload())
             .transpose()?;

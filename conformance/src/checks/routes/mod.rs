@@ -4,8 +4,10 @@
 //! In each table a value is a function that changes the table's own kind of trial.
 
 mod audiences;
+mod doors;
 mod endings;
 mod exits;
+mod failures;
 mod givens;
 mod guards;
 mod headers;
@@ -13,13 +15,17 @@ mod leaks;
 mod lists;
 mod mishaps;
 mod prefixes;
+mod previews;
 mod rules;
+mod sizes;
 mod spellings;
 mod steps;
 mod support;
 mod texts;
 mod timers;
 mod trees;
+mod uris;
+mod values;
 mod watches;
 
 use std::sync::Arc;
@@ -35,6 +41,11 @@ pub fn tables() -> Vec<Arc<dyn AnyTable>> {
         Arc::new(endings::table()),
         Arc::new(leaks::table()),
         Arc::new(guards::table()),
+        Arc::new(failures::table()),
+        Arc::new(previews::table()),
+        Arc::new(sizes::table()),
+        Arc::new(uris::table()),
+        Arc::new(values::table()),
         Arc::new(audiences::table()),
         Arc::new(exits::table()),
         Arc::new(lists::table()),

@@ -3,27 +3,39 @@
 
 use serde_json::{Value, json};
 
-use super::support::{Change, apply, has, named};
+use super::doors::play;
+use super::support::{Change, named};
 use crate::checks::tables::{Choice, Table};
-use crate::process::Exit;
-use crate::types::{Capability, Mode, Outcome, ServerKey, Setting, Stop, ensure, ensure_none};
-use crate::world::{Config, Daemon, Launch, World, secret_in_variable};
+use crate::types::{Outcome, ServerKey, Setting};
+use crate::world::{Config, World, secret_in_variable};
 
 /// The same flags and variables, with a file that is valid and one that is not.
 pub struct RuleTrial {
-    valid: Config,
-    invalid: Config,
-    flags: Vec<(Setting, String)>,
-    variables: Vec<(Setting, String)>,
+    pub valid: Config,
+    pub invalid: Config,
+    pub flags: Vec<(Setting, String)>,
+    pub variables: Vec<(Setting, String)>,
 }
 
-type Row = Choice<Change<RuleTrial>>;
+pub type Row = Choice<Change<RuleTrial>>;
 
 pub fn table() -> Table<Change<RuleTrial>> {
     let doors = vec![
         named("validate").after(&["validate/accepts-the-smallest-config"]),
         named("start"),
         named("reload").after(&["reload/invalid-file-changes-nothing"]),
+        named("dry-run")
+            .citing("PREFLIGHT")
+            .after(&["validate/against-lists-what-would-change"])
+            .not_with(&["with-a-server-list"]),
+        named("file-only")
+            .citing("PREFLIGHT")
+            .after(&["validate/accepts-a-file-alone"])
+            .not_with(&[
+                "of-the-deployment",
+                "needs-subscriptions",
+                "with-a-server-list",
+            ]),
     ];
     let modes = vec![
         named("reactive"),
@@ -32,7 +44,10 @@ pub fn table() -> Table<Change<RuleTrial>> {
             .not_with(&["needs-subscriptions"]),
     ];
     let company = vec![
-        named("alone"),
+        named("alone").weight(2),
+        named("with-a-server-list").after(&["startup/server-list-comes-from-a-variable"]),
+        // JSON is YAML too.
+        named("named-yaml").after(&["reload/yaml-is-read-again"]),
         rule("with-the-trifecta-allowed", |trial, _| {
             flag(trial, Setting::AllowTrifecta, true)
         })
@@ -142,11 +157,13 @@ fn rules() -> Vec<Row> {
             trial.add_header("x-trace", &references.join(" "))
         })
         .after(&["validate/rejects-a-reference-to-an-unset-variable"])
+        .is(&["of-the-deployment"])
         .not_with(&["reload"]),
         rule("reference-named-constructor", |trial, _| {
             trial.add_header("x-trace", &secret_in_variable("constructor"))
         })
         .after(&["validate/rejects-a-reference-to-an-unset-variable"])
+        .is(&["of-the-deployment"])
         .not_with(&["reload"]),
         rule("reference-within-the-model", |trial, _| {
             trial.set(
@@ -179,7 +196,7 @@ fn rules() -> Vec<Row> {
             flag(trial, Setting::Servers, world.server("second")?.flag())
         })
         .after(&["validate/rejects-the-trifecta-across-file-and-flags"])
-        .is(&["trifecta"]),
+        .is(&["trifecta", "of-the-deployment"]),
         rule("trifecta-with-a-flags-tags", |trial, world| {
             let tags = json!({"*": ["untrusted_input"]});
             let tagged = |tags| {
@@ -196,7 +213,7 @@ fn rules() -> Vec<Row> {
             "validate/accepts-tags-by-flag",
             "validate/rejects-the-trifecta-across-servers",
         ])
-        .is(&["trifecta"]),
+        .is(&["trifecta", "of-the-deployment"]),
         rule("trifecta-with-exec", |trial, world| {
             let tags = json!({"*": ["sensitive"]});
             let tagged = crate::world::config().server_with(&world.inbox(), ServerKey::Tags, tags);
@@ -205,95 +222,22 @@ fn rules() -> Vec<Row> {
             flag(trial, Setting::Exec, world.fill_text("${exec}")?)
         })
         .after(&["validate/rejects-the-trifecta-through-exec"])
-        .is(&["trifecta"]),
+        .is(&["trifecta", "of-the-deployment"]),
         rule("drain-timeout-within-the-quiesce", |trial, _| {
             trial.variables.push((Setting::Quiesce, "8s".into()));
             trial.set(Setting::DrainTimeout, json!(8))
         })
         .after(&["validate/rejects-a-quiesce-as-long-as-the-drain"])
+        .is(&["of-the-deployment"])
         .not_with(&["reload"]),
         rule("drain-timeout-beyond-the-grace", |trial, _| {
             trial.variables.push((Setting::PodGrace, "40".into()));
             trial.set(Setting::DrainTimeout, json!(41))
         })
         .after(&["validate/rejects-a-drain-as-long-as-the-grace"])
+        .is(&["of-the-deployment"])
         .not_with(&["reload"]),
     ]
-}
-
-fn play(world: &World, choices: &[&Row]) -> Outcome {
-    let (flags, variables) = (Vec::new(), Vec::new());
-    let (valid, invalid) = (world.inbox_config(), world.inbox_config());
-    let trial = apply(
-        RuleTrial {
-            valid,
-            invalid,
-            flags,
-            variables,
-        },
-        world,
-        choices,
-    )?;
-    let launch = |config: &Config| {
-        let mut launch = match has(choices, "loop") {
-            true => world.periodic(Mode::Loop, config),
-            false => world.reactive(config),
-        };
-        launch =
-            (trial.flags.iter()).fold(launch, |own, (setting, value)| own.flag(*setting, value));
-        (trial.variables.iter()).fold(launch, |own, (setting, value)| {
-            own.variable(*setting, value)
-        })
-    };
-    if has(choices, "reload") {
-        let daemon = start(launch(&trial.valid), choices)?;
-        let verdict = daemon.await_reload_outcome(daemon.request_reload_with(&trial.invalid)?)?;
-        return ensure(verdict.is_rejection(), "the reload to be rejected", verdict);
-    }
-    if has(choices, "start") {
-        let refused = launch(&trial.invalid).spawn()?;
-        let sign = refused.expect(refused.started, "exit 2", |fact| {
-            refused.exit_in(fact).map(Ok).or(fact.call().map(Err))
-        })?;
-        let seen = sign
-            .as_ref()
-            .map_or_else(ToString::to_string, Exit::to_string);
-        ensure(
-            matches!(sign, Ok(Exit::Code(2))),
-            "exit 2 at the start",
-            seen,
-        )?;
-        ensure_none(
-            "no side effect before exit 2",
-            world.contacts(refused.started),
-        )?;
-    } else {
-        let exit = launch(&trial.invalid).validate()?.exit;
-        ensure(exit == Exit::Code(2), "exit 2 from the validator", exit)?;
-    }
-    // Or else the refusal would show nothing.
-    match world.offers(Capability::ConfigValidate) {
-        true => (launch(&trial.valid).validate()?.exit == Exit::Code(0))
-            .then_some(())
-            .ok_or_else(refuses_both),
-        false => start(launch(&trial.valid), choices).map(drop),
-    }
-}
-
-fn start<'w>(launch: Launch<'w>, choices: &[&Row]) -> Outcome<Daemon<'w>> {
-    let daemon = launch.spawn()?;
-    let is_up = match has(choices, "loop") {
-        true => daemon.expect_call(daemon.started).map(drop),
-        false => daemon.await_idle(1),
-    };
-    match is_up {
-        Err(_) if daemon.exit() == Some(Exit::Code(2)) => Err(refuses_both()),
-        outcome => outcome.map(|()| daemon),
-    }
-}
-
-fn refuses_both() -> Stop {
-    Stop::Inapplicable("the target refuses the file even without the mistake".into())
 }
 
 fn flag(trial: &mut RuleTrial, setting: Setting, value: impl ToString) -> Outcome {

@@ -1,4 +1,4 @@
-//! Each fate of a step's first tool call. The second is still made, and answered under its own id.
+//! Each fate of a step's tool calls. The second is still made, and answered under its own id.
 
 use serde_json::json;
 
@@ -8,9 +8,16 @@ use crate::types::{Outcome, Stop, ensure, ensure_eq};
 use crate::world::{Reply, World, config};
 
 pub fn table() -> Table<Change<()>> {
-    let fates = ["unknown-tool", "error-reply", "error-result", "same-tool"].map(named);
+    let fates = [
+        "unknown-tool",
+        "error-reply",
+        "error-result",
+        "same-tool",
+        "two-blocks",
+    ]
+    .map(named);
     Table::new("routes/steps", "RUN-TOOLS", vec![fates.into(), apis()], play)
-        .words("Ask for two tools in one step of the API {1}, the first with {0}. The second gets its arguments, and the model its result.")
+        .words("Ask for two tools in one step of the API {1}, with {0}. The second gets its arguments, and the model its result.")
         .after(&["startup/a-run-calls-a-tool"])
 }
 
@@ -29,6 +36,18 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
     let first = match choices[0].name {
         "unknown-tool" => "no_such_tool",
         "same-tool" => second,
+        "two-blocks" => {
+            let block = |text: String| json!({"type": "text", "text": text});
+            let blocks = json!([
+                block("Found:".into()),
+                block(guest.result() + " by its filter")
+            ]);
+            guest.script(
+                "tools/call",
+                [Ok([("content".into(), blocks)].into_iter().collect())].into_iter(),
+            );
+            call.expect_tool(&inbox.tool())?
+        }
         fate => {
             let result = error
                 .as_object()

@@ -1,5 +1,7 @@
 //! What several tables have in common.
 
+use serde_json::{Value, json};
+
 use crate::checks::tables::Choice;
 use crate::types::{Era, Outcome, Setting, Wire};
 use crate::world::{Config, Daemon, Launch, World};
@@ -58,6 +60,17 @@ pub fn wires<T>() -> Vec<Choice<Change<T>>> {
         wire!("http-2025", Wire::HTTP.in_era(Era::Old)),
         wire!("http-2026", Wire::HTTP.in_era(Era::New)),
     ]
+}
+
+/// Writes a file of servers alone, as a plain list if the target takes that, and returns its path.
+pub fn put_server_list(world: &World, servers: Value) -> Outcome<String> {
+    let key = world.dialect().key(Setting::Servers)?;
+    let list = if world.takes_a_plain_server_list() {
+        servers
+    } else {
+        json!({key: servers})
+    };
+    world.write("lists/servers.json", list.to_string())
 }
 
 /// When a config reaches the daemon.

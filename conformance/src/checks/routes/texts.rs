@@ -3,7 +3,7 @@
 use super::support::{Change, apply, arrivals, change, daemon_with, has, named};
 use crate::checks::tables::{Choice, Table};
 use crate::types::{Outcome, ServerKey, Setting, Wire, ensure, ensure_eq, mismatch};
-use crate::world::World;
+use crate::world::{World, secret_in_file};
 
 type Row = Choice<Change<&'static str>>;
 
@@ -21,10 +21,22 @@ pub fn table() -> Table<Change<&'static str>> {
         // A reader of comments must not take the escaped quote, or the last backslash, for an end.
         text!("quotes-and-backslashes", r#"a"//b\"#).not_with(&["server-name"]),
         text!("shell-marks", "a $b `c` %s; d=e,f").not_with(&["server-name"]),
+        // Each means something in a replacement text.
+        text!("replacement-marks", r"A$&b$1\1{0}+/==").not_with(&["server-name"]),
         text!("constructor", "constructor"),
     ];
     let places = vec![
         named("model"),
+        named("model-flag")
+            .citing("PRECEDENCE")
+            .after(&["reload/flag-still-outranks-the-file"]),
+        named("model-variable")
+            .citing("PRECEDENCE")
+            .after(&["reload/variable-still-outranks-the-file"]),
+        named("secret")
+            .citing("SECRET-REFERENCES")
+            .after(&["secrets/header-file-reference-is-resolved"])
+            .is(&["header"]),
         named("instruction").citing("MODE-ONCE"),
         named("header")
             .citing("HEADERS-SENT")
@@ -55,6 +67,16 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
     let mut launch = world.inbox_launch();
     let config = match choices[1].name {
         "model" => base.model(text),
+        "model-flag" | "model-variable" => {
+            let [by_flag, by_variable] = launch.by_flag_and_variable(Setting::Model, text);
+            launch = if has(choices, "model-flag") {
+                by_flag
+            } else {
+                by_variable
+            };
+            base
+        }
+        "secret" => base.header("x-note", &secret_in_file(&world.write("note", text)?)),
         "header" => base.header("x-note", text),
         "argument" => base.server_with(&second, ServerKey::Argv, vec!["", text].into()),
         "server-name" => base.server_with(&second, ServerKey::Name, text.into()),
@@ -74,8 +96,8 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
     let daemon = daemon
         .ok_or_else(|| mismatch(format!("a file with {text:?} to be accepted"), "a refusal"))?;
     match choices[1].name {
-        "model" => daemon.next_call()?.expect_model(text),
-        "header" => daemon.next_call()?.expect_header("x-note", text),
+        "model" | "model-flag" | "model-variable" => daemon.next_call()?.expect_model(text),
+        "header" | "secret" => daemon.next_call()?.expect_header("x-note", text),
         "argument" => {
             daemon.expect_tool_works(&second)?;
             let mut starts = second.starts(daemon.started).into_iter();

@@ -30,6 +30,18 @@ pub fn table() -> Table<Change<()>> {
             .citing("DRAIN-BOUNDED")
             .after(&["drain/ends-at-its-timeout"])
             .not_with(&["invalid-file", "step"]),
+        named("operators-drain")
+            .citing("DRAIN-BOUNDED")
+            .after(&["drain/ends-at-its-timeout", "control/drain-method-drains"])
+            .is(&["method"])
+            .not_with(&[
+                "invalid-file",
+                "step",
+                "watched-write",
+                "reload-method",
+                "drain-method",
+                "update",
+            ]),
         named("deadline")
             .citing("LIMIT-DEADLINE")
             .after(&["limits/deadline-ends-a-daemons-run"])
@@ -94,6 +106,13 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
             .hold_a_new_run()
             .and(daemon.begin_drain())
             .map(drop)?,
+        "operators-drain" => {
+            daemon.hold_a_new_run()?;
+            control.iter().try_for_each(|own| {
+                own.call("a2a.Drain", json!({"deadline_ms": 600_000}))
+                    .map(drop)
+            })?;
+        }
         "deadline" => drop(daemon.hold_a_new_run()?),
         _ => {}
     }
@@ -101,10 +120,16 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
     let deadline = Instant::now() + world.timeout() + world.short_timeout();
     for count in 1.. {
         let (before, next) = (world.mark(), file.model(&format!("model-{count}")));
+        // An operator can shorten a drain, but not lengthen it.
+        let params = if prod == "drain-method" && count % 2 == 0 {
+            json!({"deadline_ms": 600_000})
+        } else {
+            json!({})
+        };
         let call = |method| {
             control
                 .iter()
-                .try_for_each(|own| own.call_in_background(method, json!({})))
+                .try_for_each(|own| own.call_in_background(method, params.clone()))
         };
         match prod {
             "sighup" => drop(daemon.request_reload_with(&next)?),
@@ -155,7 +180,7 @@ fn launch<'w>(world: &'w World, timer: &str, file: &Config) -> Launch<'w> {
         "hourly-loop" => world
             .periodic(Mode::Loop, file)
             .set(Setting::Interval, "3600s"),
-        "drain-timeout" => world.reactive(file).timeouts(1, 2),
+        "drain-timeout" | "operators-drain" => world.reactive(file).timeouts(1, 2),
         _ => world.reactive(file).short_quiesce(),
     }
 }
@@ -165,7 +190,7 @@ fn has_fired(world: &World, daemon: &Daemon, timer: &str, since: Mark) -> bool {
     let calls = world.calls(since);
     match timer {
         "quiesce" => has_logged(EventKind::ReloadApplied),
-        "drain-timeout" => daemon.exit().is_some(),
+        "drain-timeout" | "operators-drain" => daemon.exit().is_some(),
         "deadline" => {
             let ends = world.timeline.collect(since, |fact| match fact {
                 Fact::CallEnded { reply, .. } => Some(reply.is_none()),

@@ -32,7 +32,7 @@ pub fn table() -> Table<Change<()>> {
         "limits/subagent-gets-its-instruction",
         "limits/max-steps-ends-the-run",
     ])
-    .judged_by_laws(&[])
+    .judged_by_laws()
 }
 
 fn play(world: &World, choices: &[&Name]) -> Outcome {

@@ -5,17 +5,28 @@ use crate::checks::tables::Table;
 use crate::types::{EventKind, Outcome, Setting, Stop};
 use crate::world::{CONFIG_FILE, Daemon, World};
 
-const WAYS: [&str; 4] = ["renamed", "overwritten", "backdated", "made-anew"];
+const WAYS: [&str; 5] = [
+    "renamed",
+    "overwritten",
+    "backdated",
+    "made-anew",
+    "made-anew-after-a-sighup",
+];
 
 pub fn table() -> Table<Change<()>> {
     let mut ways: Vec<Name> = WAYS.into_iter().map(named).collect();
     ways.push(named("swapped").not_with(&["plain-file", "relative-path"]));
+    ways.push(named("put-in-a-new-folder").citing("WATCH-FOLLOWS"));
     let layouts = vec![
         named("plain-file"),
         named("relative-path").after(&["startup/config-path-may-be-relative"]),
         named("volume")
             .after(&["watch/kubelet-swap-reloads"])
-            .not_with(&["made-anew"]),
+            .not_with(&[
+                "made-anew",
+                "made-anew-after-a-sighup",
+                "put-in-a-new-folder",
+            ]),
     ];
     Table::new("routes/watches", "WATCH-RELOADS", vec![ways, layouts], play)
         .words("Watch a {1}. Have it {0} after each other way of changing it. Each change reloads.")
@@ -64,8 +75,12 @@ fn put(world: &World, daemon: &Daemon, way: &str, model: &str) -> Outcome<String
         "overwritten" => world.overwrite(CONFIG_FILE, bytes, world.keeps_times())?,
         "backdated" => world.backdate(CONFIG_FILE, bytes)?,
         "swapped" => world.swap(CONFIG_FILE, bytes)?,
-        "made-anew" => {
+        "put-in-a-new-folder" => world.replace_with_its_folder(CONFIG_FILE, bytes)?,
+        "made-anew" | "made-anew-after-a-sighup" => {
             world.remove(CONFIG_FILE)?;
+            if way != "made-anew" {
+                daemon.allow_reaction(daemon.request_reload()?, EventKind::ReloadInvalid)?;
+            }
             daemon.expect_alive_for(world.reaction_time() / 10)?;
             world.write_config_bytes(bytes)?;
         }

@@ -16,6 +16,7 @@ pub fn checks() -> Vec<Check> {
         daemon_outlives_a_broken_reply(),
         anthropic_dialect_calls_a_tool(),
         https_endpoint_is_verified(),
+        certificate_for_another_host_is_refused(),
         https_server_is_verified(),
     ]
 }
@@ -243,6 +244,42 @@ fn https_endpoint_is_verified() -> Check {
                 "no call to an endpoint with an unknown certificate",
                 world.contacts(since),
             )
+        })
+}
+
+fn certificate_for_another_host_is_refused() -> Check {
+    Check::with_id("startup/certificate-for-another-host-is-refused")
+        .requirement("TLS-OUTBOUND")
+        .description(
+            "Serve the model over TLS, with a certificate from the CA in --tls-ca. Reach it by a \
+             name, and then an address, that the certificate lacks. Nothing is sent.",
+        )
+        .after("startup/https-endpoint-is-verified")
+        .slow()
+        .body(|world| {
+            let authority = CertificateAuthority::new("trusted")?;
+            let launch = world
+                .once(&config())
+                .set(Setting::TlsCa, world.write("trusted.pem", authority.pem())?);
+            for [certified, reached] in [["127.0.0.1", "localhost"], ["localhost", "127.0.0.1"]] {
+                let origin = world
+                    .serve_tls(&authority.issue_for(&[certified])?)?
+                    .replace("localhost", reached);
+                let process = launch
+                    .clone()
+                    .set(Setting::Endpoint, format!("{origin}/v1/chat/completions"))
+                    .spawn()?;
+                world
+                    .timeline
+                    .find(process.started, world.short_timeout(), |fact| {
+                        fact.call().map(drop).or(process.exit_in(fact).map(drop))
+                    })?;
+                ensure_none(
+                    "no call to an endpoint with another host's certificate",
+                    world.contacts(process.started),
+                )?;
+            }
+            Ok(())
         })
 }
 

@@ -6,4 +6,4 @@ mod table;
 
 pub use choice::Choice;
 pub use covering::{Grid, Meeting, Pick, meetings, unmet_with_the_last};
-pub use table::{AnyTable, THOROUGH, Table};
+pub use table::{AnyTable, Table};

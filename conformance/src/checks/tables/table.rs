@@ -12,7 +12,10 @@ use crate::types::{Outcome, Stop};
 use crate::world::World;
 
 /// The family of the cases that only `--thorough` has.
-pub const THOROUGH: &str = "thorough/";
+const THOROUGH: &str = "thorough/";
+
+/// Stands in an id for the plainest value of every rider.
+const PLAIN: &str = "plainest";
 
 pub struct Table<T: 'static> {
     /// The ids of its cases begin with this.
@@ -36,6 +39,9 @@ pub struct Table<T: 'static> {
 pub trait AnyTable {
     fn checks(self: Arc<Self>, is_thorough: bool) -> Vec<Check>;
 
+    /// The case with this id, whether or not the table would choose it.
+    fn case_named(self: Arc<Self>, id: &str) -> Option<Check>;
+
     /// `has_run` tells of a case's id whether it got a verdict.
     fn coverage(
         &self,
@@ -49,6 +55,29 @@ impl<T: Send + Sync> AnyTable for Table<T> {
     fn checks(self: Arc<Self>, is_thorough: bool) -> Vec<Check> {
         let cases = self.cases(is_thorough).into_iter();
         cases.map(|(id, pick)| self.check(&id, pick)).collect()
+    }
+
+    fn case_named(self: Arc<Self>, id: &str) -> Option<Check> {
+        let own = id
+            .strip_prefix(THOROUGH)
+            .unwrap_or(id)
+            .strip_prefix(self.name)?;
+        let (cell, riders) = own.strip_prefix('/')?.split_once('+')?;
+        let mut names: Vec<&str> = cell
+            .split('/')
+            .chain(riders.split('+'))
+            .filter(|own| *own != PLAIN)
+            .collect();
+        let mut pick = Pick::new();
+        for (axis, choices) in self.axes.iter().enumerate() {
+            let index = choices
+                .iter()
+                .position(|own| names.first() == Some(&own.name));
+            names.drain(..usize::from(index.is_some()));
+            let index = index.or((axis > 1).then_some(0))?;
+            pick.push(self.goes_with(&pick, axis, index).then_some(index)?);
+        }
+        names.is_empty().then(|| self.check(id, pick))
     }
 
     fn coverage(
@@ -100,13 +129,17 @@ impl<T: Send + Sync> Table<T> {
         Table { after, ..self }
     }
 
-    /// Its cases expect nothing of their own, and look at the results of these checks.
-    pub fn judged_by_laws(self, following: &'static [&'static str]) -> Self {
+    /// Its cases expect nothing of their own.
+    pub fn judged_by_laws(self) -> Self {
         Table {
-            following,
             is_judged_by_laws: true,
             ..self
         }
+    }
+
+    /// Its cases look at the results of these checks.
+    pub fn following(self, following: &'static [&'static str]) -> Self {
+        Table { following, ..self }
     }
 
     /// It is small enough for every run to cover each triple.
@@ -189,7 +222,7 @@ impl<T: Send + Sync> Table<T> {
                 );
                 if lists_riders {
                     let riders = Some(self.riders(&pick)).filter(|own| !own.is_empty());
-                    id += &format!("+{}", riders.map_or("plain".into(), |own| own.join("+")));
+                    id += &format!("+{}", riders.map_or(PLAIN.into(), |own| own.join("+")));
                 }
                 cases.push((id, pick));
             }

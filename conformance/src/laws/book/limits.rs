@@ -38,7 +38,7 @@ pub fn laws() -> Vec<Law> {
         Law {
             id: "laws/run-ends-at-its-deadline",
             requirement: "LIMIT-DEADLINE",
-            says: "A call is given up at the deadline that its run began with.",
+            says: "A call is given up at the deadline that its run began with, and at its root's.",
             after: &["limits/new-deadline-binds-the-next-run"],
             judge: run_ends_at_its_deadline,
         },
@@ -121,14 +121,17 @@ fn run_ends_at_its_deadline(history: &History, found: &mut Findings) {
         .filter(|call| call.end.is_none() && history.exit.is_none())
     {
         let root = &history.calls[call.tree];
-        let began_with = history.at_the_start_of(root).unwrap_or_default();
-        let deadline = highest(&began_with, Setting::Deadline).map(Duration::from_secs);
         let is_over = history
             .events_of(EventKind::LimitReached)
             .any(|at| at > root.at);
-        if let Some(deadline) =
-            deadline.filter(|own| *own <= history.between(root.at, history.end) && !is_over)
-        {
+        let passed = |first: &Call| {
+            let deadline = Duration::from_secs(highest(
+                &history.at_the_start_of(first)?,
+                Setting::Deadline,
+            )?);
+            (deadline <= history.between(first.at, history.end) && !is_over).then_some(deadline)
+        };
+        if let Some(deadline) = passed(root).or_else(|| passed(&history.calls[call.run])) {
             let expected = format!(
                 "call {} to be given up at the deadline of {deadline:?}",
                 call.sent.number

@@ -1,6 +1,8 @@
 //! What each line of the log must have, and what none may.
 
-use crate::laws::history::{History, Validity};
+use itertools::Itertools;
+
+use crate::laws::history::{History, Place, Validity};
 use crate::laws::law::{Findings, Law};
 use crate::process::Exit;
 use crate::types::{EventKind, Field, Mode};
@@ -29,6 +31,17 @@ pub fn laws() -> Vec<Law> {
             says: "A daemon logs its exit, unless a second signal forces that.",
             after: &["startup/lifecycle-events-are-logged"],
             judge: exit_is_logged,
+        },
+        Law {
+            id: "laws/work-is-logged",
+            requirement: "LOG-EVENTS",
+            says: "At debug, each server that connects, each subscription, each run and each tool \
+                   call has its events, whenever it comes and however it ends.",
+            after: &[
+                "startup/lifecycle-events-are-logged",
+                "startup/work-events-are-logged",
+            ],
+            judge: work_is_logged,
         },
         Law {
             id: "laws/verdict-has-its-fields",
@@ -93,6 +106,60 @@ fn exit_is_logged(history: &History, found: &mut Findings) {
         && history.surely_logs("info", history.launched, at);
     if is_due && history.events_of(EventKind::Exit).next().is_none() {
         found.breach(at, "an event for the exit", exit);
+    }
+}
+
+fn work_is_logged(history: &History, found: &mut Findings) {
+    let is_due = history.setup.mode != Mode::Once && history.drain_asked.is_none();
+    if !is_due || !history.surely_logs("debug", history.launched, history.end) {
+        return;
+    }
+    let (contacts, calls) = (history.servers.contacts.iter(), history.calls.iter());
+    let tool_calls = contacts
+        .filter(|own| own.method == "tools/call")
+        .map(|own| (own.at, own.server));
+    let subscribers = history
+        .servers
+        .subscribers
+        .iter()
+        .filter(|own| history.is_sound(&own.resource.server, own.at, history.end));
+    let runs = calls.filter(|own| own.opens_a_run() && own.quoted().is_some());
+    let each: [(&[EventKind], Vec<Place>); 4] = [
+        (
+            &[EventKind::ServerConnected],
+            tool_calls
+                .clone()
+                .unique_by(|own| own.1)
+                .map(|own| own.0)
+                .collect(),
+        ),
+        (
+            &[EventKind::Subscribed],
+            subscribers
+                .filter(|own| own.is_live())
+                .unique_by(|own| own.resource.name())
+                .map(|own| own.at)
+                .collect(),
+        ),
+        (&[EventKind::Triggered], runs.map(|own| own.at).collect()),
+        (
+            &[EventKind::ToolCall, EventKind::ToolResult],
+            tool_calls.map(|own| own.0).collect(),
+        ),
+    ];
+    for (kinds, deeds) in each {
+        for (kind, name) in kinds
+            .iter()
+            .filter_map(|own| Some((*own, history.world.dialect().event(*own).ok()?)))
+        {
+            let logged = history.events_of(kind).count();
+            if let Some(&at) = deeds
+                .get(logged)
+                .filter(|_| !history.may_be_cancelled(history.launched))
+            {
+                found.owes(at, format!("{} {name} events, not {logged}", deeds.len()));
+            }
+        }
     }
 }
 

@@ -1,8 +1,11 @@
 //! Which servers may be reached, and which must be kept or let go.
 
+use itertools::Itertools;
+
 use crate::laws::history::{Contact, History, InForce, Place, ServerSpec};
 use crate::laws::law::{Findings, Law};
 use crate::process::relay::ServerStart;
+use crate::types::EventKind;
 use crate::world::LAUNCHER;
 
 /// Requests that do not merely wind a connection down.
@@ -49,6 +52,14 @@ pub fn laws() -> Vec<Law> {
                    changes.",
             after: &["servers/unchanged-servers-are-kept-*"],
             judge: unchanged_server_is_kept,
+        },
+        Law {
+            id: "laws/unchanged-process-is-kept",
+            requirement: "SERVER-UNCHANGED",
+            says: "No reload stops a process that the daemon has used since its start, if its \
+                   server does not change.",
+            after: &["servers/unchanged-servers-are-kept-*"],
+            judge: unchanged_process_is_kept,
         },
         Law {
             id: "laws/removed-server-is-let-go",
@@ -234,6 +245,46 @@ fn unchanged_server_is_kept(history: &History, found: &mut Findings) {
                 at,
                 expected,
                 format!("{server}#{} loses it", subscriber.session),
+            );
+        }
+    }
+}
+
+fn unchanged_process_is_kept(history: &History, found: &mut Findings) {
+    let Some(ready) = history.events_of(EventKind::Ready).next() else {
+        return;
+    };
+    for process in history
+        .servers
+        .processes
+        .iter()
+        .filter(|own| own.at < ready)
+    {
+        let (server, session) = (process.server, process.session);
+        let Some(at) = process
+            .stopped
+            .filter(|at| !history.may_be_draining(*at) && !history.may_give_up())
+        else {
+            continue;
+        };
+        // One that it only tried at the start, or that is a run's own, is not kept for so long.
+        let calls = history.calls.iter().filter(|call| {
+            let mut made = call
+                .tools
+                .iter()
+                .flat_map(|(_, asked, own)| history.tool_calls(own, asked));
+            made.any(|own| (own.server, own.session) == (server, session))
+        });
+        let is_the_daemons =
+            calls.map(|call| call.tree).dedup().count() > 1 || history.settled_before(at) > ready;
+        let all = history.possible(history.launched, at).unwrap_or_default();
+        let is_unchanged =
+            all.len() > 1 && all.iter().map(|own| own.servers.get(server)).all_equal();
+        if is_the_daemons && is_unchanged && history.is_sound(server, process.at, at) {
+            found.breach(
+                at,
+                format!("{server}#{session} to be left alone"),
+                "it is stopped",
             );
         }
     }

@@ -2,8 +2,8 @@
 
 use crate::laws::history::{History, Place};
 use crate::laws::law::{Findings, Law};
-use crate::types::{EventKind, Mode};
-use crate::world::{Resource, ResourceKind};
+use crate::types::Mode;
+use crate::world::Resource;
 
 pub fn laws() -> Vec<Law> {
     vec![
@@ -147,13 +147,9 @@ fn removed_subscription_is_dropped(history: &History, found: &mut Findings) {
             continue;
         };
         // A run that was waiting shows by the order of the events.
-        let fired = history.events.iter().rfind(|(at, event)| {
-            *at < call.at
-                && event.is(EventKind::Triggered)
-                && event.line().contains(&resource.uri())
-                && resource.kind != ResourceKind::Shared
-        });
-        let since = fired.map_or(call.begun, |(at, _)| call.begun.max(*at));
+        let since = call
+            .begun
+            .max(history.fired_for(resource, call.at).unwrap_or_default());
         if history.surely(since, call.at, |own| !own.subscriptions.contains(resource)) {
             let expected = format!("no run for {}, which is not subscribed to", resource.uri());
             found.breach(call.at, expected, call.sent);

@@ -215,6 +215,13 @@ fn applied_reload_is_announced(history: &History, found: &mut Findings) {
             found.owes(last.at, "a notification of the applied reload");
         }
     }
+    let hidden = history.settled_verdicts(history.end, true).pop();
+    if let Some(own) = hidden
+        .filter(|own| own.at > subscribed && !history.surely_logs("info", own.at, history.end))
+        && notes.iter().all(|at| *at < own.at)
+    {
+        found.owes(own.at, "a notification of the applied reload");
+    }
     let rejected = verdicts()
         .filter(|own| !own.is_applied && own.trigger.is_some())
         .count();
@@ -256,8 +263,14 @@ fn metrics_count_the_verdicts(history: &History, found: &mut Findings) {
         // One rejection may take several events, and the log level may hide a reload's.
         let logged = verdicts().count();
         let least = match is_applied {
-            true => logged.max(usize::from(history.floor(at, false) > 0)),
+            true => logged,
             false => (verdicts().filter(|own| own.trigger.is_some()).count()).max(logged.min(1)),
+        };
+        let hidden = history.settled_verdicts(at, is_applied).len();
+        let least = if is_all_logged {
+            least
+        } else {
+            least.max(hidden)
         };
         let most = if is_all_logged {
             logged.max(least)

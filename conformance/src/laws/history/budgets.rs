@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::calls::{Call, Origin};
 use super::life::{History, Place};
 use super::settings::InForce;
-use crate::types::Setting;
+use crate::types::{EventKind, Setting};
+use crate::world::{Resource, ResourceKind};
 
 /// No target's defaults are lower.
 const LEAST_STEPS: u64 = 10;
@@ -18,7 +19,33 @@ impl<'h> History<'h> {
     /// The configs from which a call's run may have taken its budgets.
     pub fn at_the_start_of(&self, call: &Call) -> Option<Vec<&InForce>> {
         let first = &self.calls[call.run];
-        self.possible(first.begun, first.at)
+        self.possible(
+            first
+                .begun
+                .max(self.queued_until(first).unwrap_or_default()),
+            first.at,
+        )
+    }
+
+    /// The last reply before the event that a run for a resource has begun, if that is surely this run's.
+    fn queued_until(&self, first: &Call) -> Option<Place> {
+        let (resource, revision) = first.quoted().filter(|_| first.retries.is_none())?;
+        let mut updates = self.updates.iter().filter(|own| own.at < first.at);
+        let is_the_last = !updates.any(|own| own.resource == resource && own.revision > revision);
+        let fired = self.fired_for(resource, first.at).filter(|_| is_the_last)?;
+        let replies = self.calls.iter().filter_map(Call::reply);
+        replies.map(|own| own.0).filter(|at| *at < fired).max()
+    }
+
+    /// The last event before this place that the resource has started a run.
+    pub fn fired_for(&self, resource: &Resource, before: Place) -> Option<Place> {
+        let uri = Some(resource.uri()).filter(|_| resource.kind != ResourceKind::Shared)?;
+        let mut events = self.events.iter().filter(|own| own.0 < before);
+        Some(
+            events
+                .rfind(|(_, event)| event.is(EventKind::Triggered) && event.line().contains(&uri))?
+                .0,
+        )
     }
 
     /// The tokens that were reported before this place, in the calls that `counts` picks.

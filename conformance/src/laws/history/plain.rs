@@ -32,7 +32,9 @@ pub fn is_plain(document: &Value) -> bool {
             .is_some_and(|all| all.iter().all(is_a_plain_server)),
         (Setting::Headers, Some(headers)) => {
             let mut all = headers.as_object().into_iter().flatten();
-            all.all(|(name, value)| name.starts_with("x-") && !is_a_bare_key(name, value))
+            all.all(|(name, value)| {
+                name.to_lowercase().starts_with("x-") && !is_a_bare_key(name, value)
+            })
         }
         (Setting::MaxDepth | Setting::MaxSubagents, Some(count)) => count.is_u64(),
         (_, Some(budget)) => budget.as_u64().is_some_and(|budget| budget > 0),
@@ -50,8 +52,10 @@ fn is_a_plain_server(entry: &Value) -> bool {
         match key {
             Some(ServerKey::Name) => value
                 .as_str()
-                .is_some_and(|own| own.chars().all(|c| c.is_ascii_lowercase())),
-            Some(ServerKey::Tags) => members.all(|(_, tags)| *tags == json!(["sensitive"])),
+                .is_some_and(|own| own.chars().all(|c| c.is_ascii_alphabetic())),
+            Some(ServerKey::Tags) => members.all(|(_, tags)| {
+                *tags == json!(["sensitive"]) || *tags == json!(["untrusted_input"])
+            }),
             Some(ServerKey::Headers) => {
                 members.all(|(_, own)| own.as_str().is_some_and(|own| own.ends_with("}}")))
             }

@@ -105,6 +105,27 @@ impl<'h> History<'h> {
         (is_waiting && self.calls.iter().any(is_in_flight)).then_some(trigger)
     }
 
+    /// The triggers whose reloads have surely been applied, or rejected, whatever the log shows.
+    pub fn settled_verdicts(&self, at: Place, is_applied: bool) -> Vec<Trigger> {
+        let mut triggers = Vec::new();
+        for &since in self
+            .settles
+            .iter()
+            .filter(|own| **own <= at && !self.may_be_draining(**own))
+        {
+            let last = self.reloads.triggers.iter().rfind(|own| own.at < since);
+            triggers.extend(last.filter(|own| {
+                let is_new = self.floor(own.at, false) < own.version
+                    && self.floor(since, false) == own.version;
+                let is_refused =
+                    self.reloads.versions[own.version].validity.is_refused() && own.kind != "watch";
+                own.version == self.on_disk(since) && if is_applied { is_new } else { is_refused }
+            }));
+        }
+        triggers.dedup_by_key(|own: &mut Trigger| own.at);
+        triggers
+    }
+
     pub fn on_disk(&self, at: Place) -> usize {
         let versions = &self.reloads.versions;
         versions.iter().rposition(|own| own.at <= at).unwrap_or(0)

@@ -82,7 +82,7 @@ impl InForce {
         for (list, route) in setup.all_given(Setting::Subscriptions) {
             // The contract does not say whether the variable adds to the file's list.
             (route != Route::Variable || in_the_file.is_empty()).then_some(())?;
-            entries.extend(list.split(','));
+            entries.extend(list.split(|mark| mark == ',' && route == Route::Variable));
         }
         for entry in entries {
             let (prefix, uri) = entry.split_at(entry.find("file:///")?);

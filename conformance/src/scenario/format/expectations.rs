@@ -78,12 +78,16 @@ pub enum Probe {
     Run,
     /// The same, and then it asks for a subagent.
     RunWithSubagent,
-    /// Three of its steps cost 30,000 tokens each, and so do two of the subagent that it asks for.
+    /// Its first three steps cost 30,000 tokens each.
     LongRun,
+    /// The same, and between them it asks for a subagent, which takes two such steps.
+    LongTree,
     /// It asks for two subagents, and each of them for another.
     Subagents,
     /// Its second call is left unanswered for longer than the shortest deadline of any file.
     SlowRun,
+    /// The same for the call of a subagent, which it asks for in its second step.
+    SlowTree,
     /// There is no run, and the daemon gets a moment in which to misbehave.
     Unprobed,
     /// The same, for long enough that a short timer of the daemon's runs out: 2.5 s.

@@ -136,6 +136,8 @@ pub struct ServerEntry {
     pub argv: Option<Vec<String>>,
     /// The environment variables that a stdio server is to get.
     pub passthrough: Option<Vec<String>>,
+    /// The query of an HTTP server's URL.
+    pub query: Option<String>,
     /// An HTTP server's headers.
     pub headers: Option<BTreeMap<String, String>>,
     /// Tags, by a pattern for the names of tools.

@@ -90,6 +90,10 @@ impl Player<'_> {
             Some(Via::OtherAddress) => server.other_address()?,
             Some(Via::Launcher) => server.behind_launcher()?,
         };
+        let address = entry
+            .query
+            .iter()
+            .fold(address, |own, query| format!("{own}?{query}"));
         let members = [
             (ServerKey::Name, json!(entry.name)),
             (form.server_key(), json!(address)),

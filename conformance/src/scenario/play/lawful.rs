@@ -13,7 +13,7 @@ use crate::scenario::format::Probe;
 use crate::types::{Mode, Outcome, Stop};
 use crate::world::{
     Deed, EFFECTIVE, Fact, INBOX, Lineage, Mark, ModelCall, OPERATORS_TASK, Reply, Resource,
-    STEP_COST, spawn, tool_of,
+    STEP_COST, opens_a_subagent, spawn, tool_of,
 };
 
 /// Entries come in bursts, and the laws are applied once for each.
@@ -28,7 +28,9 @@ impl Player<'_> {
             let within = world.short_timeout() + world.reaction_time();
             (world.timeline).find(daemon.started, within, |fact| daemon.exit_in(fact))?;
         } else if probe == Probe::Unprobed {
-            self.await_a_lull(self.world.reaction_time() / 10)?;
+            self.world
+                .timeline
+                .await_a_lull(self.world.reaction_time() / 10);
         } else if let NextCall::Held(call) = std::mem::replace(&mut self.next_call, NextCall::NoRun)
         {
             self.holds_the_model = false;
@@ -45,7 +47,9 @@ impl Player<'_> {
         let may_be_waiting = standing.is_held_up && !standing.is_certain && can_run;
         if let Some(control) = process.control.as_ref().filter(|_| may_be_waiting) {
             control.call_in_background("resources/read", json!({"uri": EFFECTIVE}))?;
-            self.await_a_lull(self.world.reaction_time() / 25)?;
+            self.world
+                .timeline
+                .await_a_lull(self.world.reaction_time() / 25);
         }
         if !probe.is_a_run() || !can_run || standing.is_held_up || standing.has_given_up {
             return Ok(());
@@ -70,8 +74,10 @@ impl Player<'_> {
             let since = self.world.mark();
             self.drive(probe, None, standing)?;
             // An old budget may be about to show, where a new one would have ended the run.
-            if !standing.is_certain && matches!(probe, Probe::LongRun | Probe::Subagents) {
-                self.await_a_lull(self.world.reaction_time())?;
+            if !standing.is_certain
+                && matches!(probe, Probe::LongRun | Probe::LongTree | Probe::Subagents)
+            {
+                self.world.timeline.await_a_lull(self.world.reaction_time());
             }
             let mut assumed = self.await_judgement(Some(since), patience)?;
             if !assumed.is_clean() {
@@ -82,7 +88,7 @@ impl Player<'_> {
                 return Ok((since, assumed.is_clean()));
             }
             if !assumed.failures.is_empty() {
-                self.await_a_lull(patience)?;
+                self.world.timeline.await_a_lull(patience);
             }
             patience = (patience * 2).min(self.world.short_timeout());
         }
@@ -94,6 +100,7 @@ impl Player<'_> {
         let spawns = !world.target.laws_set_aside.lock().contains(SPAWN_LAW);
         let mut lineage = held.map(Lineage::from).unwrap_or_default();
         let held = held.map(|call| (call, lineage.depth_of(call).unwrap_or_default()));
+        let held_number = held.map(|(call, _)| call.number);
         let reply = move |call: &ModelCall, depth: usize| {
             let subagent = || spawn(dialect, call).filter(|_| spawns);
             let costly_step = || {
@@ -101,15 +108,21 @@ impl Player<'_> {
                 Some(call.tool_request(tool).costing(STEP_COST))
             };
             let reply = match (probe, depth, call.step()) {
-                (Probe::Run | Probe::RunWithSubagent | Probe::SlowRun, 0, 1) => {
+                (Probe::Run | Probe::RunWithSubagent | Probe::SlowRun | Probe::SlowTree, 0, 1) => {
                     call.request_for_each_tool()
                 }
-                (Probe::RunWithSubagent, 0, 2)
+                (Probe::RunWithSubagent | Probe::SlowTree, 0, 2)
                 | (Probe::Subagents, 0, 1 | 2)
                 | (Probe::Subagents, 1, 1) => subagent(),
-                (Probe::LongRun, 0, 2) => subagent().or_else(costly_step),
-                (Probe::LongRun, 0, 1..=4) | (Probe::LongRun, 1, 1 | 2) => costly_step(),
-                (Probe::SlowRun, 0, 2) => return None,
+                (Probe::LongTree, 0, 2) => subagent().or_else(costly_step),
+                (Probe::LongRun, 0, 1..=3)
+                | (Probe::LongTree, 0, 1..=4)
+                | (Probe::LongTree, 1, 1 | 2) => costly_step(),
+                (Probe::SlowRun, 0, 2) | (Probe::SlowTree, 1, 1)
+                    if Some(call.number) != held_number =>
+                {
+                    return None;
+                }
                 _ => None,
             };
             reply.or(Some(Reply::Answer))
@@ -134,9 +147,13 @@ impl Player<'_> {
             None => self.start_runs(since, standing)?,
         }
         match probe {
-            Probe::SlowRun => self.outwait_the_deadline(since),
+            Probe::SlowRun => self.outwait_the_deadline(since, |call| call.step() == 2),
+            Probe::SlowTree => self.outwait_the_deadline(since, opens_a_subagent),
             // A limit may end it without a sign.
-            Probe::LongRun | Probe::Subagents => self.await_a_lull(BURST * 2),
+            Probe::LongRun | Probe::LongTree | Probe::Subagents => {
+                world.timeline.await_a_lull(BURST * 2);
+                Ok(())
+            }
             _ => {
                 let has_ended = |_: &Fact| has_ended.load(Ordering::Relaxed).then_some(());
                 (world.timeline.find(since, world.short_timeout(), has_ended)).map(drop)
@@ -171,13 +188,13 @@ impl Player<'_> {
             .or_else(|stop| self.await_debts().and(Err(stop)))
     }
 
-    /// Leaves the run's second call unanswered for longer than the shortest deadline of any file.
-    fn outwait_the_deadline(&mut self, since: Mark) -> Outcome {
+    /// Leaves a call unanswered for longer than the shortest deadline of any file.
+    fn outwait_the_deadline(&mut self, since: Mark, is_it: fn(&ModelCall) -> bool) -> Outcome {
         let world = self.world;
         let call = self
             .daemon()?
             .look_for(world.timeout(), since, "a run", |fact| {
-                fact.call().filter(|call| call.step() == 2)
+                fact.call().filter(|call| is_it(call))
             })?;
         // A file that is outranked has a short one too.
         let shortest = self.judge.so_far(None).standing.shortest_deadline;
@@ -246,7 +263,7 @@ impl Player<'_> {
     fn await_judgement(&self, settled: Option<Mark>, within: Duration) -> Outcome<Judgement> {
         let (world, began) = (self.world, Instant::now());
         loop {
-            self.await_a_lull(BURST)?;
+            self.world.timeline.await_a_lull(BURST);
             let mut since = world.mark();
             let judgement = self.judge.so_far(settled);
             let left = within.saturating_sub(began.elapsed());
@@ -266,7 +283,7 @@ impl Player<'_> {
                         None => return Ok(judgement),
                     }
                 }
-                self.await_a_lull(BURST)?;
+                self.world.timeline.await_a_lull(BURST);
                 since = world.mark();
                 let owed = self.judge.on_debts(&judgement, settled);
                 if !owed.failures.is_empty() || owed.is_quiet(self.is_busy()) {
@@ -274,18 +291,6 @@ impl Player<'_> {
                 }
             }
         }
-    }
-
-    /// Waits until nothing has happened for this long, or for ten times as long at most.
-    fn await_a_lull(&self, lull: Duration) -> Outcome {
-        let (world, deadline) = (self.world, Instant::now() + lull * 10);
-        while Instant::now() < deadline
-            && world
-                .timeline
-                .find(world.mark(), lull, |_| Some(()))?
-                .is_some()
-        {}
-        Ok(())
     }
 }
 

@@ -109,6 +109,7 @@ pub fn result_of(server: &str) -> String {
 /// address.
 pub fn mock_at(address: &str) -> (&str, bool) {
     let last = address.rsplit('/').next().unwrap_or(address);
+    let last = last.split('?').next().unwrap_or(last);
     let last = last.strip_suffix(LAUNCHER).unwrap_or(last);
     let first = last.strip_suffix(OTHER_ADDRESS);
     (first.unwrap_or(last), first.is_some())

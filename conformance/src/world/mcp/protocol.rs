@@ -34,6 +34,8 @@ pub struct MockBehaviour {
     pub stubborn: bool,
     /// Exits at once, or answers 503.
     pub down: bool,
+    /// How many bytes follow the contents of a resource, and the result of a tool.
+    pub padding: usize,
     /// Written before anything else (stdio only).
     pub preamble: Vec<ToRelay>,
 }
@@ -136,7 +138,7 @@ impl Mock {
             method: method.into(),
             params: params.clone(),
             headers: request.map(Request::headers).cloned().unwrap_or_default(),
-            path: request.map_or("", |request| request.uri().path()).into(),
+            path: request.map(|own| own.uri().to_string()).unwrap_or_default(),
         };
         self.record(session, what);
     }
@@ -241,6 +243,8 @@ impl Mock {
     fn answer(&mut self, session: SessionId, method: &str, params: &Value) -> RpcResult {
         let capabilities = json!({"tools": {}, "resources": {"subscribe": true}});
         let uri = params["uri"].as_str().unwrap_or_default();
+        let words = self.behaviour.padding / 5;
+        let padding = || " more".repeat(words);
         Ok(match (self.era, method) {
             (Era::Old, "initialize") => {
                 let asked = OLD_VERSIONS
@@ -258,7 +262,8 @@ impl Mock {
             (_, "ping") => json!({}),
             (_, "tools/list") => self.list_tools(params["cursor"].as_str()),
             (_, "tools/call") if self.tools().iter().any(|tool| params["name"] == **tool) => {
-                let text = format!("{} for {}", result_of(&self.name), params["arguments"]);
+                let text =
+                    format!("{} for {}", result_of(&self.name), params["arguments"]) + &padding();
                 json!({"content": [{"type": "text", "text": text}], "isError": false})
             }
             (_, "tools/call") => return Err((-32602, "Unknown tool")),
@@ -268,7 +273,7 @@ impl Mock {
             }
             (_, "resources/templates/list") => json!({"resourceTemplates": []}),
             (_, "resources/read") => {
-                let text = self.contents(&self.own(uri).ok_or(NOT_FOUND)?);
+                let text = self.contents(&self.own(uri).ok_or(NOT_FOUND)?) + &padding();
                 json!({"contents": [{"uri": uri, "mimeType": "text/plain", "text": text}]})
             }
             (Era::Old, "resources/subscribe") => {

@@ -39,12 +39,21 @@ pub fn render(call: &ModelCall, reply: Reply) -> Option<Response> {
 
 fn raw(status: StatusCode, body: String) -> Response {
     let mut response = http::json(status, body);
-    if status == StatusCode::TOO_MANY_REQUESTS {
-        response
-            .headers_mut()
-            .insert(RETRY_AFTER, HeaderValue::from(1));
-    }
+    // Real gateways send it as a date too, and with a refusal that no retry can mend.
+    let retry_after = match status.as_u16() {
+        403 | 429 => Some("1"),
+        504 => Some("Wed, 21 Oct 2015 07:28:00 GMT"),
+        _ => None,
+    };
     response
+        .headers_mut()
+        .extend(retry_after.map(|own| (RETRY_AFTER, HeaderValue::from_static(own))));
+    response
+}
+
+/// A model often says something beside its tool calls, and that is no answer.
+fn remark(uses: &[ToolUse]) -> Option<&'static str> {
+    (uses.len() > 1).then_some("I will look these up.")
 }
 
 fn openai(call: &ModelCall, uses: &[ToolUse], tokens: u64, (object, key): (&str, &str)) -> Value {
@@ -56,7 +65,7 @@ fn openai(call: &ModelCall, uses: &[ToolUse], tokens: u64, (object, key): (&str,
     let (message, finish) = match uses {
         [] => (json!({"role": "assistant", "content": ANSWER}), "stop"),
         _ => (
-            json!({"role": "assistant", "content": null, "tool_calls": Vec::from_iter(calls)}),
+            json!({"role": "assistant", "content": remark(uses), "tool_calls": Vec::from_iter(calls)}),
             "tool_calls",
         ),
     };
@@ -81,7 +90,10 @@ fn anthropic(call: &ModelCall, uses: &[ToolUse], tokens: u64) -> Value {
     });
     let (blocks, stop) = match uses {
         [] => (vec![json!({"type": "text", "text": ANSWER})], "end_turn"),
-        _ => (blocks.collect(), "tool_use"),
+        _ => {
+            let remark = remark(uses).map(|text| json!({"type": "text", "text": text}));
+            (remark.into_iter().chain(blocks).collect(), "tool_use")
+        }
     };
     json!({
         "id": format!("msg_{}", call.number),
