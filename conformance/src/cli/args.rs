@@ -108,8 +108,8 @@ pub struct RunArgs {
     /// Leave out the checks whose ids contain this
     #[arg(long, value_name = "FILTER")]
     pub skip: Vec<String>,
-    /// How many checks run at once [default: 6 for each core, at most 24, and twice as many that wait
-    /// out a timeout]
+    /// How many checks run at once [default: 6 for each core, at most 24, and three times as
+    /// many that wait out a timeout]
     #[arg(long, short, value_name = "N", alias = "test-threads")]
     pub jobs: Option<NonZeroUsize>,
     /// Also run the checks that wait up to a minute for a cron tick

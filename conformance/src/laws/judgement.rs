@@ -126,7 +126,8 @@ impl Judgement {
             return;
         }
         let waited = history.between(finding.at.max(history.last_step), history.end);
-        let left = (history.world.timeout() + finding.extra_time).saturating_sub(waited);
+        let left = (history.world.timeout() + finding.extra_time + history.wait_for_a_parent())
+            .saturating_sub(waited);
         if left.is_zero() {
             return self.failures.push(finding);
         }

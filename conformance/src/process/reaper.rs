@@ -1,4 +1,5 @@
-//! The reaper: the parent of one target process at a time, which ensures that no descendant is left behind.
+//! The reaper: the parent of one target process at a time, which ensures that no descendant is left
+//! behind.
 //!
 //! It is a subreaper, so whatever the target forks stays below it, even after `setsid` or a double
 //! fork. When the suite says so, or its channel to the suite closes for whatever reason, it kills

@@ -213,7 +213,11 @@ impl<'w> Launch<'w> {
 
     /// A short quiesce timeout.
     pub fn short_quiesce(self) -> Self {
-        self.timeouts(1, 20).if_in_dialect(Setting::DrainTimeout)
+        self.quiesce_of(1)
+    }
+
+    pub fn quiesce_of(self, secs: u64) -> Self {
+        self.timeouts(secs, 20).if_in_dialect(Setting::DrainTimeout)
     }
 
     /// Writes the config file now and never again, so that the check can move or spoil it.

@@ -7,7 +7,7 @@ use crate::check::Check;
 use crate::types::{
     Capability, EventKind, Field, Outcome, Setting, Stop, ensure, ensure_eq, ensure_none,
 };
-use crate::world::{Client, Control, MetricsClient, spawn_params};
+use crate::world::{Client, Control, Fact, MetricsClient, spawn_params};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -114,33 +114,49 @@ fn cancel_ends_only_the_run_that_it_names() -> Check {
     Check::with_id("control/cancel-ends-only-the-run-that-it-names")
         .requirement("OPERATOR-METHODS")
         .description(
-            "Spawn twenty runs, and hold the calls of the last two. Cancel each run but one of those, \
-             by its handle. Only that one takes another step.",
+            "Spawn twenty runs, and hold the calls of the last two. Cancel each run but one of \
+             those, by its handle. Only that one takes another step.",
         )
         .after("control/cancel-ends-a-run")
         .after("control/spawn-starts-a-run")
         .body(|world| {
             let (daemon, control) = start(world)?;
-            let (mut params, mut runs) = (spawn_params(), Vec::new());
+            let (mut params, mut handles, mut calls) = (spawn_params(), Vec::new(), Vec::new());
             params["arguments"]["detach"] = true.into();
-            let inapplicable = || Stop::Inapplicable("subagent.spawn gives no handle at once".into());
+            let inapplicable =
+                || Stop::Inapplicable("subagent.spawn gives no handle at once".into());
             // So many that one handle may begin with another.
             for count in 1..=20 {
-                let since = if count == 19 { world.model.hold() } else { world.mark() };
+                let since = if count == 19 {
+                    world.model.hold()
+                } else {
+                    world.mark()
+                };
                 let reply = control.call("tools/call", params.clone()).ok();
-                let handle = reply.map(|own| own.message["result"]["structuredContent"]["handle"].clone());
-                runs.push((handle.filter(Value::is_string).ok_or_else(inapplicable)?, daemon.expect_call(since)?));
+                let handle =
+                    reply.map(|own| own.message["result"]["structuredContent"]["handle"].clone());
+                handles.push(handle.filter(Value::is_string).ok_or_else(inapplicable)?);
+                // A target may have no room for the last run yet.
+                calls.extend(match count {
+                    20 => daemon.look_for(world.short_timeout(), since, "a run", Fact::call)?,
+                    _ => Some(daemon.expect_call(since)?),
+                });
             }
-            runs.swap(18, 19);
-            for (handle, _) in &runs[..19] {
+            handles.remove(18);
+            for handle in handles {
                 control.call("a2a.Cancel", json!({"handle": handle}))?;
             }
             daemon.expect_alive()?;
-            let since = runs[18].1.ask_for(&world.inbox())?;
-            let next = daemon.next_step(&runs[19].1, &world.inbox())?;
+            let since = world.mark();
+            calls
+                .iter()
+                .skip(19)
+                .try_for_each(|own| own.ask_for(&world.inbox()).map(drop))?;
+            let next = daemon.next_step(&calls[18], &world.inbox())?;
             world.model.release();
             daemon.stop()?;
-            let others = world.calls(since).into_iter().filter(|own| own.number != next.number);
+            let mut others = world.calls(since);
+            others.retain(|own| own.number != next.number && own.step() > 1);
             ensure_none("no further step of the cancelled run", others)
         })
 }

@@ -128,7 +128,11 @@ fn limit_by_moment() -> Table<Episode> {
     ];
     table("budgets", axes, |world, choices| {
         let mut story = Story::begin(world, choices, &[]);
-        let has_subagents = world.target.passed.lock().contains("limits/subagent-gets-its-instruction");
+        let has_subagents = world
+            .target
+            .passed
+            .lock()
+            .contains("limits/subagent-gets-its-instruction");
         story.probe = match story.probe {
             "long-run" => "long-tree",
             "slow-run" if has_subagents => "slow-tree",
@@ -137,7 +141,10 @@ fn limit_by_moment() -> Table<Episode> {
         story.round(&choices[2].data, &[&choices[1].data]);
         story.play(world)
     })
-    .words("While a tree is at work, reload a file in which {0} is {1}. Lead the tree on to its limits.")
+    .words(
+        "While a tree is at work, reload a file in which {0} is {1}. Lead the tree on \
+         to its limits.",
+    )
     .in_triples()
 }
 

@@ -7,6 +7,7 @@ use super::actions::{lose_a_secret, restore_the_secret};
 use super::file::GUEST;
 use super::states::{
     add_a_slow_server, ask_for_tools, fail, hold_a_call, hold_a_subagent, remove_a_stubborn_guest,
+    spare_the_parent,
 };
 use super::story::{Episode, Story};
 use crate::checks::tables::Choice;
@@ -85,9 +86,10 @@ fn of_a_run() -> Vec<Choice<Episode>> {
     let phase = |name, begin, end| {
         Choice::new(
             name,
-            Episode::doing(begin)
-                .ended_by(end)
-                .prepared_by(|story| story.has_two_resources = true),
+            Episode::doing(begin).ended_by(end).prepared_by(|story| {
+                story.has_two_resources = true;
+                spare_the_parent(story);
+            }),
         )
         .not_with(&["spawn"])
     };

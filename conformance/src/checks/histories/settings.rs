@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::states::{hold_a_call, hold_a_subagent};
+use super::states::{hold_a_call, hold_a_subagent, spare_the_parent};
 use super::story::{Episode, Story, Varied};
 use crate::checks::tables::Choice;
 use crate::types::Setting;
@@ -155,8 +155,11 @@ pub fn moments() -> Vec<Choice<Episode>> {
     vec![
         Choice::new("between-runs", Episode::NOTHING),
         Choice::new("within-a-run", Episode::doing(hold_a_call)),
-        Choice::new("within-a-subagent", Episode::doing(hold_a_subagent))
-            .after(&["limits/subagent-gets-its-instruction"]),
+        Choice::new(
+            "within-a-subagent",
+            Episode::doing(hold_a_subagent).prepared_by(spare_the_parent),
+        )
+        .after(&["limits/subagent-gets-its-instruction"]),
         Choice::new(
             "with-a-run-queued",
             Episode::doing(queue_a_run).ended_by(let_it_begin),

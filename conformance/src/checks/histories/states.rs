@@ -49,7 +49,9 @@ pub fn all() -> Vec<Choice<Episode>> {
         .not_with(&["periodic"]),
         Choice::new(
             "subagent-at-work",
-            Episode::doing(hold_a_subagent).ended_by(ask_for_tools),
+            Episode::doing(hold_a_subagent)
+                .prepared_by(spare_the_parent)
+                .ended_by(ask_for_tools),
         )
         .after(&["limits/subagent-gets-its-instruction"])
         .not_with(&["schedule"]),
@@ -149,6 +151,15 @@ pub fn hold_a_subagent(story: &mut Story) {
     hold_a_call(story);
     story.add(json!({"reply": "subagent"}));
     story.add(json!({"expect-call": {"subagent": true}}));
+}
+
+/// A target may have a reload wait for the parent until its time is up.
+pub fn spare_the_parent(story: &mut Story) {
+    if story.start["timeouts"] == "long" {
+        story
+            .start
+            .insert("timeouts".into(), "medium-quiesce".into());
+    }
 }
 
 /// One run stands between two steps, and another has yet to begin.

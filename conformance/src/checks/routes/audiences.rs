@@ -1,4 +1,5 @@
-//! Each thing that other clients of the control surface can do. A subscriber still hears of each reload.
+//! Each thing that other clients of the control surface can do. A subscriber still hears of each
+//! reload.
 
 use serde_json::json;
 
@@ -21,9 +22,17 @@ pub fn table() -> Table<Change<()>> {
         in_a_session("another-resource-is-unsubscribed"),
     ];
     let eras = vec![named("in-a-session"), named("stateless")];
-    Table::new("routes/audiences", "CONTROL-NOTIFIES", vec![deeds, eras], play)
-        .words("Subscribe to the effective config, {1}. Then {0}. Each subscriber hears of each of three reloads.")
-        .after(&["control/applied-reload-is-announced"])
+    Table::new(
+        "routes/audiences",
+        "CONTROL-NOTIFIES",
+        vec![deeds, eras],
+        play,
+    )
+    .words(
+        "Subscribe to the effective config, {1}. Then {0}. Each subscriber hears of \
+             each of three reloads.",
+    )
+    .after(&["control/applied-reload-is-announced"])
 }
 
 fn play(world: &World, choices: &[&Name]) -> Outcome {

@@ -89,9 +89,17 @@ pub fn table() -> Table<Change<EndingTrial>> {
             .not_with(&["refusal"]),
         named("in-a-tool-call").not_with(&["reply"]),
     ];
-    Table::new("routes/endings", "ENDPOINT-RETRIES", vec![causes, points, apis()], play)
-        .words("In once mode, have {0} meet the run at the point {1}. The run ends with the code for that, or tries again.")
-        .after(&["startup/a-run-calls-a-tool"])
+    Table::new(
+        "routes/endings",
+        "ENDPOINT-RETRIES",
+        vec![causes, points, apis()],
+        play,
+    )
+    .words(
+        "In once mode, have {0} meet the run at the point {1}. The run ends with the \
+             code for that, or tries again.",
+    )
+    .after(&["startup/a-run-calls-a-tool"])
 }
 
 fn play(world: &World, choices: &[&Row]) -> Outcome {

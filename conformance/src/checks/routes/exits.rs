@@ -98,7 +98,8 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
         } else if has(choices, "forced") {
             daemon.hold_a_new_run()?;
         }
-        daemon.begin_drain()?;
+        // It may end before it says that it drains.
+        daemon.allow_a_drain_to_begin(daemon.request_drain()?).ok();
         (has(choices, "second-signal") && daemon.exit().is_none())
             .then(|| daemon.request_drain())
             .transpose()?;

@@ -15,8 +15,16 @@ pub fn table() -> Table<Change<()>> {
         by_reload("when-it-is-added"),
         by_reload("when-it-is-changed"),
     ];
-    Table::new("routes/failures", "SERVER-FAILED-ADD", vec![ways.into(), times], play)
-        .words("Declare a server that {0}, {1}. That exits 6, or is logged while the rest of the reload applies.")
+    Table::new(
+        "routes/failures",
+        "SERVER-FAILED-ADD",
+        vec![ways.into(), times],
+        play,
+    )
+    .words(
+        "Declare a server that {0}, {1}. That exits 6, or is logged while the rest of \
+             the reload applies.",
+    )
 }
 
 fn play(world: &World, choices: &[&Name]) -> Outcome {

@@ -36,9 +36,17 @@ pub fn table() -> Table<Change<()>> {
         named("bearer-file-gone").is(&["mishap"]),
         named("bearer-file-emptied").is(&["mishap"]),
     ];
-    Table::new("routes/guards", "CONTROL-CREDENTIALS", vec![strangers, requests, pasts], play)
-        .words("Serve control with a bearer token, and send the request {1} with {0}, in an operator's own session. It is refused.")
-        .after(&["control/missing-or-wrong-bearer-is-refused"])
+    Table::new(
+        "routes/guards",
+        "CONTROL-CREDENTIALS",
+        vec![strangers, requests, pasts],
+        play,
+    )
+    .words(
+        "Serve control with a bearer token, and send the request {1} with {0}, in an \
+             operator's own session. It is refused.",
+    )
+    .after(&["control/missing-or-wrong-bearer-is-refused"])
 }
 
 fn play(world: &World, choices: &[&Name]) -> Outcome {

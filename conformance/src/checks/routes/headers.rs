@@ -44,9 +44,21 @@ pub fn table() -> Table<Change<HeaderTrial>> {
         ])
         .is(&["secret", "may-be-refused"]),
     ];
-    Table::new("routes/headers", "HEADERS-SENT", vec![names, values, apis(), arrivals()], play)
-        .words("Declare the header {0} with the value {1}. If the file is accepted, each call has that value.")
-        .after(&["reload/added-header-is-sent", "startup/a-run-calls-a-tool", "secrets/token-flag-is-sent"])
+    Table::new(
+        "routes/headers",
+        "HEADERS-SENT",
+        vec![names, values, apis(), arrivals()],
+        play,
+    )
+    .words(
+        "Declare the header {0} with the value {1}. If the file is accepted, each \
+             call has that value.",
+    )
+    .after(&[
+        "reload/added-header-is-sent",
+        "startup/a-run-calls-a-tool",
+        "secrets/token-flag-is-sent",
+    ])
 }
 
 fn play(world: &World, choices: &[&Row]) -> Outcome {

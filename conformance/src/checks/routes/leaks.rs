@@ -97,7 +97,10 @@ pub fn table() -> Table<Change<LeakTrial>> {
         masked(named("tool-result").not_with(&["token-rotated-in-flight"])),
         masked(named("resource").not_with(&["token-rotated-in-flight"])),
         masked(echo!("answer", 200, |secret| json!({
-            "choices": [{"message": {"role": "assistant", "content": secret}, "finish_reason": "stop"}],
+            "choices": [{
+                "message": {"role": "assistant", "content": secret},
+                "finish_reason": "stop",
+            }],
             "content": [{"type": "text", "text": secret}],
             "stop_reason": "end_turn",
         }))),

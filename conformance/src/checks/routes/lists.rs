@@ -16,9 +16,21 @@ pub fn table() -> Table<Change<()>> {
         named("by-sighup"),
         named("by-watch").after(&["watch/rename-reloads"]),
     ];
-    Table::new("routes/lists", "FILE-SERVER-LIST", vec![edits, triggers], play)
-        .words("Give the servers in AGENT_MCP_CONFIG alone, and reload that file {1} with {0}. It counts as the config file does.")
-        .after(&["startup/server-list-comes-from-a-variable", "startup/subscribe-flag-adds-to-the-file", "reload/sighup-applies-a-new-model"])
+    Table::new(
+        "routes/lists",
+        "FILE-SERVER-LIST",
+        vec![edits, triggers],
+        play,
+    )
+    .words(
+        "Give the servers in AGENT_MCP_CONFIG alone, and reload that file {1} with \
+             {0}. It counts as the config file does.",
+    )
+    .after(&[
+        "startup/server-list-comes-from-a-variable",
+        "startup/subscribe-flag-adds-to-the-file",
+        "reload/sighup-applies-a-new-model",
+    ])
 }
 
 fn play(world: &World, choices: &[&Name]) -> Outcome {

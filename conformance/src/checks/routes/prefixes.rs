@@ -8,9 +8,17 @@ use crate::world::{Traffic, World};
 pub fn table() -> Table<Change<()>> {
     let troubles = ["refuses-it", "is-down", "is-slow", "goes-down"].map(|own| named(own).slow());
     let arrivals = super::support::arrivals();
-    Table::new("routes/prefixes", "SUBSCRIBE-PREFIX", vec![troubles.into(), arrivals, wires()], play)
-        .words("Subscribe {1} through a server that {0}, to a URI that another server has. That one is not asked.")
-        .after(&["servers/prefixed-subscription-reaches-its-server"])
+    Table::new(
+        "routes/prefixes",
+        "SUBSCRIBE-PREFIX",
+        vec![troubles.into(), arrivals, wires()],
+        play,
+    )
+    .words(
+        "Subscribe {1} through a server that {0}, to a URI that another server has. \
+             That one is not asked.",
+    )
+    .after(&["servers/prefixed-subscription-reaches-its-server"])
 }
 
 fn play(world: &World, choices: &[&Name]) -> Outcome {

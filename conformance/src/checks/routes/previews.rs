@@ -76,7 +76,7 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
     finished.expect_exit(0)?;
     let (field, groups) = (
         &world.dialect().field(Field::Changed)?[0],
-        json!(world.dialect().groups(changes)?),
+        world.dialect().groups(changes)?,
     );
     let on_stdout = finished.json().map(|printed| printed[field].clone());
     let logged = finished
@@ -84,6 +84,11 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
         .iter()
         .map(|own| own.get(Field::Changed).clone());
     let lists: Vec<Value> = logged.chain(on_stdout).filter(Value::is_array).collect();
-    let is_right = lists.contains(&groups) || (lists.is_empty() && changes.is_empty());
-    ensure(is_right, format!("{field}: {groups}"), &finished)
+    // A nested key may be listed by itself or by its section.
+    let fits = |list: &Value| {
+        list.as_array().map(Vec::len) == Some(groups.len())
+            && groups.iter().all(|own| list.to_string().contains(own))
+    };
+    let is_right = lists.iter().any(fits) || (lists.is_empty() && changes.is_empty());
+    ensure(is_right, format!("{field}: {}", json!(groups)), &finished)
 }

@@ -64,9 +64,17 @@ pub fn table() -> Table<Change<RuleTrial>> {
         ])
         .not_with(&["judged-when-merged"]),
     ];
-    Table::new("routes/rules", "ONE-PIPELINE", vec![rules(), doors, modes, company], play)
-        .words("Give a file with {0} to the door {1}. It is refused, and the same file without that is not.")
-        .after(&["startup/reactive-runs-on-an-update"])
+    Table::new(
+        "routes/rules",
+        "ONE-PIPELINE",
+        vec![rules(), doors, modes, company],
+        play,
+    )
+    .words(
+        "Give a file with {0} to the door {1}. It is refused, and the same file \
+             without that is not.",
+    )
+    .after(&["startup/reactive-runs-on-an-update"])
 }
 
 fn rules() -> Vec<Row> {

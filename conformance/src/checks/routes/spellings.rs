@@ -19,9 +19,20 @@ pub fn table() -> Table<Change<()>> {
         named("to-both"),
         named("to-none").citing("SUBSCRIBE-REMOVED"),
     ];
-    Table::new("routes/spellings", "TRIGGER-NOT-LOST", vec![before, after, wires()], play)
-        .words("Write a subscription as {0}, and change that {1} by a reload. It has a subscriber for as long as an entry is left.")
-        .after(&["servers/prefixed-subscription-reaches-its-server", "reload/sighup-applies-a-new-model"])
+    Table::new(
+        "routes/spellings",
+        "TRIGGER-NOT-LOST",
+        vec![before, after, wires()],
+        play,
+    )
+    .words(
+        "Write a subscription as {0}, and change that {1} by a reload. It has a \
+             subscriber for as long as an entry is left.",
+    )
+    .after(&[
+        "servers/prefixed-subscription-reaches-its-server",
+        "reload/sighup-applies-a-new-model",
+    ])
 }
 
 fn play(world: &World, choices: &[&Name]) -> Outcome {

@@ -16,9 +16,17 @@ pub fn table() -> Table<Change<()>> {
         "two-blocks",
     ]
     .map(named);
-    Table::new("routes/steps", "RUN-TOOLS", vec![fates.into(), apis()], play)
-        .words("Ask for two tools in one step of the API {1}, with {0}. The second gets its arguments, and the model its result.")
-        .after(&["startup/a-run-calls-a-tool"])
+    Table::new(
+        "routes/steps",
+        "RUN-TOOLS",
+        vec![fates.into(), apis()],
+        play,
+    )
+    .words(
+        "Ask for two tools in one step of the API {1}, with {0}. The second gets its \
+             arguments, and the model its result.",
+    )
+    .after(&["startup/a-run-calls-a-tool"])
 }
 
 fn play(world: &World, choices: &[&Name]) -> Outcome {

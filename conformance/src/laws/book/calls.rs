@@ -201,7 +201,8 @@ fn tool_misfit(
         let Some(spec) = settings.servers.get(server) else {
             return is_offered.then(|| format!("no {tool}"));
         };
-        // A run may begin while a server is being replaced, or has yet to connect for the first time.
+        // A run may begin while a server is being replaced, or has yet to connect for the first
+        // time.
         let is_steady =
             (possible.iter()).all(|own| own.servers.get(server).is_none_or(|own| own == spec));
         let is_at_start = history

@@ -17,7 +17,8 @@ pub fn laws() -> Vec<Law> {
         Law {
             id: "laws/cancelled-run-is-over",
             requirement: "OPERATOR-METHODS",
-            says: "After a2a.Cancel, no run that was in flight takes a step, and none of its subagents.",
+            says: "After a2a.Cancel, no run that was in flight takes a step, and none of its \
+                 subagents.",
             after: &["control/cancel-ends-a-run"],
             judge: cancelled_run_is_over,
         },
@@ -120,11 +121,13 @@ fn spawn_method_starts_a_run(history: &History, found: &mut Findings) {
         .filter(|own| own.params["arguments"]["instruction"] == OPERATORS_TASK)
     {
         let since = history.settled_before(request.at);
+        // A target may have no room for one more run.
+        let is_busy = (history.calls.iter())
+            .any(|own| own.at < request.at && own.end.is_none_or(|(at, _)| at > request.at));
         let may_be_refused = history.reloads.triggers.iter().any(|own| own.at > since)
             || history.pause_around(request.at).is_some()
             || history.requests("a2a.LameDuck").next().is_some()
-            // A target may have no room for one more run.
-            || history.calls.iter().any(|own| own.at < request.at && own.end.is_none_or(|(at, _)| at > request.at));
+            || is_busy;
         let is_refused = request.reply.is_some() && request.granted().is_none();
         let is_excused = (may_be_refused && is_refused)
             || history.drain_asked.is_some()

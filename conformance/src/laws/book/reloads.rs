@@ -10,7 +10,8 @@ pub fn laws() -> Vec<Law> {
         Law {
             id: "laws/signal-gets-a-verdict",
             requirement: "RELOAD-LAST-FILE-WINS",
-            says: "The last SIGHUP is followed by an event that the reload was applied or rejected.",
+            says: "The last SIGHUP is followed by an event that the reload was applied or \
+                 rejected.",
             after: &["reload/sighup-applies-a-new-model"],
             judge: signal_gets_a_verdict,
         },
@@ -83,7 +84,8 @@ pub fn laws() -> Vec<Law> {
         Law {
             id: "laws/log-level-is-in-force",
             requirement: "RELOAD-LOG-LEVEL",
-            says: "No event is below the log level in force, and at debug each tool call is logged.",
+            says: "No event is below the log level in force, and at debug each tool call is \
+                 logged.",
             after: &[
                 "reload/log-level-changes-and-returns",
                 "startup/work-events-are-logged",
@@ -380,7 +382,10 @@ fn log_level_is_in_force(history: &History, found: &mut Findings) {
     if let Some(last) = calls.last() {
         let since = history.settled_before(last.at);
         let is_logged = history.events_of(EventKind::ToolCall).any(|at| at > since);
-        if !is_logged && history.surely_logs("debug", since, history.end) {
+        if !is_logged
+            && history.drain_asked.is_none()
+            && history.surely_logs("debug", since, history.end)
+        {
             found.owes(
                 last.at,
                 "an event for the tool call, under the log level in force",

@@ -90,7 +90,8 @@ fn new_subscription_is_read(history: &History, found: &mut Findings) {
         else {
             continue;
         };
-        // One stream may hold all of a server's subscriptions, and be opened anew for another's sake.
+        // One stream may hold all of a server's subscriptions, and be opened anew for another's
+        // sake.
         let settled = history.settled_before(last.at);
         let is_renewed = history.listens(&resource.server)
             && history
@@ -167,7 +168,8 @@ fn update_leads_to_a_run(history: &History, found: &mut Findings) {
             continue;
         };
         let was_told = (history.subscribers(resource)).any(|own| own.at < last.at && own.is_live());
-        // Until a reload is applied a new subscription's updates may be ignored, but then it is read.
+        // Until a reload is applied a new subscription's updates may be ignored, but then it is
+        // read.
         let is_new = history.world.mcp_behaviour().runs_at_start
             && history.is_reliable(&resource.server, last.at, history.end);
         if was_told && (is_new || in_force(history, last.at).contains(&resource)) {

@@ -37,7 +37,8 @@ pub fn laws() -> Vec<Law> {
         Law {
             id: "laws/applied-reload-is-announced",
             requirement: "CONTROL-NOTIFIES",
-            says: "A subscriber to the effective config hears of each applied reload, and of no other.",
+            says: "A subscriber to the effective config hears of each applied reload, and of no \
+                 other.",
             after: &[
                 "control/applied-reload-is-announced",
                 "control/rejected-reload-is-not-announced",
@@ -324,7 +325,10 @@ fn lame_duck_stays_unready(history: &History, found: &mut Findings) {
 }
 
 fn notifications(history: &History) -> impl Iterator<Item = Place> {
-    let is_one = |answer: &Answer| matches!(answer, Answer::Pushed(note) if note["params"]["uri"] == EFFECTIVE);
+    let is_one = |answer: &Answer| match answer {
+        Answer::Pushed(note) => note["params"]["uri"] == EFFECTIVE,
+        _ => false,
+    };
     (history.answers.iter()).filter_map(move |(at, answer)| is_one(answer).then_some(*at))
 }
 

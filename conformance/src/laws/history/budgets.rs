@@ -27,7 +27,8 @@ impl<'h> History<'h> {
         )
     }
 
-    /// The last reply before the event that a run for a resource has begun, if that is surely this run's.
+    /// The last reply before the event that a run for a resource has begun, if that is surely this
+    /// run's.
     fn queued_until(&self, first: &Call) -> Option<Place> {
         let (resource, revision) = first.quoted().filter(|_| first.retries.is_none())?;
         let mut updates = self.updates.iter().filter(|own| own.at < first.at);

@@ -7,7 +7,7 @@ use super::calls::Call;
 use super::files::{Files, Writing};
 use super::operator::ControlRequest;
 use super::reloads::Reloads;
-use super::servers::Servers;
+use super::servers::ServerHistory;
 use super::setup::Setup;
 use super::versions::KnownFiles;
 use crate::process::{Exit, Signal};
@@ -28,7 +28,7 @@ pub struct History<'h> {
     pub has_given_up: bool,
     pub reloads: Reloads<'h>,
     pub calls: Vec<Call<'h>>,
-    pub servers: Servers<'h>,
+    pub servers: ServerHistory<'h>,
     /// Each mock that has been reached.
     pub mocks: Vec<&'h str>,
     pub updates: Vec<ResourceUpdate<'h>>,
@@ -185,7 +185,7 @@ impl<'h> History<'h> {
             has_given_up: false,
             reloads: Reloads::default(),
             calls: Vec::new(),
-            servers: Servers::default(),
+            servers: ServerHistory::default(),
             mocks: Vec::new(),
             updates: Vec::new(),
             events: Vec::new(),

@@ -1,4 +1,5 @@
-//! What an operator asked of the daemon: by a method of the control surface, or by a signal to drain.
+//! What an operator asked of the daemon: by a method of the control surface, or by a signal to
+//! drain.
 
 use std::time::Duration;
 

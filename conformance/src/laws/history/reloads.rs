@@ -4,13 +4,14 @@
 //! a reply or a settled daemon shows that a later one has been read.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use super::calls::Call;
 use super::life::{History, Place};
 use super::settings::{InForce, verbosity};
 use super::versions::{KnownFiles, Version};
 use crate::types::{EventKind, Field, Setting};
-use crate::world::Event;
+use crate::world::{DEFAULT_QUIESCE, Event};
 
 /// A request for a reload.
 #[derive(Clone, Copy)]
@@ -23,7 +24,7 @@ pub struct Trigger {
 }
 
 /// An event that ends a reload.
-pub struct Verdict<'h> {
+pub struct ReloadEnding<'h> {
     pub at: Place,
     pub event: &'h Event,
     pub is_applied: bool,
@@ -43,7 +44,7 @@ struct Floor {
 pub struct Reloads<'h> {
     pub versions: Vec<Version<'h>>,
     pub triggers: Vec<Trigger>,
-    pub verdicts: Vec<Verdict<'h>>,
+    pub verdicts: Vec<ReloadEnding<'h>>,
     floors: Vec<Floor>,
 }
 
@@ -126,6 +127,18 @@ impl<'h> History<'h> {
         triggers
     }
 
+    /// A target may have a reload wait out its quiesce for a parent whose subagent is held up by
+    /// it.
+    pub fn wait_for_a_parent(&self) -> Duration {
+        let (since, asked) = (self.settled_before(self.end), self.last_trigger());
+        let is_at_work = |call: &Call| call.depth > 0 && since < call.at && since < asked;
+        let quiesce = self
+            .setup
+            .duration(Setting::Quiesce)
+            .unwrap_or(DEFAULT_QUIESCE);
+        quiesce * u32::from(self.calls.iter().any(is_at_work))
+    }
+
     pub fn on_disk(&self, at: Place) -> usize {
         let versions = &self.reloads.versions;
         versions.iter().rposition(|own| own.at <= at).unwrap_or(0)
@@ -184,7 +197,8 @@ impl<'h> History<'h> {
         self.raise_floors();
     }
 
-    /// Signals may be coalesced, so a verdict is matched with the oldest trigger that is still open.
+    /// Signals may be coalesced, so a verdict is matched with the oldest trigger that is still
+    /// open.
     fn match_verdicts(&mut self) {
         let mut triggers = self.reloads.triggers.iter().copied().peekable();
         let (mut open, mut has_just_rejected) = (VecDeque::new(), false);
@@ -201,7 +215,7 @@ impl<'h> History<'h> {
             // One write may wake a watch many times, and one rejection may take several events.
             let is_new = !self.setup.watches && (is_applied || !has_just_rejected);
             has_just_rejected = !is_applied;
-            self.reloads.verdicts.push(Verdict {
+            self.reloads.verdicts.push(ReloadEnding {
                 at,
                 event,
                 is_applied,

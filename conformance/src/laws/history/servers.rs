@@ -35,7 +35,7 @@ pub struct ServerProcess<'h> {
     pub ended: Option<Place>,
 }
 
-pub struct Subscriber {
+pub struct SubscriptionSpan {
     pub at: Place,
     pub resource: Resource,
     pub session: SessionId,
@@ -55,16 +55,16 @@ pub struct Trouble<'h> {
 }
 
 #[derive(Default)]
-pub struct Servers<'h> {
+pub struct ServerHistory<'h> {
     pub contacts: Vec<Contact<'h>>,
     pub processes: Vec<ServerProcess<'h>>,
-    pub subscribers: Vec<Subscriber>,
+    pub subscribers: Vec<SubscriptionSpan>,
     pub troubles: Vec<Trouble<'h>>,
     traffic: Vec<(Place, &'h str, &'h Traffic)>,
     pub(super) steerings: Vec<(Place, &'h str, Steering)>,
 }
 
-impl<'h> Servers<'h> {
+impl<'h> ServerHistory<'h> {
     pub(super) fn note(
         &mut self,
         at: Place,
@@ -107,7 +107,7 @@ impl<'h> Servers<'h> {
                 });
             }
             Traffic::Subscribed(uri) => {
-                let subscriber = |resource| Subscriber {
+                let subscriber = |resource| SubscriptionSpan {
                     at,
                     resource,
                     session,
@@ -118,8 +118,9 @@ impl<'h> Servers<'h> {
                     .extend(Resource::at(server, uri).map(subscriber));
             }
             Traffic::Unsubscribed(uri) => {
-                let is_it = |own: &&mut Subscriber| own.resource.uri() == *uri;
-                // Subscribing twice on one session makes one subscription, but each stream is its own.
+                let is_it = |own: &&mut SubscriptionSpan| own.resource.uri() == *uri;
+                // Subscribing twice on one session makes one subscription, but each stream is its
+                // own.
                 let mut all = subscribers.filter(is_it);
                 let has_streams = self.contacts.iter().any(|own| {
                     (own.server, own.session, own.method)
@@ -145,7 +146,7 @@ impl<'h> Servers<'h> {
     }
 }
 
-impl Subscriber {
+impl SubscriptionSpan {
     pub fn is_live(&self) -> bool {
         self.until.is_none() && self.muted.is_none()
     }
@@ -241,7 +242,8 @@ impl<'h> History<'h> {
         })
     }
 
-    /// What a daemon may need on top of its usual time, to stop a run's copy of a server and its own.
+    /// What a daemon may need on top of its usual time, to stop a run's copy of a server and its
+    /// own.
     pub fn time_to_stop_servers(&self) -> Duration {
         SERVER_STOP_TIME * 2 * u32::from(self.has_a_stubborn_server())
     }
@@ -254,7 +256,7 @@ impl<'h> History<'h> {
         })
     }
 
-    pub fn subscribers(&self, resource: &Resource) -> impl Iterator<Item = &Subscriber> {
+    pub fn subscribers(&self, resource: &Resource) -> impl Iterator<Item = &SubscriptionSpan> {
         (self.servers.subscribers.iter()).filter(move |own| own.resource == *resource)
     }
 
@@ -263,8 +265,8 @@ impl<'h> History<'h> {
         troubles.filter(move |own| own.from <= to && own.until.is_none_or(|until| from < until))
     }
 
-    /// Nothing binds a daemon to get a lost server back. So its trouble lasts until it is seen to be
-    /// connected again, or a new file has no use for it.
+    /// Nothing binds a daemon to get a lost server back. So its trouble lasts until it is seen to
+    /// be connected again, or a new file has no use for it.
     pub(super) fn find_troubles(&mut self) {
         let mut troubles = Vec::new();
         for &(from, server, how) in &self.servers.steerings {

@@ -11,7 +11,8 @@ use super::settings::{InForce, value_in};
 use crate::types::{Mode, Setting};
 use crate::world::{Contents, TYPO};
 
-/// What each file that has been read means, and whether it is plain, by the places of its launch and of its writing.
+/// What each file that has been read means, and whether it is plain, by the places of its launch
+/// and of its writing.
 pub type KnownFiles = BTreeMap<(Place, Place), (Option<Rc<InForce>>, bool)>;
 
 pub struct Version<'h> {

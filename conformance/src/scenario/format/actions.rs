@@ -199,7 +199,8 @@ pub enum ServerDeed {
     IgnoreStop,
     /// It crashes, and from now on its processes exit at once, or it answers 503.
     GoDown,
-    /// It sends the replies that it owes, ends the processes that were asked to stop, and behaves from now on.
+    /// It sends the replies that it owes, ends the processes that were asked to stop, and behaves
+    /// from now on.
     Recover,
     /// It answers 404 to its sessions, as a restarted HTTP server does.
     ForgetSessions,

@@ -70,6 +70,8 @@ pub enum Timeouts {
     Long,
     /// A reload waits 1 s for a step in flight.
     ShortQuiesce,
+    /// A reload waits 3 s, which is long enough for a step that is soon answered.
+    MediumQuiesce,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -80,6 +80,7 @@ impl<'w> Player<'w> {
         launch = match start.timeouts {
             Some(Timeouts::Long) => launch.long_timeouts(),
             Some(Timeouts::ShortQuiesce) => launch.short_quiesce(),
+            Some(Timeouts::MediumQuiesce) => launch.quiesce_of(3),
             None => launch,
         };
 

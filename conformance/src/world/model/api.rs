@@ -65,7 +65,11 @@ fn openai(call: &ModelCall, uses: &[ToolUse], tokens: u64, (object, key): (&str,
     let (message, finish) = match uses {
         [] => (json!({"role": "assistant", "content": ANSWER}), "stop"),
         _ => (
-            json!({"role": "assistant", "content": remark(uses), "tool_calls": Vec::from_iter(calls)}),
+            json!({
+                "role": "assistant",
+                "content": remark(uses),
+                "tool_calls": Vec::from_iter(calls),
+            }),
             "tool_calls",
         ),
     };
