@@ -53,6 +53,10 @@ pub struct Patch {
     /// So that a variant cannot pass by being skipped.
     #[serde(default)]
     pub passes_at_least: usize,
+    /// Another fault, by name, whose edits and items this one has too.
+    like: Option<String>,
+    /// A Rust condition. While it is false, the edited functions are as they were.
+    pub only_if: Option<String>,
     /// Items that the edited functions may use.
     pub adds: Option<String>,
     #[serde(default, rename = "edit")]
@@ -92,8 +96,18 @@ impl Catalogue {
             all.faults.append(&mut part.faults);
             all.variants.append(&mut part.variants);
         }
-        for fault in &all.faults {
+        let originals = all.faults.clone();
+        let find = |name: &str, user: &Patch| {
+            let found = originals.iter().find(|fault| fault.name == name);
+            found.with_context(|| format!("{}: there is no fault {name}", user.id()))
+        };
+        for fault in &mut all.faults {
             ensure!(fault.is_fault(), "{} names no check", fault.id());
+            if let Some(name) = &fault.like {
+                let original = find(name, fault)?;
+                fault.edits.extend(original.edits.clone());
+                fault.adds = fault.adds.take().or(original.adds.clone());
+            }
         }
         for variant in &all.variants {
             ensure!(
@@ -102,10 +116,7 @@ impl Catalogue {
                 variant.id()
             );
             for name in &variant.still_catches {
-                let fault = all.faults.iter().find(|fault| fault.name == *name);
-                let fault = fault
-                    .with_context(|| format!("{}: there is no fault {name}", variant.id()))?
-                    .clone();
+                let fault = find(name, variant)?.clone();
                 let (name, file) = (format!("{}-{name}", variant.name), variant.file.clone());
                 all.faults.push(Patch {
                     name,
@@ -163,6 +174,7 @@ impl Patch {
             .iter()
             .map(|edit| edit.replace.as_str())
             .chain(self.adds.as_deref())
+.chain(self.only_if.as_deref())
     }
 
     /// The checks that must each catch this fault.

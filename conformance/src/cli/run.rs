@@ -12,6 +12,7 @@ use super::entry_point::EntryPoint;
 use super::tools;
 use crate::check::Check;
 use crate::corpus::Corpus;
+use crate::laws;
 use crate::dialect::Dialect;
 use crate::escape::printable;
 use crate::process::interrupt;
@@ -70,14 +71,14 @@ pub fn run(
     }
     let chosen = selection.choose(&all)?;
     if args.list {
-        let suffix = if args.libtest.format.is_some() {
-            ": test"
-        } else {
-            ""
-        };
-        chosen
-            .iter()
-            .for_each(|check| say(format_args!("{}{suffix}", check.id)));
+        for Check { id, .. } in &chosen {
+            match args.libtest.format {
+                None => say(id),
+                // As a test of its own it would repeat every case, and those fail by it anyway.
+                Some(_) if laws::find(id).is_some() => {}
+                Some(_) => say(format_args!("{id}: test")),
+            }
+        }
         return Ok(true);
     }
     ensure!(

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use procfs::process::{FDTarget, Process, Stat, all_processes};
+use procfs::{Current, LoadAverage};
 
 /// The resources that a process and its descendants use.
 #[derive(Debug, Clone, Copy)]
@@ -32,6 +33,11 @@ impl Footprint {
         }
         footprint
     }
+}
+
+/// Whether no more threads want a core than this, the caller included.
+pub fn at_most_running(threads: usize) -> bool {
+    LoadAverage::current().is_ok_and(|load| load.cur as usize <= threads)
 }
 
 /// A zombie still exists.

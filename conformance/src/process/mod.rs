@@ -20,7 +20,7 @@ pub use nix::sys::signal::Signal;
 pub use channel::frame;
 pub use exit::Exit;
 pub use files::{make_pipe, write_script};
-pub use inspect::{Footprint, exists, parent_working_dir};
+pub use inspect::{Footprint, at_most_running, exists, parent_working_dir};
 pub use output::Observer;
 pub use reaper::SpawnRequest;
 pub use tree::ProcessTree;

@@ -180,10 +180,12 @@ fn all_end_within(grace: Duration) -> bool {
     }
 }
 
-/// Repeats, because a process may fork between the scan and the kill.
+/// Kills only its own children, whose pids cannot be reused until it has reaped them. Theirs then
+/// become its own.
 fn sweep() {
+    let own = getpid().as_raw();
     while !all_end_within(REAP_PAUSE) {
-        for stat in descendants(getpid().as_raw()) {
+        for stat in descendants(own).iter().filter(|stat| stat.ppid == own) {
             let _ = kill(Pid::from_raw(stat.pid), Signal::SIGKILL);
         }
     }

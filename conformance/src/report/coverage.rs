@@ -1,7 +1,5 @@
 //! How much of a table its cases have covered.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use super::plural::counted;
@@ -18,18 +16,26 @@ pub struct Coverage {
     pub possible: usize,
 }
 
-impl fmt::Display for Coverage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let meetings = if self.strength == 2 {
-            "pairs"
-        } else {
-            "triples"
-        };
-        let (table, cases) = (&self.table, counted(self.cases, "case", "cases"));
-        write!(
-            f,
-            "{table}: {} of {} {meetings} of values, in {cases}",
-            self.covered, self.possible
-        )
+impl Coverage {
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        (self.family(), self.strength) == (other.family(), other.strength)
+    }
+
+    /// The sum of tables that are alike.
+    pub(super) fn describe(tables: &[Self]) -> Option<String> {
+        let first = tables.first()?;
+        let sum = |part: fn(&Self) -> usize| tables.iter().map(part).sum::<usize>();
+        Some(format!(
+            "{}: {} of {} {} of values, in {}",
+            first.family()?,
+            sum(|own| own.covered),
+            sum(|own| own.possible),
+            if first.strength == 2 { "pairs" } else { "triples" },
+            counted(sum(|own| own.cases), "case", "cases")
+        ))
+    }
+
+    fn family(&self) -> Option<&str> {
+        self.table.split('/').next()
     }
 }

@@ -110,17 +110,14 @@ impl Report {
         reasons
     }
 
-    /// A line for each table, and for each check that says what it has covered.
+    /// A line for each family of tables, and for each check that says what it has covered.
     pub fn covered(&self) -> Vec<String> {
         let summaries = self
             .with_status(Status::Pass)
             .filter(|row| !row.detail.is_empty());
         let summaries = summaries.map(|row| format!("{}: {}", row.id, row.detail));
-        let lines = self
-            .coverage
-            .iter()
-            .map(Coverage::to_string)
-            .chain(summaries);
+        let families = self.coverage.chunk_by(Coverage::is_like);
+        let lines = families.filter_map(Coverage::describe).chain(summaries);
         lines.map(|line| format!("covered by {line}")).collect()
     }
 

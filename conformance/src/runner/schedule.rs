@@ -13,17 +13,17 @@ use super::known::KnownFailures;
 use crate::check::{Check, LawsRole};
 use crate::checks::{MANIFEST, REQUIRED};
 use crate::laws::{self, Law};
-use crate::process::interrupt;
+use crate::process::{at_most_running, interrupt};
 use crate::report::{Row, Status};
 use crate::requirements::Level;
 use crate::target::Target;
 use crate::types::{Gap, Stop};
 
+static CORES: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+
 /// Any check waits much of its time, so there can be several to a core. Slow ones come on top.
-static MOST_BUSY: LazyLock<usize> = LazyLock::new(|| {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    (cores * 6).min(24)
-});
+static MOST_BUSY: LazyLock<usize> = LazyLock::new(|| (*CORES * 6).min(24));
 
 const SLOW_TO_BUSY: usize = 3;
 
@@ -56,9 +56,12 @@ struct SharedState<'c> {
 impl<'c> SharedState<'c> {
     fn next_to_start(&mut self) -> Option<&'c Check> {
         let done = &self.done;
+        // While a core is idle, half as many again may start.
+        let has_room_for_a_busy_one = self.busy < *MOST_BUSY
+            || (self.busy < *MOST_BUSY * 3 / 2 && at_most_running(*CORES));
         let has_room = |check: &Check| match check.slow {
             true => self.slow < *MOST_BUSY * SLOW_TO_BUSY,
-            false => self.busy < *MOST_BUSY,
+            false => has_room_for_a_busy_one,
         };
         let index = self.waiting.iter_mut().position(|(check, awaited)| {
             while awaited

@@ -40,6 +40,15 @@ impl Editor<'_> {
             check.with_context(|| format!("an edit leaves {} with bad syntax", edit.place))?;
             changes.insert(position, code);
         }
+        if let Some(condition) = &patch.only_if {
+            let condition = self.index.relink(&tokens(condition)?);
+            for (position, code) in &mut changes {
+                let Definition { name, code: old } = &self.definitions[*position];
+                ensure!(old.is_function(), "`only_if` cannot switch {name}");
+                let old = old.tokens();
+                *code = Vec::from_iter(quote!(if #(#condition)* { #(#code)* } else { #old }));
+            }
+        }
         if patch.adds.is_some() {
             let module = added_module_name(patch);
             for (position, code) in &mut changes {

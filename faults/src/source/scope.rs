@@ -72,6 +72,7 @@ impl ItemIndex {
         quote! {
             pub(crate) mod shared {
                 pub(crate) use serde_json::{Value, json};
+                pub(crate) use std::sync::atomic::Ordering::Relaxed;
                 pub(crate) use std::sync::{Arc, Mutex, OnceLock};
                 pub(crate) use std::time::{Duration, Instant};
                 #(#imports)*

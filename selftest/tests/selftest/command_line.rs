@@ -26,6 +26,7 @@ fn it_lists_itself_as_nextest_expects() {
             .all(|line| line.ends_with(": test"))
     );
     assert_eq!(dir.run("--list --format terse --ignored", 0), "");
+    assert_eq!(dir.run("--list --format terse laws/", 0), "");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod corpus;
 mod debugging;
 mod dialects;
 mod gate;
+mod generated_cases;
 mod hostile_targets;
 mod known_failures;
 mod released_paths;

@@ -108,3 +108,9 @@ pub const REFUSES_ALL: &str = r#"case "$*" in *--validate-config*) exit 2;; esac
 
 /// One that breaks only a `should`.
 pub const HAS_NO_VERSION: &str = r#"[ "$1" = --version ] && exit 1"#;
+
+/// One that gives the daemon a copy of its token file, so that it never sees a rotation.
+pub const CACHES_THE_TOKEN: &str = concat!(
+    r#"for arg; do shift; case $arg in */token) cp "$arg" cached; arg=$PWD/cached;; esac; "#,
+    r#"set -- "$@" "$arg"; done"#
+);

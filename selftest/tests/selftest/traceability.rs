@@ -71,7 +71,8 @@ fn a_must_never_waits_for_a_should() {
 
 #[test]
 fn ids_are_a_family_and_plain_words() {
-    let form = regex::Regex::new("^[a-z]+/[a-z0-9]+(-[a-z0-9]+)*$").unwrap();
+    let words = "[a-z0-9]+(-[a-z0-9]+)*";
+    let form = regex::Regex::new(&format!(r"^[a-z]+(/{words}){{1,3}}(\+{words})*$")).unwrap();
     checks()
         .iter()
         .for_each(|check| assert!(form.is_match(&check.id), "{}", check.id));
@@ -80,12 +81,13 @@ fn ids_are_a_family_and_plain_words() {
 /// Users keep these ids in their known-failure lists and reports.
 #[test]
 fn no_id_is_ever_dropped() {
-    let checks = checks();
+    let listed: BTreeSet<&str> = include_str!("../../stored/ids.txt").lines().collect();
+    let mut checks = checks();
+    conformance::checks::add_cases_named(&mut checks, listed.iter().copied());
     let ids = checks.iter().map(|check| check.id.as_str());
     let current: BTreeSet<&str> = ids
         .chain(requirements::ALL.iter().map(|requirement| requirement.id))
         .collect();
-    let listed: BTreeSet<&str> = include_str!("../../stored/ids.txt").lines().collect();
     assert_eq!(
         &listed - &current,
         BTreeSet::new(),

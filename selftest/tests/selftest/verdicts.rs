@@ -1,7 +1,7 @@
 //! The verdicts on a target that lacks a capability, or has one known defect.
 
 use crate::support::{
-    HAS_NO_VERSION, REFERENCE, REFUSES_ALL, TestDir, assert_has, row, with_status,
+    CACHES_THE_TOKEN, HAS_NO_VERSION, REFERENCE, REFUSES_ALL, TestDir, assert_has, row, with_status,
 };
 
 const RELOADS: &str = "reload/sighup-applies-a-new-model";
@@ -165,16 +165,12 @@ fn fail_fast_ends_a_run_that_would_otherwise_hang() {
 #[test]
 fn the_explorer_shrinks_a_cached_token_to_one_action_and_saves_it() {
     let dir = TestDir::new();
-    let caching = concat!(
-        r#"for arg; do shift; case $arg in */token) cp "$arg" cached; arg=$PWD/cached;; esac; "#,
-        r#"set -- "$@" "$arg"; done"#
-    );
     let users_own = "scenarios/explore/seed-3/case.toml";
     dir.write(users_own, "edited");
     let printed = dir.run(
         &format!(
             "explore --seed 3 --steps 40 {} --timeout-scale 10",
-            dir.wrapped(caching)
+            dir.wrapped(CACHES_THE_TOKEN)
         ),
         1,
     );
@@ -186,7 +182,7 @@ fn the_explorer_shrinks_a_cached_token_to_one_action_and_saves_it() {
         .take(2)
         .map(|line| line.trim_start_matches([' ', '|']))
         .collect();
-    assert_eq!(listing, ["rotate the token", "send SIGTERM"]);
+    assert_eq!(listing, ["start with token-file-by-flag", "when idle: secrets-rotated"]);
     assert_has(
         &printed,
         "rerun:    agentd-conformance explore --seed 3 --steps 40 --bin sh",
@@ -196,7 +192,7 @@ fn the_explorer_shrinks_a_cached_token_to_one_action_and_saves_it() {
     std::fs::remove_dir_all(dir.path("scenarios/explore/seed-3")).unwrap();
     let replay = "--fixtures scenarios --exact explore/seed-3-2";
     assert_has(&printed, &format!("replay it with {replay}\n"));
-    let replayed = dir.run(&format!("{} {replay}", dir.wrapped(caching)), 1);
+    let replayed = dir.run(&format!("{} {replay}", dir.wrapped(CACHES_THE_TOKEN)), 1);
     let step = |text: &str| {
         text.lines()
             .find(|line| line.contains("| at: "))

@@ -2,7 +2,7 @@
 //! wrong here: the last step of each scenario expects the wrong thing of it.
 
 use super::write_scenario;
-use crate::support::{REFERENCE, TestDir, assert_has, row};
+use crate::support::{CACHES_THE_TOKEN, REFERENCE, TestDir, assert_has, row};
 
 /// A line of keys, the steps, and a part of the failure's message.
 type WrongScenario = (&'static str, Vec<&'static str>, &'static str);
@@ -342,6 +342,20 @@ fn the_last_steps_of_an_earlier_run_are_not_taken_for_a_new_one() {
     write_scenario(&dir, "a", "", &[&[START], &round[..], &again].concat());
     let line = format!("--bin '{}' --fixtures ours --strict acme/", *REFERENCE);
     assert_has(&dir.run(&line, 0), "pass  acme/a");
+}
+
+#[test]
+fn of_the_laws() {
+    let dir = TestDir::new();
+    let start = r#"start.token-file = "${dir}/token""#;
+    let (first, second) = (r#"rotate = "first""#, r#"rotate = "second""#);
+    let lawful = r#"expect-lawful = "run""#;
+    write_scenario(&dir, "a", "", &[first, start, lawful, second, lawful]);
+    let line = format!("{} --fixtures ours acme/", dir.wrapped(CACHES_THE_TOKEN));
+    let report = dir.report(&line, 1);
+    let row = row(&report, "acme/a");
+    assert_eq!(row["step"]["line"], 9);
+    assert_has(row["detail"].as_str().unwrap(), "the token of call");
 }
 
 #[test]
