@@ -133,6 +133,15 @@ impl Catalogue {
         self.faults.iter().chain(&self.variants)
     }
 
+    /// The ids that name a case with its riders.
+    pub fn spelled_out_cases(&self) -> Vec<&str> {
+        let named = self.faults.iter().flat_map(|fault| &fault.caught_by);
+        named
+            .map(String::as_str)
+            .filter(|id| id.contains('+'))
+            .collect()
+    }
+
     /// What is wrong with the catalogue, given the ids of the suite's checks.
     pub fn problems(&self, ids: &[String]) -> Vec<String> {
         let mut problems = Vec::new();
@@ -174,7 +183,7 @@ impl Patch {
             .iter()
             .map(|edit| edit.replace.as_str())
             .chain(self.adds.as_deref())
-.chain(self.only_if.as_deref())
+            .chain(self.only_if.as_deref())
     }
 
     /// The checks that must each catch this fault.

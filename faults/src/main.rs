@@ -91,7 +91,8 @@ fn try_unseen(args: &Args, root: &Path, file: &Path) -> Result<()> {
 fn try_the_catalogue(args: &Args, root: &Path) -> Result<ExitCode> {
     let catalogue = Catalogue::read(&root.join("faults"))?;
     let source = source::read(&root.join("agentd/src"))?;
-    let suite = Suite::new(&args.suite)?;
+    let mut suite = Suite::new(&args.suite)?;
+    suite.add_cases(&catalogue.spelled_out_cases())?;
     let mut chosen = args.choose(catalogue.patches())?;
     let mut problems = patches_that_do_not_apply(&source, &chosen)?;
     if args.filters.is_empty() {

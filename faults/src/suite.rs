@@ -33,19 +33,33 @@ impl Row {
 
 impl Suite {
     pub fn new(path: &Path) -> anyhow::Result<Self> {
-        let listed = Command::new(path).arg("--list").output()?;
+        let mut suite = Suite {
+            path: path.into(),
+            ids: Vec::new(),
+        };
+        suite.ids = suite.list(&[])?;
+        Ok(suite)
+    }
+
+    /// Adds those of these ids that the suite takes for cases, although a default run lacks them.
+    pub fn add_cases(&mut self, spelled_out: &[&str]) -> anyhow::Result<()> {
+        let mut cases = self.list(&[&["--exact"], spelled_out].concat())?;
+        cases.retain(|id| !self.ids.contains(id));
+        self.ids.extend(cases);
+        Ok(())
+    }
+
+    fn list(&self, args: &[&str]) -> anyhow::Result<Vec<String>> {
+        let listed = Command::new(&self.path).arg("--list").args(args).output()?;
         ensure!(
             listed.status.success(),
             "the suite cannot list its checks: {}",
             String::from_utf8_lossy(&listed.stderr)
         );
-        Ok(Suite {
-            path: path.into(),
-            ids: String::from_utf8(listed.stdout)?
-                .lines()
-                .map(String::from)
-                .collect(),
-        })
+        Ok(String::from_utf8(listed.stdout)?
+            .lines()
+            .map(String::from)
+            .collect())
     }
 
     pub fn run<'a>(

@@ -30,7 +30,11 @@ impl Coverage {
             first.family()?,
             sum(|own| own.covered),
             sum(|own| own.possible),
-            if first.strength == 2 { "pairs" } else { "triples" },
+            if first.strength == 2 {
+                "pairs"
+            } else {
+                "triples"
+            },
             counted(sum(|own| own.cases), "case", "cases")
         ))
     }

@@ -57,8 +57,8 @@ impl<'c> SharedState<'c> {
     fn next_to_start(&mut self) -> Option<&'c Check> {
         let done = &self.done;
         // While a core is idle, half as many again may start.
-        let has_room_for_a_busy_one = self.busy < *MOST_BUSY
-            || (self.busy < *MOST_BUSY * 3 / 2 && at_most_running(*CORES));
+        let has_room_for_a_busy_one =
+            self.busy < *MOST_BUSY || (self.busy < *MOST_BUSY * 3 / 2 && at_most_running(*CORES));
         let has_room = |check: &Check| match check.slow {
             true => self.slow < *MOST_BUSY * SLOW_TO_BUSY,
             false => has_room_for_a_busy_one,

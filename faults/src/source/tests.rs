@@ -132,7 +132,10 @@ fn one_build_holds_many_patches_and_a_run_has_only_its_own() {
 
 #[test]
 fn a_patch_with_a_condition_is_on_only_while_that_holds() {
-    for (condition, output) in [("hour() == 9", "hello at 7:30"), ("SECRET > 7", "hello at 9")] {
+    for (condition, output) in [
+        ("hour() == 9", "hello at 7:30"),
+        ("SECRET > 7", "hello at 9"),
+    ] {
         let patch = example(&format!("only_if = '{condition}'\n{FAULT}"));
         let patched = source(&BEFORE).with_one(&patch).unwrap();
         assert_eq!(outputs(patched, ["any"]), [output]);

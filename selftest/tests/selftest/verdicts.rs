@@ -182,7 +182,13 @@ fn the_explorer_shrinks_a_cached_token_to_one_action_and_saves_it() {
         .take(2)
         .map(|line| line.trim_start_matches([' ', '|']))
         .collect();
-    assert_eq!(listing, ["start with token-file-by-flag", "when idle: secrets-rotated"]);
+    assert_eq!(
+        listing,
+        [
+            "start with token-file-by-flag",
+            "when idle: secrets-rotated"
+        ]
+    );
     assert_has(
         &printed,
         "rerun:    agentd-conformance explore --seed 3 --steps 40 --bin sh",

@@ -105,7 +105,8 @@ fn rules() -> Vec<Row> {
         rule("unknown-log-level", |trial, _| {
             trial.set(Setting::LogLevel, json!("verbose"))
         })
-        .after(&["validate/rejects-an-unknown-log-level"]),
+        .after(&["validate/rejects-an-unknown-log-level"])
+        .is(&["judged-when-merged"]),
         rule("server-name-repeated-further-on", |trial, world| {
             let second = world.server("second")?;
             trial.add_server(

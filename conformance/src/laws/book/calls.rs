@@ -163,22 +163,24 @@ fn header_misfit(
         .collect();
     names.into_iter().find_map(|name| {
         let (sent, number) = (call.sent.header(name), call.sent.number);
-        let was_sent_as = |template: &String| {
-            let ever = history.resolve(template, history.launched, call.at);
-            matches!(&sent[..], [value] if ever.allows(value))
+        let allows = |template: &String, value: &str| {
+            (history.resolve(template, history.launched, call.at)).allows(value)
         };
-        let expected = match settings.headers.get(name) {
-            Some(template) if was_sent_as(template) => return None,
+        // The target may have a value of its own, which a client sends on the same line or the next.
+        let mut values = (sent.iter()).flat_map(|line| line.split(", ").chain([line.as_str()]));
+        let own = settings.headers.get(name);
+        let is_own = |value: &str| own.is_some_and(|template| allows(template, value));
+        let is_anothers = |value: &str| {
+            let mut templates = history.all_settings().filter_map(|it| it.headers.get(name));
+            !is_own(value) && templates.any(|template| allows(template, value))
+        };
+        let is_missing = own.is_some() && !values.clone().any(is_own);
+        if !is_missing && !values.any(is_anothers) {
+            return None;
+        }
+        let expected = match own {
             Some(template) => format!("header {name} of call {number} to be {template:?}"),
-            // The target may have a value of its own for it.
-            None => {
-                let mut others = history
-                    .all_settings()
-                    .filter_map(|own| own.headers.get(name));
-                others
-                    .any(was_sent_as)
-                    .then(|| format!("no header {name} on call {number}"))?
-            }
+            None => format!("no header {name} on call {number}"),
         };
         Some((expected, format!("{sent:?}")))
     })

@@ -176,14 +176,19 @@ impl Player<'_> {
                 None => server.announce_to_all(),
             };
         }
-        if self.process()?.mode == Mode::Reactive {
-            self.world.inbox().update();
-        }
-        let opened = self.daemon()?.expect(since, "a run", |fact| {
-            fact.call().filter(|call| opens_the_probe(call))
-        });
+        let (daemon, inbox) = (self.daemon()?, self.world.inbox());
+        let is_reactive = self.process()?.mode == Mode::Reactive;
+        let open_a_run = || {
+            if is_reactive {
+                daemon.await_subscriber(&inbox)?;
+                inbox.update();
+            }
+            daemon.expect(since, "a run", |fact| {
+                fact.call().filter(|call| opens_the_probe(call))
+            })
+        };
         // A law says best what is missing.
-        opened
+        open_a_run()
             .map(drop)
             .or_else(|stop| self.await_debts().and(Err(stop)))
     }
