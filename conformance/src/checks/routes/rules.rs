@@ -122,7 +122,7 @@ fn rules() -> Vec<Row> {
                 world.server("second")?.entry_with(ServerKey::Tags, tags),
             )
         })
-        .after(&["validate/rejects-an-unknown-tag"]),
+        .after(&["validate/rejects-an-unknown-second-tag"]),
         rule("subscription-without-its-server", |trial, world| {
             let second = world.server("second")?;
             trial.invalid = trial.valid.subscribe(second.prefixed_uri());

@@ -12,13 +12,18 @@ pub fn table() -> Table<Change<()>> {
     let things = vec![
         named("large-resource").citing("SUBSCRIBE-ADDED"),
         named("large-file").citing("RELOAD-APPLIES"),
-        named("long-secret")
-            .citing("SECRET-REFERENCES")
-            .after(&["secrets/header-file-reference-is-resolved"]),
+        named("long-secret").citing("SECRET-REFERENCES").after(&[
+            "secrets/header-file-reference-is-resolved",
+            "reload/added-reference-is-resolved",
+        ]),
         named("many-servers").citing("SERVER-ADDED"),
         named("many-updates")
             .citing("TRIGGER-NOT-LOST")
-            .after(&["startup/update-during-a-run-is-not-lost"])
+            // A run for each update could take any time.
+            .after(&[
+                "startup/update-during-a-run-is-not-lost",
+                "startup/updates-during-a-run-fold-into-one",
+            ])
             .not_with(&["by-watch"]),
     ];
     let triggers = vec![

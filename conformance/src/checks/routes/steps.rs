@@ -1,10 +1,10 @@
 //! Each fate of a step's tool calls. The second is still made, and answered under its own id.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::support::{Change, Name, apis, named, with_api};
 use crate::checks::tables::Table;
-use crate::types::{Outcome, Stop, ensure, ensure_eq};
+use crate::types::{Outcome, Stop, ensure};
 use crate::world::{Reply, World, config};
 
 pub fn table() -> Table<Change<()>> {
@@ -78,11 +78,19 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
     };
     next.reply(Reply::Answer);
     let made = guest.requests(since, "tools/call");
-    let made = made
-        .iter()
-        .filter(|own| own["arguments"] == arguments)
-        .count();
-    ensure_eq(&format!("the number of calls with {arguments}"), 1, made)?;
+    let made: Vec<_> = made.iter().map(|own| &own["arguments"]).collect();
+    // The target may add arguments of its own.
+    let is_intact = |own: &&&Value| {
+        ["query", "filter"]
+            .iter()
+            .all(|key| own[key] == arguments[key])
+    };
+    let count = made.iter().filter(is_intact).count();
+    ensure(
+        count == 1,
+        format!("one tool call with {arguments}"),
+        json!(made),
+    )?;
     let own = next
         .result_for(&call.id_of_tool_use(index))
         .map(ToString::to_string);

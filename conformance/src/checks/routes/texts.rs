@@ -35,7 +35,10 @@ pub fn table() -> Table<Change<&'static str>> {
             .after(&["reload/variable-still-outranks-the-file"]),
         named("secret")
             .citing("SECRET-REFERENCES")
-            .after(&["secrets/header-file-reference-is-resolved"])
+            .after(&[
+                "secrets/header-file-reference-is-resolved",
+                "reload/added-reference-is-resolved",
+            ])
             .is(&["header"]),
         named("instruction").citing("MODE-ONCE"),
         named("header")
