@@ -116,7 +116,7 @@ fn rules() -> Vec<Row> {
         })
         .after(&["validate/rejects-two-servers-of-one-name"]),
         rule("unknown-second-tag", |trial, world| {
-            let tags = json!({"a*": ["sensitive"], "b*": ["sensitive", "trusted"]});
+            let tags = json!({"a*": ["sensitive"], "b*": ["sensitive", "egres"]});
             trial.add_server(
                 world,
                 world.server("second")?.entry_with(ServerKey::Tags, tags),
