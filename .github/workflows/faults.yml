@@ -1,4 +1,4 @@
-# Tries every fault and lawful variant. The CI of each change tries only a sample.
+# Tries every fault and lawful variant, and the whole suite on the published releases. The CI of each change tries a part.
 name: Faults
 on:
   schedule:
@@ -9,7 +9,8 @@ permissions:
 jobs:
   faults:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 120
     steps:
       - uses: actions/checkout@v4
       - run: ci/faults
+      - run: ci/published
