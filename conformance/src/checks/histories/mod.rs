@@ -69,9 +69,12 @@ fn edit_by_wire() -> Table<Episode> {
     let triggers = only(riders::triggers(), &["by-sighup", "by-watch"]);
     let axes = vec![edits::slight(), riders::wires(), moments, triggers];
     table("edits", axes, |world, choices| {
-        there_and_back(world, choices, 2, 0)
+        let mut story = Story::begin(world, choices, &[]);
+        (story.goes_back, story.goes_again) = (true, true);
+        story.round(&choices[2].data, &[&choices[0].data]);
+        story.play(world)
     })
-    .words("Make the edit {0} with the servers over {1}, and undo it.")
+    .words("Make the edit {0} with the servers over {1}, undo it, and make it again.")
 }
 
 fn tweak_by_trigger() -> Table<Episode> {

@@ -6,8 +6,8 @@ use serde_json::json;
 use super::actions::{lose_a_secret, restore_the_secret};
 use super::file::GUEST;
 use super::states::{
-    add_a_slow_server, ask_for_tools, fail, hold_a_call, hold_a_subagent, remove_a_stubborn_guest,
-    spare_the_parent,
+    add_a_slow_server, ask_for_tools, fail, hold_a_call, hold_a_subagent, reload_during_a_call,
+    remove_a_stubborn_guest, spare_the_parent,
 };
 use super::story::{Episode, Story};
 use crate::checks::tables::Choice;
@@ -31,6 +31,7 @@ const SUBAGENTS: &[&str] = &["limits/subagent-gets-its-instruction"];
 pub fn all() -> Vec<Choice<Episode>> {
     [
         past_the_quiesce(),
+        vec![reload_about_to_time_out()],
         of_a_run(),
         of_a_server(),
         of_an_operator(),
@@ -80,6 +81,26 @@ fn past_the_quiesce() -> Vec<Choice<Episode>> {
             },
         ),
     ]
+}
+
+/// The reload's timer runs out after the action, and must not cut that or the step short.
+fn reload_about_to_time_out() -> Choice<Episode> {
+    let episode = Episode::doing(reload_during_a_call)
+        .prepared_by(|story| drop(story.start.insert(Setting::Quiesce.to_string(), 1.into())))
+        .ended_by(|story| {
+            story.add(json!({"expect-lawful": "outwaited"}));
+            ask_for_tools(story);
+        });
+    Choice::new("reload-about-to-time-out", episode)
+        .after(&["reload/applies-at-the-quiesce-timeout"])
+        .not_with(&[
+            "model-changed",
+            "server-removed",
+            "server-changed",
+            "subscription-removed",
+            "spawn",
+        ])
+        .slow()
 }
 
 fn of_a_run() -> Vec<Choice<Episode>> {

@@ -292,6 +292,9 @@ fn sequels() -> Axis {
         rider("probed-by-a-subagent", |story| {
             story.probe = "run-with-subagent"
         }),
-        rider("there-and-back", |story| story.goes_back = true).weight(2),
+        rider("there-and-back", |story| {
+            (story.goes_back, story.goes_again) = (true, true)
+        })
+        .weight(2),
     ]
 }

@@ -177,7 +177,7 @@ fn resume(story: &mut Story) {
     }
 }
 
-fn reload_during_a_call(story: &mut Story) {
+pub fn reload_during_a_call(story: &mut Story) {
     hold_a_call(story);
     story.new_model();
     story.reload_and_go_on();

@@ -67,6 +67,8 @@ pub struct Story {
     pub probe: &'static str,
     /// After a round, the daemon gets its earlier file again.
     pub goes_back: bool,
+    /// And then the later one, for a second time.
+    pub goes_again: bool,
     /// The guest's other resource, and whether it is subscribed to.
     pub second: &'static str,
     pub has_two_resources: bool,
@@ -134,6 +136,7 @@ impl Story {
             file: StoryFile::default(),
             probe: "run",
             goes_back: false,
+            goes_again: false,
             second: GUESTS_SECOND,
             has_two_resources: false,
             has_a_token_file: false,
@@ -175,11 +178,18 @@ impl Story {
         (state.end)(self);
         actions.iter().for_each(|action| (action.end)(self));
         self.settle();
-        if !self.is_draining && self.goes_back {
-            match before == self.file {
-                true => self.new_model(),
-                false => self.file = before,
-            }
+        if self.is_draining || !self.goes_back {
+            return;
+        }
+        let after = self.file.clone();
+        match before == after {
+            true => self.new_model(),
+            false => self.file = before,
+        }
+        self.reload();
+        self.settle();
+        if self.goes_again {
+            self.file = after;
             self.reload();
             self.settle();
         }

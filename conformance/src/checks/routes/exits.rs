@@ -31,6 +31,9 @@ pub fn table() -> Table<Change<()>> {
         named("stubborn-in-its-handshake").not_with(&["answer", "refusal", "deadline"]),
         helper("with-a-helper"),
         helper("with-a-detached-helper"),
+        helper("with-the-helper-of-one-that-crashed")
+            .is(&["with-a-helper", "crashes"])
+            .not_with(&["once"]),
     ];
     let servers = servers.into_iter().map(Name::slow).collect();
     Table::new(
@@ -50,7 +53,7 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
     world.choose_wire(Wire::STDIO);
     let (guest, dead) = (world.server("guest")?, world.server("dead")?);
     let command = match choices[1].name {
-        "with-a-helper" => guest.after_running("sleep 600 >/dev/null 2>&1 &")?,
+        _ if has(choices, "with-a-helper") => guest.after_running("sleep 600 >/dev/null 2>&1 &")?,
         "with-a-detached-helper" => guest.after_running("setsid sleep 600 >/dev/null 2>&1 &")?,
         _ => guest.address(world.form()),
     };
@@ -98,8 +101,15 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
         } else if has(choices, "forced") {
             daemon.hold_a_new_run()?;
         }
-        // It may end before it says that it drains.
-        daemon.allow_a_drain_to_begin(daemon.request_drain()?).ok();
+        if has(choices, "crashes") {
+            guest.crash_and_wait()?;
+            world.timeline.await_a_lull(world.reaction_time() / 10);
+        }
+        // It may end before it says that it drains, or have given up at the crash.
+        daemon
+            .request_drain()
+            .and_then(|since| daemon.allow_a_drain_to_begin(since))
+            .ok();
         (has(choices, "second-signal") && daemon.exit().is_none())
             .then(|| daemon.request_drain())
             .transpose()?;

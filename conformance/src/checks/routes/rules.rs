@@ -191,6 +191,20 @@ fn rules() -> Vec<Row> {
         })
         .after(&["validate/rejects-the-trifecta-through-an-untagged-server"])
         .is(&["trifecta"]),
+        // Both files have the same servers.
+        rule("trifecta-by-one-more-tag", |trial, world| {
+            let second = world.server("second")?;
+            let tagged = |tags| {
+                trial
+                    .valid
+                    .server_with(&second, ServerKey::Tags, json!({"*": tags}))
+            };
+            (trial.valid, trial.invalid) =
+                (tagged(&["sensitive"][..]), tagged(&["sensitive", "egress"]));
+            Ok(())
+        })
+        .after(&["validate/rejects-the-trifecta-through-an-untagged-server"])
+        .is(&["trifecta"]),
         rule("trifecta-with-a-flags-server", |trial, world| {
             let tagged = |tags| {
                 crate::world::config().server_with(
