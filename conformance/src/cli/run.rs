@@ -129,6 +129,7 @@ pub fn run(
         jobs: (args.jobs.map_or_else(default_jobs, usize::from)).min(all.len()),
         strict: args.strict,
         fail_fast: args.fail_fast,
+        is_one_test_of_many: std::env::var_os("NEXTEST").is_some(),
         known: &known,
         scratch: scratch.path(),
         keep: args.keep.as_deref(),

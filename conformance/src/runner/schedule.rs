@@ -33,6 +33,8 @@ pub struct Runner<'r> {
     pub jobs: usize,
     pub strict: bool,
     pub fail_fast: bool,
+    /// Each other check is a test of its own too, and reports its own failure.
+    pub is_one_test_of_many: bool,
     pub known: &'r KnownFailures,
     /// Where the sandboxes are made, and where they are kept afterwards.
     pub scratch: &'r Path,
@@ -171,8 +173,19 @@ impl<'r> Runner<'r> {
             }
             finished(row);
         }
+        // A case passes whatever a law that was set aside would have said, so the cause must show.
+        let is_judged = |check: &&Check| {
+            let row = done.get(check.id.as_str());
+            check.laws == LawsRole::Judge && row.is_some_and(|own| own.status == Status::Pass)
+        };
+        let shows_causes = !self.is_one_test_of_many && chosen.iter().any(is_judged);
+        let set_aside = (done.iter())
+            .filter(|(id, row)| {
+                shows_causes && row.blocked_by.is_some() && laws::find(id).is_some()
+            })
+            .map(|(id, _)| id);
         let mut blamed = HashSet::new();
-        for id in &chosen_ids {
+        for id in chosen_ids.iter().chain(set_aside) {
             let blockers =
                 std::iter::successors(done.get(id), |row| done.get(row.blocked_by.as_deref()?));
             blamed.extend(blockers.map(|row| row.id.clone()));

@@ -62,7 +62,7 @@ fn a_law_that_few_cases_break_is_excused_in_those_alone() {
 fn a_plain_defect_sets_its_law_aside_and_the_cases_still_run() {
     let dir = TestDir::new();
     let target = dir.wrapped(CACHES_THE_TOKEN);
-    let report = dir.report(&format!("{target} --exact {LAW} {}", CASES.join(" ")), 1);
+    let report = dir.report(&format!("{target} --exact {}", CASES.join(" ")), 1);
     let plain = "secrets/token-rotates-between-runs";
     assert_eq!(with_status(&report, "fail"), [plain]);
     assert_eq!(row(&report, LAW)["blocked_by"], plain);

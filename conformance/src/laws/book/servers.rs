@@ -239,6 +239,7 @@ fn unchanged_server_is_kept(history: &History, found: &mut Findings) {
             && is_going_on
             && history.is_sound(server, subscriber.at, at)
             && !history.may_be_draining(at)
+            && !is_about_to_exit(history, at)
         {
             let expected = format!("the subscription to {} to be left alone", resource.uri());
             found.breach(
@@ -264,6 +265,7 @@ fn unchanged_process_is_kept(history: &History, found: &mut Findings) {
         let Some(at) = process
             .stopped
             .filter(|at| !history.may_be_draining(*at) && !history.may_give_up())
+            .filter(|at| !is_about_to_exit(history, *at))
         else {
             continue;
         };
@@ -288,6 +290,12 @@ fn unchanged_process_is_kept(history: &History, found: &mut Findings) {
             );
         }
     }
+}
+
+/// The servers see a crash first, but the law of exits says best what has happened.
+fn is_about_to_exit(history: &History, at: Place) -> bool {
+    (history.exit)
+        .is_some_and(|(exit, _)| history.between(at, exit) < history.world.reaction_time())
 }
 
 fn removed_server_is_let_go(history: &History, found: &mut Findings) {

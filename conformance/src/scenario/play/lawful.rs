@@ -112,8 +112,7 @@ impl Player<'_> {
                     call.request_for_each_tool()
                 }
                 (Probe::RunWithSubagent | Probe::SlowTree, 0, 2)
-                | (Probe::Subagents, 0, 1 | 2)
-                | (Probe::Subagents, 1, 1) => subagent(),
+                | (Probe::Subagents, 0 | 1, 1 | 2) => subagent(),
                 (Probe::LongTree, 0, 2) => subagent().or_else(costly_step),
                 (Probe::LongRun, 0, 1..=3)
                 | (Probe::LongTree, 0, 1..=4)
