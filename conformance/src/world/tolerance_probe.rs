@@ -52,15 +52,25 @@ fn takes_a_plain_server_list(target: &Target) -> Outcome {
 }
 
 fn notices_lookalike_files(target: &Target) -> Outcome {
-    let world = World::for_probe(target, "lookalikes", None)?;
+    // A file that is overwritten keeps its inode too.
+    let overwrite: Put = |world, name, bytes| world.overwrite(name, bytes, true);
+    let rename: Put = |world, name, bytes| world.replace(name, bytes, true);
+    notices_a_lookalike(target, "overwritten-lookalikes", overwrite)?;
+    notices_a_lookalike(target, "renamed-lookalikes", rename)
+}
+
+type Put = fn(&World, &str, &[u8]) -> Outcome;
+
+fn notices_a_lookalike(target: &Target, name: &str, put: Put) -> Outcome {
+    let world = World::for_probe(target, name, None)?;
     let (offers, token) = (&target.offers, world.write("token", world.secret("1"))?);
     let put_model = |model: &str| {
         let text = world.render_config(&world.inbox_config().model(model))?;
-        world.replace(super::CONFIG_FILE, text.as_bytes(), true)
+        put(&world, super::CONFIG_FILE, text.as_bytes())
     };
     let launch = world.inbox_launch().set(Setting::TokenFile, token);
     let daemon = launch.clone().start()?;
-    world.replace("token", world.secret("2").as_bytes(), true)?;
+    put(&world, "token", world.secret("2").as_bytes())?;
     daemon.next_call()?.expect_bearer(&world.secret("2"))?;
     if offers.has(Capability::HotReload) {
         put_model("new")?;
