@@ -166,7 +166,7 @@ fn header_misfit(
         let allows = |template: &String, value: &str| {
             (history.resolve(template, history.launched, call.at)).allows(value)
         };
-        // The target may have a value of its own, which a client sends on the same line or the next.
+        // The target may have a value of its own, which is sent on the same line or the next.
         let mut values = (sent.iter()).flat_map(|line| line.split(", ").chain([line.as_str()]));
         let own = settings.headers.get(name);
         let is_own = |value: &str| own.is_some_and(|template| allows(template, value));
