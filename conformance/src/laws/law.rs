@@ -13,6 +13,7 @@ pub struct Law {
     pub says: &'static str,
     /// The simplest checks of the same thing; a `*` at the end stands for any transport. If one
     /// fails, that is the finding, and the law is set aside so that all else can still be judged.
+    /// A law among them asks less than this one, and stands for both where both are broken.
     pub after: &'static [&'static str],
     pub(super) judge: fn(&History, &mut Findings),
 }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::execute::Execution;
 use super::known::KnownFailures;
 use crate::check::{Check, LawsRole};
-use crate::laws::{Finding, Law};
+use crate::laws::{self, Finding, Law};
 use crate::report::{Row, Status, TimelineRow};
 use crate::requirements::{self, Level};
 
@@ -104,6 +104,32 @@ impl<'c> Causes<'c> {
 
     /// `order` is that of the report.
     pub fn ruling<'s>(
+        &'s self,
+        law: &Law,
+        known: &KnownFailures,
+        order: &[Check],
+    ) -> Ruling<'s, 'c> {
+        let alone = |law: &Law| self.ruling_alone(law, known, order);
+        let Ruling::Broken(mut scenes) = alone(law) else {
+            return alone(law);
+        };
+        let mut milder = law.after.iter().filter_map(|id| laws::find(id));
+        if let Some(cause) = milder.find(|own| matches!(alone(own), Ruling::Broken(_))) {
+            return Ruling::FollowsFrom(cause.id, scenes);
+        }
+        for stricter in laws::ALL.iter().filter(|own| own.after.contains(&law.id)) {
+            if let Ruling::Broken(others) = alone(stricter) {
+                scenes.extend(
+                    others
+                        .into_iter()
+                        .filter(|own| own.finding_of(law).is_none()),
+                );
+            }
+        }
+        Ruling::Broken(scenes)
+    }
+
+    fn ruling_alone<'s>(
         &'s self,
         law: &Law,
         known: &KnownFailures,

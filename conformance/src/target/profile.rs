@@ -57,4 +57,8 @@ impl Target {
             tolerances: Tolerances::default(),
         }
     }
+
+    pub(crate) fn has_passed(&self, id: &str) -> bool {
+        self.passed.lock().contains(id)
+    }
 }

@@ -45,8 +45,8 @@ impl Editor<'_> {
             for (position, code) in &mut changes {
                 let Definition { name, code: old } = &self.definitions[*position];
                 ensure!(old.is_function(), "`only_if` cannot switch {name}");
-                let old = old.tokens();
-                *code = Vec::from_iter(quote!(if #(#condition)* { #(#code)* } else { #old }));
+                let old = canonical(old.tokens());
+                *code = Vec::from_iter(quote!(if #(#condition)* { #(#code)* } else { #(#old)* }));
             }
         }
         if patch.adds.is_some() {

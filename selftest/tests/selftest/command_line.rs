@@ -6,7 +6,7 @@ use crate::support::{REFERENCE, TestDir, assert_has, repository};
 fn filters_add_up_and_one_that_matches_nothing_is_an_error() {
     let dir = TestDir::new();
     assert_eq!(
-        dir.run("--list drain/sighup watch/rename", 0),
+        dir.run("--list drain/sighup-is watch/rename", 0),
         "drain/sighup-is-ignored\nwatch/rename-reloads\n"
     );
     assert_has(

@@ -49,7 +49,8 @@ fn a_law_that_few_cases_break_is_excused_in_those_alone() {
 
     let another = "histories/tool-call-held/secrets-rotated+anthropic+token-file-by-flag";
     let report = dir.report(&format!("{broken} {another} --known-failures known.txt"), 1);
-    assert_eq!(row(&report, LAW)["seen_in"], another);
+    let stricter = row(&report, "laws/token-is-read-at-each-call");
+    assert_eq!(stricter["seen_in"], another);
 
     let mended = format!("--bin '{}' --exact {}", *REFERENCE, CASES[0]);
     assert_has(
@@ -64,7 +65,8 @@ fn a_plain_defect_sets_its_law_aside_and_the_cases_still_run() {
     let target = dir.wrapped(CACHES_THE_TOKEN);
     let report = dir.report(&format!("{target} --exact {}", CASES.join(" ")), 1);
     let plain = "secrets/token-rotates-between-runs";
-    assert_eq!(with_status(&report, "fail"), [plain]);
+    let within = "secrets/token-rotates-within-a-run";
+    assert_eq!(with_status(&report, "fail"), [plain, within]);
     assert_eq!(row(&report, LAW)["blocked_by"], plain);
     assert_eq!(with_status(&report, "pass").len(), CASES.len());
 }

@@ -177,18 +177,19 @@ fn the_explorer_shrinks_a_cached_token_to_one_action_and_saves_it() {
     let listing = printed
         .lines()
         .skip_while(|line| !line.contains("with seed 3, shrunk from 40 actions to:"));
-    let listing: Vec<&str> = listing
-        .skip(1)
-        .take(2)
-        .map(|line| line.trim_start_matches([' ', '|']))
+    let listing: Vec<&str> = (listing.skip(1))
+        .map_while(|line| line.trim_start().strip_prefix("| "))
+        .map(str::trim)
         .collect();
-    assert_eq!(
-        listing,
-        [
-            "start with token-file-by-flag",
-            "when idle: secrets-rotated"
-        ]
+    let [start, round] = listing[..] else {
+        panic!("{listing:?}")
+    };
+    assert_has(start, "start with token-file-by-flag");
+    assert!(
+        round.starts_with("when idle: ") && !round.contains(','),
+        "{round}"
     );
+    assert_has(&listing.concat(), "rotat");
     assert_has(
         &printed,
         "rerun:    agentd-conformance explore --seed 3 --steps 40 --bin sh",

@@ -209,6 +209,9 @@ impl Life {
             for action in (0..round.actions.len()).filter(|_| round.actions.len() > 1) {
                 add(&|life| _ = life.rounds[index].actions.remove(action));
             }
+            for action in (0..round.actions.len()).filter(|own| round.actions[*own] > 0) {
+                add(&|life| life.rounds[index].actions[action] = 0);
+            }
             if round.state > 0 {
                 add(&|life| life.rounds[index].state = 0);
             }

@@ -119,7 +119,7 @@ fn setting_by_edit() -> Table<Episode> {
 
 fn limit_by_moment() -> Table<Episode> {
     let mut limits = settings::all();
-    limits.retain(|own| !["model", "headers", "log-level"].contains(&own.name));
+    limits.retain(|own| !own.has("no-limit"));
     let moments = only(
         settings::moments(),
         &["within-a-run", "within-a-subagent", "with-a-run-queued"],
@@ -133,9 +133,7 @@ fn limit_by_moment() -> Table<Episode> {
         let mut story = Story::begin(world, choices, &[]);
         let has_subagents = world
             .target
-            .passed
-            .lock()
-            .contains("limits/subagent-gets-its-instruction");
+            .has_passed("limits/subagent-gets-its-instruction");
         story.probe = match story.probe {
             "long-run" => "long-tree",
             "slow-run" if has_subagents => "slow-tree",

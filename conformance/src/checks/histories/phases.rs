@@ -169,8 +169,7 @@ fn of_a_run() -> Vec<Choice<Episode>> {
                 story.update(story.second);
             },
             |story| fail(story, 401),
-        )
-        .after(&["startup/daemon-outlives-a-broken-reply"]),
+        ),
         // A target may rest after so many failures, so no probe follows.
         phase("outage-ahead", hold_the_guests_run, |story| {
             story.add(json!({"reply": "outage"}));

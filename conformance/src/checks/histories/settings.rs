@@ -28,8 +28,11 @@ pub fn all() -> Vec<Choice<Episode>> {
         };
     }
     vec![
-        row!(Setting::Model, "small", "large", "run-with-subagent").not_with(&["of-the-default"]),
+        row!(Setting::Model, "small", "large", "run-with-subagent")
+            .is(&["no-limit"])
+            .not_with(&["of-the-default"]),
         row!(Setting::Headers, "red", "blue", "run")
+            .is(&["no-limit"])
             .after(&["reload/changed-header-is-sent"])
             .not_with(&[
                 "outranked-by-a-variable",
@@ -50,6 +53,7 @@ pub fn all() -> Vec<Choice<Episode>> {
             .after(&["limits/new-deadline-binds-the-next-run"])
             .slow(),
         row!(Setting::LogLevel, "warn", "debug", "run")
+            .is(&["no-limit"])
             .after(&["reload/log-level-changes-and-returns"]),
     ]
 }
@@ -62,15 +66,14 @@ pub fn edits() -> Vec<Choice<Episode>> {
         edit("zeroed", loosen, |story| {
             reload_with(story, |story| put(story, Some(0.into())))
         })
+        .citing("FILE-RULINGS")
         .after(&["validate/accepts-limits-that-forbid-subagents"])
         .not_with(&[
-            "model",
-            "headers",
+            "no-limit",
             "max-steps",
             "max-tokens",
             "tree-budget",
             "deadline",
-            "log-level",
         ]),
         edit("added", delete, |story| reload_with(story, tighten)),
         edit("deleted", tighten, |story| reload_with(story, delete)),

@@ -384,7 +384,7 @@ impl Story {
 
     /// Gives the file as much as the target is known to take, since each part may go wrong.
     fn furnish(&mut self, world: &World) {
-        let has_passed = |id| world.target.passed.lock().contains(id);
+        let has_passed = |id| world.target.has_passed(id);
         let reference = |file: &str| secret_in_file(&format!("${{dir}}/{file}"));
         if has_passed(FURNISHINGS[0]) {
             self.new_header_value();

@@ -17,7 +17,7 @@ pub fn table() -> Table<Change<HeaderTrial>> {
     let header = |name| row(name, |_, _| Ok(()));
     let names = vec![
         header("x-team"),
-        header("OpenAI-Organization"),
+        header("capitals"),
         header("anthropic-version"),
         header("user-agent").is(&["may-be-refused"]),
         header("accept").is(&["may-be-refused"]),
@@ -62,10 +62,11 @@ pub fn table() -> Table<Change<HeaderTrial>> {
 }
 
 fn play(world: &World, choices: &[&Row]) -> Outcome {
-    let (name, trial) = (
-        choices[0].name,
-        apply(HeaderTrial::default(), world, choices)?,
-    );
+    let name = match choices[0].name {
+        "capitals" => "OpenAI-Organization",
+        name => name,
+    };
+    let trial = apply(HeaderTrial::default(), world, choices)?;
     let config = world.inbox_config().header(name, &trial.declared);
     let launch = with_api(world, world.inbox_launch(), choices)
         .env("KEY", world.secret("variable"))

@@ -87,7 +87,7 @@ fn rules() -> Vec<Row> {
         .after(&["validate/rejects-a-misspelled-server-key"]),
         // Each is a name that some language gives to every object.
         rule("key-named-proto", |trial, _| {
-            trial.add_key("__proto__", json!({"model": "other"}))
+            trial.add_key("__proto__", json!({"other": 1}))
         })
         .after(&["validate/rejects-a-misspelled-key"]),
         rule("key-named-constructor", |trial, _| {

@@ -8,6 +8,8 @@ use crate::world::{Config, Server, World, secret_in_file};
 /// Beyond the usual sizes of a buffer, and well within what a model takes.
 const LARGE: usize = 70_000;
 
+const FOLDS: &str = "startup/updates-during-a-run-fold-into-one";
+
 pub fn table() -> Table<Change<()>> {
     let things = vec![
         named("large-resource").citing("SUBSCRIBE-ADDED"),
@@ -19,11 +21,7 @@ pub fn table() -> Table<Change<()>> {
         named("many-servers").citing("SERVER-ADDED"),
         named("many-updates")
             .citing("TRIGGER-NOT-LOST")
-            // A run for each update could take any time.
-            .after(&[
-                "startup/update-during-a-run-is-not-lost",
-                "startup/updates-during-a-run-fold-into-one",
-            ])
+            .after(&["startup/update-during-a-run-is-not-lost"])
             .not_with(&["by-watch"]),
     ];
     let triggers = vec![
@@ -43,6 +41,7 @@ pub fn table() -> Table<Change<()>> {
         "reload/sighup-applies-a-new-model",
         "startup/a-run-calls-a-tool",
     ])
+    .following(&[FOLDS])
 }
 
 fn play(world: &World, choices: &[&Name]) -> Outcome {
@@ -73,7 +72,13 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
         _ => {
             let daemon = world.reactive(&file.watching(&guest)).start()?;
             daemon.hold_a_new_run()?;
-            (0..150).for_each(|_| _ = world.inbox().update());
+            // A run for each of many updates could take any time.
+            let updates = if world.target.has_passed(FOLDS) {
+                150
+            } else {
+                3
+            };
+            (0..updates).for_each(|_| _ = world.inbox().update());
             let since = guest.update();
             daemon.request_reload()?;
             world.model.release();

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::support::{Change, Name, apis, named, with_api};
+use super::support::{Change, Name, apis, apply, named, wires, with_api};
 use crate::checks::tables::Table;
 use crate::types::{Outcome, Stop, ensure};
 use crate::world::{Reply, World, config};
@@ -19,17 +19,18 @@ pub fn table() -> Table<Change<()>> {
     Table::new(
         "routes/steps",
         "RUN-TOOLS",
-        vec![fates.into(), apis()],
+        vec![fates.into(), wires(), apis()],
         play,
     )
     .words(
-        "Ask for two tools in one step of the API {1}, with {0}. The second gets its \
+        "Ask for two tools in one step, over {1}, with {0}. The second gets its \
              arguments, and the model its result.",
     )
     .after(&["startup/a-run-calls-a-tool"])
 }
 
 fn play(world: &World, choices: &[&Name]) -> Outcome {
+    apply((), world, choices)?;
     let (inbox, guest) = (world.inbox(), world.server("guest")?);
     world.model.hold();
     let daemon = with_api(

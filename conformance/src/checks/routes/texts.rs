@@ -26,7 +26,7 @@ pub fn table() -> Table<Change<&'static str>> {
         text!("constructor", "constructor"),
     ];
     let places = vec![
-        named("model"),
+        named("model-key"),
         named("model-flag")
             .citing("PRECEDENCE")
             .after(&["reload/flag-still-outranks-the-file"]),
@@ -69,7 +69,7 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
     let (base, second) = (world.inbox_config(), world.server("second")?);
     let mut launch = world.inbox_launch();
     let config = match choices[1].name {
-        "model" => base.model(text),
+        "model-key" => base.model(text),
         "model-flag" | "model-variable" => {
             let [by_flag, by_variable] = launch.by_flag_and_variable(Setting::Model, text);
             launch = if has(choices, "model-flag") {
@@ -99,7 +99,7 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
     let daemon = daemon
         .ok_or_else(|| mismatch(format!("a file with {text:?} to be accepted"), "a refusal"))?;
     match choices[1].name {
-        "model" | "model-flag" | "model-variable" => daemon.next_call()?.expect_model(text),
+        "model-key" | "model-flag" | "model-variable" => daemon.next_call()?.expect_model(text),
         "header" | "secret" => daemon.next_call()?.expect_header("x-note", text),
         "argument" => {
             daemon.expect_tool_works(&second)?;

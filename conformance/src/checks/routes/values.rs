@@ -13,7 +13,7 @@ pub fn table() -> Table<Change<()>> {
             "max-tokens-of-zero",
             &["validate/rejects-max-tokens-of-zero"],
         ),
-        value("negative-max-steps", &["validate/rejects-a-negative-limit"]),
+        value("negative-max-steps", &["validate/rejects-a-negative-limit"]).citing("FILE-RULINGS"),
         value(
             "fractional-max-depth",
             &["validate/rejects-fractional-max-tokens"],

@@ -67,8 +67,7 @@ impl<T> Choice<T> {
     }
 
     pub fn suits(&self, target: &Target) -> bool {
-        let passed = target.passed.lock();
-        self.after.iter().all(|id| passed.contains(*id))
+        self.after.iter().all(|id| target.has_passed(id))
     }
 
     pub fn clashes_with(&self, other: &Self) -> bool {

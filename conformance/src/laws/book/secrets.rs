@@ -19,7 +19,10 @@ pub fn laws() -> Vec<Law> {
             id: "laws/token-is-read-at-each-call",
             requirement: "SECRET-ROTATES",
             says: "A later step, a retry and a subagent each read the token again.",
-            after: &["secrets/token-rotates-within-a-run"],
+            after: &[
+                "secrets/token-rotates-within-a-run",
+                "laws/token-is-current",
+            ],
             judge: |history, found| token_is_current(history, found, true),
         },
         Law {

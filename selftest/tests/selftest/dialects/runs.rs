@@ -194,7 +194,10 @@ fn every_report_names_the_dialect_and_what_it_left_unjudged() {
     let dir = TestDir::new();
     let id = "watch/write-in-place-reloads";
     let reason = "the dialect lacks settings.watch: <no> inotify";
-    let without = edited(&[(r#"watch = { flag = "--watch-config" }"#, "")]);
+    let without = edited(&[(
+        r#"watch = { flag = "--watch-config", variable = "AGENT_WATCH_CONFIG" }"#,
+        "",
+    )]);
     dir.write(
         "ours.toml",
         format!("{without}[lacks]\nsettings.watch = '<no> inotify'\n"),
