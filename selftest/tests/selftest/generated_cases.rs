@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::support::{CACHES_THE_TOKEN, REFERENCE, TestDir, assert_has, row, with_status};
 
 const LAW: &str = "laws/token-is-current";
+const STRICTER: &str = "laws/token-is-read-at-each-call";
 
 /// Two cases that rotate a token in the Anthropic dialect, and one that does so in the other.
 const CASES: [&str; 3] = [
@@ -28,7 +29,11 @@ fn one_defect_is_one_finding_with_its_plainest_case() {
     let dir = TestDir::new();
     let report = dir.report(&caching_on_one_route(&dir), 1);
     assert_eq!(with_status(&report, "fail"), [LAW]);
-    assert_eq!(with_status(&report, "blocked"), CASES[..2]);
+    assert_eq!(
+        with_status(&report, "blocked"),
+        [STRICTER, CASES[0], CASES[1]]
+    );
+    assert_eq!(row(&report, STRICTER)["blocked_by"], LAW);
     assert_eq!(with_status(&report, "pass"), CASES[2..]);
     let finding = row(&report, LAW);
     assert_eq!(finding["seen_in"], CASES[0]);
@@ -49,8 +54,7 @@ fn a_law_that_few_cases_break_is_excused_in_those_alone() {
 
     let another = "histories/tool-call-held/secrets-rotated+anthropic+token-file-by-flag";
     let report = dir.report(&format!("{broken} {another} --known-failures known.txt"), 1);
-    let stricter = row(&report, "laws/token-is-read-at-each-call");
-    assert_eq!(stricter["seen_in"], another);
+    assert_eq!(row(&report, STRICTER)["seen_in"], another);
 
     let mended = format!("--bin '{}' --exact {}", *REFERENCE, CASES[0]);
     assert_has(

@@ -180,6 +180,7 @@ fn the_explorer_shrinks_a_cached_token_to_one_action_and_saves_it() {
     let listing: Vec<&str> = (listing.skip(1))
         .map_while(|line| line.trim_start().strip_prefix("| "))
         .map(str::trim)
+        .take_while(|line| !line.starts_with("at: "))
         .collect();
     let [start, round] = listing[..] else {
         panic!("{listing:?}")
