@@ -169,7 +169,7 @@ fn the_explorer_shrinks_a_cached_token_to_one_action_and_saves_it() {
     dir.write(users_own, "edited");
     let printed = dir.run(
         &format!(
-            "explore --seed 3 --steps 40 {} --timeout-scale 10",
+            "explore --seed 3 --steps 40 {} --timeout-scale 4",
             dir.wrapped(CACHES_THE_TOKEN)
         ),
         1,

@@ -46,7 +46,7 @@ fn edits() -> Vec<Choice<Episode>> {
                 .prepared_by(|story| story.has_two_resources = true),
         )
         .not_with(&["periodic"]),
-        edit!("nothing-changed", |story| ()),
+        Choice::new("nothing-changed", Episode::doing(|story| story.reload())),
         edit!("last-edit-undone", |story| story.file =
             story.previous.clone()),
         edit!("two-edits-at-once", |story| {
@@ -83,15 +83,19 @@ fn drains() -> Vec<Choice<Episode>> {
         .is(&["last"]),
         Choice::new(
             "drain-timeout",
-            Episode::doing(|story| (!story.is_draining).then(|| story.drain()).unwrap_or(()))
-                .prepared_by(|story| {
-                    story
-                        .start
-                        .insert("timeouts".into(), "short-quiesce".into());
-                    story
-                        .start
-                        .insert(Setting::DrainTimeout.to_string(), 2.into());
-                }),
+            Episode::doing(|story| {
+                if !story.is_draining {
+                    story.drain()
+                }
+            })
+            .prepared_by(|story| {
+                story
+                    .start
+                    .insert("timeouts".into(), "short-quiesce".into());
+                story
+                    .start
+                    .insert(Setting::DrainTimeout.to_string(), 2.into());
+            }),
         )
         .after(&["drain/ends-at-its-timeout"])
         .is(&["last", "own-start"])

@@ -30,23 +30,27 @@ const NEIGHBOURS: &str = "secrets/header-variable-reference-is-resolved";
 pub fn table() -> Table<Change<LeakTrial>> {
     let sources = vec![
         row("token", |trial, _| {
-            Ok(trial.token = Some((Setting::Token, trial.secret.clone())))
+            trial.token = Some((Setting::Token, trial.secret.clone()));
+            Ok(())
         }),
         row("token-file", in_a_token_file),
         row("token-rotated-since-the-start", in_a_token_file)
             .after(&["secrets/token-rotates-between-runs"]),
         row("token-rotated-in-flight", in_a_token_file),
         row("header-variable", |trial, _| {
-            Ok(trial.header = Some(("x-api-key", secret_in_variable("KEY"))))
+            trial.header = Some(("x-api-key", secret_in_variable("KEY")));
+            Ok(())
         })
         .after(&["secrets/echoed-header-is-not-quoted"]),
         row("header-file-with-a-scheme", |trial, world| {
             let reference = secret_in_file(&world.write("token", &trial.secret)?);
-            Ok(trial.header = Some(("authorization", format!("Bearer {reference}"))))
+            trial.header = Some(("authorization", format!("Bearer {reference}")));
+            Ok(())
         })
         .after(&["secrets/echoed-header-is-not-quoted"]),
         row("plain-named-header-by-a-reload", |trial, _| {
-            Ok(trial.header = Some(("x-tenant", secret_in_variable("KEY"))))
+            trial.header = Some(("x-tenant", secret_in_variable("KEY")));
+            Ok(())
         })
         .after(&[
             "secrets/echoed-header-is-not-quoted",
@@ -127,7 +131,8 @@ pub fn table() -> Table<Change<LeakTrial>> {
 }
 
 fn in_a_token_file(trial: &mut LeakTrial, world: &World) -> Outcome {
-    Ok(trial.token = Some((Setting::TokenFile, world.write("token", &trial.secret)?)))
+    trial.token = Some((Setting::TokenFile, world.write("token", &trial.secret)?));
+    Ok(())
 }
 
 fn play(world: &World, choices: &[&Row]) -> Outcome {

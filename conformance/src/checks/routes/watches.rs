@@ -51,12 +51,8 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
     let first = if is_a_volume { way } else { WAYS[0] };
     let mut tries =
         (0..4).map(|_| change(first).and_then(|model| Ok(daemon.next_call()?.model() == model)));
-    if !tries
-        .find(|own| !matches!(own, Ok(false)))
-        .transpose()?
-        .is_some()
-        && is_a_volume
-    {
+    let noticed = tries.find(|own| !matches!(own, Ok(false))).transpose()?;
+    if noticed.is_none() && is_a_volume {
         return Err(Stop::Inapplicable(
             "the target does not watch what lies behind a link".into(),
         ));

@@ -374,12 +374,12 @@ fn log_level_is_in_force(history: &History, found: &mut Findings) {
             );
         }
     }
-    let calls = history
+    let mut calls = history
         .servers
         .contacts
         .iter()
         .filter(|own| own.method == "tools/call");
-    if let Some(last) = calls.last() {
+    if let Some(last) = calls.next_back() {
         let since = history.settled_before(last.at);
         let is_logged = history.events_of(EventKind::ToolCall).any(|at| at > since);
         if !is_logged
