@@ -1,7 +1,7 @@
 //! `--metrics-addr`: the reload metrics and the two probes.
 
 use crate::check::Check;
-use crate::types::{Capability, Outcome};
+use crate::types::{Capability, EventKind, Outcome};
 use crate::world::{Daemon, MetricsClient, World};
 
 pub fn checks() -> Vec<Check> {
@@ -31,6 +31,9 @@ fn reload_never_flips_healthz() -> Check {
             metrics.require("/healthz")?;
             daemon.hold_next_call()?;
             let since = daemon.begin_reload(&world.inbox_config().model("new"))?;
+            metrics.expect_status("/healthz", 200)?;
+            // A probe's answer may be brought up to date after the event.
+            daemon.allow_reaction(since, EventKind::ReloadApplied)?;
             metrics.expect_status("/healthz", 200)?;
             world.model.release();
             daemon.expect_applied(since)?;

@@ -8,6 +8,9 @@ use crate::world::{Config, Server, World, secret_in_file};
 /// Beyond the usual sizes of a buffer, and well within what a model takes.
 const LARGE: usize = 70_000;
 
+/// Beyond the usual sizes of a ring or a pool.
+const RELOADS: usize = 18;
+
 const FOLDS: &str = "startup/updates-during-a-run-fold-into-one";
 
 pub fn table() -> Table<Change<()>> {
@@ -19,6 +22,7 @@ pub fn table() -> Table<Change<()>> {
             "reload/added-reference-is-resolved",
         ]),
         named("many-servers").citing("SERVER-ADDED"),
+        named("many-reloads").not_with(&["by-watch"]),
         named("many-updates")
             .citing("TRIGGER-NOT-LOST")
             .after(&["startup/update-during-a-run-is-not-lost"])
@@ -69,6 +73,14 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
             daemon.next_call()?.expect_header("x-api-key", &secret)
         }
         "many-servers" => many_servers(world, &file),
+        "many-reloads" => {
+            let daemon = world.inbox_launch().start()?;
+            (1..=RELOADS).try_for_each(|count| {
+                let model = format!("model-{count}");
+                daemon.reload(&file.clone().model(&model))?;
+                daemon.next_call()?.expect_model(&model)
+            })
+        }
         _ => {
             let daemon = world.reactive(&file.watching(&guest)).start()?;
             daemon.hold_a_new_run()?;

@@ -15,6 +15,18 @@ pub fn laws() -> Vec<Law> {
             after: &["reload/sighup-applies-a-new-model"],
             judge: daemon_stays_up,
         },
+        // Before the next, which an exit with a step in flight breaks at the same moment.
+        Law {
+            id: "laws/drain-finishes-each-step",
+            requirement: "DRAIN-FINISHES-STEP",
+            says: "A drain that is not cut short waits for each model call in flight, makes the \
+                   tool calls that it asks for, and waits for those.",
+            after: &[
+                "drain/step-in-flight-makes-its-tool-call",
+                "drain/waits-for-the-tool-call-in-flight",
+            ],
+            judge: drain_finishes_each_step,
+        },
         Law {
             id: "laws/drain-exits-0",
             requirement: "DRAIN-EXITS-0",
@@ -34,17 +46,6 @@ pub fn laws() -> Vec<Law> {
                 "drain/second-signal-forces-the-exit",
             ],
             judge: drain_is_bounded,
-        },
-        Law {
-            id: "laws/drain-finishes-each-step",
-            requirement: "DRAIN-FINISHES-STEP",
-            says: "A drain that is not cut short waits for each model call in flight, makes the \
-                   tool calls that it asks for, and waits for those.",
-            after: &[
-                "drain/step-in-flight-makes-its-tool-call",
-                "drain/waits-for-the-tool-call-in-flight",
-            ],
-            judge: drain_finishes_each_step,
         },
         Law {
             id: "laws/drain-starts-no-run",
@@ -132,7 +133,8 @@ fn drain_finishes_each_step(history: &History, found: &mut Findings) {
         let is_excused = |at| history.may_be_forced(at) || history.may_be_over(call, at);
         let number = call.sent.number;
         let given_up = match call.end {
-            Some((at, None)) => Some(at),
+            // An exit and the connection that it closes are seen in either order.
+            Some((at, None)) => Some(exit.map_or(at, |exit| exit.min(at))),
             Some(_) => None,
             None => exit,
         };
