@@ -17,8 +17,8 @@ const MAX_LINE: usize = 4 << 20;
 
 /// Is told what the target does, in the order in which it does it.
 pub trait Observer: Send + Sync + 'static {
-    fn stdout(&self, pid: i32, line: String);
-    fn stderr(&self, pid: i32, line: String);
+    fn stdout(&self, pid: i32, lines: Vec<String>);
+    fn stderr(&self, pid: i32, lines: Vec<String>);
     fn exited(&self, pid: i32, exit: Exit);
     /// The names of the processes that outlived it.
     fn left_behind(&self, pid: i32, names: Vec<String>);
@@ -100,8 +100,8 @@ impl Forwarder {
             );
             let pid = self.pid.get().copied().unwrap_or_default();
             if self.listening_to().is_some() {
-                stdout.take(is_last, |line| self.observer.stdout(pid, line));
-                stderr.take(is_last, |line| self.observer.stderr(pid, line));
+                stdout.take(is_last, |lines| self.observer.stdout(pid, lines));
+                stderr.take(is_last, |lines| self.observer.stderr(pid, lines));
             }
             match message {
                 Some(ReaperMessage::Started(new)) => {
@@ -119,7 +119,7 @@ impl Forwarder {
     /// Hands over, on this thread, all that the target has logged so far.
     pub fn catch_up(&self) {
         if let Some(pid) = self.listening_to() {
-            (self.streams.stderr).take(false, |line| self.observer.stderr(pid, line));
+            (self.streams.stderr).take(false, |lines| self.observer.stderr(pid, lines));
         }
     }
 
@@ -133,8 +133,8 @@ impl Forwarder {
 }
 
 impl Lines {
-    /// Gives `each` the whole lines so far, and with `unfinished` also the rest.
-    fn take(&self, unfinished: bool, each: impl FnMut(String)) {
+    /// Hands over the whole lines so far, and with `unfinished` also the rest.
+    fn take(&self, unfinished: bool, hand_over: impl FnOnce(Vec<String>)) {
         // Held to the end, so that lines stay in order whichever thread takes them.
         let mut pending = self.pending.lock();
         // It ends with an error when the pipe is empty, and keeps what it has read.
@@ -144,9 +144,9 @@ impl Lines {
             false => (pending.iter().rposition(|&byte| byte == b'\n')).map_or(0, |index| index + 1),
         };
         let bytes: Vec<u8> = pending.drain(..end).collect();
-        String::from_utf8_lossy(&bytes)
-            .lines()
-            .map(String::from)
-            .for_each(each);
+        if !bytes.is_empty() {
+            let text = String::from_utf8_lossy(&bytes);
+            hand_over(text.lines().map(String::from).collect());
+        }
     }
 }

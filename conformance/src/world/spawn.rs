@@ -123,27 +123,30 @@ struct TimelineWriter {
 }
 
 impl TimelineWriter {
-    fn record(&self, pid: i32, what: Output) {
-        self.timeline.record(Fact::Process { pid, what });
+    fn record(&self, pid: i32, output: impl IntoIterator<Item = Output>) {
+        let facts = output.into_iter().map(|what| Fact::Process { pid, what });
+        self.timeline.record_output(facts.collect());
     }
 }
 
 impl Observer for TimelineWriter {
-    fn stdout(&self, pid: i32, line: String) {
-        self.record(pid, Output::Stdout(line));
+    fn stdout(&self, pid: i32, lines: Vec<String>) {
+        self.record(pid, lines.into_iter().map(Output::Stdout));
     }
 
-    fn stderr(&self, pid: i32, line: String) {
-        let event = Event::parse(&line, self.dialect);
-        self.record(pid, event.map_or(Output::Stderr(line), Output::Event));
+    fn stderr(&self, pid: i32, lines: Vec<String>) {
+        let parse = |line: String| {
+            Event::parse(&line, self.dialect).map_or(Output::Stderr(line), Output::Event)
+        };
+        self.record(pid, lines.into_iter().map(parse));
     }
 
     fn exited(&self, pid: i32, exit: Exit) {
-        self.record(pid, Output::Exit(exit));
+        self.record(pid, [Output::Exit(exit)]);
     }
 
     fn left_behind(&self, pid: i32, names: Vec<String>) {
-        self.record(pid, Output::LeftBehind(names));
+        self.record(pid, [Output::LeftBehind(names)]);
     }
 
     fn is_flooded(&self) -> bool {

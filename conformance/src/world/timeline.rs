@@ -85,11 +85,25 @@ impl Timeline {
 
     /// Has `effect` happen at the very place of its entry: nothing is recorded meanwhile.
     pub fn record_with<T>(&self, fact: Fact, effect: impl FnOnce() -> T) -> T {
-        if !matches!(fact, Fact::Process { .. }) {
-            self.catch_up();
-        }
+        self.catch_up();
         let mut log = self.log.lock();
         let result = effect();
+        self.append(&mut log, fact);
+        self.grown.notify_all();
+        result
+    }
+
+    /// Records all of it at once. On a busy machine, waking a check for each line of a long output
+    /// takes longer than the target is given to exit.
+    pub fn record_output(&self, facts: Vec<Fact>) {
+        let mut log = self.log.lock();
+        facts
+            .into_iter()
+            .for_each(|fact| self.append(&mut log, fact));
+        self.grown.notify_all();
+    }
+
+    fn append(&self, log: &mut Log, fact: Fact) {
         log.bytes += fact.size_in_bytes();
         log.flooded |= log.bytes > MAX_BYTES || log.entries.len() >= MAX_FACTS;
         if !log.flooded {
@@ -100,8 +114,6 @@ impl Timeline {
             }
             log.entries.push(Arc::new(entry));
         }
-        self.grown.notify_all();
-        result
     }
 
     pub fn mark(&self) -> Mark {

@@ -198,8 +198,13 @@ pub fn add_a_slow_server(story: &mut Story) {
 
 /// A timer that is still set from the time of the trouble gets its chance to fire.
 fn recover(story: &mut Story) {
+    let is_removed = !story.is_draining && !story.file.has(GUEST);
+    if is_removed {
+        // Until then a retry is lawful, and one that succeeded would be the last.
+        story.settle();
+    }
     story.steer_the_guest("recover");
-    if !story.is_draining && !story.file.has(GUEST) {
+    if is_removed {
         story.settle();
         story.add(json!({"expect-exit": "not-yet"}));
     }
