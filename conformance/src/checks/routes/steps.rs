@@ -70,7 +70,9 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
     let index = reply.uses().len() - 1;
     let mut arguments = reply.uses()[index].arguments.clone();
     arguments["filter"] = json!({"sizes": [1, -2.5, null], "note": "größe \"3\"\n", "more": {}});
-    let since = call.reply(reply.with_arguments(arguments.clone()));
+    let reply = reply.with_arguments(arguments.clone());
+    let asked = reply.uses()[index].clone();
+    let since = call.reply(reply);
     let next = match daemon.expect_step(since, 2) {
         Err(_) if daemon.exit().is_some() && first != second => {
             return Err(Stop::Inapplicable("the target ends a run for that".into()));
@@ -80,13 +82,7 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
     next.reply(Reply::Answer);
     let made = guest.requests(since, "tools/call");
     let made: Vec<_> = made.iter().map(|own| &own["arguments"]).collect();
-    // The target may add arguments of its own.
-    let is_intact = |own: &&&Value| {
-        ["query", "filter"]
-            .iter()
-            .all(|key| own[key] == arguments[key])
-    };
-    let count = made.iter().filter(is_intact).count();
+    let count = made.iter().filter(|own| asked.is_carried_by(own)).count();
     ensure(
         count == 1,
         format!("one tool call with {arguments}"),

@@ -252,7 +252,7 @@ impl<'h> History<'h> {
     pub fn tool_calls(&self, server: &str, asked: &ToolUse) -> impl Iterator<Item = &Contact<'h>> {
         self.servers.contacts.iter().filter(move |own| {
             (own.server, own.method) == (server, "tools/call")
-                && own.params["arguments"] == asked.arguments
+                && asked.is_carried_by(&own.params["arguments"])
         })
     }
 

@@ -35,6 +35,16 @@ pub struct ToolUse {
     pub arguments: Value,
 }
 
+impl ToolUse {
+    /// Whether a server got each of its arguments intact. A target may add arguments of its own.
+    pub fn is_carried_by(&self, received: &Value) -> bool {
+        let asked = self.arguments.as_object().into_iter().flatten();
+        // A use that has no `query` is not carried out by every call.
+        let mut keys = asked.map(|(key, _)| key.as_str()).chain(["query"]);
+        keys.all(|key| received.get(key) == self.arguments.get(key))
+    }
+}
+
 impl Reply {
     pub fn tool(name: &str, arguments: Value) -> Self {
         let name = name.into();
