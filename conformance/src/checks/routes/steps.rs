@@ -1,6 +1,6 @@
 //! Each fate of a step's tool calls. The second is still made, and answered under its own id.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::support::{Change, Name, apis, apply, named, wires, with_api};
 use crate::checks::tables::Table;
