@@ -50,6 +50,7 @@ impl Builder {
             .current_dir(&self.workspace)
             .args(["build", "--quiet", "--target-dir", "target"]);
         cargo.env("CARGO_PROFILE_DEV_DEBUG", "false");
+        cargo.env("CARGO_INCREMENTAL", "1");
         match features {
             Some(features) => {
                 cargo.args(["--no-default-features", "--features", &features.join(",")])
