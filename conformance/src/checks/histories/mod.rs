@@ -120,10 +120,8 @@ fn setting_by_edit() -> Table<Episode> {
 fn limit_by_moment() -> Table<Episode> {
     let mut limits = settings::all();
     limits.retain(|own| !own.has("no-limit"));
-    let moments = only(
-        settings::moments(),
-        &["within-a-run", "within-a-subagent", "with-a-run-queued"],
-    );
+    let mut moments = settings::moments();
+    moments.retain(|own| !own.has("between-runs"));
     let axes = vec![
         limits,
         only(settings::edits(), &["tightened", "loosened"]),

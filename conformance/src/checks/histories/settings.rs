@@ -168,6 +168,9 @@ pub fn moments() -> Vec<Choice<Episode>> {
             Episode::doing(queue_a_run).ended_by(let_it_begin),
         )
         .after(&["startup/updates-during-a-run-fold-into-one"]),
+        // The first run is the one that meets its limit, and the update must outlast that.
+        Choice::new("with-an-update-waiting", Episode::doing(queue_a_run))
+            .after(&["startup/updates-during-a-run-fold-into-one"]),
     ]
 }
 
