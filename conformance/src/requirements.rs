@@ -14,13 +14,42 @@ pub enum Level {
     Should,
 }
 
+/// A part of the contract that gets a verdict of its own.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::EnumIter,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Profile {
+    Core,
+    Admission,
+    Reload,
+    Secrets,
+    Control,
+    /// What this project adds to the RFC.
+    Extensions,
+}
+
 #[derive(Debug, Clone, Serialize)]
 pub struct Requirement {
     pub id: &'static str,
     pub level: Level,
-    /// Of RFC 0017. It is empty in a requirement of the user's own.
-    pub section: &'static str,
+    /// `None` in a requirement of the user's own.
+    pub profile: Option<Profile>,
+    /// The documents and sections that state it.
+    pub source: &'static str,
     pub text: &'static str,
+    #[deprecated = "use `source`"]
+    #[serde(skip)]
+    pub section: &'static str,
 }
 
 pub static ALL: LazyLock<Vec<Requirement>> = LazyLock::new(|| {
@@ -38,41 +67,52 @@ fn from_row(row: &'static str) -> Option<Requirement> {
     let mut cells = row
         .strip_prefix('|')?
         .strip_suffix('|')?
-        .splitn(4, '|')
+        .splitn(5, '|')
         .map(str::trim);
-    Some(Requirement {
-        id: cells.next()?.trim_matches('`'),
-        level: cells.next()?.parse().ok()?,
-        section: cells.next().filter(|section| !section.is_empty())?,
-        text: cells.next()?,
-    })
+    let (id, level) = (cells.next()?.trim_matches('`'), cells.next()?.parse().ok()?);
+    let profile = Some(cells.next()?.parse().ok()?);
+    let source = cells.next().filter(|source| !source.is_empty())?;
+    Some(Requirement::new(id, level, profile, source, cells.next()?))
 }
 
 impl Requirement {
+    fn new(
+        id: &'static str,
+        level: Level,
+        profile: Option<Profile>,
+        source: &'static str,
+        text: &'static str,
+    ) -> Self {
+        Requirement {
+            id,
+            level,
+            profile,
+            source,
+            text,
+            #[expect(deprecated, reason = "the field must hold a copy")]
+            section: source,
+        }
+    }
+
     /// One of the user's. It lives as long as the contract's do, so that both have one type.
     pub fn own(id: &str, level: Level, text: &str) -> &'static Self {
-        Box::leak(Box::new(Requirement {
-            id: String::leak(id.into()),
-            level,
-            section: "",
-            text: String::leak(text.into()),
-        }))
+        let (id, text) = (String::leak(id.into()), String::leak(text.into()));
+        Box::leak(Box::new(Requirement::new(
+            id, level, None, "your own", text,
+        )))
     }
 
     pub fn is_own(&self) -> bool {
-        self.section.is_empty()
+        self.profile.is_none()
     }
 }
 
 impl std::fmt::Display for Requirement {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        if self.is_own() {
-            return write!(f, "{} ({}, your own): {}", self.id, self.level, self.text);
-        }
         write!(
             f,
-            "{} ({}, RFC 0017 {}): {}",
-            self.id, self.level, self.section, self.text
+            "{} ({}, {}): {}",
+            self.id, self.level, self.source, self.text
         )
     }
 }

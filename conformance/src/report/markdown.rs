@@ -32,14 +32,14 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
         .partition(|group| group.requirement.is_own());
     if !unmet.is_empty() {
         page +=
-            "\n| Status | Requirement | Level | RFC 0017 | What it asks |\n|---|---|---|---|---|\n";
+            "\n| Status | Requirement | Level | Source | What it asks |\n|---|---|---|---|---|\n";
     }
     for group in &unmet {
         let r = group.requirement;
         writeln!(
             page,
             "| {} | `{}` | {} | {} | {} |",
-            group.status, r.id, r.level, r.section, r.text
+            group.status, r.id, r.level, r.source, r.text
         )?;
     }
     if !own.is_empty() {
