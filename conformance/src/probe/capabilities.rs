@@ -35,6 +35,7 @@ pub fn learn(target: &mut Target, printed: SelfDescription, assumed: &[Capabilit
         recognised,
         is_complete,
         capabilities,
+        ..Offers::default()
     };
 
     let refused = refused_when_tried(target);

@@ -1,7 +1,8 @@
 //! What a target offers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::types::{Capability, Form, Stop};
@@ -17,6 +18,7 @@ pub struct Offers {
     /// False if it should have a manifest and has none, so that its capabilities are unknown.
     pub is_complete: bool,
     pub(crate) capabilities: BTreeSet<Capability>,
+    pub(crate) tried: Mutex<BTreeMap<Capability, bool>>,
 }
 
 impl Offers {
@@ -34,6 +36,17 @@ impl Offers {
             .iter()
             .map(Capability::to_string)
             .collect()
+    }
+
+    /// Records what a trial has shown. A capability that any trial has found stays found, since
+    /// the target may have it over one transport only.
+    pub fn note_tried(&self, capability: Capability, found: bool) {
+        *self.tried.lock().entry(capability).or_default() |= found;
+    }
+
+    /// Each capability that has been tried so far, and whether it was found.
+    pub fn tried(&self) -> Vec<(Capability, bool)> {
+        self.tried.lock().clone().into_iter().collect()
     }
 
     pub fn usual_form(&self) -> Form {
