@@ -89,7 +89,13 @@ pub(super) fn dispatch(view: &Arc<SharedView>, call: &Call<'_>) -> Response {
     if call.stateless {
         outcome = outcome.map(|result| add_stateless_fields(result, call.method));
     }
-    respond(call.id, outcome)
+    match outcome {
+        // The stateless era asks for this status. In a session, it would mean "no such session".
+        Err(error) if call.stateless && error.code == RpcError::METHOD_NOT_FOUND => {
+            respond_with(404, call.id, Err(error))
+        }
+        outcome => respond(call.id, outcome),
+    }
 }
 
 fn listen(view: &Arc<SharedView>, call: &Call<'_>) -> Response {
@@ -176,7 +182,7 @@ fn named_resource(call: &Call<'_>) -> Result<&'static Resource, RpcError> {
     RESOURCES
         .iter()
         .find(|resource| resource.uri == uri)
-        .ok_or_else(|| RpcError::new(code, "resource not found"))
+        .ok_or_else(|| RpcError::new(code, "resource not found").with(json!({"uri": uri})))
 }
 
 fn effective_config(view: &SharedView) -> Value {
@@ -218,6 +224,10 @@ pub(super) fn respond(id: &Value, outcome: Result<Value, RpcError>) -> Response 
         Err(error) if BAD_REQUEST.contains(&error.code) => 400,
         _ => 200,
     };
+    respond_with(status, id, outcome)
+}
+
+fn respond_with(status: u16, id: &Value, outcome: Result<Value, RpcError>) -> Response {
     Response::new(
         status,
         "application/json",

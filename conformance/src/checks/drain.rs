@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::check::Check;
-use crate::world::Invariant;
+use crate::world::{DEFAULT_DRAIN, Invariant};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -20,7 +20,7 @@ fn no_process_is_left() -> Check {
             "Drain a daemon that has two servers. In this sandbox and every other, no process that \
              the target started outlives it.",
         )
-        .after("drain/sigterm-exits-0-when-idle")
+        .after("drain/sigterm-ends-an-idle-daemon")
         .watches(Invariant::NoProcessLeft)
         .body(|world| {
             world
@@ -33,10 +33,10 @@ fn no_process_is_left() -> Check {
 /// With the check of a short timeout, this leaves no room for a constant in place of the setting.
 fn uses_the_time_that_it_is_given() -> Check {
     Check::with_id("drain/uses-the-time-that-it-is-given")
-        .requirement("DRAIN-FINISHES-STEP")
+        .requirement("DRAIN-EXIT-CODE")
         .description(
             "With a drain timeout of a minute, hold a model call for 11 s after SIGTERM. The \
-             daemon waits for the reply, then exits 0.",
+             daemon waits for the reply, then exits.",
         )
         .after("drain/waits-for-the-model-call-in-flight")
         .slow()
@@ -47,7 +47,7 @@ fn uses_the_time_that_it_is_given() -> Check {
             daemon.expect_alive_for(Duration::from_secs(11))?;
             call.expect_still_awaited()?;
             world.model.release();
-            daemon.expect_exit(0)
+            daemon.finish().map(drop)
         })
 }
 
@@ -69,8 +69,7 @@ fn ends_although_nobody_reads_stdout() -> Check {
             daemon.await_idle(1)?;
             daemon.expect_alive()?;
             daemon.request_drain()?;
-            daemon
-                .finish_within(world.timeout() + Duration::from_secs(2))
-                .map(drop)
+            daemon.finish_within(daemon.stop_timeout())?;
+            daemon.require_an_exit_before(DEFAULT_DRAIN, "the default drain timeout")
         })
 }

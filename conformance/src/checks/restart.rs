@@ -51,7 +51,6 @@ fn new_endpoint_is_all_or_nothing() -> Check {
              values or both new ones.",
         )
         .after("reload/sighup-applies-a-new-model")
-        .after("restart/keys-in-the-file-take-effect")
         .body(|world| {
             let path = |name: &str| format!("/{name}/v1/chat/completions");
             let version = |name| {
@@ -89,7 +88,6 @@ fn each_of_the_dialects_own_keys_is_rejected() -> Check {
              model. The reload is rejected with the key's name, and the old model stays.",
         )
         .after("reload/sighup-applies-a-new-model")
-        .after("restart/keys-in-the-file-take-effect")
         .body(|world| {
             let keys: Vec<_> = world.dialect().own_restart_keys().collect();
             if keys.is_empty() {

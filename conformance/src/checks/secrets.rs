@@ -53,7 +53,7 @@ fn token_with_a_line_break_is_not_sent() -> Check {
             "Put CRLF, LF or CR and then a header inside the token. Nothing is sent to the model \
              until the file is repaired.",
         )
-        .after("secrets/token-rotates-between-runs")
+        .after("secrets/token-file-is-sent")
         .after("startup/reactive-runs-on-an-update")
         .body(|world| line_break_is_not_sent(world, with_token_file))
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::lookup::Dialect;
 use crate::types::{Gap, ServerKey, Setting};
 
@@ -66,11 +68,10 @@ impl Dialect {
 
     /// What a reload may call a change to this key of the RFC's file.
     pub fn groups_for<'k>(&'k self, rfc_key: &'k str) -> Result<Vec<&'k str>, Gap> {
-        if self.is_rfc {
-            return Ok(vec![rfc_key]);
-        }
         let groups: Vec<&str> = settings_within(rfc_key)
-            .filter_map(|setting| self.group(setting).ok())
+            .flat_map(|setting| self.names_of_a_change(setting).unwrap_or_default())
+            .chain(self.is_rfc.then_some(rfc_key))
+            .unique()
             .collect();
         if groups.is_empty() {
             Err(no_counterpart(rfc_key))

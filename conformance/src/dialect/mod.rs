@@ -4,6 +4,7 @@
 //! Both are translated to the target's names here: `translate` does so for a config file, and
 //! `command_line` for arguments and variables. What a dialect cannot express comes back as a `Gap`.
 
+mod changes;
 mod command_line;
 mod config_file;
 mod document;

@@ -50,6 +50,19 @@ impl Display for Stop {
     }
 }
 
+impl Stop {
+    /// Says which of a check's several tries a mismatch is about.
+    pub fn within(self, circumstance: impl Display) -> Self {
+        match self {
+            Stop::Mismatch { expected, seen } => Stop::Mismatch {
+                expected: format!("{expected} ({circumstance})"),
+                seen,
+            },
+            other => other,
+        }
+    }
+}
+
 pub fn mismatch(expected: impl Display, seen: impl Display) -> Stop {
     Stop::Mismatch {
         expected: expected.to_string(),

@@ -185,10 +185,14 @@ impl Event {
     /// apart.
     pub fn expect_changed(&self, changed: &[Setting], unchanged: &[Setting]) -> Outcome {
         self.dialect.require(Field::Changed)?;
+        let names = changed
+            .iter()
+            .map(|own| self.dialect.names_of_a_change(*own));
+        let names: Vec<Vec<&str>> = names.collect::<Result<_, _>>()?;
         let changed = self.dialect.groups(changed)?;
         let mut unchanged = self.dialect.groups(unchanged)?;
-        unchanged.retain(|group| !changed.contains(group));
-        let is_right = changed.iter().all(|group| self.lists_as_changed(group))
+        unchanged.retain(|group| !names.iter().any(|own| own.contains(group)));
+        let is_right = (names.iter()).all(|own| own.iter().any(|name| self.lists_as_changed(name)))
             && !unchanged.iter().any(|group| self.lists_as_changed(group));
         ensure(
             is_right,

@@ -217,7 +217,9 @@ impl<'w> Launch<'w> {
     }
 
     pub fn quiesce_of(self, secs: u64) -> Self {
-        self.timeouts(secs, 20).if_in_dialect(Setting::DrainTimeout)
+        let drain_secs = self.world.timeout().as_secs() * 2 + 4;
+        self.timeouts(secs, drain_secs)
+            .if_in_dialect(Setting::DrainTimeout)
     }
 
     /// Writes the config file now and never again, so that the check can move or spoil it.

@@ -35,8 +35,11 @@ mod volume;
 
 pub use certificates::CertificateAuthority;
 pub use config::{Config, TYPO, config, secret_in_file, secret_in_variable};
-pub use control::{Client, Control, ControlReply, EFFECTIVE};
-pub use daemon::{DEFAULT_QUIESCE, Daemon, Finished, SERVER_STOP_TIME, STEP_COST};
+pub use control::{ACKNOWLEDGED, Client, Control, ControlReply, EFFECTIVE};
+pub use daemon::{
+    DEFAULT_DRAIN, DEFAULT_QUIESCE, Daemon, Finished, HANDSHAKE_TIME, SERVER_STOP_TIME, STEP_COST,
+    STEP_GRACE,
+};
 pub use deed::{Answer, Contents, Deed, Invocation, Steering};
 pub use event::{Event, LEVELS};
 pub use fact::{Fact, Lane, Output, SessionId, StepPlace, Traffic};

@@ -5,7 +5,7 @@ use std::net::TcpStream;
 
 use serde_json::json;
 
-use super::support::{expect_effective_model, start};
+use super::support::start;
 use crate::check::Check;
 use crate::types::{Capability, Outcome, Setting, Stop, ensure, ensure_eq, mismatch};
 use crate::world::{CertificateAuthority, Client, Control, Daemon, EFFECTIVE, Launch, World};
@@ -28,7 +28,7 @@ fn foreign_origin_is_refused() -> Check {
         .description(
             "Send a control request with the Origin header of another site. The status is 403.",
         )
-        .after("control/effective-config-is-served")
+        .after("control/surface-answers")
         .body(|world| {
             let (_daemon, control) = start(world)?;
             [
@@ -51,12 +51,12 @@ fn idle_clients_delay_nothing() -> Check {
     Check::with_id("control/idle-clients-delay-nothing")
         .requirement("CONTROL-RESPONSIVE")
         .description(
-            "Open 20 control connections that each send half a request. A read, a reload and a \
+            "Open 20 control connections that each send half a request. A request, a reload and a \
              drain still complete.",
         )
-        .after("control/effective-config-is-served")
+        .after("control/surface-answers")
         .after("reload/sighup-applies-a-new-model")
-        .after("drain/sigterm-exits-0-when-idle")
+        .after("drain/sigterm-ends-an-idle-daemon")
         .body(|world| {
             let (daemon, control) = start(world)?;
             world.log_action("opens 20 connections and leaves each in the middle of a request");
@@ -72,9 +72,8 @@ fn idle_clients_delay_nothing() -> Check {
                 .collect::<Result<Vec<_>, _>>();
             let _idlers = idlers.map_err(|error| mismatch("room for 20 connections", error))?;
             daemon.reload(&world.inbox_config().model("new"))?;
-            expect_effective_model(&control, "new")?;
-            daemon.stop()?;
-            daemon.expect_exit(0)
+            control.expect_an_answer()?;
+            daemon.stop()
         })
 }
 
@@ -86,7 +85,9 @@ fn missing_or_wrong_bearer_is_refused() -> Check {
              one with letters changed, swapped or in capitals, a prefix of it and a longer one. \
              Each gets 401, and an a2a.Drain among them does nothing.",
         )
-        .after("control/effective-config-is-served")
+        .after("startup/reactive-runs-on-an-update")
+        .after_unless_skipped("control/surface-answers")
+        .needs(Capability::ConfigEffective)
         .needs(Capability::Tls)
         .needs(Capability::ServeBearer)
         .body(|world| {
@@ -120,7 +121,9 @@ fn missing_or_foreign_certificate_is_refused() -> Check {
             "Serve control over HTTPS with a CA for client certificates. A client with no \
              certificate, or one from another CA, gets no result.",
         )
-        .after("control/effective-config-is-served")
+        .after("startup/reactive-runs-on-an-update")
+        .after_unless_skipped("control/surface-answers")
+        .needs(Capability::ConfigEffective)
         .needs(Capability::Tls)
         .needs(Capability::ServeMtls)
         .body(|world| {
@@ -151,7 +154,7 @@ fn missing_or_foreign_certificate_is_refused() -> Check {
                     Err(stop) => return Err(stop),
                 }
             }
-            expect_effective_model(&control, "old")
+            control.expect_an_answer()
         })
 }
 
@@ -213,7 +216,11 @@ fn certificate_rotates() -> Check {
             "Replace the control API's certificate and key with ones from another CA. A client \
              that trusts only that CA can connect.",
         )
-        .after("control/missing-or-wrong-bearer-is-refused")
+        .after("startup/reactive-runs-on-an-update")
+        .after_unless_skipped("control/surface-answers")
+        .needs(Capability::ConfigEffective)
+        .needs(Capability::Tls)
+        .needs(Capability::ServeBearer)
         .body(|world| {
             let (daemon, control, _) = start_with_bearer(world)?;
             let successor = CertificateAuthority::new("successor")?;
@@ -256,6 +263,6 @@ pub fn start_with_bearer<'w>(world: &'w World) -> Outcome<(Daemon<'w>, Control<'
     let launch = with_bearer(world, with_certificate(world, &authority)?)?;
     let anonymous = Client::over_tls(&authority, None)?;
     let (daemon, control) = Control::start(world, launch, anonymous.with_bearer(&bearer))?;
-    expect_effective_model(&control, "old")?;
+    control.expect_an_answer()?;
     Ok((daemon, control, anonymous))
 }

@@ -2,11 +2,10 @@
 
 use serde_json::json;
 
-use super::support::{expect_effective_model, start};
+use super::support::start;
 use crate::check::Check;
 use crate::types::{Capability, Command, ensure, ensure_eq};
 use crate::world::Client;
-use crate::world::EFFECTIVE;
 
 const SCHEMA: &str = "agent://config/schema";
 
@@ -25,7 +24,7 @@ fn schema_resource_is_the_exported_schema() -> Check {
             "Read agent://config/schema. It is what --config-schema prints, as \
              application/schema+json.",
         )
-        .after("control/effective-config-is-served")
+        .after("control/surface-answers")
         .needs(Capability::ConfigSchema)
         .body(|world| {
             let (_daemon, control) = start(world)?;
@@ -51,7 +50,7 @@ fn capabilities_resource_is_a_manifest() -> Check {
         .description(
             "Read agent://capabilities. It has the manifest's contract_version and surfaces.",
         )
-        .after("control/effective-config-is-served")
+        .after("control/surface-answers")
         .uses(Command::Manifest)
         .body(|world| {
             let (_daemon, control) = start(world)?;
@@ -71,21 +70,17 @@ fn serves_both_eras() -> Check {
     Check::with_id("control/serves-both-eras")
         .requirement("CONTROL-LAYOUT")
         .description(
-            "On the control API, call server/discover, then initialize, then read a resource \
+            "On the control API, call server/discover, then initialize, then list the resources \
              without a session. Each works.",
         )
-        .after("control/effective-config-is-served")
+        .after("control/surface-answers")
         .body(|world| {
             let (_daemon, mut control) = start(world)?;
             control.call("server/discover", json!({}))?.result()?;
             control.initialize()?;
-            expect_effective_model(&control, "old")?;
+            control.expect_an_answer()?;
             control
-                .call_as(
-                    &Client::default(),
-                    "resources/read",
-                    json!({"uri": EFFECTIVE}),
-                )?
+                .call_as(&Client::default(), "resources/list", json!({}))?
                 .result()
                 .map(drop)
         })

@@ -1,10 +1,10 @@
 //! The resource that shows the config that the daemon is running.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::support::{expect_effective_model, holds, start};
+use super::support::{await_effective, expect_effective_model, holds, start};
 use crate::check::Check;
-use crate::types::{Capability, Outcome, Setting, ensure, ensure_eq, ensure_none};
+use crate::types::{Outcome, Setting, ensure, ensure_eq, ensure_none};
 use crate::world::{Client, Control, Daemon, EFFECTIVE, Invariant, World, secret_in_variable};
 
 pub fn checks() -> Vec<Check> {
@@ -26,10 +26,9 @@ fn effective_config_is_served() -> Check {
             "Start with --serve-mcp on loopback HTTP and read agent://config/effective. It holds \
              the running model.",
         )
-        .after("startup/reactive-runs-on-an-update")
-        .needs(Capability::ConfigEffective)
+        .after("control/surface-answers")
         .body(|world| {
-            let (_daemon, control) = Control::start_if_offered(world)?;
+            let (_daemon, control) = start(world)?;
             expect_effective_model(&control, "old")
         })
 }
@@ -97,20 +96,19 @@ fn effective_config_lists_servers_and_subscriptions() -> Check {
             let (daemon, control) = start(world)?;
             let extra = world.server("extra")?;
             daemon.reload(&world.inbox_config().watching(&extra))?;
-            let effective = control.read(EFFECTIVE)?;
-            let is_listed =
-                holds(&effective, extra.name()) && effective.to_string().contains(&extra.uri());
-            ensure(
-                is_listed,
+            let has_its_uri = |effective: &Value| effective.to_string().contains(&extra.uri());
+            await_effective(
+                &daemon,
+                &control,
                 "the added server and its subscription",
-                effective,
+                |own| holds(own, extra.name()) && has_its_uri(own),
             )?;
             daemon.reload(&world.inbox_config())?;
-            let effective = control.read(EFFECTIVE)?;
-            ensure(
-                !effective.to_string().contains(&extra.uri()),
+            await_effective(
+                &daemon,
+                &control,
                 "no trace of the removed subscription",
-                effective,
+                |own| !has_its_uri(own),
             )
         })
 }

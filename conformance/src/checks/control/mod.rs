@@ -3,9 +3,11 @@
 mod access;
 mod discovery;
 mod effective_config;
+mod manners;
 mod metrics;
 mod notifications;
 mod operator;
+mod replies;
 mod spawn;
 mod support;
 
@@ -15,11 +17,13 @@ use crate::check::Check;
 
 pub fn checks() -> Vec<Check> {
     [
+        manners::checks(),
         effective_config::checks(),
         discovery::checks(),
         notifications::checks(),
         spawn::checks(),
         operator::checks(),
+        replies::checks(),
         access::checks(),
         metrics::checks(),
     ]

@@ -2,8 +2,8 @@
 
 use super::support::{expect_effective_model, start};
 use crate::check::Check;
-use crate::types::{Outcome, ensure_none};
-use crate::world::{Control, Daemon, EFFECTIVE, World};
+use crate::types::{Era, Outcome, Stop, ensure, ensure_none};
+use crate::world::{ACKNOWLEDGED, Answer, Control, Daemon, EFFECTIVE, Fact, World};
 
 const UPDATED: &str = "notifications/resources/updated";
 
@@ -12,6 +12,7 @@ pub fn checks() -> Vec<Check> {
         applied_reload_is_announced(),
         rejected_reload_is_not_announced(),
         changed_tools_are_announced(),
+        listen_is_acknowledged(),
     ]
 }
 
@@ -74,13 +75,15 @@ fn changed_tools_are_announced() -> Check {
             "Subscribe on the control API, reload with a new model, then with an added server. \
              Only the second reload sends tools/list_changed.",
         )
-        .after("control/applied-reload-is-announced")
-        .after("control/effective-config-is-served")
+        .after("reload/sighup-applies-a-new-model")
+        .after("control/surface-answers")
+        .after_unless_skipped("servers/added-server-is-contacted-over-stdio")
+        .after_unless_skipped("servers/added-server-is-contacted-over-http")
         .body(|world| {
             const CHANGED: &str = "notifications/tools/list_changed";
             let (daemon, control) = subscribed(world)?;
             let new = world.inbox_config().model("new");
-            control.expect_pushed(&daemon, daemon.request_reload_with(&new)?, UPDATED)?;
+            daemon.reload(&new)?;
             daemon.expect_alive()?;
             ensure_none(
                 "no tools/list_changed for a new model",
@@ -93,6 +96,33 @@ fn changed_tools_are_announced() -> Check {
                     CHANGED,
                 )
                 .map(drop)
+        })
+}
+
+fn listen_is_acknowledged() -> Check {
+    Check::with_id("control/listen-is-acknowledged")
+        .requirement("CONTROL-ACKNOWLEDGES")
+        .description(
+            "Call subscriptions/listen for the effective config, and reload. The first message \
+             on the stream is the acknowledgement.",
+        )
+        .after("reload/sighup-applies-a-new-model")
+        .after("control/surface-answers")
+        .body(|world| {
+            let (daemon, control) = start(world)?;
+            if control.era == Era::Old {
+                return Err(Stop::Inapplicable(
+                    "the target serves control only in the era of sessions".into(),
+                ));
+            }
+            control.subscribe(&daemon, EFFECTIVE)?;
+            daemon.request_reload_with(&world.inbox_config().model("new"))?;
+            let first = daemon.expect(daemon.started, ACKNOWLEDGED, |fact| match fact {
+                Fact::Control(Answer::Pushed(note), _) => Some(note.clone()),
+                _ => None,
+            })?;
+            let expected = format!("{ACKNOWLEDGED} before any notification");
+            ensure(first["method"] == ACKNOWLEDGED, expected, first)
         })
 }
 

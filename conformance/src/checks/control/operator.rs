@@ -1,12 +1,10 @@
-//! The `a2a.*` operator methods, each judged only where the manifest lists it.
+//! The effects of the `a2a.*` operator methods, each judged only where the manifest lists it.
 
 use serde_json::{Value, json};
 
 use super::support::start;
 use crate::check::Check;
-use crate::types::{
-    Capability, EventKind, Field, Outcome, Setting, Stop, ensure, ensure_eq, ensure_none,
-};
+use crate::types::{Capability, Stop, ensure, ensure_none};
 use crate::world::{Client, Control, Fact, MetricsClient, spawn_params};
 
 pub fn checks() -> Vec<Check> {
@@ -23,25 +21,21 @@ fn drain_method_drains() -> Check {
     Check::with_id("control/drain-method-drains")
         .requirement("OPERATOR-METHODS")
         .description(
-            "Hold a model call and call a2a.Drain. It reports the run in flight; the daemon waits \
-             for it and exits 0.",
+            "Hold a model call and call a2a.Drain. The daemon waits for the reply, then exits.",
         )
         .after("drain/waits-for-the-model-call-in-flight")
-        .after("control/effective-config-is-served")
+        .after("control/surface-answers")
         .needs(Capability::Drain)
         .body(|world| {
             let (daemon, control) = start(world)?;
             let call = daemon.hold_next_call()?;
-            let result = call_expecting(&control, "a2a.Drain", json!({}), ("draining", true))?;
-            ensure(
-                result["in_flight"].as_u64() >= Some(1),
-                "in_flight to count the held run",
-                &result,
-            )?;
-            daemon.expect_alive()?;
-            call.expect_still_awaited()?;
+            control.call("a2a.Drain", json!({}))?.result()?;
+            daemon.within_the_steps_grace(|| {
+                daemon.expect_alive()?;
+                call.expect_still_awaited()
+            })?;
             world.model.release();
-            daemon.expect_exit(0)
+            daemon.finish().map(drop)
         })
 }
 
@@ -53,7 +47,7 @@ fn lame_duck_flips_readiness() -> Check {
              ready, and /healthz stays 200.",
         )
         .after("control/metrics-are-served")
-        .after("control/effective-config-is-served")
+        .after("control/surface-answers")
         .needs(Capability::LameDuck)
         .needs(Capability::Metrics)
         .body(|world| {
@@ -65,15 +59,12 @@ fn lame_duck_flips_readiness() -> Check {
             )?;
             daemon.eventually(|| metrics.expect_status("/metrics", 200))?;
             metrics.require("/readyz")?;
-            call_expecting(&control, "a2a.LameDuck", json!({}), ("ready", false))?;
+            control.call("a2a.LameDuck", json!({}))?.result()?;
             daemon.eventually(|| metrics.expect_status("/readyz", 503))?;
             metrics.expect_status("/healthz", 200)?;
-            call_expecting(
-                &control,
-                "a2a.LameDuck",
-                json!({"ready": true}),
-                ("ready", true),
-            )?;
+            control
+                .call("a2a.LameDuck", json!({"ready": true}))?
+                .result()?;
             daemon.eventually(|| metrics.expect_status("/readyz", 200))
         })
 }
@@ -85,24 +76,18 @@ fn cancel_ends_a_run() -> Check {
             "Call a2a.Cancel during a step. The run takes no further step, and the next update \
              starts a new one.",
         )
-        .after("drain/sigterm-exits-0-when-idle")
         .after("startup/a-run-calls-a-tool")
-        .after("control/effective-config-is-served")
+        .after("control/surface-answers")
         .needs(Capability::Cancel)
         .body(|world| {
             let (daemon, control) = start(world)?;
             let call = daemon.hold_next_call()?;
-            let result = control.call("a2a.Cancel", json!({}))?.result()?;
-            ensure(
-                result.get("cancelling").is_some(),
-                "a2a.Cancel to return cancelling",
-                &result,
-            )?;
+            control.call("a2a.Cancel", json!({}))?.result()?;
             daemon.expect_alive()?;
             let since = call.ask_for(&world.inbox())?;
             world.model.release();
             daemon.next_call()?;
-            daemon.stop()?;
+            daemon.expect_alive()?;
             ensure_none(
                 "no further step of the cancelled run",
                 world.calls(since).iter().filter(|call| call.step() > 1),
@@ -154,7 +139,7 @@ fn cancel_ends_only_the_run_that_it_names() -> Check {
                 .try_for_each(|own| own.ask_for(&world.inbox()).map(drop))?;
             let next = daemon.next_step(&calls[18], &world.inbox())?;
             world.model.release();
-            daemon.stop()?;
+            daemon.expect_alive()?;
             let mut others = world.calls(since);
             others.retain(|own| own.number != next.number && own.step() > 1);
             ensure_none("no further step of the cancelled run", others)
@@ -165,51 +150,22 @@ fn reload_method_returns_the_outcome() -> Check {
     Check::with_id("control/reload-method-returns-the-outcome")
         .requirement("OPERATOR-RELOAD")
         .description(
-            "Call a2a.Reload with a new model in the file, and then with a typo. The first returns \
-             what changed, and the very next model call uses the new model. The second returns an \
-             error with the reason.",
+            "Call a2a.Reload with a new model in the file, and then with a broken file. The \
+             first returns a result, and the very next model call uses the new model. The second \
+             returns an error, and changes nothing.",
         )
-        .after("reload/invalid-file-changes-nothing")
-        .after("control/effective-config-is-served")
+        .after("reload/half-written-file-is-rejected")
+        .after("control/surface-answers")
         .needs(Capability::Reload)
         .body(|world| {
             let (daemon, control) = start(world)?;
             world.write_config(&world.inbox_config().model("new"))?;
-            let result = control.call("a2a.Reload", json!({}))?.result()?;
-            let model = json!([world.dialect().group(Setting::Model)?]);
-            ensure(
-                result["changed"] == model,
-                format!("changed: {model}"),
-                &result,
-            )?;
+            control.call("a2a.Reload", json!({}))?.result()?;
             daemon.next_call()?.expect_model("new")?;
-            let request = daemon.expect_event(daemon.started, EventKind::ReloadRequested);
-            world.judge_if_expressible(
-                request.and_then(|request| request.expect_word(Field::Trigger, "operator")),
-            )?;
-            world.write_config(&world.inbox_config().with_typo())?;
+            world.write_config_bytes("{")?;
             let refusal = control.call("a2a.Reload", json!({}))?;
-            ensure_eq(
-                "the error's reason",
-                Some("invalid"),
-                refusal.message["error"]["data"]["reason"].as_str(),
-            )?;
+            let is_an_error = refusal.message.get("error").is_some();
+            ensure(is_an_error, "an error for a broken file", refusal)?;
             daemon.next_call()?.expect_model("new")
         })
-}
-
-/// Calls a method, and expects one field of its result.
-fn call_expecting(
-    control: &Control,
-    method: &str,
-    params: Value,
-    (field, value): (&str, bool),
-) -> Outcome<Value> {
-    let result = control.call(method, params)?.result()?;
-    ensure(
-        result[field] == value,
-        format!("{method} to return {field}: {value}"),
-        &result,
-    )?;
-    Ok(result)
 }

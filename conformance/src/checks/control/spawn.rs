@@ -24,7 +24,7 @@ fn spawn_starts_a_run() -> Check {
     Check::with_id("control/spawn-starts-a-run")
         .requirement("CONTROL-SPAWN")
         .description("Call the subagent.spawn tool. Its instruction reaches the model.")
-        .after("control/effective-config-is-served")
+        .after("control/surface-answers")
         .body(|world| {
             let (daemon, control) = start(world)?;
             spawn_a_run(&daemon, &control).map(drop)
@@ -65,14 +65,13 @@ fn each_spawn_starts_its_own_run() -> Check {
 
 fn spawn_has_the_new_model() -> Check {
     Check::with_id("control/spawn-has-the-new-model")
-        .requirement("CONTROL-SPAWN")
+        .requirement("RELOAD-SNAPSHOT")
         .description(
             "Reload with a new model, then call subagent.spawn. The run that it starts uses the \
              new model.",
         )
         .after("control/spawn-starts-a-run")
         .after("reload/sighup-applies-a-new-model")
-        .after("control/effective-config-is-served")
         .body(|world| {
             let (daemon, control) = start(world)?;
             daemon.reload(&world.inbox_config().model("new"))?;
@@ -88,13 +87,11 @@ fn spawn_is_refused_during_a_reload() -> Check {
         )
         .after("control/spawn-starts-a-run")
         .after("reload/waits-for-the-step-in-flight")
-        .after("control/effective-config-is-served")
         .body(|world| {
-            let (daemon, control) = start_busy(world)?;
-            daemon.begin_reload(&world.inbox_config().model("new"))?;
-            // The event comes before the file is validated, and the refusals begin after that.
-            daemon.expect_alive()?;
-            spawn(&control)?.expect_error(-32000)
+            world.with_growing_patience(|patience| {
+                let (daemon, control) = start_busy(world)?;
+                daemon.within_a_reload(patience, || spawn(&control)?.expect_error(-32000))
+            })
         })
 }
 
@@ -107,16 +104,17 @@ fn spawn_is_refused_during_a_drain() -> Check {
         )
         .after("control/spawn-starts-a-run")
         .after("drain/waits-for-the-model-call-in-flight")
-        .after("control/effective-config-is-served")
         .body(|world| {
             let (daemon, control) = start_busy(world)?;
-            daemon.begin_drain()?;
-            match spawn(&control) {
-                Err(_) if TcpStream::connect(control.port.address).is_err() => {
-                    daemon.expect_alive()
+            daemon.within_the_steps_grace(|| {
+                daemon.begin_drain()?;
+                match spawn(&control) {
+                    Err(_) if TcpStream::connect(control.port.address).is_err() => {
+                        daemon.expect_alive()
+                    }
+                    answer => answer?.expect_error(-32000),
                 }
-                answer => answer?.expect_error(-32000),
-            }
+            })
         })
 }
 

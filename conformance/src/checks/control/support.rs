@@ -26,3 +26,16 @@ pub fn expect_effective_model(control: &Control, model: &str) -> Outcome {
         effective,
     )
 }
+
+/// The effective config may be brought up to date just after a reload's event.
+pub fn await_effective(
+    daemon: &Daemon,
+    control: &Control,
+    expected: &str,
+    is_right: impl Fn(&Value) -> bool,
+) -> Outcome {
+    daemon.eventually(|| {
+        let effective = control.read(EFFECTIVE)?;
+        ensure(is_right(&effective), expected, effective)
+    })
+}

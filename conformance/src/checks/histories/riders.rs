@@ -69,19 +69,12 @@ fn modes() -> Axis {
 pub fn triggers() -> Axis {
     vec![
         rider("by-sighup", |_| {}).weight(5),
-        rider("by-watch", |story| story.reload_by = ReloadBy::Watch).after(&[
-            "watch/rename-reloads",
-            "watch/write-in-place-reloads",
-            "watch/kubelet-swap-reloads",
-        ]),
+        rider("by-watch", |story| story.reload_by = ReloadBy::Watch)
+            .after(&["watch/rename-reloads"]),
         rider("by-watch-and-sighup", |story| {
             story.reload_by = ReloadBy::WatchAndSignal
         })
-        .after(&[
-            "watch/rename-reloads",
-            "watch/write-in-place-reloads",
-            "watch/kubelet-swap-reloads",
-        ])
+        .after(&["watch/rename-reloads"])
         .is(&["by-watch"]),
         rider("by-method", |story| story.reload_by = ReloadBy::Method)
             .after(&["control/reload-method-returns-the-outcome"])
@@ -92,8 +85,7 @@ pub fn triggers() -> Axis {
 fn ways() -> Axis {
     vec![
         rider("renamed", |_| {}),
-        rider("backdated", |story| story.way = Way::RenameBackdated)
-            .after(&["secrets/token-rotates-between-runs"]),
+        rider("backdated", |story| story.way = Way::RenameBackdated),
         rider("overwritten", |story| story.way = Way::Overwrite)
             .after(&["secrets/token-rotates-in-place"]),
         rider("swapped", |story| story.way = Way::Swap)
@@ -219,10 +211,7 @@ pub fn surfaces() -> Axis {
                     .insert("serves".into(), json!(["control", "metrics"])),
             )
         })
-        .after(&[
-            "control/metrics-are-served",
-            "control/effective-config-is-served",
-        ])
+        .after(&["control/metrics-are-served", "control/surface-answers"])
         .is(&["served"])
         .weight(2),
     ]
@@ -238,7 +227,7 @@ pub fn surfaces_or_silence() -> Axis {
     });
     let after = &[
         "control/metrics-are-served",
-        "control/effective-config-is-served",
+        "control/surface-answers",
         "reload/log-level-changes-and-returns",
     ];
     let mut all = surfaces();

@@ -16,7 +16,10 @@ pub fn all() -> Vec<Choice<Episode>> {
             Choice::new(
                 $setting.into(),
                 Episode::preparing(|story| {
-                    let (setting, tight, loose) = ($setting, json!($tight), json!($loose));
+                    let (setting, mut tight, loose) = ($setting, json!($tight), json!($loose));
+                    if setting == Setting::Deadline {
+                        tight = tight.as_u64().max(Some(story.time_for_a_run)).into();
+                    }
                     (story.probe, story.starts_with_the_guest) = ($probe, false);
                     story.varied = Some(Varied {
                         setting,

@@ -19,7 +19,7 @@ pub const PREREQUISITES: [&str; 4] = [
     "startup/a-run-calls-a-tool",
     "startup/reactive-runs-on-an-update",
     "reload/sighup-applies-a-new-model",
-    "drain/sigterm-exits-0-when-idle",
+    "drain/sigterm-ends-an-idle-daemon",
 ];
 
 /// The files that hold the model's token, a header's secret, the guest's credential and one more.
@@ -75,6 +75,8 @@ pub struct Story {
     pub has_a_token_file: bool,
     pub starts_with_the_guest: bool,
     pub varied: Option<Varied>,
+    /// In seconds. A shorter deadline would end a slow target's run before its first call.
+    pub time_for_a_run: u64,
     /// A reload has been asked for since the daemon last settled.
     pub is_reloading: bool,
     pub is_draining: bool,
@@ -142,6 +144,7 @@ impl Story {
             has_a_token_file: false,
             starts_with_the_guest: true,
             varied: None,
+            time_for_a_run: world.short_timeout().as_secs(),
             is_reloading: false,
             is_draining: false,
             previous: StoryFile::default(),
@@ -156,6 +159,7 @@ impl Story {
         story.file.subscriptions.push(INBOX.into());
         story.new_model();
         all.iter().for_each(|own| (own.data.prepare)(&mut story));
+        story.write_as_the_watch_notices(world);
         // A hold for the start must stand just before it.
         let holds = std::mem::take(&mut story.steps);
         story.rotate();
@@ -382,6 +386,22 @@ impl Story {
         scenario.play(world)
     }
 
+    fn watches(&self) -> bool {
+        matches!(self.reload_by, ReloadBy::Watch | ReloadBy::WatchAndSignal)
+    }
+
+    /// A watch that misses one way of writing can still be judged on a rename.
+    fn write_as_the_watch_notices(&mut self, world: &World) {
+        let shown_by = match self.way {
+            Way::Overwrite => FURNISHINGS[4],
+            Way::Swap => FURNISHINGS[5],
+            _ => return,
+        };
+        if self.watches() && !world.target.has_passed(shown_by) {
+            self.way = Way::Rename;
+        }
+    }
+
     /// Gives the file as much as the target is known to take, since each part may go wrong.
     fn furnish(&mut self, world: &World) {
         let has_passed = |id| world.target.has_passed(id);
@@ -426,7 +446,7 @@ impl Story {
 
     fn launch(&mut self) {
         let mut start = self.start.clone();
-        let watches = matches!(self.reload_by, ReloadBy::Watch | ReloadBy::WatchAndSignal);
+        let watches = self.watches();
         if self.mode != Mode::Reactive {
             start.insert(Setting::Mode.to_string(), self.mode.into());
             start.insert(Setting::Interval.to_string(), SHORTEST.into());
@@ -459,10 +479,12 @@ impl Story {
 }
 
 /// The checks that show that a target takes a header's secret, a server's arguments and variables,
-/// a server's headers, and tags by pattern.
-pub const FURNISHINGS: [&str; 4] = [
+/// a server's headers and tags by pattern, and that its watch notices a write and a swap.
+pub const FURNISHINGS: [&str; 6] = [
     "secrets/header-file-reference-is-resolved",
     "servers/argv-arrives-intact",
     "secrets/server-header-reference-rotates",
     "validate/accepts-tags-by-glob",
+    "watch/write-in-place-reloads",
+    "watch/kubelet-swap-reloads",
 ];

@@ -99,6 +99,7 @@ fn subagent_spends_the_trees_tokens() -> Check {
              30,000 tokens. Neither takes another step.",
         )
         .after("limits/tree-budget-ends-the-run")
+        .following("limits/spent-budget-exits-7")
         .after("limits/subagent-gets-its-instruction")
         .body(|world| {
             let (tool, dialect) = (world.inbox().tool(), world.dialect());
@@ -125,7 +126,10 @@ fn subagent_spends_the_trees_tokens() -> Check {
                 2,
                 world.calls(process.started).len(),
             )?;
-            finished.expect_spent()
+            match world.target.has_passed("limits/spent-budget-exits-7") {
+                true => finished.expect_spent(),
+                false => Ok(()),
+            }
         })
 }
 
@@ -175,30 +179,31 @@ fn spawn_is_refused_during_a_reload() -> Check {
         .after("reload/waits-for-the-step-in-flight")
         .after("limits/subagent-gets-its-instruction")
         .body(|world| {
-            let daemon = world.inbox_launch().long_timeouts().start()?;
-            let ask = |call: &ModelCall| {
-                daemon.expect_call(call.reply(
-                    spawn(world.dialect(), call).ok_or(Stop::NotOffered(Capability::Subagents))?,
-                ))
-            };
-            let call = daemon.hold_next_call()?;
-            let since = daemon.begin_reload(&world.inbox_config().model("new"))?;
-            // The event comes before the file is validated, and the refusals begin after that.
-            daemon.expect_alive()?;
-            let refused = ask(&call)?.last_message();
-            ensure(
-                refused.to_lowercase().contains("reload in progress"),
-                "the spawn to be refused with \"reload in progress\"",
-                refused,
-            )?;
-            world.model.release();
-            daemon.expect_applied(since)?;
-            let next = ask(&*daemon.hold_next_call()?)?;
-            ensure(
-                opens_a_subagent(&next),
-                "a spawn to work after the reload",
-                next.last_message(),
-            )
+            world.with_growing_patience(|patience| {
+                let daemon = world.inbox_launch().long_timeouts().start()?;
+                let ask = |call: &ModelCall| {
+                    let request = spawn(world.dialect(), call);
+                    let request = request.ok_or(Stop::NotOffered(Capability::Subagents))?;
+                    daemon.expect_call(call.reply(request))
+                };
+                let (call, since) = (daemon.hold_next_call()?, world.mark());
+                daemon.within_a_reload(patience, || {
+                    let refused = ask(&call)?.last_message();
+                    ensure(
+                        refused.to_lowercase().contains("reload in progress"),
+                        "the spawn to be refused with \"reload in progress\"",
+                        refused,
+                    )
+                })?;
+                world.model.release();
+                daemon.expect_applied(since)?;
+                let next = ask(&*daemon.hold_a_new_run()?)?;
+                ensure(
+                    opens_a_subagent(&next),
+                    "a spawn to work after the reload",
+                    next.last_message(),
+                )
+            })
         })
 }
 

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::check::Check;
 use crate::corpus::{Case, Corpus, Kind, Verdict};
+use crate::dialect::Dialect;
 use crate::types::{Capability, EventKind, Field, Mode, Outcome, Setting, ensure};
 use crate::world::{Event, ModelCall, World};
 
@@ -15,24 +16,42 @@ pub fn checks(corpus: &Corpus, kind: Kind) -> Vec<Check> {
 
 fn reloads_as_expected(case: &Arc<Case>) -> Check {
     let expect = &case.expect;
-    let is_invalid = expect.outcome == Some(Verdict::Invalid);
-    let judges_headers = expect
-        .wire
-        .iter()
-        .any(|wire| wire.headers.len() + wire.absent_headers.len() > 0);
+    let (wire, is_applied) = (expect.wire.iter(), expect.outcome == Some(Verdict::Applied));
+    let sends_headers = wire.clone().any(|own| !own.headers.is_empty());
+    let drops_headers = is_applied && wire.clone().any(|own| !own.absent_headers.is_empty());
+    // A plain change of headers is the simplest check of that, and any other case builds on it.
+    let is_plain = expect.requirement == "RELOAD-APPLIES" && expect.changed.is_empty();
+    let has_a_flag = |flag: &str| expect.args.iter().any(|own| own == flag);
+    let gives_a_server = Dialect::rfc()
+        .flag(Setting::Servers)
+        .is_some_and(has_a_flag);
     let serves_control = expect.needs.contains(&Capability::ConfigEffective);
-    let is_restart = case.kind == Kind::Restart;
+    let holds_the_key = |setting| {
+        let key = format!("{:?}", Dialect::rfc().key(setting).unwrap_or_default());
+        (case.files.values()).any(|bytes| String::from_utf8_lossy(bytes).contains(&key))
+    };
+    let is_pinned = case.kind == Kind::Restart
+        && [Setting::Mode, Setting::RunId]
+            .into_iter()
+            .any(holds_the_key);
     Check::with_id(&case.id)
         .requirement(&expect.requirement)
         .description(case.describe(
             "Start with the before file, replace it with the after file and send SIGHUP. The \
              reload's outcome and the next model call are as case.toml says.",
         ))
-        .after_if(is_invalid, "reload/invalid-file-changes-nothing")
-        .after_if(!is_invalid, "reload/sighup-applies-a-new-model")
-        .after_if(judges_headers, "startup/declared-header-is-sent")
-        .after_if(serves_control, "control/effective-config-is-served")
-        .after_if(is_restart, "restart/keys-in-the-file-take-effect")
+        .after("reload/sighup-applies-a-new-model")
+        .after_if(
+            sends_headers || drops_headers,
+            "startup/declared-header-is-sent",
+        )
+        .after_if(
+            sends_headers && is_applied && !is_plain,
+            "reload/added-header-is-sent",
+        )
+        .after_if(gives_a_server, "startup/mcp-flag-adds-to-the-file")
+        .after_if(serves_control, "control/surface-answers")
+        .after_if(is_pinned, "restart/keys-in-the-file-take-effect")
         .needs_all(&expect.needs)
         .body_with(case, |world, case| {
             if let (Some(Verdict::RestartRequired), Some(field)) =

@@ -88,7 +88,7 @@ fn changed_lists_top_level_keys() -> Check {
         .requirement("RELOAD-CHANGED-LIST")
         .description(
             "Change one limit and one header by reload. The event's changed field lists only \
-             limits and intelligence_headers.",
+             limits and intelligence_headers, or model for the header's group.",
         )
         .after("reload/sighup-applies-a-new-model")
         .uses(Field::Changed)
@@ -100,14 +100,14 @@ fn changed_lists_top_level_keys() -> Check {
                     .set(Setting::Deadline, 99)
                     .header("x-team", "a"),
             )?;
-            let groups = world
-                .dialect()
-                .groups(&[Setting::Deadline, Setting::Headers])?;
-            let is_exact = applied
-                .get(Field::Changed)
-                .as_array()
-                .is_some_and(|listed| listed.len() == groups.len())
-                && groups.iter().all(|group| applied.lists_as_changed(group));
-            ensure(is_exact, format!("the changes to be {groups:?}"), &applied)
+            let (dialect, changed) = (world.dialect(), [Setting::Deadline, Setting::Headers]);
+            let listed = applied.get(Field::Changed).as_array().into_iter().flatten();
+            let listed: Vec<&str> = listed.map(|own| own.as_str().unwrap_or_default()).collect();
+            let expected = format!("the changes to be {:?}", dialect.groups(&changed)?);
+            ensure(
+                dialect.lists_exactly(&listed, &changed)?,
+                expected,
+                &applied,
+            )
         })
 }

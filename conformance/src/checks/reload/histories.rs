@@ -57,8 +57,7 @@ fn no_step_mixes_two_configs() -> Check {
              both old values or both new ones, and no old call follows a new one.",
         )
         .after("startup/a-run-calls-a-tool")
-        .after("startup/declared-header-is-sent")
-        .after("reload/sighup-applies-a-new-model")
+        .after("reload/changed-header-is-sent")
         .body(|world| {
             let version = |name| world.inbox_config().model(name).header("x-version", name);
             let daemon = world.reactive(&version("old")).long_timeouts().start()?;

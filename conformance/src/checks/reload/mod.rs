@@ -3,6 +3,7 @@
 pub mod cases;
 mod events;
 mod histories;
+mod lost_files;
 mod quiesce;
 
 use crate::check::Check;
@@ -12,6 +13,7 @@ pub fn checks(corpus: &Corpus) -> Vec<Check> {
     [
         events::checks(),
         histories::checks(),
+        lost_files::checks(),
         quiesce::checks(),
         cases::checks(corpus, Kind::Reload),
     ]

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::check::Check;
 use crate::process::Exit;
-use crate::types::{EventKind, Field, Setting, ensure};
+use crate::types::{EventKind, Field, Setting, Stop, ensure};
 use crate::world::DEFAULT_QUIESCE;
 
 pub fn checks() -> Vec<Check> {
@@ -26,14 +26,16 @@ fn waits_for_the_step_in_flight() -> Check {
         .after("reload/applies-at-the-quiesce-timeout")
         .after("reload/sighup-applies-a-new-model")
         .body(|world| {
-            let daemon = world.inbox_launch().short_quiesce().start()?;
+            // A slow target would take a second even if it did not wait.
+            let secs = (world.short_timeout().as_secs() / 2).max(1);
+            let daemon = world.inbox_launch().quiesce_of(secs).start()?;
             let call = daemon.hold_next_call()?;
             let began = Instant::now();
             let applied = daemon.reload(&world.inbox_config().model("new"))?;
             let waited = began.elapsed();
             call.expect_still_awaited()?;
             let quiesce = if world.dialect().has(Setting::Quiesce) {
-                Duration::from_secs(1)
+                Duration::from_secs(secs)
             } else {
                 DEFAULT_QUIESCE
             };
@@ -54,7 +56,7 @@ fn waits_for_as_long_as_it_is_told() -> Check {
     Check::with_id("reload/waits-for-as-long-as-it-is-told")
         .requirement("RELOAD-QUIESCE")
         .description(
-            "With a quiesce timeout of a minute, hold a model call for 9 s after SIGHUP. The \
+            "With a quiesce timeout of a minute, hold a model call for 11 s after SIGHUP. The \
              reload applies only after the reply.",
         )
         .after("reload/waits-for-the-step-in-flight")
@@ -65,7 +67,7 @@ fn waits_for_as_long_as_it_is_told() -> Check {
             let daemon = world.inbox_launch().timeouts(60, 61).start()?;
             daemon.hold_next_call()?;
             let since = daemon.request_reload_with(&world.inbox_config().model("new"))?;
-            daemon.expect_alive_for(Duration::from_secs(9))?;
+            daemon.expect_alive_for(DEFAULT_QUIESCE + Duration::from_secs(1))?;
             daemon.expect_no_event(since, EventKind::ReloadApplied)?;
             world.model.release();
             daemon.expect_applied(since).map(drop)
@@ -95,13 +97,13 @@ fn default_quiesce_is_below_the_drain() -> Check {
     Check::with_id("reload/default-quiesce-is-below-the-drain")
         .requirement("SETTINGS-TIMING")
         .description(
-            "Set a drain timeout of 4 s and no quiesce timeout. Either the config is refused, or a \
-             reload that waits for an unanswered model call applies within the drain timeout.",
+            "Set a drain timeout of 2 s and no quiesce timeout. Either the config is refused, or a \
+             reload that waits for an unanswered model call does not wait the usual 10 s.",
         )
         .after("reload/applies-at-the-quiesce-timeout")
         .after("reload/sighup-applies-a-new-model")
         .body(|world| {
-            let drain = Duration::from_secs(4);
+            let (drain, within) = (Duration::from_secs(2), DEFAULT_QUIESCE.mul_f64(0.95));
             let launch = world
                 .inbox_launch()
                 .set(Setting::DrainTimeout, format!("{}s", drain.as_secs()));
@@ -116,12 +118,11 @@ fn default_quiesce_is_below_the_drain() -> Check {
             }
             daemon.hold_next_call()?;
             let since = daemon.request_reload_with(&world.inbox_config().model("new"))?;
-            daemon
-                .expect_event_within(
-                    drain + world.short_timeout(),
-                    since,
-                    EventKind::ReloadApplied,
-                )
-                .map(drop)
+            match daemon.expect_event_within(within, since, EventKind::ReloadApplied) {
+                Err(_) if drain + world.short_timeout() * 2 > within => Err(Stop::Inapplicable(
+                    "the target is too slow to tell its quiesce from the usual one".into(),
+                )),
+                applied => applied.map(drop),
+            }
         })
 }

@@ -59,7 +59,7 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
     let (deed, mut subscribers) = (choices[0].name, 1);
     if deed == "its-stream-is-opened-again" {
         control.call("resources/subscribe", json!({"uri": EFFECTIVE}))?;
-        control.status_of_bare("GET", &control.client)?;
+        control.drop_a_stream(EFFECTIVE)?;
         // A closed stream may show only when something is written to it.
         for model in ["six", "ten"] {
             daemon.reload(&world.inbox_config().model(model))?;
@@ -76,16 +76,12 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
     } else if deed.starts_with("another") {
         join(&mut control)?;
     }
-    let filter = json!({"notifications": {"resourceSubscriptions": [EFFECTIVE]}});
     match deed {
         "another-subscribes" => {
             control.subscribe(&daemon, EFFECTIVE)?;
             subscribers += 1;
         }
-        "another-stream-is-dropped" if is_stateless => control
-            .status_of(&control.client, "subscriptions/listen", filter)
-            .map(drop)?,
-        "another-stream-is-dropped" => drop(control.status_of_bare("GET", &control.client)?),
+        "another-stream-is-dropped" => control.drop_a_stream(EFFECTIVE)?,
         "another-unsubscribes" => {
             drop(control.call("resources/unsubscribe", json!({"uri": EFFECTIVE}))?)
         }

@@ -1,11 +1,12 @@
 //! Each way in which a `once` run ends or goes on, at each point of the run.
 
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::support::{Change, apis, apply, change, has, named, with_api};
 use crate::checks::tables::{Choice, Table};
 use crate::types::{Outcome, Setting, ensure, ensure_eq};
-use crate::world::{ANSWER, ModelCall, Reply, STEP_COST, World, config, spawn};
+use crate::world::{ANSWER, Daemon, ModelCall, Reply, STEP_COST, World, config, spawn};
 
 #[derive(Default)]
 pub struct EndingTrial {
@@ -59,11 +60,18 @@ pub fn table() -> Table<Change<EndingTrial>> {
         retried(status!("status-502", 502)),
         retried(status!("status-504", 504)),
         retried(status!("status-529", 529)),
-        budget(limit!(Setting::MaxSteps, 2)).after(&["limits/max-steps-ends-the-run"]),
-        budget(limit!(Setting::MaxTokens, STEP_COST * 2 - 10_000))
-            .after(&["limits/max-tokens-ends-the-run"]),
-        budget(limit!(Setting::TreeBudget, STEP_COST * 2 - 10_000))
-            .after(&["limits/tree-budget-ends-the-run"]),
+        budget(limit!(Setting::MaxSteps, 2)).after(&[
+            "limits/max-steps-ends-the-run",
+            "limits/spent-budget-exits-7",
+        ]),
+        budget(limit!(Setting::MaxTokens, STEP_COST * 2 - 10_000)).after(&[
+            "limits/max-tokens-ends-the-run",
+            "limits/spent-budget-exits-7",
+        ]),
+        budget(limit!(Setting::TreeBudget, STEP_COST * 2 - 10_000)).after(&[
+            "limits/tree-budget-ends-the-run",
+            "limits/spent-budget-exits-7",
+        ]),
         limit!(Setting::Deadline, DEADLINE.as_secs())
             .citing("LIMIT-DEADLINE")
             .after(&["limits/deadline-exits-124"])
@@ -107,55 +115,27 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
         apply(EndingTrial::default(), world, choices)?,
         world.inbox(),
     );
-    let mut file = config().server(&inbox);
+    let (mut file, deadline) = (config().server(&inbox), world.short_timeout().max(DEADLINE));
     if let Some((limit, value)) = trial.limit {
         let is_deadline = limit == Setting::Deadline;
-        let seconds = if is_deadline {
-            world.short_timeout().max(DEADLINE).as_secs()
-        } else {
-            600
-        };
+        let seconds = if is_deadline { deadline.as_secs() } else { 600 };
         file = file.set(limit, value).set(Setting::Deadline, seconds);
     }
     world.model.hold();
+    let began = Instant::now();
     let daemon = with_api(world, world.once(&file), choices).spawn()?;
-    let next = |call: &ModelCall, reply| daemon.expect_call(call.reply(reply));
-    let ask = |call: &ModelCall| {
-        Outcome::Ok(
-            call.tool_request(call.expect_tool(&inbox.tool())?)
-                .costing(STEP_COST),
-        )
+    let call = match reach_the_point(world, &daemon, choices) {
+        // A slow target is out of time before it gets there, and must end all the same.
+        Err(_) if has(choices, "deadline") && began.elapsed().as_secs() >= deadline.as_secs() => {
+            return daemon.finish()?.expect_out_of_time();
+        }
+        call => call?,
     };
-    let mut call = daemon.expect_call(daemon.started)?;
-    if has(choices, "after-a-retry") {
-        call = next(&call, Reply::error(503, "try again"))?;
-    }
-    if has(choices, "later-step") || has(choices, "after-a-retry") {
-        // A target may count the failed call as a step.
-        let since = call.reply(ask(&call)?);
-        match daemon.expect_call(since) {
-            Err(_) if trial.limit.is_some() && daemon.exit().is_some() => {}
-            second => call = second?,
-        }
-    } else if has(choices, "after-a-retry-in-each-step") {
-        for _ in 0..5 {
-            call = next(&call, Reply::error(503, "try again"))?;
-            call = next(&call, ask(&call)?.costing(1))?;
-        }
-    } else if has(choices, "in-a-subagent") {
-        call = next(
-            &call,
-            spawn(world.dialect(), &call).unwrap_or(Reply::Answer),
-        )?;
-    } else if has(choices, "in-a-tool-call") {
-        inbox.hold("tools/call");
-        call.reply(ask(&call)?);
-    }
     let since = world.mark();
     match trial.status {
         None if has(choices, "budget") => {
             world.model.script([]);
-            call.reply(ask(&call)?);
+            call.reply(ask(world, &call)?);
             daemon.finish()?.expect_spent()?;
             ensure_eq(
                 "the number of calls beyond the budget",
@@ -165,7 +145,7 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
         }
         None => daemon
             .finish_within(world.timeout() + world.short_timeout())?
-            .expect_exit(124),
+            .expect_out_of_time(),
         Some(status) => {
             world.model.script([]);
             // A gateway's page is no JSON, and may be empty.
@@ -191,4 +171,40 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
             ensure_eq("stdout", ANSWER, finished.stdout.trim())
         }
     }
+}
+
+/// Leads the run to the case's point, and returns the last call before it.
+fn reach_the_point(world: &World, daemon: &Daemon, choices: &[&Row]) -> Outcome<Arc<ModelCall>> {
+    let next = |call: &ModelCall, reply| daemon.expect_call(call.reply(reply));
+    let mut call = daemon.expect_call(daemon.started)?;
+    if has(choices, "after-a-retry") {
+        call = next(&call, Reply::error(503, "try again"))?;
+    }
+    if has(choices, "later-step") || has(choices, "after-a-retry") {
+        // A target may count the failed call as a step.
+        let has_a_limit = has(choices, "budget") || has(choices, "deadline");
+        match next(&call, ask(world, &call)?) {
+            Err(_) if has_a_limit && daemon.exit().is_some() => {}
+            second => call = second?,
+        }
+    } else if has(choices, "after-a-retry-in-each-step") {
+        for _ in 0..5 {
+            call = next(&call, Reply::error(503, "try again"))?;
+            call = next(&call, ask(world, &call)?.costing(1))?;
+        }
+    } else if has(choices, "in-a-subagent") {
+        call = next(
+            &call,
+            spawn(world.dialect(), &call).unwrap_or(Reply::Answer),
+        )?;
+    } else if has(choices, "in-a-tool-call") {
+        world.inbox().hold("tools/call");
+        call.reply(ask(world, &call)?);
+    }
+    Ok(call)
+}
+
+fn ask(world: &World, call: &ModelCall) -> Outcome<Reply> {
+    let tool = call.expect_tool(&world.inbox().tool())?;
+    Ok(call.tool_request(tool).costing(STEP_COST))
 }

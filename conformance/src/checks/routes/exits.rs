@@ -9,9 +9,9 @@ pub fn table() -> Table<Change<()>> {
     let once = |name, after| named(name).after(after).is(&["once"]);
     let endings = vec![
         once("answer", &["startup/once-calls-the-model"]),
-        once("refusal", &["startup/refusing-endpoint-exits-4"]),
+        once("refusal", &["startup/once-calls-the-model"]),
         once("deadline", &["limits/deadline-exits-124"]),
-        once("dead-server", &["startup/dead-server-exits-6"]),
+        once("dead-server", &["startup/once-calls-the-model"]),
         named("drain").after(&["drain/stubborn-server-is-killed"]),
         named("drain-timeout")
             .after(&["drain/ends-at-its-timeout"])
@@ -28,7 +28,9 @@ pub fn table() -> Table<Change<()>> {
     };
     let servers = vec![
         named("stubborn"),
-        named("stubborn-in-its-handshake").not_with(&["answer", "refusal", "deadline"]),
+        named("stubborn-in-its-handshake")
+            .after(&["servers/added-server-is-contacted-over-stdio"])
+            .not_with(&["answer", "refusal", "deadline"]),
         helper("with-a-helper"),
         helper("with-a-detached-helper"),
         helper("with-the-helper-of-one-that-crashed")
@@ -43,10 +45,7 @@ pub fn table() -> Table<Change<()>> {
         play,
     )
     .words("Have the target end by {0} while a server is {1}. No process is left.")
-    .after(&[
-        "servers/tool-call-round-trip-over-stdio",
-        "reload/sighup-applies-a-new-model",
-    ])
+    .after(&["servers/tool-call-round-trip-over-stdio"])
 }
 
 fn play(world: &World, choices: &[&Name]) -> Outcome {

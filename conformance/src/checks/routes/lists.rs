@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::support::{Change, Name, has, named, put_server_list};
 use crate::checks::tables::Table;
 use crate::types::{EventKind, Outcome, Setting, Stop};
-use crate::world::{Daemon, Server, World, config};
+use crate::world::{Daemon, Fact, Server, World, config};
 
 pub fn table() -> Table<Change<()>> {
     let edits = vec![
@@ -61,7 +61,12 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
         has(choices, "by-sighup")
             .then(|| daemon.request_reload())
             .transpose()?;
-        daemon.allow_reaction(since, sign)
+        // A slow target would otherwise stay one change behind.
+        let is_it = |fact: &Fact| fact.event()?.is(sign).then_some(());
+        let within = world.short_timeout();
+        daemon
+            .look_for(within, since, "a daemon that stays up", is_it)
+            .map(drop)
     };
     // The watch may be armed late.
     let mut count = 0;

@@ -86,8 +86,14 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
     let lists: Vec<Value> = logged.chain(on_stdout).filter(Value::is_array).collect();
     // A nested key may be listed by itself or by its section.
     let fits = |list: &Value| {
-        list.as_array().map(Vec::len) == Some(groups.len())
-            && groups.iter().all(|own| list.to_string().contains(own))
+        let is_listed = |setting: &Setting| {
+            let names = world
+                .dialect()
+                .names_of_a_change(*setting)
+                .unwrap_or_default();
+            names.iter().any(|own| list.to_string().contains(own))
+        };
+        list.as_array().map(Vec::len) == Some(groups.len()) && changes.iter().all(is_listed)
     };
     let is_right = lists.iter().any(fits) || (lists.is_empty() && changes.is_empty());
     ensure(is_right, format!("{field}: {}", json!(groups)), &finished)

@@ -1,7 +1,7 @@
 //! Each timer of a daemon, with each thing that can happen again and again while it runs. None of
 //! them puts the timer off, and none fires it.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
@@ -9,6 +9,8 @@ use super::support::{Change, Name, has, named};
 use crate::checks::tables::Table;
 use crate::types::{EventKind, Mode, Outcome, Setting, ensure_none, mismatch};
 use crate::world::{Client, Config, Control, Daemon, Fact, Launch, Mark, World, config};
+
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 pub fn table() -> Table<Change<()>> {
     let periodic = |name, after| {
@@ -48,7 +50,7 @@ pub fn table() -> Table<Change<()>> {
             .not_with(&["drain-method", "invalid-file"]),
     ];
     let prods = vec![
-        named("sighup"),
+        named("sighup").after(&["reload/sighup-applies-a-new-model"]),
         named("invalid-file").after(&["reload/invalid-file-changes-nothing"]),
         named("watched-write").after(&["watch/rename-reloads"]),
         named("reload-method")
@@ -65,7 +67,7 @@ pub fn table() -> Table<Change<()>> {
         .words(
             "While the timer {0} runs, repeat {1}. The timer is neither put off nor fired by that.",
         )
-        .after(&["reload/sighup-applies-a-new-model"])
+        .after(&["startup/reactive-runs-on-an-update"])
 }
 
 fn play(world: &World, choices: &[&Name]) -> Outcome {
@@ -89,7 +91,19 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
         .fold(launch, |own, to| to.serve_from(own))
         .spawn()?;
     match timer {
-        "hourly-schedule" => daemon.allow_calls(daemon.started, 1)?,
+        "hourly-schedule" => {
+            let is_up = |fact: &Fact| {
+                let is_ready = fact.event().is_some_and(|own| own.is(EventKind::Ready));
+                (is_ready || fact.call().is_some()).then_some(())
+            };
+            daemon.look_for(
+                world.timeout(),
+                daemon.started,
+                "a daemon that stays up",
+                is_up,
+            )?;
+            daemon.allow_calls(daemon.started, 1)?;
+        }
         _ if has(choices, "periodic") => drop(daemon.expect_call(daemon.started)?),
         _ => daemon.await_idle(1)?,
     }
@@ -117,7 +131,17 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
         _ => {}
     }
 
-    let deadline = Instant::now() + world.timeout() + world.short_timeout();
+    let is_a_drain = ["drain-timeout", "operators-drain"].contains(&timer);
+    let within = match is_a_drain {
+        true => daemon.stop_timeout(),
+        false => daemon.reload_timeout() + world.short_timeout(),
+    };
+    // These timers do not grow for a slow target, and must not fit between two prods.
+    let pause = match is_a_drain || timer == "quiesce" {
+        true => LONGEST_PAUSE.min(world.reaction_time() / 2),
+        false => world.reaction_time() / 2,
+    };
+    let deadline = Instant::now() + within;
     for count in 1.. {
         let (before, next) = (world.mark(), file.model(&format!("model-{count}")));
         // An operator can shorten a drain, but not lengthen it.
@@ -150,12 +174,12 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
         }
         world
             .timeline
-            .find(world.mark(), world.reaction_time() / 2, |fact| {
-                daemon.exit_in(fact)
-            })?;
+            .find(world.mark(), pause, |fact| daemon.exit_in(fact))?;
         if timer.starts_with("hourly") && count == 2 {
             daemon.expect_alive()?;
-            return ensure_none("no run before the interval is up", world.calls(since));
+            // The run at the start may be late.
+            let calls = world.calls(daemon.started).into_iter().skip(1);
+            return ensure_none("no run before the interval is up", calls);
         } else if has_fired(world, &daemon, timer, since) {
             break;
         } else if let Some(exit) = daemon.exit() {

@@ -15,7 +15,8 @@ fn unchanged_servers_are_kept(wire: Wire) -> Check {
             "Of eight subscribed servers, remove the first, add one and reverse the rest. Each of \
              the rest keeps its connection and its subscription, and its tool still reaches it.",
         )
-        .after(format!("servers/added-server-is-used-{wire}"))
+        .after(format!("servers/tool-call-round-trip-{wire}"))
+        .after("reload/sighup-applies-a-new-model")
         .over(wire)
         .body(|world| {
             let kept: Vec<_> = (1..=6)
@@ -52,7 +53,7 @@ fn reloads_do_not_leak(wire: Wire) -> Check {
             "Add and remove a server up to 100 times. The numbers of file descriptors, threads and \
              child processes return to what they were.",
         )
-        .after(format!("servers/added-server-is-used-{wire}"))
+        .after(format!("servers/added-server-is-contacted-{wire}"))
         .after(format!("servers/removed-server-is-let-go-{wire}"))
         .over(wire)
         .slow()

@@ -19,8 +19,8 @@ pub fn laws() -> Vec<Law> {
         Law {
             id: "laws/drain-finishes-each-step",
             requirement: "DRAIN-FINISHES-STEP",
-            says: "A drain that is not cut short waits for each model call in flight, makes the \
-                   tool calls that it asks for, and waits for those.",
+            says: "For its first seconds, a drain that is not cut short waits for each model call \
+                   in flight, makes the tool calls that it asks for, and waits for those.",
             after: &[
                 "drain/step-in-flight-makes-its-tool-call",
                 "drain/waits-for-the-tool-call-in-flight",
@@ -34,6 +34,7 @@ pub fn laws() -> Vec<Law> {
             after: &[
                 "drain/sigterm-exits-0-when-idle",
                 "drain/sigint-exits-0-when-idle",
+                "drain/exits-0-after-the-step-in-flight",
             ],
             judge: drain_exits_0,
         },

@@ -1,6 +1,6 @@
 //! What the control surface's methods must bring about.
 
-use crate::laws::history::{History, Origin};
+use crate::laws::history::{History, Origin, Place};
 use crate::laws::law::{Findings, Law};
 use crate::types::EventKind;
 use crate::world::OPERATORS_TASK;
@@ -157,7 +157,7 @@ fn spawn_method_is_refused_in_a_reload(history: &History, found: &mut Findings) 
         };
         // The refusals begin once the file is validated, and the verdict may be on its way.
         let verdict = history.reloads.verdicts.iter().find(|own| own.at > asked);
-        let is_under_way = history.between(asked, request.at) >= reaction
+        let is_under_way = has_been_validated(history, asked, request.at)
             && history.between(request.at, verdict.map_or(history.end, |own| own.at)) >= reaction
             && history.surely_logs("info", asked, history.end);
         if let Some((at, message)) = request
@@ -168,4 +168,14 @@ fn spawn_method_is_refused_in_a_reload(history: &History, found: &mut Findings) 
             found.breach(at, "error -32000 for a spawn during a reload", message);
         }
     }
+}
+
+/// A first contact with a server shows it. Without one, the reload gets ample time.
+fn has_been_validated(history: &History, asked: Place, by: Place) -> bool {
+    let contacts = &history.servers.contacts;
+    let mut first_contacts = (history.mocks.iter())
+        .filter_map(|server| Some(contacts.iter().find(|own| own.server == *server)?.at));
+    let was_running = history.calls.first().is_some_and(|call| call.at < asked);
+    history.between(asked, by) >= history.world.short_timeout()
+        || first_contacts.any(|at| was_running && asked < at && at < by)
 }

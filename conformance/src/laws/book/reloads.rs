@@ -280,9 +280,9 @@ fn reload_lists_what_changed(history: &History, found: &mut Findings) {
         let has_timely_events = history.surely_logs("info", history.launched, verdict.at);
         for (setting, _) in changed.into_iter().filter(|(_, differs)| *differs) {
             // A nested key may be listed by itself or by its section.
-            let group = dialect.groups(&[setting]).unwrap_or_default().pop_first();
+            let names = dialect.names_of_a_change(setting);
             let listed = verdict.event.get(Field::Changed).to_string();
-            let is_missing = group.is_some_and(|group| !listed.contains(group));
+            let is_missing = names.is_ok_and(|own| !own.iter().any(|name| listed.contains(name)));
             if is_missing && is_first && is_last && has_timely_events {
                 found.breach(
                     verdict.at,
@@ -319,6 +319,10 @@ fn reload_waits_for_steps(history: &History, found: &mut Findings) {
                     verdict.event,
                 );
             }
+            continue;
+        }
+        let can_say_so = history.world.dialect().has(Field::TimedOut);
+        if !can_say_so && history.between(trigger.at, verdict.at) >= quiesce / 2 {
             continue;
         }
         // A reload that changes nothing has nothing to wait for.

@@ -1,8 +1,13 @@
 //! What must follow each reply of the model, and may follow only once.
 
+use std::time::Duration;
+
 use crate::laws::history::{History, Origin};
 use crate::laws::law::{Findings, Law};
 use crate::world::{Reply, result_of};
+
+/// No client's own timeout is shorter, however long the suite waits for a slow target.
+const LEAST_CLIENT_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub fn laws() -> Vec<Law> {
     vec![
@@ -58,7 +63,7 @@ fn call_is_awaited(history: &History, found: &mut Findings) {
             continue;
         };
         // A target's client has a timeout of its own.
-        let is_early = history.between(call.at, at) < history.world.timeout();
+        let is_early = history.between(call.at, at) < patience(history);
         let has_exited = history
             .exit
             .is_some_and(|(exit, _)| !history.may_be_draining(exit));
@@ -118,7 +123,7 @@ fn result_reaches_the_model(history: &History, found: &mut Findings) {
                 .find(|made| made.at < call.at);
             // A target's client may give up on a result that is long in coming.
             let is_due = made
-                .is_some_and(|made| history.between(made.at, call.at) < history.world.timeout())
+                .is_some_and(|made| history.between(made.at, call.at) < patience(history))
                 && history.is_sound(server, earlier.begun, call.at)
                 && !history.may_be_forced(call.at);
             let own = call.sent.result_for(&earlier.sent.id_of_tool_use(index));
@@ -191,4 +196,9 @@ fn failed_call_is_retried(history: &History, found: &mut Findings) {
             found.owes(at, format!("call {} to be made again", call.sent.number));
         }
     }
+}
+
+/// How long a target must wait for a reply.
+fn patience(history: &History) -> Duration {
+    history.world.timeout().min(LEAST_CLIENT_TIMEOUT)
 }

@@ -1,15 +1,11 @@
 //! What an operator asked of the daemon: by a method of the control surface, or by a signal to
 //! drain.
 
-use std::time::Duration;
-
 use serde_json::Value;
 
 use super::life::{History, Place};
 use crate::types::{EventKind, Setting};
-
-/// No target's default drain timeout is shorter.
-const LEAST_DRAIN: Duration = Duration::from_secs(4);
+use crate::world::STEP_GRACE;
 
 pub struct ControlRequest<'h> {
     pub at: Place,
@@ -62,7 +58,7 @@ impl<'h> History<'h> {
         let signals = self.terminations.iter().filter(|own| **own <= at).count();
         let timeout = self.setup.duration(Setting::DrainTimeout);
         // A target may keep part of the time for stopping its servers.
-        let patience = timeout.map_or(LEAST_DRAIN, |own| own / 4);
+        let patience = timeout.map_or(STEP_GRACE, |own| STEP_GRACE.min(own / 4));
         signals + requests.map(weight).sum::<usize>() > 1 || self.between(asked, at) >= patience
     }
 

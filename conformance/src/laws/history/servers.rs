@@ -8,7 +8,9 @@ use serde_json::Value;
 use super::life::{History, Place};
 use super::settings::last_part;
 use crate::process::relay::ServerStart;
-use crate::world::{Resource, SERVER_STOP_TIME, SessionId, Steering, ToolUse, Traffic};
+use crate::world::{
+    HANDSHAKE_TIME, Resource, SERVER_STOP_TIME, SessionId, Steering, ToolUse, Traffic,
+};
 
 /// A request at a server.
 pub struct Contact<'h> {
@@ -163,7 +165,8 @@ impl<'h> History<'h> {
     /// The same, but a reply that was only a little late does not count.
     pub fn is_reliable(&self, server: &str, from: Place, to: Place) -> bool {
         let is_slight = |own: &Trouble| {
-            let was_brief = |healed| self.between(own.from, healed) < self.world.short_timeout();
+            let brief = self.world.short_timeout().min(HANDSHAKE_TIME / 2);
+            let was_brief = |healed| self.between(own.from, healed) < brief;
             !own.is_lost && own.healed.is_some_and(was_brief)
         };
         self.troubles(from, to)

@@ -1,16 +1,11 @@
 //! The steps that judge events.
 
-use std::time::Duration;
-
 use serde_json::Value;
 
 use super::player::Player;
 use crate::scenario::format::{EventGroup, EventName, ExpectedEvent, ReloadVerdict, Step, Way};
 use crate::types::{EventKind, Field, Gap, Outcome, Setting, ensure_eq, ensure_none, mismatch};
-use crate::world::{Event, Fact};
-
-/// How long a target may wait for a server's handshake (RFC 0017 §5.3).
-const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
+use crate::world::{Event, Fact, HANDSHAKE_TIME};
 
 /// How many changes a watch may miss while it is being armed.
 const WATCH_TRIES: u32 = 4;

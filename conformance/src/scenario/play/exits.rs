@@ -4,12 +4,13 @@ use super::player::Player;
 use crate::process::Exit;
 use crate::scenario::format::{ExitRule, ExitWord, ExpectedExit, Leak};
 use crate::types::{Outcome, ensure};
-use crate::world::Invariant;
+use crate::world::{DEFAULT_DRAIN, HANDSHAKE_TIME, Invariant};
 
 impl Player<'_> {
     pub(super) fn expect_exit(&mut self, expected: &ExpectedExit) -> Outcome {
         self.is_settled = true;
-        let timeout = self.world.timeout();
+        let (timeout, is_busy) = (self.world.timeout(), self.is_busy());
+        let holds_a_handshake = self.handshake_may_hang && expected.slowly != Some(true);
         let process = self.process_mut()?;
         let daemon = &process.daemon;
         if expected.is_not_yet() {
@@ -19,6 +20,16 @@ impl Player<'_> {
             Some(true) => daemon.stop_timeout(),
             _ => timeout,
         })?;
+        // A wait that has grown for a slow target may outlast the timers that are not under test.
+        match (is_busy, holds_a_handshake) {
+            (true, true) => {
+                daemon.require_an_exit_before(HANDSHAKE_TIME, "a handshake's timeout")?
+            }
+            (true, false) => {
+                daemon.require_an_exit_before(DEFAULT_DRAIN, "the default drain timeout")?;
+            }
+            _ => {}
+        }
         process.has_ended = true;
         match &expected.code {
             ExitRule::Code(code) => finished.expect_exit((*code).into()),

@@ -140,7 +140,8 @@ impl<'w> Player<'w> {
                 continue;
             }
             self.world.begin_step(place);
-            match self.take(step, steps.get(index + 1).copied()) {
+            let outcome = self.take(step, steps.get(index + 1).copied());
+            match outcome.map_err(|stop| self.unless_held_too_long(stop)) {
                 Err(Stop::Mismatch { .. }) if self.has_given_up() && !gave_up => {
                     gave_up = true;
                     self.process_mut()?.has_ended = true;
@@ -237,6 +238,15 @@ impl<'w> Player<'w> {
             Ok(self.world.if_expressible(required)?.is_none())
         } else {
             Ok(required.map(|()| false)?)
+        }
+    }
+
+    /// The laws know for themselves when a drain may give up on a step.
+    fn unless_held_too_long(&self, stop: Stop) -> Stop {
+        let is_kept_waiting = self.is_busy() && !self.asks_the_laws;
+        match self.running().filter(|_| is_kept_waiting) {
+            Some(process) => process.daemon.unless_past_the_steps_grace(stop),
+            None => stop,
         }
     }
 

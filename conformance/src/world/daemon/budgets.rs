@@ -54,6 +54,16 @@ impl Daemon<'_> {
 }
 
 impl Finished {
+    /// RFC 0011 §5 has a deadline in the rows of all three codes.
+    pub fn expect_out_of_time(&self) -> Outcome {
+        let is_partial = self.exit == Exit::Code(3) && !self.stdout.trim().is_empty();
+        ensure(
+            [Exit::Code(124), Exit::Code(7)].contains(&self.exit) || is_partial,
+            "exit 124 or 7, or 3 with a partial result",
+            self,
+        )
+    }
+
     pub fn expect_spent(&self) -> Outcome {
         ensure(
             [Exit::Code(7), Exit::Code(3)].contains(&self.exit),

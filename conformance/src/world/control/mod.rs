@@ -1,5 +1,9 @@
 //! A client of the daemon's control surface (`--serve-mcp`), in whichever era it serves.
 
+mod streams;
+
+pub use streams::ACKNOWLEDGED;
+
 use std::io::{BufRead, BufReader};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -9,17 +13,16 @@ use serde_json::{Value, json};
 use ureq::Agent;
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 
-use super::certificates::{CertificateAuthority, Identity, crypto};
-use super::daemon::Daemon;
-use super::deed::{Answer, Deed};
-use super::fact::Fact;
-use super::launch::Launch;
-use super::mcp::{NEW_VERSION, OLD_VERSION};
-use super::ports::Port;
-use super::sandbox::World;
-use super::timeline::Mark;
 use crate::process::Exit;
-use crate::types::{Capability, Era, Outcome, Setting, Stop, ensure, ensure_eq, mismatch};
+use crate::types::{Capability, Era, Outcome, Setting, Stop, ensure, mismatch};
+use crate::world::certificates::{CertificateAuthority, Identity, crypto};
+use crate::world::daemon::{Daemon, Finished};
+use crate::world::deed::{Answer, Deed};
+use crate::world::fact::Fact;
+use crate::world::launch::Launch;
+use crate::world::mcp::{NEW_VERSION, OLD_VERSION};
+use crate::world::ports::Port;
+use crate::world::sandbox::World;
 
 /// Each request has a client of its own, and the default would take longer to clear than to use.
 const BUFFER: usize = 8 << 10;
@@ -127,14 +130,17 @@ impl<'w> Control<'w> {
         launch: Launch<'w>,
         client: Client,
     ) -> Outcome<(Daemon<'w>, Self)> {
-        Self::open(world, launch, client, |stop| stop)
+        Self::open(world, launch, client, |_, stop| stop)
     }
 
     /// A target may refuse to serve plain HTTP. Only a launch with nothing else to refuse can tell.
     pub fn start_if_offered(world: &'w World) -> Outcome<(Daemon<'w>, Self)> {
-        let launch = world.inbox_launch();
-        Self::open(world, launch, Client::default(), |_| {
-            Stop::NotOffered(Capability::ConfigEffective)
+        Self::open(world, world.inbox_launch(), Client::default(), |end, _| {
+            let what = "to serve control over plain HTTP on loopback";
+            match world.target.required.contains(&Capability::ConfigEffective) {
+                true => mismatch(format!("the target {what}, as --require asks"), end),
+                false => Stop::Inapplicable(format!("the target refuses {what}: {end}")),
+            }
         })
     }
 
@@ -142,13 +148,13 @@ impl<'w> Control<'w> {
         world: &'w World,
         launch: Launch<'w>,
         client: Client,
-        on_refusal: fn(Stop) -> Stop,
+        on_refusal: impl FnOnce(Finished, Stop) -> Stop,
     ) -> Outcome<(Daemon<'w>, Self)> {
         let mut control = Control::new(world, client)?;
         let daemon = control.serve_from(launch).spawn()?;
         if let Err(stop) = daemon.await_idle(1) {
             return Err(if daemon.exit() == Some(Exit::Code(2)) {
-                on_refusal(stop)
+                on_refusal(daemon.finish()?, stop)
             } else {
                 stop
             });
@@ -193,7 +199,7 @@ impl<'w> Control<'w> {
             .into();
         self.client.headers.push(("mcp-protocol-version", version));
         let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
-        self.send(&self.client, Some(&initialized)).map(drop)
+        self.send(&self.client, &initialized).map(drop)
     }
 
     /// The parameters of `initialize`.
@@ -206,14 +212,8 @@ impl<'w> Control<'w> {
     pub fn status_of(&self, client: &Client, method: &str, params: Value) -> Outcome<u16> {
         self.world
             .log_action(format!("sends {method} with {:?}", client.headers));
-        let (client, mut message) = self.request(client, method, params);
-        if let (true, Some(members)) = (
-            method.starts_with("notifications/"),
-            message.as_object_mut(),
-        ) {
-            members.remove("id");
-        }
-        Ok(self.send(&client, Some(&message))?.status().as_u16())
+        let (client, message) = self.request(client, method, params);
+        Ok(self.send(&client, &message)?.status().as_u16())
     }
 
     /// The same for an HTTP request without a body.
@@ -229,6 +229,29 @@ impl<'w> Control<'w> {
 
     pub fn call_as(&self, client: &Client, method: &str, params: Value) -> Outcome<ControlReply> {
         self.prepare_call(client, method, params)?()
+    }
+
+    /// Shows that the daemon still serves.
+    pub fn expect_an_answer(&self) -> Outcome {
+        self.call("tools/list", json!({}))?.result().map(drop)
+    }
+
+    pub fn notify(&self, method: &str, params: Value) -> Outcome<ControlReply> {
+        self.world.log_action(format!("notifies {method} {params}"));
+        let (client, message) = self.request(&self.client, method, params);
+        self.send(&client, &message).map(ControlReply::from)
+    }
+
+    /// POSTs any text, under the headers of this method.
+    pub fn post_text(&self, method: &str, text: &str) -> Outcome<ControlReply> {
+        self.world.log_action(format!("posts {text:?}"));
+        let (client, _) = self.request(&self.client, method, json!({}));
+        let send = self.prepare_http("POST", &client, Some(text.into()), self.world.timeout())?;
+        send().map(ControlReply::from)
+    }
+
+    pub fn last_id(&self) -> u64 {
+        self.last_id.load(Ordering::Relaxed)
     }
 
     /// Sends the request and goes on. The answer, or the lack of one, goes onto the timeline.
@@ -269,59 +292,6 @@ impl<'w> Control<'w> {
         serde_json::from_str(text).map_err(|_| mismatch(format!("JSON text in {uri}"), &result))
     }
 
-    /// Subscribes to a resource and to the tool list. What is pushed goes onto the timeline.
-    pub fn subscribe(&self, daemon: &Daemon, uri: &str) -> Outcome {
-        if self.era == Era::Old {
-            self.call("resources/subscribe", json!({"uri": uri}))?
-                .result()?;
-        }
-        self.listen(daemon, uri)
-    }
-
-    /// Opens the stream for that. In a session, it asks for nothing by itself.
-    pub fn listen(&self, daemon: &Daemon, uri: &str) -> Outcome {
-        let since = self.world.log_action(format!("opens a stream for {uri}"));
-        let response = match self.era {
-            Era::Old => self.send(&self.client, None)?,
-            Era::New => {
-                let filter = json!({"resourceSubscriptions": [uri], "toolsListChanged": true});
-                let params = json!({"notifications": filter});
-                let (client, request) = self.request(&self.client, "subscriptions/listen", params);
-                self.send(&client, Some(&request))?
-            }
-        };
-        ensure_eq(
-            "the status of the notification stream",
-            200,
-            response.status().as_u16(),
-        )?;
-        let timeline = Arc::clone(&self.world.timeline);
-        // Ends with the daemon's side of the connection.
-        std::thread::spawn(move || {
-            for note in messages(response) {
-                let words = format!("pushes {note}");
-                timeline.record(Fact::Control(Answer::Pushed(note), words));
-            }
-        });
-        if self.era == Era::New {
-            self.expect_pushed(daemon, since, "notifications/subscriptions/acknowledged")?;
-        }
-        if uri == EFFECTIVE {
-            (self.world).log_deed(Deed::SubscribeToTheConfig, format!("listens for {uri}"));
-        }
-        Ok(())
-    }
-
-    pub fn expect_pushed(&self, daemon: &Daemon, since: Mark, method: &str) -> Outcome<Value> {
-        daemon.expect(since, method, |fact| pushed(fact, method))
-    }
-
-    pub fn pushed(&self, since: Mark, method: &str) -> Vec<Value> {
-        self.world
-            .timeline
-            .collect(since, |fact| pushed(fact, method))
-    }
-
     pub fn origin(&self) -> String {
         let scheme = if self.client.tls.is_some() {
             "https"
@@ -347,20 +317,15 @@ impl<'w> Control<'w> {
                 "io.modelcontextprotocol/clientCapabilities": {},
             });
         }
-        let id = self.last_id.fetch_add(1, Ordering::Relaxed) + 1;
-        (
-            client,
-            json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}),
-        )
+        let mut message = json!({"jsonrpc": "2.0", "method": method, "params": params});
+        if !method.starts_with("notifications/") {
+            message["id"] = (self.last_id.fetch_add(1, Ordering::Relaxed) + 1).into();
+        }
+        (client, message)
     }
 
-    /// POSTs the message, or with none opens the GET stream.
-    fn send(&self, client: &Client, message: Option<&Value>) -> Outcome<HttpResponse> {
-        self.prepare(
-            if message.is_some() { "POST" } else { "GET" },
-            client,
-            message,
-        )?()
+    fn send(&self, client: &Client, message: &Value) -> Outcome<HttpResponse> {
+        self.prepare("POST", client, Some(message))?()
     }
 
     fn prepare(
@@ -369,7 +334,17 @@ impl<'w> Control<'w> {
         client: &Client,
         message: Option<&Value>,
     ) -> Outcome<impl FnOnce() -> Outcome<HttpResponse> + use<>> {
-        let is_stream = message.is_none_or(|message| message["method"] == "subscriptions/listen");
+        let body = message.map(Value::to_string);
+        self.prepare_http(verb, client, body, self.world.timeout())
+    }
+
+    fn prepare_http(
+        &self,
+        verb: &str,
+        client: &Client,
+        body: Option<String>,
+        timeout: Duration,
+    ) -> Outcome<impl FnOnce() -> Outcome<HttpResponse> + use<>> {
         let mut request = ureq::http::Request::builder()
             .method(verb)
             .uri(format!("{}/mcp", self.origin()))
@@ -377,11 +352,11 @@ impl<'w> Control<'w> {
         for (name, value) in &client.headers {
             request = request.header(*name, value);
         }
-        if message.is_some() {
+        if body.is_some() {
             request = request.header("content-type", "application/json");
         }
-        let request = request.body(message.map(Value::to_string))?;
-        let agent = client.agent(self.world.timeout() * if is_stream { 8 } else { 1 });
+        let request = request.body(body)?;
+        let agent = client.agent(timeout);
         Ok(move || {
             let response = match request.into_parts() {
                 (head, Some(body)) => agent.run(ureq::http::Request::from_parts(head, body)),
@@ -427,11 +402,4 @@ fn messages(response: HttpResponse) -> Box<dyn Iterator<Item = Value> + Send> {
         line.is_empty()
             .then(|| serde_json::from_str(&std::mem::take(&mut data)).ok())?
     }))
-}
-
-fn pushed(fact: &Fact, method: &str) -> Option<Value> {
-    match fact {
-        Fact::Control(Answer::Pushed(note), _) if note["method"] == method => Some(note.clone()),
-        _ => None,
-    }
 }
