@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use conformance::check::Check;
 use conformance::corpus::Corpus;
-use conformance::requirements::{self, Level};
+use conformance::requirements::{self, Level, Profile};
 
 use crate::support::repository;
 
@@ -50,6 +50,38 @@ fn no_row_of_the_contract_is_lost_to_a_typo() {
             .count(),
         requirements::ALL.len()
     );
+}
+
+#[test]
+fn a_must_cites_a_section_of_an_rfc_and_no_quarrel() {
+    let section = regex::Regex::new(r"RFC 00\d\d (§\d|transport note)").unwrap();
+    for own in requirements::ALL
+        .iter()
+        .filter(|own| own.level == Level::Must)
+    {
+        let is_on_request = own.profile == Some(Profile::Extensions) || own.source == "suite.md";
+        let is_doubtful = ["against", "near", "this project"].map(|word| own.source.contains(word));
+        assert!(is_on_request || section.is_match(own.source), "{own}");
+        assert_eq!(is_doubtful, [false; 3], "{own}");
+    }
+}
+
+#[test]
+fn the_contract_names_each_profiles_foundation() {
+    let contract = std::fs::read_to_string(repository().join("docs/contract.md")).unwrap();
+    for profile in requirements::ALL.iter().filter_map(|own| own.profile) {
+        let foundation = requirements::find(profile.foundation()).unwrap();
+        assert_eq!(
+            (foundation.profile, foundation.level),
+            (Some(profile), Level::Must)
+        );
+        let (start, end) = (format!("| {profile} |"), format!("| {} |", foundation.id));
+        assert!(
+            contract
+                .lines()
+                .any(|row| row.starts_with(&start) && row.ends_with(&end))
+        );
+    }
 }
 
 /// Otherwise a mere warning would hide a `must` and the run would still conform.
