@@ -38,6 +38,20 @@ pub enum Profile {
     Extensions,
 }
 
+impl Profile {
+    /// The requirement without which the profile is not judged at all.
+    pub fn foundation(self) -> &'static str {
+        match self {
+            Profile::Core => "MODE-ONCE",
+            Profile::Admission => "VALIDATE-SAYS-VALID",
+            Profile::Reload => "RELOAD-APPLIES",
+            Profile::Secrets => "SECRET-SOURCES",
+            Profile::Control => "CONTROL-EFFECTIVE",
+            Profile::Extensions => "LAYERS-RELOAD",
+        }
+    }
+}
+
 #[derive(Debug, Clone, Serialize)]
 pub struct Requirement {
     pub id: &'static str,

@@ -5,13 +5,17 @@ use std::path::PathBuf;
 
 use clap::builder::FalseyValueParser;
 use clap::{Args, Parser, Subcommand};
+use itertools::{Either, Itertools};
+use strum::IntoEnumIterator;
 
+use crate::requirements::Profile;
 use crate::scenario::check_server_name;
 use crate::types::Capability;
 
 /// Tests whether an agentd binary follows RFC 0017.
 ///
-/// Exit 0: it conforms. Exit 1: it does not. Exit 2: the suite could not run.
+/// Exit 0: it conforms. Exit 1: it does not. Exit 2: the suite could not run, or
+/// showed nothing.
 #[derive(Parser)]
 #[command(
     name = "agentd-conformance",
@@ -108,8 +112,8 @@ pub struct RunArgs {
     /// Leave out the checks whose ids contain this
     #[arg(long, value_name = "FILTER")]
     pub skip: Vec<String>,
-    /// How many checks run at once [default: 6 for each core, at most 24, and three times as
-    /// many that wait out a timeout]
+    /// How many checks run at once at most [default: up to 24 for each core, and fewer if the
+    /// target is costly to start]
     #[arg(long, short, value_name = "N", alias = "test-threads")]
     pub jobs: Option<NonZeroUsize>,
     /// Also run the checks that wait up to a minute for a cron tick
@@ -141,10 +145,11 @@ pub struct RunArgs {
     #[arg(long, value_name = "CAPABILITY", value_delimiter = ',', value_parser = Capability::parse)]
     #[arg(env = "AGENTD_CONFORMANCE_ASSUME", help_heading = "Target")]
     pub assume: Vec<Capability>,
-    /// Fail if the target does not offer this capability
-    #[arg(long, value_name = "CAPABILITY", value_delimiter = ',', value_parser = Capability::parse)]
+    /// Fail if the target does not offer this capability, or cannot be judged on this profile: core,
+    /// admission, reload, secrets, control or extensions
+    #[arg(long, value_name = "CAPABILITY|PROFILE", value_delimiter = ',', value_parser = demand)]
     #[arg(env = "AGENTD_CONFORMANCE_REQUIRE", help_heading = "Target")]
-    pub require: Vec<Capability>,
+    require: Vec<Either<Capability, Profile>>,
     /// Multiply every timeout, for a slow target or machine
     #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = scale)]
     #[arg(env = "AGENTD_CONFORMANCE_TIMEOUT_SCALE", help_heading = "Target")]
@@ -198,6 +203,16 @@ pub struct RunArgs {
     pub libtest: LibtestArgs,
 }
 
+impl RunArgs {
+    pub fn required_capabilities(&self) -> impl Iterator<Item = Capability> {
+        self.require.iter().filter_map(|own| own.left())
+    }
+
+    pub fn required_profiles(&self) -> impl Iterator<Item = Profile> {
+        self.require.iter().filter_map(|own| own.right())
+    }
+}
+
 /// What cargo-nextest, editors and `cargo test --workspace -- …` hand to every test target.
 #[derive(Args)]
 pub struct LibtestArgs {
@@ -217,8 +232,15 @@ fn variable(text: &str) -> Result<(String, String), String> {
         Some((name, value)) => Ok((name.into(), value.into())),
         None => std::env::var(text)
             .map(|value| (text.into(), value))
-            .map_err(|error| error.to_string()),
+            .map_err(|error| format!("{error}; export it, or give NAME=VALUE")),
     }
+}
+
+fn demand(text: &str) -> Result<Either<Capability, Profile>, String> {
+    let profiles = Profile::iter().join(", ");
+    (text.trim().parse().map(Either::Right))
+        .or_else(|_| Capability::parse(text).map(Either::Left))
+        .map_err(|why| format!("{why}; the profiles are {profiles}"))
 }
 
 fn server_name(text: &str) -> Result<String, String> {

@@ -9,7 +9,7 @@ use super::entry_point::EntryPoint;
 use super::run::{self, CommandCheck};
 use super::{mock, tools};
 use crate::checks::explore;
-use crate::process::{ProcessTree, reaper, relay, stand_in};
+use crate::process::{ProcessTree, inherited, reaper, relay, stand_in};
 
 /// Runs the suite's command line. Exit 0: conforms. Exit 1: does not. Exit 2: could not run.
 pub fn main(entry_point: EntryPoint) -> ExitCode {
@@ -38,6 +38,7 @@ fn dispatch(entry_point: EntryPoint) -> anyhow::Result<bool> {
         }
         _ => {}
     }
+    inherited::normalise()?;
     entry_point.return_to_the_users_folder()?;
     let cli = Cli::parse();
     match cli.command {

@@ -24,12 +24,7 @@ pub fn run(servers: &[String], era: &str) -> anyhow::Result<bool> {
     interrupt::arm()?;
     let scratch = tempfile::Builder::new().prefix("agentd-mock-").tempdir()?;
     // With its era given, a sandbox never asks the target anything.
-    let nobody = Binary {
-        path: PathBuf::new(),
-        args: Vec::new(),
-        env: Vec::new(),
-        timeout_scale: 1.0,
-    };
+    let nobody = Binary::plain(PathBuf::new());
     let target = Target::new(nobody, Dialect::rfc(), scratch.path());
     let wire = Wire::STDIO.in_era(if era == "2025" { Era::Old } else { Era::New });
     World::new(&target, scratch.path(), Some(wire))

@@ -5,8 +5,10 @@ mod args;
 mod dispatch;
 mod entry_point;
 mod mock;
+mod rerun;
 mod run;
 mod tools;
+mod verdict;
 
 pub use dispatch::main;
 pub use entry_point::EntryPoint;

@@ -1,25 +1,28 @@
 //! A suite run, from the arguments to the reports.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Context, ensure};
-use sha2::{Digest, Sha256};
+use anyhow::{Context, anyhow, ensure};
 
 use super::args::RunArgs;
 use super::entry_point::EntryPoint;
-use super::tools;
+use super::rerun::rerun_arguments;
+use super::{tools, verdict};
 use crate::check::Check;
 use crate::corpus::Corpus;
 use crate::dialect::Dialect;
-use crate::escape::printable;
 use crate::laws;
-use crate::process::interrupt;
+use crate::process::{inherited, interrupt};
 use crate::report::terminal::{self, Progress, say};
-use crate::report::{self, DialectUsed, OwnRequirements, Report, Status, TargetSummary};
-use crate::runner::{KnownFailures, Runner, Selection, default_jobs};
-use crate::target::{Binary, Target, locate};
+use crate::report::{
+    self, DialectUsed, OwnRequirements, ProfileVerdict, Report, Status, TargetSummary,
+};
+use crate::runner::{KnownFailures, Runner, Selection};
+use crate::target::{Binary, Pace, Target, locate};
+use crate::types::Capability;
 use crate::user_file::read_text;
 use crate::{checks, probe};
 
@@ -86,6 +89,13 @@ pub fn run(
         "--wait-for-debugger takes one check, not {}; give its id after --exact",
         chosen.len()
     );
+    for profile in args.required_profiles() {
+        let left_out = verdict::left_out(profile, &all, |id| chosen.iter().any(|own| own.id == id));
+        ensure!(
+            left_out == 0,
+            "--require {profile} needs all checks of that profile, and the filters leave out {left_out}"
+        );
+    }
     let dialect = args.dialect.as_deref().map(chosen_dialect).transpose()?;
     prepare_folders(args)?;
 
@@ -96,17 +106,17 @@ pub fn run(
             .map_or_else(|| entry_point.default_target(), Ok)?,
     )?;
     let golden = args.golden.clone().or(located.golden);
-    let (extra, env) = (args.args.clone(), args.env.clone());
     let binary = Binary {
         path: located.executable,
-        args: extra,
-        env,
+        args: args.args.iter().map(|arg| Binary::anchored(arg)).collect(),
+        env: args.env.clone(),
         timeout_scale: args.timeout_scale,
     };
     interrupt::arm()?;
-    let scratch = tempfile::Builder::new()
-        .prefix("agentd-conformance-")
-        .tempdir()?;
+    let scratch = make_scratch()?;
+    let wanted = args.jobs.map_or(Pace::default().room(), usize::from);
+    let most_jobs = inherited::room_for(wanted)?;
+    probe::check_own_health(scratch.path())?;
     if args.update_golden {
         let golden =
             golden.context("--update-golden needs --golden FILE, as the target names no golden")?;
@@ -118,18 +128,28 @@ pub fn run(
 
     let began = Instant::now();
     let mut target = probe::identify(binary, dialect, &args.assume, scratch.path())?;
-    (target.golden, target.required, target.waits_for_cron) =
-        (golden, args.require.clone(), args.wait_for_cron);
+    (target.golden, target.required, target.waits_for_cron) = (
+        golden,
+        args.required_capabilities().collect(),
+        args.wait_for_cron,
+    );
+    target.required_profiles = args.required_profiles().collect();
     target.debugged_check = args.wait_for_debugger.then(|| chosen[0].id.clone());
-    let subject = describe(&target)?;
+    if target.offers.has(Capability::ConfigWatch) {
+        inherited::try_a_file_watch()
+            .context("on this machine no file can be watched; see fs.inotify.max_user_instances")?;
+    }
+    let mut subject = TargetSummary::new(&target, &probe::version(&target))?;
+    let jobs = (args.jobs.map_or(target.pace().room(), usize::from)).min(most_jobs);
+    let is_one_test_of_many = std::env::var_os("NEXTEST").is_some();
     terminal::print_header(&subject, &target.dialect.name);
     let runner = Runner {
         target: &target,
         all: &all,
-        jobs: (args.jobs.map_or_else(default_jobs, usize::from)).min(all.len()),
+        jobs,
         strict: args.strict,
         fail_fast: args.fail_fast,
-        is_one_test_of_many: std::env::var_os("NEXTEST").is_some(),
+        is_one_test_of_many,
         known: &known,
         scratch: scratch.path(),
         keep: args.keep.as_deref(),
@@ -145,16 +165,26 @@ pub fn run(
     let declared = all.iter().filter_map(|check| check.own_requirement);
     let own_requirements = OwnRequirements::judge(declared, &rows);
     let is_own = |row| own_requirements.as_ref().is_some_and(|own| own.covers(row));
+    // A blocked check's failed prerequisite is among the rows, and decides the verdict.
+    let has_failed = !stale_known_failures.is_empty()
+        || (rows.iter()).any(|row| row.status == Status::Fail && !is_own(row));
+    let partial = verdict::partial(&all, &rows);
+    // Under nextest each skipped check is a test of its own, which must not fail.
+    let has_an_error = rows.iter().any(|row| row.status == Status::Error);
+    let no_verdict = verdict::no_verdict(&rows, partial.is_some())
+        .filter(|_| !has_failed && (has_an_error || !is_one_test_of_many));
+    let reported: HashSet<&str> = rows.iter().map(|row| row.id.as_str()).collect();
+    let left_out = |profile| verdict::left_out(profile, &all, |id| reported.contains(id));
+    subject.complete(&target, jobs);
     let report = Report {
         format_version: report::FORMAT_VERSION,
         suite_version: env!("CARGO_PKG_VERSION").into(),
         target: subject,
         dialect: Some(DialectUsed::new(target.dialect, &rows)),
-        // A blocked check's failed prerequisite is among the rows, and decides the verdict.
-        conforms: stale_known_failures.is_empty()
-            && rows
-                .iter()
-                .all(|row| row.status != Status::Fail || is_own(row)),
+        conforms: !has_failed && no_verdict.is_none(),
+        no_verdict,
+        partial,
+        profiles: ProfileVerdict::all(&rows, left_out),
         own_requirements,
         strict: args.strict,
         seconds: (began.elapsed().as_secs_f64() * 10.0).round() / 10.0,
@@ -168,7 +198,31 @@ pub fn run(
     if let Some(path) = &args.write_known_failures {
         write(path, &previous.updated(&all, &report.checks))?;
     }
-    Ok(report.succeeds())
+    match report.no_verdict {
+        Some(why) => Err(anyhow!(why)),
+        None => Ok(report.succeeds()),
+    }
+}
+
+/// By its real path, since the target has another working folder and may resolve links.
+fn make_scratch() -> anyhow::Result<tempfile::TempDir> {
+    let parent = std::env::temp_dir();
+    let make = |parent| {
+        tempfile::Builder::new()
+            .prefix("agentd-conformance-")
+            .tempdir_in(parent)
+    };
+    let scratch = (parent.canonicalize().and_then(make))
+        .with_context(|| format!("cannot make a folder in {}; set TMPDIR", parent.display()))?;
+    // A sandbox's path goes into `--mcp`, lists and secret references, which cannot quote it.
+    let is_plain = |own: char| own.is_alphanumeric() || "/._-+@~".contains(own);
+    let path = scratch.path().to_string_lossy();
+    ensure!(
+        path.chars().all(is_plain),
+        "the folder {parent:?} has a space or another character that a command line would \
+         split at; set TMPDIR to a plainer one"
+    );
+    Ok(scratch)
 }
 
 fn chosen_dialect(name_or_file: &Path) -> anyhow::Result<&'static Dialect> {
@@ -192,64 +246,6 @@ fn chosen_dialect(name_or_file: &Path) -> anyhow::Result<&'static Dialect> {
         name_or_file,
         &read_text(name_or_file)?,
     )?)))
-}
-
-fn describe(target: &Target) -> anyhow::Result<TargetSummary> {
-    let path = &target.binary.path;
-    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(TargetSummary {
-        path: printable(&path.to_string_lossy()),
-        sha256: hex::encode(Sha256::digest(bytes)),
-        version: printable(&probe::version(target)),
-        capabilities: target.offers.names(),
-    })
-}
-
-/// Repeats what can change a check's result. A variable that is passed on is given by name, as its
-/// value may be secret.
-fn rerun_arguments(args: &RunArgs) -> anyhow::Result<String> {
-    let mut words: Vec<String> = Vec::new();
-    let mut add = |flag: &str, values: Vec<String>| {
-        words.extend(values.into_iter().flat_map(|value| [flag.into(), value]))
-    };
-    let shown = |path: &std::path::PathBuf| path.display().to_string();
-    add("--bin", args.bin.iter().map(shown).collect());
-    add("--dialect", args.dialect.iter().map(shown).collect());
-    add("--arg", args.args.clone());
-    add(
-        "--env",
-        args.env
-            .iter()
-            .map(|(name, value)| variable_for_rerun(name, value))
-            .collect(),
-    );
-    add(
-        "--assume",
-        args.assume.iter().map(ToString::to_string).collect(),
-    );
-    add(
-        "--require",
-        args.require.iter().map(ToString::to_string).collect(),
-    );
-    add("--fixtures", args.fixtures.iter().map(shown).collect());
-    add("--golden", args.golden.iter().map(shown).collect());
-    add(
-        "--timeout-scale",
-        Vec::from_iter((args.timeout_scale != 1.0).then(|| args.timeout_scale.to_string())),
-    );
-    words.extend(args.strict.then(|| "--strict".into()));
-    words.extend(args.wait_for_cron.then(|| "--wait-for-cron".into()));
-    words.extend(args.thorough.then(|| "--thorough".into()));
-    words.push("--exact".into());
-    Ok(shlex::try_join(words.iter().map(String::as_str))?)
-}
-
-fn variable_for_rerun(name: &str, value: &str) -> String {
-    if std::env::var(name).is_ok_and(|own| own == value) {
-        name.into()
-    } else {
-        format!("{name}={value}")
-    }
 }
 
 /// So that a path that cannot be written is found before the checks run, not after.

@@ -126,6 +126,7 @@ impl Judgement {
             return;
         }
         let waited = history.between(finding.at.max(history.last_step), history.end);
+        let waited = waited.min(history.world.timeline.waited_since(Duration::ZERO));
         let left = (history.world.timeout() + finding.extra_time + history.wait_for_a_parent())
             .saturating_sub(waited);
         if left.is_zero() {

@@ -4,7 +4,8 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use super::history::{History, Place};
-use crate::types::{Stop, mismatch};
+use crate::target::Binary;
+use crate::types::{NOTHING, Stop, mismatch};
 
 pub struct Law {
     /// Its check has this id.
@@ -59,10 +60,14 @@ impl Finding {
         self.seen.is_none()
     }
 
-    pub fn seen(&self) -> &str {
-        self.seen
-            .as_deref()
-            .unwrap_or("nothing of the kind in time")
+    pub fn seen(&self) -> String {
+        (self.seen.clone()).unwrap_or_else(|| format!("{NOTHING} in time"))
+    }
+
+    /// Without the values of the user's variables.
+    pub fn masked(mut self, binary: &Binary) -> Self {
+        self.seen = self.seen.map(|own| binary.masked(&own));
+        self
     }
 
     pub fn to_stop(&self) -> Stop {

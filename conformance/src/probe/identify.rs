@@ -8,6 +8,7 @@ use super::self_description::{SelfDescription, ask};
 use crate::dialect::Dialect;
 use crate::target::{Binary, Target};
 use crate::types::{Capability, Command};
+use crate::world::measure_the_start;
 
 /// Asks the binary what it offers, in sandboxes under `scratch`. Its dialect is recognised unless
 /// one is `chosen`.
@@ -29,6 +30,10 @@ pub fn identify(
     target.dialect = Box::leak(Box::new(
         dialect.clone().narrowed_to(|flag| printed.lists(flag)),
     ));
+    if printed.describes_itself() {
+        // Whatever goes wrong in it, a check reports.
+        let _ = measure_the_start(&target);
+    }
     capabilities::learn(&mut target, printed, assumed);
     Ok(target)
 }

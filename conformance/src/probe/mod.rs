@@ -5,8 +5,10 @@
 
 mod capabilities;
 mod identify;
+mod own_health;
 mod recognise;
 mod self_description;
 
 pub use identify::{identify, version};
+pub use own_health::check_own_health;
 pub use self_description::ask;

@@ -14,11 +14,7 @@ use crate::world::{World, config};
 pub fn recognise(target: &Target, printed: &SelfDescription) -> anyhow::Result<&'static Dialect> {
     // A target that describes itself in none of these ways is tested in the RFC's dialect, and
     // fails.
-    if !printed.has_keys()
-        && !printed.has_flags()
-        && !printed.manifest.is_object()
-        && !printed.parses_arguments
-    {
+    if !printed.describes_itself() {
         return Ok(Dialect::rfc());
     }
     let share = |dialect: &Dialect| share_of_keys(dialect, &printed.schema);
@@ -80,6 +76,7 @@ fn basic_flags(dialect: &Dialect) -> impl Iterator<Item = &str> {
 /// Whether the smallest config in this dialect gets as far as its model, or else validates.
 fn is_understood(target: &Target, dialect: &'static Dialect) -> bool {
     let trial = Target::new(target.binary.clone(), dialect, &target.scratch);
+    *trial.pace.lock() = target.pace();
     let attempt = || -> Outcome {
         let world = World::for_probe(&trial, &dialect.name, None)?;
         let process = world.once(&config()).spawn()?;

@@ -27,9 +27,11 @@ pub fn ask(target: &Target, command: Command) -> Outcome<Finished> {
 
 impl SelfDescription {
     pub fn read(target: &Target) -> anyhow::Result<Self> {
+        let ask =
+            |command: Command| World::for_probe(target, command.into(), None)?.ask_first(command);
         let [manifest, schema, help] = std::thread::scope(|scope| {
             [Command::Manifest, Command::Schema, Command::Help]
-                .map(|command| scope.spawn(move || ask(target, command)))
+                .map(|command| scope.spawn(move || ask(command)))
                 .map(|probe| {
                     probe
                         .join()
@@ -74,6 +76,10 @@ impl SelfDescription {
             .collect::<std::collections::BTreeSet<_>>()
             .len()
             >= 3
+    }
+
+    pub fn describes_itself(&self) -> bool {
+        self.has_keys() || self.has_flags() || self.manifest.is_object() || self.parses_arguments
     }
 
     pub fn has_keys(&self) -> bool {

@@ -1,9 +1,9 @@
 //! What `/proc` tells of a process and its descendants.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use procfs::process::{FDTarget, Process, Stat, all_processes};
-use procfs::{Current, LoadAverage};
 
 /// The resources that a process and its descendants use.
 #[derive(Debug, Clone, Copy)]
@@ -35,9 +35,28 @@ impl Footprint {
     }
 }
 
-/// Whether no more threads want a core than this, the caller included.
-pub fn at_most_running(threads: usize) -> bool {
-    LoadAverage::current().is_ok_and(|load| load.cur as usize <= threads)
+impl std::fmt::Display for Footprint {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Footprint {
+            descriptors,
+            threads,
+            children,
+            resident,
+        } = self;
+        write!(
+            f,
+            "{descriptors} descriptors, {threads} threads, {children} children and {} KiB",
+            resident >> 10
+        )
+    }
+}
+
+/// What a process and its descendants have used so far, those that have ended included.
+pub fn cpu_time(pid: i32) -> Duration {
+    let own = Process::new(pid).and_then(|process| process.stat());
+    let ticks = |stat: Stat| stat.utime + stat.stime + (stat.cutime + stat.cstime).unsigned_abs();
+    let total: u64 = own.into_iter().chain(descendants(pid)).map(ticks).sum();
+    Duration::from_millis(total * 1000 / procfs::ticks_per_second())
 }
 
 /// A zombie still exists.

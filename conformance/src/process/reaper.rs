@@ -12,7 +12,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -26,6 +26,7 @@ use serde::{Deserialize, Serialize};
 
 use super::channel::send;
 use super::exit::Exit;
+use super::inherited;
 use super::inspect::descendants;
 
 /// Starts the suite's binary in this role.
@@ -61,11 +62,7 @@ pub enum ReaperMessage {
 /// The suite sends a request, and then any line to end that target.
 pub fn run() -> anyhow::Result<()> {
     nix::sys::prctl::set_child_subreaper(true)?;
-    // A handled signal returns to its default at exec, whereas one that `nohup` or a shell's `&`
-    // ignores would stay ignored in the target.
-    for signal in [Signal::SIGHUP, Signal::SIGINT, Signal::SIGTERM] {
-        signal_hook::flag::register(signal as i32, Arc::default())?;
-    }
+    inherited::default_signals_for_children()?;
     let channel = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut lines = BufReader::new(&channel).lines().map_while(Result::ok);
     while let Some(line) = lines.next() {
@@ -76,6 +73,7 @@ pub fn run() -> anyhow::Result<()> {
                 look_after(target, request.grace, &channel, || drop(lines.next()));
             }
             Err(error) => {
+                sweep();
                 return Ok(send(
                     &channel,
                     &ReaperMessage::CannotStart(error.to_string()),
@@ -89,15 +87,18 @@ pub fn run() -> anyhow::Result<()> {
 fn look_after(target: Pid, grace: Duration, channel: &UnixStream, await_the_end: impl FnOnce()) {
     // A failed write means that the suite is gone, and the sweep must still happen.
     let tell = |message| drop(send(channel, &message));
-    tell(ReaperMessage::Started(target.as_raw()));
     let exit = OnceLock::new();
     let ended_itself = thread::scope(|scope| {
-        scope.spawn(|| {
+        let watcher = thread::Builder::new().spawn_scoped(scope, || {
+            tell(ReaperMessage::Started(target.as_raw()));
             if let Some(status) = await_exit(target) {
                 tell(ReaperMessage::Exited(*exit.get_or_init(|| status)));
             }
         });
-        await_the_end();
+        match watcher {
+            Ok(_) => await_the_end(),
+            Err(error) => tell(ReaperMessage::CannotStart(error.to_string())),
+        }
         let ended_itself = matches!(exit.get(), Some(Exit::Code(_)));
         let _ = kill(target, Signal::SIGKILL);
         ended_itself
@@ -138,7 +139,7 @@ fn start(request: &SpawnRequest) -> io::Result<Child> {
         .process_group(0)
         .spawn()?;
     if let (Some(mut pipe), Some(text)) = (child.stdin.take(), request.stdin.clone()) {
-        thread::spawn(move || pipe.write_all(text.as_bytes()));
+        thread::Builder::new().spawn(move || pipe.write_all(text.as_bytes()))?;
     }
     Ok(child)
 }

@@ -47,8 +47,8 @@ impl ProcessTree {
         let own = Arc::new(Forwarder::new(streams, observer));
         let forwarder = Arc::downgrade(&own);
         // Nobody may still be catching up when the streams go to another target.
-        let reader =
-            thread::spawn(move || Some(own.run(&started).then(|| Arc::into_inner(own))??.streams));
+        let reader = thread::Builder::new()
+            .spawn(move || Some(own.run(&started).then(|| Arc::into_inner(own))??.streams))?;
         let mut tree = ProcessTree {
             pid: 0,
             forwarder,

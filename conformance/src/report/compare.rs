@@ -27,9 +27,8 @@ impl Comparison {
         let mut comparison = Comparison::default();
         for (id, [was, is]) in statuses.into_iter().filter(|(_, [was, is])| was != is) {
             let list = match (was, is) {
-                // A check that is now skipped or blocked no longer shows that the target conforms.
-                (Some(Status::Pass), Some(_)) => &mut comparison.regressions,
-                (None | Some(Status::Skip), Some(Status::Fail)) => &mut comparison.regressions,
+                // A check that is now skipped or absent no longer shows that the target conforms.
+                (Some(Status::Pass), _) | (_, Some(Status::Fail)) => &mut comparison.regressions,
                 (Some(was), Some(Status::Pass)) if was != Status::Skip => &mut comparison.fixes,
                 _ => &mut comparison.others,
             };

@@ -14,6 +14,8 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
             report => Serde(report),
             groups => Serde(report.groups()),
             verdict => report.closing_line(),
+            particulars => Vec::from_iter(report.profiles.iter().map(|own| own.particulars())),
+            notes => [report.target.findings(), report.mishaps()].concat(),
             covered => report.covered(),
         },
     )?;

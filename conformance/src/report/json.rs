@@ -4,12 +4,16 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::coverage::Coverage;
 use super::dialect::{DialectUsed, Unjudged};
 use super::own_requirements::OwnRequirements;
-use super::row::{Row, Status};
+use super::plural::counted;
+use super::profiles::{ProfileVerdict, Verdict};
+use super::row::{Row, Status, Tally};
+use super::target::TargetSummary;
 use crate::requirements::{self, Requirement};
 use crate::user_file::read_text;
 
@@ -26,6 +30,14 @@ pub struct Report {
     pub dialect: Option<DialectUsed>,
     /// To RFC 0017. The user's own requirements have no say in it.
     pub conforms: bool,
+    /// Why `conforms` is false although nothing failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub no_verdict: Option<String>,
+    /// Set if some checks were not run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partial: Option<Partial>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub profiles: Vec<ProfileVerdict>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub own_requirements: Option<OwnRequirements>,
     pub strict: bool,
@@ -38,12 +50,10 @@ pub struct Report {
     pub checks: Vec<Row>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-pub struct TargetSummary {
-    pub path: String,
-    pub sha256: String,
-    pub version: String,
-    pub capabilities: Vec<String>,
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Partial {
+    pub checks: usize,
+    pub of: usize,
 }
 
 /// A requirement with the checks that ran for it.
@@ -144,7 +154,11 @@ impl Report {
         };
         let step = row.step.as_ref();
         let step = step.map(|at| format!("at:       {}:{}  {}\n", at.file, at.line, at.text));
-        let step = step.unwrap_or_default();
+        let again = row
+            .first_try
+            .as_ref()
+            .map(|why| format!("tried:    twice; first {why}\n"));
+        let step = step.into_iter().chain(again).join("");
         format!(
             "{}\n{step}{heading}{timeline}rerun:    {}",
             row.detail,
@@ -152,17 +166,51 @@ impl Report {
         )
     }
 
+    /// A line for the checks that a second try has changed, and one for each error of the suite's.
+    pub fn mishaps(&self) -> Vec<String> {
+        let is_mended = |row: &&Row| row.first_try.is_some() && row.status == Status::Pass;
+        let mended: Vec<&String> = self
+            .checks
+            .iter()
+            .filter(is_mended)
+            .map(|own| &own.id)
+            .collect();
+        let mended = (!mended.is_empty()).then(|| {
+            let count = counted(mended.len(), "check", "checks");
+            format!(
+                "{count} passed only at a second try: {}",
+                mended.iter().join(", ")
+            )
+        });
+        let errors = (self.with_status(Status::Error))
+            .map(|row| format!("the suite itself failed in {}: {}", row.id, row.detail));
+        mended.into_iter().chain(errors).collect()
+    }
+
+    fn limits_of_the_verdict(&self) -> Option<String> {
+        if let Some(Partial { checks, of }) = self.partial {
+            return Some(format!("; a partial run, {checks} of {of} checks"));
+        }
+        let open = (self.profiles.iter()).filter(|own| own.verdict == Verdict::NotJudged);
+        let names = open.map(|own| own.name).join(", ");
+        (self.conforms && !names.is_empty()).then(|| format!("; not judged: {names}"))
+    }
+
     /// A verdict that fails the suite run comes first.
     pub fn closing_line(&self) -> String {
         let (own_rows, rows): (Vec<&Row>, _) = self.checks.iter().partition(|row| self.is_own(row));
         let has_known = rows.iter().any(|row| row.status == Status::Known);
         let verdict = match (self.conforms, has_known) {
+            (false, _) if self.no_verdict.is_some() => "not judged",
             (false, _) => "does not conform",
             (true, false) => "conforms",
             (true, true) => "conforms but for known failures",
         };
-        let (contract, own) = (format!("{verdict}: {}", tally(&rows)), tally(&own_rows));
         let says_nothing = rows.is_empty() && self.conforms;
+        let (contract, own) = (
+            format!("{verdict}: {}", Tally::of(rows)),
+            Tally::of(own_rows),
+        );
         let mut line = match (
             self.own_requirements.as_ref().map(|own| own.met),
             says_nothing,
@@ -173,6 +221,7 @@ impl Report {
             (Some(false), true) => format!("fails your own requirements: {own}"),
             (Some(false), false) => format!("fails your own requirements: {own}; {contract}"),
         };
+        line.extend(self.limits_of_the_verdict());
         line.extend(
             self.dialect
                 .as_ref()
@@ -181,25 +230,4 @@ impl Report {
         );
         line
     }
-}
-
-fn tally(rows: &[&Row]) -> String {
-    let count = |status| rows.iter().filter(|row| row.status == status).count();
-    let mut tally = format!(
-        "{} passed, {} failed",
-        count(Status::Pass),
-        count(Status::Fail)
-    );
-    let rare = [
-        (Status::Warn, "warned"),
-        (Status::Known, "known"),
-        (Status::Blocked, "blocked"),
-        (Status::Skip, "skipped"),
-    ];
-    tally.extend(
-        rare.into_iter()
-            .filter(|(status, _)| count(*status) > 0)
-            .map(|(status, word)| format!(", {} {word}", count(status))),
-    );
-    tally
 }

@@ -19,11 +19,13 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
         let mut suite = TestSuite::new(family(&rows[0]));
         if let Some(dialect) = &report.dialect {
             suite.add_property(("dialect", dialect.name.as_str()));
-            suite.add_properties(
-                dialect
-                    .respells
-                    .then(|| Property::new("verdict", report.closing_line())),
-            );
+        }
+        suite.add_property(Property::new("verdict", report.closing_line()));
+        for own in &report.profiles {
+            suite.add_property(Property::new(
+                format!("profile.{}", own.name),
+                own.verdict.to_string(),
+            ));
         }
         for row in rows {
             let mut case = TestCase::new(&row.id, status(report, row));
@@ -33,6 +35,11 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
                 row.gaps
                     .iter()
                     .map(|gap| Property::new("unjudged", printable(gap))),
+            );
+            case.add_properties(
+                row.first_try
+                    .iter()
+                    .map(|why| Property::new("first_try", why)),
             );
             suite.add_test_case(case);
         }
@@ -44,6 +51,15 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
         suite.add_test_cases(report.stale_known_failures.iter().map(stale));
         junit.add_test_suite(suite);
     }
+    // Otherwise a reader of this file alone would see nothing but skips.
+    if let Some(why) = &report.no_verdict {
+        let mut suite = TestSuite::new("verdict");
+        suite.add_test_case(TestCase::new(
+            why,
+            TestCaseStatus::non_success(NonSuccessKind::Error),
+        ));
+        junit.add_test_suite(suite);
+    }
     Ok(junit.to_string()?)
 }
 
@@ -52,6 +68,7 @@ fn status(report: &Report, row: &Row) -> TestCaseStatus {
     let mut status = match row.status {
         Status::Pass => return TestCaseStatus::success(),
         Status::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Status::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
         _ => TestCaseStatus::skipped(),
     };
     status.set_message(format!("{}: {}", row.status, row.headline()));

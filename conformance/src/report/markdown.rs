@@ -20,9 +20,28 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
         .as_ref()
         .map(|dialect| format!("\ndialect {}", dialect.name))
         .unwrap_or_default();
+    page += "| Profile | Verdict | Checks |\n|---|---|---|\n";
+    for own in &report.profiles {
+        writeln!(
+            page,
+            "| {} | {} | {} |",
+            own.name,
+            own.verdict,
+            escaped(&own.particulars())
+        )?;
+    }
+    page.push('\n');
+    let files = subject.files.iter();
+    let sums: String = files
+        .map(|own| format!("\nsha256 {} of {}", own.sha256, own.path))
+        .collect();
+    let notes = [subject.findings(), report.mishaps()].concat();
+    let notes: String = notes.iter().map(|line| format!("\n{line}")).collect();
     page += &fenced(&format!(
-        "{} {}\nsha256 {}{dialect}\noffers {offers}",
-        subject.path, subject.version, subject.sha256
+        "{} {}\nsha256 {}{sums}{dialect}\noffers {offers}{notes}",
+        subject.command(),
+        subject.version,
+        subject.sha256
     ));
 
     let groups = report.groups();
@@ -53,7 +72,7 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
     page.push('\n');
     for status in [Status::Blocked, Status::Skip] {
         for (reason, count) in report.reasons(status) {
-            writeln!(page, "- {count} × {status}: {reason}")?;
+            writeln!(page, "- {count} × {status}: {}", escaped(reason))?;
         }
     }
     for line in report.covered() {

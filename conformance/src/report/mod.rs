@@ -9,14 +9,18 @@ pub mod junit;
 pub mod markdown;
 mod own_requirements;
 mod plural;
+mod profiles;
 mod row;
+mod target;
 pub mod terminal;
 
 pub use coverage::Coverage;
 pub use dialect::{DialectUsed, Unjudged};
-pub use json::{FORMAT_VERSION, Group, Report, TargetSummary};
+pub use json::{FORMAT_VERSION, Group, Partial, Report};
 pub use own_requirements::OwnRequirements;
-pub use row::{Row, Status, TimelineRow};
+pub use profiles::{ProfileVerdict, Verdict};
+pub use row::{Row, Status, Tally, TimelineRow};
+pub use target::{HashedFile, PaceSummary, TargetSummary};
 
 // Deprecated paths; see `compat`.
 pub use crate::escape::printable;

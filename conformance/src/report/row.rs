@@ -1,7 +1,9 @@
 //! The result of one check.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::escape::shorten;
@@ -24,6 +26,9 @@ pub struct Row {
     /// The other checks in which the same went wrong.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub also_seen_in: Vec<String>,
+    /// What went wrong the first time, if the check was run twice.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_try: Option<String>,
     /// The step of a scenario at which it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<StepPlace>,
@@ -52,7 +57,7 @@ impl Row {
 }
 
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -61,6 +66,8 @@ pub enum Status {
     Fail,
     Warn,
     Known,
+    /// The suite itself failed in this check.
+    Error,
     Blocked,
     Pass,
     Skip,
@@ -70,6 +77,43 @@ impl Status {
     /// The check ran, and the target did the wrong thing.
     pub fn is_defect(self) -> bool {
         matches!(self, Status::Fail | Status::Warn | Status::Known)
+    }
+}
+
+/// How many checks have each status.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Tally(BTreeMap<Status, usize>);
+
+impl Tally {
+    pub fn of<'r>(rows: impl IntoIterator<Item = &'r Row>) -> Self {
+        Tally(
+            rows.into_iter()
+                .map(|row| row.status)
+                .counts()
+                .into_iter()
+                .collect(),
+        )
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let count = |status| self.0.get(&status).copied().unwrap_or(0);
+        write!(
+            f,
+            "{} passed, {} failed",
+            count(Status::Pass),
+            count(Status::Fail)
+        )?;
+        let rare = [
+            (Status::Warn, "warned"),
+            (Status::Known, "known"),
+            (Status::Error, "lost to an error of the suite's"),
+            (Status::Blocked, "blocked"),
+            (Status::Skip, "skipped"),
+        ];
+        let mut present = rare.into_iter().filter(|(status, _)| count(*status) > 0);
+        present.try_for_each(|(status, word)| write!(f, ", {} {word}", count(status)))
     }
 }
 

@@ -5,9 +5,11 @@ use std::io::Write as _;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::json::{Report, TargetSummary};
+use super::json::Report;
 use super::plural::counted;
+use super::profiles::{ProfileVerdict, Verdict};
 use super::row::{Row, Status};
+use super::target::TargetSummary;
 use crate::escape::printable;
 
 /// Evidence for more failures of one requirement would repeat itself; the file reports have it all.
@@ -26,7 +28,7 @@ pub fn print_header(subject: &TargetSummary, dialect: &str) {
     };
     say(format_args!(
         "target: {} {}\ndialect: {}\noffers: {offers}\n",
-        subject.path,
+        subject.command(),
         subject.version,
         printable(dialect)
     ));
@@ -55,7 +57,7 @@ impl Progress {
     }
 
     pub fn finished(&self, row: &Row) {
-        if row.status.is_defect() || (row.status == Status::Pass && !self.quiet) {
+        if row.status <= Status::Error || (row.status == Status::Pass && !self.quiet) {
             self.bar
                 .suspend(|| say(format_args!("{:<5} {}", row.status, row.id)));
         }
@@ -107,7 +109,7 @@ pub fn conclusion(report: &Report) -> Result<String, std::fmt::Error> {
     report
         .unjudged()
         .try_for_each(|unjudged| writeln!(summary, "{unjudged}"))?;
-    for line in report.covered() {
+    for line in [report.covered(), report.target.findings(), report.mishaps()].concat() {
         writeln!(summary, "{line}")?;
     }
     for stale in &report.stale_known_failures {
@@ -115,8 +117,13 @@ pub fn conclusion(report: &Report) -> Result<String, std::fmt::Error> {
     }
     let checks = counted(report.checks.len(), "check", "checks");
     let seconds = report.seconds;
+    // A partial run judges few profiles or none, and its last line says so.
+    let is_shown =
+        |own: &&ProfileVerdict| report.partial.is_none() || own.verdict != Verdict::NotJudged;
+    let profiles = report.profiles.iter().filter(is_shown);
+    let profiles: String = profiles.map(|own| format!("{own}\n")).collect();
     Ok(format!(
-        "{evidence}\n{summary}{checks} in {seconds:.1} s\n{}",
+        "{evidence}\n{summary}{checks} in {seconds:.1} s\n\n{profiles}{}",
         report.closing_line()
     ))
 }

@@ -3,14 +3,17 @@
 use std::collections::HashMap;
 use std::thread;
 
+use itertools::Itertools;
+
 use super::causes::{self, Causes, Ruling, Scene};
 use super::execute::Execution;
 use super::schedule::Runner;
 use super::shrink::shrink;
 use crate::check::{Check, LawsRole};
+use crate::checks::REQUIRED;
 use crate::laws::{self, Law};
 use crate::process::interrupt;
-use crate::report::{Row, Status};
+use crate::report::{ProfileVerdict, Row, Status};
 
 /// Shrinking takes many daemons at once.
 const MOST_SHRUNK: usize = 4;
@@ -44,6 +47,32 @@ impl<'r> Runner<'r> {
         causes.block_sightings(done, self.strict);
         causes::group_failed_cases(self.all, done);
         self.shrink_failed_cases(done);
+    }
+
+    /// A profile that `--require` names may have known failures, but must have been judged.
+    pub(super) fn conclude_required_profiles(&self, done: &mut HashMap<&'r str, Row>) {
+        let profiles = &self.target.required_profiles;
+        let check = self.all.iter().find(|own| own.id == REQUIRED);
+        let is_open = done
+            .get(REQUIRED)
+            .is_some_and(|own| !own.status.is_defect());
+        let Some(check) = check.filter(|_| is_open && !profiles.is_empty()) else {
+            return;
+        };
+        let rows: Vec<Row> = done
+            .values()
+            .cloned()
+            .sorted_by_key(|own| own.id.clone())
+            .collect();
+        let lack = |&profile| {
+            let why = ProfileVerdict::lack_of_foundation(profile, &rows)?;
+            Some(format!("{profile} was not judged: {why}"))
+        };
+        let execution = match profiles.iter().filter_map(lack).join("\n") {
+            lacks if lacks.is_empty() => Execution::passed(),
+            lacks => Execution::failed("all that --require names".into(), lacks),
+        };
+        done.insert(&check.id, self.grade(check, execution));
     }
 
     fn shrink_failed_cases(&self, done: &mut HashMap<&'r str, Row>) {

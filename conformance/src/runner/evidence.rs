@@ -6,6 +6,7 @@ use std::path::Path;
 use crate::escape::printable;
 use crate::report::TimelineRow;
 use crate::report::terminal::say;
+use crate::target::Binary;
 use crate::world::{Entry, Lane, Mark, World};
 
 /// A report keeps the start and the end of a longer timeline; `--keep` has all of it.
@@ -16,13 +17,20 @@ const TAIL: usize = 160;
 pub fn timeline_rows(world: &World) -> Vec<TimelineRow> {
     let dir = world.dir().display().to_string();
     let entries = world.timeline.entries(Mark::default());
-    entries.iter().map(|entry| row(entry, &dir)).collect()
+    let binary = &world.target.binary;
+    entries
+        .iter()
+        .map(|entry| row(entry, &dir, binary))
+        .collect()
 }
 
 /// Prints each entry of the timeline when it is recorded.
 pub fn print_as_it_happens(world: &World) {
     let dir = world.dir().display().to_string();
-    world.timeline.follow(move |entry| say(row(entry, &dir)));
+    let binary = world.target.binary.clone();
+    world
+        .timeline
+        .follow(move |entry| say(row(entry, &dir, &binary)));
 }
 
 pub fn truncate_middle(mut timeline_rows: Vec<TimelineRow>) -> Vec<TimelineRow> {
@@ -63,10 +71,11 @@ pub fn save(world: &World, to: &Path) -> std::io::Result<()> {
     fs::write(to.join("timeline.txt"), lines)
 }
 
-fn row(entry: &Entry, sandbox: &str) -> TimelineRow {
+fn row(entry: &Entry, sandbox: &str, binary: &Binary) -> TimelineRow {
+    let text = entry.fact.to_string().replace(sandbox, "$SANDBOX");
     TimelineRow {
         ms: entry.at.as_millis().try_into().unwrap_or(u64::MAX),
         lane: entry.fact.lane(),
-        text: printable(&entry.fact.to_string().replace(sandbox, "$SANDBOX")),
+        text: printable(&binary.masked(&text)),
     }
 }

@@ -5,11 +5,14 @@ mod conclude;
 mod evidence;
 mod execute;
 mod known;
+mod obstacles;
+mod queue;
 mod schedule;
+mod second_try;
 mod selection;
 mod shrink;
 
 pub use evidence::print_as_it_happens;
 pub use known::KnownFailures;
-pub use schedule::{Runner, default_jobs};
+pub use schedule::Runner;
 pub use selection::Selection;

@@ -2,30 +2,27 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::sync::LazyLock;
 
 use anyhow::{anyhow, ensure};
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::causes::{Causes, Scene, level_of};
 use super::execute::{self, Execution, Violation};
 use super::known::KnownFailures;
+use super::obstacles::reason_not_to_run;
+use super::queue::{Queue, Turn};
+use super::second_try::SecondTries;
 use crate::check::{Check, LawsRole};
-use crate::checks::{MANIFEST, REQUIRED};
+use crate::checks::{ESSENTIAL, MANIFEST, REQUIRED};
 use crate::laws::{self, Law};
-use crate::process::{at_most_running, interrupt};
+use crate::process::{LoadMeter, interrupt};
 use crate::report::{Row, Status};
 use crate::requirements::Level;
 use crate::target::Target;
-use crate::types::{Gap, Stop};
+use crate::world::measure_the_start;
 
-static CORES: LazyLock<usize> =
-    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-
-/// Any check waits much of its time, so there can be several to a core. Slow ones come on top.
-static MOST_BUSY: LazyLock<usize> = LazyLock::new(|| (*CORES * 6).min(24));
-
-const SLOW_TO_BUSY: usize = 3;
+/// Unless the target has passed this, there is no start to measure.
+const FIRST_RUN: &str = "startup/once-calls-the-model";
 
 pub struct Runner<'r> {
     pub target: &'r Target,
@@ -41,13 +38,9 @@ pub struct Runner<'r> {
     pub keep: Option<&'r Path>,
 }
 
-#[derive(Default)]
 struct SharedState<'c> {
-    /// Each with the ids that it may still be waiting for.
-    waiting: Vec<(&'c Check, Vec<&'c String>)>,
-    /// How many of the running checks are waiting out a timeout, and how many are not.
-    slow: usize,
-    busy: usize,
+    queue: Queue<'c>,
+    second_tries: SecondTries,
     done: HashMap<&'c str, Row>,
     violations: Vec<Violation>,
     causes: Causes<'c>,
@@ -55,38 +48,10 @@ struct SharedState<'c> {
     error: Option<String>,
 }
 
-impl<'c> SharedState<'c> {
-    fn next_to_start(&mut self) -> Option<&'c Check> {
-        let done = &self.done;
-        // While a core is idle, half as many again may start.
-        let has_room_for_a_busy_one =
-            self.busy < *MOST_BUSY || (self.busy < *MOST_BUSY * 3 / 2 && at_most_running(*CORES));
-        let has_room = |check: &Check| match check.slow {
-            true => self.slow < *MOST_BUSY * SLOW_TO_BUSY,
-            false => has_room_for_a_busy_one,
-        };
-        let index = self.waiting.iter_mut().position(|(check, awaited)| {
-            while awaited
-                .pop_if(|id| done.contains_key(id.as_str()))
-                .is_some()
-            {}
-            awaited.is_empty() && has_room(check)
-        })?;
-        Some(self.waiting.remove(index).0)
+impl SharedState<'_> {
+    fn is_over(&self) -> bool {
+        self.queue.is_over() || self.error.is_some() || interrupt::requested()
     }
-
-    fn running_like(&mut self, check: &Check) -> &mut usize {
-        if check.slow {
-            &mut self.slow
-        } else {
-            &mut self.busy
-        }
-    }
-}
-
-/// How many checks run at once unless the user says otherwise.
-pub fn default_jobs() -> usize {
-    *MOST_BUSY * (1 + SLOW_TO_BUSY)
 }
 
 impl<'r> Runner<'r> {
@@ -94,7 +59,8 @@ impl<'r> Runner<'r> {
     pub fn plan(&self, chosen: &[&'r Check]) -> Vec<&'r Check> {
         let mut needed: HashSet<&str> = chosen.iter().map(|check| check.id.as_str()).collect();
         needed.insert(MANIFEST);
-        needed.extend((!self.target.required.is_empty()).then_some(REQUIRED));
+        let demands = self.target.required.len() + self.target.required_profiles.len();
+        needed.extend((demands > 0).then_some(REQUIRED));
         // A law has no sandbox of its own, so by itself it gets the generated cases to watch.
         if chosen.iter().all(|check| laws::find(&check.id).is_some()) {
             let cases = self.all.iter().filter(|own| own.laws == LawsRole::Judge);
@@ -127,12 +93,15 @@ impl<'r> Runner<'r> {
         finished: impl Fn(&Row) + Sync,
     ) -> anyhow::Result<Vec<Row>> {
         let shared = Mutex::new(SharedState {
-            waiting: (self.plan(chosen).into_iter())
-                .map(|own| (own, own.awaited().collect()))
-                .collect(),
-            ..SharedState::default()
+            queue: Queue::new(self.plan(chosen), self.target.pace().room()),
+            second_tries: SecondTries::default(),
+            done: HashMap::new(),
+            violations: Vec::new(),
+            causes: Causes::default(),
+            has_failed_fast: false,
+            error: None,
         });
-        let changed = Condvar::new();
+        let (changed, load) = (Condvar::new(), LoadMeter::default());
         let chosen_ids: HashSet<&str> = chosen.iter().map(|check| check.id.as_str()).collect();
         let is_chosen = |id: &str| chosen_ids.contains(id);
         // With only such checks chosen, nothing else would report a prerequisite's failure.
@@ -140,13 +109,20 @@ impl<'r> Runner<'r> {
         std::thread::scope(|scope| {
             for _ in 0..self.jobs {
                 scope.spawn(|| {
-                    self.work(&shared, &changed, insists, |check, row| {
+                    self.work(&shared, &changed, &load, insists, |check, row| {
                         if !watches_all(check) && is_chosen(&check.id) {
                             finished(row);
                         }
                     });
                 });
             }
+            while !shared.lock().is_over() {
+                load.sample();
+                // A core may have become idle.
+                changed.notify_one();
+                std::thread::sleep(LoadMeter::PERIOD);
+            }
+            changed.notify_all();
         });
         let SharedState {
             mut done,
@@ -173,6 +149,7 @@ impl<'r> Runner<'r> {
             }
             finished(row);
         }
+        self.conclude_required_profiles(&mut done);
         // A case passes whatever a law that was set aside would have said, so the cause must show.
         let is_judged = |check: &&Check| {
             let row = done.get(check.id.as_str());
@@ -206,36 +183,72 @@ impl<'r> Runner<'r> {
         &self,
         shared: &Mutex<SharedState<'r>>,
         changed: &Condvar,
+        load: &LoadMeter,
         insists: bool,
         finished: impl Fn(&Check, &Row),
     ) {
         let mut state = shared.lock();
-        while !state.waiting.is_empty() && state.error.is_none() && !interrupt::requested() {
-            let Some(check) = state.next_to_start() else {
+        while !state.is_over() {
+            let SharedState { queue, done, .. } = &mut *state;
+            let Some(turn) = queue.next(done) else {
                 changed.wait(&mut state);
                 continue;
             };
-            *state.running_like(check) += 1;
             // Another may be ready too, and whoever takes that wakes the next.
             changed.notify_one();
-            let execution = match self.reason_not_to_run(check, &state.done) {
-                Some(execution) => Ok(execution),
-                None if laws::find(&check.id).is_some() => Ok(Execution::passed()),
-                None => parking_lot::MutexGuard::unlocked(&mut state, || {
-                    execute::run(check, self.target, self.scratch, self.keep)
-                }),
-            };
-            *state.running_like(check) -= 1;
-            match execution {
-                Ok(execution) => {
-                    let row = self.take_in(check, execution, &mut state, insists);
-                    finished(check, &row);
-                    state.done.insert(&check.id, row);
-                }
-                Err(error) => state.error = Some(format!("{}: {error}", check.id)),
+            let (check, is_a_second_try) = (turn.check, turn.first_try.is_some());
+            let execution = self.take(turn, &mut state, load);
+            state.queue.leave(check, is_a_second_try);
+            if execution.has_erred() && interrupt::requested() {
+                break;
             }
+            if !is_a_second_try && (state.second_tries).is_due(check, &execution, self.known) {
+                state.queue.try_again(check, execution);
+                continue;
+            }
+            let row = self.take_in(check, execution, &mut state, insists);
+            finished(check, &row);
+            state.done.insert(&check.id, row);
         }
         changed.notify_all();
+    }
+
+    fn take(&self, turn: Turn, state: &mut MutexGuard<SharedState>, load: &LoadMeter) -> Execution {
+        let Turn { check, first_try } = turn;
+        let run = || {
+            let run = || execute::run(check, self.target, self.scratch, self.keep);
+            let (mut execution, was_short_of_cpu) = load.during(run);
+            execution.was_short_of_cpu = was_short_of_cpu;
+            execution
+        };
+        let Some(first_try) = first_try else {
+            let execution = match reason_not_to_run(check, self.target, &state.done) {
+                Some(execution) => return execution,
+                None if laws::find(&check.id).is_some() => return Execution::passed(),
+                None => MutexGuard::unlocked(state, run),
+            };
+            let is_essential = ESSENTIAL.contains(&check.id.as_str());
+            if let Some(why) = execution.gap().filter(|_| is_essential) {
+                state.error = Some(format!(
+                    "{}: no verdict is possible without this check, and the dialect {} cannot \
+                     express it: {why}",
+                    check.id, self.target.dialect.name
+                ));
+            }
+            return execution;
+        };
+        if state.second_tries.is_confirmed(check, &first_try) {
+            return first_try;
+        }
+        let second_try = MutexGuard::unlocked(state, || {
+            // The machine may be busier than when the pace was measured.
+            if self.target.has_passed(FIRST_RUN) {
+                let _ = measure_the_start(self.target);
+            }
+            run()
+        });
+        state.second_tries.note(check, &second_try);
+        second_try.following(first_try)
     }
 
     /// Grades a check, and lets the checks that are still to come know what follows from that.
@@ -272,57 +285,6 @@ impl<'r> Runner<'r> {
             interrupt::request();
         }
         row
-    }
-
-    /// Why the check need not run, if there is a reason.
-    fn reason_not_to_run(&self, check: &Check, done: &HashMap<&str, Row>) -> Option<Execution> {
-        let offers = &self.target.offers;
-        let missing = check
-            .needs
-            .iter()
-            .find(|&&capability| !offers.has(capability));
-        let is_required = missing.is_some_and(|missing| self.target.required.contains(missing));
-        if let (Err(Gap(why)), false) = (
-            check.require_expressible_in(self.target.dialect),
-            is_required,
-        ) {
-            return Some(Execution::inexpressible(why));
-        }
-        if check.id == MANIFEST || check.id == REQUIRED {
-            return None;
-        }
-        if !offers.recognised {
-            return Some(Execution::blocked(MANIFEST));
-        }
-        if let Some(&missing) = missing {
-            return Some(if is_required {
-                Execution::blocked(REQUIRED)
-            } else if offers.is_complete {
-                Execution::skipped(Stop::NotOffered(missing).to_string())
-            } else {
-                // Without a manifest, nobody knows whether it is offered.
-                Execution::blocked(MANIFEST)
-            });
-        }
-        let is_spared =
-            |row: &&Row| row.status == Status::Skip && check.optional_after.contains(&row.id);
-        let prerequisites = || {
-            check
-                .after
-                .iter()
-                .map(|id| &done[id.as_str()])
-                .filter(|row| !is_spared(row))
-        };
-        if let Some(skipped) = prerequisites().find(|row| row.status == Status::Skip) {
-            return Some(skipped.gaps.first().cloned().map_or_else(
-                || Execution::skipped(skipped.detail.clone()),
-                Execution::inexpressible,
-            ));
-        }
-        let blocker = prerequisites().find(|row| row.status != Status::Pass)?;
-        Some(Execution::blocked(
-            blocker.blocked_by.as_ref().unwrap_or(&blocker.id),
-        ))
     }
 
     pub(super) fn grade(&self, check: &Check, execution: Execution) -> Row {

@@ -21,7 +21,7 @@ pub fn shrink(
     let deadline = Instant::now() + target.binary.scaled(PATIENCE);
     let attempt = |simpler: Check| {
         let folder = tempfile::tempdir_in(scratch).ok()?;
-        let execution = execute::run(&simpler, target, folder.path(), None).ok()?;
+        let execution = execute::run(&simpler, target, folder.path(), None);
         evidence(&simpler, execution).map(|found| (simpler, found))
     };
     let mut plainest: Option<(Check, Execution)> = None;

@@ -6,6 +6,7 @@ mod binary;
 mod locate;
 mod mcp_behaviour;
 mod offers;
+mod pace;
 mod profile;
 mod tolerances;
 
@@ -13,6 +14,7 @@ pub use binary::Binary;
 pub use locate::{Located, locate};
 pub use mcp_behaviour::McpBehaviour;
 pub use offers::Offers;
+pub use pace::Pace;
 pub use profile::Target;
 
 // Deprecated paths; see `compat`.

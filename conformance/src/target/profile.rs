@@ -1,6 +1,6 @@
 //! All that the suite knows of the target.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -9,8 +9,10 @@ use parking_lot::Mutex;
 use super::binary::Binary;
 use super::mcp_behaviour::McpBehaviour;
 use super::offers::Offers;
+use super::pace::Pace;
 use super::tolerances::Tolerances;
 use crate::dialect::Dialect;
+use crate::requirements::Profile;
 use crate::types::{Capability, Era};
 
 pub struct Target {
@@ -21,6 +23,8 @@ pub struct Target {
     pub golden: Option<PathBuf>,
     /// What the user insists that it offers.
     pub required: Vec<Capability>,
+    /// The profiles on which the user insists on a verdict.
+    pub required_profiles: Vec<Profile>,
     /// Whether the user has a minute to spare for the checks that need a cron tick.
     pub waits_for_cron: bool,
     /// The id of the check in which the user starts the target, under a debugger.
@@ -36,6 +40,7 @@ pub struct Target {
     /// The ids of the checks that it has passed so far.
     pub(crate) passed: Mutex<BTreeSet<String>>,
     pub(crate) tolerances: Tolerances,
+    pub(crate) pace: Mutex<Pace>,
 }
 
 impl Target {
@@ -47,6 +52,7 @@ impl Target {
             offers: Offers::default(),
             golden: None,
             required: Vec::new(),
+            required_profiles: Vec::new(),
             waits_for_cron: false,
             debugged_check: None,
             scratch: scratch.into(),
@@ -55,7 +61,41 @@ impl Target {
             laws_set_aside: Mutex::default(),
             passed: Mutex::default(),
             tolerances: Tolerances::default(),
+            pace: Mutex::default(),
         }
+    }
+
+    pub fn pace(&self) -> Pace {
+        *self.pace.lock()
+    }
+
+    /// What has been found out by trying, so far.
+    pub fn learned(&self) -> BTreeMap<String, bool> {
+        // With no reaction measured, no try has worked and the behaviour is a guess.
+        let mcp = (self.mcp_behaviour.get()).filter(|_| !self.pace().reaction.is_zero());
+        let known = |tolerance: &OnceLock<bool>| tolerance.get().copied();
+        let choices = [
+            ("takes_bare_uris", mcp.map(|own| !own.prefixes)),
+            ("runs_at_start", mcp.map(|own| own.runs_at_start)),
+            ("passes_contents", mcp.map(|own| own.passes_contents)),
+            (
+                "notices_lookalike_files",
+                known(&self.tolerances.lookalike_files),
+            ),
+            ("takes_milliseconds", known(&self.tolerances.short_interval)),
+            (
+                "takes_a_plain_server_list",
+                known(&self.tolerances.plain_server_list),
+            ),
+        ];
+        let choices = choices
+            .into_iter()
+            .filter_map(|(name, own)| Some((name.into(), own?)));
+        let tried = self.offers.tried().into_iter();
+        tried
+            .map(|(own, found)| (own.to_string(), found))
+            .chain(choices)
+            .collect()
     }
 
     pub(crate) fn has_passed(&self, id: &str) -> bool {

@@ -10,7 +10,9 @@ mod wire;
 
 pub use capability::Capability;
 pub use event::{EventKind, Field, Name};
-pub use outcome::{Gap, Outcome, Stop, ensure, ensure_eq, ensure_none, mismatch};
+pub use outcome::{
+    Gap, NOTHING, Outcome, Stop, ensure, ensure_eq, ensure_none, mismatch, timed_out,
+};
 pub use part::Part;
 pub use setting::{Command, Mode, Reference, ServerKey, Setting, SubscriptionForm};
 pub use wire::{Era, Form, Wire};

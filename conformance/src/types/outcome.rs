@@ -1,8 +1,12 @@
 //! The ways in which a check ends, and the assertions that end one.
 
 use std::fmt::{Debug, Display};
+use std::time::Duration;
 
 use super::capability::Capability;
+
+/// What a wait that ran out has seen.
+pub const NOTHING: &str = "nothing of the kind";
 
 /// The result of a check, or of one operation in it.
 pub type Outcome<T = ()> = Result<T, Stop>;
@@ -68,6 +72,11 @@ pub fn mismatch(expected: impl Display, seen: impl Display) -> Stop {
         expected: expected.to_string(),
         seen: seen.to_string(),
     }
+}
+
+/// For a wait that ran out, which a busy machine can cause too.
+pub fn timed_out(expected: impl Display, within: Duration) -> Stop {
+    mismatch(expected, format_args!("{NOTHING} within {within:.1?}"))
 }
 
 pub fn ensure(holds: bool, expected: impl Display, seen: impl Display) -> Outcome {

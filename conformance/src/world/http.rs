@@ -1,7 +1,4 @@
-//! What the mocks need to speak HTTP: a listener, and replies whole or streamed.
-
-use std::io;
-use std::net::{Ipv4Addr, SocketAddr};
+//! What the mocks need to speak HTTP: replies whole or streamed.
 
 use futures_util::{Stream, StreamExt};
 use http_body_util::combinators::UnsyncBoxBody;
@@ -9,8 +6,6 @@ use http_body_util::{BodyExt, Full, StreamBody};
 use hyper::body::{Bytes, Frame};
 use hyper::header::{CONTENT_TYPE, HeaderValue};
 use hyper::{HeaderMap, StatusCode};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::runtime::Runtime;
 
 /// Headers that say nothing about the config, left out of timelines.
 const ROUTINE_HEADERS: [&str; 7] = [
@@ -26,22 +21,6 @@ const ROUTINE_HEADERS: [&str; 7] = [
 pub type Request = hyper::Request<Bytes>;
 
 pub type Response = hyper::Response<UnsyncBoxBody<Bytes, std::convert::Infallible>>;
-
-/// Listens on a loopback port of the kernel's choice, with a task for each connection.
-pub fn listen<F: Future<Output = io::Result<()>> + Send + 'static>(
-    runtime: &Runtime,
-    connected: impl Fn(TcpStream) -> F + Send + 'static,
-) -> io::Result<SocketAddr> {
-    let listener = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, 0)))?;
-    let address = listener.local_addr()?;
-    runtime.spawn(async move {
-        while let Ok((stream, _)) = listener.accept().await {
-            let _ = stream.set_nodelay(true);
-            tokio::spawn(connected(stream));
-        }
-    });
-    Ok(address)
-}
 
 /// Each as `, name: "value"`, for a timeline.
 pub fn notable_headers(headers: &HeaderMap) -> String {

@@ -101,6 +101,7 @@ fn confirm(
     let passes_contents = daemon
         .next_call()
         .is_ok_and(|call| inbox.is_quoted_in(call.text()));
+    daemon.measure_the_reaction();
     Ok(McpBehaviour {
         runs_at_start: first.is_some(),
         passes_contents,

@@ -16,10 +16,12 @@ mod gaps;
 mod http;
 mod invariant;
 mod launch;
+mod listeners;
 mod mcp;
 mod mcp_probe;
 mod metrics;
 mod model;
+mod pace_probe;
 mod placeholders;
 mod ports;
 mod router;
@@ -50,6 +52,7 @@ pub use mcp::{LAUNCHER, RESULT, Resource, ResourceKind, ScriptedReply, result_of
 pub use mcp_probe::{behaviour_of, era_over};
 pub use metrics::{MetricsClient, metric_in};
 pub use model::{ANSWER, ModelCall, QUERY, Reply, TASK, ToolUse};
+pub use pace_probe::measure_the_start;
 pub use placeholders::{
     MISPLACED, check_placeholders, secrets_in_placeholders, servers_in_placeholders,
 };

@@ -10,23 +10,23 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::runtime::Runtime;
 use tokio_rustls::TlsAcceptor;
 
-use super::http::{Request, Response, listen};
+use super::http::{Request, Response};
+use super::listeners::Listeners;
 use super::mcp::Servers;
 use super::model::Model;
 
 const MAX_BODY: usize = 16 << 20;
 
 pub fn serve(
-    runtime: &Runtime,
+    listeners: &Listeners,
     model: &Arc<Model>,
     servers: &Arc<Servers>,
     tls: Option<TlsAcceptor>,
 ) -> io::Result<SocketAddr> {
     let (model, servers) = (model.clone(), servers.clone());
-    listen(runtime, move |stream| {
+    listeners.listen(move |stream| {
         let (model, servers, tls) = (model.clone(), servers.clone(), tls.clone());
         async move {
             match tls {

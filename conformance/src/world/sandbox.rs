@@ -10,11 +10,11 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::runtime::Runtime;
 
 use super::certificates::Identity;
 use super::deed::Deed;
 use super::fact::{Fact, Lane, StepPlace};
+use super::listeners::Listeners;
 use super::model::{Model, ModelCall};
 use super::timeline::{Mark, Timeline};
 use super::{mcp, router};
@@ -50,7 +50,7 @@ pub struct World<'t> {
     step_under_way: Mutex<Option<StepPlace>>,
     /// Set if the user starts each process of the target, and then tells them how.
     pub(super) tell_the_user: Option<fn(String)>,
-    runtime: Runtime,
+    listeners: Listeners,
 }
 
 impl<'t> World<'t> {
@@ -58,14 +58,11 @@ impl<'t> World<'t> {
         for folder in ["config", "servers", "tmp"] {
             std::fs::create_dir_all(dir.join(folder))?;
         }
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(1)
-            .enable_io()
-            .build()?;
+        let listeners = Listeners::new()?;
         let timeline = Timeline::new();
         let model = Model::new(timeline.clone());
-        let servers = mcp::start_servers(&runtime)?;
-        let address = router::serve(&runtime, &model, &servers, None)?;
+        let servers = mcp::start_servers(&listeners)?;
+        let address = router::serve(&listeners, &model, &servers, None)?;
         let (dir, (agents, extras, gaps)) = (dir.into(), Default::default());
         let world = World {
             target,
@@ -84,7 +81,7 @@ impl<'t> World<'t> {
             gaps,
             step_under_way: Mutex::default(),
             tell_the_user: None,
-            runtime,
+            listeners,
         };
         world.install_inbox()?;
         Ok(world)
@@ -104,18 +101,27 @@ impl<'t> World<'t> {
         if self.tell_the_user.is_some() {
             DEBUGGING_TIME
         } else {
-            self.target.binary.scaled(Duration::from_secs(8))
+            self.target.binary.scaled(self.target.pace().timeout())
         }
     }
 
     /// How long to wait for something that a lawful target may leave out.
     pub fn short_timeout(&self) -> Duration {
-        self.target.binary.scaled(Duration::from_secs(2))
+        self.target
+            .binary
+            .scaled(self.target.pace().short_timeout())
     }
 
     /// How long a target gets to take in a signal that it need not acknowledge.
     pub fn reaction_time(&self) -> Duration {
-        self.target.binary.scaled(Duration::from_millis(500))
+        self.target
+            .binary
+            .scaled(self.target.pace().reaction_time())
+    }
+
+    /// What has gone wrong in the mocks, so that a failure cannot be put down to the target.
+    pub fn trouble(&self) -> Option<String> {
+        self.listeners.trouble()
     }
 
     pub fn dialect(&self) -> &'static Dialect {
@@ -214,7 +220,7 @@ impl<'t> World<'t> {
     /// Serves the same mocks over TLS, and returns their origin.
     pub fn serve_tls(&self, identity: &Identity) -> Outcome<String> {
         let tls = Some(identity.acceptor()?);
-        let address = router::serve(&self.runtime, &self.model, &self.servers, tls)?;
+        let address = router::serve(&self.listeners, &self.model, &self.servers, tls)?;
         Ok(format!("https://localhost:{}", address.port()))
     }
 }

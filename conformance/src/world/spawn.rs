@@ -8,7 +8,7 @@ use super::deed::Deed;
 use super::event::Event;
 use super::fact::{Fact, Output};
 use super::sandbox::World;
-use super::timeline::Timeline;
+use super::timeline::{Mark, Timeline};
 use crate::dialect::Dialect;
 use crate::process::{Exit, Observer, ProcessTree, SpawnRequest};
 use crate::types::{Command, Outcome};
@@ -28,16 +28,24 @@ const INHERITED: [&str; 7] = [
 impl World<'_> {
     /// Runs a command that prints something and needs no settings.
     pub fn ask(&self, command: Command) -> Outcome<Finished> {
-        self.run_with_args(self.dialect().invocation(command, None, Vec::new())?)
+        self.start_command(command)?.finish()
+    }
+
+    pub(super) fn start_command(&self, command: Command) -> Outcome<Daemon<'_>> {
+        self.start_with_args(self.dialect().invocation(command, None, Vec::new())?)
     }
 
     /// Runs the target to its end, with these arguments as they are.
     pub fn run_with_args(&self, args: Vec<String>) -> Outcome<Finished> {
+        self.start_with_args(args)?.finish()
+    }
+
+    fn start_with_args(&self, args: Vec<String>) -> Outcome<Daemon<'_>> {
         let request = SpawnRequest {
             args,
             ..SpawnRequest::default()
         };
-        self.run(request, None)?.finish()
+        self.run(request, None)
     }
 
     /// `launch` is given if the target is to do work.
@@ -73,6 +81,7 @@ impl World<'_> {
             timeline: self.timeline.clone(),
             dialect: self.dialect(),
         };
+        (self.timeline).allow_a_start(binary.scaled(self.target.pace().start_allowance()));
         let tree = ProcessTree::start(&request, writer)?;
         if is_agent {
             self.agents.lock().push(tree.pid);
@@ -88,6 +97,18 @@ impl World<'_> {
     /// The processes of the target that were started to do work, in order.
     pub fn agents(&self) -> Vec<i32> {
         self.agents.lock().clone()
+    }
+
+    /// How the last of them ended, if it refused its config or crashed.
+    pub fn abrupt_end(&self) -> Option<Finished> {
+        let (pid, entries) = (self.agents().pop()?, self.timeline.entries(Mark::default()));
+        let mut output = entries.iter().filter_map(|entry| entry.fact.output_of(pid));
+        match output.find(|own| matches!(own, Output::Exit(_) | Output::KilledBySuite))? {
+            &Output::Exit(exit @ (Exit::Code(1 | 2 | 101) | Exit::Signal(_))) => {
+                Some(Finished::of(pid, exit, &entries))
+            }
+            _ => None,
+        }
     }
 
     fn usual_variables(&self) -> BTreeMap<String, String> {

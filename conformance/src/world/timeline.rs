@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
-use super::fact::Fact;
+use super::fact::{Fact, Lane, Output};
 use crate::process::interrupt;
-use crate::types::{Outcome, Stop, mismatch};
+use crate::types::{EventKind, Outcome, Stop, mismatch};
 
 /// Past either limit the target counts as flooding, and nothing more is kept.
 const MAX_FACTS: usize = 100_000;
@@ -50,6 +50,8 @@ struct Log {
     forgotten: usize,
     bytes: usize,
     flooded: bool,
+    /// When the target's last process was up, or must be by at the latest.
+    up_by: Duration,
 }
 
 impl Timeline {
@@ -108,12 +110,26 @@ impl Timeline {
         log.flooded |= log.bytes > MAX_BYTES || log.entries.len() >= MAX_FACTS;
         if !log.flooded {
             let at = self.began.elapsed();
+            if at < log.up_by && shows_that_it_is_up(&fact) {
+                log.up_by = at;
+            }
             let entry = Entry { at, fact };
             if let Some(follower) = self.follower.get() {
                 follower(&entry);
             }
             log.entries.push(Arc::new(entry));
         }
+    }
+
+    /// For a process that is about to start: no wait begins to run out until it is up, or else
+    /// until `allowance` has passed.
+    pub fn allow_a_start(&self, allowance: Duration) {
+        self.log.lock().up_by = self.now() + allowance;
+    }
+
+    /// How much of the time since then counts against a wait.
+    pub fn waited_since(&self, then: Duration) -> Duration {
+        self.now().saturating_sub(then.max(self.log.lock().up_by))
     }
 
     pub fn mark(&self) -> Mark {
@@ -166,15 +182,24 @@ impl Timeline {
         within: Duration,
         mut pick: impl FnMut(&Fact) -> Option<T>,
     ) -> Outcome<Option<T>> {
-        let deadline = Instant::now() + within;
+        let began = self.now();
         let mut next = since.0.max(self.log.lock().forgotten);
-        while let Some(entry) = self.await_entry(next, deadline)? {
+        while let Some(entry) = self.await_entry(next, began, within)? {
             if let Some(found) = pick(&entry.fact) {
                 return Ok(Some(found));
             }
             next += 1;
         }
         Ok(None)
+    }
+
+    /// Lets this much time pass, whether or not the target is up.
+    pub fn pause(&self, time: Duration) -> Outcome {
+        std::thread::sleep(time);
+        match interrupt::requested() {
+            true => Err(Stop::Broken("interrupted".into())),
+            false => Ok(()),
+        }
     }
 
     /// Waits until nothing has happened for this long, or for ten times as long at most.
@@ -191,7 +216,12 @@ impl Timeline {
         }
     }
 
-    fn await_entry(&self, index: usize, deadline: Instant) -> Outcome<Option<Arc<Entry>>> {
+    fn await_entry(
+        &self,
+        index: usize,
+        began: Duration,
+        within: Duration,
+    ) -> Outcome<Option<Arc<Entry>>> {
         let mut log = self.log.lock();
         loop {
             if interrupt::requested() {
@@ -202,6 +232,7 @@ impl Timeline {
                 return Err(mismatch("a target that does not flood its output", seen));
             }
             let now = Instant::now();
+            let deadline = self.began + began.max(log.up_by) + within;
             match log.entries.get(index - log.forgotten) {
                 Some(entry) if self.began + entry.at <= deadline => return Ok(Some(entry.clone())),
                 None if now < deadline => {
@@ -212,4 +243,18 @@ impl Timeline {
             }
         }
     }
+}
+
+/// A log line alone does not: a program may print one before it loads the rest of itself.
+fn shows_that_it_is_up(fact: &Fact) -> bool {
+    let has_ended = matches!(
+        fact,
+        Fact::Process {
+            what: Output::Exit(_),
+            ..
+        }
+    );
+    has_ended
+        || matches!(fact.lane(), Lane::Model | Lane::Servers)
+        || fact.event().is_some_and(|event| event.is(EventKind::Ready))
 }

@@ -82,7 +82,7 @@ fn keep_saves_the_sandbox_with_its_timeline() {
 fn explain_gives_the_requirement_and_the_description() {
     let dir = TestDir::new();
     let printed = dir.run("explain drain/sighup-is-ignored", 0);
-    assert!(printed.starts_with("DRAIN-IGNORES-SIGHUP (must, RFC 0017 §5.2)"));
+    assert!(printed.starts_with("DRAIN-IGNORES-SIGHUP (must, RFC 0017 §5.2, §7)"));
     assert_has(&printed, "steps: Hold a model call");
     assert_has(&printed, "fixtures/drain/sighup-is-ignored/case.toml:\n");
     assert_has(&printed, "  { signal = \"HUP\" }\n");

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use assert_cmd::assert::OutputAssertExt;
 
-use crate::support::{REFERENCE, SUITE, TestDir, assert_has, printed, repository};
+use crate::support::{HAS_NO_VERSION, REFERENCE, SUITE, TestDir, assert_has, printed, repository};
 
 fn gate(dir: &TestDir, inputs: &[(&str, &str)], code: i32) -> String {
     if std::fs::create_dir(dir.path("bin")).is_ok() {
@@ -54,11 +54,14 @@ fn it_fails_with_a_summary_unless_the_failure_is_known() {
     let dir = TestDir::new();
     gate(&dir, &[("GATE_BIN", "/bin/false")], 1);
     assert_has(&dir.read("job.md"), "does not conform");
-    dir.write("known failures.txt", "startup/prints-a-manifest\n");
+    dir.write("known failures.txt", "startup/prints-help-and-version\n");
+    dir.wrapped(HAS_NO_VERSION);
     gate(
         &dir,
         &[
-            ("GATE_BIN", "/bin/false"),
+            ("GATE_BIN", "sh"),
+            ("GATE_ARGS", "--arg=target.sh\nhelp-and-version"),
+            ("GATE_STRICT", "true"),
             ("GATE_KNOWN_FAILURES", "known failures.txt"),
         ],
         0,

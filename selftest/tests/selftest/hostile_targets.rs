@@ -18,7 +18,7 @@ fn true_false_and_a_hang_fail_one_check_and_pass_none() {
     for (target, seen) in [
         ("--bin /bin/true", "no output"),
         ("--bin /bin/false", "exit 1"),
-        (&hang, "within 800"),
+        (&hang, "within 3.0s"),
     ] {
         let report = dir.report(target, 1);
         assert_eq!(with_status(&report, "fail"), [MANIFEST]);

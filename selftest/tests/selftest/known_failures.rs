@@ -63,7 +63,7 @@ fn a_list_opens_as_it_was_stored_and_as_windows_saves_it() {
     ] {
         let dir = TestDir::new();
         dir.write("known.txt", text);
-        let report = dir.report("--bin /bin/false --known-failures known.txt", 0);
+        let report = dir.report("--bin /bin/false --known-failures known.txt", 2);
         assert_eq!(with_status(&report, "known"), ["startup/prints-a-manifest"]);
     }
 }

@@ -38,7 +38,7 @@ fn a_failure_shows_its_evidence_and_a_command_that_reruns_it_alone() {
     let dir = TestDir::new();
     let printed = dir.run("--bin /bin/false --timeout-scale 2", 1);
     for part in [
-        "MANIFEST (must, RFC 0017 §2",
+        "MANIFEST (must, RFC 0014 §5",
         "expected: exit 0",
         "seen:     exit 1",
         "runs TARGET --capabilities",
@@ -51,9 +51,9 @@ fn a_failure_shows_its_evidence_and_a_command_that_reruns_it_alone() {
         .unwrap()
         .1;
     assert_has(rerun, "--timeout-scale 2");
-    assert!(
-        dir.run(rerun, 1)
-            .ends_with("does not conform: 0 passed, 1 failed\n")
+    assert_has(
+        &dir.run(rerun, 1),
+        "\ndoes not conform: 0 passed, 1 failed; a partial run",
     );
 }
 
@@ -78,6 +78,36 @@ fn the_json_report_identifies_the_binary() {
         row(&report, "startup/prints-a-manifest")["requirement"],
         "MANIFEST"
     );
+}
+
+#[test]
+fn a_script_is_found_by_a_relative_path_and_identified() {
+    let dir = TestDir::new();
+    dir.wrapped("");
+    let report = dir.report("--bin sh --arg target.sh once-calls-the-model", 0);
+    let script = &report["target"]["files"][0];
+    assert_eq!(
+        script["path"],
+        json!(dir.path("target.sh").canonicalize().unwrap())
+    );
+    assert_ne!(script["sha256"], report["target"]["sha256"]);
+}
+
+#[test]
+fn a_value_of_env_is_in_no_report_even_if_the_target_prints_it() {
+    let dir = TestDir::new();
+    let target = dir.script(r#"echo "bad token $API_TOKEN" >&2; exit 3"#);
+    let formats = "--json r.json --junit r.xml --markdown r.md --html r.html";
+    let printed = dir.run(
+        &format!("{target} --env API_TOKEN=hunter2hunter2 {formats}"),
+        1,
+    );
+    let files = ["r.json", "r.xml", "r.md", "r.html"].map(|file| dir.read(file));
+    for text in files.iter().chain([&printed]) {
+        assert_has(text, "--env API_TOKEN ");
+        assert_has(text, "bad token $API_TOKEN");
+        assert!(!text.contains("hunter2"));
+    }
 }
 
 #[test]
@@ -109,6 +139,7 @@ fn compare_tells_regressions_from_fixes() {
         report["checks"] = ["a/broke", "b/hidden", "c/mended", "d/same"]
             .into_iter()
             .zip(statuses)
+            .filter(|(_, status)| *status != "absent")
             .map(row)
             .collect();
         dir.write(file, report.to_string());
@@ -123,6 +154,13 @@ fn compare_tells_regressions_from_fixes() {
             .starts_with(expected)
     );
     dir.run("compare after.json after.json", 0);
+
+    write("after.json", ["fail", "fail", "fail", "absent"]);
+    write("before.json", ["warn", "known", "blocked", "pass"]);
+    assert_has(
+        &dir.run("compare before.json after.json", 1),
+        "4 regressions",
+    );
 
     dir.write("future.json", r#"{"format_version": 2}"#);
     assert_has(

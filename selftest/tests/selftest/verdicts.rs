@@ -19,7 +19,7 @@ fn what_is_not_declared_is_skipped_unless_assumed_or_required() {
         "{} {RELOADS}",
         editing_the_manifest(&dir, "s/hot_reload/other_surface/")
     );
-    assert_eq!(with_status(&dir.report(&run, 0), "skip"), [RELOADS]);
+    assert_eq!(with_status(&dir.report(&run, 2), "skip"), [RELOADS]);
     assert_eq!(
         with_status(
             &dir.report(&format!("{run} --assume hot-reload"), 0),
@@ -144,6 +144,22 @@ fn the_target_gets_what_env_names_and_none_of_our_other_variables() {
             .status
             .success()
     );
+}
+
+#[test]
+fn a_failure_leads_with_an_exit_that_explains_it() {
+    let dir = TestDir::new();
+    let refuses = r#"grep -qs max_steps config/* && { echo "unknown key max_steps" >&2; exit 2; }"#;
+    let report = dir.report(&format!("{} limits/", dir.wrapped(refuses)), 1);
+    for id in with_status(&report, "fail") {
+        let detail = row(&report, id)["detail"].as_str().unwrap();
+        let seen = detail
+            .lines()
+            .find(|line| line.starts_with("seen:"))
+            .unwrap();
+        assert_has(seen, "exit 2");
+        assert_has(seen, "unknown key max_steps");
+    }
 }
 
 #[test]

@@ -4,11 +4,13 @@
 //! make their own checks.
 
 mod explorer;
+mod memory;
 mod route;
 mod soak;
 mod version;
 
 pub use explorer::{exploration, saving_exploration};
+pub use memory::expect_no_leak;
 pub use soak::soak;
 
 use crate::check::Check;

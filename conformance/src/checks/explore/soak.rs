@@ -1,15 +1,16 @@
 //! Thousands of reloads, each at the same time as a run and a token rotation.
 
+use super::memory::expect_no_leak;
 use super::version::ConfigVersion;
 use crate::check::Check;
-use crate::types::{Outcome, Setting, Stop, ensure};
+use crate::types::{Outcome, Setting, Stop};
 use crate::world::{Daemon, Invariant, World};
 
 /// How many reloads fit on a timeline before it is cleared.
 const BATCH: usize = 100;
 
-/// Allocators and caches settle by growing; a leak of 200 bytes a reload passes this in 10,000.
-const MEMORY_SLACK: u64 = 3 << 19;
+/// How often memory is measured, in all.
+const SAMPLES: usize = 100;
 
 pub fn soak(id: &str, reloads: usize) -> Check {
     Check::with_id(id)
@@ -32,6 +33,7 @@ pub fn soak(id: &str, reloads: usize) -> Check {
                 .set(Setting::TokenFile, world.write("token", world.secret("0"))?)
                 .start()?;
             let (mut random, mut warm) = (fastrand::Rng::with_seed(0), None);
+            let mut resident = Vec::new();
             for number in 1..=reloads {
                 running = race(
                     world,
@@ -47,19 +49,18 @@ pub fn soak(id: &str, reloads: usize) -> Check {
                 if warm.is_none() && number >= reloads / 10 && running.has_second_server {
                     warm = Some(daemon.footprint());
                 }
+                if warm.is_some() && number % reloads.div_ceil(SAMPLES) == 0 {
+                    resident.push(daemon.footprint().resident);
+                }
             }
             let before = warm.ok_or(Stop::Inapplicable(
                 "too few reloads to measure any growth".into(),
             ))?;
             let after = daemon.expect_no_growth_from(before)?;
             world.log_action(format!(
-                "measures {before:?} after a tenth of the reloads, and {after:?} after {reloads}"
+                "measures {before} after a tenth of the reloads, and {after} after {reloads}"
             ));
-            ensure(
-                after.resident <= before.resident + MEMORY_SLACK,
-                format!("about {before:?}"),
-                format!("{after:?}"),
-            )?;
+            expect_no_leak(&resident)?;
             daemon.stop()?;
             daemon.expect_exit(0)
         })

@@ -69,7 +69,7 @@ impl Client {
     }
 
     /// A fresh agent, so that no connection outlives a rotated credential.
-    pub(super) fn agent(&self, timeout: Duration) -> Agent {
+    pub fn agent(&self, timeout: Duration) -> Agent {
         let config = Agent::config_builder()
             .proxy(None)
             .max_redirects(0)

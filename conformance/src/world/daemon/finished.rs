@@ -1,10 +1,13 @@
 //! What a target leaves when it has ended.
 
 use std::fmt::Display;
+use std::sync::Arc;
 
 use crate::process::{Exit, Signal};
 use crate::types::{EventKind, Outcome, ensure, mismatch};
 use crate::world::event::Event;
+use crate::world::fact::Output;
+use crate::world::timeline::Entry;
 
 /// All that a process left after it ended.
 #[derive(Clone)]
@@ -17,6 +20,40 @@ pub struct Finished {
 }
 
 impl Finished {
+    pub(in crate::world) fn of(pid: i32, exit: Exit, entries: &[Arc<Entry>]) -> Self {
+        let mut finished = Finished {
+            exit,
+            stdout: String::new(),
+            events: Vec::new(),
+            stderr: Vec::new(),
+        };
+        for entry in entries {
+            match entry.fact.output_of(pid) {
+                Some(Output::Stdout(line)) => finished.stdout.extend([line, "\n"]),
+                Some(Output::Stderr(line)) => finished.stderr.push(line.clone()),
+                Some(Output::Event(event)) => {
+                    finished.stderr.push(event.line().into());
+                    finished.events.push(event.clone());
+                }
+                _ => {}
+            }
+        }
+        finished
+    }
+
+    /// The line that best says why it ended.
+    pub fn last_words(&self) -> String {
+        let warning = self.events.iter().rfind(|own| own.is_warning_or_error());
+        match warning
+            .map(Event::to_string)
+            .as_ref()
+            .or(self.stderr.last())
+        {
+            Some(line) => format!("after {line}"),
+            None => "with nothing on stderr".into(),
+        }
+    }
+
     /// A crash is never taken for an exit code.
     pub fn expect_exit(&self, code: i32) -> Outcome {
         ensure(self.exit == Exit::Code(code), Exit::Code(code), self)
@@ -45,14 +82,6 @@ impl Finished {
 
 impl Display for Finished {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let warning = self
-            .events
-            .iter()
-            .rfind(|event| event.is_warning_or_error())
-            .map(Event::to_string);
-        match warning.as_ref().or(self.stderr.last()) {
-            Some(line) => write!(f, "{}, after {line}", self.exit),
-            None => write!(f, "{}, with nothing on stderr", self.exit),
-        }
+        write!(f, "{}, {}", self.exit, self.last_words())
     }
 }

@@ -15,10 +15,15 @@ impl Daemon<'_> {
         const SLACK: usize = 10;
         self.eventually(|| {
             let now = self.footprint();
-            let is_flat = now.descriptors <= before.descriptors + SLACK
-                && now.threads <= before.threads + SLACK
-                && now.children <= before.children;
-            ensure(is_flat, format!("about {before:?}"), format!("{now:?}")).map(|()| now)
+            for (name, was, is, slack) in [
+                ("descriptors", before.descriptors, now.descriptors, SLACK),
+                ("threads", before.threads, now.threads, SLACK),
+                ("child processes", before.children, now.children, 0),
+            ] {
+                let expected = format!("its {was} {name} to grow by at most {slack}");
+                ensure(is <= was + slack, expected, format!("{is} {name}"))?;
+            }
+            Ok(now)
         })
     }
 

@@ -1,11 +1,11 @@
 //! A running target, and the waits that all others are built on.
 
 use std::fmt::Display;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::finished::Finished;
 use crate::process::{Exit, ProcessTree};
-use crate::types::{EventKind, Outcome, ensure_none, mismatch};
+use crate::types::{EventKind, Outcome, ensure_none, mismatch, timed_out};
 use crate::world::event::Event;
 use crate::world::fact::{Fact, Output};
 use crate::world::sandbox::World;
@@ -41,7 +41,7 @@ impl Daemon<'_> {
         pick: impl FnMut(&Fact) -> Option<T>,
     ) -> Outcome<T> {
         let found = self.look_for(within, since, &what, pick)?;
-        found.ok_or_else(|| mismatch(what, format!("nothing of the kind within {within:.1?}")))
+        found.ok_or_else(|| timed_out(what, within))
     }
 
     /// Like `expect_within`, but silence is no failure.
@@ -65,22 +65,24 @@ impl Daemon<'_> {
                 None => pick(fact).map(Some),
             })?;
         match (found.flatten(), self.exit()) {
-            (None, Some(exit)) => Err(mismatch(what, format!("{exit} instead"))),
+            (None, Some(exit)) => {
+                let last_words = self.output(exit).last_words();
+                Err(mismatch(what, format!("{exit} instead, {last_words}")))
+            }
             (found, _) => Ok(found),
         }
     }
 
     /// Repeats `attempt` until it succeeds, and fails as its last try did.
     pub fn eventually<T>(&self, mut attempt: impl FnMut() -> Outcome<T>) -> Outcome<T> {
-        let deadline = Instant::now() + self.world.timeout();
+        let (timeline, began) = (&self.world.timeline, self.world.timeline.now());
         loop {
             let outcome = attempt();
-            if outcome.is_ok() || Instant::now() >= deadline || self.exit().is_some() {
+            let is_late = timeline.waited_since(began) >= self.world.timeout();
+            if outcome.is_ok() || is_late || self.exit().is_some() {
                 return outcome;
             }
-            self.world
-                .timeline
-                .find(self.world.mark(), POLL, |fact| self.exit_in(fact))?;
+            timeline.pause(POLL)?;
         }
     }
 
@@ -130,24 +132,15 @@ impl Daemon<'_> {
     pub fn finish_within(&self, within: Duration) -> Outcome<Finished> {
         let exit =
             self.expect_within(within, self.started, "an exit", |fact| self.exit_in(fact))?;
-        let mut finished = Finished {
+        Ok(self.output(exit))
+    }
+
+    fn output(&self, exit: Exit) -> Finished {
+        Finished::of(
+            self.tree.pid,
             exit,
-            stdout: String::new(),
-            events: Vec::new(),
-            stderr: Vec::new(),
-        };
-        for entry in self.world.timeline.entries(self.started) {
-            match entry.fact.output_of(self.tree.pid) {
-                Some(Output::Stdout(line)) => finished.stdout.extend([line, "\n"]),
-                Some(Output::Stderr(line)) => finished.stderr.push(line.clone()),
-                Some(Output::Event(event)) => {
-                    finished.stderr.push(event.line().into());
-                    finished.events.push(event.clone());
-                }
-                _ => {}
-            }
-        }
-        Ok(finished)
+            &self.world.timeline.entries(self.started),
+        )
     }
 
     pub fn expect_exit(&self, code: i32) -> Outcome {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::running::Daemon;
-use crate::types::{Outcome, mismatch};
+use crate::types::{Outcome, timed_out};
 use crate::world::event::Event;
 use crate::world::fact::Fact;
 use crate::world::model::{ModelCall, Reply};
@@ -61,7 +61,7 @@ impl Daemon<'_> {
                 return Ok(call);
             }
         }
-        Err(mismatch(expected, format!("none within {timeout:.1?}")))
+        Err(timed_out(expected, timeout))
     }
 
     /// Starts a run and keeps its first model call, and every later one, unanswered.

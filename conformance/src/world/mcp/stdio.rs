@@ -6,19 +6,18 @@ use std::sync::Arc;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
-use tokio::runtime::Runtime;
 
 use super::registry::Servers;
 use crate::process::frame;
 use crate::process::relay::{FromRelay, ToRelay};
 use crate::world::fact::Traffic;
-use crate::world::http;
+use crate::world::listeners::Listeners;
 
 /// Starts a sandbox's servers, with a port on which their relays report.
-pub fn start_servers(runtime: &Runtime) -> io::Result<Arc<Servers>> {
+pub fn start_servers(listeners: &Listeners) -> io::Result<Arc<Servers>> {
     let servers = Arc::new(Servers::default());
     let shared = servers.clone();
-    let address = http::listen(runtime, move |relay| serve(shared.clone(), relay))?;
+    let address = listeners.listen(move |relay| serve(shared.clone(), relay))?;
     servers.relay_port.get_or_init(|| address.port());
     Ok(servers)
 }

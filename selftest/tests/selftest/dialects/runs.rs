@@ -183,7 +183,7 @@ fn with_no_manifest_and_no_validator_yaml_is_found_by_trying() {
         dir.write("ours.toml", edited(&commands));
         let report = dir.report(
             &format!("{} --dialect ours.toml {id}", dir.wrapped(prelude)),
-            0,
+            if status == "skip" { 2 } else { 0 },
         );
         assert_eq!(with_status(&report, status), [id]);
     }

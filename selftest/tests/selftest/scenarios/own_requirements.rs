@@ -40,8 +40,8 @@ fn a_broken_one_fails_the_run_and_not_the_verdict_on_the_rfc() {
         &printed,
         "\nyour own requirements:\nACME-1 (must, your own): Calls",
     );
-    assert!(printed.ends_with(
-        "\nfails your own requirements: 1 passed, 1 failed; conforms: 1 passed, 0 failed\n"
+    assert!(printed.contains(
+        "\nfails your own requirements: 1 passed, 1 failed; conforms: 1 passed, 0 failed; a partial"
     ));
 
     let report: serde_json::Value = serde_json::from_str(&dir.read("r.json")).unwrap();
@@ -76,7 +76,7 @@ fn its_level_and_the_known_failures_count_as_usual() {
     let dir = TestDir::new();
     write(&dir, "bad", "ACME-2", "ours");
     let printed = dir.run(&line("acme/"), 0);
-    assert!(printed.ends_with("\nyour own requirements: 0 passed, 0 failed, 1 warned\n"));
+    assert!(printed.contains("\nyour own requirements: 0 passed, 0 failed, 1 warned; a partial"));
     dir.run(&line("acme/ --strict --write-known-failures known"), 1);
     dir.run(&line("acme/ --strict --known-failures known"), 0);
     let explained = dir.run("explain acme-2 --fixtures ours", 0);
