@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::validate::support::validate_each;
+use super::validate::support::validated_fixtures;
 use crate::check::Check;
 use crate::corpus::{Case, Corpus, Kind};
 use crate::process::Exit;
@@ -157,20 +157,11 @@ fn accepts_what_the_validator_accepts(corpus: &Corpus) -> Check {
         )
         .after("validate/accepts-the-smallest-config")
         .after("schema/is-draft-2020-12")
+        .following_fixtures(corpus, binds_the_schema)
         .body_with(corpus, |world, corpus| {
             let validator = compile(&export(world)?)?;
-            // Restart-only keys may be missing from a schema: listing them there is this project's
-            // rule. So is the refusal of a null, which the RFC's own types accept and its schema
-            // does not.
-            let is_judged = |case: &Case| {
-                let is_binding = case.level == Level::Must
-                    || (case.kind == Kind::Invalid && case.id != NULL_CASE);
-                case.expect.warnings.is_empty() && is_binding
-            };
             let mut offenders = Vec::new();
-            for (case, finished) in
-                validate_each(world, corpus.configs().filter(|case| is_judged(case)))?
-            {
+            for (case, finished) in validated_fixtures(world, corpus, binds_the_schema)? {
                 // A schema judges JSON values, so a file with comments or broken syntax is left
                 // out.
                 drop(
@@ -216,6 +207,14 @@ fn marks_restart_only_keys() -> Check {
                 marked,
             )
         })
+}
+
+/// Restart-only keys may be missing from a schema: listing them there is this project's rule. So
+/// is the refusal of a null, which the RFC's own types accept and its schema does not.
+fn binds_the_schema(case: &Case) -> bool {
+    let is_binding =
+        case.level == Level::Must || (case.kind == Kind::Invalid && case.id != NULL_CASE);
+    case.expect.warnings.is_empty() && is_binding
 }
 
 fn export(world: &World) -> Outcome<Value> {

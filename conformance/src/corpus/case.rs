@@ -1,13 +1,14 @@
 //! A fixture that is defined by config files: those files, and what `case.toml` expects of them.
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, ensure};
 use serde::Deserialize;
 
 use super::folders::CaseFolder;
 use super::own_requirements::RequirementList;
+use super::twin::Repair;
 use crate::escape::printable;
 use crate::mistake::TomlFile;
 use crate::requirements::Level;
@@ -34,18 +35,23 @@ pub struct Case {
     pub level: Level,
     pub expect: Expectation,
     pub files: Files,
+    /// Of an invalid case: the same without its fault.
+    pub twin: Option<Arc<Case>>,
     /// What the target's validator said of it, for the checks that go through every case.
     pub validated: OnceLock<Outcome<Finished>>,
-    pub(super) source: TomlFile,
+    /// Likewise, whether a start with it was refused.
+    pub refused_at_startup: OnceLock<Outcome<bool>>,
+    pub(super) source: Arc<TomlFile>,
 }
 
 /// The contents of `case.toml`; `fixtures/README.md` describes each key.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Expectation {
     pub requirement: String,
     pub about: String,
     pub base: Option<String>,
+    pub twin: Option<Repair>,
     #[serde(default)]
     pub needs: Vec<Capability>,
     #[serde(default)]
@@ -69,7 +75,7 @@ pub struct Expectation {
     pub wire: Option<ExpectedCall>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ExpectedError {
     pub path: String,
@@ -88,7 +94,7 @@ pub enum Verdict {
 }
 
 /// What the first model call after the reload must show.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ExpectedCall {
     pub model: String,
@@ -122,8 +128,10 @@ impl Case {
             level,
             expect,
             files: folder.files,
+            twin: None,
             validated: OnceLock::new(),
-            source,
+            refused_at_startup: OnceLock::new(),
+            source: source.into(),
         };
         case.check_its_parts()
             .with_context(|| format!("in {}", folder.path.display()))?;
@@ -141,6 +149,12 @@ impl Case {
             description.extend(["\n", name, ":", &lines]);
         }
         description
+    }
+
+    /// The id of the valid case that this one is a variation of.
+    pub fn base(&self) -> String {
+        let name = self.expect.base.as_deref();
+        format!("validate/accepts-{}", name.unwrap_or("the-smallest-config"))
     }
 
     pub fn suits(&self, world: &World) -> bool {
@@ -189,6 +203,10 @@ impl Case {
         ensure!(
             self.kind == Kind::Invalid || self.expect.base.is_none(),
             "only an invalid case has a `base`"
+        );
+        ensure!(
+            self.kind == Kind::Invalid || self.expect.twin.is_none(),
+            "only an invalid case has a `twin`"
         );
         let judges_reload = [self.expect.outcome.is_some(), self.expect.wire.is_some()];
         ensure!(

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use anyhow::{anyhow, bail, ensure};
 
 use super::case::{CASE_FILE, Case, Kind};
-use super::export::is_an_unedited_copy;
 use super::folders::{self, CaseFolder};
 use super::own_requirements::RequirementList;
+use super::seal::is_an_unedited_copy;
+use super::twin::Twins;
 use crate::escape::printable;
 use crate::requirements::Requirement;
 use crate::scenario::Scenario;
@@ -26,17 +27,20 @@ pub struct Corpus {
 impl Corpus {
     pub fn load(user_folders: &[PathBuf]) -> anyhow::Result<Self> {
         let mut requirements = RequirementList::default();
-        let mut found: Vec<CaseFolder> = folders::built_in().collect();
+        let mut by_id = BTreeMap::new();
+        for folder in folders::built_in() {
+            by_id.insert(id_of(&folder)?, folder);
+        }
+        let mut found = Vec::new();
         for folder in user_folders {
             found.extend(folders::read(folder)?);
             requirements.read(folder)?;
         }
-        let mut by_id: BTreeMap<String, CaseFolder> = BTreeMap::new();
         for folder in found {
             let id = id_of(&folder)?;
             // An exported corpus with cases added is the usual way to make a folder of one's own.
-            let case = folder.files.get(CASE_FILE);
-            if by_id.contains_key(&id) && case.is_some_and(|case| is_an_unedited_copy(case)) {
+            // A scenario's seal does not cover its name, so under a new one it is the user's.
+            if (folder.kind.is_some() || by_id.contains_key(&id)) && is_an_unedited_copy(&folder) {
                 continue;
             }
             ensure!(
@@ -49,11 +53,22 @@ impl Corpus {
             by_id.insert(id, folder);
         }
         let (mut cases, mut scenarios) = (Vec::new(), BTreeMap::new());
+        let mut twins = Twins::default();
+        // By their ids, the valid cases come before the invalid ones.
         for (id, folder) in by_id {
-            match folder.kind {
-                Some(kind) => cases.push(Arc::new(Case::new(id, kind, folder, &requirements)?)),
-                None => drop(scenarios.insert(id, read_scenario(folder, &requirements)?)),
+            let Some(kind) = folder.kind else {
+                scenarios.insert(id, read_scenario(folder, &requirements)?);
+                continue;
+            };
+            let mut case = Case::new(id, kind, folder, &requirements)?;
+            if kind == Kind::Invalid {
+                case.twin = twins.of(&case)?;
             }
+            let case = Arc::new(case);
+            if kind == Kind::Valid {
+                twins.add(&case);
+            }
+            cases.push(case);
         }
         Ok(Corpus {
             cases: cases.into(),

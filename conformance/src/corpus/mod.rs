@@ -6,7 +6,9 @@ mod export;
 mod folders;
 mod load;
 mod own_requirements;
+mod seal;
 mod stage;
+mod twin;
 
 pub use case::{CASE_FILE, Case, Expectation, ExpectedError, Kind, Verdict};
 pub use export::export;

@@ -121,6 +121,15 @@ impl Dialect {
         })
     }
 
+    /// The RFC does not spell the tool's name for the model, so unless the dialect has a name of
+    /// its own, any will do that says to spawn a subagent.
+    pub fn spawn_tool_among<'t>(&self, tools: &[&'t str]) -> Option<&'t str> {
+        let is_open = self.name_of(Name::SpawnTool) == Dialect::rfc().name_of(Name::SpawnTool);
+        let named = tools.iter().find(|tool| self.is_the_spawn_tool(tool));
+        let alike = || tools.iter().find(|tool| is_open && says_to_spawn(tool));
+        named.or_else(alike).copied()
+    }
+
     /// The target's word for one of the RFC's, such as a level or a tag.
     pub fn word<'w>(&'w self, word: &'w str) -> &'w str {
         self.tables
@@ -185,4 +194,17 @@ impl Dialect {
         rest.iter()
             .try_fold(self.entries.get(*first)?, |entry, key| entry.get(key))
     }
+}
+
+fn says_to_spawn(tool: &str) -> bool {
+    let letters = tool
+        .to_lowercase()
+        .replace(|c: char| !c.is_alphabetic(), "");
+    let says = |verb: &str, noun: &str| {
+        letters.ends_with(&format!("{verb}{noun}")) || letters.ends_with(&format!("{noun}{verb}"))
+    };
+    let verbs = ["spawn", "start", "create", "launch", "run", "delegate"];
+    letters == "spawn"
+        || verbs.iter().any(|verb| says(verb, "subagent"))
+        || ["agent", "child"].iter().any(|noun| says("spawn", noun))
 }

@@ -1,161 +1,142 @@
-//! Learns what a target offers: what it declares or, where nothing can declare it, what it accepts.
+//! Learns what a target offers: what its manifest declares or, where that is silent, what a trial
+//! shows. Its help, its schema and its dialect decide only where a trial tells nothing.
 
+use serde_json::Value;
 use strum::IntoEnumIterator;
 
 use super::self_description::SelfDescription;
-use crate::dialect::{Dialect, RfcFile};
+use super::trials;
+use crate::dialect::Dialect;
 use crate::schema;
 use crate::target::{Offers, Target};
-use crate::types::{Capability, Command, Form, Outcome, Setting};
-use crate::world::{Launch, Port, World, config};
+use crate::types::{Capability, Command, Form, Setting};
 
 pub fn learn(target: &mut Target, printed: SelfDescription, assumed: &[Capability]) {
     let dialect = target.dialect;
-    let has_manifest = dialect.has(Command::Manifest);
-    let is_complete = !has_manifest || printed.manifest["surfaces"].is_object();
+    let is_complete = !dialect.has(Command::Manifest) || printed.manifest["surfaces"].is_object();
     let lists_the_endpoint = dialect
         .flag(Setting::Endpoint)
         .is_some_and(|flag| printed.lists(flag));
     let recognised = is_complete || lists_the_endpoint || !assumed.is_empty();
     let in_the_dialect = Capability::iter()
-        .filter(|capability| capability.part().is_none_or(|part| dialect.has(part)));
-    let capabilities = in_the_dialect
-        .filter(|&capability| recognised && declares(dialect, &printed, capability))
-        .collect();
-    let SelfDescription {
-        manifest,
-        schema,
-        manifest_hang,
-        ..
-    } = printed;
+        .filter(|capability| recognised && capability.part().is_none_or(|part| dialect.has(part)));
+    let (mut capabilities, mut doubtful) = (Vec::from(assumed), Vec::new());
+    for capability in in_the_dialect.filter(|capability| !assumed.contains(capability)) {
+        let declared = declared(&printed.manifest, capability);
+        let is_offered = declared.unwrap_or_else(|| is_suggested(dialect, &printed, capability));
+        capabilities.extend(is_offered.then_some(capability));
+        // Without the manifest that it should have, its silence on one capability says nothing.
+        let is_open = declared.is_none() && (is_complete || is_offered);
+        if is_open && is_worth_a_trial(dialect, &printed, capability, is_offered) {
+            doubtful.push(capability);
+        }
+    }
     target.offers = Offers {
-        manifest,
-        schema,
-        manifest_hang,
+        manifest: printed.manifest,
+        schema: printed.schema,
+        manifest_hang: printed.manifest_hang,
         recognised,
         is_complete,
-        capabilities,
+        capabilities: capabilities.into_iter().collect(),
         ..Offers::default()
     };
+    // Later trials use the validator, and then servers.
+    for first in [Capability::ConfigValidate, Capability::Endpoint] {
+        let now: Vec<_> = doubtful.extract_if(.., |own| *own == first).collect();
+        settle(target, &now);
+    }
+    // Where nothing else reaches a server, the checks must show why the RFC's own form does not.
+    let has_no_other_form = !target.offers.has(Capability::Endpoint);
+    let command = doubtful.extract_if(.., |own| *own == Capability::Command);
+    let now: Vec<_> = command.filter(|_| !has_no_other_form).collect();
+    settle(target, &now);
+    settle(target, &doubtful);
+}
 
-    let refused = refused_when_tried(target);
-    target
-        .offers
-        .capabilities
-        .retain(|capability| !refused.contains(capability));
-    target.offers.capabilities.extend(assumed);
-    let may_lack_reload =
-        !target.offers.has(Capability::ConfigWatch) && !assumed.contains(&Capability::HotReload);
-    if !has_manifest && may_lack_reload && dies_of_a_reload(target).unwrap_or(false) {
-        target.offers.capabilities.remove(&Capability::HotReload);
+fn settle(target: &mut Target, capabilities: &[Capability]) {
+    let results: Vec<_> = std::thread::scope(|scope| {
+        let target = &*target;
+        let each = capabilities.iter().map(|&capability| {
+            scope.spawn(move || Some((capability, trials::find(target, capability)?)))
+        });
+        let threads: Vec<_> = each.collect();
+        let results = threads.into_iter().filter_map(|own| own.join().ok()?);
+        results.collect()
+    });
+    for (capability, is_found) in results {
+        target.offers.note_tried(capability, is_found);
+        match is_found {
+            true => target.offers.capabilities.insert(capability),
+            false => target.offers.capabilities.remove(&capability),
+        };
     }
 }
 
-fn declares(dialect: &Dialect, printed: &SelfDescription, capability: Capability) -> bool {
-    let (surfaces, name) = (&printed.manifest["surfaces"], capability.to_string());
-    let in_the_schema = |form: Form| {
-        dialect
-            .server_key(form.server_key())
-            .is_ok_and(|key| schema::has_key(&printed.schema, &dialect.path_in_server(key)))
-    };
-    let in_the_help = || {
-        capability.shows_in_help()
-            && dialect
-                .flag_for(capability)
-                .is_none_or(|flag| printed.lists(flag))
-    };
+/// `None` if the manifest is silent.
+fn declared(manifest: &Value, capability: Capability) -> Option<bool> {
+    let (surfaces, name) = (&manifest["surfaces"], capability.to_string());
+    match (capability, &surfaces[&name]) {
+        // `surfaces.metrics` is the configured address, so it is false in a bare probe.
+        (Capability::Metrics | Capability::Command | Capability::Endpoint, _) => None,
+        (Capability::ConfigSchema, Value::String(_version)) => Some(true),
+        (_, Value::Bool(said)) => Some(*said),
+        _ => (surfaces["operator_tools"].as_array())
+            .is_some_and(|methods| methods.contains(&name.into()))
+            .then_some(true),
+    }
+}
+
+fn is_suggested(dialect: &Dialect, printed: &SelfDescription, capability: Capability) -> bool {
+    let has = |form| is_in_the_schema(dialect, printed, form);
     match capability {
-        // With no schema to tell, the RFC's own form is tried.
-        Capability::Command => in_the_schema(Form::Stdio) || !in_the_schema(Form::Http),
-        Capability::Endpoint => in_the_schema(Form::Http) || !dialect.has(Form::Stdio.server_key()),
-        // The dialect is trusted until a trial shows otherwise.
+        // With no schema to tell, the RFC's own form is the likelier.
+        Capability::Command => has(Form::Stdio) || !has(Form::Http),
+        Capability::Endpoint => has(Form::Http) || !dialect.has(Form::Stdio.server_key()),
+        Capability::ConfigSchema if printed.has_keys() => true,
         _ if !dialect.has(Command::Manifest) => {
             !capability.is_found_by_trying() && !capability.is_a_method()
         }
-        // `surfaces.metrics` is the configured address, so it is false in a bare probe.
-        Capability::Metrics => in_the_help(),
-        _ => surfaces[&name].as_bool().unwrap_or_else(|| {
-            surfaces["operator_tools"]
-                .as_array()
-                .is_some_and(|methods| methods.contains(&name.into()))
-                || in_the_help()
-        }),
+        _ => {
+            let flag = dialect.flag_for(capability);
+            capability.shows_in_help() && flag.is_none_or(|flag| printed.lists(flag))
+        }
     }
 }
 
-/// A help or a dialect may suggest a feature that this build lacks, and then refuses.
-fn refused_when_tried(target: &Target) -> Vec<Capability> {
-    use Capability::{Anthropic, ConfigValidate, ConfigWatch, ConfigYaml, Metrics, Tls};
-    let offers = &target.offers;
-    let doubtful: &[Capability] = match (
-        target.dialect.has(Command::Manifest),
-        offers.has(ConfigValidate),
-    ) {
-        (true, true) => &[ConfigWatch, Metrics],
-        (true, false) => &[],
-        (false, true) => &[ConfigWatch, Metrics, Anthropic, Tls, ConfigYaml],
-        // No entry of a dialect declares it, and one start in `once` mode shows it.
-        (false, false) => &[ConfigYaml],
-    };
-    let is_refused = |&capability: &Capability| {
-        let is_declared = offers.manifest["surfaces"][capability.to_string()] == true;
-        offers.has(capability)
-            && !is_declared
-            && is_refused_only_with(target, capability).unwrap_or(false)
-    };
-    doubtful.iter().copied().filter(is_refused).collect()
+fn is_worth_a_trial(
+    dialect: &Dialect,
+    printed: &SelfDescription,
+    capability: Capability,
+    is_suggested: bool,
+) -> bool {
+    let has_a_manifest = dialect.has(Command::Manifest);
+    let has = |form| is_in_the_schema(dialect, printed, form);
+    match capability {
+        // A help or a dialect may suggest one of these, and this build lack it.
+        Capability::ConfigWatch
+        | Capability::Metrics
+        | Capability::Exec
+        | Capability::ConfigYaml
+        | Capability::Tls
+        | Capability::HotReload => true,
+        Capability::Anthropic => !is_suggested || !has_a_manifest,
+        Capability::ConfigValidate
+        | Capability::ConfigEffective
+        | Capability::TlsCa
+        | Capability::ServeBearer
+        | Capability::ServeBearerFile
+        | Capability::ServeMtls => !is_suggested,
+        Capability::Command | Capability::Endpoint => {
+            let forms = [Form::Stdio, Form::Http];
+            (forms.into_iter()).all(|form| dialect.has(form.server_key()) && !has(form))
+        }
+        // These bind only a target that declares them, or else a check tries them.
+        _ => false,
+    }
 }
 
-/// Whether a start that needs this capability is refused, and the same start without it is not.
-fn is_refused_only_with(target: &Target, capability: Capability) -> Outcome<bool> {
-    let world = World::for_probe(target, &capability.to_string(), None)?;
-    let port = Port::reserve()?;
-    let needs_a_daemon = matches!(capability, Capability::ConfigWatch | Capability::Metrics);
-    let without = if needs_a_daemon {
-        world.long_lived()
-    } else {
-        world.once(&config())
-    };
-    let with = match capability {
-        Capability::ConfigWatch => without.clone().switch_on(Setting::Watch),
-        Capability::Metrics => without.clone().set(Setting::Metrics, port.address),
-        Capability::Anthropic => without.clone().set(Setting::ModelApi, "anthropic"),
-        Capability::Tls => without
-            .clone()
-            .set(Setting::Endpoint, format!("https://{}/v1", port.address)),
-        Capability::ConfigYaml => {
-            let bytes = format!("{}: old\n", Dialect::rfc().key(Setting::Model)?).into();
-            world.base_launch().with_file(
-                "config/config.yaml",
-                RfcFile {
-                    bytes,
-                    is_yaml: true,
-                    may_be_invalid: false,
-                },
-            )
-        }
-        _ => return Ok(false),
-    };
-    let validates = target.offers.has(Capability::ConfigValidate);
-    let attempt = |launch: Launch| {
-        if validates {
-            launch.validate()?.expect_exit(0)
-        } else {
-            launch.first_call().map(drop)
-        }
-    };
-    Ok(attempt(with).is_err() && attempt(without).is_ok())
-}
-
-/// A build without hot reload leaves the signal at its default (RFC 0017 §5.2).
-fn dies_of_a_reload(target: &Target) -> Outcome<bool> {
-    let world = World::for_probe(target, "reload", None)?;
-    let daemon = world.inbox_launch().start()?;
-    let since = daemon.request_reload()?;
-    world.timeline.find(since, world.short_timeout(), |fact| {
-        (daemon.exit_in(fact).is_some()
-            || fact.event().is_some_and(|event| event.is_about_a_reload()))
-        .then_some(())
-    })?;
-    Ok(daemon.exit().is_some() && daemon.finish()?.expect_death_by_the_reload_signal().is_ok())
+fn is_in_the_schema(dialect: &Dialect, printed: &SelfDescription, form: Form) -> bool {
+    dialect
+        .server_key(form.server_key())
+        .is_ok_and(|key| schema::has_key(&printed.schema, &dialect.path_in_server(key)))
 }

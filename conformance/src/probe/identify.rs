@@ -41,10 +41,9 @@ pub fn identify(
 /// The target's version as its manifest gives it, or else as it prints it.
 pub fn version(target: &Target) -> String {
     if target.dialect.has(Command::Manifest) {
-        return target.offers.manifest["agent_version"]
-            .as_str()
-            .unwrap_or_default()
-            .into();
+        let names = ["agent_version", "agentd_version"].into_iter();
+        let mut versions = names.filter_map(|name| target.offers.manifest[name].as_str());
+        return versions.next().unwrap_or_default().into();
     }
     let printed = ask(target, Command::Version)
         .map(|finished| finished.stdout)

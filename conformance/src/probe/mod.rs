@@ -8,6 +8,7 @@ mod identify;
 mod own_health;
 mod recognise;
 mod self_description;
+mod trials;
 
 pub use identify::{identify, version};
 pub use own_health::check_own_health;

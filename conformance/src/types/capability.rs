@@ -28,6 +28,8 @@ pub enum Capability {
     ServeBearer,
     ServeBearerFile,
     ServeMtls,
+    /// The exec tool.
+    Exec,
     #[strum(serialize = "a2a.Drain")]
     Drain,
     #[strum(serialize = "a2a.LameDuck")]
@@ -79,7 +81,7 @@ impl Capability {
         serves
             || matches!(
                 self,
-                ConfigValidate | ConfigSchema | ConfigWatch | Metrics | Anthropic | TlsCa
+                ConfigValidate | ConfigSchema | ConfigWatch | Metrics | Anthropic | TlsCa | Exec
             )
     }
 
@@ -108,6 +110,7 @@ impl Capability {
             Capability::ServeBearer => Setting::ControlBearer,
             Capability::ServeBearerFile => Setting::ControlBearerFile,
             Capability::ServeMtls => Setting::ControlClientCa,
+            Capability::Exec => Setting::Exec,
             _ if self.is_a_method() => Setting::Control,
             _ => return None,
         })

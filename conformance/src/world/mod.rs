@@ -25,6 +25,7 @@ mod pace_probe;
 mod placeholders;
 mod ports;
 mod router;
+mod routes;
 mod sandbox;
 mod server;
 mod spawn;
@@ -57,6 +58,7 @@ pub use placeholders::{
     MISPLACED, check_placeholders, secrets_in_placeholders, servers_in_placeholders,
 };
 pub use ports::Port;
+pub use routes::given_by;
 pub use sandbox::World;
 pub use server::{INBOX, Server};
 pub use subagents::{Lineage, OPERATORS_TASK, opens_a_subagent, spawn, spawn_params};

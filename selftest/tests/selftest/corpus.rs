@@ -84,6 +84,29 @@ fn an_exported_scenario_gives_way_to_a_later_one_unless_it_is_edited() {
 }
 
 #[test]
+fn a_case_that_an_earlier_release_exported_gives_way_unless_it_is_edited() {
+    let dir = TestDir::new();
+    // The check with this id is no fixture any more.
+    let folder = "corpus/invalid/a-duration-that-overflows";
+    let case = r#"requirement = "SETTINGS-SPELLING"
+about = "It must not wrap around or crash."
+args = ["--deadline", "18446744073709551615h"]
+"#;
+    dir.write(&format!("{folder}/case.toml"), case);
+    dir.write(
+        &format!("{folder}/config.json"),
+        "{\n  \"model\": \"m\"\n}\n",
+    );
+    dir.run("--list --fixtures corpus", 0);
+
+    dir.write(&format!("{folder}/config.json"), "{}");
+    assert_has(
+        &dir.run("--list --fixtures corpus", 2),
+        "rename your fixture",
+    );
+}
+
+#[test]
 fn a_malformed_case_is_refused_with_its_folder_and_the_cause() {
     for (case, config, cause) in [
         (
@@ -107,6 +130,11 @@ fn a_malformed_case_is_refused_with_its_folder_and_the_cause() {
             "unknown placeholder `${sever}`; did you mean `server`?",
         ),
         (
+            format!("{CASE}twin.replace.absent = \"there\""),
+            "{}",
+            "case.toml:3: the twin replaces \"absent\", which is not in the case",
+        ),
+        (
             format!("{CASE}base = \"nothing\""),
             "{}",
             "case.toml:3: the prerequisite `validate/accepts-nothing` does not exist",
@@ -125,19 +153,19 @@ fn a_malformed_case_is_refused_with_its_folder_and_the_cause() {
 #[test]
 fn the_references_diagnostics_are_as_reviewed() {
     let dir = TestDir::new();
-    dir.run(
+    let report = dir.report(
         &format!("--bin '{}' --keep kept validate/rejects-", *REFERENCE),
         0,
     );
+    assert_eq!(with_status(&report, "skip"), [""; 0], "a twin is refused");
     let volatile =
         regex::Regex::new(r#"127\.0\.0\.1:\d+| column=\d+| (file|level)="[^"]*""#).unwrap();
     let mut snapshot = String::new();
     for id in dir.run("--list validate/rejects-", 0).lines() {
         snapshot.extend([id, "\n"]);
-        for line in dir
-            .read(&format!("kept/{}/timeline.txt", id.replace('/', ".")))
-            .lines()
-        {
+        let timeline = dir.read(&format!("kept/{}/timeline.txt", id.replace('/', ".")));
+        // A start with the same fixture follows the validation.
+        for line in timeline.split("TARGET").nth(1).unwrap().lines() {
             let Some((_, fields)) = line.split_once("config.invalid") else {
                 continue;
             };

@@ -1,5 +1,6 @@
 //! One test binary, so that the suite is linked once.
 
+mod capabilities;
 mod command_line;
 mod corpus;
 mod debugging;
@@ -17,4 +18,5 @@ mod schema_diff;
 mod slow_targets;
 mod support;
 mod traceability;
+mod twins;
 mod verdicts;

@@ -17,7 +17,7 @@ fn what_is_not_declared_is_skipped_unless_assumed_or_required() {
     let dir = TestDir::new();
     let run = format!(
         "{} {RELOADS}",
-        editing_the_manifest(&dir, "s/hot_reload/other_surface/")
+        editing_the_manifest(&dir, r#"s/"hot_reload": true/"hot_reload": false/"#)
     );
     assert_eq!(with_status(&dir.report(&run, 2), "skip"), [RELOADS]);
     assert_eq!(
@@ -93,7 +93,10 @@ fn plain_text_errors_fail_the_diagnostic_checks_and_no_fixture() {
     );
     assert_eq!(
         with_status(&report, "fail"),
-        ["validate/diagnostics-are-json-events"]
+        [
+            "validate/diagnostics-are-json-events",
+            "validate/every-error-is-reported-in-one-pass"
+        ]
     );
 }
 

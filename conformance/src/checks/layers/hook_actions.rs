@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::files::{HOOKS, LayerFiles, POLICY, Recorder, expect_hooks, message_hook_at, with_key};
 use crate::check::Check;
-use crate::types::{Mode, Setting, ensure, ensure_eq};
+use crate::types::{Capability, Mode, Setting, ensure, ensure_eq};
 use crate::world::config;
 
 pub fn checks() -> Vec<Check> {
@@ -87,6 +87,7 @@ fn exec_hook_runs_a_listed_binary() -> Check {
              unchanged.",
         )
         .after("layers/reload-replaces-the-hooks")
+        .needs(Capability::Exec)
         .body(|world| {
             const SHELL_SYNTAX: &str = "$HOME; echo 'two words'";
             let (layers, recorder) = (LayerFiles::new(world)?, Recorder::new(world, "listed")?);

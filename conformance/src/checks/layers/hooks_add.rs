@@ -10,7 +10,7 @@ use super::files::{
     message_hook, message_hook_at, with_key,
 };
 use crate::check::Check;
-use crate::types::{EventKind, Outcome, ensure, ensure_eq, ensure_none};
+use crate::types::{Capability, EventKind, Outcome, ensure, ensure_eq, ensure_none};
 use crate::world::{Daemon, Event, Fact, ModelCall, Reply, World};
 
 const TOOL: &str = "hooks_add";
@@ -215,7 +215,10 @@ fn adding_chooses_no_path_and_no_command() -> Check {
         .after("layers/added-hook-applies-after-the-run")
         .body(|world| {
             let (layers, recorder) = (permitted(world)?, Recorder::new(world, "listed")?);
-            let daemon = recorder.allow(layers.launch()).start()?;
+            let daemon = match world.offers(Capability::Exec) {
+                true => recorder.allow(layers.launch()).start()?,
+                false => layers.launch().start()?,
+            };
             let outside = world.path("chosen.json");
             let attempts = [
                 with_key(message_hook("path"), "path", outside.as_str()),

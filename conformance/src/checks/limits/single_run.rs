@@ -25,14 +25,10 @@ fn token_budgets_come_from_flags_and_variables() -> Check {
         .after("startup/a-run-calls-a-tool")
         .body(|world| {
             let launch = world.once(&config().server(&world.inbox()));
-            let launches = [Setting::MaxTokens, Setting::TreeBudget]
-                .map(|budget| launch.by_flag_and_variable(budget, TWO_STEPS));
-            world.judge_each_expressible(
-                launches
-                    .concat()
-                    .into_iter()
-                    .map(|launch| expect_end_after(world, 2, launch)),
-            )
+            let budgets = [Setting::MaxTokens, Setting::TreeBudget];
+            world.judge_by_flag_and_variable(&launch, &budgets, TWO_STEPS, |launch| {
+                expect_end_after(world, 2, launch)
+            })
         })
 }
 
@@ -46,14 +42,10 @@ fn deadline_comes_from_a_flag_and_a_variable() -> Check {
         .after("limits/deadline-exits-124")
         .body(|world| {
             world.model.hold();
-            let launches = world
-                .once(&config())
-                .by_flag_and_variable(Setting::Deadline, "1s");
-            world.judge_each_expressible(
-                launches
-                    .into_iter()
-                    .map(|launch| launch.finish()?.expect_out_of_time()),
-            )
+            let launch = world.once(&config());
+            world.judge_by_flag_and_variable(&launch, &[Setting::Deadline], "1s", |launch| {
+                launch.finish()?.expect_out_of_time()
+            })
         })
 }
 

@@ -2,7 +2,7 @@
 
 use super::support::{TWO_STEPS, with_limit};
 use crate::check::Check;
-use crate::types::{Capability, Name, Outcome, Setting, Stop, ensure, ensure_eq};
+use crate::types::{Name, Outcome, Setting, ensure, ensure_eq};
 use crate::world::{Launch, ModelCall, Reply, STEP_COST, World, config, opens_a_subagent, spawn};
 
 pub fn checks() -> Vec<Check> {
@@ -29,8 +29,7 @@ fn subagent_gets_its_instruction() -> Check {
         .body(|world| {
             spawn_when(world, |call| call.number == 1);
             let subagents = count_subagents(world, world.once(&config()))?;
-            spawn(world.dialect(), &*world.step(1)?)
-                .ok_or(Stop::NotOffered(Capability::Subagents))?;
+            world.ask_for_a_subagent(&*world.step(1)?)?;
             ensure_eq("the number of subagents", 1, subagents)?;
             world.step(2).map(drop)
         })
@@ -62,14 +61,10 @@ fn max_depth_comes_from_a_flag_and_a_variable() -> Check {
         .after("limits/max-depth-bounds-the-tree")
         .after("limits/subagent-gets-its-instruction")
         .body(|world| {
-            let launches = world
-                .once(&config())
-                .by_flag_and_variable(Setting::MaxDepth, 2);
-            world.judge_each_expressible(
-                launches
-                    .into_iter()
-                    .map(|launch| expect_two_levels(world, launch)),
-            )
+            let launch = world.once(&config());
+            world.judge_by_flag_and_variable(&launch, &[Setting::MaxDepth], 2, |launch| {
+                expect_two_levels(world, launch)
+            })
         })
 }
 
@@ -182,9 +177,7 @@ fn spawn_is_refused_during_a_reload() -> Check {
             world.with_growing_patience(|patience| {
                 let daemon = world.inbox_launch().long_timeouts().start()?;
                 let ask = |call: &ModelCall| {
-                    let request = spawn(world.dialect(), call);
-                    let request = request.ok_or(Stop::NotOffered(Capability::Subagents))?;
-                    daemon.expect_call(call.reply(request))
+                    daemon.expect_call(call.reply(world.ask_for_a_subagent(call)?))
                 };
                 let (call, since) = (daemon.hold_next_call()?, world.mark());
                 daemon.within_a_reload(patience, || {

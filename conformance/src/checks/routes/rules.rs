@@ -7,7 +7,7 @@ use super::doors::play;
 use super::support::{Change, named};
 use crate::checks::tables::{Choice, Table};
 use crate::types::{Outcome, ServerKey, Setting};
-use crate::world::{Config, World, secret_in_variable};
+use crate::world::{Config, World, secret_in_file, secret_in_variable};
 
 /// The same flags and variables, with a file that is valid and one that is not.
 pub struct RuleTrial {
@@ -174,13 +174,11 @@ fn rules() -> Vec<Row> {
         .after(&["validate/rejects-a-reference-to-an-unset-variable"])
         .is(&["of-the-deployment"])
         .not_with(&["reload"]),
-        rule("reference-within-the-model", |trial, _| {
-            trial.set(
-                Setting::Model,
-                format!("large-{}", secret_in_variable("PATH")).into(),
-            )
+        rule("reference-within-the-model", |trial, world| {
+            let reference = secret_in_file(&world.write("key", world.secret("file"))?);
+            trial.set(Setting::Model, format!("large-{reference}").into())
         })
-        .after(&["validate/rejects-a-variable-reference-in-the-model"])
+        .after(&["validate/rejects-a-file-reference-in-the-model"])
         .is(&["judged-when-merged"]),
         rule("trifecta-across-two-patterns", |trial, world| {
             let tags = json!({"*": ["sensitive"], "b*": ["egress"]});
@@ -232,6 +230,7 @@ fn rules() -> Vec<Row> {
             trial.invalid = tagged(tags).server(&second);
             flag(trial, Setting::ServerTags, "second=sensitive,egress")
         })
+        .citing("SETTINGS-SPELLING")
         .after(&[
             "validate/accepts-tags-by-flag",
             "validate/rejects-the-trifecta-across-servers",
@@ -250,6 +249,7 @@ fn rules() -> Vec<Row> {
             trial.variables.push((Setting::Quiesce, "8s".into()));
             trial.set(Setting::DrainTimeout, json!(8))
         })
+        .citing("SETTINGS-QUIESCE")
         .after(&["validate/rejects-a-quiesce-as-long-as-the-drain"])
         .is(&["of-the-deployment"])
         .not_with(&["reload"]),

@@ -23,7 +23,7 @@ pub fn table() -> Table<Change<()>> {
         periodic("schedule", &["reload/works-in-schedule-mode"]),
         periodic("loop", &["reload/works-in-loop-mode"]),
         periodic("hourly-schedule", &["reload/works-in-schedule-mode"]),
-        periodic("hourly-loop", &["reload/works-in-loop-mode"]),
+        periodic("hourly-loop", &["reload/works-in-loop-mode"]).citing("MODE-LOOP-WAITS"),
         named("quiesce")
             .citing("RELOAD-QUIESCE")
             .after(&["reload/applies-at-the-quiesce-timeout"])

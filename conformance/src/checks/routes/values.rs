@@ -3,8 +3,8 @@
 use super::support::{Change, Name, has, named};
 use crate::checks::tables::Table;
 use crate::process::Exit;
-use crate::types::{Outcome, Setting, ensure};
-use crate::world::{World, secret_in_variable};
+use crate::types::{Outcome, Setting, Stop, ensure};
+use crate::world::{Config, World, secret_in_file};
 
 pub fn table() -> Table<Change<()>> {
     let value = |name, after| named(name).after(after);
@@ -12,7 +12,8 @@ pub fn table() -> Table<Change<()>> {
         value(
             "max-tokens-of-zero",
             &["validate/rejects-max-tokens-of-zero"],
-        ),
+        )
+        .citing("SETTINGS-RANGES"),
         value("negative-max-steps", &["validate/rejects-a-negative-limit"]).citing("FILE-RULINGS"),
         value(
             "fractional-max-depth",
@@ -28,7 +29,7 @@ pub fn table() -> Table<Change<()>> {
         ),
         value(
             "reference-in-the-model",
-            &["validate/rejects-a-variable-reference-in-the-model"],
+            &["validate/rejects-a-file-reference-in-the-model"],
         ),
         value(
             "undeclared-server",
@@ -42,6 +43,7 @@ pub fn table() -> Table<Change<()>> {
             "server-name-with-a-space",
             &["validate/rejects-a-server-name-with-a-space"],
         )
+        .citing("SETTINGS-RANGES")
         .not_with(&["variable"]),
     ];
     Table::new(
@@ -50,26 +52,40 @@ pub fn table() -> Table<Change<()>> {
         vec![values, vec![named("flag"), named("variable")]],
         play,
     )
-    .words("Give {0} by a {1}, beside a valid file. The validator refuses it.")
+    .words(
+        "Give {0} by a {1}, beside a valid file. The validator refuses it, and takes a \
+             right value by that route.",
+    )
     .after(&["validate/accepts-reactive-with-a-subscription"])
 }
 
 fn play(world: &World, choices: &[&Name]) -> Outcome {
-    let (setting, value) = match choices[0].name {
-        "max-tokens-of-zero" => (Setting::MaxTokens, "0".into()),
-        "negative-max-steps" => (Setting::MaxSteps, "-1".into()),
-        "fractional-max-depth" => (Setting::MaxDepth, "1.5".into()),
-        "max-steps-with-a-tail" => (Setting::MaxSteps, "5x".into()),
-        "unknown-log-level" => (Setting::LogLevel, "verbose".into()),
-        "reference-in-the-model" => (Setting::Model, secret_in_variable("PATH")),
+    let second = world.server("second")?;
+    // Each with a value that is right, or else a refusal could be of the flag itself.
+    let (setting, wrong, right): (_, String, String) = match choices[0].name {
+        "max-tokens-of-zero" => (Setting::MaxTokens, "0".into(), "1".into()),
+        "negative-max-steps" => (Setting::MaxSteps, "-1".into(), "1".into()),
+        "fractional-max-depth" => (Setting::MaxDepth, "1.5".into(), "1".into()),
+        "max-steps-with-a-tail" => (Setting::MaxSteps, "5x".into(), "5".into()),
+        "unknown-log-level" => (Setting::LogLevel, "verbose".into(), "info".into()),
+        "reference-in-the-model" => {
+            let reference = secret_in_file(&world.write("key", world.secret("file"))?);
+            (Setting::Model, reference, "any".into())
+        }
         "undeclared-server" => (
             Setting::Subscriptions,
-            world.server("second")?.prefixed_uri(),
+            second.prefixed_uri(),
+            second.prefixed_uri(),
         ),
-        "plain-http-endpoint" => (Setting::Endpoint, "http://models.invalid/v1".into()),
+        "plain-http-endpoint" => (
+            Setting::Endpoint,
+            "http://models.invalid/v1".into(),
+            world.model_url(),
+        ),
         _ => (
             Setting::Servers,
-            format!("my {}", world.server("second")?.flag()),
+            format!("my {}", second.flag()),
+            second.flag(),
         ),
     };
     let file = match setting {
@@ -79,17 +95,27 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
             .set(setting, 9),
         _ => world.inbox_config(),
     };
-    let [by_flag, by_variable] = world.reactive(&file).by_flag_and_variable(setting, &value);
-    let exit = if has(choices, "flag") {
-        by_flag
-    } else {
-        by_variable
-    }
-    .validate()?
-    .exit;
+    let exit_with = |file: &Config, value: &str| {
+        let launch = match has(choices, "flag") {
+            true => world.reactive(file).flag(setting, value),
+            false => world.reactive(file).variable(setting, value),
+        };
+        Outcome::Ok(launch.validate()?.exit)
+    };
+    let exit = exit_with(&file, &wrong)?;
     ensure(
         exit == Exit::Code(2),
-        format!("exit 2 for {value:?} as {setting}"),
+        format!("exit 2 for {wrong:?} as {setting}"),
         exit,
-    )
+    )?;
+    let twin = match setting {
+        Setting::Subscriptions => file.server(&second),
+        _ => file,
+    };
+    match exit_with(&twin, &right)? {
+        Exit::Code(2) => Err(Stop::Inapplicable(format!(
+            "the target refuses even {right:?} as {setting}"
+        ))),
+        exit => ensure(exit == Exit::Code(0), format!("exit 0 for {right:?}"), exit),
+    }
 }

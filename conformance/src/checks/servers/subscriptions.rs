@@ -37,7 +37,9 @@ fn update_starts_a_run(wire: Wire) -> Check {
                 Err(Stop::Mismatch { .. }) if speaks_another => {
                     Err(Stop::NotOffered(world.era().capability()))
                 }
-                outcome => outcome,
+                outcome => outcome.inspect(|()| {
+                    (world.target.offers).note_tried(world.era().capability(), true);
+                }),
             }
         })
 }

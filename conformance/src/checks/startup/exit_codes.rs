@@ -20,7 +20,7 @@ fn bad_config_exits_2_before_any_effect() -> Check {
             "Start with a server and a misspelled key. The exit code is 2, and neither model nor \
              server was contacted.",
         )
-        .after("startup/once-calls-the-model")
+        .after("startup/reactive-runs-on-an-update")
         .body(|world| exits_2_before_any_effect(world, &world.inbox_config().with_typo()))
 }
 
@@ -33,7 +33,7 @@ fn unsound_config_exits_2_before_any_effect() -> Check {
              sensitive and egress, an inline credential, and a reference to an unset secret. Each \
              exits 2, and neither model nor server is contacted.",
         )
-        .after("startup/once-calls-the-model")
+        .after("startup/reactive-runs-on-an-update")
         .body(|world| {
             let sound = world.inbox_config();
             let all_tags = serde_json::json!({"*": ["untrusted_input", "sensitive", "egress"]});

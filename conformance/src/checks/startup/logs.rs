@@ -126,8 +126,7 @@ fn log_level_comes_from_a_flag_and_a_variable() -> Check {
         .uses(Field::Level)
         .body(|world| {
             let launch = world.reactive(&world.inbox_config().set(Setting::LogLevel, "debug"));
-            let launches = launch.by_flag_and_variable(Setting::LogLevel, "warn");
-            world.judge_each_expressible(launches.into_iter().map(|launch| {
+            world.judge_by_flag_and_variable(&launch, &[Setting::LogLevel], "warn", |launch| {
                 let daemon = launch.start()?;
                 let since = world.mark();
                 daemon.expect_tool_works(&world.inbox())?;
@@ -140,7 +139,7 @@ fn log_level_comes_from_a_flag_and_a_variable() -> Check {
                         .into_iter()
                         .filter(|event| !event.is_warning_or_error()),
                 )
-            }))
+            })
         })
 }
 

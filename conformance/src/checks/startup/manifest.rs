@@ -103,10 +103,12 @@ fn manifest_schema() -> serde_json::Value {
     let (text, flag) = (json!({"type": "string"}), json!({"type": "boolean"}));
     let texts = json!({"type": "array", "items": text});
     json!({
-        "required": ["agent_version", "build_features", "identity", "mode", "intelligence"],
+        "anyOf": [{"required": ["agent_version"]}, {"required": ["agentd_version"]}],
+        "required": ["build_features", "identity", "mode", "intelligence"],
         "properties": {
             "contract_version": {"pattern": r"^\d+\.\d+$"},
             "agent_version": text,
+            "agentd_version": text,
             "build_features": texts,
             "mode": text,
             "identity": {"type": "object", "required": ["run_id"], "properties": {"run_id": text}},
@@ -122,7 +124,7 @@ fn manifest_schema() -> serde_json::Value {
             "surfaces": {"properties": {
                 "hot_reload": flag,
                 "config_validate": flag,
-                "config_schema": flag,
+                "config_schema": {"type": ["boolean", "string"]},
                 "operator_tools": texts,
             }},
         },

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::support::{expect_instruction, without_instruction};
 use crate::check::Check;
 use crate::types::Setting;
-use crate::world::{INSTRUCTION, config};
+use crate::world::{INSTRUCTION, config, given_by};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -76,19 +76,25 @@ fn instruction_flag_outranks_either_variable() -> Check {
         .body(|world| {
             let chosen = world.write("chosen.txt", INSTRUCTION)?;
             let other = world.write("other.txt", "Outranked.")?;
-            world.judge_each_expressible([
-                expect_instruction(
-                    world
-                        .once(&config())
-                        .flag(Setting::Instruction, INSTRUCTION)
-                        .variable(Setting::InstructionFile, other),
+            let texts = [
+                (
+                    Setting::Instruction,
+                    INSTRUCTION,
+                    Setting::InstructionFile,
+                    &*other,
                 ),
-                expect_instruction(
-                    without_instruction(world)
-                        .flag(Setting::InstructionFile, chosen)
-                        .variable(Setting::Instruction, "Outranked."),
+                (
+                    Setting::InstructionFile,
+                    &chosen,
+                    Setting::Instruction,
+                    "Outranked.",
                 ),
-            ])
+            ];
+            world.judge_each_expressible(texts.map(|(flag, right, variable, wrong)| {
+                let launch = without_instruction(world).flag(flag, right);
+                let name = world.dialect().flag(flag).unwrap_or_default();
+                given_by(name, expect_instruction(launch.variable(variable, wrong)))
+            }))
         })
 }
 

@@ -3,7 +3,7 @@
 use super::support::{expect_instruction, expect_model, without_instruction};
 use crate::check::Check;
 use crate::types::Setting;
-use crate::world::{INSTRUCTION, config};
+use crate::world::{INSTRUCTION, config, given_by};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -24,15 +24,14 @@ fn flag_takes_an_equals_sign() -> Check {
 fn other_variable_spellings_are_read() -> Check {
     Check::with_id("startup/other-variable-spellings-are-read")
         .requirement("SETTINGS-SPELLING")
-        .description("Set AGENT_INSTRUCTION, and INTELLIGENCE without a prefix. The run uses both.")
+        .description("Set AGENT_INSTRUCTION, then INTELLIGENCE without a prefix. A run uses each.")
         .after("startup/once-calls-the-model")
         .only_in_the_rfc_dialect()
         .body(|world| {
-            let launch = without_instruction(world).without(Setting::Endpoint);
-            expect_instruction(
-                launch
-                    .env("AGENT_INSTRUCTION", INSTRUCTION)
-                    .env("INTELLIGENCE", world.model_url()),
-            )
+            let instruction = without_instruction(world).env("AGENT_INSTRUCTION", INSTRUCTION);
+            given_by("AGENT_INSTRUCTION", expect_instruction(instruction))?;
+            let launch = world.once(&config()).without(Setting::Endpoint);
+            let endpoint = launch.env("INTELLIGENCE", world.model_url());
+            given_by("INTELLIGENCE", expect_instruction(endpoint))
         })
 }

@@ -1,13 +1,17 @@
 //! The three entry points give one verdict, whether or not it is the right one.
 
-use std::collections::HashMap;
-
-use super::support::validate_each;
+use super::support::{validate, validated_fixtures};
 use crate::check::Check;
 use crate::corpus::{Case, Corpus, with_secret};
 use crate::process::Exit;
 use crate::types::{Capability, EventKind, Outcome, Setting, Stop, ensure_none, mismatch};
-use crate::world::{World, config};
+use crate::world::{Daemon, World, config};
+
+/// The check that shows that the target starts at all.
+pub const STARTS: &str = "startup/once-calls-the-model";
+
+/// After this many offenders, the target is not started for any more.
+const ENOUGH: usize = 3;
 
 pub fn checks(corpus: &Corpus) -> Vec<Check> {
     vec![
@@ -16,33 +20,42 @@ pub fn checks(corpus: &Corpus) -> Vec<Check> {
     ]
 }
 
+/// Each fixture's own check makes the start, so that no one check has to make them all.
+pub fn note_a_startup(world: &World, case: &Case) {
+    if !case.expect.validate_only && world.target.has_passed(STARTS) {
+        let _ = case
+            .refused_at_startup
+            .set(is_refused_at_startup(world, case));
+    }
+}
+
 fn startup_agrees_on_every_fixture(corpus: &Corpus) -> Check {
+    let is_started = |case: &Case| !case.expect.validate_only;
     Check::with_id("validate/startup-agrees-on-every-fixture")
         .requirement("ONE-PIPELINE")
         .description(
-            "Validate each fixture, then start it. Start-up exits 2 exactly when the validator \
-             did.",
+            "Each fixture's own check validates it and then starts it. Start-up exited 2 exactly \
+             when the validator did. A fixture where it did not is tried again here.",
         )
-        .after("startup/once-calls-the-model")
+        .after(STARTS)
         .after("validate/accepts-the-smallest-config")
         .needs(Capability::ConfigValidate)
-        .slow()
+        .following_each(corpus.configs().filter(|case| is_started(case)))
         .body_with(corpus, |world, corpus| {
-            let cases = || {
-                corpus
-                    .configs()
-                    .filter(|case| !case.expect.validate_only && case.suits(world))
-            };
-            // Start-ups come first: by their end, the fixtures' own checks have done the
-            // validating.
-            let refusals = cases().map(|case| Ok((&case.id, is_refused_at_startup(world, case)?)));
-            let refused: HashMap<&String, bool> = refusals
-                .filter(|refusal| !is_inexpressible(refusal))
-                .collect::<Outcome<_>>()?;
-            let validated = validate_each(world, cases())?;
-            let offenders = validated
-                .iter()
-                .filter_map(|(case, said)| disagreement(case, said.exit, refused[&case.id]));
+            let mut offenders = Vec::new();
+            for case in corpus.configs() {
+                let (Some(Ok(said)), Some(refused)) =
+                    (case.validated.get(), case.refused_at_startup.get())
+                else {
+                    continue;
+                };
+                let mut offence = startup_offence(case, said.exit, refused.clone())?;
+                if offence.is_some() && offenders.len() < ENOUGH {
+                    let exit = validate(world, case)?.exit;
+                    offence = startup_offence(case, exit, is_refused_at_startup(world, case))?;
+                }
+                offenders.extend(offence);
+            }
             ensure_none("start-up to agree with the validator", offenders)
         })
 }
@@ -51,13 +64,14 @@ fn reload_agrees_on_every_fixture(corpus: &Corpus) -> Check {
     Check::with_id("validate/reload-agrees-on-every-fixture")
         .requirement("ONE-PIPELINE")
         .description(
-            "Start one daemon. Validate each fixture with that daemon's flags, then reload it. The \
-             reload is rejected as invalid exactly when the validator exited 2.",
+            "Start one daemon, and reload it with each fixture that is a file alone. The reload is \
+             rejected as invalid exactly when the validator exits 2, given that daemon's flags.",
         )
         .after("reload/invalid-file-changes-nothing")
         .after("startup/subscribe-flag-adds-to-the-file")
         .after("validate/accepts-the-smallest-config")
         .needs(Capability::ConfigValidate)
+        .following_fixtures(corpus, Case::is_self_contained)
         .slow()
         .body_with(corpus, |world, corpus| {
             let inbox = world.inbox();
@@ -71,26 +85,37 @@ fn reload_agrees_on_every_fixture(corpus: &Corpus) -> Check {
             };
             let launch = launch
                 .flag(Setting::Servers, inbox.flag())
-                .flag(Setting::Subscriptions, inbox.subscription())
-                .prepare()?;
-            let daemon = launch.clone().start()?;
+                .flag(Setting::Subscriptions, inbox.subscription());
+            let prepared = launch.clone().prepare()?;
+            let mut daemon = launch.clone().start()?;
             let mut offenders = Vec::new();
-            for case in corpus
-                .configs()
-                .filter(|case| case.is_self_contained() && case.suits(world))
-            {
-                let written = case.write_config(world, "config");
-                if is_inexpressible(&written) {
-                    continue;
+            for (case, said) in validated_fixtures(world, corpus, Case::is_self_contained)? {
+                match is_refused_at_a_reload(world, &daemon, case) {
+                    // The daemon's flags can change a verdict, so the validator gets them too.
+                    Ok(refused) if disagreement(case, said.exit, refused).is_some() => {
+                        let exit = prepared.clone().validate()?.exit;
+                        offenders.extend(disagreement(case, exit, refused));
+                    }
+                    Ok(_) | Err(Stop::Inexpressible(_)) => {}
+                    Err(stop @ Stop::Mismatch { .. }) => {
+                        offenders.push(format!("{}: {stop}", case.id));
+                        drop(daemon);
+                        daemon = launch.clone().start()?;
+                    }
+                    Err(stop) => return Err(stop),
                 }
-                written?;
-                let validated = launch.clone().validate()?;
-                let verdict = daemon.await_reload_outcome(daemon.request_reload()?)?;
-                let refused = verdict.is_rejection() && !verdict.is(EventKind::RestartRequired);
-                offenders.extend(disagreement(case, validated.exit, refused));
+                if offenders.len() == ENOUGH {
+                    break;
+                }
             }
             ensure_none("a reload to agree with the validator", offenders)
         })
+}
+
+fn is_refused_at_a_reload(world: &World, daemon: &Daemon, case: &Case) -> Outcome<bool> {
+    case.write_config(world, "config")?;
+    let verdict = daemon.await_reload_outcome(daemon.request_reload()?)?;
+    Ok(verdict.is_rejection() && !verdict.is(EventKind::RestartRequired))
 }
 
 fn is_refused_at_startup(world: &World, case: &Case) -> Outcome<bool> {
@@ -124,9 +149,13 @@ fn is_refused_at_startup(world: &World, case: &Case) -> Outcome<bool> {
     }
 }
 
-/// Such a case is reported by its own check.
-fn is_inexpressible<T>(outcome: &Outcome<T>) -> bool {
-    matches!(outcome, Err(Stop::Inexpressible(_)))
+fn startup_offence(case: &Case, exit: Exit, refused: Outcome<bool>) -> Outcome<Option<String>> {
+    match refused {
+        Ok(refused) => Ok(disagreement(case, exit, refused)),
+        Err(Stop::Mismatch { seen, .. }) => Ok(Some(format!("{}: {seen}", case.id))),
+        Err(Stop::Inexpressible(_)) => Ok(None),
+        Err(stop) => Err(stop),
+    }
 }
 
 fn disagreement(case: &Case, validated: Exit, refused: bool) -> Option<String> {

@@ -1,13 +1,19 @@
 //! What the validator says, judged apart from its verdicts.
 
-use super::support::validate_each;
+use std::ops::RangeBounds;
+
+use itertools::Itertools;
+
+use super::errors::{each_has_a_diagnostic, each_is_mentioned, path_in_dialect};
+use super::support::validated_fixtures;
 use crate::check::Check;
-use crate::corpus::{Case, Corpus, ExpectedError, Kind, MISPLACED};
-use crate::dialect::Dialect;
+use crate::corpus::{Case, Corpus, Kind, MISPLACED};
 use crate::process::Exit;
 use crate::requirements::Level;
 use crate::types::{Capability, EventKind, Field, Outcome, Setting, ensure, ensure_none};
 use crate::world::{Event, Finished, World, config};
+
+const ARE_EVENTS: &str = "validate/diagnostics-are-json-events";
 
 pub fn checks(corpus: &Corpus) -> Vec<Check> {
     vec![
@@ -55,6 +61,7 @@ fn diagnostics_are_json_events(corpus: &Corpus) -> Check {
         .after("validate/accepts-the-smallest-config")
         .needs(Capability::ConfigValidate)
         .uses(EventKind::ConfigInvalid)
+        .following_fixtures(corpus, |case| has_errors(case, 1..))
         .body_with(corpus, |world, corpus| {
             let (dialect, mut fields, mut names) = (world.dialect(), Vec::new(), Vec::new());
             for field in [Field::Time, Field::Path, Field::Code, Field::Message] {
@@ -72,7 +79,7 @@ fn diagnostics_are_json_events(corpus: &Corpus) -> Check {
                     }
                 })
             };
-            let offenders = refusals(world, corpus, |case| !case.expect.errors.is_empty())?
+            let offenders = refusals(world, corpus, |case| has_errors(case, 1..))?
                 .into_iter()
                 .filter(|(_, finished)| {
                     finished.logged(EventKind::ConfigInvalid).next().is_none()
@@ -98,12 +105,16 @@ fn diagnostics_name_the_key(corpus: &Corpus) -> Check {
              It may instead be an ancestor of the key or $, if the diagnostic names the unknown \
              key or tag.",
         )
-        .after("validate/diagnostics-are-json-events")
+        .after(ARE_EVENTS)
         .after("validate/accepts-the-smallest-config")
         .needs(Capability::ConfigValidate)
         .uses(Field::Path)
+        .following_fixtures(corpus, |case| has_errors(case, 1..=1))
         .body_with(corpus, |world, corpus| {
-            errors_are_reported(world, corpus, |errors| errors == 1)
+            errors_are_reported(
+                world,
+                refusals(world, corpus, |case| has_errors(case, 1..=1))?,
+            )
         })
 }
 
@@ -114,22 +125,19 @@ fn diagnostics_use_the_fixed_codes(corpus: &Corpus) -> Check {
             "Validate each fixture whose one error has a code that the RFC fixes. A diagnostic has \
              that code.",
         )
-        .after("validate/diagnostics-are-json-events")
+        .after(ARE_EVENTS)
         .after("validate/accepts-the-smallest-config")
         .needs(Capability::ConfigValidate)
         .uses(Field::Code)
+        .following_fixtures(corpus, |case| fixed_code(case).is_some())
         .body_with(corpus, |world, corpus| {
-            let code = |case: &Case| match &case.expect.errors[..] {
-                [only] => only.code.clone(),
-                _ => None,
-            };
-            let offenders = refusals(world, corpus, |case| code(case).is_some())?
+            let offenders = refusals(world, corpus, |case| fixed_code(case).is_some())?
                 .into_iter()
                 .filter_map(|(case, finished)| {
-                    let code = code(case)?;
+                    let code = fixed_code(case)?;
                     let has_it = finished
                         .logged(EventKind::ConfigInvalid)
-                        .any(|event| event.says(Field::Code, &code));
+                        .any(|event| event.says(Field::Code, code));
                     (!has_it).then(|| format!("for {code}, {}", quote_stderr(case, &finished)))
                 });
             ensure_none(
@@ -145,7 +153,7 @@ fn a_typo_is_not_called_a_secret() -> Check {
         .description(
             "Validate a config with the key modle. No diagnostic has the code secret_in_file.",
         )
-        .after("validate/diagnostics-are-json-events")
+        .after(ARE_EVENTS)
         .after("validate/accepts-the-smallest-config")
         .needs(Capability::ConfigValidate)
         .uses(Field::Code)
@@ -167,14 +175,19 @@ fn every_error_is_reported_in_one_pass(corpus: &Corpus) -> Check {
     Check::with_id("validate/every-error-is-reported-in-one-pass")
         .requirement("DIAGNOSTIC-ALL")
         .description(
-            "Validate each fixture with several errors. Each error has a diagnostic of its own.",
+            "Validate each fixture with several errors. Each error has a diagnostic of its own. If \
+             the diagnostics are not the events that they should be, the output names each \
+             unknown key, unknown tag and inline credential.",
         )
-        .after("validate/diagnostics-are-json-events")
+        .following(ARE_EVENTS)
         .after("validate/accepts-the-smallest-config")
         .needs(Capability::ConfigValidate)
-        .uses(EventKind::ConfigInvalid)
+        .following_fixtures(corpus, |case| has_errors(case, 2..))
         .body_with(corpus, |world, corpus| {
-            errors_are_reported(world, corpus, |errors| errors > 1)
+            errors_are_reported(
+                world,
+                refusals(world, corpus, |case| has_errors(case, 2..))?,
+            )
         })
 }
 
@@ -189,11 +202,9 @@ fn restart_only_keys_draw_a_warning(corpus: &Corpus) -> Check {
         .after("validate/accepts-the-smallest-config")
         .needs(Capability::ConfigValidate)
         .uses(EventKind::RestartKeyWarning)
+        .following_fixtures(corpus, must_warn)
         .body_with(corpus, |world, corpus| {
-            let cases = corpus
-                .of(Kind::Valid)
-                .filter(|case| case.level == Level::Must && !case.expect.warnings.is_empty());
-            let offenders = validate_each(world, cases)?
+            let offenders = validated_fixtures(world, corpus, must_warn)?
                 .into_iter()
                 .filter(|(case, finished)| {
                     let mut keys = case
@@ -218,7 +229,7 @@ fn long_drain_draws_a_warning() -> Check {
     Check::with_id("validate/long-drain-draws-a-warning")
         .requirement("SETTINGS-LONG-DRAIN")
         .description(
-            "With no known pod grace period, validate a drain timeout of 29 s and then of 30 s. \
+            "With no known pod grace period, validate a drain timeout of 25 s and then of 30 s. \
              The second logs one more config.warn than the first.",
         )
         .after("validate/accepts-the-smallest-config")
@@ -233,11 +244,11 @@ fn long_drain_draws_a_warning() -> Check {
                     .logged(EventKind::ConfigWarning)
                     .count())
             };
-            let (short, long) = (warnings("29s")?, warnings("30s")?);
+            let (short, long) = (warnings("25s")?, warnings("30s")?);
             ensure(
                 long > short,
-                "more warnings at 30 s than at 29 s",
-                format!("{long} at 30 s, {short} at 29 s"),
+                "more warnings at 30 s than at 25 s",
+                format!("{long} at 30 s, {short} at 25 s"),
             )
         })
 }
@@ -251,11 +262,9 @@ fn misplaced_values_are_not_echoed(corpus: &Corpus) -> Check {
         )
         .after("validate/accepts-the-smallest-config")
         .needs(Capability::ConfigValidate)
+        .following_fixtures(corpus, has_a_misplaced_key)
         .body_with(corpus, |world, corpus| {
-            let cases = corpus
-                .configs()
-                .filter(|case| case.mentions("${misplaced}"));
-            let offenders = validate_each(world, cases)?
+            let offenders = validated_fixtures(world, corpus, has_a_misplaced_key)?
                 .into_iter()
                 .filter(|(_, finished)| {
                     finished
@@ -271,18 +280,42 @@ fn misplaced_values_are_not_echoed(corpus: &Corpus) -> Check {
         })
 }
 
-/// The refusals that every target must make. The fixture's own check tests whether it refuses at
-/// all.
+/// A fixture that every target must refuse, with this many errors.
+fn has_errors(case: &Case, count: impl RangeBounds<usize>) -> bool {
+    case.kind == Kind::Invalid
+        && case.level == Level::Must
+        && count.contains(&case.expect.errors.len())
+}
+
+fn fixed_code(case: &Case) -> Option<&str> {
+    let only = case
+        .expect
+        .errors
+        .first()
+        .filter(|_| has_errors(case, 1..=1));
+    only?.code.as_deref()
+}
+
+fn must_warn(case: &Case) -> bool {
+    case.kind == Kind::Valid && case.level == Level::Must && !case.expect.warnings.is_empty()
+}
+
+fn has_a_misplaced_key(case: &Case) -> bool {
+    case.mentions("${misplaced}")
+}
+
+/// The fixtures that were refused for their faults. Whether they are is their own checks' business.
 fn refusals<'c>(
     world: &World,
     corpus: &'c Corpus,
-    wanted: impl Fn(&Case) -> bool,
+    is_wanted: impl Fn(&Case) -> bool,
 ) -> Outcome<Vec<(&'c Case, Finished)>> {
-    let cases = corpus
-        .of(Kind::Invalid)
-        .filter(|case| case.level == Level::Must && wanted(case));
-    let mut results = validate_each(world, cases)?;
-    results.retain(|(_, finished)| finished.exit == Exit::Code(2));
+    let is_refused = |finished: &Finished| finished.exit == Exit::Code(2);
+    let mut results = validated_fixtures(world, corpus, is_wanted)?;
+    results.retain(|(case, finished)| {
+        let twin = case.twin.as_ref().and_then(|twin| twin.validated.get());
+        is_refused(finished) && !twin.is_some_and(|said| said.as_ref().is_ok_and(is_refused))
+    });
     ensure(
         !results.is_empty(),
         "at least one of these fixtures to be refused",
@@ -291,93 +324,24 @@ fn refusals<'c>(
     Ok(results)
 }
 
-fn errors_are_reported(world: &World, corpus: &Corpus, counts: fn(usize) -> bool) -> Outcome {
+fn errors_are_reported(world: &World, refusals: Vec<(&Case, Finished)>) -> Outcome {
+    let (dialect, has_events) = (world.dialect(), world.target.has_passed(ARE_EVENTS));
     let mut offenders = Vec::new();
-    for (case, finished) in refusals(world, corpus, |case| counts(case.expect.errors.len()))? {
-        let diagnostics: Vec<&Event> = finished.logged(EventKind::ConfigInvalid).collect();
-        if !each_has_a_diagnostic(world.dialect(), &case.expect.errors, &diagnostics) {
-            let paths: Vec<String> = case
-                .expect
-                .errors
-                .iter()
-                .map(|error| path_in_dialect(world.dialect(), &error.path))
-                .collect();
-            offenders.push(format!(
-                "for {}, {}",
-                paths.join(" and "),
-                quote_stderr(case, &finished)
-            ));
+    for (case, finished) in refusals {
+        let errors = &case.expect.errors;
+        let is_reported = if has_events {
+            let diagnostics: Vec<&Event> = finished.logged(EventKind::ConfigInvalid).collect();
+            each_has_a_diagnostic(dialect, errors, &diagnostics)
+        } else {
+            each_is_mentioned(dialect, errors, &finished)
+        };
+        if !is_reported {
+            let mut paths = errors.iter().map(|own| path_in_dialect(dialect, &own.path));
+            let said = quote_stderr(case, &finished);
+            offenders.push(format!("for {}, {said}", paths.join(" and ")));
         }
     }
     ensure_none("a diagnostic for each offending key", offenders)
-}
-
-fn path_in_dialect(dialect: &Dialect, rfc_path: &str) -> String {
-    let own: Vec<&str> = dialect
-        .path_for(&segments(rfc_path))
-        .iter()
-        .map(|segment| segment.unwrap_or("*"))
-        .collect();
-    if dialect.is_rfc() || own.is_empty() {
-        rfc_path.into()
-    } else {
-        own.join(".")
-    }
-}
-
-/// Tries every pairing, because a path of `$` could stand for any of the errors.
-fn each_has_a_diagnostic(
-    dialect: &Dialect,
-    errors: &[ExpectedError],
-    diagnostics: &[&Event],
-) -> bool {
-    let Some((error, rest)) = errors.split_first() else {
-        return true;
-    };
-    let mut candidates =
-        (0..diagnostics.len()).filter(|&index| describes_error(dialect, diagnostics[index], error));
-    diagnostics.len() >= errors.len()
-        && candidates.any(|index| {
-            each_has_a_diagnostic(
-                dialect,
-                rest,
-                &[&diagnostics[..index], &diagnostics[index + 1..]].concat(),
-            )
-        })
-}
-
-fn describes_error(dialect: &Dialect, diagnostic: &Event, error: &ExpectedError) -> bool {
-    let path = if diagnostic.says(Field::Path, "$") {
-        "$"
-    } else {
-        diagnostic.text(Field::Path)
-    };
-    let pointer = path.strip_prefix('/').filter(|_| !dialect.is_rfc());
-    let said = pointer.map_or_else(
-        || segments(path),
-        |pointer| pointer.split_terminator('/').collect(),
-    );
-    let meant = dialect.path_for(&segments(&error.path));
-    let on_the_path = said
-        .iter()
-        .zip(&meant)
-        .all(|(said, meant)| meant.is_none_or(|meant| meant == *said));
-    // An exact path needs no quotation, which a target may withhold in case it is a secret.
-    let is_exact = said.len() >= meant.len();
-    on_the_path
-        && (is_exact
-            || error.names.as_ref().is_none_or(|word| {
-                [word, dialect.key_for(word).unwrap_or(word)]
-                    .iter()
-                    .any(|word| diagnostic.line().contains(word))
-            }))
-}
-
-/// `$` has none, so it is everything's ancestor.
-fn segments(path: &str) -> Vec<&str> {
-    path.split(['$', '.', '[', ']', '"', '\''])
-        .filter(|segment| !segment.is_empty())
-        .collect()
 }
 
 fn quote_stderr(case: &Case, finished: &Finished) -> String {

@@ -1,8 +1,10 @@
 //! `--validate-config`: a check for each fixture, and what holds across them all.
 
 mod agreement;
+mod bounds;
 mod cases;
 mod diagnostics;
+mod errors;
 mod input;
 mod preflight;
 mod sections;
@@ -17,6 +19,7 @@ pub fn checks(corpus: &Corpus) -> Vec<Check> {
         sections::checks(),
         diagnostics::checks(corpus),
         input::checks(),
+        bounds::checks(),
         preflight::checks(),
         agreement::checks(corpus),
     ]
