@@ -37,10 +37,11 @@ fn encode(prompt: &Prompt<'_>, config: &Config) -> Value {
             },
         })
     };
-    let mut body = json!({
-        "messages": messages,
-        "tools": prompt.tools.iter().map(function).collect::<Value>(),
-    });
+    let mut body = json!({"messages": messages});
+    // An empty list is refused.
+    if !prompt.tools.is_empty() {
+        body["tools"] = prompt.tools.iter().map(function).collect();
+    }
     if let Some(limit) = config.pod.max_output_tokens {
         body["max_completion_tokens"] = limit.into();
     }
@@ -135,6 +136,6 @@ mod tests {
             body["messages"][2],
             json!({"role": "tool", "tool_call_id": "c1", "content": "error: no"})
         );
-        assert_eq!(body.get("max_tokens"), None);
+        assert_eq!((body.get("max_tokens"), body.get("tools")), (None, None));
     }
 }
