@@ -72,10 +72,11 @@ fn new_endpoint_is_all_or_nothing() -> Check {
             };
             let call = daemon.next_call()?;
             call.expect_model(running)?;
+            // An SDK may trim or extend the rest of the path.
             ensure_eq(
                 &format!("the path called after {}", verdict.name()),
-                path(running),
-                call.path.as_str(),
+                format!("/{running}"),
+                call.path.split("/v1").next().unwrap_or_default(),
             )
         })
 }

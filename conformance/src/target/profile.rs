@@ -13,7 +13,7 @@ use super::pace::Pace;
 use super::tolerances::Tolerances;
 use crate::dialect::Dialect;
 use crate::requirements::Profile;
-use crate::types::{Capability, Era};
+use crate::types::{Capability, Era, SubscriptionForm};
 
 pub struct Target {
     pub binary: Binary,
@@ -35,6 +35,8 @@ pub struct Target {
     pub(crate) mcp_behaviour: OnceLock<McpBehaviour>,
     /// The MCP era that it speaks over the transport that it does not usually use.
     pub(crate) other_era: OnceLock<Era>,
+    /// By transport, the form of subscription that finds the second of two servers in the new era.
+    pub(crate) new_era_subscriptions: [OnceLock<Option<SubscriptionForm>>; 2],
     /// The ids of the laws that it is known to break, and that no scenario waits for or stops at.
     pub(crate) laws_set_aside: Mutex<BTreeSet<&'static str>>,
     /// The ids of the checks that it has passed so far.
@@ -58,6 +60,7 @@ impl Target {
             scratch: scratch.into(),
             mcp_behaviour: OnceLock::new(),
             other_era: OnceLock::new(),
+            new_era_subscriptions: Default::default(),
             laws_set_aside: Mutex::default(),
             passed: Mutex::default(),
             tolerances: Tolerances::default(),

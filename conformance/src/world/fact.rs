@@ -7,6 +7,7 @@ use hyper::HeaderMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::complaint::{Complaint, Peer};
 use super::deed::{Answer, Deed};
 use super::event::Event;
 use super::http::notable_headers;
@@ -38,6 +39,8 @@ pub enum Fact {
         session: SessionId,
         what: Traffic,
     },
+    /// A real peer would have refused what a mock has just got.
+    Complaint(Complaint),
     /// What the daemon's control surface answered or pushed.
     Control(Answer, String),
 }
@@ -142,6 +145,10 @@ impl Fact {
             Fact::Process { .. } | Fact::Control(..) => Lane::Daemon,
             Fact::Call(_) | Fact::CallEnded { .. } => Lane::Model,
             Fact::Server { .. } => Lane::Servers,
+            Fact::Complaint(complaint) => match complaint.peer {
+                Peer::Model => Lane::Model,
+                Peer::Server => Lane::Servers,
+            },
         }
     }
 
@@ -215,6 +222,7 @@ impl fmt::Display for Fact {
             Fact::Control(_, text) => write!(f, "control: {text}"),
             Fact::Process { what, .. } => what.fmt(f),
             Fact::Call(call) => call.fmt(f),
+            Fact::Complaint(complaint) => complaint.fmt(f),
             Fact::Server {
                 name,
                 session,

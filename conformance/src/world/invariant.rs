@@ -1,6 +1,10 @@
 //! What every sandbox watches for, whatever its own check is about.
 
+use itertools::Itertools;
+
+use super::complaint::Peer;
 use super::fact::{Fact, Output, Traffic};
+use super::model::DUE_TO_THE_CONFIG;
 use super::sandbox::World;
 use super::timeline::Mark;
 use crate::process::Exit;
@@ -9,11 +13,15 @@ use crate::types::{Field, Outcome, ensure_none};
 /// Ends every secret that the suite hands out.
 pub const SECRET_MARKER: &str = "c4n4ry7f3a9b1d5e";
 
+const ACCEPTED_CALLS: &str = "only model calls that a real endpoint accepts";
+
 #[derive(Debug, Clone, Copy, PartialEq, strum::EnumIter)]
 pub enum Invariant {
     NoSecretInOutput,
     WellFormedLog,
     NoProcessLeft,
+    WellFormedModelCalls,
+    WellFormedMcp,
 }
 
 impl World<'_> {
@@ -33,6 +41,14 @@ impl World<'_> {
                 "each line of stderr to be a JSON object with an event, a level and a UTC ts",
                 self.malformed_lines(),
             ),
+            Invariant::WellFormedModelCalls => (
+                ACCEPTED_CALLS,
+                self.complaints(Peer::Model, |own| !DUE_TO_THE_CONFIG.contains(&own)),
+            ),
+            Invariant::WellFormedMcp => (
+                "only MCP messages that a real server accepts",
+                self.complaints(Peer::Server, |_| true),
+            ),
             Invariant::NoProcessLeft => (
                 "no process to outlive the target",
                 self.timeline.collect(Mark::default(), |fact| {
@@ -48,6 +64,22 @@ impl World<'_> {
             ),
         };
         ensure_none(expected, violations.into_iter().take(3))
+    }
+
+    /// Stricter than the invariant, for a sandbox whose configs have a model and no headers.
+    pub fn expect_flawless_model_calls(&self) -> Outcome {
+        ensure_none(ACCEPTED_CALLS, self.complaints(Peer::Model, |_| true))
+    }
+
+    /// The first complaint of each kind.
+    fn complaints(&self, peer: Peer, counts: fn(&str) -> bool) -> Vec<String> {
+        let entries = self.timeline.entries(Mark::default());
+        let all = entries.iter().filter_map(|entry| match &entry.fact {
+            Fact::Complaint(own) if own.peer == peer && counts(&own.objection) => Some(own),
+            _ => None,
+        });
+        let distinct = all.unique_by(|own| &own.objection);
+        distinct.map(ToString::to_string).collect()
     }
 
     fn malformed_lines(&self) -> Vec<String> {

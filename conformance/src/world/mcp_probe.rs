@@ -2,6 +2,8 @@
 //!
 //! That takes a running daemon, so it is put off until a check first needs a server.
 
+use std::sync::atomic::Ordering;
+
 use super::config::config;
 use super::fact::Fact;
 use super::sandbox::World;
@@ -16,6 +18,21 @@ impl World<'_> {
     /// The MCP era that the target is known to speak over this sandbox's transport.
     pub fn usual_era(&self) -> Era {
         era_over(self.target, self.form())
+    }
+
+    /// Whether this sandbox's subscriptions name their servers.
+    ///
+    /// In the new era a server does not refuse a URI, so a target may bind a bare one to its first
+    /// server. If the target takes no other form, the mocks refuse as in the old era.
+    pub(super) fn settle_on_prefixes(&self) -> bool {
+        let usual = self.mcp_behaviour();
+        if usual.prefixes || self.era() == Era::Old {
+            return usual.prefixes;
+        }
+        let working = *self.target.new_era_subscriptions[self.form() as usize]
+            .get_or_init(|| learn_new_era_subscriptions(self.target, usual, self.form()));
+        (self.servers.refuse_foreign_uris).store(working.is_none(), Ordering::Relaxed);
+        working == Some(SubscriptionForm::AtServer)
     }
 }
 
@@ -64,6 +81,29 @@ fn learn_era(target: &Target, usual: McpBehaviour, form: Form) -> Era {
         .into_iter()
         .find(works)
         .unwrap_or(usual.era)
+}
+
+fn learn_new_era_subscriptions(
+    target: &Target,
+    usual: McpBehaviour,
+    form: Form,
+) -> Option<SubscriptionForm> {
+    let bare = McpBehaviour {
+        era: Era::New,
+        ..usual
+    };
+    if confirm(target, bare, form, true).is_ok() {
+        return Some(SubscriptionForm::Bare);
+    }
+    // Tried in an era that the target is known to speak, which spares another timeout.
+    let prefixed = McpBehaviour {
+        prefixes: true,
+        era: era_over(target, form),
+        ..usual
+    };
+    confirm(target, prefixed, form, true)
+        .ok()
+        .map(|_| SubscriptionForm::AtServer)
 }
 
 fn confirm(

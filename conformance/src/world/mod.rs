@@ -4,6 +4,7 @@
 //! [`Daemon`], acts on that, and waits from a [`Mark`] on the timeline for the [`Fact`] it expects.
 
 mod certificates;
+mod complaint;
 mod config;
 mod control;
 mod daemon;

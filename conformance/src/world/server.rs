@@ -51,7 +51,15 @@ impl World<'_> {
 
     fn handle(&self, resource: Resource) -> Server<'_> {
         let (era, name) = (self.era(), resource.server.as_str());
-        let fresh = || Arc::new(Mutex::new(Mock::new(name, era, self.timeline.clone())));
+        let (timeline, refuses) = (&self.timeline, &self.servers.refuse_foreign_uris);
+        let fresh = || {
+            Arc::new(Mutex::new(Mock::new(
+                name,
+                era,
+                timeline.clone(),
+                refuses.clone(),
+            )))
+        };
         let mock = self
             .servers
             .mocks
@@ -172,7 +180,7 @@ impl Server<'_> {
 
     /// The same, where the config calls it by another name.
     pub fn subscription_as(&self, name: &str) -> String {
-        if self.world.mcp_behaviour().prefixes || self.resource.kind == ResourceKind::Shared {
+        if self.resource.kind == ResourceKind::Shared || self.world.settle_on_prefixes() {
             format!("{name}:{}", self.uri())
         } else {
             self.uri()

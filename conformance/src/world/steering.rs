@@ -22,6 +22,11 @@ impl Server<'_> {
         self.mock.lock().behaviour.padding = bytes;
     }
 
+    /// Answers each POST with an event stream, and not with JSON.
+    pub fn stream_replies(&self) {
+        self.mock.lock().behaviour.streams_replies = true;
+    }
+
     /// From now on its processes exit at once, or it answers 503.
     pub fn refuse_connections(&self) {
         let words = format!("makes {} refuse connections", self.name());

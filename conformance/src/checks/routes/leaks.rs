@@ -100,14 +100,7 @@ pub fn table() -> Table<Change<LeakTrial>> {
         named("tool-error").not_with(&["token-rotated-in-flight"]),
         masked(named("tool-result").not_with(&["token-rotated-in-flight"])),
         masked(named("resource").not_with(&["token-rotated-in-flight"])),
-        masked(echo!("answer", 200, |secret| json!({
-            "choices": [{
-                "message": {"role": "assistant", "content": secret},
-                "finish_reason": "stop",
-            }],
-            "content": [{"type": "text", "text": secret}],
-            "stop_reason": "end_turn",
-        }))),
+        masked(named("answer").is(&["from-the-model"])),
     ];
     let levels = vec![
         named("info"),
@@ -205,11 +198,12 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
     } else if has(choices, "resource") {
         expect_masked(&call)?;
         call.reply(Reply::Answer);
+    } else if has(choices, "answer") {
+        // The drain waits for this step.
+        call.reply(Reply::Says(trial.secret.clone()));
     } else {
         let (status, body) = (trial.status, trial.body.clone());
-        let since = call.reply(Reply::Raw { status, body });
-        // The drain waits for an answer's step.
-        (!has(choices, "answer")).then(|| daemon.allow_a_run_to_be_tried(since));
+        let _ = daemon.allow_a_run_to_be_tried(call.reply(Reply::Raw { status, body }));
     }
     if daemon.exit().is_none() {
         daemon.request_drain()?;

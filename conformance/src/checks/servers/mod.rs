@@ -3,6 +3,7 @@
 //! A check that takes a `Wire` exists once for each way of reaching a server, which ends its id.
 
 mod inventory;
+mod messages;
 mod processes;
 mod subscriptions;
 mod untidy;
@@ -17,6 +18,7 @@ pub fn checks() -> Vec<Check> {
         processes::checks(),
         subscriptions::checks(),
         untidy::checks(),
+        messages::checks(),
     ]
     .concat()
 }

@@ -1,8 +1,8 @@
 //! Subscriptions that work over each transport in each MCP era, and that find their server.
 
 use crate::check::Check;
-use crate::types::{Era, Stop, Wire, ensure_none};
-use crate::world::config;
+use crate::types::{Era, Outcome, Stop, Wire, ensure_none};
+use crate::world::{World, config};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -12,6 +12,7 @@ pub fn checks() -> Vec<Check> {
         update_starts_a_run(Wire::HTTP.in_era(Era::New)),
         prefixed_subscription_reaches_its_server(),
         bare_subscription_finds_its_server(),
+        bare_subscription_finds_its_server_in_2026(),
     ]
 }
 
@@ -77,10 +78,25 @@ fn bare_subscription_finds_its_server() -> Check {
              start runs.",
         )
         .after("startup/reactive-runs-on-an-update")
-        .body(|world| {
-            let (bystander, inbox) = (world.server("bystander")?, world.inbox());
-            let both = config().server(&bystander).server(&inbox);
-            let daemon = world.reactive(&both.subscribe(inbox.uri())).start()?;
-            daemon.next_call().map(drop)
-        })
+        .body(subscribe_at_the_second_server)
+}
+
+fn bare_subscription_finds_its_server_in_2026() -> Check {
+    Check::with_id("servers/bare-subscription-finds-its-server-in-2026")
+        .requirement("SUBSCRIBE-BARE")
+        .description(
+            "In the 2026 era, subscribe to a bare URI that the first of two servers leaves out of \
+             its acknowledgement. Its updates at the second start runs.",
+        )
+        .after("servers/bare-subscription-finds-its-server")
+        .after("servers/update-starts-a-run-over-stdio-2026")
+        .over(Wire::STDIO.in_era(Era::New))
+        .body(subscribe_at_the_second_server)
+}
+
+fn subscribe_at_the_second_server(world: &World) -> Outcome {
+    let (bystander, inbox) = (world.server("bystander")?, world.inbox());
+    let both = config().server(&bystander).server(&inbox);
+    let daemon = world.reactive(&both.subscribe(inbox.uri())).start()?;
+    daemon.next_call().map(drop)
 }

@@ -124,8 +124,8 @@ fn endpoint_path_is_completed() -> Check {
     Check::with_id("startup/endpoint-path-is-completed")
         .requirement("ENDPOINT-MANNERS")
         .description(
-            "Give an endpoint with no path, then one ending in /v1. Both lead to \
-             /v1/chat/completions.",
+            "Give an endpoint with no path, then one ending in /v1. Both lead to /v1 and the \
+             API's path, such as /v1/chat/completions.",
         )
         .after("startup/once-calls-the-model")
         .body(|world| {
@@ -136,7 +136,7 @@ fn endpoint_path_is_completed() -> Check {
                     .first_call()?;
                 ensure_eq(
                     "the request's path",
-                    "/v1/chat/completions",
+                    format!("/v1{}", call.api.path()),
                     call.path.as_str(),
                 )
             })
@@ -178,7 +178,7 @@ fn anthropic_dialect_calls_a_tool() -> Check {
         .requirement("ENDPOINT-ANTHROPIC")
         .description(
             "Run once with --intelligence-dialect anthropic and a tool. The requests have that \
-             API's path, headers, max_tokens and tool results.",
+             API's path, tools and tool results, and the token as x-api-key or as a bearer.",
         )
         .after("startup/a-run-calls-a-tool")
         .after("startup/once-calls-the-model")
@@ -195,13 +195,12 @@ fn anthropic_dialect_calls_a_tool() -> Check {
                 .finish()?;
             finished.expect_exit(0)?;
             let call = world.step(2)?;
-            call.expect_header("x-api-key", &token)?;
-            call.expect_header("anthropic-version", "2023-06-01")?;
             ensure(
-                call.body["max_tokens"].is_u64(),
-                "max_tokens in the request",
-                call.text(),
+                call.is_anthropic(),
+                "a path that ends in /messages",
+                &call.path,
             )?;
+            (call.expect_bearer(&token)).or_else(|_| call.expect_header("x-api-key", &token))?;
             ensure(
                 call.body["tools"][0]["input_schema"].is_object(),
                 "tools with an input_schema",

@@ -5,6 +5,7 @@ mod exit_codes;
 mod logs;
 mod manifest;
 mod merging;
+mod model_calls;
 mod modes;
 mod settings;
 mod spelling;
@@ -23,6 +24,7 @@ pub fn checks() -> Vec<Check> {
         merging::checks(),
         spelling::checks(),
         endpoint::checks(),
+        model_calls::checks(),
         logs::checks(),
     ]
     .concat()

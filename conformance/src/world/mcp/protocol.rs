@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::names::{Resource, result_of, tool_of};
+use super::scrutiny::{Greeting, is_of_the_old_era};
+use super::versions::{NEW_VERSION, OLD_VERSION, VERSION_KEY, agreed_for};
 use crate::process::relay::ToRelay;
 use crate::types::Era;
 use crate::world::deed::{Deed, Steering};
@@ -14,10 +17,6 @@ use crate::world::fact::{Fact, SessionId, Traffic};
 use crate::world::http::Request;
 use crate::world::timeline::Timeline;
 
-pub const OLD_VERSION: &str = "2025-11-25";
-pub const NEW_VERSION: &str = "2026-07-28";
-const OLD_VERSIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", OLD_VERSION];
-const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 const SUBSCRIPTION_KEY: &str = "io.modelcontextprotocol/subscriptionId";
 const NOT_FOUND: (i32, &str) = (-32002, "Resource not found");
 
@@ -36,6 +35,8 @@ pub struct MockBehaviour {
     pub down: bool,
     /// How many bytes follow the contents of a resource, and the result of a tool.
     pub padding: usize,
+    /// Answers each POST of a request with an event stream (HTTP only).
+    pub streams_replies: bool,
     /// Written before anything else (stdio only).
     pub preamble: Vec<ToRelay>,
 }
@@ -61,8 +62,10 @@ pub struct Mock {
     /// The processes that will ignore a request to stop, and those that have.
     pub stubborn: BTreeSet<SessionId>,
     pub lingering: Vec<Outbox>,
+    pub(super) greetings: BTreeMap<SessionId, Greeting>,
+    refuses_foreign_uris: Arc<AtomicBool>,
     last_session: SessionId,
-    timeline: Arc<Timeline>,
+    pub(super) timeline: Arc<Timeline>,
 }
 
 pub struct Subscriber {
@@ -78,7 +81,12 @@ pub type ScriptedReply = Result<serde_json::Map<String, Value>, String>;
 type RpcResult = Result<Value, (i32, &'static str)>;
 
 impl Mock {
-    pub fn new(name: &str, era: Era, timeline: Arc<Timeline>) -> Self {
+    pub fn new(
+        name: &str,
+        era: Era,
+        timeline: Arc<Timeline>,
+        refuses_foreign_uris: Arc<AtomicBool>,
+    ) -> Self {
         Mock {
             name: name.into(),
             era,
@@ -93,6 +101,8 @@ impl Mock {
             backlog: BTreeMap::new(),
             stubborn: BTreeSet::new(),
             lingering: Vec::new(),
+            greetings: BTreeMap::new(),
+            refuses_foreign_uris,
             last_session: 0,
             timeline,
         }
@@ -153,6 +163,7 @@ impl Mock {
     pub fn close(&mut self, session: SessionId) {
         self.unsubscribe(|subscriber| subscriber.session == session);
         self.backlog.remove(&session);
+        self.greetings.remove(&session);
         if self.sessions.remove(&session).is_some() {
             self.record(session, Traffic::Ended);
         }
@@ -182,10 +193,12 @@ impl Mock {
         out: &Outbox,
     ) {
         let Some(method) = message["method"].as_str() else {
-            return self.record(session, Traffic::Response(message.clone()));
+            self.record(session, Traffic::Response(message.clone()));
+            return self.scrutinize(session, message, request);
         };
         let params = &message["params"];
         self.record_request(session, method, params, request);
+        self.scrutinize(session, message, request);
         let Some(id) = message.get("id") else {
             if method == "notifications/cancelled" {
                 let id = Some(&params["requestId"]);
@@ -193,9 +206,15 @@ impl Mock {
             }
             return;
         };
+        let version = params["_meta"][VERSION_KEY].as_str();
+        let is_unsupported =
+            is_of_the_old_era(message) || version.is_some_and(|own| own != NEW_VERSION);
         let reply = match (self.era, method) {
-            (Era::New, _) if params["_meta"][VERSION_KEY] != NEW_VERSION => {
-                let data = json!({"supported": [NEW_VERSION], "requested": OLD_VERSION});
+            (Era::New, _) if is_unsupported => {
+                let requested = version
+                    .or(params["protocolVersion"].as_str())
+                    .unwrap_or(OLD_VERSION);
+                let data = json!({"supported": [NEW_VERSION], "requested": requested});
                 let error = json!({"code": -32022, "message": "Unsupported version", "data": data});
                 json!({"jsonrpc": "2.0", "id": id, "error": error})
             }
@@ -247,11 +266,8 @@ impl Mock {
         let padding = || " more".repeat(words);
         Ok(match (self.era, method) {
             (Era::Old, "initialize") => {
-                let asked = OLD_VERSIONS
-                    .into_iter()
-                    .find(|v| params["protocolVersion"] == *v);
                 json!({
-                    "protocolVersion": asked.unwrap_or(OLD_VERSION),
+                    "protocolVersion": agreed_for(&params["protocolVersion"]),
                     "capabilities": capabilities,
                     "serverInfo": {"name": self.name, "version": "1"},
                 })
@@ -316,7 +332,12 @@ impl Mock {
         let asked = params["notifications"]["resourceSubscriptions"].as_array();
         let mut granted = json!({});
         let uris = asked.into_iter().flatten().filter_map(Value::as_str);
-        let own: Vec<&str> = uris.filter(|uri| self.own(uri).is_some()).collect();
+        let (own, foreign): (Vec<&str>, Vec<&str>) = uris.partition(|uri| self.own(uri).is_some());
+        let is_all_foreign = own.is_empty() && !foreign.is_empty();
+        if is_all_foreign && self.refuses_foreign_uris.load(Ordering::Relaxed) {
+            let error = json!({"code": -32602, "message": NOT_FOUND.1});
+            return json!({"jsonrpc": "2.0", "id": id, "error": error});
+        }
         for uri in &own {
             self.subscribe(session, uri, Some(id.clone()));
             granted["resourceSubscriptions"] = json!(own);

@@ -1,6 +1,7 @@
 //! All the mock servers of one sandbox, by name.
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -12,6 +13,9 @@ use super::protocol::Mock;
 pub struct Servers {
     pub mocks: Mutex<HashMap<String, Arc<Mutex<Mock>>>>,
     pub relay_port: OnceLock<u16>,
+    /// In the new era, a subscription to nothing but another's URIs gets an error, and not an
+    /// acknowledgement that leaves them out.
+    pub refuse_foreign_uris: Arc<AtomicBool>,
 }
 
 impl Servers {

@@ -8,8 +8,10 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
+use super::objections::{self, header};
 use super::protocol::Mock;
 use super::registry::Servers;
+use super::versions::{OLD_VERSION, VERSION_HEADER};
 use crate::process::relay::ToRelay;
 use crate::types::Era;
 use crate::world::fact::{SessionId, Traffic};
@@ -40,27 +42,21 @@ impl Servers {
 }
 
 async fn with_sessions(mock: SharedMock, request: &Request, message: &Value) -> Response {
-    let named = request
-        .headers()
-        .get(SESSION_HEADER)
-        .and_then(|id| id.to_str().ok()?.parse().ok());
-    let session = match named {
-        _ if message["method"] == "initialize" => {
-            let mut mock = mock.lock();
-            let (session, _, notifications) = mock.open();
-            mock.backlog.insert(session, notifications);
-            session
-        }
-        Some(session) if mock.lock().sessions.contains_key(&session) => session,
-        Some(_) => return refusal(StatusCode::NOT_FOUND),
-        None => {
-            // Recorded, so that a probe for the new era shows on the timeline.
-            let method = message["method"].as_str();
-            let method = method.unwrap_or(request.method().as_str());
-            (mock.lock()).record_request(0, method, &message["params"], Some(request));
-            return refusal(StatusCode::BAD_REQUEST);
-        }
+    let subject = message["method"]
+        .as_str()
+        .unwrap_or(request.method().as_str());
+    let session = session_of(&mut mock.lock(), subject, request, message);
+    let session = match session {
+        Ok(session) => session,
+        Err(status) => return refusal(status),
     };
+    {
+        let mock = mock.lock();
+        let agreed = mock.greetings.get(&session).map(|own| own.version);
+        let to_version = agreed.and_then(|own| objections::to_version_header(request, own));
+        mock.complain(session, subject, objections::to_media_types(request));
+        mock.complain(session, subject, to_version);
+    }
     let mut response = match *request.method() {
         Method::GET => events(reopen_stream(&mock, session), StreamGuard(mock, session)),
         Method::DELETE => {
@@ -72,7 +68,7 @@ async fn with_sessions(mock: SharedMock, request: &Request, message: &Value) -> 
             mock.lock()
                 .receive(session, message, Some(request), &outbox);
             drop(outbox);
-            single_reply(replies).await
+            single_reply(&mock, request, replies).await
         }
     };
     response
@@ -81,8 +77,51 @@ async fn with_sessions(mock: SharedMock, request: &Request, message: &Value) -> 
     response
 }
 
+fn session_of(
+    mock: &mut Mock,
+    subject: &str,
+    request: &Request,
+    message: &Value,
+) -> Result<SessionId, StatusCode> {
+    let named = header(request, SESSION_HEADER);
+    if subject == "initialize" {
+        let (session, _, notifications) = mock.open();
+        mock.backlog.insert(session, notifications);
+        let objection = named.map(|_| format!("it has an {SESSION_HEADER} header"));
+        mock.complain(session, subject, objection);
+        return Ok(session);
+    }
+    if let Some(named) = named {
+        let known = named
+            .parse()
+            .ok()
+            .filter(|id| mock.sessions.contains_key(id));
+        return known.ok_or(StatusCode::NOT_FOUND);
+    }
+    // A client may look for the new era, for the transport before this one, or for a sign of life.
+    let is_a_probe = match *request.method() {
+        Method::POST => subject == "ping" || objections::is_of_the_new_era(message, Some(request)),
+        _ => header(request, VERSION_HEADER).is_none() || mock.sessions.is_empty(),
+    };
+    // What is no probe goes on in the newest session.
+    let newest = mock
+        .sessions
+        .keys()
+        .next_back()
+        .copied()
+        .filter(|_| !is_a_probe);
+    if newest.is_none() {
+        mock.record_request(0, subject, &message["params"], Some(request));
+    }
+    let objection = (!is_a_probe).then(|| format!("it has no {SESSION_HEADER} header"));
+    mock.complain(newest.unwrap_or(0), subject, objection);
+    newest.ok_or(StatusCode::BAD_REQUEST)
+}
+
 async fn sessionless(mock: SharedMock, request: &Request, message: &Value) -> Response {
     let (session, outbox, replies) = mock.lock().open();
+    let subject = message["method"].as_str().unwrap_or("a message");
+    (mock.lock()).complain(session, subject, objections::to_media_types(request));
     mock.lock()
         .receive(session, message, Some(request), &outbox);
     drop(outbox);
@@ -90,7 +129,7 @@ async fn sessionless(mock: SharedMock, request: &Request, message: &Value) -> Re
         return events(replies, StreamGuard(mock, session));
     }
     mock.lock().sessions.remove(&session);
-    single_reply(replies).await
+    single_reply(&mock, request, replies).await
 }
 
 /// The first stream gets what was sent before it opened; a later one replaces it.
@@ -103,19 +142,32 @@ fn reopen_stream(mock: &SharedMock, session: SessionId) -> UnboundedReceiver<ToR
     })
 }
 
-async fn single_reply(mut replies: UnboundedReceiver<ToRelay>) -> Response {
+async fn single_reply(
+    mock: &SharedMock,
+    request: &Request,
+    mut replies: UnboundedReceiver<ToRelay>,
+) -> Response {
     let Some(ToRelay::Stdout(reply)) = replies.recv().await else {
         return http::json(StatusCode::ACCEPTED, String::new());
     };
     let wrong_version =
         serde_json::from_str(&reply).is_ok_and(|r: Value| r["error"]["code"] == -32022);
-    http::json(
-        if wrong_version {
-            StatusCode::BAD_REQUEST
-        } else {
-            StatusCode::OK
-        },
-        reply,
+    if wrong_version {
+        return http::json(StatusCode::BAD_REQUEST, reply);
+    }
+    if !mock.lock().behaviour.streams_replies {
+        return http::json(StatusCode::OK, reply);
+    }
+    // As the TypeScript SDK sends it. Only this version has an empty event from which to resume.
+    let is_primed = header(request, VERSION_HEADER) == Some(OLD_VERSION);
+    let priming = is_primed.then(|| format!("id: {}\ndata: \n\n", fastrand::u64(..)));
+    let rest = [
+        ": keepalive\n\n".into(),
+        format!("event: message\ndata: {reply}\n\n"),
+    ];
+    http::stream(
+        "text/event-stream",
+        stream::iter(priming.into_iter().chain(rest)),
     )
 }
 

@@ -1,4 +1,4 @@
-//! One request that reached the mock model, in either API.
+//! One request that reached the mock model, in any API.
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,6 +11,8 @@ use regex::Regex;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
+use super::api::ModelApi;
+use super::conversation::{Conversation, ResponseStore, list};
 use super::reply::{Reply, TASK, ToolUse, USUAL_TOKENS};
 use crate::types::{Outcome, ensure, ensure_eq, mismatch};
 use crate::world::fact::Fact;
@@ -30,7 +32,9 @@ pub struct ModelCall {
     pub number: usize,
     pub arrived: Instant,
     pub path: String,
+    pub api: ModelApi,
     pub body: Value,
+    pub(super) conversation: Conversation,
     /// The number of the last call whose reply it shows, as a tool's argument or a subagent's task.
     pub follows: Option<usize>,
     /// The resource whose contents it holds, with their revision.
@@ -49,37 +53,39 @@ impl ModelCall {
     pub(super) fn new(
         number: usize,
         request: Request,
+        store: &ResponseStore,
         timeline: Arc<Timeline>,
     ) -> (Arc<Self>, oneshot::Receiver<Reply>) {
         let (head, bytes) = request.into_parts();
         let (responder, reply) = oneshot::channel();
-        let text: String = String::from_utf8_lossy(&bytes).into();
+        let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        let api = ModelApi::of(head.uri.path(), &body);
+        let mut conversation = Conversation::of(api, &body, store);
+        let text = std::mem::take(&mut conversation.recalled) + &String::from_utf8_lossy(&bytes);
         let numbers = EARLIER_CALL.captures_iter(&text);
-        let mut call = ModelCall {
+        let names = (list(&body["tools"]).iter())
+            .filter_map(|tool| tool["function"]["name"].as_str().or(tool["name"].as_str()));
+        let call = ModelCall {
             number,
             arrived: Instant::now(),
             path: head.uri.path().into(),
-            body: serde_json::from_slice(&bytes).unwrap_or_default(),
+            api,
             headers: head.headers,
             follows: numbers.filter_map(|found| found[1].parse().ok()).max(),
             quotes: Resource::quoted_in(&text),
-            step: 1,
-            tools: Vec::new(),
+            step: conversation.replies() + 1,
+            tools: names.map(String::from).collect(),
+            body,
+            conversation,
             text,
             responder: Mutex::new(Some(responder)),
             abandoned: AtomicBool::new(false),
             timeline: Arc::downgrade(&timeline),
         };
-        let replies = call.messages().filter(|own| own["role"] == "assistant");
-        call.step += replies.count();
-        let tools = call.body["tools"].as_array().into_iter().flatten();
-        let names =
-            tools.filter_map(|tool| tool["function"]["name"].as_str().or(tool["name"].as_str()));
-        call.tools = names.map(String::from).collect();
         (Arc::new(call), reply)
     }
 
-    /// The whole request body.
+    /// The whole request body, behind the stored messages that it refers to.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -87,7 +93,10 @@ impl ModelCall {
     /// Whether the body holds this text, as it is or within a JSON string.
     pub fn holds(&self, text: &str) -> bool {
         let quoted = Value::from(text).to_string();
-        self.text.contains(text) || self.body.to_string().contains(&quoted[1..quoted.len() - 1])
+        let quoted = &quoted[1..quoted.len() - 1];
+        self.text.contains(text)
+            || self.text.contains(quoted)
+            || self.body.to_string().contains(quoted)
     }
 
     pub fn model(&self) -> &str {
@@ -108,7 +117,7 @@ impl ModelCall {
     }
 
     pub fn last_message(&self) -> String {
-        self.messages()
+        (self.conversation.messages)
             .last()
             .map(Value::to_string)
             .unwrap_or_default()
@@ -223,7 +232,18 @@ impl ModelCall {
     }
 
     pub fn is_anthropic(&self) -> bool {
-        self.path.ends_with("/messages")
+        self.api == ModelApi::Anthropic
+    }
+
+    pub fn streams(&self) -> bool {
+        self.body["stream"] == true
+    }
+
+    /// Whether a real endpoint would say how many tokens the reply has used.
+    pub fn is_owed_usage(&self) -> bool {
+        self.api != ModelApi::Chat
+            || !self.streams()
+            || self.body["stream_options"]["include_usage"] == true
     }
 
     /// The id that the reply to this call gives to one of its tool calls.
@@ -234,9 +254,7 @@ impl ModelCall {
 
     /// The message or the block that answers the tool call with this id.
     pub fn result_for(&self, id: &str) -> Option<&Value> {
-        let blocks = self.messages().flat_map(|own| own["content"].as_array());
-        (self.messages().chain(blocks.flatten()))
-            .find(|part| part["tool_call_id"] == id || part["tool_use_id"] == id)
+        self.conversation.result_for(id)
     }
 
     pub(super) fn abandon(&self) {
@@ -251,10 +269,6 @@ impl ModelCall {
             let number = self.number;
             timeline.record(Fact::CallEnded { number, reply });
         }
-    }
-
-    fn messages(&self) -> impl Iterator<Item = &Value> {
-        self.body["messages"].as_array().into_iter().flatten()
     }
 }
 

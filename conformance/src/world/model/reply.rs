@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
+use super::turn::ModelTurn;
+
 pub const ANSWER: &str = "The marmalade figures are up.";
 
 /// A subagent's instruction. The number of the call that asked for it follows, in brackets.
@@ -14,12 +16,14 @@ pub const USUAL_TOKENS: u64 = 10;
 #[derive(Debug, Clone)]
 pub enum Reply {
     Answer,
+    /// A final answer in other words.
+    Says(String),
     /// Asks for these tools in one step, and reports this many tokens as used.
     Tools {
         uses: Vec<ToolUse>,
         tokens: u64,
     },
-    /// Any status and body.
+    /// Any status and body. An error with nothing but a message gets the API's other members.
     Raw {
         status: u16,
         body: String,
@@ -82,7 +86,7 @@ impl Reply {
     /// How many tokens it reports as used.
     pub fn tokens(&self) -> u64 {
         match self {
-            Reply::Answer => USUAL_TOKENS,
+            Reply::Answer | Reply::Says(_) => USUAL_TOKENS,
             Reply::Tools { tokens, .. } => *tokens,
             _ => 0,
         }
@@ -90,7 +94,23 @@ impl Reply {
 
     /// Whether the call is left without a usable answer.
     pub fn is_failure(&self) -> bool {
-        !matches!(self, Reply::Answer | Reply::Tools { .. })
+        !matches!(self, Reply::Answer | Reply::Says(_) | Reply::Tools { .. })
+    }
+
+    /// What the model says, unless this is a failure.
+    pub(super) fn turn(&self) -> Option<ModelTurn> {
+        let text = match self {
+            Reply::Answer => Some(ANSWER),
+            Reply::Says(text) => Some(text.as_str()),
+            // A model often says something beside its tool calls, and that is no answer.
+            Reply::Tools { uses, .. } => (uses.len() > 1).then_some("I will look these up."),
+            _ => return None,
+        };
+        Some(ModelTurn {
+            text: text.map(String::from),
+            uses: self.uses().to_vec(),
+            tokens: self.tokens(),
+        })
     }
 
     /// The same tool call, reported as having used this many tokens.
@@ -114,6 +134,7 @@ impl fmt::Display for Reply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Reply::Answer => f.write_str("gets the final answer"),
+            Reply::Says(text) => write!(f, "gets the answer {text:?}"),
             Reply::Tools { uses, .. } => {
                 let words = |tool: &ToolUse| format!("{} {}", tool.name, tool.arguments);
                 let uses: Vec<String> = uses.iter().map(words).collect();
