@@ -1,4 +1,5 @@
-//! The drains that are no scenarios: they watch every sandbox, wait by the clock or block a pipe.
+//! The drains that are no scenarios: they watch every sandbox, wait by the clock, allow two
+//! outcomes or block a pipe.
 
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ pub fn checks() -> Vec<Check> {
     vec![
         no_process_is_left(),
         uses_the_time_that_it_is_given(),
+        cut_short_exits_143(),
         ends_although_nobody_reads_stdout(),
     ]
 }
@@ -33,7 +35,7 @@ fn no_process_is_left() -> Check {
 /// With the check of a short timeout, this leaves no room for a constant in place of the setting.
 fn uses_the_time_that_it_is_given() -> Check {
     Check::with_id("drain/uses-the-time-that-it-is-given")
-        .requirement("DRAIN-EXIT-CODE")
+        .requirement("DRAIN-USES-TIMEOUT")
         .description(
             "With a drain timeout of a minute, hold a model call for 11 s after SIGTERM. The \
              daemon waits for the reply, then exits.",
@@ -48,6 +50,36 @@ fn uses_the_time_that_it_is_given() -> Check {
             call.expect_still_awaited()?;
             world.model.release();
             daemon.finish().map(drop)
+        })
+}
+
+fn cut_short_exits_143() -> Check {
+    Check::with_id("drain/cut-short-exits-143")
+        .requirement("DRAIN-EXIT-CODE")
+        .description(
+            "End one drain by a second signal and one by its timeout. Both exit 143, or die by \
+             SIGTERM, which a shell shows as 143.",
+        )
+        .after("drain/second-signal-forces-the-exit")
+        .after("drain/ends-at-its-timeout")
+        .body(|world| {
+            let launch = world.inbox_launch();
+            for (launch, is_forced) in [
+                (launch.clone().long_timeouts(), true),
+                (launch.timeouts(1, 2), false),
+            ] {
+                let daemon = launch.start()?;
+                daemon.hold_next_call()?;
+                let since = daemon.request_drain()?;
+                if is_forced {
+                    daemon.allow_a_drain_to_begin(since)?;
+                    daemon.request_drain()?;
+                }
+                let finished = daemon.finish_within(daemon.stop_timeout())?;
+                finished.expect_a_forced_exit()?;
+                world.model.release();
+            }
+            Ok(())
         })
 }
 

@@ -1,15 +1,20 @@
 //! Reloads that touch a restart-only setting. Most are fixtures.
 
+use serde_json::{Value, json};
+
 use super::reload::cases;
 use crate::check::Check;
 use crate::corpus::{Corpus, Kind};
+use crate::dialect::Dialect;
 use crate::types::{EventKind, Field, Mode, Setting, Stop, ensure_eq};
+use crate::world::Port;
 
 pub fn checks(corpus: &Corpus) -> Vec<Check> {
     [
         vec![keys_in_the_file_take_effect()],
         cases::checks(corpus, Kind::Restart),
         vec![
+            fixed_settings_never_apply(),
             new_endpoint_is_all_or_nothing(),
             each_of_the_dialects_own_keys_is_rejected(),
         ],
@@ -40,6 +45,38 @@ fn keys_in_the_file_take_effect() -> Check {
                 .if_expressible(in_the_file.start())?
                 .map_or_else(|| world.reactive(&config).start(), Ok)?;
             daemon.next_call().map(drop)
+        })
+}
+
+fn fixed_settings_never_apply() -> Check {
+    Check::with_id("restart/fixed-settings-never-apply")
+        .requirement("RESTART-NEVER-APPLIES")
+        .description(
+            "Add an exec list, a control address and a drain timeout to the file, each in turn \
+             and with a new model. Each reload is rejected, for any reason, and the old model \
+             stays.",
+        )
+        .after("reload/invalid-file-changes-nothing")
+        .body(|world| {
+            let mut launch = world.inbox_launch();
+            // Or else the exec list would be refused for the trifecta.
+            if world.dialect().has(Setting::AllowTrifecta) {
+                launch = launch.switch_on(Setting::AllowTrifecta);
+            }
+            let (daemon, port) = (launch.start()?, Port::reserve()?);
+            let expect_a_rejection = |(setting, value): (Setting, Value)| {
+                (world.dialect()).require_restart_only(Dialect::rfc().key(setting)?)?;
+                let file = world.inbox_config().model("new").set(setting, value);
+                (daemon.reload_rejected(&file))
+                    .and_then(|_| daemon.next_call()?.expect_model("old"))
+                    .map_err(|stop| stop.within(format!("with {setting} added")))
+            };
+            let additions = [
+                (Setting::Exec, json!([world.fill_text("${exec}")?])),
+                (Setting::Control, json!(format!("http://{}", port.address))),
+                (Setting::DrainTimeout, json!(21)),
+            ];
+            world.judge_each_expressible(additions.into_iter().map(expect_a_rejection))
         })
 }
 
@@ -106,8 +143,7 @@ fn each_of_the_dialects_own_keys_is_rejected() -> Check {
                 let rejection =
                     daemon.reload_rejected(&running.set_own(key, second).model("new"))?;
                 rejection.expect_kind(EventKind::RestartRequired)?;
-                let names_it =
-                    |refused: &serde_json::Value| refused.to_string().contains(key.as_str());
+                let names_it = |refused: &Value| refused.to_string().contains(key.as_str());
                 world.judge_if_expressible(rejection.expect_that(
                     Field::RefusedKeys,
                     format!("naming {key}"),

@@ -16,15 +16,4 @@ impl Dialect {
         let others = companions.iter().filter_map(|own| self.group(*own).ok());
         Ok([self.group(setting)?].into_iter().chain(others).collect())
     }
-
-    /// Whether the list names each of these settings, and nothing else.
-    pub fn lists_exactly(&self, listed: &[&str], changed: &[Setting]) -> Result<bool, Gap> {
-        let names = changed.iter().map(|own| self.names_of_a_change(*own));
-        let names: Vec<Vec<&str>> = names.collect::<Result<_, _>>()?;
-        let is_listed = |own: &Vec<&str>| own.iter().any(|name| listed.contains(name));
-        let is_changed = |name: &&str| names.iter().any(|own| own.contains(name));
-        Ok(listed.len() <= names.len()
-            && names.iter().all(is_listed)
-            && listed.iter().all(is_changed))
-    }
 }

@@ -178,7 +178,28 @@ impl Event {
     pub fn lists_as_changed(&self, group: &str) -> bool {
         self.get(Field::Changed)
             .as_array()
-            .is_some_and(|groups| groups.iter().any(|listed| listed == group))
+            .is_some_and(|groups| groups.iter().any(|listed| is_of_the_group(listed, group)))
+    }
+
+    /// The list of changes covers each of these settings, and holds nothing else.
+    pub fn expect_only_changed(&self, changed: &[Setting]) -> Outcome {
+        let names = changed
+            .iter()
+            .map(|own| self.dialect.names_of_a_change(*own));
+        let names: Vec<Vec<&str>> = names.collect::<Result<_, _>>()?;
+        let is_listed = |own: &Vec<&str>| own.iter().any(|name| self.lists_as_changed(name));
+        let has_changed = |own| {
+            names
+                .iter()
+                .flatten()
+                .any(|name| is_of_the_group(own, name))
+        };
+        let mut listed = self.get(Field::Changed).as_array().into_iter().flatten();
+        ensure(
+            names.iter().all(is_listed) && listed.all(has_changed),
+            format!("the changes to be {:?}", self.dialect.groups(changed)?),
+            self,
+        )
     }
 
     /// The list of changes holds the first settings, and none of the second that it could tell
@@ -246,4 +267,10 @@ impl fmt::Display for Event {
             .filter(|(name, _)| !is_envelope(*name))
             .try_for_each(|(name, value)| write!(f, " {name}={value}"))
     }
+}
+
+/// An entry of a list of changes is a group, or a dotted key within one.
+fn is_of_the_group(entry: &Value, group: &str) -> bool {
+    let rest = entry.as_str().and_then(|own| own.strip_prefix(group));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }

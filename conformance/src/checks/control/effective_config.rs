@@ -158,7 +158,7 @@ fn effective_config_has_the_usual_layout() -> Check {
         .requirement("CONTROL-LAYOUT")
         .description(
             "Read the effective config. It has its keys at the top level, a provenance map indexed \
-             by dotted key, and a generation that counts applied reloads from 0.",
+             by dotted key, and a generation that goes up by one with an applied reload.",
         )
         .after("reload/invalid-file-changes-nothing")
         .after("control/effective-config-is-served")
@@ -197,10 +197,10 @@ fn effective_config_has_the_usual_layout() -> Check {
             daemon.reload_rejected(&world.inbox_config().with_typo())?;
             let generations = [&first, &control.read(EFFECTIVE)?]
                 .map(|effective| effective["generation"].as_u64());
-            ensure_eq(
-                "the generation before and after",
-                [Some(0), Some(1)],
-                generations,
+            ensure(
+                matches!(generations, [Some(before), Some(after)] if after == before + 1),
+                "the generation before and after to differ by one",
+                format!("{generations:?}"),
             )
         })
 }

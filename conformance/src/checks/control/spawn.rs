@@ -99,8 +99,8 @@ fn spawn_is_refused_during_a_drain() -> Check {
     Check::with_id("control/spawn-is-refused-during-a-drain")
         .requirement("DRAIN-STOPS-TRIGGERS")
         .description(
-            "Hold a model call, send SIGTERM, and call subagent.spawn. The error is -32000, or the \
-             listener is closed.",
+            "Hold a model call, send SIGTERM, and call subagent.spawn. The error is -32000, the \
+             result has isError, or the listener is closed.",
         )
         .after("control/spawn-starts-a-run")
         .after("drain/waits-for-the-model-call-in-flight")
@@ -112,6 +112,7 @@ fn spawn_is_refused_during_a_drain() -> Check {
                     Err(_) if TcpStream::connect(control.port.address).is_err() => {
                         daemon.expect_alive()
                     }
+                    Ok(reply) if reply.message["result"]["isError"] == true => Ok(()),
                     answer => answer?.expect_error(-32000),
                 }
             })

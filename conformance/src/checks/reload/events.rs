@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::check::Check;
-use crate::types::{EventKind, Field, Setting, ensure};
+use crate::types::{EventKind, Field, Setting};
 use crate::world::TYPO;
 
 pub fn checks() -> Vec<Check> {
@@ -88,7 +88,7 @@ fn changed_lists_top_level_keys() -> Check {
         .requirement("RELOAD-CHANGED-LIST")
         .description(
             "Change one limit and one header by reload. The event's changed field lists only \
-             limits and intelligence_headers, or model for the header's group.",
+             those two keys, or their groups.",
         )
         .after("reload/sighup-applies-a-new-model")
         .uses(Field::Changed)
@@ -100,14 +100,6 @@ fn changed_lists_top_level_keys() -> Check {
                     .set(Setting::Deadline, 99)
                     .header("x-team", "a"),
             )?;
-            let (dialect, changed) = (world.dialect(), [Setting::Deadline, Setting::Headers]);
-            let listed = applied.get(Field::Changed).as_array().into_iter().flatten();
-            let listed: Vec<&str> = listed.map(|own| own.as_str().unwrap_or_default()).collect();
-            let expected = format!("the changes to be {:?}", dialect.groups(&changed)?);
-            ensure(
-                dialect.lists_exactly(&listed, &changed)?,
-                expected,
-                &applied,
-            )
+            applied.expect_only_changed(&[Setting::Deadline, Setting::Headers])
         })
 }

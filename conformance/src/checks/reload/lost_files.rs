@@ -26,7 +26,7 @@ fn deleted_file_is_rejected() -> Check {
 
 fn emptied_file_is_rejected() -> Check {
     let check = Check::with_id("reload/emptied-file-is-rejected")
-        .requirement("FILE-AMBIGUOUS")
+        .requirement("RELOAD-ALL-OR-NOTHING")
         .description(
             "Empty the config file of a daemon that could run without it, and send SIGHUP. The \
              reload is rejected, and the old model stays.",

@@ -4,8 +4,10 @@ use std::time::{Duration, Instant};
 
 use crate::check::Check;
 use crate::process::Exit;
-use crate::types::{EventKind, Field, Setting, Stop, ensure};
-use crate::world::DEFAULT_QUIESCE;
+use crate::types::{EventKind, Field, Outcome, Setting, Stop, ensure};
+use crate::world::{DEFAULT_QUIESCE, Launch, World};
+
+const SHORT_DRAIN: Duration = Duration::from_secs(2);
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -97,32 +99,36 @@ fn default_quiesce_is_below_the_drain() -> Check {
     Check::with_id("reload/default-quiesce-is-below-the-drain")
         .requirement("SETTINGS-TIMING")
         .description(
-            "Set a drain timeout of 2 s and no quiesce timeout. Either the config is refused, or a \
-             reload that waits for an unanswered model call does not wait the usual 10 s.",
+            "Set a drain timeout of 2 s, with no quiesce timeout and then with one of a minute. \
+             Either the config is refused, or a reload that waits for an unanswered model call \
+             applies well within the usual 10 s.",
         )
         .after("reload/applies-at-the-quiesce-timeout")
-        .after("reload/sighup-applies-a-new-model")
         .body(|world| {
-            let (drain, within) = (Duration::from_secs(2), DEFAULT_QUIESCE.mul_f64(0.95));
-            let launch = world
-                .inbox_launch()
-                .set(Setting::DrainTimeout, format!("{}s", drain.as_secs()));
-            let daemon = launch.spawn()?;
-            if let Err(stop) = daemon.await_idle(1) {
-                // A target whose default does not fit under this drain may refuse to start.
-                return if daemon.exit() == Some(Exit::Code(2)) {
-                    Ok(())
-                } else {
-                    Err(stop)
-                };
-            }
-            daemon.hold_next_call()?;
-            let since = daemon.request_reload_with(&world.inbox_config().model("new"))?;
-            match daemon.expect_event_within(within, since, EventKind::ReloadApplied) {
-                Err(_) if drain + world.short_timeout() * 2 > within => Err(Stop::Inapplicable(
-                    "the target is too slow to tell its quiesce from the usual one".into(),
-                )),
-                applied => applied.map(drop),
-            }
+            let drain = format!("{}s", SHORT_DRAIN.as_secs());
+            let launch = world.inbox_launch().set(Setting::DrainTimeout, drain);
+            expect_a_short_wait(world, launch.clone())?;
+            let outcome = expect_a_short_wait(world, launch.set(Setting::Quiesce, "60s"));
+            world
+                .judge_if_expressible(outcome.map_err(|stop| stop.within("with a quiesce of 60 s")))
         })
+}
+
+fn expect_a_short_wait(world: &World, launch: Launch) -> Outcome {
+    world.model.release();
+    let daemon = launch.spawn()?;
+    match daemon.await_idle(1) {
+        Err(_) if daemon.exit() == Some(Exit::Code(2)) => return Ok(()),
+        outcome => outcome?,
+    }
+    daemon.hold_next_call()?;
+    let since = daemon.request_reload_with(&world.inbox_config().model("new"))?;
+    // The usual quiesce does not grow for a slow target, so this wait cannot either.
+    let within = DEFAULT_QUIESCE.mul_f64(0.95);
+    match daemon.expect_event_within(within, since, EventKind::ReloadApplied) {
+        Err(_) if SHORT_DRAIN + world.short_timeout() * 2 > within => Err(Stop::Inapplicable(
+            "the target is too slow to tell its quiesce from the usual one".into(),
+        )),
+        applied => applied.map(drop),
+    }
 }

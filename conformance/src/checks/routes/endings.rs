@@ -146,27 +146,16 @@ fn play(world: &World, choices: &[&Row]) -> Outcome {
         None => daemon
             .finish_within(world.timeout() + world.short_timeout())?
             .expect_out_of_time(),
+        Some(status) if has(choices, "refusal") => {
+            // Whether it may try again is for another check to say.
+            world.model.reply_with(move |_| Some(failure(status)));
+            call.reply(failure(status));
+            daemon.finish_within(daemon.stop_timeout())?.expect_exit(4)
+        }
         Some(status) => {
             world.model.script([]);
-            if has(choices, "refusal") {
-                (world.model).reply_with(move |_| Some(Reply::error(status, "not now")));
-            }
-            // A gateway's page is no JSON, and may be empty.
-            call.reply(match status {
-                401 | 502 => Reply::Raw {
-                    status,
-                    body: "<html>Not now</html>".into(),
-                },
-                504 => Reply::Raw {
-                    status,
-                    body: String::new(),
-                },
-                _ => Reply::error(status, "not now"),
-            });
+            call.reply(failure(status));
             let (finished, later) = (daemon.finish()?, world.calls(since));
-            if has(choices, "refusal") {
-                return finished.expect_exit(4);
-            }
             let is_repeated = later.first().is_some_and(|again| again.body == call.body);
             ensure(is_repeated, "the same call again", &finished)?;
             finished.expect_exit(0)?;
@@ -209,4 +198,14 @@ fn reach_the_point(world: &World, daemon: &Daemon, choices: &[&Row]) -> Outcome<
 fn ask(world: &World, call: &ModelCall) -> Outcome<Reply> {
     let tool = call.expect_tool(&world.inbox().tool())?;
     Ok(call.tool_request(tool).costing(STEP_COST))
+}
+
+/// A gateway's page is no JSON, and may be empty.
+fn failure(status: u16) -> Reply {
+    let body = match status {
+        401 | 502 => "<html>Not now</html>".into(),
+        504 => String::new(),
+        _ => return Reply::error(status, "not now"),
+    };
+    Reply::Raw { status, body }
 }

@@ -327,11 +327,12 @@ fn reload_waits_for_steps(history: &History, found: &mut Findings) {
         }
         // A reload that changes nothing has nothing to wait for.
         let changes = verdict.event.get(Field::Changed).as_array();
-        let is_empty = changes.is_none_or(|changes| changes.is_empty());
+        let is_free =
+            changes.is_none_or(|changes| changes.is_empty()) || history.need_not_wait(trigger);
         for call in history
             .calls
             .iter()
-            .filter(|call| call.at < trigger.at && !is_empty)
+            .filter(|call| call.at < trigger.at && !is_free)
         {
             let is_asked = call.end.is_none_or(|(at, _)| at > verdict.at);
             let is_in_a_tool = call.tools.iter().any(|(_, asked, server)| {

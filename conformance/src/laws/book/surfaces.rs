@@ -49,7 +49,10 @@ pub fn laws() -> Vec<Law> {
             id: "laws/metrics-count-the-verdicts",
             requirement: "RELOAD-METRICS",
             says: "The counters and the generation agree with the reloads' events.",
-            after: &["control/metrics-count-reloads"],
+            after: &[
+                "control/metrics-count-reloads",
+                "control/generation-counts-applied-reloads",
+            ],
             judge: metrics_count_the_verdicts,
         },
         Law {
@@ -278,8 +281,16 @@ fn metrics_count_the_verdicts(history: &History, found: &mut Findings) {
         } else {
             usize::MAX
         };
+        let is_the_gauge = name == Name::GenerationGauge;
         let Ok(name) = dialect.name_of(name) else {
             continue;
+        };
+        let [least, most] = match is_the_gauge {
+            true => {
+                let [lowest, highest] = first_generation(history, name);
+                [least.saturating_add(lowest), most.saturating_add(highest)]
+            }
+            false => [least, most],
         };
         let sample = metric_in(page, name, &label);
         if !(least as f64..=most as f64).contains(&sample) {
@@ -288,6 +299,20 @@ fn metrics_count_the_verdicts(history: &History, found: &mut Findings) {
                 format!("{name} {label} to be {least}, not {sample}"),
             );
         }
+    }
+}
+
+/// The bounds of what the gauge began at: 0 or 1, unless it was read before any reload.
+fn first_generation(history: &History, gauge: &str) -> [usize; 2] {
+    let first_trigger = history
+        .reloads
+        .triggers
+        .first()
+        .map_or(history.end, |own| own.at);
+    let mut readings = pages(history, "/metrics").filter(|own| own.1 == 200);
+    match readings.next().filter(|own| own.0 < first_trigger) {
+        Some((_, _, page)) => [metric_in(page, gauge, "") as usize; 2],
+        None => [0, 1],
     }
 }
 

@@ -91,9 +91,11 @@ impl<'h> History<'h> {
             steps < own.number(Setting::MaxSteps).unwrap_or(LEAST_STEPS) + u64::from(!is_answered)
                 && tokens < own.number(Setting::MaxTokens).unwrap_or(LEAST_TOKENS)
         };
+        // RFC 0008 §3.1 counts a daemon's tree budget over its whole life.
+        let of_all_runs = self.spent(at, |_| true) + RESERVE;
         let has_tree_budget = |own: &InForce| {
             own.number(Setting::TreeBudget)
-                .is_none_or(|own| tokens < own)
+                .is_none_or(|own| of_all_runs < own)
         };
         let has_time = |own: &InForce| {
             let passed = self.between(root.begun, at) + self.world.reaction_time();

@@ -103,7 +103,18 @@ impl<'h> History<'h> {
         };
         let is_waiting =
             self.applied_after(since) > at && self.between(trigger.at, at) < quiesce / 2;
-        (is_waiting && self.calls.iter().any(is_in_flight)).then_some(trigger)
+        (is_waiting && !self.need_not_wait(trigger) && self.calls.iter().any(is_in_flight))
+            .then_some(trigger)
+    }
+
+    /// Whether the reload may change nothing but the log level, which applies at once.
+    pub fn need_not_wait(&self, trigger: Trigger) -> bool {
+        let new = self.reloads.versions[trigger.version].settings.as_deref();
+        let old = self.possible(trigger.at - 1, trigger.at - 1);
+        let is_alike = |(new, old): (&InForce, Vec<&InForce>)| {
+            (old.iter()).any(|old| old.differs_only_in(Setting::LogLevel, new))
+        };
+        new.zip(old).is_some_and(is_alike)
     }
 
     /// The triggers whose reloads have surely been applied, or rejected, whatever the log shows.

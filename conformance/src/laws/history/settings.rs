@@ -42,6 +42,16 @@ pub struct ServerSpec {
 }
 
 impl InForce {
+    pub fn differs_only_in(&self, setting: Setting, other: &InForce) -> bool {
+        let value = |all: &'_ InForce, key| all.values.get(&key).map(|own| own.value.clone());
+        let mut rest = Setting::iter().filter(|own| *own != setting);
+        value(self, setting) != value(other, setting)
+            && rest.all(|own| value(self, own) == value(other, own))
+            && self.headers == other.headers
+            && self.servers == other.servers
+            && self.subscriptions == other.subscriptions
+    }
+
     /// `None` if the document, which is in the RFC's dialect, holds what the laws cannot read.
     pub fn read(document: &Value, setup: &Setup, world: &World) -> Option<Self> {
         let mut all = InForce::default();

@@ -1,5 +1,7 @@
 //! The steps that judge events.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use super::player::Player;
@@ -22,9 +24,12 @@ impl Player<'_> {
         let process = self.process()?;
         let (daemon, since) = (&process.daemon, process.reload_asked);
         if self.handshake_may_hang {
-            daemon.look_for(HANDSHAKE_TIME, since, "a daemon that stays up", |fact| {
-                fact.event()?.is_reload_outcome().then_some(())
-            })?;
+            daemon.look_for(
+                self.handshake_time(),
+                since,
+                "a daemon that stays up",
+                |fact| fact.event()?.is_reload_outcome().then_some(()),
+            )?;
         }
         // A watch may also see the file half written, or see one change twice.
         let rejection = match (verdict, process.watches) {
@@ -58,7 +63,7 @@ impl Player<'_> {
             None => {
                 let mut within = self.daemon()?.reload_timeout();
                 if expected.kind == Some(EventName::Kind(EventKind::ServerFailed)) {
-                    within = self.world.timeout() + HANDSHAKE_TIME;
+                    within = self.world.timeout() + self.handshake_time();
                     self.handshake_may_hang = false;
                 }
                 let (daemon, what) = (self.daemon()?, format!("a {what}"));
@@ -80,6 +85,14 @@ impl Player<'_> {
         }
         let pick = self.picker(expected);
         ensure_none(&format!("no {what}"), self.gather(0, pick)?)
+    }
+
+    /// The RFC's time for a handshake is only a default, so one that is held gets a longer wait.
+    fn handshake_time(&self) -> Duration {
+        match self.holding.is_empty() {
+            true => HANDSHAKE_TIME,
+            false => HANDSHAKE_TIME.mul_f64(2.5),
+        }
     }
 
     /// A watch may be armed a little after start-up. So until a change is noticed, the file is

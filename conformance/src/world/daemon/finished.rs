@@ -64,6 +64,10 @@ impl Finished {
         ensure(self.exit.is_death_by(Signal::SIGHUP), expected, self.exit)
     }
 
+    pub fn expect_a_forced_exit(&self) -> Outcome {
+        ensure(self.exit.is_death_by(Signal::SIGTERM), "exit 143", self)
+    }
+
     pub fn logged(&self, kind: EventKind) -> impl Iterator<Item = &Event> {
         self.events.iter().filter(move |event| event.is(kind))
     }

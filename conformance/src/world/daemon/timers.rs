@@ -14,7 +14,7 @@ use crate::world::sandbox::World;
 /// A drain may give up on a step after about 5 s (RFC 0003 §3.5), so only this much is certain.
 pub const STEP_GRACE: Duration = Duration::from_secs(4);
 
-/// How long a target may wait for a server's handshake (RFC 0017 §5.3).
+/// How long a target waits for a server's handshake by default (RFC 0004).
 pub const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 
 /// The drain timeout of a target that is given none (RFC 0011 §3.3).
