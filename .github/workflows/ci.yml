@@ -23,5 +23,5 @@ jobs:
       - uses: ./ci/action
         with:
           bin: ${{ steps.build.outputs.bin }}
-          require: config_validate,config_schema,hot_reload
+          require: core,admission,reload,secrets,control,config_schema
           strict: "true"

@@ -1,4 +1,5 @@
-# Tries every fault and lawful variant, and the whole suite on the published releases. The CI of each change tries a part.
+# Tries every fault and lawful variant, and the whole suite on the published releases and on a slow target.
+# The CI of each change tries a part.
 name: Faults
 on:
   schedule:
@@ -14,3 +15,9 @@ jobs:
       - uses: actions/checkout@v4
       - run: ci/faults
       - run: ci/published
+  slow-start:
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v4
+      - run: ci/slow-start
