@@ -8,7 +8,7 @@ inputs:
     description: A list of checks to excuse, as --write-known-failures writes it.
     default: ""
   require:
-    description: Capabilities that the binary must offer, separated by commas.
+    description: Profiles that must be judged and capabilities that must be offered, separated by commas.
     default: ""
   strict:
     description: Whether a broken "should" fails.
