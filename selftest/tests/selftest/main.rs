@@ -16,6 +16,7 @@ mod reports;
 mod scenarios;
 mod schema_diff;
 mod slow_targets;
+mod specification;
 mod support;
 mod traceability;
 mod twins;

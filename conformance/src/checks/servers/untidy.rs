@@ -75,7 +75,7 @@ fn tool_names_fit_the_model() -> Check {
 
 fn namesake_tools_stay_apart() -> Check {
     Check::with_id("servers/namesake-tools-stay-apart")
-        .requirement("TOOL-NAMES")
+        .requirement("RUN-TOOLS")
         .description("Give two servers a tool of the same name. The model can call each of them.")
         .after("startup/a-run-calls-a-tool")
         .body(|world| {

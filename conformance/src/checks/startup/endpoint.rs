@@ -4,10 +4,13 @@ use crate::check::Check;
 use crate::types::{Capability, Outcome, ServerKey, Setting, Wire, ensure, ensure_eq, ensure_none};
 use crate::world::{ANSWER, CertificateAuthority, Launch, Port, Reply, World, config};
 
+const REFUSALS: [u16; 2] = [401, 403];
+
 pub fn checks() -> Vec<Check> {
     vec![
         unreachable_endpoint_exits_4(),
         refusing_endpoint_exits_4(),
+        refusal_is_not_retried(),
         server_error_is_retried(),
         rate_limit_is_retried(),
         retry_after_is_honoured(),
@@ -41,24 +44,26 @@ fn refusing_endpoint_exits_4() -> Check {
     Check::with_id("startup/refusing-endpoint-exits-4")
         .requirement("EXIT-ENDPOINT")
         .description(
-            "Answer the model call with 401, and in a second run with 403. Each run makes one call \
-             and exits 4.",
+            "Answer each model call with 401, and in a second run with 403. Each run exits 4.",
         )
         .after("startup/once-calls-the-model")
         .body(|world| {
-            for status in [401, 403] {
-                world
-                    .model
-                    .reply_with(move |_| Some(Reply::error(status, "no entry")));
-                let process = world.once(&config()).spawn()?;
-                process.expect_exit(4)?;
-                ensure_eq(
-                    &format!("the number of calls after {status}"),
-                    1,
-                    world.calls(process.started).len(),
-                )?;
-            }
-            Ok(())
+            REFUSALS
+                .iter()
+                .try_for_each(|&status| calls_when_refused(world, status).map(drop))
+        })
+}
+
+fn refusal_is_not_retried() -> Check {
+    Check::with_id("startup/refusal-is-not-retried")
+        .requirement("ENDPOINT-REFUSAL-FINAL")
+        .description("Answer each model call with 401, and in a second run with 403. Each run makes one call.")
+        .after("startup/refusing-endpoint-exits-4")
+        .body(|world| {
+            REFUSALS.iter().try_for_each(|&status| {
+                let what = format!("the number of calls after {status}");
+                ensure_eq(&what, 1, calls_when_refused(world, status)?)
+            })
         })
 }
 
@@ -326,6 +331,13 @@ fn https_server_is_verified() -> Check {
                 distrusted,
             )
         })
+}
+
+fn calls_when_refused(world: &World, status: u16) -> Outcome<usize> {
+    (world.model).reply_with(move |_| Some(Reply::error(status, "no entry")));
+    let since = world.mark();
+    expect_exit_after_retries(world, world.once(&config()), 4)?;
+    Ok(world.calls(since).len())
 }
 
 /// Retries with backoff may lawfully take a while.

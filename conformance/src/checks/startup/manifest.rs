@@ -1,9 +1,9 @@
 //! What the binary says about itself.
 
-use serde_json::json;
-
 use crate::check::Check;
 use crate::types::{Command, Stop, ensure, ensure_none};
+
+const SCHEMA: &str = include_str!("../../../golden/manifest.schema.json");
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -52,11 +52,14 @@ fn manifest_has_the_required_fields() -> Check {
         .after("startup/prints-a-manifest")
         .body(|world| {
             let manifest = world.ask(Command::Manifest)?.json()?;
-            let validator = jsonschema::validator_for(&manifest_schema())?;
+            let validator = jsonschema::validator_for(&serde_json::from_str(SCHEMA)?)?;
             let errors = validator
                 .iter_errors(&manifest)
                 .map(|error| format!("{}: {error}", error.instance_path()));
-            ensure_none("a manifest that fits the control contract", errors)
+            ensure_none(
+                "a manifest that fits the control contract (`export` writes its schema)",
+                errors,
+            )
         })
 }
 
@@ -97,36 +100,4 @@ fn prints_help_and_version() -> Check {
                 )
             }))
         })
-}
-
-fn manifest_schema() -> serde_json::Value {
-    let (text, flag) = (json!({"type": "string"}), json!({"type": "boolean"}));
-    let texts = json!({"type": "array", "items": text});
-    json!({
-        "anyOf": [{"required": ["agent_version"]}, {"required": ["agentd_version"]}],
-        "required": ["build_features", "identity", "mode", "intelligence"],
-        "properties": {
-            "contract_version": {"pattern": r"^\d+\.\d+$"},
-            "agent_version": text,
-            "agentd_version": text,
-            "build_features": texts,
-            "mode": text,
-            "identity": {"type": "object", "required": ["run_id"], "properties": {"run_id": text}},
-            "intelligence": {
-                "type": "object",
-                "required": ["transport", "endpoints", "healthy"],
-                "properties": {
-                    "transport": {"type": ["string", "null"]},
-                    "endpoints": {"type": "integer", "minimum": 0},
-                    "healthy": {"enum": [true, false, "unknown"]},
-                },
-            },
-            "surfaces": {"properties": {
-                "hot_reload": flag,
-                "config_validate": flag,
-                "config_schema": {"type": ["boolean", "string"]},
-                "operator_tools": texts,
-            }},
-        },
-    })
 }
