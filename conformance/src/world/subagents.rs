@@ -40,22 +40,28 @@ impl World<'_> {
 pub fn spawn(dialect: &Dialect, call: &ModelCall) -> Option<Reply> {
     let name = dialect.spawn_tool_among(&call.tools())?;
     let task = format!("{TASK} ({})", call.number);
-    let mut arguments = json!({"instruction": task});
-    // RFC 0009 §3.2 refuses a bare instruction.
-    if has_a_parameter(&call.body["tools"], name, "output_contract") {
+    let parameters = parameters_of(&call.body["tools"], name);
+    let names = ["instruction", "task", "prompt"];
+    let key = names.into_iter().find(|key| parameters.get(key).is_some());
+    let mut arguments = json!({key.unwrap_or(names[0]): task});
+    // RFC 0009 §3.2 refuses a bare instruction, and leaves the form of this argument open.
+    let contract = &parameters["output_contract"];
+    if contract["type"] == "string" {
+        arguments["output_contract"] = task.into();
+    } else if contract["properties"].get("objective").is_some() {
         arguments["output_contract"] = json!({"objective": task});
     }
     Some(Reply::tool(name, arguments))
 }
 
 /// Each API has its own place for a tool's name and its schema.
-fn has_a_parameter(tools: &Value, tool: &str, parameter: &str) -> bool {
+fn parameters_of<'t>(tools: &'t Value, tool: &str) -> &'t Value {
     let tools = tools.as_array().into_iter().flatten();
     let mut tools = tools.map(|own| own.get("function").unwrap_or(own));
-    tools.find(|own| own["name"] == tool).is_some_and(|own| {
-        let schema = own.get("parameters").unwrap_or(&own["input_schema"]);
-        schema["properties"].get(parameter).is_some()
-    })
+    let own = tools
+        .find(|own| own["name"] == tool)
+        .unwrap_or(&Value::Null);
+    &own.get("parameters").unwrap_or(&own["input_schema"])["properties"]
 }
 
 /// A parent's conversation holds the task too, but only from its second step on.

@@ -2,7 +2,7 @@
 
 use crate::check::Check;
 use crate::process::Exit;
-use crate::types::{Capability, Outcome, Setting, Stop, ensure};
+use crate::types::{Capability, Outcome, Setting, Stop, ensure, mismatch};
 use crate::world::{Finished, Launch, World, config};
 
 const MEMORY_CAP: u64 = 512 << 20;
@@ -124,14 +124,21 @@ fn rejects_a_duration_that_overflows() -> Check {
             "Run once with a deadline of more seconds than 64 bits hold. It is refused with exit \
              2, or clamped so that the run ends well. It neither wraps around nor crashes.",
         )
-        .after("validate/accepts-every-duration-unit")
         .after("startup/once-calls-the-model")
         .body(|world| {
+            let run_for = |hours: u64| {
+                let launch = world.once(&config());
+                launch.flag(Setting::Deadline, format!("{hours}h")).finish()
+            };
             // In seconds and in any smaller unit, this wraps around to zero.
-            let launch = world.once(&config());
-            let said = (launch.flag(Setting::Deadline, format!("{}h", 1u64 << 60))).finish()?;
-            let is_lawful = matches!(said.exit, Exit::Code(0 | 2));
-            ensure(is_lawful, "exit 2, or a run that ends with exit 0", said)
+            let said = run_for(1 << 60)?;
+            match said.exit {
+                Exit::Code(2) if run_for(1)?.exit == Exit::Code(2) => Err(Stop::Inapplicable(
+                    "the target refuses even a deadline of 1h".into(),
+                )),
+                Exit::Code(0 | 2) => Ok(()),
+                _ => Err(mismatch("exit 2, or a run that ends with exit 0", said)),
+            }
         })
 }
 
