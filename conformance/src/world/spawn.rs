@@ -102,6 +102,12 @@ impl World<'_> {
     /// How the last of them ended, if it refused its config or crashed.
     pub fn abrupt_end(&self) -> Option<Finished> {
         let (pid, entries) = (self.agents().pop()?, self.timeline.entries(Mark::default()));
+        let last = entries.iter().rev().find_map(|entry| match entry.fact {
+            Fact::Process { pid, .. } => Some(pid),
+            _ => None,
+        });
+        // The check has gone on to a command, such as a validation, so that end was no obstacle.
+        last.filter(|last| self.agents().contains(last))?;
         let mut output = entries.iter().filter_map(|entry| entry.fact.output_of(pid));
         match output.find(|own| matches!(own, Output::Exit(_) | Output::KilledBySuite))? {
             &Output::Exit(exit @ (Exit::Code(1 | 2 | 101) | Exit::Signal(_))) => {

@@ -160,12 +160,18 @@ fn the_references_diagnostics_are_as_reviewed() {
     assert_eq!(with_status(&report, "skip"), [""; 0], "a twin is refused");
     let volatile =
         regex::Regex::new(r#"127\.0\.0\.1:\d+| column=\d+| (file|level)="[^"]*""#).unwrap();
+    let has_errors = |part: &&str| part.contains("config.invalid");
     let mut snapshot = String::new();
     for id in dir.run("--list validate/rejects-", 0).lines() {
         snapshot.extend([id, "\n"]);
         let timeline = dir.read(&format!("kept/{}/timeline.txt", id.replace('/', ".")));
-        // A start with the same fixture follows the validation.
-        for line in timeline.split("TARGET").nth(1).unwrap().lines() {
+        // A start with the same fixture comes before the validation.
+        for line in timeline
+            .rsplit("--validate-config")
+            .find(has_errors)
+            .unwrap()
+            .lines()
+        {
             let Some((_, fields)) = line.split_once("config.invalid") else {
                 continue;
             };

@@ -34,7 +34,7 @@ fn startup_agrees_on_every_fixture(corpus: &Corpus) -> Check {
     Check::with_id("validate/startup-agrees-on-every-fixture")
         .requirement("ONE-PIPELINE")
         .description(
-            "Each fixture's own check validates it and then starts it. Start-up exited 2 exactly \
+            "Each fixture's own check starts it and validates it. Start-up exited 2 exactly \
              when the validator did. A fixture where it did not is tried again here.",
         )
         .after(STARTS)
@@ -51,8 +51,8 @@ fn startup_agrees_on_every_fixture(corpus: &Corpus) -> Check {
                 };
                 let mut offence = startup_offence(case, said.exit, refused.clone())?;
                 if offence.is_some() && offenders.len() < ENOUGH {
-                    let exit = validate(world, case)?.exit;
-                    offence = startup_offence(case, exit, is_refused_at_startup(world, case))?;
+                    let refused = is_refused_at_startup(world, case);
+                    offence = startup_offence(case, validate(world, case)?.exit, refused)?;
                 }
                 offenders.extend(offence);
             }

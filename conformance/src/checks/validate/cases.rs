@@ -47,17 +47,16 @@ fn validates_as_expected(corpus: &Corpus, case: &Arc<Case>) -> Check {
         .needs_all(base.map_or(&[], |own| &own.expect.needs))
         .needs(Capability::ConfigValidate)
         .body_with(case, move |world, case| {
+            if is_compared {
+                note_a_startup(world, case);
+            }
             // Always run afresh, so that a failure has its own timeline.
             let validated = validate(world, case);
             // A hang may be the machine's doing, and not happen at a second try.
             if !matches!(validated, Err(Stop::Mismatch { .. })) {
                 let _ = case.validated.set(validated.clone());
             }
-            let validated = validated?;
-            if is_compared {
-                note_a_startup(world, case);
-            }
-            validated.expect_exit(code)?;
+            validated?.expect_exit(code)?;
             let mut twin = case.twin.iter();
             twin.try_for_each(|twin| world.judge_if_expressible(require_accepted(world, twin)))
         })

@@ -154,6 +154,10 @@ fn yaml_is_refused_when_not_offered() -> Check {
                     "only for a target without config_yaml".into(),
                 ));
             }
+            // Another dialect may have its own idea of a file's name, unless it denies YAML.
+            if !world.target.offers.denies(Capability::ConfigYaml) {
+                world.dialect().require_rfc()?;
+            }
             // JSON inside, so that only the extension can be the reason.
             let launch = world.once(&config()).prepare()?;
             let file = world.write("config.yaml", world.render_config(&config())?)?;
