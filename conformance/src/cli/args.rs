@@ -145,8 +145,8 @@ pub struct RunArgs {
     #[arg(long, value_name = "CAPABILITY", value_delimiter = ',', value_parser = Capability::parse)]
     #[arg(env = "AGENTD_CONFORMANCE_ASSUME", help_heading = "Target")]
     pub assume: Vec<Capability>,
-    /// Fail if the target does not offer this capability, or cannot be judged on this profile: core,
-    /// admission, reload, secrets, control or extensions
+    /// Fail if the target does not offer this capability, or cannot be judged on this profile:
+    /// core, admission, reload, secrets, control or extensions
     #[arg(long, value_name = "CAPABILITY|PROFILE", value_delimiter = ',', value_parser = demand)]
     #[arg(env = "AGENTD_CONFORMANCE_REQUIRE", help_heading = "Target")]
     require: Vec<Either<Capability, Profile>>,

@@ -93,7 +93,8 @@ pub fn run(
         let left_out = verdict::left_out(profile, &all, |id| chosen.iter().any(|own| own.id == id));
         ensure!(
             left_out == 0,
-            "--require {profile} needs all checks of that profile, and the filters leave out {left_out}"
+            "--require {profile} needs all checks of that profile, and the filters leave out \
+             {left_out}"
         );
     }
     let dialect = args.dialect.as_deref().map(chosen_dialect).transpose()?;

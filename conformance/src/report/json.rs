@@ -11,7 +11,7 @@ use super::coverage::Coverage;
 use super::dialect::{DialectUsed, Unjudged};
 use super::own_requirements::OwnRequirements;
 use super::plural::counted;
-use super::profiles::{ProfileVerdict, Verdict};
+use super::profiles::{Conformity, ProfileVerdict};
 use super::row::{Row, Status, Tally};
 use super::target::TargetSummary;
 use crate::requirements::{self, Requirement};
@@ -191,7 +191,7 @@ impl Report {
         if let Some(Partial { checks, of }) = self.partial {
             return Some(format!("; a partial run, {checks} of {of} checks"));
         }
-        let open = (self.profiles.iter()).filter(|own| own.verdict == Verdict::NotJudged);
+        let open = (self.profiles.iter()).filter(|own| own.verdict == Conformity::NotJudged);
         let names = open.map(|own| own.name).join(", ");
         (self.conforms && !names.is_empty()).then(|| format!("; not judged: {names}"))
     }

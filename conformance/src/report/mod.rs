@@ -18,7 +18,7 @@ pub use coverage::Coverage;
 pub use dialect::{DialectUsed, Unjudged};
 pub use json::{FORMAT_VERSION, Group, Partial, Report};
 pub use own_requirements::OwnRequirements;
-pub use profiles::{ProfileVerdict, Verdict};
+pub use profiles::{Conformity, ProfileVerdict};
 pub use row::{Row, Status, Tally, TimelineRow};
 pub use target::{HashedFile, PaceSummary, TargetSummary};
 

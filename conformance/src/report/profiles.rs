@@ -16,7 +16,7 @@ const USERS_DEMANDS: &str = "REQUIRED-CAPABILITIES";
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ProfileVerdict {
     pub name: Profile,
-    pub verdict: Verdict,
+    pub verdict: Conformity,
     /// Why it was not judged, or that its only failures are known ones.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub why: String,
@@ -27,7 +27,7 @@ pub struct ProfileVerdict {
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum Conformity {
     #[strum(serialize = "conforms")]
     Conforms,
     #[strum(serialize = "does not conform")]
@@ -77,21 +77,21 @@ impl ProfileVerdict {
             _ => false,
         };
         let (verdict, why) = if rows.iter().any(|row| row.status == Status::Fail) {
-            (Verdict::DoesNotConform, String::new())
+            (Conformity::DoesNotConform, String::new())
         } else if musts().any(|row| row.status == Status::Known) {
-            (Verdict::DoesNotConform, "known failures only".into())
+            (Conformity::DoesNotConform, "known failures only".into())
         } else if left_out > 0 {
             let checks = counted(left_out, "check was", "checks were");
-            (Verdict::NotJudged, format!("{checks} not run"))
+            (Conformity::NotJudged, format!("{checks} not run"))
         } else if let Some(why) = ProfileVerdict::lack_of_foundation(name, all) {
-            (Verdict::NotJudged, why)
+            (Conformity::NotJudged, why)
         } else if let Some(row) = musts().find(is_open) {
             (
-                Verdict::NotJudged,
+                Conformity::NotJudged,
                 format!("{}: {}", row.id, row.headline()),
             )
         } else {
-            (Verdict::Conforms, String::new())
+            (Conformity::Conforms, String::new())
         };
         let has_a_result = |id: &str| {
             let mut own = rows.iter().filter(|row| row.requirement == id);
@@ -111,7 +111,7 @@ impl ProfileVerdict {
     /// All but its name and its verdict.
     pub fn particulars(&self) -> String {
         let musts = match self.musts_not_judged.len() {
-            _ if self.verdict == Verdict::NotJudged => String::new(),
+            _ if self.verdict == Conformity::NotJudged => String::new(),
             0 => String::new(),
             1..=3 => format!("not judged: {}", self.musts_not_judged.join(", ")),
             many => format!("{many} musts not judged"),

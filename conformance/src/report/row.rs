@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::escape::shorten;
@@ -57,7 +56,7 @@ impl Row {
 }
 
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -86,13 +85,10 @@ pub struct Tally(BTreeMap<Status, usize>);
 
 impl Tally {
     pub fn of<'r>(rows: impl IntoIterator<Item = &'r Row>) -> Self {
-        Tally(
-            rows.into_iter()
-                .map(|row| row.status)
-                .counts()
-                .into_iter()
-                .collect(),
-        )
+        let mut counts = BTreeMap::new();
+        rows.into_iter()
+            .for_each(|row| *counts.entry(row.status).or_default() += 1);
+        Tally(counts)
     }
 }
 

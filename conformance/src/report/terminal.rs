@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::json::Report;
 use super::plural::counted;
-use super::profiles::{ProfileVerdict, Verdict};
+use super::profiles::{Conformity, ProfileVerdict};
 use super::row::{Row, Status};
 use super::target::TargetSummary;
 use crate::escape::printable;
@@ -119,7 +119,7 @@ pub fn conclusion(report: &Report) -> Result<String, std::fmt::Error> {
     let seconds = report.seconds;
     // A partial run judges few profiles or none, and its last line says so.
     let is_shown =
-        |own: &&ProfileVerdict| report.partial.is_none() || own.verdict != Verdict::NotJudged;
+        |own: &&ProfileVerdict| report.partial.is_none() || own.verdict != Conformity::NotJudged;
     let profiles = report.profiles.iter().filter(is_shown);
     let profiles: String = profiles.map(|own| format!("{own}\n")).collect();
     Ok(format!(

@@ -199,6 +199,9 @@ impl<'r> Runner<'r> {
             let (check, is_a_second_try) = (turn.check, turn.first_try.is_some());
             let execution = self.take(turn, &mut state, load);
             state.queue.leave(check, is_a_second_try);
+            if let Some(trouble) = self.target.probe_trouble.get() {
+                state.error = Some(format!("cannot probe the target: {trouble}"));
+            }
             if execution.has_erred() && interrupt::requested() {
                 break;
             }

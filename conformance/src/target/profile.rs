@@ -13,7 +13,7 @@ use super::pace::Pace;
 use super::tolerances::Tolerances;
 use crate::dialect::Dialect;
 use crate::requirements::Profile;
-use crate::types::{Capability, Era, SubscriptionForm};
+use crate::types::{Capability, Era, Stop, SubscriptionForm};
 
 pub struct Target {
     pub binary: Binary,
@@ -43,6 +43,8 @@ pub struct Target {
     pub(crate) passed: Mutex<BTreeSet<String>>,
     pub(crate) tolerances: Tolerances,
     pub(crate) pace: Mutex<Pace>,
+    /// Why a probe could not be set up. What was learned from it cannot be trusted.
+    pub(crate) probe_trouble: OnceLock<String>,
 }
 
 impl Target {
@@ -65,6 +67,7 @@ impl Target {
             passed: Mutex::default(),
             tolerances: Tolerances::default(),
             pace: Mutex::default(),
+            probe_trouble: OnceLock::new(),
         }
     }
 
@@ -99,6 +102,10 @@ impl Target {
             .map(|(own, found)| (own.to_string(), found))
             .chain(choices)
             .collect()
+    }
+
+    pub(crate) fn note_probe_trouble(&self, trouble: &Stop) {
+        self.probe_trouble.get_or_init(|| trouble.to_string());
     }
 
     pub(crate) fn has_passed(&self, id: &str) -> bool {

@@ -92,7 +92,7 @@ impl<'t> World<'t> {
         let dir = target.scratch.join(format!("probe-{name}"));
         Ok(World {
             is_a_probe: true,
-            ..World::new(target, &dir, wire)?
+            ..World::new(target, &dir, wire).inspect_err(|own| target.note_probe_trouble(own))?
         })
     }
 

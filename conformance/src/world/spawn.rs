@@ -82,7 +82,11 @@ impl World<'_> {
             dialect: self.dialect(),
         };
         (self.timeline).allow_a_start(binary.scaled(self.target.pace().start_allowance()));
-        let tree = ProcessTree::start(&request, writer)?;
+        let tree = ProcessTree::start(&request, writer).inspect_err(|trouble| {
+            if self.is_a_probe {
+                self.target.note_probe_trouble(trouble);
+            }
+        })?;
         if is_agent {
             self.agents.lock().push(tree.pid);
             self.timeline.order_behind(tree.catching_up());

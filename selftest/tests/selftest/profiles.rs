@@ -1,6 +1,6 @@
 //! The verdict on each profile, and suite runs that show too little for any.
 
-use conformance::report::{ProfileVerdict, Row, Verdict};
+use conformance::report::{Conformity, ProfileVerdict, Row};
 use conformance::requirements::{self, Profile};
 use serde_json::{Value, json};
 
@@ -30,13 +30,13 @@ fn a_profile_conforms_only_if_it_was_judged_whole() {
         ("core/b", "HELP", "warn", None),
     );
     for (status, blocker, verdict) in [
-        ("pass", None, Verdict::Conforms),
-        ("skip", None, Verdict::Conforms),
-        ("blocked", Some("core/b"), Verdict::Conforms),
-        ("blocked", Some("core/a"), Verdict::NotJudged),
-        ("error", None, Verdict::NotJudged),
-        ("known", None, Verdict::DoesNotConform),
-        ("fail", None, Verdict::DoesNotConform),
+        ("pass", None, Conformity::Conforms),
+        ("skip", None, Conformity::Conforms),
+        ("blocked", Some("core/b"), Conformity::Conforms),
+        ("blocked", Some("core/a"), Conformity::NotJudged),
+        ("error", None, Conformity::NotJudged),
+        ("known", None, Conformity::DoesNotConform),
+        ("fail", None, Conformity::DoesNotConform),
     ] {
         let rows = rows(&[
             base,
@@ -52,12 +52,12 @@ fn a_profile_conforms_only_if_it_was_judged_whole() {
             has_a_result
         );
     }
-    assert_eq!(on_reload(&rows(&[base]), 1).verdict, Verdict::NotJudged);
+    assert_eq!(on_reload(&rows(&[base]), 1).verdict, Conformity::NotJudged);
     let unfounded = rows(&[
         ("reload/base", "RELOAD-APPLIES", "skip", None),
         ("reload/other", "SERVER-ADDED", "pass", None),
     ]);
-    assert_eq!(on_reload(&unfounded, 0).verdict, Verdict::NotJudged);
+    assert_eq!(on_reload(&unfounded, 0).verdict, Conformity::NotJudged);
 }
 
 /// It prints a manifest that offers nothing, and fails all else.

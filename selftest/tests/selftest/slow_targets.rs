@@ -21,7 +21,11 @@ fn beside_busy_loops<T>(work: impl FnOnce() -> T) -> T {
     std::thread::scope(|scope| {
         let _ending = Ending(&is_over);
         for _ in 0..std::thread::available_parallelism().unwrap().get() {
-            scope.spawn(|| while !is_over.load(Ordering::Relaxed) {});
+            scope.spawn(|| {
+                while !is_over.load(Ordering::Relaxed) {
+                    std::hint::spin_loop()
+                }
+            });
         }
         work()
     })

@@ -1,5 +1,7 @@
 //! The three entry points give one verdict, whether or not it is the right one.
 
+use sha2::{Digest, Sha256};
+
 use super::support::{validate, validated_fixtures};
 use crate::check::Check;
 use crate::corpus::{Case, Corpus, with_secret};
@@ -13,11 +15,15 @@ pub const STARTS: &str = "startup/once-calls-the-model";
 /// After this many offenders, the target is not started for any more.
 const ENOUGH: usize = 3;
 
+/// How many daemons share the fixtures that are reloaded.
+const PARTS: u8 = 6;
+
 pub fn checks(corpus: &Corpus) -> Vec<Check> {
-    vec![
-        startup_agrees_on_every_fixture(corpus),
-        reload_agrees_on_every_fixture(corpus),
-    ]
+    let parts = (1..=PARTS).map(|part| reload_agrees_on_every_fixture(corpus, part));
+    [startup_agrees_on_every_fixture(corpus)]
+        .into_iter()
+        .chain(parts)
+        .collect()
 }
 
 /// Each fixture's own check makes the start, so that no one check has to make them all.
@@ -60,20 +66,29 @@ fn startup_agrees_on_every_fixture(corpus: &Corpus) -> Check {
         })
 }
 
-fn reload_agrees_on_every_fixture(corpus: &Corpus) -> Check {
-    Check::with_id("validate/reload-agrees-on-every-fixture")
+fn reload_agrees_on_every_fixture(corpus: &Corpus, part: u8) -> Check {
+    // By its id alone, so that a new fixture moves no other.
+    let is_in_it = move |case: &Case| {
+        case.is_self_contained() && Sha256::digest(&case.id)[0] % PARTS + 1 == part
+    };
+    let suffix = if part == 1 {
+        String::new()
+    } else {
+        format!("-{part}")
+    };
+    Check::with_id(format!("validate/reload-agrees-on-every-fixture{suffix}"))
         .requirement("ONE-PIPELINE")
         .description(
-            "Start one daemon, and reload it with each fixture that is a file alone. The reload is \
-             rejected as invalid exactly when the validator exits 2, given that daemon's flags.",
+            "Start one daemon, and reload it with a sixth of the fixtures that are a file alone. \
+             The reload is rejected as invalid exactly when the validator exits 2, given that \
+             daemon's flags.",
         )
         .after("reload/invalid-file-changes-nothing")
         .after("startup/subscribe-flag-adds-to-the-file")
         .after("validate/accepts-the-smallest-config")
         .needs(Capability::ConfigValidate)
-        .following_fixtures(corpus, Case::is_self_contained)
-        .slow()
-        .body_with(corpus, |world, corpus| {
+        .following_fixtures(corpus, is_in_it)
+        .body_with(corpus, move |world, corpus| {
             let inbox = world.inbox();
             // By flag, so that the file is free to be any fixture.
             let launch = with_secret(world, world.reactive(&config()));
@@ -89,7 +104,7 @@ fn reload_agrees_on_every_fixture(corpus: &Corpus) -> Check {
             let prepared = launch.clone().prepare()?;
             let mut daemon = launch.clone().start()?;
             let mut offenders = Vec::new();
-            for (case, said) in validated_fixtures(world, corpus, Case::is_self_contained)? {
+            for (case, said) in validated_fixtures(world, corpus, is_in_it)? {
                 match is_refused_at_a_reload(world, &daemon, case) {
                     // The daemon's flags can change a verdict, so the validator gets them too.
                     Ok(refused) if disagreement(case, said.exit, refused).is_some() => {
