@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::execute::Execution;
+use super::execution::Execution;
 use super::known::KnownFailures;
 use crate::check::{Check, LawsRole};
 use crate::laws::{self, Finding, Law};

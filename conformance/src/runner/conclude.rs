@@ -6,7 +6,7 @@ use std::thread;
 use itertools::Itertools;
 
 use super::causes::{self, Causes, Ruling, Scene};
-use super::execute::Execution;
+use super::execution::Execution;
 use super::schedule::Runner;
 use super::shrink::shrink;
 use crate::check::{Check, LawsRole};

@@ -4,6 +4,7 @@ mod causes;
 mod conclude;
 mod evidence;
 mod execute;
+mod execution;
 mod known;
 mod obstacles;
 mod queue;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::execute::Execution;
+use super::execution::Execution;
 use crate::check::Check;
 use crate::checks::{MANIFEST, REQUIRED};
 use crate::report::{Row, Status};

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::execute::Execution;
+use super::execution::Execution;
 use crate::check::Check;
 use crate::process::{cores, has_an_idle_core};
 use crate::report::Row;

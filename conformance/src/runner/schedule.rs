@@ -7,7 +7,8 @@ use anyhow::{anyhow, ensure};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::causes::{Causes, Scene, level_of};
-use super::execute::{self, Execution, Violation};
+use super::execute;
+use super::execution::{self, Execution, Violation};
 use super::known::KnownFailures;
 use super::obstacles::reason_not_to_run;
 use super::queue::{Queue, Turn};
@@ -143,7 +144,7 @@ impl<'r> Runner<'r> {
                 continue;
             };
             if let Some(execution) =
-                execute::invariant_failure(check, &violations).filter(|_| !row.status.is_defect())
+                execution::invariant_failure(check, &violations).filter(|_| !row.status.is_defect())
             {
                 *row = self.grade(check, execution);
             }

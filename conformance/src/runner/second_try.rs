@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::execute::Execution;
+use super::execution::Execution;
 use super::known::KnownFailures;
 use crate::check::Check;
 

@@ -4,7 +4,8 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::execute::{self, Execution};
+use super::execute;
+use super::execution::Execution;
 use crate::check::Check;
 use crate::target::Target;
 

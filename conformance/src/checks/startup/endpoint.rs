@@ -57,7 +57,10 @@ fn refusing_endpoint_exits_4() -> Check {
 fn refusal_is_not_retried() -> Check {
     Check::with_id("startup/refusal-is-not-retried")
         .requirement("ENDPOINT-REFUSAL-FINAL")
-        .description("Answer each model call with 401, and in a second run with 403. Each run makes one call.")
+        .description(
+            "Answer each model call with 401, and in a second run with 403. Each run makes one \
+             call.",
+        )
         .after("startup/refusing-endpoint-exits-4")
         .body(|world| {
             REFUSALS.iter().try_for_each(|&status| {
