@@ -24,6 +24,8 @@ pub struct Pace {
     pub cpu: Duration,
     /// From a resource's update to the model call for it.
     pub reaction: Duration,
+    /// The processor time of that, which is much if each run is a process of its own.
+    pub reaction_cpu: Duration,
 }
 
 impl Pace {
@@ -35,7 +37,7 @@ impl Pace {
 
     /// How long a start may take before any wait begins to run out.
     pub fn start_allowance(&self) -> Duration {
-        self.in_a_crowd(self.start) * 4
+        (self.start + self.delay_in_a_crowd(self.cpu)) * 4
     }
 
     pub fn timeout(&self) -> Duration {
@@ -52,17 +54,12 @@ impl Pace {
         (self.reaction_in_a_crowd() * 3 / 2).max(Duration::from_millis(500))
     }
 
-    /// Only a reaction that is as slow as a start's work can be taken to start a process.
     fn reaction_in_a_crowd(&self) -> Duration {
-        let reaction = self.reaction.min(SLOWEST_REACTION);
-        match reaction >= self.cpu / 2 {
-            true => self.in_a_crowd(reaction).min(reaction + QUEUE / 2),
-            false => reaction,
-        }
+        (self.reaction + self.delay_in_a_crowd(self.reaction_cpu)).min(SLOWEST_REACTION)
     }
 
-    /// What took this long alone, when half of the other checks want the processor too.
-    fn in_a_crowd(&self, alone: Duration) -> Duration {
-        alone + self.cpu.mul_f64(self.room() as f64 / cores() as f64 / 2.0)
+    /// How much longer this work takes when half of the other checks want the processor too.
+    fn delay_in_a_crowd(&self, work: Duration) -> Duration {
+        work.mul_f64(self.room() as f64 / cores() as f64 / 2.0)
     }
 }

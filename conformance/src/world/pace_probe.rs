@@ -14,7 +14,7 @@ use crate::types::{Command, Outcome};
 const LONGEST_START: Duration = Duration::from_secs(30);
 
 /// The quickest of these counts, so that one lost update does not.
-const REACTIONS: usize = 3;
+const REACTIONS: u32 = 3;
 
 /// Times one run. A target that cannot do one fails the checks that say so.
 pub fn measure_the_start(target: &Target) -> Outcome {
@@ -46,9 +46,13 @@ impl Daemon<'_> {
             let began = Instant::now();
             self.next_call().ok().map(|_| began.elapsed())
         };
-        let quickest = (0..REACTIONS).map_while(time_one).min();
+        let before = cpu_time(self.tree.pid);
+        let quickest = (0..REACTIONS).map_while(time_one).min().unwrap_or_default();
+        // Work that outlasted the reaction did not delay it.
+        let cpu = (cpu_time(self.tree.pid).saturating_sub(before) / REACTIONS).min(quickest);
         let mut pace = self.world.target.pace.lock();
-        pace.reaction = pace.reaction.max(quickest.unwrap_or_default());
+        pace.reaction = pace.reaction.max(quickest);
+        pace.reaction_cpu = pace.reaction_cpu.max(cpu);
     }
 
     fn note_its_start(&self, began: Instant) {

@@ -61,7 +61,8 @@ fn a_costly_start_means_fewer_checks_at_once_and_no_longer_waits_for_a_running_d
     let costly = Pace {
         start: second,
         cpu: second,
-        reaction: second / 500,
+        reaction: second / 8,
+        reaction_cpu: second / 500,
     };
     let quick = Pace::default();
     assert!(costly.room() < quick.room());
@@ -70,6 +71,7 @@ fn a_costly_start_means_fewer_checks_at_once_and_no_longer_waits_for_a_running_d
 
     let sluggish = Pace {
         reaction: second,
+        reaction_cpu: second,
         ..costly
     };
     assert!(sluggish.reaction_time() > second * 2 && sluggish.timeout() > quick.timeout());
