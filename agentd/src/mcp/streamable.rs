@@ -31,6 +31,8 @@ struct HttpEndpoint {
     tls: Connector,
     inbox: Arc<Inbox>,
     session: OnceLock<String>,
+    /// The session's, for the DELETE of a client whose handshake was cut short.
+    version: OnceLock<String>,
     /// Ends every stream.
     closed: Cancel,
 }
@@ -43,6 +45,7 @@ impl HttpTransport {
             tls: tls.clone(),
             inbox: Arc::clone(inbox),
             session: OnceLock::new(),
+            version: OnceLock::new(),
             closed: Cancel::default(),
         }))
     }
@@ -128,10 +131,15 @@ impl HttpEndpoint {
         request
             .set_declared(&self.headers)
             .map_err(McpError::Secret)?;
-        message
-            .headers
-            .iter()
-            .for_each(|(name, value)| request.set(name, value));
+        self.version
+            .get()
+            .inspect(|version| request.set(VERSION_HEADER, version));
+        for (name, value) in &message.headers {
+            request.set(name, value);
+            if name == VERSION_HEADER && self.session.get().is_some() {
+                self.version.get_or_init(|| value.clone());
+            }
+        }
         self.session
             .get()
             .inspect(|session| request.set(SESSION_HEADER, session));

@@ -15,11 +15,12 @@ use serde_json::{Value, json};
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Model {
-    url: String,
+    pub url: String,
     connections: Receiver<TcpStream>,
 }
 
 pub struct Call {
+    pub head: RequestHead,
     pub body: Value,
     pub stream: TcpStream,
 }
@@ -60,9 +61,10 @@ impl Model {
             .expect("a model call");
         let mut reader = BufReader::new(&stream);
         let head = RequestHead::read(&mut reader).unwrap();
+        let body = Body::new(reader, head.framing).bytes(1 << 24).unwrap();
         Call {
-            body: serde_json::from_slice(&Body::new(reader, head.framing).bytes(1 << 24).unwrap())
-                .unwrap(),
+            body: serde_json::from_slice(&body).unwrap_or_default(),
+            head,
             stream,
         }
     }

@@ -1,4 +1,5 @@
 use std::fs;
+use std::io::Write;
 
 use serde_json::json;
 use tempfile::TempDir;
@@ -112,4 +113,25 @@ fn an_update_whose_run_could_not_reach_the_model_is_tried_again() {
     assert_eq!(daemon.event("run.end")["status"], "failed");
     model.next_call().answer("done");
     assert_eq!(daemon.event("run.end")["status"], "done");
+}
+
+#[test]
+fn a_session_whose_handshake_fails_late_is_deleted_in_its_version() {
+    let server = Model::start();
+    let flag = format!("--mcp=s={}/mcp", server.url);
+    let _daemon = Daemon::start(&mut Model::start().agentd(&[&flag]));
+    let refuse = "HTTP/1.1 400 No\r\n\r\n";
+    write!(server.next_call().stream, "{refuse}").unwrap();
+
+    let mut initialize = server.next_call();
+    let result = json!({"protocolVersion": "2025-06-18", "capabilities": {}});
+    let reply = json!({"jsonrpc": "2.0", "id": initialize.body["id"], "result": result});
+    let response = format!("HTTP/1.1 200 OK\r\nmcp-session-id: 1\r\n\r\n{reply}");
+    initialize.stream.write_all(response.as_bytes()).unwrap();
+    drop(initialize);
+    write!(server.next_call().stream, "{refuse}").unwrap();
+
+    let last = server.next_call().head;
+    assert_eq!(last.method, "DELETE");
+    assert_eq!(last.fields.get("mcp-protocol-version"), Some("2025-06-18"));
 }
