@@ -67,7 +67,11 @@ fn a_target_without_a_manifest_is_still_tried() {
 fn refusing_everything_passes_no_invalid_fixture() {
     let dir = TestDir::new();
     let report = dir.report(
-        &format!("{} validate/rejects-", dir.wrapped(REFUSES_ALL)),
+        // That check does not use the validator.
+        &format!(
+            "{} validate/rejects- --skip duration-that-overflows",
+            dir.wrapped(REFUSES_ALL)
+        ),
         1,
     );
     assert_eq!(

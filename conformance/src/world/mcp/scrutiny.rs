@@ -13,7 +13,7 @@ use crate::world::http::Request;
 /// How far a session of the old era has got, once it has sent `initialize`.
 pub struct Greeting {
     pub version: &'static str,
-    is_finished: bool,
+    pub is_finished: bool,
 }
 
 impl Mock {

@@ -11,6 +11,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use super::objections::{self, header};
 use super::protocol::Mock;
 use super::registry::Servers;
+use super::scrutiny::Greeting;
 use super::versions::{OLD_VERSION, VERSION_HEADER};
 use crate::process::relay::ToRelay;
 use crate::types::Era;
@@ -52,7 +53,13 @@ async fn with_sessions(mock: SharedMock, request: &Request, message: &Value) -> 
     };
     {
         let mock = mock.lock();
-        let agreed = mock.greetings.get(&session).map(|own| own.version);
+        // A client that gives its handshake up may never have read the version.
+        let is_bound = |own: &&Greeting| own.is_finished || request.method() != Method::DELETE;
+        let agreed = mock
+            .greetings
+            .get(&session)
+            .filter(is_bound)
+            .map(|own| own.version);
         let to_version = agreed.and_then(|own| objections::to_version_header(request, own));
         mock.complain(session, subject, objections::to_media_types(request));
         mock.complain(session, subject, to_version);
