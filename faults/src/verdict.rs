@@ -18,10 +18,12 @@ static TIMEOUT: LazyLock<Regex> = LazyLock::new(|| {
 pub fn judge_fault(fault: &Patch, named: &[&str], rows: &[Row]) -> Result<String> {
     let row_of = |id: &str| rows.iter().find(|row| row.id == id);
     // A generated case is blocked by the law that it breaks, or by another case that fails alike.
+    // Of two laws that are broken at the same moment, either may block the other.
     let failure = |id: &&str| {
         let row = row_of(id)?;
+        let may_follow = table_of(id).is_some() || id.starts_with("laws/");
         let cause = row.blocked_by.as_deref();
-        let cause = cause.filter(|cause| table_of(id).is_some() && named.contains(cause));
+        let cause = cause.filter(|cause| may_follow && named.contains(cause));
         cause
             .map_or(Some(row), row_of)
             .filter(|row| row.status == "fail")
@@ -124,7 +126,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_generated_case_may_be_blocked_by_a_check_that_is_named() {
+    fn only_a_generated_case_or_a_law_may_be_blocked_by_a_check_that_is_named() {
         let is_caught = |case: &str, named: &[&str]| {
             let mut rows = rows(["fail", "blocked"], WRONG_MODEL);
             (rows[1].id, rows[1].blocked_by) = (case.into(), Some("a".into()));
@@ -133,6 +135,7 @@ mod tests {
         assert!(is_caught("t/x/y", &["a", "t/x/y"]));
         assert!(!is_caught("t/x/y", &["t/x/y"]));
         assert!(!is_caught("t/x", &["a", "t/x"]));
+        assert!(is_caught("laws/x", &["a", "laws/x"]));
     }
 
     #[test]

@@ -206,7 +206,7 @@ fn recover(story: &mut Story) {
     story.steer_the_guest("recover");
     if is_removed {
         story.settle();
-        story.add(json!({"expect-exit": "not-yet"}));
+        story.add(json!({"expect-lawful": "outwaited"}));
     }
 }
 

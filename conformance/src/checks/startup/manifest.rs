@@ -55,7 +55,7 @@ fn manifest_has_the_required_fields() -> Check {
             let validator = jsonschema::validator_for(&serde_json::from_str(SCHEMA)?)?;
             let errors = validator
                 .iter_errors(&manifest)
-                .map(|error| format!("{}: {error}", error.instance_path()));
+                .map(|error| format!("manifest{}: {error}", error.instance_path()));
             ensure_none(
                 "a manifest that fits the control contract (`export` writes its schema)",
                 errors,
