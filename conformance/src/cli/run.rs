@@ -115,7 +115,9 @@ pub fn run(
     };
     interrupt::arm()?;
     let scratch = make_scratch()?;
-    let wanted = args.jobs.map_or(Pace::default().room(), usize::from);
+    let room = Pace::default().room();
+    // The queue never runs twice as many, and each job is tried out with real threads.
+    let wanted = args.jobs.map_or(room, usize::from).min(room * 2);
     let most_jobs = inherited::room_for(wanted)?;
     probe::check_own_health(scratch.path())?;
     if args.update_golden {
