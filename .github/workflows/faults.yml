@@ -1,5 +1,5 @@
 # Tries every fault and lawful variant, and the whole suite on the published releases and on a slow target.
-# The CI of each change tries a part.
+# The CI of each change tries a sample of the faults.
 name: Faults
 on:
   schedule:
