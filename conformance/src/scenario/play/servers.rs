@@ -25,6 +25,11 @@ impl Player<'_> {
             ServerDeed::GoDown => {
                 server.refuse_connections();
                 server.crash_and_wait()?;
+                // No daemon need say that it has noticed, and the next step must not overtake that.
+                if let Ok(daemon) = self.daemon() {
+                    let (timeline, within) = (&self.world.timeline, self.world.reaction_time());
+                    timeline.find(daemon.started, within, |fact| daemon.exit_in(fact))?;
+                }
                 self.handshake_may_hang = true;
             }
             ServerDeed::Stall => {
