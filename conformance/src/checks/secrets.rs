@@ -136,11 +136,7 @@ fn bytes_sent_with_token(world: &World, source: SecretSource, token: &str) -> Ou
     world.write("token", token)?;
     let process = launch.spawn()?;
     // A target that did send waits for an answer, so it is no error if it does not exit.
-    world
-        .timeline
-        .find(process.started, world.timeout(), |fact| {
-            process.exit_in(fact)
-        })?;
+    process.wait_or_end(world.timeout())?;
     let mut sent = Vec::new();
     for mut stream in listener.incoming().map_while(Result::ok) {
         stream.set_nonblocking(true)?;

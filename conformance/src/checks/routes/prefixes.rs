@@ -61,9 +61,7 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
         guest.refuse_connections();
         guest.crash();
     }
-    timeline.find(daemon.started, world.reaction_time(), |fact| {
-        daemon.exit_in(fact)
-    })?;
+    daemon.wait_or_end(world.reaction_time())?;
     let strays = timeline.collect(daemon.started, |fact| {
         matches!(other.traffic(fact)?, Traffic::Subscribed(uri) if *uri == other.uri())
             .then(|| fact.to_string())

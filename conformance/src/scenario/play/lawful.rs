@@ -24,9 +24,8 @@ const SPAWN_LAW: &str = "laws/subagent-is-spawned";
 impl Player<'_> {
     pub(super) fn expect_lawful(&mut self, probe: Probe) -> Outcome {
         if probe == Probe::Outwaited {
-            let (daemon, world) = (self.daemon()?, self.world);
-            let within = world.short_timeout() + world.reaction_time();
-            (world.timeline).find(daemon.started, within, |fact| daemon.exit_in(fact))?;
+            let within = self.world.short_timeout() + self.world.reaction_time();
+            self.daemon()?.wait_or_end(within)?;
         } else if probe == Probe::Unprobed {
             self.world
                 .timeline
@@ -253,8 +252,7 @@ impl Player<'_> {
         let mut judgement = self.await_judgement(None, Duration::MAX)?;
         // A daemon that gives up breaks laws on its way out.
         if !judgement.failures.is_empty() && judgement.standing.may_give_up {
-            let (daemon, within) = (self.daemon()?, self.world.short_timeout());
-            (self.world.timeline).find(daemon.started, within, |fact| daemon.exit_in(fact))?;
+            self.daemon()?.wait_or_end(self.world.short_timeout())?;
             judgement = self.judge.so_far(None);
         }
         match judgement.failures.first() {

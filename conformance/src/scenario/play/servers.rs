@@ -27,8 +27,7 @@ impl Player<'_> {
                 server.crash_and_wait()?;
                 // No daemon need say that it has noticed, and the next step must not overtake that.
                 if let Ok(daemon) = self.daemon() {
-                    let (timeline, within) = (&self.world.timeline, self.world.reaction_time());
-                    timeline.find(daemon.started, within, |fact| daemon.exit_in(fact))?;
+                    daemon.wait_or_end(self.world.reaction_time())?;
                 }
                 self.handshake_may_hang = true;
             }

@@ -10,9 +10,7 @@ impl Player<'_> {
     /// No event need mark the end of a run, so one that was just answered gets time to end first.
     pub(super) fn set_the_mark(&mut self) -> Outcome {
         if let Some(process) = self.running().filter(|_| !self.is_busy()) {
-            let (daemon, within) = (&process.daemon, self.world.reaction_time());
-            let timeline = &self.world.timeline;
-            timeline.find(daemon.started, within, |fact| daemon.exit_in(fact))?;
+            process.daemon.wait_or_end(self.world.reaction_time())?;
         }
         self.note_action();
         (self.mark, self.cause) = (self.acted, self.acted);
@@ -32,10 +30,7 @@ impl Player<'_> {
             false => reaction + process.pause,
         };
         if !self.is_settled {
-            let daemon = &process.daemon;
-            world
-                .timeline
-                .find(daemon.started, within, |fact| daemon.exit_in(fact))?;
+            process.daemon.wait_or_end(within)?;
         }
         // Nothing would ever be seen of a daemon that has died.
         let may_end = process.mode == Mode::Once || process.is_draining || process.has_ended;

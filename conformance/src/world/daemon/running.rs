@@ -129,6 +129,12 @@ impl Daemon<'_> {
         self.finish_within(self.world.timeout())
     }
 
+    /// Lets `time` pass, or less if the process ends. Neither is a failure.
+    pub fn wait_or_end(&self, time: Duration) -> Outcome {
+        let timeline = &self.world.timeline;
+        (timeline.find(self.started, time, |fact| self.exit_in(fact))).map(drop)
+    }
+
     pub fn finish_within(&self, within: Duration) -> Outcome<Finished> {
         let exit =
             self.expect_within(within, self.started, "an exit", |fact| self.exit_in(fact))?;
