@@ -9,8 +9,12 @@ pub enum Exit {
     Failure = 1,
     /// Bad config or usage, before any side effect.
     Config = 2,
+    /// The answer was cut off, and what there is of it is printed.
+    Partial = 3,
     /// The model endpoint is unreachable or refusing, or its secret is unreadable.
     Intelligence = 4,
+    /// The model declined the task.
+    Refused = 5,
     /// An MCP server did not connect.
     Server = 6,
     /// The steps or tokens are spent.

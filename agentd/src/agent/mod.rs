@@ -48,6 +48,10 @@ pub enum RunError {
     Cancelled,
     Deadline,
     Spent(Limit),
+    /// The model's reply was cut off, after this text.
+    CutOff(String),
+    /// The model or its provider declined, in these words.
+    Refused(String),
     Intelligence(IntelError),
     /// Its thread could not start, or its answer could not be printed.
     Io(io::Error),
@@ -60,9 +64,24 @@ impl RunError {
             Self::Drained => "drained",
             Self::Cancelled => "cancelled",
             Self::Deadline => "deadline",
-            Self::Spent(_) => "exhausted",
+            Self::Spent(_) | Self::CutOff(_) => "exhausted",
+            Self::Refused(_) => "refused",
             Self::Intelligence(_) | Self::Io(_) => "failed",
         }
+    }
+
+    /// What the model wrote, if anything. Like an answer, it is never logged.
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::CutOff(text) | Self::Refused(text) if !text.trim().is_empty() => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The error and that text, for whoever asked for the run.
+    pub fn with_text(&self) -> String {
+        self.text()
+            .map_or_else(|| self.to_string(), |text| format!("{self}:\n\n{text}"))
     }
 }
 
@@ -89,7 +108,9 @@ impl From<&RunError> for Exit {
         match error {
             RunError::Drained => Self::Done,
             RunError::Intelligence(_) => Self::Intelligence,
-            RunError::Spent(_) => Self::Budget,
+            RunError::CutOff(_) if error.text().is_some() => Self::Partial,
+            RunError::Spent(_) | RunError::CutOff(_) => Self::Budget,
+            RunError::Refused(_) => Self::Refused,
             RunError::Deadline => Self::Deadline,
             RunError::Cancelled | RunError::Io(_) => Self::Failure,
         }
@@ -103,6 +124,8 @@ impl fmt::Display for RunError {
             Self::Cancelled => f.write_str("the run was cancelled"),
             Self::Deadline => f.write_str("the deadline passed"),
             Self::Spent(limit) => write!(f, "the limit {limit} is reached"),
+            Self::CutOff(_) => f.write_str("the model's reply was cut off"),
+            Self::Refused(_) => f.write_str("the model declined"),
             Self::Intelligence(error) => error.fmt(f),
             Self::Io(error) => error.fmt(f),
         }

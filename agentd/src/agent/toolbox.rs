@@ -1,6 +1,6 @@
 //! The tools of one step, under names that a model endpoint accepts.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use crate::config::Config;
 use crate::extension::{Extension, ExtraTool, Role};
-use crate::intel::ToolOffer;
+use crate::intel::{self, ToolOffer};
+use crate::log::event;
 use crate::mcp::Server;
 use crate::reload::gate::Snapshot;
 use crate::tool::{Tool, exec};
@@ -19,6 +20,7 @@ pub const SPAWN_DESCRIPTION: &str =
 
 const MAX_NAME_BYTES: usize = 64;
 const MAX_PREFIX_BYTES: usize = 24;
+const MAX_LOGGED_NAMES: usize = 20;
 
 /// What a tool's name stands for.
 #[derive(Clone)]
@@ -82,6 +84,37 @@ impl Toolbox {
                 &[&tool.name, logged_name, offered_name],
             )
         });
+        self
+    }
+
+    /// Leaves out the servers' tools for which the endpoint would refuse the whole request.
+    pub fn for_endpoint(mut self, config: &Config, should_warn: bool) -> Self {
+        let is_own = |target: &Target| !matches!(target, Target::Server(..));
+        let own = self.tools.iter().filter(|(.., target)| is_own(target));
+        let mut room = intel::max_tools(config) - own.count();
+        let mut left_out: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        self.tools.retain(|(name, tool, target)| {
+            if is_own(target) {
+                return true;
+            }
+            let objection = intel::objection_to(&tool.input_schema, config)
+                .or((room == 0).then_some("the endpoint takes no more tools in one request"));
+            match objection {
+                Some(reason) => left_out.entry(reason).or_default().push(name.clone()),
+                None => room -= 1,
+            }
+            objection.is_none()
+        });
+        for (reason, names) in left_out.into_iter().filter(|_| should_warn) {
+            let tools = &names[..names.len().min(MAX_LOGGED_NAMES)];
+            event!(
+                Warn,
+                "tool.omitted",
+                reason = reason,
+                count = names.len(),
+                tools = tools
+            );
+        }
         self
     }
 

@@ -28,7 +28,10 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub fn is_error(&self) -> bool {
-        !matches!(self.problem.code, Code::RestartOnly | Code::LongDrain)
+        !matches!(
+            self.problem.code,
+            Code::RestartOnly | Code::LongDrain | Code::SecretInArguments | Code::NotExpanded
+        )
     }
 
     pub fn fields(&self) -> [Field; 9] {

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::cautions;
 use super::choices::Mode;
 use super::document::describe::{Defs, Describe, FromText, Indexed, Textual, describe};
 use super::document::{Place, Report};
@@ -190,6 +191,9 @@ impl ServerSpec {
                     .collect(),
             }),
         };
+        for (key, caution) in cautions::about_server(&transport) {
+            report.add(&place.key(key), caution);
+        }
         Some(Self {
             name: file.name?.0,
             transport,

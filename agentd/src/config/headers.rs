@@ -3,6 +3,7 @@
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
+use super::cautions;
 use super::document::describe::{self, Defs, Describe};
 use super::document::{Place, Report};
 use super::problem::{Code, Problem};
@@ -86,6 +87,9 @@ impl Describe for Headers {
                 if is_credential(name) && !template.is_only_references() {
                     report.add(place, describe::inline_secret());
                     return None;
+                }
+                if let Some(caution) = cautions::about_header(text) {
+                    report.add(place, caution);
                 }
                 Some((name.to_owned(), template))
             },

@@ -2,6 +2,7 @@
 //!
 //! Startup, `--validate-config` and reload all call [`Files::evaluate`], so they cannot disagree.
 
+mod cautions;
 mod choices;
 mod diagnostic;
 mod diff;

@@ -32,6 +32,8 @@ words!(
         TooManyErrors = "too_many_errors",
         RestartOnly = "restart_only",
         LongDrain = "long_drain",
+        SecretInArguments = "secret_in_arguments",
+        NotExpanded = "not_expanded",
     }
 );
 

@@ -58,6 +58,7 @@ pub struct Pod {
     pub max_output_tokens: Option<u64>,
     pub allow_trifecta: bool,
     pub reload_quiesce: Option<Duration>,
+    pub connect_timeout: Option<Timeout>,
     pub grace: Option<Duration>,
     pub metrics_addr: Option<String>,
     pub serve_cert: Option<String>,
@@ -109,6 +110,12 @@ impl Config {
         self.pod
             .reload_quiesce
             .unwrap_or((self.drain_timeout() / 2).min(Duration::from_secs(10)))
+    }
+
+    /// A package that `npx` or `uvx` has yet to download needs most of a minute.
+    pub(crate) fn connect_timeout(&self) -> Duration {
+        let given = self.pod.connect_timeout;
+        given.map_or(Duration::from_secs(60), |timeout| timeout.0)
     }
 
     /// The control surface's TLS files, if it serves HTTPS.

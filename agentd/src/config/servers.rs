@@ -12,6 +12,7 @@ use super::headers::Headers;
 use super::problem::{Code, Problem};
 use super::values;
 use crate::net::Url;
+use crate::secret::inline;
 use crate::util::words::{Word, words};
 
 /// A reload restarts a server exactly when its spec changes.
@@ -53,9 +54,10 @@ pub struct EnvName(pub String);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Subscription {
+    /// It is first, so that the subscriptions to one URI sort together.
+    pub uri: String,
     /// `None` for a bare URI, which goes to the first server that accepts it.
     pub server: Option<String>,
-    pub uri: String,
 }
 
 /// `name=command args` or `name=URL`.
@@ -90,8 +92,8 @@ impl Serialize for ServerSpec {
         let mut server = match &self.transport {
             Transport::Stdio(launch) => json!({
                 "transport": "stdio",
-                "command": launch.command,
-                "argv": launch.argv,
+                "command": inline::masked(&[&launch.command]).concat(),
+                "argv": inline::masked(&launch.argv),
                 "env_passthrough": launch.env_passthrough,
             }),
             Transport::Http { endpoint, headers } => {
@@ -209,7 +211,7 @@ impl fmt::Display for Subscription {
 
 impl Serialize for Subscription {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        serializer.serialize_str(&inline::masked_uri(&self.to_string()))
     }
 }
 

@@ -199,7 +199,7 @@ impl FromText for ListenAddress {
         let is_address =
             has_port && !address.contains('/') && Url::parse(&format!("http://{address}")).is_ok();
         is_address
-            .then_some(Self(address))
+            .then(|| Self(text.into()))
             .ok_or_else(|| Problem::invalid("expected HOST:PORT"))
     }
 }

@@ -113,7 +113,7 @@ pub fn run_refused(handle: &str, reason: &str) -> Value {
 pub fn run_result(handle: &str, result: &Result<String, RunError>) -> Value {
     match result {
         Ok(answer) => tool_result(handle, "done", answer, false),
-        Err(error) => tool_result(handle, error.status(), &error.to_string(), true),
+        Err(error) => tool_result(handle, error.status(), &error.with_text(), true),
     }
 }
 

@@ -11,6 +11,7 @@ mod notifier;
 mod probes;
 
 use std::io;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -58,7 +59,11 @@ impl Surfaces {
             announce(
                 "metrics",
                 address,
-                Listener::start(address, None, move |request| probes::handle(&view, request)),
+                candidates(address).and_then(|candidates| {
+                    Listener::start(&candidates[..], None, move |request| {
+                        probes::handle(&view, request)
+                    })
+                }),
             )?;
         }
         let mut control = None;
@@ -110,6 +115,20 @@ impl Surfaces {
 impl SharedView {
     fn running(&self) -> (Arc<Config>, u64) {
         lock(&self.running).clone()
+    }
+}
+
+/// With no host, it is every interface. An IPv6 socket takes IPv4 too, but a host may have no IPv6.
+fn candidates(address: &str) -> io::Result<Vec<SocketAddr>> {
+    match address
+        .strip_prefix(':')
+        .and_then(|port| port.parse::<u16>().ok())
+    {
+        Some(port) => Ok(vec![
+            (Ipv6Addr::UNSPECIFIED, port).into(),
+            (Ipv4Addr::UNSPECIFIED, port).into(),
+        ]),
+        None => address.to_socket_addrs().map(Iterator::collect),
     }
 }
 

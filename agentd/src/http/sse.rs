@@ -1,8 +1,18 @@
 //! Reads the data of server-sent events, in bounded memory.
 
 use std::io::BufRead;
+use std::time::Duration;
 
 use super::HttpError;
+use crate::net::is_field_value;
+
+/// What a stream has said about resuming it.
+#[derive(Default)]
+pub(crate) struct Cursor {
+    /// Of the last whole event. It is fit for a header.
+    pub last_id: Option<String>,
+    pub retry: Option<Duration>,
+}
 
 /// Yields each event's data. An event that the stream ends inside is dropped, as the standard says.
 pub struct EventStream<R> {
@@ -26,18 +36,39 @@ impl<R: BufRead> EventStream<R> {
 
     /// Returns as soon as an event is complete, without reading ahead.
     pub fn next_data(&mut self) -> Result<Option<Vec<u8>>, HttpError> {
-        let mut data = Vec::new();
+        self.next_event(&mut Cursor::default())
+    }
+
+    /// As [`Self::next_data`], and moves `cursor` past what was read.
+    pub(crate) fn next_event(&mut self, cursor: &mut Cursor) -> Result<Option<Vec<u8>>, HttpError> {
+        let (mut data, mut id) = (Vec::new(), None);
         while let Some(line) = self.line(self.limit.saturating_sub(data.len()))? {
             let mut line = &line[..];
             if std::mem::take(&mut self.at_start) {
                 line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
             }
-            match line.strip_prefix(b"data") {
-                Some([b':', b' ', value @ ..] | [b':', value @ ..] | value @ []) => {
+            let mut halves = line.splitn(2, |&byte| byte == b':');
+            let (name, value) = (halves.next(), halves.next().unwrap_or_default());
+            let value = value.strip_prefix(b" ").unwrap_or(value);
+            let text = || str::from_utf8(value).ok();
+            match name.unwrap_or_default() {
+                b"data" => {
                     data.extend_from_slice(value);
                     data.push(b'\n');
                 }
-                _ if line.is_empty() && data.pop().is_some() => return Ok(Some(data)),
+                b"id" => id = text().filter(|id| is_field_value(id)).map(str::to_owned),
+                b"retry" => {
+                    let millis = text().and_then(|millis| millis.parse().ok());
+                    cursor.retry = millis.map(Duration::from_millis).or(cursor.retry);
+                }
+                _ if line.is_empty() => {
+                    if let Some(id) = id.take() {
+                        cursor.last_id = Some(id).filter(|id| !id.is_empty());
+                    }
+                    if data.pop().is_some() {
+                        return Ok(Some(data));
+                    }
+                }
                 _ => {}
             }
         }
@@ -89,5 +120,14 @@ mod tests {
         let wire = "data\n".repeat(100);
         let result = EventStream::new(wire.as_bytes(), 64).next_data();
         assert!(matches!(result, Err(HttpError::BodyTooLarge { limit: 64 })));
+    }
+
+    #[test]
+    fn the_cursor_does_not_pass_an_unfinished_event() {
+        let (wire, mut cursor) = (b"id: 1\nretry: 20\n\nid: 2\ndata: cut", Cursor::default());
+        let event = EventStream::new(&wire[..], 64).next_event(&mut cursor);
+        assert_eq!(event.unwrap(), None);
+        assert_eq!(cursor.last_id.as_deref(), Some("1"));
+        assert_eq!(cursor.retry, Some(Duration::from_millis(20)));
     }
 }

@@ -2,26 +2,42 @@
 
 use serde_json::{Value, json};
 
-use super::{Api, Exchange, ModelReply, Prompt, ToolCall, ToolOffer, sum_of};
+use super::{Api, Exchange, ModelReply, Prompt, ToolCall, ToolOffer, ending, sum_of};
 use crate::config::Config;
+use crate::secret::Redactor;
 use crate::tool::ToolResult;
 
 const DEFAULT_MAX_OUTPUT_TOKENS: u64 = 4096;
+const CUT_OFF: [&str; 3] = ["max_tokens", "model_context_window_exceeded", "pause_turn"];
 
 pub(super) const API: Api = Api {
     path: "/messages",
     credential: ("x-api-key", ""),
     fixed_headers: &[("anthropic-version", "2023-06-01")],
+    max_tools: usize::MAX,
+    objection,
     encode,
     decode,
 };
 
+fn objection(schema: &Value) -> Option<&'static str> {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte);
+    let is_refused =
+        |name: &String| !(1..=64).contains(&name.len()) || !name.bytes().all(is_allowed);
+    let mut names = schema["properties"].as_object()?.keys();
+    names
+        .any(is_refused)
+        .then_some("the endpoint takes only arguments whose names match [a-zA-Z0-9_.-]{1,64}")
+}
+
 fn encode(prompt: &Prompt<'_>, config: &Config) -> Value {
     let block = |(call, result): (&ToolCall, &ToolResult)| {
+        // The API refuses a block of text that is blank.
+        let is_blank = result.text.trim().is_empty();
         json!({
             "type": "tool_result",
             "tool_use_id": call.id,
-            "content": result.text,
+            "content": if is_blank { "[no output]" } else { &result.text },
             "is_error": result.is_error,
         })
     };
@@ -61,13 +77,22 @@ fn decode(document: Value) -> Option<ModelReply> {
         "cache_read_input_tokens",
         "output_tokens",
     ];
+    // The API may send a blank block of text, but does not take one back.
+    let is_blank = |block: &Value| {
+        block["text"]
+            .as_str()
+            .is_some_and(|text| text.trim().is_empty())
+    };
+    let kept: Vec<_> = blocks.iter().filter(|block| !is_blank(block)).collect();
     Some(ModelReply {
         text: of_type("text")
             .filter_map(|block| block["text"].as_str())
             .collect(),
         calls: of_type("tool_use").map(call).collect::<Option<_>>()?,
         tokens: sum_of(&document["usage"], &counts),
-        message: json!({"role": "assistant", "content": blocks}),
+        ending: ending(&document["stop_reason"], &CUT_OFF, &["refusal"]),
+        redactor: Redactor::default(),
+        message: json!({"role": "assistant", "content": kept}),
     })
 }
 

@@ -1,20 +1,24 @@
 //! One call to the model endpoint, in either dialect.
 
 mod anthropic;
+mod failure;
 mod openai;
-
-use std::fmt;
-use std::time::Duration;
+mod quiet;
 
 use serde_json::Value;
 
+pub use failure::{IntelError, Retry};
+
 use crate::config::{Config, Dialect};
 use crate::http::client::{ClientRequest, ClientResponse};
-use crate::http::{Fields, HttpError};
+use crate::http::retry_after::asked_wait;
 use crate::net::{Connector, Url};
-use crate::secret::{SecretError, Template};
+use crate::secret::{Redactor, SecretError, Template};
 use crate::tool::ToolResult;
+use crate::util::json;
 use crate::util::wait::Deadline;
+use failure::status_error;
+use quiet::Caller;
 
 const MAX_REPLY_BYTES: usize = 8 << 20;
 const MAX_ERROR_BYTES: usize = 64 << 10;
@@ -44,8 +48,19 @@ pub struct ModelReply {
     pub calls: Vec<ToolCall>,
     /// As the endpoint counted them, or else estimated from the bytes.
     pub tokens: u64,
+    pub ending: Ending,
+    /// Knows the request's secrets, which may have rotated since.
+    pub redactor: Redactor,
     /// The message in the dialect's own form. It is sent back unchanged in later steps.
     message: Value,
+}
+
+/// Why the model stopped. The text is the provider's own word for it.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Ending {
+    Complete,
+    CutOff(&'static str),
+    Refused(&'static str),
 }
 
 pub struct ToolCall {
@@ -55,27 +70,6 @@ pub struct ToolCall {
     pub arguments: Value,
 }
 
-#[derive(Debug)]
-pub enum IntelError {
-    NoEndpoint,
-    Secret(SecretError),
-    Transport(HttpError),
-    Status {
-        status: u16,
-        detail: Option<String>,
-        retry: Retry,
-    },
-    Malformed(&'static str),
-}
-
-/// What an endpoint's refusal says about trying again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Retry {
-    Never,
-    WithBackoff,
-    After(Duration),
-}
-
 /// What differs between the dialects.
 struct Api {
     /// What follows `/v1`.
@@ -83,6 +77,9 @@ struct Api {
     /// The token's header, and the text before the token.
     credential: (&'static str, &'static str),
     fixed_headers: &'static [(&'static str, &'static str)],
+    max_tools: usize,
+    /// Why a request that offers a tool with this schema would be refused, if so.
+    objection: fn(&Value) -> Option<&'static str>,
     encode: fn(&Prompt<'_>, &Config) -> Value,
     decode: fn(Value) -> Option<ModelReply>,
 }
@@ -94,10 +91,7 @@ pub fn call(
     tls: &Connector,
     deadline: &Deadline,
 ) -> Result<ModelReply, IntelError> {
-    let api = match config.pod.dialect {
-        Some(Dialect::Anthropic) => &anthropic::API,
-        Some(Dialect::OpenAi) | None => &openai::API,
-    };
+    let api = api(config);
     let url = full_url(
         config.intelligence.as_ref().ok_or(IntelError::NoEndpoint)?,
         api.path,
@@ -107,48 +101,96 @@ pub fn call(
         body["model"] = model.as_str().into();
     }
     let body = body.to_string();
-    let response = request(api, &url, config)
-        .map_err(IntelError::Secret)?
-        .send(body.as_bytes(), tls, deadline)?;
-    if !response.head.is_success() {
-        return Err(status_error(response));
+    let request = request(api, &url, config).map_err(IntelError::Secret)?;
+    let caller = Caller {
+        model: config.model.clone(),
+        headers: request.fingerprint(),
+    };
+    if let Some(left) = caller.quiet_left() {
+        return Err(IntelError::Waiting(left));
     }
-    let bytes = response.body.bytes(MAX_REPLY_BYTES)?;
-    let mut document =
-        serde_json::from_slice(&bytes).map_err(|_| IntelError::Malformed("is not JSON"))?;
-    response.redactor.json(&mut document);
-    let mut reply =
-        (api.decode)(document).ok_or(IntelError::Malformed("is not in the configured dialect"))?;
+    let response = request.send(body.as_bytes(), tls, deadline)?;
+    let wait = asked_wait(&response.head.fields);
+    let reply = read_reply(api, response, body.len());
+    if let (Err(_), Some(wait)) = (&reply, wait) {
+        caller.keep_quiet(wait);
+    }
+    reply
+}
+
+/// The most tools that one request may offer.
+pub fn max_tools(config: &Config) -> usize {
+    api(config).max_tools
+}
+
+/// Why the endpoint would refuse a whole request for offering a tool with `schema`, if so.
+pub fn objection_to(schema: &Value, config: &Config) -> Option<&'static str> {
+    (api(config).objection)(schema)
+}
+
+fn api(config: &Config) -> &'static Api {
+    match config.pod.dialect {
+        Some(Dialect::Anthropic) => &anthropic::API,
+        Some(Dialect::OpenAi) | None => &openai::API,
+    }
+}
+
+fn read_reply(api: &Api, response: ClientResponse, sent: usize) -> Result<ModelReply, IntelError> {
+    let redirect = response.redirect();
+    let (head, redactor) = (response.head, response.redactor);
+    if !head.is_success() {
+        let body = || json::to_unicode(response.body.bytes(MAX_ERROR_BYTES).unwrap_or_default());
+        return Err(status_error(
+            &head,
+            &redirect.unwrap_or_else(body),
+            &redactor,
+        ));
+    }
+    let text = json::to_unicode(response.body.bytes(MAX_REPLY_BYTES)?);
+    let document = serde_json::from_str(&text).map_err(|_| {
+        IntelError::Malformed(format!("is not JSON: {}", preview(&text, &redactor)))
+    })?;
+    if failure::error_in(&document).is_some() {
+        return Err(status_error(&head, &text, &redactor));
+    }
+    let mut reply = (api.decode)(document)
+        .ok_or_else(|| IntelError::Malformed("is not in the configured dialect".into()))?;
     if reply.calls.len() > MAX_CALLS_PER_REPLY {
-        return Err(IntelError::Malformed("has too many tool calls"));
+        return Err(IntelError::Malformed("has too many tool calls".into()));
     }
     if reply.tokens == 0 {
         // Without this, an endpoint that reports no usage would have no budget.
-        reply.tokens = (body.len() + bytes.len()) as u64 / 4;
+        reply.tokens = (sent + text.len()) as u64 / 4;
     }
-    Ok(reply)
+    Ok(ModelReply { redactor, ..reply })
 }
 
-impl IntelError {
-    pub fn retry(&self) -> Retry {
-        match self {
-            Self::Transport(HttpError::Io(_)) => Retry::WithBackoff,
-            Self::Status { retry, .. } => *retry,
-            _ => Retry::Never,
-        }
-    }
-
-    /// Whether the cause may go away by itself, as a secret file does when it is mounted again.
-    pub fn is_temporary(&self) -> bool {
-        matches!(self, Self::Secret(_)) || self.retry() != Retry::Never
+/// A proxy's page is worth quoting. Broken JSON may hold an answer, which is never logged.
+fn preview(text: &str, redactor: &Redactor) -> String {
+    match text.trim() {
+        "" => "it is empty".into(),
+        text if text.contains("\"content\"") => "it is cut short, or a stream".into(),
+        text => redactor.quote(text),
     }
 }
 
+/// Adds the API's path to what providers document as a base URL. Any other path is used as it is.
 fn full_url(endpoint: &Url, rest: &str) -> Url {
-    let path = match endpoint.path.trim_end_matches('/') {
-        "" => format!("/v1{rest}"),
-        base if base.ends_with("/v1") => format!("{base}{rest}"),
-        _ => endpoint.path.clone(),
+    let base = endpoint.path.trim_end_matches('/');
+    let mut segments = base.rsplit('/');
+    let (last, before) = (segments.next().unwrap_or_default(), segments.next());
+    let is_version = |segment: &str| matches!(segment.as_bytes(), [b'v', b'0'..=b'9', ..]);
+    let is_base = matches!(last, "" | "api" | "openai" | "anthropic" | "compat")
+        || before == Some("deployments")
+        || endpoint.path.ends_with('/');
+    // Anthropic's clients add the version themselves. OpenAI's take a base that has it.
+    let has_version = rest != anthropic::API.path && base.split('/').any(is_version);
+    let path = if base.ends_with(rest) || !(is_base || is_version(last)) {
+        endpoint.path.clone()
+    } else if is_version(last) || has_version || before == Some("deployments") {
+        format!("{base}{rest}")
+    } else {
+        format!("{base}/v1{rest}")
     };
     Url {
         path,
@@ -179,53 +221,6 @@ fn request<'a>(api: &Api, url: &'a Url, config: &Config) -> Result<ClientRequest
     Ok(request)
 }
 
-fn status_error(response: ClientResponse) -> IntelError {
-    let status = response.head.status;
-    // A refusal of the credential tends to quote part of it, which no redactor can recognize.
-    if matches!(status, 401 | 403) {
-        return IntelError::Status {
-            status,
-            detail: None,
-            retry: Retry::Never,
-        };
-    }
-    let document: Value = response
-        .body
-        .bytes(MAX_ERROR_BYTES)
-        .ok()
-        .and_then(|bytes| serde_json::from_slice(&bytes).ok())
-        .unwrap_or_default();
-    let error = &document["error"];
-    let detail = error["message"]
-        .as_str()
-        .or(error.as_str())
-        .map(|words| response.redactor.quote(words));
-    let is_out_of_credit = error["code"] == "insufficient_quota";
-    let retry = if is_out_of_credit {
-        Retry::Never
-    } else {
-        retry_advice(status, &response.head.fields)
-    };
-    IntelError::Status {
-        status,
-        detail,
-        retry,
-    }
-}
-
-/// The rules that both providers' own clients follow. Anthropic's 529 is among the 5xx.
-fn retry_advice(status: u16, fields: &Fields) -> Retry {
-    if fields.get("x-should-retry") == Some("false") || !matches!(status, 408 | 409 | 429 | 500..) {
-        return Retry::Never;
-    }
-    let wait = |name, per_second: f64| {
-        Duration::try_from_secs_f64(fields.get(name)?.parse::<f64>().ok()? / per_second).ok()
-    };
-    wait("retry-after-ms", 1000.0)
-        .or_else(|| wait("retry-after", 1.0))
-        .map_or(Retry::WithBackoff, Retry::After)
-}
-
 fn sum_of(usage: &Value, counts: &[&str]) -> u64 {
     counts
         .iter()
@@ -233,65 +228,38 @@ fn sum_of(usage: &Value, counts: &[&str]) -> u64 {
         .fold(0, u64::saturating_add)
 }
 
-impl From<HttpError> for IntelError {
-    fn from(error: HttpError) -> Self {
-        Self::Transport(error)
-    }
-}
-
-impl fmt::Display for IntelError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoEndpoint => f.write_str("no model endpoint is configured"),
-            Self::Secret(error) => write!(f, "the request was not sent: {error}"),
-            Self::Transport(error) => write!(f, "no reply from the model endpoint: {error}"),
-            Self::Status { status, detail, .. } => match detail {
-                None => write!(f, "the model endpoint answered {status}"),
-                Some(detail) => write!(f, "the model endpoint answered {status}: {detail}"),
-            },
-            Self::Malformed(problem) => write!(f, "the model endpoint's reply {problem}"),
-        }
-    }
+/// The ending that `reason` stands for, given the dialect's words for the two bad ones.
+fn ending(reason: &Value, cut_off: &[&'static str], refused: &[&'static str]) -> Ending {
+    // Gemini adds a category after the word.
+    let reason = reason.as_str().unwrap_or_default();
+    let among =
+        |words: &[&'static str]| words.iter().copied().find(|word| reason.starts_with(word));
+    (among(refused).map(Ending::Refused))
+        .or(among(cut_off).map(Ending::CutOff))
+        .unwrap_or(Ending::Complete)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::http::ResponseHead;
 
     #[test]
-    fn only_an_empty_path_or_v1_is_completed() {
-        for (given, sent) in [
-            ("", "/v1/messages"),
-            ("/a/v1/", "/a/v1/messages"),
-            ("/custom", "/custom"),
+    fn a_base_url_is_completed_and_any_other_path_is_kept() {
+        let (chat, messages) = (openai::API.path, anthropic::API.path);
+        for (given, rest, sent) in [
+            ("", messages, "/v1/messages"),
+            ("/a/v1/", messages, "/a/v1/messages"),
+            ("/anthropic", messages, "/anthropic/v1/messages"),
+            ("/v1/a/anthropic", messages, "/v1/a/anthropic/v1/messages"),
+            ("/v1beta/openai/", chat, "/v1beta/openai/chat/completions"),
+            ("/api/paas/v4", chat, "/api/paas/v4/chat/completions"),
+            ("/deployments/a", chat, "/deployments/a/chat/completions"),
+            ("/proxy/", chat, "/proxy/v1/chat/completions"),
+            ("/v1/chat/completions/", chat, "/v1/chat/completions/"),
+            ("/custom", messages, "/custom"),
         ] {
             let endpoint = Url::parse(&format!("http://localhost{given}")).unwrap();
-            assert_eq!(full_url(&endpoint, "/messages").path, sent);
-        }
-    }
-
-    #[test]
-    fn retries_follow_the_status_and_its_headers() {
-        for (status, field, expected) in [
-            (429, "retry-after: 2", Retry::After(Duration::from_secs(2))),
-            (
-                429,
-                "retry-after-ms: 250",
-                Retry::After(Duration::from_millis(250)),
-            ),
-            (503, "retry-after: 1e999", Retry::WithBackoff),
-            (529, "server: a", Retry::WithBackoff),
-            (500, "x-should-retry: false", Retry::Never),
-            (400, "retry-after: 2", Retry::Never),
-        ] {
-            let wire = format!("HTTP/1.1 {status} \r\n{field}\r\n\r\n");
-            let head = ResponseHead::read(&mut wire.as_bytes()).unwrap();
-            assert_eq!(
-                retry_advice(status, &head.fields),
-                expected,
-                "{status} {field}"
-            );
+            assert_eq!(full_url(&endpoint, rest).path, sent);
         }
     }
 }

@@ -2,13 +2,26 @@
 
 use serde_json::{Value, json};
 
-use super::{Api, Exchange, ModelReply, Prompt, ToolCall, ToolOffer, sum_of};
+use super::{Api, Ending, Exchange, ModelReply, Prompt, ToolCall, ToolOffer, ending, sum_of};
 use crate::config::Config;
+use crate::secret::Redactor;
+
+/// OpenAI's word, and those of other servers of this API.
+const CUT_OFF: [&str; 6] = [
+    "length",
+    "max_tokens",
+    "model_length",
+    "insufficient_system_resource",
+    "abort",
+    "error",
+];
 
 pub(super) const API: Api = Api {
     path: "/chat/completions",
     credential: ("authorization", "Bearer "),
     fixed_headers: &[],
+    max_tools: 128,
+    objection: |_| None,
     encode,
     decode,
 };
@@ -49,37 +62,45 @@ fn encode(prompt: &Prompt<'_>, config: &Config) -> Value {
 }
 
 fn decode(document: Value) -> Option<ModelReply> {
-    let message = document
-        .pointer("/choices/0/message")
-        .filter(|message| message.is_object())?;
-    let text = match &message["content"] {
-        Value::Array(parts) => parts
-            .iter()
-            .filter_map(|part| part["text"].as_str())
-            .collect(),
-        content => content
-            .as_str()
-            .or(message["refusal"].as_str())
-            .unwrap_or_default()
-            .to_owned(),
+    let choice = &document["choices"][0];
+    let message = &choice["message"];
+    let parts = || message["content"].as_array().into_iter().flatten();
+    let refusal = (parts().chain([message]))
+        .find_map(|part| part["refusal"].as_str().filter(|words| !words.is_empty()));
+    let ending = match refusal {
+        Some(_) => Ending::Refused("refusal"),
+        None => ending(
+            &choice["finish_reason"],
+            &CUT_OFF,
+            &["content_filter", "refusal"],
+        ),
     };
-    let calls = message["tool_calls"]
-        .as_array()
-        .into_iter()
-        .flatten()
+    // A reply that was filtered, or spent on reasoning, may have no message at all.
+    if !message.is_object() && ending == Ending::Complete {
+        return None;
+    }
+    let text = parts().filter_map(|part| part["text"].as_str());
+    let text = text
+        .chain(message["content"].as_str())
+        .chain(refusal)
+        .collect();
+    let listed = message["tool_calls"].as_array().into_iter().flatten();
+    let calls = listed
+        .filter(|_| ending == Ending::Complete)
         .map(decode_call)
         .collect::<Option<_>>()?;
+    // Reasoning and its signatures stand beside the content, and providers demand them back.
+    let mut message = message.as_object().cloned().unwrap_or_default();
+    message.insert("role".into(), "assistant".into());
     let usage = &document["usage"];
     Some(ModelReply {
         text,
         calls,
         tokens: sum_of(usage, &["prompt_tokens", "completion_tokens"])
             .max(sum_of(usage, &["total_tokens"])),
-        message: json!({
-            "role": "assistant",
-            "content": message["content"],
-            "tool_calls": message["tool_calls"],
-        }),
+        ending,
+        redactor: Redactor::default(),
+        message: message.into(),
     })
 }
 
@@ -109,7 +130,7 @@ mod tests {
             "function": {"name": "echo", "arguments": "{\"a\":1}"},
         });
         let usage = json!({"prompt_tokens": 3, "completion_tokens": 4});
-        let message = json!({"content": null, "tool_calls": [call]});
+        let message = json!({"role": "assistant", "reasoning_content": "hm", "tool_calls": [call]});
         let reply = decode(json!({"choices": [{"message": message}], "usage": usage})).unwrap();
         assert_eq!(
             (&reply.calls[0].arguments, reply.tokens),
@@ -131,11 +152,39 @@ mod tests {
             },
             &Config::default(),
         );
-        assert_eq!(body["messages"][1]["tool_calls"][0], call);
+        assert_eq!(body["messages"][1], message);
         assert_eq!(
             body["messages"][2],
             json!({"role": "tool", "tool_call_id": "c1", "content": "error: no"})
         );
         assert_eq!((body.get("max_tokens"), body.get("tools")), (None, None));
+    }
+
+    #[test]
+    fn the_reason_for_stopping_is_read_with_or_without_a_message() {
+        let cut_call = json!({"tool_calls": [{"function": {"arguments": "{"}}]});
+        for (message, reason, expected) in [
+            (
+                json!({"content": "a", "refusal": ""}),
+                "stop",
+                Ending::Complete,
+            ),
+            (cut_call, "length", Ending::CutOff("length")),
+            (json!({"refusal": "no"}), "stop", Ending::Refused("refusal")),
+            (
+                json!({"content": [{"refusal": "no"}]}),
+                "stop",
+                Ending::Refused("refusal"),
+            ),
+            (
+                Value::Null,
+                "content_filter: SAFETY",
+                Ending::Refused("content_filter"),
+            ),
+        ] {
+            let choice = json!({"message": message, "finish_reason": reason});
+            let reply = decode(json!({"choices": [choice]})).unwrap();
+            assert_eq!((reply.ending, reply.calls.len()), (expected, 0));
+        }
     }
 }

@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use super::files::JobFile;
 use super::scalars::CronExpression;
+use crate::util::cron::Ticker;
 
 #[derive(Debug, PartialEq)]
 pub struct Job {
@@ -17,7 +18,7 @@ pub struct Job {
 
 /// The next tick of each job, by its name and expression.
 #[derive(Default)]
-pub struct Timetable(BTreeMap<(String, String), Option<SystemTime>>);
+pub struct Timetable(BTreeMap<(String, String), Ticker>);
 
 impl Job {
     pub fn from_file(file: JobFile) -> Option<Self> {
@@ -43,20 +44,19 @@ impl Timetable {
         let mut due = Vec::new();
         for Job { name, timing, .. } in jobs {
             let key = (name.clone(), timing.expression.clone());
-            let mut tick = known
+            let mut ticker = known
                 .remove(&key)
-                .unwrap_or_else(|| timing.cron.next_after(wall));
-            if tick.is_some_and(|tick| tick <= wall) {
+                .unwrap_or_else(|| Ticker::new(timing.cron.clone(), wall));
+            if ticker.is_due(wall) {
                 due.push(name.clone());
-                tick = timing.cron.next_after(wall);
             }
-            self.0.insert(key, tick);
+            self.0.insert(key, ticker);
         }
         due
     }
 
     pub fn next_tick(&self) -> Option<SystemTime> {
-        self.0.values().flatten().min().copied()
+        self.0.values().filter_map(Ticker::next_tick).min()
     }
 }
 

@@ -56,7 +56,8 @@ pub(super) fn policy(inputs: &Inputs, config: &Config, scope: Scope) -> (Policy,
     (policy, report.finish())
 }
 
-/// Puts the runtime folder's good files into `config`, and returns the errors of the others.
+/// Puts the runtime folder's good files into `config`, and returns the errors of the others and
+/// any warnings.
 pub(super) fn runtime(policy: Arc<Policy>, config: &mut Config, scope: Scope) -> Vec<Diagnostic> {
     let own_agent = Agent {
         name: policy.agent_name.clone(),
@@ -131,18 +132,22 @@ pub(super) fn parse<F: Describe, T>(
     let document = report.parse(source);
     let root = Place::root(&document);
     let built = F::read(&root, &mut report).map(|file| build(file, &root, &mut report));
-    let errors = report.finish();
-    built.filter(|_| errors.is_empty()).ok_or(errors)
+    let found = report.finish();
+    built
+        .filter(|_| !found.iter().any(Diagnostic::is_error))
+        .ok_or(found)
 }
 
 impl FolderReader<'_> {
     fn everything(&mut self, layers: &mut Layers, config: &mut Config) {
         let (policy, scope) = (self.policy, self.scope);
-        let added = self.file(RuntimeFile::Mcp, |source| {
+        let (added, warnings) = self.file(RuntimeFile::Mcp, |source| {
             parse(source, |file: McpFile, root, report| {
-                added_servers(file, root, config, scope, report)
+                let added = added_servers(file, root, config, scope, report);
+                (added, report.so_far().to_vec())
             })
         });
+        self.errors.extend(warnings);
         layers.server_count = added.len();
         config.add_servers(added);
         layers.jobs = self.file(RuntimeFile::Cron, |source| {

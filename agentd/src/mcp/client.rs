@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::inbox::{Inbox, Notice};
+use super::inbox::{Inbox, Notice, Payload};
 use super::protocol::{self, CANCELLED, STATELESS_VERSION, VERSION_HEADER};
 use super::stdio::StdioTransport;
 use super::streamable::HttpTransport;
@@ -37,7 +37,7 @@ pub struct Client {
 
 /// An acknowledged `subscriptions/listen`.
 pub struct Listening {
-    id: u64,
+    pub id: u64,
     until: Cancel,
     /// The part of the filter that the server agreed to.
     pub agreed: Value,
@@ -79,7 +79,7 @@ impl Client {
         method: &str,
         params: Value,
         deadline: &Deadline,
-    ) -> Result<Value, McpError> {
+    ) -> Result<Payload, McpError> {
         self.exchange(method, params, deadline, |message| {
             self.transport.send(&message, deadline)
         })
@@ -93,7 +93,7 @@ impl Client {
         schema: &Value,
         arguments: &Value,
         deadline: &Deadline,
-    ) -> Result<Value, McpError> {
+    ) -> Result<Payload, McpError> {
         let (id, result) = self.exchange(
             "tools/call",
             json!({"name": name, "arguments": arguments}),
@@ -127,7 +127,7 @@ impl Client {
             deadline,
             |message| self.transport.listen(message, &until),
         );
-        let mut acknowledgement = result.inspect_err(|_| until.cancel())?;
+        let mut acknowledgement = result.inspect_err(|_| until.cancel())?.to_value();
         Ok(Listening {
             id,
             until,
@@ -146,6 +146,11 @@ impl Client {
         self.transport.listen(self.bodiless(), &Cancel::default())
     }
 
+    /// Whether the server would say so if it had restarted, and forgotten its subscriptions.
+    pub fn has_session_id(&self) -> bool {
+        self.transport.has_session_id()
+    }
+
     pub fn close(&self) {
         self.transport.close(&self.bodiless());
     }
@@ -156,7 +161,7 @@ impl Client {
         params: Value,
         deadline: &Deadline,
         send: impl FnOnce(Outgoing) -> Result<(), McpError>,
-    ) -> (u64, Result<Value, McpError>) {
+    ) -> (u64, Result<Payload, McpError>) {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let result = self.inbox.expect(id).and_then(|awaited| {
             send(self.outgoing(Some(id), method, params))?;

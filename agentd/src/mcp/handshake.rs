@@ -42,7 +42,9 @@ pub fn negotiate(client: &Client, deadline: &Deadline) -> Result<Handshake, McpE
 
 fn discover(client: &Client, deadline: &Deadline) -> Result<Handshake, McpError> {
     let client = client.in_era(Era::Stateless);
-    let mut result = client.request("server/discover", json!({}), deadline)?;
+    let mut result = client
+        .request("server/discover", json!({}), deadline)?
+        .to_value();
     if !result["supportedVersions"]
         .as_array()
         .is_some_and(|versions| versions.contains(&STATELESS_VERSION.into()))
@@ -62,7 +64,7 @@ pub fn initialize(client: &Client, deadline: &Deadline) -> Result<Handshake, Mcp
         "capabilities": {},
         "clientInfo": protocol::implementation(),
     });
-    let mut result = client.request("initialize", params, deadline)?;
+    let mut result = client.request("initialize", params, deadline)?.to_value();
     let version = SESSION_VERSIONS
         .into_iter()
         .find(|&version| result["protocolVersion"] == version);

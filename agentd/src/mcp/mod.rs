@@ -6,14 +6,18 @@
 //! which pairs requests with the replies that an `McpTransport` delivers to its `Inbox`.
 
 mod client;
+mod content;
 mod handshake;
 pub mod headers;
 mod inbox;
+mod last_reads;
 pub mod protocol;
+mod salvage;
 mod server;
 mod session;
 mod stdio;
 mod streamable;
+mod subscriber;
 mod transport;
 mod worker;
 
@@ -29,7 +33,7 @@ use crate::util::wait::Interrupt;
 
 /// One message from a server, and also its whole list of tools.
 const MAX_MESSAGE_BYTES: usize = 8 << 20;
-/// For a handshake, and for each request other than a tool call.
+/// For each request after the handshake, other than a tool call.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
@@ -38,6 +42,8 @@ pub enum McpError {
     Secret(SecretError),
     Http(HttpError),
     Status(u16),
+    /// Says where it leads.
+    Redirect(String),
     /// The server has forgotten the session, so it did not act on the request.
     SessionExpired,
     /// The connection is gone, for this reason.
@@ -79,8 +85,9 @@ impl fmt::Display for McpError {
         match self {
             Self::Spawn(error) => write!(f, "the server cannot be started: {error}"),
             Self::Secret(error) => write!(f, "the request was not sent: {error}"),
-            Self::Http(error) => write!(f, "no reply from the server: {error}"),
+            Self::Http(error) => write!(f, "no usable reply from the server: {error}"),
             Self::Status(status) => write!(f, "the server answered with HTTP status {status}"),
+            Self::Redirect(what) => write!(f, "the server answered with {what}"),
             Self::SessionExpired => f.write_str("the session expired"),
             Self::Lost(reason) => f.write_str(reason),
             Self::Refused { code, message } => write!(f, "{message} (error {code})"),

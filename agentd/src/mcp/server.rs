@@ -3,9 +3,11 @@
 use std::io;
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use serde_json::Value;
 
+use super::last_reads::LastReads;
 use super::session::Session;
 use super::worker::{ServerEvent, SessionSlot, Worker, WorkerCommand};
 use super::{McpError, REQUEST_TIMEOUT};
@@ -20,6 +22,7 @@ pub struct Server {
     commands: Sender<WorkerCommand>,
     stop: Cancel,
     slot: Arc<Mutex<SessionSlot>>,
+    reads: Arc<LastReads>,
 }
 
 impl Server {
@@ -27,6 +30,7 @@ impl Server {
     pub fn new(
         spec: ServerSpec,
         tls: Connector,
+        connect_timeout: Duration,
         report: impl Fn(ServerEvent) + Send + Sync + 'static,
     ) -> io::Result<Self> {
         let (commands, inbound) = mpsc::channel();
@@ -35,15 +39,18 @@ impl Server {
             commands,
             stop: Cancel::default(),
             slot: Arc::default(),
+            reads: Arc::default(),
         };
         let worker = Worker {
             spec,
             tls,
+            connect_timeout,
             report: Arc::new(report),
             commands: inbound,
             to_self: server.commands.clone(),
             stop: server.stop.clone(),
             slot: Arc::clone(&server.slot),
+            reads: Arc::clone(&server.reads),
         };
         wait::spawn("mcp-worker", move || worker.run())?;
         Ok(server)
@@ -54,7 +61,7 @@ impl Server {
         self.send(WorkerCommand::Connect);
     }
 
-    /// Subscribes and then reads. `Subscribed`, `Refused` or `Down` follows.
+    /// Subscribes and then reads. `Subscribed`, `Unchanged`, `Refused` or `Down` follows.
     pub fn subscribe(&self, subscription: Subscription) {
         self.send(WorkerCommand::Subscribe(subscription));
     }
@@ -81,9 +88,16 @@ impl Server {
     }
 
     pub fn read(&self, uri: &str, deadline: &Deadline) -> Result<String, McpError> {
-        self.with_session(deadline, |session| {
+        let read = self.with_session(deadline, |session| {
             session.read(uri, &deadline.within(REQUEST_TIMEOUT))
-        })
+        });
+        self.reads.record(uri, &read);
+        read.map(|contents| contents.text)
+    }
+
+    /// Whether its program is still being loaded. If so, it has nothing to finish.
+    pub fn is_launching(&self) -> bool {
+        lock(&self.slot).is_launching
     }
 
     fn send(&self, command: WorkerCommand) {

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, Once};
 use serde_json::{Value, json};
 
 use super::client::{Client, Era, Listening};
+use super::content::{self, Contents};
 use super::handshake::{Handshake, PROBE_TIMEOUT};
 use super::protocol::STATELESS_VERSION;
 use super::{MAX_MESSAGE_BYTES, McpError};
@@ -16,6 +17,8 @@ const MAX_TOOL_PAGES: usize = 1000;
 
 pub struct Session {
     client: Client,
+    /// Whether the server announces changes to its tools.
+    pub announces_tools: bool,
     tools: Mutex<Vec<Arc<Tool>>>,
     /// By URI, in the stateless era.
     /// One request for each lets it be dropped without a gap in the rest.
@@ -29,11 +32,12 @@ impl Session {
         let capabilities = handshake.capabilities;
         let session = Self {
             client: handshake.client,
+            announces_tools: capabilities["tools"]["listChanged"] == true,
             tools: Mutex::default(),
             listening: Mutex::default(),
             session_stream: Once::new(),
         };
-        if capabilities["tools"]["listChanged"] == true {
+        if session.announces_tools {
             // A server that will not announce changes still has tools worth using.
             let _ = session.listen_for_tool_changes(&deadline.within(PROBE_TIMEOUT));
         }
@@ -63,23 +67,16 @@ impl Session {
     pub fn refresh_tools(&self, deadline: &Deadline) -> Result<bool, McpError> {
         let (mut tools, mut bytes, mut params) = (Vec::new(), 0, json!({}));
         for _ in 0..MAX_TOOL_PAGES {
-            let page = self.client.request("tools/list", params, deadline)?;
-            bytes += page.to_string().len();
+            let payload = self.client.request("tools/list", params, deadline)?;
+            bytes += payload.result.get().len();
             if bytes > MAX_MESSAGE_BYTES {
                 break;
             }
-            tools.extend(
-                page["tools"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .filter_map(tool_from_listing)
-                    .map(Arc::new),
-            );
-            let Some(cursor) = page["nextCursor"]
-                .as_str()
-                .filter(|cursor| !cursor.is_empty())
-            else {
+            let page = payload.members();
+            let listed = page.objects("tools");
+            let usable = listed.filter_map(|listing| content::tool(&listing, &payload.redactor));
+            tools.extend(usable.map(Arc::new));
+            let Some(cursor) = page.text("nextCursor").filter(|cursor| !cursor.is_empty()) else {
                 return Ok(std::mem::replace(&mut *lock(&self.tools), tools.clone()) != tools);
             };
             params = json!({"cursor": cursor});
@@ -95,22 +92,18 @@ impl Session {
     ) -> Result<ToolResult, McpError> {
         let result = self
             .client
-            .call_tool(&tool.name, &tool.input_schema, arguments, deadline)
-            .and_then(require_complete)?;
-        let text = match result.get("structuredContent") {
-            Some(structured) if result["content"][0].is_null() => structured.to_string(),
-            _ => text_of(&result["content"]),
-        };
-        Ok(ToolResult {
-            text,
-            is_error: result["isError"] == true,
-        })
+            .call_tool(&tool.name, &tool.input_schema, arguments, deadline)?;
+        content::tool_result(&result)
     }
 
-    pub fn read(&self, uri: &str, deadline: &Deadline) -> Result<String, McpError> {
+    pub fn read(&self, uri: &str, deadline: &Deadline) -> Result<Contents, McpError> {
         let params = json!({"uri": uri});
-        let result = self.client.request("resources/read", params, deadline)?;
-        Ok(text_of(&require_complete(result)?["contents"]))
+        content::resource(&self.client.request("resources/read", params, deadline)?)
+    }
+
+    /// The id of the `subscriptions/listen` that carries the updates of `uri`.
+    pub fn listen_id(&self, uri: &str) -> Option<u64> {
+        lock(&self.listening).get(uri).map(|listening| listening.id)
     }
 
     pub fn subscribe(&self, uri: &str, deadline: &Deadline) -> Result<(), McpError> {
@@ -163,76 +156,5 @@ impl Session {
         self.session_stream
             .call_once(|| result = self.client.open_session_stream());
         result
-    }
-}
-
-fn tool_from_listing(listing: &Value) -> Option<Tool> {
-    // Model endpoints refuse the whole request over one schema that is not an object's.
-    let mut input_schema = Some(&listing["inputSchema"])
-        .filter(|schema| schema.is_object())
-        .cloned()
-        .unwrap_or_default();
-    input_schema["type"] = "object".into();
-    let description = listing["description"].as_str().unwrap_or_default().into();
-    Some(Tool {
-        name: listing["name"].as_str()?.into(),
-        description,
-        input_schema,
-    })
-}
-
-fn require_complete(result: Value) -> Result<Value, McpError> {
-    if result["resultType"] == "input_required" {
-        return Err(McpError::Violation(
-            "asked for input, which agentd cannot give",
-        ));
-    }
-    Ok(result)
-}
-
-/// Content blocks or resource contents, as text. Binary data is named and left out.
-fn text_of(blocks: &Value) -> String {
-    let render = |block: &Value| {
-        let block = block.get("resource").unwrap_or(block);
-        match (
-            block["text"].as_str(),
-            block["type"].as_str(),
-            block["uri"].as_str(),
-        ) {
-            (Some(text), ..) => text.to_owned(),
-            (_, Some("resource_link"), Some(uri)) => format!("[link: {uri}]"),
-            _ => format!(
-                "[{} content left out]",
-                block["mimeType"].as_str().unwrap_or("binary")
-            ),
-        }
-    };
-    blocks
-        .as_array()
-        .into_iter()
-        .flatten()
-        .map(render)
-        .collect::<Vec<_>>()
-        .join("\n")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn binary_blocks_are_named_and_text_is_kept() {
-        let blocks = json!([
-            {"type": "text", "text": "a"},
-            {"type": "image", "mimeType": "image/png", "data": "AAAA"},
-            {"type": "resource", "resource": {"uri": "x://y", "text": "b"}},
-        ]);
-        assert_eq!(text_of(&blocks), "a\n[image/png content left out]\nb");
-    }
-
-    #[test]
-    fn a_tool_without_a_usable_schema_takes_an_object() {
-        let tool = tool_from_listing(&json!({"name": "a", "inputSchema": true})).unwrap();
-        assert_eq!(tool.input_schema, json!({"type": "object"}));
     }
 }

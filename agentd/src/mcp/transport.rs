@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::McpError;
+use super::protocol::VERSION_HEADER;
 use crate::util::wait::{Cancel, Deadline};
 
 /// Carries messages to a server, and delivers all that comes back to the inbox.
@@ -13,13 +14,36 @@ pub trait McpTransport: Send + Sync {
     /// stream of a session.
     fn listen(&self, message: Outgoing, until: &Cancel) -> Result<(), McpError>;
 
+    fn has_session_id(&self) -> bool {
+        false
+    }
+
     /// Returns once the server is stopped or the session is ended.
     fn close(&self, end_session: &Outgoing);
 }
 
 /// A message, and the headers that go with it over HTTP.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Outgoing {
     pub body: Option<Value>,
     pub headers: Vec<(String, String)>,
+}
+
+impl Outgoing {
+    /// If it is a request.
+    pub fn id(&self) -> Option<u64> {
+        self.body.as_ref()?["id"].as_u64()
+    }
+
+    /// Another message, with none of this one's headers but the protocol's version.
+    pub fn in_same_version(&self, body: Option<Value>) -> Self {
+        let version = self
+            .headers
+            .iter()
+            .filter(|(name, _)| name == VERSION_HEADER);
+        Self {
+            body,
+            headers: version.cloned().collect(),
+        }
+    }
 }

@@ -2,6 +2,7 @@
 //!
 //! Everything slow about a server happens here, so the supervisor never waits for one.
 
+use std::collections::BTreeSet;
 use std::sync::mpsc::{Receiver, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -9,8 +10,9 @@ use std::time::{Duration, Instant};
 use super::client::Client;
 use super::handshake;
 use super::inbox::Notice;
-use super::protocol::STATELESS_VERSION;
+use super::last_reads::LastReads;
 use super::session::Session;
+use super::subscriber::Subscriber;
 use super::{McpError, REQUEST_TIMEOUT};
 use crate::config::{ServerSpec, Subscription};
 use crate::log::event;
@@ -20,8 +22,10 @@ use crate::util::wait::{Cancel, Reply, lock};
 
 /// A connection that lasted this long starts the backoff afresh.
 const STABLE_AFTER: Duration = Duration::from_secs(10);
-/// Content read on subscribing may wait in a queue. Anything larger is read again by its run.
-const MAX_KEPT_CONTENT_BYTES: usize = 16 << 10;
+/// This many short connections in a row are flapping.
+const FLAPPING_AFTER: u32 = 3;
+/// After a gap, a server that replays what was missed gets this long to do so.
+const REPLAY_GRACE: Duration = Duration::from_millis(250);
 
 /// What a worker tells the supervisor.
 #[derive(Debug)]
@@ -35,6 +39,10 @@ pub enum ServerEvent {
     Subscribed {
         uri: String,
         content: Option<String>,
+    },
+    /// Subscribed again, to what a run has seen as it is.
+    Unchanged {
+        uri: String,
     },
     Refused {
         uri: String,
@@ -51,6 +59,8 @@ pub enum WorkerCommand {
     Connect,
     Subscribe(Subscription),
     Unsubscribe(String),
+    /// A stream was closed, and is being opened again.
+    CatchUp(Option<u64>),
     /// Look at the inbox and the stop switch.
     Wake,
 }
@@ -60,29 +70,44 @@ pub enum WorkerCommand {
 pub struct SessionSlot {
     pub session: Option<Arc<Session>>,
     pub awaiting_next: Vec<Reply<Arc<Session>>>,
+    /// The worker is waiting for the kernel to load a program, which nothing can cut short.
+    pub is_launching: bool,
 }
 
 pub struct Worker {
     pub spec: ServerSpec,
     pub tls: Connector,
+    pub connect_timeout: Duration,
     pub report: Arc<dyn Fn(ServerEvent) + Send + Sync>,
     pub commands: Receiver<WorkerCommand>,
     pub to_self: Sender<WorkerCommand>,
     pub stop: Cancel,
     pub slot: Arc<Mutex<SessionSlot>>,
+    pub reads: Arc<LastReads>,
 }
 
 impl Worker {
     pub fn run(self) {
         let (mut failures, mut pause) = (0_u32, FOREVER);
+        let (mut short_connections, mut fatal) = (0_u32, BTreeSet::new());
         while self.wait_to_connect(pause) {
-            let began = Instant::now();
             let mut client = None;
             match self.connect(&mut client) {
                 Ok(session) => {
-                    self.serve(&Arc::new(session));
+                    let (began, session) = (Instant::now(), Arc::new(session));
+                    let subscriber = Subscriber {
+                        server: &self.spec.name,
+                        session: &session,
+                        stop: &self.stop,
+                        reads: &self.reads,
+                        held: BTreeSet::new(),
+                        is_flapping: short_connections >= FLAPPING_AFTER,
+                        fatal: &mut fatal,
+                    };
+                    self.serve(&session, subscriber);
+                    short_connections = short_connections.saturating_add(1);
                     if began.elapsed() >= STABLE_AFTER {
-                        failures = 0;
+                        (failures, short_connections) = (0, 0);
                     }
                 }
                 Err(_) if self.stop.is_cancelled() => {}
@@ -90,7 +115,13 @@ impl Worker {
                     Warn,
                     "mcp.connect.fail",
                     server = self.spec.name,
-                    error = error.for_log()
+                    error = match error {
+                        McpError::Interrupted(_) => format!(
+                            "no answer within --mcp-connect-timeout ({:?})",
+                            self.connect_timeout
+                        ),
+                        error => error.for_log(),
+                    }
                 ),
             }
             (self.report)(ServerEvent::Down);
@@ -113,7 +144,7 @@ impl Worker {
 
     /// Whatever happens, `client` is left holding what must be closed.
     fn connect(&self, client: &mut Option<Client>) -> Result<Session, McpError> {
-        let deadline = self.stop.deadline(REQUEST_TIMEOUT);
+        let deadline = self.stop.deadline(self.connect_timeout);
         let first = client.insert(self.open()?);
         let mut negotiated = handshake::negotiate(first, &deadline);
         // Some servers die of a request that comes before `initialize`.
@@ -127,14 +158,22 @@ impl Worker {
 
     fn open(&self) -> Result<Client, McpError> {
         let (report, to_self) = (Arc::clone(&self.report), self.to_self.clone());
-        Client::open(&self.spec, &self.tls, move |notice| match notice {
-            Notice::Updated(uri) => report(ServerEvent::Updated { uri }),
+        let reads = Arc::clone(&self.reads);
+        lock(&self.slot).is_launching = true;
+        let client = Client::open(&self.spec, &self.tls, move |notice| match notice {
+            Notice::Updated(uri) => {
+                reads.forget(&uri);
+                report(ServerEvent::Updated { uri });
+            }
+            Notice::Gap(stream) => drop(to_self.send(WorkerCommand::CatchUp(stream))),
             Notice::StateChanged => drop(to_self.send(WorkerCommand::Wake)),
-        })
+        });
+        lock(&self.slot).is_launching = false;
+        client
     }
 
     /// Takes commands until the connection is lost or the server is to stop.
-    fn serve(&self, session: &Arc<Session>) {
+    fn serve(&self, session: &Arc<Session>, mut subscriber: Subscriber<'_>) {
         let mut slot = lock(&self.slot);
         slot.session = Some(Arc::clone(session));
         slot.awaiting_next
@@ -151,20 +190,28 @@ impl Worker {
         (self.report)(ServerEvent::Up);
 
         let inbox = &session.client().inbox;
-        while !self.stop.is_cancelled() && inbox.loss().is_none() {
-            match self.commands.recv() {
+        let (mut gaps, mut catch_up_at) = (BTreeSet::new(), None::<Instant>);
+        while !subscriber.is_lost() {
+            let wait = catch_up_at.map(|at| at.saturating_duration_since(Instant::now()));
+            match self.commands.recv_timeout(wait.unwrap_or(FOREVER)) {
                 Ok(WorkerCommand::Subscribe(subscription)) => {
-                    (self.report)(self.subscribe(session, subscription))
+                    (self.report)(subscriber.subscribe(subscription))
                 }
-                Ok(WorkerCommand::Unsubscribe(uri)) => {
-                    // Updates are no longer routed, whatever the server says.
-                    let _ = session.unsubscribe(&uri, &self.stop.deadline(REQUEST_TIMEOUT));
-                    (self.report)(ServerEvent::Unsubscribed { uri });
+                Ok(WorkerCommand::Unsubscribe(uri)) => (self.report)(subscriber.unsubscribe(uri)),
+                Ok(WorkerCommand::CatchUp(stream)) => {
+                    gaps.insert(stream);
+                    catch_up_at.get_or_insert(Instant::now() + REPLAY_GRACE);
                 }
                 Ok(WorkerCommand::Wake) if inbox.take_tools_changed() => {
                     self.refresh_tools(session)
                 }
                 _ => {}
+            }
+            if catch_up_at.take_if(|at| *at <= Instant::now()).is_some() {
+                subscriber.catch_up(&std::mem::take(&mut gaps), &*self.report);
+                if session.announces_tools && !subscriber.is_lost() {
+                    self.refresh_tools(session);
+                }
             }
         }
         lock(&self.slot).session = None;
@@ -194,43 +241,6 @@ impl Worker {
                 server = self.spec.name,
                 error = error.for_log()
             ),
-        }
-    }
-
-    /// It reads after subscribing, so that no change is missed (RFC 0017 §5.3).
-    fn subscribe(
-        &self,
-        session: &Session,
-        Subscription { server, uri }: Subscription,
-    ) -> ServerEvent {
-        let deadline = self.stop.deadline(REQUEST_TIMEOUT);
-        let content =
-            session
-                .subscribe(&uri, &deadline)
-                .and_then(|()| match session.read(&uri, &deadline) {
-                    // In this era a server acknowledges any URI,
-                    // so only the read shows whose a bare one is.
-                    Err(error @ McpError::Refused { .. })
-                        if server.is_none() && session.version() == STATELESS_VERSION =>
-                    {
-                        session.unsubscribe(&uri, &deadline).and(Err(error))
-                    }
-                    read => Ok(read
-                        .ok()
-                        .filter(|content| content.len() <= MAX_KEPT_CONTENT_BYTES)),
-                });
-        match content {
-            Ok(content) => ServerEvent::Subscribed { uri, content },
-            Err(error) => {
-                event!(
-                    Info,
-                    "subscribe.refused",
-                    server = self.spec.name,
-                    uri = uri,
-                    error = error.for_log()
-                );
-                ServerEvent::Refused { uri }
-            }
         }
     }
 }

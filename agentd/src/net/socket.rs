@@ -56,8 +56,7 @@ impl Socket {
         self.deadline = self.deadline.cancel.deadline(wait);
     }
 
-    /// Runs one socket call with the time that is left. A signal interrupts such a call even
-    /// under `SA_RESTART`, so it is repeated here.
+    /// Runs one socket call with the time that is left. It is repeated if a signal interrupts it.
     fn bounded(
         &self,
         mut call: impl FnMut(&TcpStream, Option<Duration>) -> io::Result<usize>,

@@ -93,6 +93,20 @@ impl Url {
     pub fn origin(&self) -> String {
         format!("{}://{}", self.scheme(), self.authority())
     }
+
+    /// Where a `Location` header leads from here.
+    pub(crate) fn join(&self, location: &str) -> Option<Self> {
+        let base = if location.starts_with("//") {
+            format!("{}:", self.scheme())
+        } else if location.starts_with('/') {
+            self.origin()
+        } else if location.split(['/', '?']).next()?.contains(':') {
+            String::new()
+        } else {
+            self.origin() + &self.path[..=self.path.rfind('/')?]
+        };
+        Self::parse(&(base + location)).ok()
+    }
 }
 
 fn default_port(secure: bool) -> u16 {
@@ -170,6 +184,19 @@ mod tests {
             ("http://a:65536", UrlError::Port),
         ] {
             assert_eq!(Url::parse(text), Err(error));
+        }
+    }
+
+    #[test]
+    fn a_location_may_leave_out_any_leading_part() {
+        let base = Url::parse("https://a:8/b/mcp").unwrap();
+        for (location, expected) in [
+            ("http://c/mcp", "http://c/mcp"),
+            ("//c/mcp", "https://c/mcp"),
+            ("/mcp/", "https://a:8/mcp/"),
+            ("mcp/", "https://a:8/b/mcp/"),
+        ] {
+            assert_eq!(base.join(location).unwrap().to_string(), expected);
         }
     }
 }

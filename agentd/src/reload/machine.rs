@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use crate::util::clock;
 use crate::util::words::words;
 
-/// The longest that readiness or a reload waits for servers and subscriptions.
-pub const SETTLE_LIMIT: Duration = Duration::from_secs(30);
-/// How long steps are held for a slow handshake, if the old snapshot can still serve them.
-const HOLD_LIMIT: Duration = Duration::from_secs(2);
+/// How long a reload waits for a server while nothing else makes progress. Steps wait as long.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// The longest that it waits for servers that connect one after another.
+const APPLY_LIMIT: Duration = Duration::from_secs(30);
 
 words!(
     pub enum ReloadTrigger {
@@ -40,15 +40,7 @@ struct ActiveReload<P> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
     Quiescing,
-    Applying(Hold),
-}
-
-/// How long steps wait at the gate while the reload is applied.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Hold {
-    Until(Instant),
-    ToTheEnd,
-    Released,
+    Applying { since: Instant },
 }
 
 #[derive(Clone, Copy)]
@@ -56,6 +48,8 @@ pub struct ReloadFacts {
     pub steps_in_flight: usize,
     /// No handshake, stop or subscription is outstanding.
     pub settled: bool,
+    /// When a server last made progress.
+    pub progress_at: Option<Instant>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -98,15 +92,6 @@ impl<P> Reload<P> {
         });
     }
 
-    /// A server has been taken from the old snapshot, so no step may begin before the commit.
-    pub fn hold_to_the_end(&mut self) {
-        if let Some(active) = &mut self.active
-            && let Phase::Applying(hold) = &mut active.phase
-        {
-            *hold = Hold::ToTheEnd;
-        }
-    }
-
     pub fn plan(&self) -> Option<&P> {
         self.active.as_ref().map(|active| &active.plan)
     }
@@ -115,17 +100,8 @@ impl<P> Reload<P> {
         self.active.is_some()
     }
 
-    pub fn holds_steps(&self) -> bool {
-        self.active
-            .as_ref()
-            .is_some_and(|active| active.phase != Phase::Applying(Hold::Released))
-    }
-
     pub fn next_wake(&self) -> Option<Instant> {
-        self.active.as_ref().map(|active| match active.phase {
-            Phase::Applying(Hold::Until(until)) => until,
-            _ => active.until,
-        })
+        self.active.as_ref().map(|active| active.until)
     }
 
     pub fn poll(&mut self, now: Instant, facts: ReloadFacts) -> Option<ReloadAction<P>> {
@@ -135,11 +111,17 @@ impl<P> Reload<P> {
         match active.phase {
             Phase::Quiescing if facts.steps_in_flight == 0 || now >= active.until => {
                 active.quiesce_timeout = facts.steps_in_flight > 0;
-                active.phase = Phase::Applying(Hold::Until(now + HOLD_LIMIT));
-                active.until = now + SETTLE_LIMIT;
+                active.phase = Phase::Applying { since: now };
+                active.until = now + PATIENCE;
                 Some(ReloadAction::Reconcile)
             }
-            Phase::Applying(_) if facts.settled || now >= active.until => {
+            Phase::Quiescing => None,
+            Phase::Applying { since } => {
+                let progress_at = facts.progress_at.map_or(since, |at| at.max(since));
+                active.until = (progress_at + PATIENCE).min(since + APPLY_LIMIT);
+                if !facts.settled && now < active.until {
+                    return None;
+                }
                 let active = self.active.take()?;
                 Some(ReloadAction::Commit {
                     plan: active.plan,
@@ -147,11 +129,6 @@ impl<P> Reload<P> {
                     quiesce_timeout: active.quiesce_timeout,
                 })
             }
-            Phase::Applying(Hold::Until(until)) if now >= until => {
-                active.phase = Phase::Applying(Hold::Released);
-                None
-            }
-            _ => None,
         }
     }
 }
@@ -164,14 +141,17 @@ mod tests {
     const QUIET: ReloadFacts = ReloadFacts {
         steps_in_flight: 0,
         settled: true,
+        progress_at: None,
     };
     const STEPPING: ReloadFacts = ReloadFacts {
         steps_in_flight: 1,
         settled: true,
+        progress_at: None,
     };
     const CONNECTING: ReloadFacts = ReloadFacts {
         steps_in_flight: 0,
         settled: false,
+        progress_at: None,
     };
 
     fn accepted(now: Instant) -> Reload<()> {
@@ -192,7 +172,7 @@ mod tests {
             Some(ReloadAction::Validate(ReloadTrigger::Sighup))
         );
         assert_eq!(reload.poll(now, QUIET), None);
-        assert!(!reload.holds_steps());
+        assert!(!reload.is_active());
         assert_eq!(reload.next_wake(), None);
     }
 
@@ -237,20 +217,20 @@ mod tests {
     }
 
     #[test]
-    fn a_slow_handshake_releases_the_steps_unless_a_server_was_retired() {
-        for retired in [false, true] {
-            let now = Instant::now();
-            let mut reload = accepted(now);
-            reload.poll(now, QUIET);
-            if retired {
-                reload.hold_to_the_end();
-            }
-            assert_eq!(reload.poll(now + HOLD_LIMIT, CONNECTING), None);
-            assert_eq!(reload.holds_steps(), retired);
-            assert!(matches!(
-                reload.poll(now + SETTLE_LIMIT, CONNECTING),
-                Some(ReloadAction::Commit { .. })
-            ));
-        }
+    fn a_hung_server_is_left_behind_and_progress_is_waited_for() {
+        let now = Instant::now();
+        let mut reload = accepted(now);
+        reload.poll(now, QUIET);
+        let later = now + PATIENCE;
+        let progressing = ReloadFacts {
+            progress_at: Some(later),
+            ..CONNECTING
+        };
+        assert_eq!(reload.poll(later, progressing), None);
+        assert_eq!(reload.next_wake(), Some(later + PATIENCE));
+        assert!(matches!(
+            reload.poll(later + PATIENCE, progressing),
+            Some(ReloadAction::Commit { .. })
+        ));
     }
 }

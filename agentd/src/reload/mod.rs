@@ -7,4 +7,4 @@ pub mod gate;
 mod machine;
 pub mod watch;
 
-pub use machine::{Reload, ReloadAction, ReloadFacts, ReloadTrigger, SETTLE_LIMIT};
+pub use machine::{Reload, ReloadAction, ReloadFacts, ReloadTrigger};

@@ -1,19 +1,24 @@
 //! Notices when a file may have changed (RFC 0017 §5.2, feature `config-watch`).
 //!
 //! The kubelet never touches the file's own name: it swaps a `..data` symlink on the way to it.
-//! So the watch covers every link on the path, and is laid again after each change.
+//! So the watch covers every link on the path, and is laid again after each change. It covers the
+//! file itself too, since one that is mounted alone is written through a folder that is not ours.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
 use std::path::{self, Component, Path, PathBuf};
+use std::time::{Duration, Instant};
 use std::{fs, io};
 
 use crate::log::event;
-use crate::sys::inotify::{Change, Inotify, WatchId};
+use crate::sys::inotify::{self, Change, Inotify, Interest, WatchId};
 use crate::util::wait;
 
 /// As in the kernel's own path resolution.
 const MAX_LINKS: usize = 40;
+/// A file that its writer keeps open is read once it has been left alone for this long.
+const SETTLE: Duration = Duration::from_secs(2);
 
 /// Arms the watch, and from then on calls `on_change` from another thread.
 pub fn start(files: Vec<PathBuf>, on_change: impl Fn() + Send + 'static) -> io::Result<()> {
@@ -25,6 +30,8 @@ pub fn start(files: Vec<PathBuf>, on_change: impl Fn() + Send + 'static) -> io::
         inotify: Inotify::new()?,
         files,
         entries: HashMap::new(),
+        ids: HashSet::new(),
+        blind_spots: Vec::new(),
     };
     watch.arm()?;
     wait::spawn("watch", move || {
@@ -43,33 +50,54 @@ struct Watch {
     files: Vec<PathBuf>,
     /// The directory entries that decide what the files hold.
     entries: HashMap<(WatchId, OsString), PathBuf>,
+    ids: HashSet<WatchId>,
+    /// As they were last logged.
+    blind_spots: Vec<String>,
+}
+
+/// When a change calls for a look at the files.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Urgency {
+    Never,
+    OnceSettled,
+    Now,
 }
 
 impl Watch {
     fn next_change(&mut self) -> io::Result<()> {
-        while !self
-            .inotify
-            .changes()?
-            .into_iter()
-            .any(|change| self.matters(change))
-        {}
+        let mut due = None::<Instant>;
+        while due.is_none_or(|due| due > Instant::now()) {
+            let timeout = due.map(|due| due.saturating_duration_since(Instant::now()));
+            let changes = self.inotify.changes(timeout)?.into_iter();
+            match changes.map(|change| self.matters(change)).max() {
+                Some(Urgency::Now) => break,
+                Some(Urgency::OnceSettled) => due = Some(Instant::now() + SETTLE),
+                Some(Urgency::Never) | None => {}
+            }
+        }
         self.arm()
     }
 
-    fn matters(&self, change: Change) -> bool {
+    fn matters(&self, change: Change) -> Urgency {
         match change {
-            Change::Unknown => true,
-            Change::Completed(id, name) => self.entries.contains_key(&(id, name)),
-            // A new regular file is still empty, and its close will follow.
-            Change::Created(id, name) => self
-                .entries
-                .get(&(id, name))
-                .is_some_and(|entry| entry.is_symlink() || entry.is_dir()),
+            Change::Unknown => Urgency::Now,
+            Change::Touched => Urgency::OnceSettled,
+            Change::Completed(id, name) => {
+                let entry = self.entries.get(&(id, name));
+                entry.map_or(Urgency::Never, |_| Urgency::Now)
+            }
+            Change::Created(id, name) => match self.entries.get(&(id, name)) {
+                Some(entry) if entry.is_symlink() || entry.is_dir() => Urgency::Now,
+                // A new file is still empty, and its close will follow, unless it is a hard link.
+                Some(_) => Urgency::OnceSettled,
+                None => Urgency::Never,
+            },
         }
     }
 
     fn arm(&mut self) -> io::Result<()> {
-        let previous = std::mem::take(&mut self.entries);
+        let previous = std::mem::take(&mut self.ids);
+        self.entries.clear();
         // A link may move while it is being followed, so go on until the answer holds still.
         let mut armed = Vec::new();
         loop {
@@ -81,24 +109,71 @@ impl Watch {
             if wanted == armed {
                 break;
             }
-            for entry in &wanted {
-                let Some((directory, name)) = entry.parent().zip(entry.file_name()) else {
-                    continue;
-                };
-                match self.inotify.watch(directory) {
-                    Ok(id) => drop(self.entries.insert((id, name.into()), entry.clone())),
-                    Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                    Err(error) => return Err(error),
-                }
-            }
+            wanted.iter().try_for_each(|entry| self.cover(entry))?;
             armed = wanted;
         }
-        let unused = previous
-            .keys()
-            .filter(|(old, _)| self.entries.keys().all(|(id, _)| id != old));
-        unused.for_each(|&(id, _)| self.inotify.unwatch(id));
+        previous
+            .difference(&self.ids)
+            .for_each(|&id| self.inotify.unwatch(id));
+        let blind_spots: Vec<_> = self
+            .files
+            .iter()
+            .filter_map(|file| blind_spot(file))
+            .collect();
+        for error in blind_spots
+            .iter()
+            .filter(|spot| !self.blind_spots.contains(spot))
+        {
+            event!(Warn, "config.watch.fail", error = error);
+        }
+        self.blind_spots = blind_spots;
         Ok(())
     }
+
+    fn cover(&mut self, entry: &Path) -> io::Result<()> {
+        let Some((directory, name)) = entry.parent().zip(entry.file_name()) else {
+            return Ok(());
+        };
+        match self.inotify.watch(directory, Interest::Entries) {
+            Ok(id) => {
+                self.ids.insert(id);
+                self.entries.insert((id, name.into()), entry.into());
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => return Err(error),
+        }
+        let above = directory
+            .ancestors()
+            .map(|above| (above, Interest::Position));
+        let content =
+            (entry.is_file() && !entry.is_symlink()).then_some((entry, Interest::Content));
+        for (path, interest) in above.chain(content) {
+            match self.inotify.watch(path, interest) {
+                Ok(id) => drop(self.ids.insert(id)),
+                Err(error) if error.kind() == io::ErrorKind::StorageFull => return Err(error),
+                // It has just gone, or it is a folder that may be entered and not read.
+                Err(_) => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Why a change to `file` may go unseen, if so.
+fn blind_spot(file: &Path) -> Option<String> {
+    let name = file.display();
+    if let Some(kind) = inotify::remote_file_system(file) {
+        return Some(format!(
+            "{name} is on {kind}, where a change that is made elsewhere is not reported; send SIGHUP"
+        ));
+    }
+    // It is looked at twice, since a file that is just being replaced has no link either.
+    let is_unlinked = || fs::metadata(file).is_ok_and(|status| status.nlink() == 0);
+    (is_unlinked() && is_unlinked()).then(|| {
+        format!(
+            "{name} is mounted as a single file, and the original has been replaced; mount its folder"
+        )
+    })
 }
 
 /// Each symlink on the way to `file`, and then the file itself or the first entry that is missing.

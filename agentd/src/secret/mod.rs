@@ -1,5 +1,6 @@
 //! Secrets: where they come from, and a type that cannot be printed (RFC 0017 §6).
 
+pub mod inline;
 mod redact;
 mod template;
 

@@ -2,11 +2,13 @@
 
 use serde_json::Value;
 
-use super::{MASK, Secret, SecretSource};
+use super::{MASK, Secret, SecretSource, inline};
 use crate::util::text;
 
-/// Masking anything shorter would garble ordinary text and protect nothing.
-const MIN_SECRET_BYTES: usize = 4;
+/// A shorter secret is most often a placeholder such as `none`, and an ordinary word in prose.
+const MIN_PROSE_SECRET_BYTES: usize = 8;
+/// Providers show this much of a key that they refuse.
+const MIN_PART_BYTES: usize = 4;
 const MAX_QUOTE_BYTES: usize = 300;
 
 /// Masks known secrets. It lives only as long as the request or step that read them.
@@ -27,7 +29,7 @@ impl Redactor {
     }
 
     pub fn add(&mut self, secret: Secret) {
-        if secret.0.len() >= MIN_SECRET_BYTES && !self.0.contains(&secret) {
+        if !secret.0.is_empty() && !self.0.contains(&secret) {
             // Longest first, in case one secret is part of another.
             let index = self
                 .0
@@ -36,30 +38,74 @@ impl Redactor {
         }
     }
 
-    pub fn text(&self, text: String) -> String {
-        self.0.iter().fold(text, |text, Secret(secret)| {
-            if text.contains(secret) {
-                text.replace(secret, MASK)
-            } else {
-                text
-            }
-        })
+    /// Adds the credentials that were typed into `arguments`.
+    pub fn add_inline(&mut self, arguments: &[impl AsRef<str>]) {
+        for (index, place) in inline::find(arguments) {
+            self.add(Secret::new(&arguments[index].as_ref()[place]));
+        }
     }
 
-    /// Masks every string value in a JSON document.
-    pub fn json(&self, value: &mut Value) {
+    /// Masks prose: an answer, a result or a description. Names and arguments are never masked.
+    pub fn text(&self, text: String) -> String {
+        self.in_prose().fold(text, mask)
+    }
+
+    /// Whether a key or a string in `value` has a secret that prose would not show.
+    pub fn is_in(&self, value: &Value) -> bool {
+        let holds = |text: &str| self.in_prose().any(|secret| text.contains(secret));
         match value {
-            Value::String(text) => *text = self.text(std::mem::take(text)),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
-            Value::Object(members) => members.values_mut().for_each(|member| self.json(member)),
-            _ => {}
+            Value::String(text) => holds(text),
+            Value::Number(number) => holds(&number.to_string()),
+            Value::Array(items) => items.iter().any(|item| self.is_in(item)),
+            Value::Object(members) => members
+                .iter()
+                .any(|(key, member)| holds(key) || self.is_in(member)),
+            _ => false,
         }
+    }
+
+    /// Masks every secret, however short, in a peer's error.
+    pub fn error(&self, words: String) -> String {
+        self.0.iter().map(Secret::expose).fold(words, mask)
     }
 
     /// A peer's words, fit for an event: masked first, so that the cut cannot split a secret.
     pub fn quote(&self, words: &str) -> String {
-        text::clip(self.text(words.into()), MAX_QUOTE_BYTES)
+        text::clip(self.error(words.into()), MAX_QUOTE_BYTES)
     }
+
+    /// As [`Self::quote`], for the refusal of a credential, which tends to show a part of it.
+    pub fn quote_refusal(&self, words: &str) -> String {
+        let shows_a_part = |word: &str| {
+            word.as_bytes().windows(MIN_PART_BYTES).any(|part| {
+                let mut parts =
+                    (self.0.iter()).flat_map(|secret| secret.0.as_bytes().windows(MIN_PART_BYTES));
+                parts.any(|known| known == part)
+            })
+        };
+        let quoted = self.quote(words);
+        let shown = quoted
+            .split(' ')
+            .map(|word| if shows_a_part(word) { MASK } else { word });
+        shown.collect::<Vec<_>>().join(" ")
+    }
+
+    fn in_prose(&self) -> impl Iterator<Item = &str> {
+        let secrets = self.0.iter().map(Secret::expose);
+        secrets.filter(|secret| secret.len() >= MIN_PROSE_SECRET_BYTES)
+    }
+}
+
+/// Prose is often JSON, in which a secret's quotes and backslashes are escaped.
+fn mask(text: String, secret: &str) -> String {
+    let escaped = secret.replace('\\', "\\\\").replace('"', "\\\"");
+    [secret, &escaped].into_iter().fold(text, |text, form| {
+        if text.contains(form) {
+            text.replace(form, MASK)
+        } else {
+            text
+        }
+    })
 }
 
 /// A name or path from the config, fit for a message. A credential may have been pasted there.
@@ -77,6 +123,17 @@ pub fn conceal(name: &str) -> String {
 
 /// Whether `text` has a well-known key prefix, or a run too long or too mixed to be a word.
 pub fn looks_like_credential(text: &str) -> bool {
+    let is_random = |run: &str| {
+        run.len() >= 24 || (run.len() >= 10 && run.bytes().filter(u8::is_ascii_digit).count() >= 3)
+    };
+    has_key_prefix(text)
+        || text.contains(['=', '"', '@'])
+        || text
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .any(is_random)
+}
+
+pub(super) fn has_key_prefix(text: &str) -> bool {
     const PREFIXES: [&str; 9] = [
         "sk-",
         "sk_",
@@ -88,14 +145,7 @@ pub fn looks_like_credential(text: &str) -> bool {
         "eyJ",
         "Bearer ",
     ];
-    let is_random = |run: &str| {
-        run.len() >= 24 || (run.len() >= 10 && run.bytes().filter(u8::is_ascii_digit).count() >= 3)
-    };
     PREFIXES.iter().any(|prefix| text.starts_with(prefix))
-        || text.contains(['=', '"', '@'])
-        || text
-            .split(|c: char| !c.is_ascii_alphanumeric())
-            .any(is_random)
 }
 
 #[cfg(test)]
@@ -104,14 +154,40 @@ mod tests {
 
     use super::*;
 
+    fn knowing(secrets: &[&str]) -> Redactor {
+        let mut redactor = Redactor::default();
+        for secret in secrets {
+            redactor.add(Secret::new(*secret));
+        }
+        redactor
+    }
+
     #[test]
     fn a_secret_that_contains_another_is_masked_whole() {
-        let mut redactor = Redactor::default();
-        redactor.add(Secret::new("token"));
-        redactor.add(Secret::new("token-rotated"));
-        let mut reply = json!({"echo": ["got token-rotated and token"]});
-        redactor.json(&mut reply);
-        assert_eq!(reply, json!({"echo": ["got *** and ***"]}));
+        let redactor = knowing(&["token", "token-rotated"]);
+        assert_eq!(redactor.quote("token-rotated, token"), "***, ***");
+    }
+
+    #[test]
+    fn a_placeholder_is_masked_in_a_quotation_and_nowhere_else() {
+        let redactor = knowing(&["ollama", "x7", "eight\"ch"]);
+        let words = r#"restart ollama, x7, eight"ch, "eight\"ch""#;
+        assert_eq!(
+            redactor.text(words.into()),
+            r#"restart ollama, x7, ***, "***""#
+        );
+        assert_eq!(redactor.quote(words), r#"restart ***, ***, ***, "***""#);
+        assert!(!redactor.is_in(&json!({"unit": "ollama"})));
+        assert!(redactor.is_in(&json!({"a": [{"-eight\"ch-": 1}]})));
+    }
+
+    #[test]
+    fn a_refusal_keeps_its_words_and_shows_no_part_of_the_key() {
+        let words = "Incorrect API key provided: sk-ab12******wxyz. It ends in wxyz";
+        assert_eq!(
+            knowing(&["sk-ab12cd34ef56wxyz"]).quote_refusal(words),
+            "Incorrect API key provided: *** It ends in ***"
+        );
     }
 
     #[test]

@@ -18,9 +18,10 @@ use crate::extension::{Extension, Stage};
 use crate::log::{self, Level, LogFormat, event};
 use crate::net::Connector;
 use crate::reload::gate::{Gate, Snapshot};
-use crate::reload::{SETTLE_LIMIT, watch};
+use crate::reload::watch;
 use crate::sys;
 use crate::sys::signals::{Signal, Signals};
+use crate::sys::wall_clock::ClockSteps;
 use crate::util::text::Pipes;
 use crate::util::{child, clock, features, wait};
 
@@ -65,6 +66,8 @@ pub fn start(
     log::init(format, config.log_level, &run_id);
     panic::set_hook(Box::new(die_of_panic));
 
+    sys::limits::raise_open_files();
+    sys::limits::keep_memory_small();
     let (sender, inbound) = mpsc::sync_channel(EVENT_BACKLOG);
     let events = EventSender(sender);
     let relayed = signals.and_then(|signals| relay_signals(signals, events.clone()));
@@ -122,6 +125,22 @@ fn assemble(
         });
         watched.map_err(cannot("watch the config"))?;
     }
+    let has_jobs = inputs
+        .text(&settings::POLICY)
+        .or(inputs.text(&settings::RUNTIME_DIR))
+        .is_some();
+    if features::CRON && (config.pod.cron.is_some() || has_jobs) {
+        let to_reactor = events.clone();
+        let relayed = ClockSteps::new().and_then(|steps| {
+            wait::spawn("clock", move || {
+                steps.for_each(|()| to_reactor.send(Event::ClockStepped))
+            })
+        });
+        // Some sandboxes have no such timer, and no tick comes early without it.
+        if let Err(error) = relayed {
+            event!(Warn, "cron.fail", error = cannot("follow the clock")(error));
+        }
+    }
     let to_reactor = events.clone();
     let gate = Gate::new(
         Snapshot {
@@ -141,13 +160,13 @@ fn assemble(
         config: Arc::clone(&config),
         generation: 0,
         surfaces,
-        servers: ServerSet::new(tls, events.clone()),
+        servers: ServerSet::new(tls, config.connect_timeout(), events.clone()),
         subscriptions: Default::default(),
         runs: Runs::new(Arc::clone(&context), events.clone()),
         context,
         schedule: None,
         extension_state: Default::default(),
-        starting_until: Some(Instant::now() + SETTLE_LIMIT),
+        starting_until: Some(Instant::now()),
         reload: Default::default(),
         reload_waiters: Vec::new(),
         fingerprint,

@@ -7,7 +7,7 @@
 //! |---|---|
 //! | [`crate::reload`] | `reconfigure` |
 //! | [`crate::drain`] | `shutdown` |
-//! | `subscriptions` | `servers` |
+//! | `subscriptions`, `starts` | `servers` |
 //! | `queue`, `schedule` | `runs` |
 //!
 //! `boot` puts it all together. `operator` and `extension` serve the two other sources of requests.
@@ -15,18 +15,20 @@
 mod boot;
 mod extension;
 mod operator;
+mod placements;
 mod queue;
 mod reconfigure;
 mod runs;
 mod schedule;
 mod servers;
 mod shutdown;
+mod starts;
 mod subscriptions;
 mod triggers;
 
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender};
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 pub use boot::start;
 
@@ -40,6 +42,7 @@ use crate::log::event;
 use crate::mcp::ServerEvent;
 use crate::reload::gate::{Controls, Snapshot};
 use crate::reload::{Reload, ReloadTrigger};
+use crate::secret::inline::masked_uri;
 use crate::sys::signals::Signal;
 use extension::ExtensionState;
 use reconfigure::Plan;
@@ -49,9 +52,13 @@ use servers::{ServerId, ServerSet};
 use subscriptions::{Effect, Subscriptions};
 use triggers::{Cause, Work};
 
+/// How long a daemon's start waits for a server while nothing else makes progress.
+const START_PATIENCE: Duration = Duration::from_secs(15);
+
 enum Event {
     Signal(Signal),
     FileTouched,
+    ClockStepped,
     Server(ServerId, ServerEvent),
     /// The last step that a reload was waiting for has ended.
     StepsQuiet,
@@ -122,7 +129,7 @@ impl Supervisor {
             Event::Signal(signal) => self.terminate(signal, now),
             Event::FileTouched => self.reload_if_files_differ(),
             Event::Server(id, change) => self.on_server_event(id, change),
-            Event::StepsQuiet => {}
+            Event::StepsQuiet | Event::ClockStepped => {}
             Event::SessionNotified(role) => self.on_session_notified(role),
             Event::RunEnded(handle, outcome) => self.end_run(&handle, outcome, now),
             Event::Operator(command, responder) => self.handle_command(command, responder, now),
@@ -133,10 +140,10 @@ impl Supervisor {
     fn advance(&mut self, now: Instant) -> Option<Exit> {
         if self.drain.is_none() {
             self.place_subscriptions(now);
+            self.advance_reload(now);
             self.advance_startup(now);
         }
         if self.is_serving() {
-            self.advance_reload(now);
             self.advance_extension(now);
             if self
                 .schedule
@@ -146,12 +153,12 @@ impl Supervisor {
                 self.runs.trigger(Cause::Schedule, Work::Instruction);
             }
         }
+        if self.drain.is_none() {
+            self.servers.start_due(now);
+        }
         self.sync_gate();
         if self.may_start_runs() {
-            for (handle, outcome) in
-                self.runs
-                    .start_due(now, &self.config, &self.servers, self.reload.is_active())
-            {
+            for (handle, outcome) in self.runs.start_due(now, &self.config, &self.servers) {
                 self.end_run(&handle, outcome, now);
             }
         }
@@ -165,10 +172,11 @@ impl Supervisor {
         if let Some(drain) = &self.drain {
             return Some(drain.deadline());
         }
-        let queued = self.runs.next_wake(now).filter(|_| self.may_start_runs());
+        let queued = self.runs.next_wake().filter(|_| self.may_start_runs());
         let scheduled = self.schedule.as_ref().and_then(Schedule::next_wake);
         [
-            self.starting_until,
+            self.starting_until.filter(|&until| until > now),
+            self.servers.next_wake(),
             self.reload.next_wake(),
             self.subscriptions.next_wake(),
             queued,
@@ -188,13 +196,9 @@ impl Supervisor {
         self.is_serving() && !self.controls().holding && !self.extension_state.is_busy
     }
 
-    fn is_settled(&self) -> bool {
-        self.servers.is_settled() && self.subscriptions.is_settled()
-    }
-
     fn controls(&self) -> Controls {
         Controls {
-            holding: self.paused || self.reload.holds_steps(),
+            holding: self.paused || self.reload.is_active(),
             reloading: self.reload.is_active(),
             draining: self.drain.is_some(),
         }
@@ -214,9 +218,9 @@ impl Supervisor {
     }
 
     fn advance_startup(&mut self, now: Instant) {
-        let Some(until) = self.starting_until else {
+        if self.starting_until.is_none() {
             return;
-        };
+        }
         if self.config.mode == Mode::Once && self.servers.has_failure() {
             return self.begin_drain(
                 "server unavailable",
@@ -225,10 +229,16 @@ impl Supervisor {
                 now,
             );
         }
-        if !self.is_settled() && now < until {
+        let until = self.servers.progress_at(now) + START_PATIENCE;
+        self.starting_until = Some(until);
+        let is_settled = !self.servers.is_connecting() && self.subscriptions.is_settled();
+        // A single run needs every server, and the connect timeout bounds the wait for them.
+        let is_patient = now < until || self.config.mode == Mode::Once;
+        if self.reload.is_active() || (!is_settled && is_patient) {
             return;
         }
         self.starting_until = None;
+        self.servers.stop_waiting();
         self.surfaces.set_ready(!self.lame_duck);
         event!(Info, "proc.ready", mode = self.config.mode);
         self.open_session();
@@ -270,16 +280,26 @@ impl Supervisor {
                     .servers
                     .with(id, |server| server.subscribe(subscription)),
                 Effect::Subscribed(id, uri) => self.servers.with(id, |server| {
-                    event!(Info, "subscribe", server = server.name, uri = uri)
+                    event!(
+                        Info,
+                        "subscribe",
+                        server = server.name,
+                        uri = masked_uri(&uri)
+                    )
                 }),
                 Effect::Unsubscribe(id, uri) => self.servers.with(id, |server| {
-                    event!(Info, "unsubscribe", server = server.name, uri = uri);
+                    event!(
+                        Info,
+                        "unsubscribe",
+                        server = server.name,
+                        uri = masked_uri(&uri)
+                    );
                     server.unsubscribe(uri);
                 }),
                 Effect::Unplaced(subscription) => event!(
                     Warn,
                     "subscribe.fail",
-                    uri = subscription.uri,
+                    uri = masked_uri(&subscription.uri),
                     server = subscription.server,
                     error = "no connected server accepts it"
                 ),

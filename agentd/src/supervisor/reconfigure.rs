@@ -57,7 +57,8 @@ impl Supervisor {
         loop {
             let facts = ReloadFacts {
                 steps_in_flight: self.sync_gate(),
-                settled: self.is_settled(),
+                settled: self.servers.is_settled() && self.subscriptions.is_settled(),
+                progress_at: Some(self.servers.progress_at(now)),
             };
             match self.reload.poll(Instant::now(), facts) {
                 None => return,
@@ -81,9 +82,7 @@ impl Supervisor {
 
     /// The Apply phase: servers by name, then subscriptions. Startup is the same, from nothing.
     pub(super) fn reconcile(&mut self, config: &Config) {
-        if self.retire_servers(&config.mcp_servers) {
-            self.reload.hold_to_the_end();
-        }
+        self.retire_servers(&config.mcp_servers);
         self.servers.add_missing(&config.mcp_servers);
         let wanted = if config.mode == Mode::Reactive {
             &config.subscribe[..]
@@ -94,11 +93,11 @@ impl Supervisor {
         self.carry_out(effects);
     }
 
-    /// Stops each server that is not in `kept`, once no step uses it. True if there was any.
-    pub(super) fn retire_servers(&mut self, kept: &[ServerSpec]) -> bool {
+    /// Stops each server that is not in `kept`, once no step uses it.
+    pub(super) fn retire_servers(&mut self, kept: &[ServerSpec]) {
         let stale = self.servers.remove_stale(kept);
         if stale.is_empty() {
-            return false;
+            return;
         }
         // The snapshot must let go of them first. The gate is shut, so no step sees this one.
         self.publish();
@@ -106,7 +105,6 @@ impl Supervisor {
             self.subscriptions.server_lost(id);
             self.servers.retire(id, server);
         }
-        true
     }
 
     /// The Validate and Compare phases, which have no side effect.
@@ -182,6 +180,7 @@ impl Supervisor {
 
     /// The Commit phase. The swap comes first, so whoever sees `config.reloaded` finds it true.
     fn commit(&mut self, plan: Plan, elapsed: Duration, quiesce_timeout: bool) {
+        self.servers.stop_waiting();
         let changed = plan.config.changed_since(&self.config);
         let of_extension = self.context.extension.reload_fields(&AppliedReload {
             old: &self.config,

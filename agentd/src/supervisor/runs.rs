@@ -13,12 +13,15 @@ use crate::agent::{Outcome, Run, RunContext, RunError, Task};
 use crate::config::Config;
 use crate::extension::{Reason, Role};
 use crate::log::{self, ROOT_AGENT, event};
+use crate::secret::inline;
 use crate::util::clock::{self, FOREVER};
 use crate::util::wait::{self, Cancel};
 use crate::{control, metrics};
 
 /// Runs that operators have asked for and that wait for their turn.
 const MAX_WAITING_SPAWNS: usize = 16;
+/// How often an update is tried again after a reply that may never change, and may be paid for.
+const MAX_DOUBTFUL_REPEATS: u32 = 6;
 /// How long a full stdout may hold up a daemon's run. In `once` mode the answer is worth any wait.
 const STDOUT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -86,9 +89,10 @@ impl Runs {
         self.queue.discard(|_| true);
     }
 
-    /// Cancels the run with `handle`, or every run, and counts them.
+    /// Cancels the run with `handle`, and counts them. With none, or the supervisor's, it is all.
     pub fn cancel(&mut self, handle: Option<&str>) -> usize {
-        let is_meant = |known: &str| handle.is_none_or(|handle| handle == known);
+        let is_meant =
+            |known: &str| handle.is_none_or(|handle| [known, ROOT_AGENT].contains(&handle));
         let running = self
             .active
             .iter()
@@ -104,25 +108,19 @@ impl Runs {
         self.active.len()
     }
 
-    pub fn next_wake(&self, now: Instant) -> Option<Instant> {
-        self.queue.next_wake(now)
+    pub fn next_wake(&self) -> Option<Instant> {
+        self.queue.next_wake()
     }
 
     /// Starts every run that may start, and returns those whose threads could not.
-    /// While `reloading`, a subscription that only the new config has must wait for the commit.
     pub fn start_due(
         &mut self,
         now: Instant,
         config: &Config,
         servers: &ServerSet,
-        reloading: bool,
     ) -> Vec<(String, Outcome)> {
-        let is_in_force = |cause: &Cause| match cause {
-            Cause::Resource(subscription) => !reloading || config.subscribe.contains(subscription),
-            _ => true,
-        };
         let mut unstarted = Vec::new();
-        while let Some((cause, mut queued)) = self.queue.start(now, is_in_force) {
+        while let Some((cause, mut queued)) = self.queue.start(now) {
             let Some(mut task) = task_for(&cause, &mut queued.work, config, servers) else {
                 // Its server was retired. Whichever server takes the subscription will fire it.
                 self.queue.finish(&cause);
@@ -199,6 +197,7 @@ impl Runs {
             Err(RunError::Io(_)) => (queued.failures.saturating_add(1), false),
             _ => (0, false),
         };
+        let is_worth_repeating = is_temporary || (1..=MAX_DOUBTFUL_REPEATS).contains(&failures);
         let backoff = if failures == 0 {
             Duration::ZERO
         } else {
@@ -215,7 +214,7 @@ impl Runs {
                 Some((work, backoff.max(config.pod.interval.unwrap_or_default())))
             }
             // Nothing else would bring an update back. A run that has acted is not repeated.
-            (Cause::Resource(_), work) if is_temporary && !outcome.acted && !is_forgotten => {
+            (Cause::Resource(_), work) if is_worth_repeating && !outcome.acted && !is_forgotten => {
                 Some((work, backoff))
             }
             _ => None,
@@ -272,7 +271,7 @@ impl Runs {
             },
             handle = handle,
             server = resource.map(|resource| &resource.server.name),
-            uri = resource.map(|resource| &resource.uri)
+            uri = resource.map(|resource| inline::masked_uri(&resource.uri))
         );
         if let Cause::Operator(_) = active.cause {
             event!(Info, "subagent.spawn", handle = handle);
@@ -289,7 +288,7 @@ impl Runs {
         );
         wait::spawn("run", move || {
             let mut outcome = run.execute(task, end_event);
-            if let Ok(answer) = &outcome.result
+            if let Some(answer) = outcome.result.as_deref().map_or_else(RunError::text, Some)
                 && let Err(error) = log::print_result(answer, timeout)
             {
                 event!(

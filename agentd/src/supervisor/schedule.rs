@@ -4,7 +4,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use crate::config::Pod;
 use crate::util::clock;
-use crate::util::cron::Cron;
+use crate::util::cron::Ticker;
 
 pub struct Schedule {
     rule: Rule,
@@ -13,8 +13,7 @@ pub struct Schedule {
 
 enum Rule {
     Every(Duration),
-    /// With the wall-clock time that the next tick stands for.
-    Cron(Cron, SystemTime),
+    Cron(Ticker),
 }
 
 impl Schedule {
@@ -22,7 +21,7 @@ impl Schedule {
         let rule = pod
             .interval
             .map(Rule::Every)
-            .or_else(|| Some(Rule::Cron(pod.cron.clone()?, wall)))?;
+            .or_else(|| Some(Rule::Cron(Ticker::new(pod.cron.clone()?, wall))))?;
         let mut schedule = Self {
             rule,
             next: Some(now),
@@ -31,24 +30,27 @@ impl Schedule {
         Some(schedule)
     }
 
-    /// Whether a tick has come. If so, the next one is set.
+    /// Whether a tick has come. If so, the next one is set. Call it whenever the clock is stepped.
     pub fn is_due(&mut self, now: Instant, wall: SystemTime) -> bool {
-        let Some(due) = self.next.filter(|&due| due <= now) else {
-            return false;
-        };
-        self.next = match &mut self.rule {
+        match &mut self.rule {
             Rule::Every(period) => {
+                let Some(due) = self.next.filter(|&due| due <= now) else {
+                    return false;
+                };
                 let into_period =
                     Duration::from_nanos_u128((now - due).as_nanos() % period.as_nanos());
-                Some(clock::after(now, *period - into_period))
+                self.next = Some(clock::after(now, *period - into_period));
+                true
             }
-            // The two clocks drift, and a tick that is a little early must not come twice.
-            Rule::Cron(cron, tick) => cron.next_after(wall.max(*tick)).map(|next| {
-                *tick = next;
-                clock::after(now, next.duration_since(wall).unwrap_or_default())
-            }),
-        };
-        true
+            Rule::Cron(ticker) => {
+                let is_due = ticker.is_due(wall);
+                let wake = |tick: SystemTime| {
+                    clock::after(now, tick.duration_since(wall).unwrap_or_default())
+                };
+                self.next = ticker.next_tick().map(wake);
+                is_due
+            }
+        }
     }
 
     pub fn next_wake(&self) -> Option<Instant> {
@@ -79,14 +81,15 @@ mod tests {
 
     #[cfg(feature = "cron")]
     #[test]
-    fn a_cron_tick_that_comes_early_by_the_wall_clock_comes_once() {
+    fn a_timer_that_is_early_by_the_wall_clock_is_set_again() {
         let (start, wall, secs) = (Instant::now(), SystemTime::UNIX_EPOCH, Duration::from_secs);
         let pod = Pod {
-            cron: Cron::parse("* * * * *").ok(),
+            cron: crate::util::cron::Cron::parse("* * * * *").ok(),
             ..Pod::default()
         };
         let mut schedule = Schedule::new(&pod, start, wall).unwrap();
-        assert!(schedule.is_due(start + secs(60), wall + secs(59)));
-        assert_eq!(schedule.next_wake(), Some(start + secs(121)));
+        assert!(!schedule.is_due(start + secs(60), wall + secs(50)));
+        assert_eq!(schedule.next_wake(), Some(start + secs(70)));
+        assert!(schedule.is_due(start + secs(70), wall + secs(60)));
     }
 }

@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use super::starts::Starts;
 use super::{Event, EventSender};
-use crate::config::ServerSpec;
+use crate::config::{ServerSpec, Transport};
 use crate::log::event;
 use crate::mcp::{Server, ServerEvent};
 use crate::metrics;
@@ -36,7 +38,11 @@ pub struct ServerSet {
     /// A server's worker thread could not be started.
     spawn_failed: bool,
     next_id: ServerId,
+    starts: Starts,
+    /// When a server that was waited for last connected, failed or stopped.
+    progress_at: Instant,
     tls: Connector,
+    connect_timeout: Duration,
     events: EventSender,
 }
 
@@ -45,6 +51,10 @@ struct ManagedServer {
     spec: ServerSpec,
     server: Arc<Server>,
     state: ServerState,
+    /// The last reconcile started it, and waits for it.
+    is_awaited: bool,
+    /// It was waited for in vain, and is not again until it has been up.
+    is_late: bool,
 }
 
 struct RetiredServer {
@@ -53,14 +63,26 @@ struct RetiredServer {
     is_stopping: bool,
 }
 
+impl ManagedServer {
+    fn start(&self, starts: &mut Starts) {
+        match self.spec.transport {
+            Transport::Stdio(_) => starts.queue(self.id),
+            Transport::Http { .. } => self.server.connect(),
+        }
+    }
+}
+
 impl ServerSet {
-    pub fn new(tls: Connector, events: EventSender) -> Self {
+    pub fn new(tls: Connector, connect_timeout: Duration, events: EventSender) -> Self {
         Self {
             current: Vec::new(),
             retired: BTreeMap::new(),
             spawn_failed: false,
             next_id: 0,
+            starts: Starts::default(),
+            progress_at: Instant::now(),
             tls,
+            connect_timeout,
             events,
         }
     }
@@ -75,6 +97,10 @@ impl ServerSet {
     }
 
     pub fn retire(&mut self, id: ServerId, server: Arc<Server>) {
+        self.starts.finish(id);
+        if server.is_launching() {
+            return;
+        }
         let name = server.name.clone();
         self.retired.insert(
             id,
@@ -96,16 +122,43 @@ impl ServerSet {
             let Some(mut managed) = kept.remove(&spec.name).or_else(|| self.create(spec)) else {
                 continue;
             };
-            if managed.state == ServerState::Down {
+            let is_down = managed.state == ServerState::Down;
+            managed.is_awaited = is_down && !managed.is_late;
+            if is_down {
                 managed.state = ServerState::Connecting;
                 // The old process may hold a lock or a port that the new one needs.
                 if !self.is_stopping(&spec.name) {
-                    managed.server.connect();
+                    managed.start(&mut self.starts);
                 }
             }
             self.current.push(managed);
         }
         self.update_metrics();
+    }
+
+    /// Starts the programs whose turn has come.
+    pub fn start_due(&mut self, now: Instant) {
+        while let Some(id) = self.starts.next_turn(now) {
+            self.with(id, Server::connect);
+        }
+    }
+
+    pub fn next_wake(&self) -> Option<Instant> {
+        self.starts.next_wake()
+    }
+
+    /// Goes on without the servers that `is_settled` waits for, and says so.
+    pub fn stop_waiting(&mut self) {
+        for managed in self.current.iter_mut().filter(|managed| managed.is_awaited) {
+            (managed.is_awaited, managed.is_late) = (false, true);
+            event!(
+                Warn,
+                "mcp.connect.fail",
+                server = managed.spec.name,
+                error = "it has not connected yet; runs go on without it until it does",
+                pending = true
+            );
+        }
     }
 
     /// Takes note of a server's event, and says whether the server is still in the config.
@@ -120,16 +173,23 @@ impl ServerSet {
                 .iter()
                 .find(|managed| managed.spec.name == retired.name)
         {
-            replacement.server.connect();
+            replacement.start(&mut self.starts);
+            self.progress_at = Instant::now();
         }
         let Some(managed) = self.current.iter_mut().find(|managed| managed.id == id) else {
             return false;
         };
-        managed.state = match event {
+        let state = match event {
             ServerEvent::Up => ServerState::Up,
             ServerEvent::Down => ServerState::Down,
             _ => return true,
         };
+        if std::mem::replace(&mut managed.state, state) == ServerState::Connecting {
+            self.progress_at = Instant::now();
+            self.starts.finish(id);
+        }
+        managed.is_awaited = false;
+        managed.is_late &= state == ServerState::Down;
         metrics::HANDSHAKES.add((managed.state == ServerState::Up).into());
         self.update_metrics();
         true
@@ -164,8 +224,24 @@ impl ServerSet {
             .collect()
     }
 
+    pub fn is_connecting(&self) -> bool {
+        self.count_in(ServerState::Connecting) > 0
+    }
+
+    /// A server that waits for the one that it replaces is making progress: stops are bounded.
+    pub fn progress_at(&self, now: Instant) -> Instant {
+        let is_held_back =
+            |managed: &ManagedServer| managed.is_awaited && self.is_stopping(&managed.spec.name);
+        if self.current.iter().any(is_held_back) {
+            now
+        } else {
+            self.progress_at
+        }
+    }
+
+    /// Whether what the last reconcile began is done.
     pub fn is_settled(&self) -> bool {
-        self.count_in(ServerState::Connecting) == 0
+        !self.current.iter().any(|managed| managed.is_awaited)
             && !self.retired.values().any(|retired| retired.is_stopping)
     }
 
@@ -206,14 +282,19 @@ impl ServerSet {
     fn create(&mut self, spec: &ServerSpec) -> Option<ManagedServer> {
         let (id, events) = (self.next_id, self.events.clone());
         self.next_id += 1;
-        match Server::new(spec.clone(), self.tls.clone(), move |event| {
-            events.send(Event::Server(id, event))
-        }) {
+        match Server::new(
+            spec.clone(),
+            self.tls.clone(),
+            self.connect_timeout,
+            move |event| events.send(Event::Server(id, event)),
+        ) {
             Ok(server) => Some(ManagedServer {
                 id,
                 spec: spec.clone(),
                 server: Arc::new(server),
                 state: ServerState::Down,
+                is_awaited: false,
+                is_late: false,
             }),
             Err(error) => {
                 event!(

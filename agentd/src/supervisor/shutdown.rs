@@ -58,7 +58,7 @@ impl Supervisor {
                 servers: self.servers.alive(),
             };
             match self.drain.as_mut()?.poll(now, facts)? {
-                DrainAction::StopServers => drop(self.retire_servers(&[])),
+                DrainAction::StopServers => self.retire_servers(&[]),
                 DrainAction::Exit(exit) => return Some(exit),
             }
         }

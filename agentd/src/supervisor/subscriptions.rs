@@ -1,44 +1,23 @@
 //! Which server holds each subscription, as a state machine (RFC 0017 §5.3, §5.5).
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Instant;
 
+use super::placements::Placements;
+use super::placements::SubscriptionState::{Asked, Behind, Held, Resting, Stranded, Unplaced};
 use super::servers::{Candidate, ServerId, ServerState};
 use crate::config::Subscription;
 use crate::mcp::ServerEvent;
 use crate::util::clock;
 
+/// Bounds the work that a server's endless URI can cause.
+const MAX_DEPTH: usize = 64;
+
 #[derive(Default)]
 pub struct Subscriptions {
-    entries: BTreeMap<Subscription, SubscriptionEntry>,
+    entries: Placements,
     /// Unsubscribes that have yet to be answered.
     unsubscribing: BTreeSet<(ServerId, String)>,
-}
-
-#[derive(Default)]
-struct SubscriptionEntry {
-    state: SubscriptionState,
-    /// The servers that have said no in this round of asking.
-    refused_by: Vec<ServerId>,
-    failed_rounds: u32,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum SubscriptionState {
-    #[default]
-    Unplaced,
-    /// `updated` is set if an update overtook the read, which makes what was read stale.
-    Asked {
-        server: ServerId,
-        updated: bool,
-    },
-    Held {
-        server: ServerId,
-    },
-    /// With no time, there is nobody to ask until a server comes up.
-    Waiting {
-        until: Option<Instant>,
-    },
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -57,44 +36,38 @@ pub enum Effect {
     Forget(Subscription),
 }
 
-impl SubscriptionState {
-    fn server(self) -> Option<ServerId> {
-        match self {
-            Self::Asked { server, .. } | Self::Held { server } => Some(server),
-            Self::Unplaced | Self::Waiting { .. } => None,
-        }
-    }
-}
-
 impl Subscriptions {
     /// Adds and removes entries. The rest are left alone, so they miss no update.
     pub fn reconcile(&mut self, wanted: &[Subscription]) -> Vec<Effect> {
-        let mut removed = std::mem::take(&mut self.entries);
-        for subscription in wanted {
-            self.entries
-                .entry(subscription.clone())
-                .or_insert_with(|| removed.remove(subscription).unwrap_or_default());
-        }
-        self.retry_waiting();
-        // A bare entry and a prefixed one may share a subscription on the wire.
-        let in_use: BTreeSet<_> = self
-            .entries
-            .iter()
-            .map(|(kept, entry)| (entry.state.server(), &kept.uri))
-            .collect();
+        let wanted: BTreeSet<_> = wanted.iter().collect();
+        let removed = self.entries.all().filter(|known| !wanted.contains(known));
         let mut effects = Vec::new();
-        for (subscription, entry) in removed {
-            if let Some(server) = entry
-                .state
-                .server()
-                .filter(|&server| !in_use.contains(&(Some(server), &subscription.uri)))
-                && self
-                    .unsubscribing
-                    .insert((server, subscription.uri.clone()))
+        for subscription in removed.cloned().collect::<Vec<_>>() {
+            let uri = &subscription.uri;
+            let holder = self
+                .entries
+                .remove(&subscription)
+                .and_then(|state| state.server());
+            // A bare entry and a prefixed one may share a subscription on the wire.
+            if let Some(server) = holder.filter(|&server| self.entries.at(server, uri).is_empty())
+                && self.unsubscribing.insert((server, uri.clone()))
             {
-                effects.push(Effect::Unsubscribe(server, subscription.uri.clone()));
+                effects.push(Effect::Unsubscribe(server, uri.clone()));
             }
             effects.push(Effect::Forget(subscription));
+        }
+        for subscription in wanted {
+            if self.entries.get(subscription).is_none() {
+                self.entries.set(subscription, Unplaced);
+            }
+        }
+        self.retry_waiting();
+        // The servers may be in another order now.
+        for subscription in self
+            .entries
+            .in_states(|state| matches!(state, Behind { .. }))
+        {
+            self.entries.set(&subscription, Unplaced);
         }
         effects
     }
@@ -105,15 +78,13 @@ impl Subscriptions {
         now: Instant,
         candidates: impl Fn() -> Vec<Candidate<'a>>,
     ) -> Vec<Effect> {
+        while let Some((_, rested)) = self.first_resting().filter(|&(until, _)| until <= now) {
+            self.entries.set(&rested.clone(), Unplaced);
+        }
         let (mut effects, mut known) = (Vec::new(), None);
-        for (subscription, entry) in &mut self.entries {
-            match entry.state {
-                SubscriptionState::Unplaced => {}
-                SubscriptionState::Waiting { until: Some(until) } if now >= until => {
-                    entry.state = SubscriptionState::Unplaced
-                }
-                _ => continue,
-            }
+        while let Some((Unplaced, subscription)) = self.entries.first_from(Unplaced) {
+            let subscription = subscription.clone();
+            let entry = self.entries.set(&subscription, Stranded);
             let next = known
                 .get_or_insert_with(&candidates)
                 .iter()
@@ -125,27 +96,31 @@ impl Subscriptions {
                         && candidate.state != ServerState::Down
                         && !entry.refused_by.contains(&candidate.id)
                 });
-            match next {
-                Some(Candidate {
+            let state = match next {
+                Some(&Candidate {
+                    id,
                     state: ServerState::Connecting,
                     ..
-                }) => {}
+                }) => Behind { server: id },
                 Some(&Candidate { id, .. }) => {
-                    entry.state = SubscriptionState::Asked {
+                    effects.push(Effect::Subscribe(id, subscription.clone()));
+                    Asked {
                         server: id,
                         updated: false,
-                    };
-                    effects.push(Effect::Subscribe(id, subscription.clone()));
+                    }
                 }
                 None => {
-                    entry.failed_rounds = entry.failed_rounds.saturating_add(1);
-                    let was_refused = !std::mem::take(&mut entry.refused_by).is_empty();
-                    entry.state = SubscriptionState::Waiting {
-                        until: was_refused.then(|| now + clock::backoff(entry.failed_rounds)),
-                    };
                     effects.push(Effect::Unplaced(subscription.clone()));
+                    entry.failed_rounds = entry.failed_rounds.saturating_add(1);
+                    if std::mem::take(&mut entry.refused_by).is_empty() {
+                        continue;
+                    }
+                    Resting {
+                        until: now + clock::backoff(entry.failed_rounds),
+                    }
                 }
-            }
+            };
+            self.entries.set(&subscription, state);
         }
         effects
     }
@@ -153,15 +128,21 @@ impl Subscriptions {
     pub fn record(&mut self, server: ServerId, event: ServerEvent) -> Vec<Effect> {
         match event {
             ServerEvent::Subscribed { uri, content } => {
-                return self.accept(server, &uri, content.as_deref());
+                return self.accept(server, &uri, content.as_deref(), true);
             }
+            ServerEvent::Unchanged { uri } => return self.accept(server, &uri, None, false),
             ServerEvent::Updated { uri } => return self.route(server, &uri),
-            ServerEvent::Refused { uri } => self.asked_of(server, &uri).for_each(|(_, entry)| {
-                entry.state = SubscriptionState::Unplaced;
-                entry.refused_by.push(server);
-            }),
+            ServerEvent::Refused { uri } => {
+                for (subscription, _) in self.asked_of(server, &uri) {
+                    let entry = self.entries.set(&subscription, Unplaced);
+                    entry.refused_by.push(server);
+                }
+            }
             ServerEvent::Unsubscribed { uri } => drop(self.unsubscribing.remove(&(server, uri))),
-            ServerEvent::Up => self.retry_waiting(),
+            ServerEvent::Up => {
+                self.retry_waiting();
+                self.release_behind(server);
+            }
             ServerEvent::Down | ServerEvent::Stopped => self.server_lost(server),
             ServerEvent::ToolsChanged => {}
         }
@@ -171,75 +152,66 @@ impl Subscriptions {
     /// The server is gone, so what it held must be subscribed and read again.
     pub fn server_lost(&mut self, server: ServerId) {
         self.unsubscribing.retain(|&(asked, _)| asked != server);
-        let held = self
+        for held in self
             .entries
-            .values_mut()
-            .filter(|entry| entry.state.server() == Some(server));
-        held.for_each(|entry| *entry = SubscriptionEntry::default());
+            .in_states(|state| state.server() == Some(server))
+        {
+            self.entries.reset(&held, Unplaced);
+        }
+        self.release_behind(server);
     }
 
+    /// Whether no connected server has yet to answer.
     pub fn is_settled(&self) -> bool {
-        self.unsubscribing.is_empty()
-            && self.entries.values().all(|entry| {
-                matches!(
-                    entry.state,
-                    SubscriptionState::Held { .. } | SubscriptionState::Waiting { .. }
-                )
-            })
+        let first = self.entries.first_from(Unplaced);
+        self.unsubscribing.is_empty() && !matches!(first, Some((Unplaced | Asked { .. }, _)))
     }
 
     pub fn next_wake(&self) -> Option<Instant> {
-        let until = |entry: &SubscriptionEntry| match entry.state {
-            SubscriptionState::Waiting { until } => until,
-            _ => None,
-        };
-        self.entries.values().filter_map(until).min()
+        self.first_resting().map(|(until, _)| until)
     }
 
-    fn accept(&mut self, server: ServerId, uri: &str, content: Option<&str>) -> Vec<Effect> {
+    /// `is_new` is false if a run has seen what was read.
+    fn accept(
+        &mut self,
+        server: ServerId,
+        uri: &str,
+        content: Option<&str>,
+        is_new: bool,
+    ) -> Vec<Effect> {
         let mut effects = Vec::new();
-        for (subscription, entry) in self.asked_of(server, uri) {
-            let is_fresh = entry.state
-                == SubscriptionState::Asked {
-                    server,
-                    updated: false,
-                };
-            *entry = SubscriptionEntry {
-                state: SubscriptionState::Held { server },
-                ..SubscriptionEntry::default()
-            };
+        for (subscription, updated) in self.asked_of(server, uri) {
+            self.entries.reset(&subscription, Held { server });
             effects.push(Effect::Subscribed(server, uri.into()));
-            effects.push(Effect::Fire {
-                subscription: subscription.clone(),
-                server,
-                content: content.filter(|_| is_fresh).map(str::to_owned),
-            });
+            if is_new || updated {
+                effects.push(Effect::Fire {
+                    subscription,
+                    server,
+                    content: content.filter(|_| !updated).map(str::to_owned),
+                });
+            }
         }
         effects
     }
 
     /// An update goes to the subscription with its URI, or else to those that it lies under.
     fn route(&mut self, server: ServerId, updated: &str) -> Vec<Effect> {
-        let mut held: Vec<_> = self
-            .entries
-            .iter_mut()
-            .filter(|(subscription, entry)| {
-                entry.state.server() == Some(server) && covers(&subscription.uri, updated)
-            })
-            .collect();
-        if held
-            .iter()
-            .any(|(subscription, _)| subscription.uri == updated)
-        {
-            held.retain(|(subscription, _)| subscription.uri == updated);
+        let mut held = self.entries.at(server, updated);
+        if held.is_empty() {
+            held.extend(
+                parents(updated)
+                    .into_iter()
+                    .flat_map(|parent| self.entries.at(server, parent)),
+            );
         }
-        let fire = |(subscription, entry): (&Subscription, &mut SubscriptionEntry)| {
-            if let SubscriptionState::Asked { updated, .. } = &mut entry.state {
-                *updated = true;
+        let fire = |(subscription, state)| {
+            if let Asked { .. } = state {
+                let updated = true;
+                self.entries.set(&subscription, Asked { server, updated });
                 return None;
             }
             Some(Effect::Fire {
-                subscription: subscription.clone(),
+                subscription,
                 server,
                 content: None,
             })
@@ -247,32 +219,52 @@ impl Subscriptions {
         held.into_iter().filter_map(fire).collect()
     }
 
-    fn asked_of(
-        &mut self,
-        id: ServerId,
-        uri: &str,
-    ) -> impl Iterator<Item = (&Subscription, &mut SubscriptionEntry)> {
+    /// Each with whether an update has overtaken its read.
+    fn asked_of(&self, server: ServerId, uri: &str) -> Vec<(Subscription, bool)> {
+        let asked = |(subscription, state)| match state {
+            Asked { updated, .. } => Some((subscription, updated)),
+            _ => None,
+        };
         self.entries
-            .iter_mut()
-            .filter(move |(subscription, entry)| {
-                matches!(entry.state, SubscriptionState::Asked { server, .. } if server == id)
-                    && subscription.uri == uri
-            })
+            .at(server, uri)
+            .into_iter()
+            .filter_map(asked)
+            .collect()
     }
 
     fn retry_waiting(&mut self) {
-        let waiting = self
+        for waiting in self
             .entries
-            .values_mut()
-            .filter(|entry| matches!(entry.state, SubscriptionState::Waiting { .. }));
-        waiting.for_each(|entry| entry.state = SubscriptionState::Unplaced);
+            .in_states(|state| matches!(state, Resting { .. } | Stranded))
+        {
+            self.entries.set(&waiting, Unplaced);
+        }
+    }
+
+    fn release_behind(&mut self, server: ServerId) {
+        for waiting in self.entries.in_states(|state| state == Behind { server }) {
+            self.entries.set(&waiting, Unplaced);
+        }
+    }
+
+    fn first_resting(&self) -> Option<(Instant, &Subscription)> {
+        let past_asked = Asked {
+            server: ServerId::MAX,
+            updated: true,
+        };
+        match self.entries.first_from(past_asked)? {
+            (Resting { until }, subscription) => Some((until, subscription)),
+            _ => None,
+        }
     }
 }
 
-fn covers(subscribed: &str, updated: &str) -> bool {
-    updated
-        .strip_prefix(subscribed)
-        .is_some_and(|rest| rest.is_empty() || rest.starts_with('/') || subscribed.ends_with('/'))
+/// What `uri` lies under, each with and without its last slash.
+fn parents(uri: &str) -> BTreeSet<&str> {
+    let slashes = uri.match_indices('/').take(MAX_DEPTH);
+    slashes
+        .flat_map(|(at, _)| [&uri[..at], &uri[..=at]])
+        .collect()
 }
 
 #[cfg(test)]
@@ -329,6 +321,7 @@ mod tests {
             ),
             []
         );
+        subscriptions.record(0, ServerEvent::Up);
         for server in [0, 1] {
             assert_eq!(
                 place(&mut subscriptions, now, [ServerState::Up; 2]),

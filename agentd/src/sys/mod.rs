@@ -2,8 +2,10 @@
 #![allow(unsafe_code)]
 
 pub mod inotify;
+pub mod limits;
 pub mod process;
 pub mod signals;
+pub mod wall_clock;
 
 use std::fs::File;
 use std::io;

@@ -4,7 +4,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 use std::{fs, io};
 
-use super::{check, signals};
+use super::{check, limits, signals};
 
 pub type Pid = libc::pid_t;
 
@@ -23,11 +23,12 @@ pub fn adopt_orphans() -> io::Result<()> {
     check(unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong) }).map(drop)
 }
 
-/// Has the command lead a new process group with default signal handling, and be killed if the
+/// Has the command lead a new process group with default signals and limits, and be killed if the
 /// thread that spawns it dies.
 pub fn isolate(command: &mut Command) {
     let prepare = || {
         signals::restore_defaults();
+        limits::restore_open_files();
         // SAFETY: this `prctl` option takes one integer and touches no memory.
         check(unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) })
             .map(drop)
@@ -43,11 +44,11 @@ pub fn signal_group(leader: Pid, stop: Stop) -> bool {
     leader > 1 && unsafe { libc::kill(-leader, stop as libc::c_int) } == 0
 }
 
-/// Reaps one child that has ended, if there is one.
-pub fn reap_one() -> Option<(Pid, ExitStatus)> {
+/// Reaps `child`, or any one, if it has ended.
+pub fn reap_one(child: Option<Pid>) -> Option<(Pid, ExitStatus)> {
     let mut status = 0;
     // SAFETY: `status` is a live `int` for the call to write to.
-    let pid = unsafe { libc::waitpid(-1, &raw mut status, libc::WNOHANG) };
+    let pid = unsafe { libc::waitpid(child.unwrap_or(-1), &raw mut status, libc::WNOHANG) };
     (pid > 0).then(|| (pid, ExitStatus::from_raw(status)))
 }
 

@@ -34,13 +34,14 @@ impl Signals {
     }
 
     /// Catches `signal` from now on, even if the parent process had it blocked or ignored.
+    /// `SA_RESTART` is off (RFC 0017 §5.2), so any blocking call may be interrupted.
     pub fn catch(&self, signal: Signal) -> io::Result<()> {
         // SAFETY: all zeroes is a valid `sigaction` and an empty `sigset_t`. The handler has the
         // signature that a `sigaction` without SA_SIGINFO calls, and it is async-signal-safe.
         unsafe {
             let mut action: libc::sigaction = mem::zeroed();
             action.sa_sigaction = on_signal as extern "C" fn(c_int) as usize;
-            action.sa_flags = libc::SA_RESTART | libc::SA_NOCLDSTOP;
+            action.sa_flags = libc::SA_NOCLDSTOP;
             check(libc::sigaction(
                 signal as c_int,
                 &raw const action,

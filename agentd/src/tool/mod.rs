@@ -1,6 +1,7 @@
 //! What a tool and its result are, whoever provides it, and the built-in `exec` tool.
 
 pub mod exec;
+pub mod schema;
 
 use serde_json::Value;
 

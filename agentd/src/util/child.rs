@@ -21,6 +21,8 @@ const KILL_GRACE: Duration = Duration::from_secs(1);
 
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
     groups: BTreeMap::new(),
+    spawning: 0,
+    owes_reaping: false,
     used: false,
     closed: false,
 });
@@ -32,6 +34,9 @@ struct Registry {
     /// Groups with members. A group leaves as it empties, so a reused pid is never signalled.
     /// The callback is there until the leader is reaped.
     groups: BTreeMap<Pid, Option<OnExit>>,
+    /// Children that are not yet on record. Until they are, only known ones may be reaped.
+    spawning: usize,
+    owes_reaping: bool,
     used: bool,
     closed: bool,
 }
@@ -60,15 +65,25 @@ impl Group {
         on_exit: impl FnOnce(ExitStatus) + Send + 'static,
     ) -> io::Result<Self> {
         process::isolate(&mut command);
-        // Holding the lock keeps the reaper away until the child is on record.
         let mut registry = lock(&REGISTRY);
         if registry.closed {
             return Err(io::Error::other("the daemon is exiting"));
         }
-        let leader = command.spawn()?.id() as Pid;
-        registry.groups.insert(leader, Some(Box::new(on_exit)));
         registry.used = true;
-        Ok(Self(leader))
+        registry.spawning += 1;
+        // Loading a program can take any time, and signals must not wait for it.
+        drop(registry);
+        let leader = command.spawn().map(|child| child.id() as Pid);
+        let mut registry = lock(&REGISTRY);
+        registry.spawning -= 1;
+        if let Ok(leader) = leader {
+            registry.groups.insert(leader, Some(Box::new(on_exit)));
+        }
+        if registry.owes_reaping {
+            drop(registry);
+            reap();
+        }
+        leader.map(Self)
     }
 
     /// Stops a child whose stdin is closed: wait, SIGTERM, wait, SIGKILL.
@@ -96,7 +111,16 @@ impl Group {
 /// Reaps whatever has ended. Call it on each SIGCHLD.
 pub fn reap() {
     let mut registry = lock(&REGISTRY);
-    while let Some((pid, status)) = process::reap_one() {
+    registry.owes_reaping = registry.spawning > 0;
+    let ended: Vec<_> = if registry.owes_reaping {
+        let leaders = registry.groups.keys();
+        leaders
+            .filter_map(|&leader| process::reap_one(Some(leader)))
+            .collect()
+    } else {
+        std::iter::from_fn(|| process::reap_one(None)).collect()
+    };
+    for (pid, status) in ended {
         if let Some(on_exit) = registry.groups.get_mut(&pid).and_then(Option::take) {
             on_exit(status);
         }

@@ -73,6 +73,7 @@ pub fn clip(mut text: String, limit: usize) -> String {
     if text.len() > limit {
         text.truncate(text.floor_char_boundary(limit));
         text.push_str("… [truncated]");
+        text.shrink_to_fit();
     }
     text
 }

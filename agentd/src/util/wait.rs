@@ -93,6 +93,13 @@ impl Deadline {
         }
     }
 
+    /// Waits out `pause`, unless this deadline ends first.
+    pub fn sleep(&self, pause: Duration) -> Result<(), Interrupt> {
+        let (_never_sent, awaited) = oneshot::<()>();
+        let _ = awaited.wait(&self.within(pause));
+        self.remaining().map(drop)
+    }
+
     /// The time left, which is never zero.
     pub fn remaining(&self) -> Result<Duration, Interrupt> {
         if self.cancel.is_cancelled() {
@@ -165,6 +172,12 @@ pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()>
         .name(name.into())
         .spawn(work)
         .map(drop)
+}
+
+/// The same, for work that does not recurse. A fork copies a page table for each large stack.
+pub fn spawn_small(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let thread = thread::Builder::new().name(name.into());
+    thread.stack_size(128 << 10).spawn(work).map(drop)
 }
 
 /// Locks a mutex. Poisoning needs no handling, because a panic ends the daemon.

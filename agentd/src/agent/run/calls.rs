@@ -27,6 +27,7 @@ impl Run {
         target: Option<Target>,
         config: &Config,
         step: &Step<'_, Server>,
+        holds_secret: bool,
     ) -> ToolResult {
         let began = Instant::now();
         let (server, tool) = target.as_ref().map_or((None, "unknown"), Target::names);
@@ -39,6 +40,11 @@ impl Run {
             None => Err(format!("there is no tool named {}", call.name)),
             Some(_) if !call.arguments.is_object() => {
                 Err("the arguments must be a JSON object".into())
+            }
+            Some(_) if holds_secret => {
+                let refusal = "the call was not made: its arguments hold a secret of the daemon's";
+                logged_error = Some(refusal.into());
+                Err(refusal.into())
             }
             Some(Target::Subagent) => self.spawn(&call.arguments, step).map(ToolResult::success),
             Some(Target::Extra(extra)) => {
@@ -129,6 +135,6 @@ impl Run {
             subagent: &subagent.role,
             status: status(&result),
         });
-        result.map_err(|error| format!("the subagent gave no answer: {error}"))
+        result.map_err(|error| format!("the subagent gave no answer: {}", error.with_text()))
     }
 }

@@ -12,10 +12,10 @@ use super::toolbox::Toolbox;
 use super::{RunContext, RunError, Task, UpdatedResource};
 use crate::config::{Config, Mode};
 use crate::extension::{Moment, Role};
-use crate::intel::{self, Exchange, IntelError, ModelReply, Prompt, Retry};
+use crate::intel::{self, Ending, Exchange, IntelError, ModelReply, Prompt, Retry};
 use crate::log::{self, Level, event};
 use crate::metrics;
-use crate::secret::Redactor;
+use crate::secret::{Redactor, inline};
 use crate::tool::ToolResult;
 use crate::util::wait::{Cancel, Deadline};
 use crate::util::{clock, text};
@@ -131,7 +131,7 @@ impl Run {
                     Warn,
                     "mcp.read.fail",
                     server = server.name,
-                    uri = uri,
+                    uri = inline::masked_uri(&uri),
                     error = error.for_log()
                 );
                 format!("It could not be read: {error}")
@@ -176,7 +176,9 @@ impl Run {
         let config = Arc::clone(&snapshot.config);
         self.budget.allow_step(&config).map_err(RunError::Spent)?;
 
-        let toolbox = Toolbox::new(&snapshot).for_role(&*context.extension, &self.role, &config);
+        let toolbox = Toolbox::new(&snapshot)
+            .for_role(&*context.extension, &self.role, &config)
+            .for_endpoint(&config, self.history.is_empty());
         let reply = match self.ask(
             &config,
             &Prompt {
@@ -189,10 +191,8 @@ impl Run {
             Err(error) => return Ok(Progress::Failed(error)),
         };
         self.budget.charge_step(reply.tokens);
-        if reply.calls.is_empty() {
-            return Ok(Progress::Answer(
-                Redactor::knowing(config.secrets()).text(reply.text),
-            ));
+        if reply.calls.is_empty() || reply.ending != Ending::Complete {
+            return last_words(reply, &config).map(Progress::Answer);
         }
 
         // From here the step keeps alive only the servers that it has yet to call.
@@ -204,10 +204,14 @@ impl Run {
         drop((toolbox, snapshot));
         let mut results = Vec::new();
         for (call, target) in reply.calls.iter().zip(targets) {
-            let result = self.call_tool(call, target, &config, &step);
+            let before = Redactor::knowing(config.secrets());
+            let holds_secret =
+                before.is_in(&call.arguments) || reply.redactor.is_in(&call.arguments);
+            let result = self.call_tool(call, target, &config, &step, holds_secret);
+            // A secret may have rotated during the call.
             let redactor = Redactor::knowing(config.secrets());
             results.push(ToolResult {
-                text: observation(result.text, &redactor),
+                text: observation(before.text(result.text), &redactor),
                 ..result
             });
             self.deadline.remaining()?;
@@ -239,6 +243,23 @@ impl Run {
     }
 }
 
+/// A reply that did not come to its own end is no answer, and its tool calls are not made.
+fn last_words(reply: ModelReply, config: &Config) -> Result<String, RunError> {
+    let text = Redactor::knowing(config.secrets()).text(reply.redactor.text(reply.text));
+    let (reason, error) = match reply.ending {
+        Ending::Complete => return Ok(text),
+        Ending::CutOff(reason) => (reason, RunError::CutOff(text)),
+        Ending::Refused(reason) => (reason, RunError::Refused(text)),
+    };
+    event!(
+        Warn,
+        "intel.incomplete",
+        reason = reason,
+        msg = error.to_string()
+    );
+    Err(error)
+}
+
 fn status(result: &Result<String, RunError>) -> &'static str {
     result.as_ref().err().map_or("done", RunError::status)
 }
@@ -248,7 +269,7 @@ fn retry_pause(error: &IntelError, failures: u32) -> Option<Duration> {
         _ if failures >= MAX_ATTEMPTS => None,
         Retry::Never => None,
         Retry::WithBackoff => Some(clock::backoff(failures)),
-        Retry::After(pause) => Some(pause),
+        Retry::After(pause) => Some(pause.max(clock::backoff(failures))),
     }
 }
 

@@ -60,6 +60,11 @@ impl Report {
             .any(|found| found.is_error() && found.path.split('[').next() == Some(key))
     }
 
+    #[cfg(feature = "runtime-layers")]
+    pub fn so_far(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
     pub fn finish(mut self) -> Vec<Diagnostic> {
         self.diagnostics.sort_by_cached_key(|found| {
             (

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::resolver::{Resolver, Scope};
+use crate::config::cautions;
 use crate::config::choices::Tag;
 use crate::config::document::describe::{Describe, FromText, Indexed};
 use crate::config::document::{Data, Document, Place, Report};
@@ -136,7 +137,12 @@ fn from_flags(resolver: &mut Resolver<'_>) -> Vec<ServerSpec> {
             Some(server) if servers.iter().any(|known| known.name == server.name) => {
                 report.add(&place, duplicate_server(&server.name));
             }
-            Some(server) => servers.push(server),
+            Some(server) => {
+                for (_, caution) in cautions::about_server(&server.transport) {
+                    report.add(&place, caution);
+                }
+                servers.push(server);
+            }
             None => resolver.complete = false,
         }
     }

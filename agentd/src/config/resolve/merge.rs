@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::resolver::{Resolver, Scope};
 use super::{inventory, rules};
+use crate::config::cautions;
 use crate::config::document::describe::{Describe, FromText, Indexed};
 use crate::config::document::{Document, Place, Report};
 use crate::config::file::{ConfigFile, LimitsFile};
@@ -105,6 +106,7 @@ impl<'a> Resolver<'a> {
                 .map(|count| count.0),
             allow_trifecta: self.given(&set::ALLOW_TRIFECTA).unwrap_or(false),
             reload_quiesce: self.given(&set::RELOAD_QUIESCE),
+            connect_timeout: self.given(&set::MCP_CONNECT_TIMEOUT),
             grace: self.given(&set::POD_GRACE),
             metrics_addr: self
                 .given::<ListenAddress>(&set::METRICS_ADDR)
@@ -186,6 +188,9 @@ impl<'a> Resolver<'a> {
                         Scope::FileOnly => Ok(()),
                     });
             self.report.accept(&given.place(), checked);
+            if let Some(caution) = cautions::about_header(&given.text) {
+                self.report.add(&given.place(), caution);
+            }
         }
         headers
     }

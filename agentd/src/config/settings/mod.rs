@@ -43,6 +43,7 @@ pub static ALL: &[&Setting] = &[
     &WATCH_CONFIG,
     &MCP_CONFIG,
     &MCP_TAGS,
+    &MCP_CONNECT_TIMEOUT,
     &INSTRUCTION,
     &INSTRUCTION_FILE,
     &INTERVAL,

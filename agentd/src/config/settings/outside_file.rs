@@ -17,6 +17,11 @@ pub static MCP_CONFIG: Setting = Setting::with_operand("--mcp-config", "FILE")
 pub static MCP_TAGS: Setting =
     Setting::with_operand("--mcp-tags", "NAME=TAG,TAG...").help("Set a server's trifecta tags.");
 
+pub static MCP_CONNECT_TIMEOUT: Setting =
+    Setting::with_operand("--mcp-connect-timeout", "DURATION")
+        .variables(&["AGENT_MCP_CONNECT_TIMEOUT"])
+        .help("How long a server may take to start and to list its tools; 60s unless set.");
+
 pub static INSTRUCTION: Setting = Setting::with_operand("--instruction", "TEXT")
     .variables(&["AGENT_INSTRUCTION", "INSTRUCTION"])
     .help("What each run is asked to do.");
@@ -96,7 +101,7 @@ pub static SERVE_BEARER_FILE: Setting = Setting::with_operand("--serve-bearer-fi
 
 pub static TLS_CA: Setting = Setting::with_operand("--tls-ca", "FILE")
     .variables(&["AGENT_TLS_CA"])
-    .help("Authorities to trust for outbound HTTPS, besides the public roots.");
+    .help("Authorities to trust for outbound HTTPS, besides the public roots. It is read at each connection.");
 
 pub static POLICY: Setting = Setting::with_operand("--policy", "FILE")
     .variables(&["AGENT_POLICY"])

@@ -21,9 +21,18 @@ use crate::util::wait::lock;
 
 const MAX_PEM_BYTES: usize = 4 << 20;
 
-/// The client side: trusts the public roots, and `--tls-ca`.
+/// The client side: trusts the public roots, and `--tls-ca` as it is at each connection.
 #[derive(Clone)]
-pub struct Connector(Arc<ClientConfig>);
+pub struct Connector {
+    extra_roots: Option<String>,
+    last_good: Arc<Mutex<Trust>>,
+}
+
+/// A config is kept for as long as its file is the same, because it holds the TLS sessions.
+struct Trust {
+    extra_roots: Vec<CertificateDer<'static>>,
+    config: Arc<ClientConfig>,
+}
 
 /// The server side. Its files are read for each connection, so they rotate without a restart.
 pub struct Acceptor {
@@ -33,25 +42,65 @@ pub struct Acceptor {
 
 impl Connector {
     pub fn new(extra_roots: Option<&str>) -> io::Result<Self> {
-        let mut roots = extra_roots.map_or_else(|| Ok(RootCertStore::empty()), authorities)?;
-        roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned());
-        let builder =
-            ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
-        Ok(Self(Arc::new(
-            builder
-                .map_err(io::Error::other)?
-                .with_root_certificates(roots)
-                .with_no_client_auth(),
-        )))
+        Ok(Self {
+            extra_roots: extra_roots.map(str::to_owned),
+            last_good: Arc::new(Mutex::new(Trust::read(extra_roots)?)),
+        })
     }
 
     pub fn wrap(&self, mut socket: Socket, host: &str) -> io::Result<Box<dyn Stream>> {
         let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
         let mut connection =
-            ClientConnection::new(Arc::clone(&self.0), name).map_err(io::Error::other)?;
-        connection.complete_io(&mut socket)?;
+            ClientConnection::new(self.config(), name).map_err(io::Error::other)?;
+        connection.complete_io(&mut socket).map_err(with_hint)?;
         Ok(Box::new(Secured(StreamOwned::new(connection, socket))))
     }
+
+    fn config(&self) -> Arc<ClientConfig> {
+        let mut trust = lock(&self.last_good);
+        if let Some(path) = &self.extra_roots
+            && certificates(path).ok().as_ref() != Some(&trust.extra_roots)
+        {
+            match Trust::read(Some(path)) {
+                Ok(fresh) => *trust = fresh,
+                Err(error) => event!(Warn, "tls.ca.stale", error = error.to_string()),
+            }
+        }
+        Arc::clone(&trust.config)
+    }
+}
+
+impl Trust {
+    fn read(path: Option<&str>) -> io::Result<Self> {
+        let extra_roots = path.map(certificates).transpose()?.unwrap_or_default();
+        let mut roots = authorities(path.unwrap_or_default(), extra_roots.clone())?;
+        roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned());
+        let config = ClientConfig::builder_with_provider(provider())
+            .with_safe_default_protocol_versions()
+            .map_err(io::Error::other)?
+            .with_root_certificates(roots)
+            .with_no_client_auth();
+        Ok(Self {
+            extra_roots,
+            config: Arc::new(config),
+        })
+    }
+}
+
+/// Says what to do about the certificates that people make by hand.
+fn with_hint(error: io::Error) -> io::Error {
+    let words = error.to_string();
+    let hint = if words.contains("CaUsedAsEndEntity") {
+        "the peer's certificate is an authority's, as a plain `openssl req -x509` makes; add \
+         `-addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:HOST`"
+    } else if words.contains("UnknownIssuer") {
+        "add the authority that signed it to --tls-ca"
+    } else if words.contains("not valid for name") {
+        "the host must be in the certificate's subjectAltName; the common name is not read"
+    } else {
+        return error;
+    };
+    io::Error::new(error.kind(), format!("{words} ({hint})"))
 }
 
 impl Acceptor {
@@ -123,7 +172,8 @@ fn provider() -> Arc<rustls::crypto::CryptoProvider> {
 fn server_config(identity: &Identity) -> io::Result<Arc<ServerConfig>> {
     let verifier = match &identity.client_ca {
         Some(path) => {
-            WebPkiClientVerifier::builder_with_provider(authorities(path)?.into(), provider())
+            let roots = authorities(path, certificates(path)?)?;
+            WebPkiClientVerifier::builder_with_provider(roots.into(), provider())
                 .build()
                 .map_err(|error| bad_file(path, error))?
         }
@@ -145,9 +195,9 @@ fn server_config(identity: &Identity) -> io::Result<Arc<ServerConfig>> {
     })
 }
 
-fn authorities(path: &str) -> io::Result<RootCertStore> {
+fn authorities(path: &str, found: Vec<CertificateDer<'_>>) -> io::Result<RootCertStore> {
     let mut roots = RootCertStore::empty();
-    for certificate in certificates(path)? {
+    for certificate in found {
         roots
             .add(certificate)
             .map_err(|error| bad_file(path, format!("holds a bad certificate: {error}")))?;
