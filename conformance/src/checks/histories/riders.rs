@@ -262,7 +262,11 @@ fn pasts() -> Axis {
             story.steer_the_guest("crash");
             story.settle();
         })
-        .after(&["servers/death-during-a-call-does-not-hang-the-run"])
+        // What follows needs the server back, which is only a `should`.
+        .after(&[
+            "servers/death-during-a-call-does-not-hang-the-run",
+            "servers/lost-server-is-subscribed-again-*",
+        ])
         .not_with(&["periodic"]),
         past("after-a-failed-run", |story| {
             story.add(json!({"hold": "model-call"}));
