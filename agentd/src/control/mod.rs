@@ -143,3 +143,15 @@ fn announce(surface: &str, wanted: &str, listener: io::Result<Listener>) -> io::
     );
     Ok(listener)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_port_alone_is_every_interface_of_both_families() {
+        let tried = |address| format!("{:?}", candidates(address).unwrap());
+        assert_eq!(tried(":9090"), "[[::]:9090, 0.0.0.0:9090]");
+        assert_eq!(tried("0.0.0.0:9090"), "[0.0.0.0:9090]");
+    }
+}

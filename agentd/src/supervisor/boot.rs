@@ -21,7 +21,6 @@ use crate::reload::gate::{Gate, Snapshot};
 use crate::reload::watch;
 use crate::sys;
 use crate::sys::signals::{Signal, Signals};
-use crate::sys::wall_clock::ClockSteps;
 use crate::util::text::Pipes;
 use crate::util::{child, clock, features, wait};
 
@@ -124,22 +123,6 @@ fn assemble(
             to_reactor.send(Event::FileTouched)
         });
         watched.map_err(cannot("watch the config"))?;
-    }
-    let has_jobs = inputs
-        .text(&settings::POLICY)
-        .or(inputs.text(&settings::RUNTIME_DIR))
-        .is_some();
-    if features::CRON && (config.pod.cron.is_some() || has_jobs) {
-        let to_reactor = events.clone();
-        let relayed = ClockSteps::new().and_then(|steps| {
-            wait::spawn("clock", move || {
-                steps.for_each(|()| to_reactor.send(Event::ClockStepped))
-            })
-        });
-        // Some sandboxes have no such timer, and no tick comes early without it.
-        if let Err(error) = relayed {
-            event!(Warn, "cron.fail", error = cannot("follow the clock")(error));
-        }
     }
     let to_reactor = events.clone();
     let gate = Gate::new(

@@ -23,8 +23,7 @@ pub struct ExtensionState {
 
 impl ExtensionState {
     pub fn next_wake(&self, now: Instant) -> Option<Instant> {
-        let wait = self.next_poll?.duration_since(SystemTime::now());
-        Some(clock::after(now, wait.unwrap_or_default()))
+        Some(clock::toward(self.next_poll?, now, SystemTime::now()))
     }
 }
 

@@ -58,7 +58,6 @@ const START_PATIENCE: Duration = Duration::from_secs(15);
 enum Event {
     Signal(Signal),
     FileTouched,
-    ClockStepped,
     Server(ServerId, ServerEvent),
     /// The last step that a reload was waiting for has ended.
     StepsQuiet,
@@ -129,7 +128,7 @@ impl Supervisor {
             Event::Signal(signal) => self.terminate(signal, now),
             Event::FileTouched => self.reload_if_files_differ(),
             Event::Server(id, change) => self.on_server_event(id, change),
-            Event::StepsQuiet | Event::ClockStepped => {}
+            Event::StepsQuiet => {}
             Event::SessionNotified(role) => self.on_session_notified(role),
             Event::RunEnded(handle, outcome) => self.end_run(&handle, outcome, now),
             Event::Operator(command, responder) => self.handle_command(command, responder, now),

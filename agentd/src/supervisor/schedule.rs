@@ -30,7 +30,7 @@ impl Schedule {
         Some(schedule)
     }
 
-    /// Whether a tick has come. If so, the next one is set. Call it whenever the clock is stepped.
+    /// Whether a tick has come. If so, the next one is set.
     pub fn is_due(&mut self, now: Instant, wall: SystemTime) -> bool {
         match &mut self.rule {
             Rule::Every(period) => {
@@ -44,10 +44,7 @@ impl Schedule {
             }
             Rule::Cron(ticker) => {
                 let is_due = ticker.is_due(wall);
-                let wake = |tick: SystemTime| {
-                    clock::after(now, tick.duration_since(wall).unwrap_or_default())
-                };
-                self.next = ticker.next_tick().map(wake);
+                self.next = (ticker.next_tick()).map(|tick| clock::toward(tick, now, wall));
                 is_due
             }
         }
@@ -91,5 +88,20 @@ mod tests {
         assert!(!schedule.is_due(start + secs(60), wall + secs(50)));
         assert_eq!(schedule.next_wake(), Some(start + secs(70)));
         assert!(schedule.is_due(start + secs(70), wall + secs(60)));
+    }
+
+    #[cfg(feature = "cron")]
+    #[test]
+    fn a_clock_that_is_stepped_is_noticed_long_before_the_old_tick() {
+        let (start, wall, secs) = (Instant::now(), SystemTime::UNIX_EPOCH, Duration::from_secs);
+        let pod = Pod {
+            cron: crate::util::cron::Cron::parse("0 7 * * *").ok(),
+            ..Pod::default()
+        };
+        let mut schedule = Schedule::new(&pod, start, wall).unwrap();
+        assert_eq!(schedule.next_wake(), Some(start + secs(10)));
+        assert!(!schedule.is_due(start + secs(10), wall + secs(7 * 3600 - 3)));
+        assert_eq!(schedule.next_wake(), Some(start + secs(13)));
+        assert!(schedule.is_due(start + secs(13), wall + secs(7 * 3600)));
     }
 }

@@ -5,7 +5,6 @@ pub mod inotify;
 pub mod limits;
 pub mod process;
 pub mod signals;
-pub mod wall_clock;
 
 use std::fs::File;
 use std::io;

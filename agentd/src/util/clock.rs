@@ -6,9 +6,20 @@ use std::time::{Duration, Instant, SystemTime};
 /// Longer than any process lives, and short enough to add to any `Instant`.
 pub const FOREVER: Duration = Duration::from_secs(100 * 365 * 86_400);
 
+/// A timer sees neither the wall clock being set nor the machine sleeping.
+const WALL_CHECK: Duration = Duration::from_secs(10);
+
 /// `now + wait`, for any `wait`.
 pub fn after(now: Instant, wait: Duration) -> Instant {
     now + wait.min(FOREVER)
+}
+
+/// When to look at the wall clock again, while waiting for it to go from `wall` to `time`.
+pub fn toward(time: SystemTime, now: Instant, wall: SystemTime) -> Instant {
+    now + time
+        .duration_since(wall)
+        .unwrap_or_default()
+        .min(WALL_CHECK)
 }
 
 /// The wait before the next attempt: 250 ms after one failure, doubling up to 30 s.

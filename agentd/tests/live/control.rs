@@ -14,9 +14,15 @@ struct Surface {
 
 impl Surface {
     fn start() -> Self {
+        Self::start_with(&[])
+    }
+
+    fn start_with(args: &[&str]) -> Self {
         let model = Model::start();
         let daemon = Daemon::start(
-            &mut model.agentd(&["--mode=reactive", "--serve-mcp=http://127.0.0.1:0"]),
+            model
+                .agentd(&["--mode=reactive", "--serve-mcp=http://127.0.0.1:0"])
+                .args(args),
         );
         let address = daemon.event("control.listen")["address"]
             .as_str()
@@ -120,6 +126,29 @@ fn a_detached_run_is_cancelled_by_its_handle_alone() {
     assert_eq!(
         surface.daemon.event("subagent.exit")["agent_path"],
         handles[1]
+    );
+}
+
+#[test]
+fn the_supervisors_handle_cancels_the_whole_tree() {
+    let surface = Surface::start();
+    (0..2).for_each(|_| drop(surface.spawn_detached()));
+    let _held = [(); 2].map(|()| surface.model.next_call());
+    let cancelled = surface.call("a2a.Cancel", json!({"handle": "0"}));
+    assert_eq!(cancelled["result"]["affected"], 2);
+    (0..2).for_each(|_| assert_eq!(surface.daemon.event("subagent.exit")["status"], "cancelled"));
+}
+
+#[test]
+fn a_credential_in_a_servers_arguments_is_not_in_the_effective_config() {
+    let server = "--mcp=db=/bin/false postgres://app:hunter2@db/main --api-key hunter3";
+    let surface = Surface::start_with(&[server]);
+    let read = surface.call("resources/read", json!({"uri": "agent://config/effective"}));
+    let text = read["result"]["contents"][0]["text"].as_str().unwrap();
+    assert_eq!(
+        serde_json::from_str::<Value>(text).unwrap()["mcp_servers"][0]["argv"],
+        json!(["postgres://app:***@db/main", "--api-key", "***"]),
+        "{text}"
     );
 }
 

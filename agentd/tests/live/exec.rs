@@ -9,7 +9,7 @@ fn exec(arguments: Value) -> (String, Daemon, Model) {
     let daemon = Daemon::start(
         model
             .agentd(&allowed)
-            .env("AGENT_INTELLIGENCE_TOKEN", "hunter2"),
+            .env("AGENT_INTELLIGENCE_TOKEN", "hunter2hunter2"),
     );
     model.next_call().ask_for("exec", arguments);
     (model.next_call().last_message().into(), daemon, model)
@@ -67,7 +67,7 @@ fn the_program_gets_no_secret_and_no_ignored_or_blocked_signal() {
 
 #[test]
 fn a_secret_in_the_output_does_not_reach_the_model() {
-    assert_eq!(shell("printf %s%s hunt er2"), "***");
+    assert_eq!(shell("printf %s%s hunter2hunt er2"), "***");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! A daemon under test, and a model endpoint that the test itself answers for.
 
-use std::io::{BufRead, BufReader, Write};
+use std::fmt::Display;
+use std::io::{self, BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -86,12 +87,17 @@ impl Call {
             .unwrap()
     }
 
-    fn reply(mut self, message: Value) {
+    pub fn reply(self, message: Value) {
         let usage = json!({"total_tokens": 1});
-        let response = format!(
-            "HTTP/1.1 200 OK\r\n\r\n{}",
-            json!({"choices": [{"message": message}], "usage": usage})
+        self.respond(
+            "200 OK",
+            json!({"choices": [{"message": message}], "usage": usage}),
         );
+    }
+
+    /// `head` is the status, and then any header lines.
+    pub fn respond(mut self, head: &str, body: impl Display) {
+        let response = format!("HTTP/1.1 {head}\r\n\r\n{body}");
         self.stream.write_all(response.as_bytes()).unwrap();
     }
 }
@@ -120,6 +126,17 @@ impl Daemon {
             .inspect(|event| println!("{event}"))
             .find(|event| event["event"] == name)
             .unwrap()
+    }
+
+    /// All that it prints, once it has ended.
+    pub fn stdout(&mut self) -> String {
+        io::read_to_string(self.child.stdout.take().unwrap()).unwrap()
+    }
+
+    /// The names of the events that are left, once it has ended.
+    pub fn other_events(&self) -> Vec<Value> {
+        let events = self.events.iter();
+        events.map(|mut event| event["event"].take()).collect()
     }
 
     pub fn signal(&self, name: &str) {

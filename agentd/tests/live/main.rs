@@ -4,7 +4,14 @@
 mod control;
 mod exec;
 mod harness;
+mod masking;
+mod model;
 mod process;
+mod results;
 mod servers;
+mod shell_server;
+mod streams;
 #[path = "../support/mod.rs"]
 mod support;
+#[cfg(feature = "config-watch")]
+mod watch;

@@ -1,17 +1,7 @@
+use std::fs;
 use std::io::{self, Write};
 
 use crate::harness::{Daemon, Model};
-
-#[test]
-fn an_answer_that_echoes_the_token_is_masked() {
-    let model = Model::start();
-    let mut daemon = Daemon::start(&mut model.agentd(&["--intelligence-token=hunter2"]));
-    model.next_call().answer("the key is hunter2");
-    assert_eq!(
-        io::read_to_string(daemon.child.stdout.take().unwrap()).unwrap(),
-        "the key is ***\n"
-    );
-}
 
 #[test]
 fn the_longest_durations_do_not_overflow() {
@@ -64,4 +54,21 @@ fn a_reply_that_never_ends_is_cut_by_its_size_or_by_the_deadline() {
         }
         assert_eq!(daemon.exit_code(), exit_code);
     }
+}
+
+#[test]
+fn a_low_limit_of_descriptors_is_raised_for_the_daemon_and_not_for_its_children() {
+    let model = Model::start();
+    let agentd = model.agentd(&["--enable-exec=/bin/sh"]);
+    let mut shell = std::process::Command::new("/bin/sh");
+    shell.args(["-c", r#"ulimit -Sn 64; exec "$@""#, "sh"]);
+    let daemon = Daemon::start(shell.arg(agentd.get_program()).args(agentd.get_args()));
+    let arguments = serde_json::json!({"command": "/bin/sh", "args": ["-c", "ulimit -Sn"]});
+    model.next_call().ask_for("exec", arguments);
+    let call = model.next_call();
+    assert_eq!(call.last_message(), "64\n");
+    let limits = fs::read_to_string(format!("/proc/{}/limits", daemon.child.id())).unwrap();
+    let files = limits.lines().find(|line| line.contains("open files"));
+    let words: Vec<_> = files.unwrap().split_whitespace().collect();
+    assert_eq!(words[3], words[4]);
 }

@@ -1,42 +1,9 @@
-use std::fs;
 use std::io::Write;
 
 use serde_json::json;
-use tempfile::TempDir;
 
 use crate::harness::{Daemon, Model};
-
-/// A session-era server in shell. `cases` come first, and `$id` is the request's.
-fn start(cases: &str, args: &[&str]) -> (Daemon, Model, TempDir) {
-    let script = format!(
-        r#"reply() {{ printf '{{"jsonrpc":"2.0","id":%s,"result":%s}}\n' "$id" "$1"; }}
-        while read -r line; do
-            id=${{line#*'"id":'}}; id=${{id%%[!0-9]*}}
-            case $line in
-                {cases}
-                *server/discover*)
-                    error='{{"code":-32601,"message":"no"}}'
-                    echo '{{"jsonrpc":"2.0","id":'$id',"error":'$error'}}' ;;
-                *'"initialize"'*)
-                    reply '{{"protocolVersion":"2025-06-18","capabilities":{{"tools":{{}}}}}}' ;;
-                *tools/list*) reply '{{"tools":[{{"name":"t"}}]}}' ;;
-                *resources/*) reply '{{}}' ;;
-            esac
-        done"#
-    );
-    let (folder, model) = (TempDir::new().unwrap(), Model::start());
-    fs::write(folder.path().join("server.sh"), script).unwrap();
-    (
-        Daemon::start(
-            model
-                .agentd(args)
-                .arg("--mcp=s=/bin/sh server.sh")
-                .current_dir(&folder),
-        ),
-        model,
-        folder,
-    )
-}
+use crate::shell_server::start;
 
 fn connect_failure(cases: &str) -> String {
     let (mut daemon, _model, _folder) = start(cases, &[]);
@@ -134,4 +101,42 @@ fn a_session_whose_handshake_fails_late_is_deleted_in_its_version() {
     let last = server.next_call().head;
     assert_eq!(last.method, "DELETE");
     assert_eq!(last.fields.get("mcp-protocol-version"), Some("2025-06-18"));
+}
+
+#[test]
+fn the_limit_on_a_handshake_is_a_setting_that_its_error_names() {
+    let (mut daemon, _model, _folder) = start("*) ;;", &["--mcp-connect-timeout=100ms"]);
+    let error = daemon.event("mcp.connect.fail")["error"].to_string();
+    assert!(error.contains("--mcp-connect-timeout (100ms)"), "{error}");
+    assert_eq!(daemon.exit_code(), 6);
+}
+
+#[test]
+fn a_server_that_is_still_starting_delays_neither_a_reload_nor_a_drain() {
+    let args = ["--mode=loop", "--mcp-connect-timeout=1h"];
+    let (mut daemon, _model, _folder) = start("*) ;;", &args);
+    daemon.event("config.loaded");
+    if cfg!(feature = "hot-reload") {
+        daemon.signal("HUP");
+        daemon.event("config.reloaded");
+    }
+    daemon.signal("TERM");
+    assert_eq!(daemon.exit_code(), 0);
+}
+
+#[cfg(feature = "hot-reload")]
+#[test]
+fn a_server_that_was_not_waited_for_is_offered_once_it_connects() {
+    let cases = r#"*tools/list*) until [ -e go ]; do sleep 0.05; done
+        reply '{"tools":[{"name":"late"}]}' ;;"#;
+    let (daemon, model, folder) = start(cases, &["--mode=loop"]);
+    daemon.event("config.loaded");
+    daemon.signal("HUP");
+    daemon.event("config.reloaded");
+    std::fs::write(folder.path().join("go"), "").unwrap();
+    daemon.event("mcp.connect");
+    assert_eq!(
+        model.next_call().body["tools"][0]["function"]["name"],
+        "s__late"
+    );
 }

@@ -1,0 +1,163 @@
+//! A Streamable HTTP server behind a proxy, which closes connections and redirects.
+
+use std::io::Write;
+use std::net::TcpStream;
+
+use serde_json::{Value, json};
+
+use crate::harness::{Call, Daemon, Model};
+
+const STREAM: &str = "200 OK\r\ncontent-type: text/event-stream";
+const URI: &str = "x://acme/inbox";
+
+/// A daemon that has subscribed to a server, for which the test answers, and has ended its first run.
+struct Subscribed {
+    daemon: Daemon,
+    model: Model,
+    server: Model,
+}
+
+impl Subscribed {
+    /// Also gives the daemon's stream of notifications.
+    fn start() -> (Self, TcpStream) {
+        let (model, server) = (Model::start(), Model::start());
+        let folder = tempfile::tempdir().unwrap();
+        // The header's secret is part of the resource's URI.
+        let entry =
+            json!({"name": "s", "endpoint": server.url, "headers": {"x-team": "{{secret:TEAM}}"}});
+        let config = json!({"mcp_servers": [entry], "subscribe": [URI]});
+        std::fs::write(folder.path().join("a.json"), config.to_string()).unwrap();
+        let mut command = model.agentd(&["--mode=reactive", "--config=a.json"]);
+        let daemon = Daemon::start(command.env("TEAM", "acme").current_dir(&folder));
+        let (mut stream, mut is_read) = (None, false);
+        while stream.is_none() || !is_read {
+            let mut call = server.next_call();
+            match call.body["method"].as_str() {
+                None => {
+                    write!(call.stream, "HTTP/1.1 {STREAM}\r\n\r\n").unwrap();
+                    stream = Some(call.stream);
+                }
+                Some("server/discover") => call.respond("400 No", ""),
+                Some("notifications/initialized") => call.respond("202 OK", ""),
+                Some("initialize") => {
+                    let capabilities = json!({"tools": {}, "resources": {"subscribe": true}});
+                    give(
+                        call,
+                        json!({"protocolVersion": "2025-11-25", "capabilities": capabilities}),
+                    );
+                }
+                Some("tools/list") => give(call, json!({"tools": [{"name": "t"}]})),
+                Some(method) => {
+                    is_read |= method == "resources/read";
+                    give(call, contents("first"));
+                }
+            }
+        }
+        model.next_call().answer("done");
+        daemon.event("run.end");
+        (
+            Self {
+                daemon,
+                model,
+                server,
+            },
+            stream.unwrap(),
+        )
+    }
+
+    /// Answers the next request, which must be a read in the same session.
+    fn serve_read(&self, text: &str) {
+        let read = self.server.next_call();
+        assert_eq!(read.body["params"]["uri"], URI);
+        assert_eq!(read.body["method"], "resources/read");
+        assert_eq!(read.head.fields.get("mcp-session-id"), Some("1"));
+        give(read, contents(text));
+    }
+
+    /// Takes the GET that reopens the stream, which must be in the same session.
+    fn reopened(&self) -> Call {
+        let mut call = self.server.next_call();
+        assert_eq!(call.head.method, "GET");
+        assert_eq!(call.head.fields.get("mcp-session-id"), Some("1"));
+        write!(call.stream, "HTTP/1.1 {STREAM}\r\n\r\n").unwrap();
+        call
+    }
+
+    /// Has the model call the server's tool, and gives that request.
+    fn tool_call(&self, stream: &mut TcpStream) -> Call {
+        announce(stream);
+        self.serve_read("second");
+        self.model.next_call().ask_for("s__t", json!({}));
+        self.server.next_call()
+    }
+}
+
+fn contents(text: &str) -> Value {
+    json!({"contents": [{"text": text}]})
+}
+
+fn give(call: Call, result: Value) {
+    let reply = json!({"jsonrpc": "2.0", "id": call.body["id"], "result": result});
+    call.respond("200 OK\r\nmcp-session-id: 1", reply);
+}
+
+fn announce(stream: &mut TcpStream) {
+    let update = json!({"method": "notifications/resources/updated", "params": {"uri": URI}});
+    write!(stream, "data: {update}\n\n").unwrap();
+}
+
+#[test]
+fn a_closed_stream_is_resumed_and_starts_no_run_if_nothing_changed() {
+    let (peers, mut stream) = Subscribed::start();
+    write!(stream, "id: 7\nretry: 1\ndata:\n\n").unwrap();
+    drop(stream);
+    let mut reopened = peers.reopened();
+    assert_eq!(reopened.head.fields.get("last-event-id"), Some("7"));
+    peers.serve_read("first");
+    announce(&mut reopened.stream);
+    peers.serve_read("second");
+    assert!(peers.model.next_call().last_message().ends_with("second"));
+    assert_eq!(peers.daemon.event("trigger.fired")["handle"], "0.2");
+}
+
+#[test]
+fn a_change_while_the_stream_was_closed_starts_a_run() {
+    let (peers, stream) = Subscribed::start();
+    drop(stream);
+    let _reopened = peers.reopened();
+    (0..2).for_each(|_| peers.serve_read("second"));
+    assert!(peers.model.next_call().last_message().ends_with("second"));
+}
+
+#[test]
+fn a_call_whose_stream_is_closed_is_resumed_and_not_sent_again() {
+    let (peers, mut stream) = Subscribed::start();
+    let call = peers.tool_call(&mut stream);
+    let reply = json!({"id": call.body["id"], "result": {"content": [{"text": "paid"}]}});
+    call.respond(STREAM, "id: 8\nretry: 1\ndata:\n\n");
+    let mut resumed = peers.reopened();
+    assert_eq!(resumed.head.fields.get("last-event-id"), Some("8"));
+    write!(resumed.stream, "data: {reply}\n\n").unwrap();
+    assert_eq!(peers.model.next_call().last_message(), "paid");
+}
+
+#[test]
+fn a_redirect_is_followed_within_its_origin_and_named_otherwise() {
+    let (peers, mut stream) = Subscribed::start();
+    let call = peers.tool_call(&mut stream);
+    let body = call.body.clone();
+    call.respond("307 Moved\r\nlocation: /mcp/", "");
+    let followed = peers.server.next_call();
+    assert_eq!((&*followed.head.target, &followed.body), ("/mcp/", &body));
+
+    // A daemon that went there would wait for an answer, and not get back to the model.
+    let elsewhere = Model::start();
+    followed.respond(&format!("307 Moved\r\nlocation: {}/mcp", elsewhere.url), "");
+    assert!(
+        peers
+            .model
+            .next_call()
+            .last_message()
+            .contains(&elsewhere.url)
+    );
+}
