@@ -30,10 +30,7 @@ pub fn tool_result(payload: &Payload) -> Result<ToolResult, McpError> {
     let mut blocks = texts(&result, "content");
     if let Some(structured) = result.raw("structuredContent").map(json::compact) {
         // A server is asked to repeat it as text, but many give only a summary there.
-        let repeats_it = |text: &String| {
-            serde_json::from_str(text).is_ok_and(|text| json::compact(text) == structured)
-        };
-        if !blocks.iter().any(repeats_it) {
+        if !blocks.iter().any(|text| repeats(text, &structured)) {
             blocks.push(structured);
         }
     }
@@ -41,6 +38,20 @@ pub fn tool_result(payload: &Payload) -> Result<ToolResult, McpError> {
         text: joined(blocks, payload),
         is_error: result.get("isError") == Some(true),
     })
+}
+
+/// The official SDKs give a plain result as text, and again as the only member of an object.
+fn repeats(text: &str, structured: &str) -> bool {
+    let is_only_member = |value: &str| {
+        let key = structured
+            .strip_prefix('{')
+            .and_then(|rest| rest.strip_suffix('}')?.strip_suffix(value))
+            .and_then(|rest| rest.strip_suffix(':'));
+        key.is_some_and(|key| serde_json::from_str::<String>(key).is_ok())
+    };
+    let as_json = serde_json::from_str(text).map(json::compact);
+    as_json.is_ok_and(|value| value == structured || is_only_member(&value))
+        || serde_json::to_string(text).is_ok_and(|value| is_only_member(&value))
 }
 
 pub fn resource(payload: &Payload) -> Result<Contents, McpError> {
@@ -126,6 +137,19 @@ mod tests {
         ] {
             let result = json!({"content": [{"text": text}], "structuredContent": {"a": 1}});
             assert_eq!(tool_result(&payload(result)).unwrap().text, shown);
+        }
+    }
+
+    #[test]
+    fn structured_content_that_only_wraps_the_text_is_left_out() {
+        for (text, structured, is_repeated) in [
+            ("a \"b\"\n", json!({"result": "a \"b\"\n"}), true),
+            ("7", json!({"result": 7}), true),
+            ("7", json!({"result": "7"}), true),
+            ("7", json!({"result": 17}), false),
+            ("ok", json!({"id": 1, "status": "ok"}), false),
+        ] {
+            assert_eq!(repeats(text, &structured.to_string()), is_repeated);
         }
     }
 
