@@ -12,7 +12,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0 # ci/last-release builds an older commit.
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v2 # For ci/interop.
       - run: .ci/run
   action:
     runs-on: ubuntu-latest

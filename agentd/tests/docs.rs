@@ -203,59 +203,7 @@ fn the_reload_example_shows_each_outcome() {
 
 #[cfg(all(feature = "config-watch", feature = "runtime-layers", feature = "tls"))]
 mod with_every_feature {
-    use saphyr::{LoadableYamlNode, Yaml};
-
     use super::*;
-
-    #[test]
-    fn the_kubernetes_manifest_is_valid_without_a_warning() {
-        let pod = tempfile::tempdir().unwrap();
-        let root = pod.path().to_str().unwrap();
-        let page = page("operations.md")
-            .replace("/etc/agentd", root)
-            .replace("/run/agentd", root);
-        let manifest = Yaml::load_from_str(
-            page.split("```")
-                .find_map(|block| block.strip_prefix("yaml"))
-                .unwrap(),
-        )
-        .unwrap();
-
-        let identity = rcgen::generate_simple_self_signed(["agentd".into()]).unwrap();
-        for (name, content) in [
-            (
-                "agent.json",
-                manifest[0]["data"]["agent.json"].as_str().unwrap(),
-            ),
-            ("tls.crt", &identity.cert.pem()),
-            ("tls.key", &identity.signing_key.serialize_pem()),
-            ("model-token", "secret"),
-            ("tickets-token", "secret"),
-            ("bearer", "secret"),
-        ] {
-            fs::write(pod.path().join(name), content).unwrap();
-        }
-
-        let container = &manifest[1]["spec"]["template"]["spec"]["containers"][0];
-        let text = |node: &Yaml<'_>| node.as_str().unwrap().to_owned();
-        let args = container["args"].as_vec().unwrap().iter().map(text);
-        let env = container["env"]
-            .as_vec()
-            .unwrap()
-            .iter()
-            .map(|entry| (text(&entry["name"]), text(&entry["value"])));
-        let output = agentd()
-            .arg("--validate-config")
-            .args(args)
-            .envs(env)
-            .output()
-            .unwrap();
-        assert!(
-            output.status.success() && stderr_of(&output).lines().count() == 1,
-            "{}",
-            stderr_of(&output)
-        );
-    }
 
     #[test]
     fn the_runtime_layers_example_is_valid() {

@@ -3,9 +3,10 @@
 import json
 import signal
 import subprocess
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,6 +17,12 @@ import pytest
 Json = dict[str, Any]
 T = TypeVar("T")
 PATIENCE = 30
+HERE = Path(__file__).parent
+EXAMPLES = HERE / "examples"
+CONDA_BIN = HERE / "conda" / "bin"
+EVERYTHING: Json = {"name": "all", "command": "mcp-server-everything", "argv": ["stdio"]}
+NOTES_SERVER: Json = {"name": "notes", "command": sys.executable, "argv": [str(HERE / "sdk_server.py")]}
+NOTES = "notes:notes://latest"
 
 
 def eventually(what: str, probe: Callable[[], T | None]) -> T:
@@ -24,6 +31,11 @@ def eventually(what: str, probe: Callable[[], T | None]) -> T:
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
         time.sleep(0.02)
     return found
+
+
+def events_in(log: str, name: str) -> list[Json]:
+    whole_lines = log.split("\n")[:-1]
+    return [event for event in map(json.loads, whole_lines) if event["event"] == name]
 
 
 class Model(BaseHTTPRequestHandler):
@@ -46,12 +58,12 @@ class Daemon:
         self.folder = folder
         self.model_url = model_url
 
-    def start(self, config: Json, *flags: str, scheme: str = "http") -> None:
+    def start(self, config: Json, *flags: str, scheme: str = "http", launcher: Sequence[str] = ()) -> None:
         self.write(config)
         command = ["agentd", "--mode=reactive", "--config=config.json", f"--intelligence={self.model_url}", *flags]
         command += [f"--serve-mcp={scheme}://127.0.0.1:0", "--metrics-addr=127.0.0.1:0"]
         with (self.folder / "out").open("w") as out, (self.folder / "log").open("w") as log:
-            self.process = subprocess.Popen(command, cwd=self.folder, stdout=out, stderr=log)
+            self.process = subprocess.Popen([*launcher, *command], cwd=self.folder, stdout=out, stderr=log)
         eventually("proc.ready", lambda: self.events("proc.ready"))
         address = {event["surface"]: event["address"] for event in self.events("control.listen")}
         self.url = f"{scheme}://{address['mcp']}/mcp"
@@ -61,8 +73,7 @@ class Daemon:
         (self.folder / "config.json").write_text(json.dumps(config))
 
     def events(self, name: str) -> list[Json]:
-        whole_lines = (self.folder / "log").read_text().split("\n")[:-1]
-        return [event for event in map(json.loads, whole_lines) if event["event"] == name]
+        return events_in((self.folder / "log").read_text(), name)
 
     def answers(self) -> str:
         return (self.folder / "out").read_text()
@@ -78,11 +89,15 @@ class Daemon:
         command = ["curl", "--silent", "--fail", "--noproxy", "*", *options, "--data", body, self.url]
         return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, timeout=PATIENCE)
 
-    def call_tool(self, name: str, arguments: Json) -> str:
-        """Has the model call a tool, and returns what the model got back."""
-        task = json.dumps({"name": name, "arguments": json.dumps(arguments)})
-        reply = self.curl("tools/call", {"name": "subagent.spawn", "arguments": {"instruction": task}})
+    def ask(self, task: str, detach: bool = False) -> str:
+        """Starts a run, and returns its answer or its error."""
+        arguments = {"instruction": task, "detach": detach}
+        reply = self.curl("tools/call", {"name": "subagent.spawn", "arguments": arguments})
         return str(json.loads(reply.stdout)["result"]["content"][0]["text"])
+
+    def call_tool(self, name: str, arguments: Json, detach: bool = False) -> str:
+        """Has the model call a tool, and returns what the model got back."""
+        return self.ask(json.dumps({"name": name, "arguments": json.dumps(arguments)}), detach)
 
     def descendants(self) -> set[psutil.Process]:
         return set(psutil.Process(self.process.pid).children(recursive=True))
@@ -95,7 +110,7 @@ def daemon(tmp_path: Path) -> Iterator[Daemon]:
         threading.Thread(target=model.serve_forever, args=[0.02], daemon=True).start()
         daemon = Daemon(tmp_path, f"http://127.0.0.1:{model.server_port}")
         yield daemon
-        descendants = daemon.descendants()
+        descendants = daemon.descendants() if daemon.process.poll() is None else set()
         daemon.process.terminate()
         code = daemon.process.wait(PATIENCE)
         model.shutdown()

@@ -9,6 +9,7 @@ from pathlib import Path
 from mcp import Client
 from mcp.types import ResourceUpdatedNotification, TextResourceContents
 
+from certificates import issue
 from conftest import PATIENCE, Daemon
 
 EFFECTIVE = "agent://config/effective"
@@ -81,11 +82,3 @@ def test_promtool_accepts_the_metrics(daemon: Daemon) -> None:
 
 def credentials(name: str) -> list[str]:
     return ["--cacert", "ca.crt", "--cert", f"{name}.crt", "--key", f"{name}.key"]
-
-
-def issue(folder: Path, name: str, issuer: str | None) -> None:
-    command = f"openssl req -x509 -newkey ed25519 -noenc -subj /CN={name} -out {name}.crt -keyout {name}.key"
-    if issuer:
-        command += f" -CA {issuer}.crt -CAkey {issuer}.key"
-        command += " -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)

@@ -1,17 +1,10 @@
 """The daemon as a client of real MCP servers."""
 
-import socket
-import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import AbstractContextManager
 
-from conftest import Daemon, Json, eventually
-
-HERE = Path(__file__).parent
-EVERYTHING: Json = {"name": "all", "command": "mcp-server-everything", "argv": ["stdio"]}
-NOTES = "notes:notes://latest"
+from conftest import EVERYTHING, HERE, NOTES, NOTES_SERVER, Daemon, eventually
+from services import free_ports, running, status_of
 
 
 def test_an_update_from_the_everything_server_wakes_the_daemon(daemon: Daemon) -> None:
@@ -45,20 +38,28 @@ def test_the_filesystem_server_comes_and_goes_by_sighup(daemon: Daemon) -> None:
 
 
 def test_a_python_server_wakes_the_daemon_over_stdio(daemon: Daemon) -> None:
-    server = {"name": "notes", "command": sys.executable, "argv": [str(HERE / "sdk_server.py")]}
-    daemon.start({"mcp_servers": [server], "subscribe": [NOTES]})
+    daemon.start({"mcp_servers": [NOTES_SERVER], "subscribe": [NOTES]})
     assert daemon.events("mcp.connect")[0]["protocol"] == "2026-07-28"
     expect_a_run_for_a_new_note(daemon, "over stdio")
 
 
 def test_a_python_server_wakes_the_daemon_over_http_and_again_after_a_restart(daemon: Daemon) -> None:
-    with socket.create_server(("127.0.0.1", 0)) as placeholder:
-        port = placeholder.getsockname()[1]
+    [port] = free_ports(1)
     daemon.start({"mcp_servers": [{"name": "notes", "endpoint": f"http://127.0.0.1:{port}/mcp"}], "subscribe": [NOTES]})
     for life in (1, 2):
         with http_server(port):
             await_subscription(daemon, life)
             expect_a_run_for_a_new_note(daemon, f"vie n° {life}")
+
+
+def test_a_python_server_is_reached_through_its_redirect_of_a_trailing_slash(daemon: Daemon) -> None:
+    [port] = free_ports(1)
+    endpoint = f"http://127.0.0.1:{port}/mcp/"
+    with http_server(port):
+        assert eventually("the server", lambda: status_of(endpoint)) == 307
+        daemon.start({"mcp_servers": [{"name": "notes", "endpoint": endpoint}], "subscribe": [NOTES]})
+        await_subscription(daemon, 1)
+        expect_a_run_for_a_new_note(daemon, "redirected")
 
 
 def await_subscription(daemon: Daemon, count: int) -> None:
@@ -70,10 +71,5 @@ def expect_a_run_for_a_new_note(daemon: Daemon, text: str) -> None:
     eventually("a run with the new note", lambda: f"note: {text}" in daemon.answers())
 
 
-@contextmanager
-def http_server(port: int) -> Iterator[None]:
-    with subprocess.Popen([sys.executable, HERE / "sdk_server.py", str(port)]) as server:
-        try:
-            yield
-        finally:
-            server.kill()
+def http_server(port: int) -> AbstractContextManager[None]:
+    return running([sys.executable, HERE / "sdk_server.py", str(port)])
