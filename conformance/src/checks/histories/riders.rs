@@ -265,7 +265,7 @@ fn pasts() -> Axis {
         // What follows needs the server back, which is only a `should`.
         .after(&[
             "servers/death-during-a-call-does-not-hang-the-run",
-            "servers/lost-server-is-subscribed-again-*",
+            "servers/lost-server-is-subscribed-again-over-stdio-2025",
         ])
         .not_with(&["periodic"]),
         past("after-a-failed-run", |story| {
