@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
@@ -11,12 +11,12 @@ use anyhow::{Context, Result, ensure};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-use crate::peers::{Peers, RESOURCE};
-use crate::{Target, relay};
+use crate::Target;
+use crate::peers::RESOURCE;
+use crate::rig::{Carrier, Rig};
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const PATIENCE: Duration = Duration::from_secs(40);
 /// Lets a run end after its model call, so that the next sample finds the daemon idle.
 const SETTLE: Duration = Duration::from_millis(5);
 
@@ -24,44 +24,40 @@ pub struct Daemon {
     child: Child,
     /// Each line of stderr, and when it arrived.
     log: Receiver<(Instant, String)>,
-    peers: Peers,
-    config: Value,
-    /// How to reach a mock server, as the keys of an `mcp_servers` entry.
-    server: Value,
-    folder: TempDir,
+    carrier: Carrier,
+    pub(crate) rig: Rig,
+    /// What the next reload reads.
+    pub(crate) config: Value,
+    pub(crate) spawned_at: Instant,
 }
 
 impl Daemon {
     /// Starts it with one server and one subscription.
     pub fn start(target: &Target) -> Result<Self> {
-        let folder = TempDir::new()?;
-        let socket = folder.path().join("mcp.sock");
-        let peers = Peers::start(&socket)?;
-        let server = if target.offers_stdio {
-            json!({
-                "name": "main",
-                "command": std::env::current_exe()?,
-                "argv": [relay::FLAG, socket],
-            })
-        } else {
-            json!({"name": "main", "endpoint": format!("http://{}/mcp", peers.address)})
-        };
-        let config = json!({"model": "model-0", "mcp_servers": [server], "subscribe": [RESOURCE]});
-        let file = folder.path().join("config.json");
-        fs::write(&file, config.to_string())?;
+        Self::start_over(target, target.carrier())
+    }
 
+    pub(crate) fn start_over(target: &Target, carrier: Carrier) -> Result<Self> {
+        let rig = Rig::new()?;
+        let server = rig.server("main", carrier);
+        let config = json!({"model": "model-0", "mcp_servers": [server], "subscribe": [RESOURCE]});
+        let daemon = Self::spawn(target, rig, config)?;
+        daemon.await_event("proc.ready")?;
+        daemon.await_model_call().context("no first run")?;
+        thread::sleep(Duration::from_millis(500));
+        Ok(daemon)
+    }
+
+    /// Does not wait for it to be ready.
+    pub(crate) fn spawn(target: &Target, rig: Rig, config: Value) -> Result<Self> {
         let mut command = Command::new(&target.path);
-        command.args([
-            "--mode",
-            "reactive",
-            "--instruction",
-            "React.",
-            "--intelligence",
-            &format!("http://{}", peers.address),
-        ]);
-        let mut child = command
+        command
+            .args(["--mode", "reactive", "--instruction", "React."])
+            .args(["--intelligence", &format!("http://{}", rig.peers.address)])
             .arg("--config")
-            .arg(file)
+            .arg(rig.write(&config)?);
+        let spawned_at = Instant::now();
+        let mut child = command
             .stdout(Stdio::null())
             .stderr(Stdio::piped())
             .spawn()?;
@@ -73,23 +69,14 @@ impl Daemon {
                 .map_while(Result::ok)
                 .try_for_each(|line| sender.send((Instant::now(), line)))
         });
-
-        let daemon = Self {
+        Ok(Self {
             child,
             log,
-            peers,
+            carrier: target.carrier(),
+            rig,
             config,
-            server,
-            folder,
-        };
-        daemon.await_event("proc.ready")?;
-        daemon
-            .peers
-            .model_calls
-            .recv_timeout(PATIENCE)
-            .context("no first run")?;
-        thread::sleep(Duration::from_millis(500));
-        Ok(daemon)
+            spawned_at,
+        })
     }
 
     /// From SIGHUP to `config.reloaded`, with a changed model.
@@ -107,38 +94,33 @@ impl Daemon {
     pub fn react(&mut self) -> Result<Duration> {
         thread::sleep(SETTLE);
         let began = Instant::now();
-        self.peers.send_update();
-        Ok(self
-            .peers
-            .model_calls
-            .recv_timeout(PATIENCE)
-            .context("no model call")?
-            - began)
+        self.rig.peers.send_update();
+        Ok(self.await_model_call()? - began)
     }
 
     /// The time to add `count` servers in one reload, when each handshake takes `delay`.
     pub fn add_servers(&mut self, count: usize, delay: Duration) -> Result<Duration> {
-        self.peers.state().handshake_delay = delay;
+        self.rig.peers.state().handshake_delay = delay;
         let servers = self.config["mcp_servers"]
             .as_array_mut()
             .context("no servers")?;
         for index in 0..count {
-            self.server["name"] = format!("added-{index}").into();
-            servers.push(self.server.clone());
+            servers.push(self.rig.server(&format!("added-{index}"), self.carrier));
         }
         self.apply()
     }
 
     /// The handshakes that changing the last server costs.
     pub fn change_one_server(&mut self) -> Result<usize> {
-        let before = self.peers.state().handshakes;
+        let before = self.rig.peers.state().mcp.handshakes;
         let last = self.config["mcp_servers"]
             .as_array_mut()
             .and_then(|servers| servers.last_mut())
             .context("no servers")?;
-        last["tags"] = json!({"*": ["sensitive"]});
+        let was_sensitive = last["tags"]["*"][0] == "sensitive";
+        last["tags"] = json!({"*": [if was_sensitive { "egress" } else { "sensitive" }]});
         self.apply()?;
-        Ok(self.peers.state().handshakes - before)
+        Ok(self.rig.peers.state().mcp.handshakes - before)
     }
 
     /// Context switches a second, over all of its threads.
@@ -155,34 +137,61 @@ impl Daemon {
     }
 
     pub fn resident_kib(&self) -> Result<u64> {
-        sum_of_status_lines(Path::new(&format!("/proc/{}", self.child.id())), "VmRSS:")
+        self.status("VmRSS:")
     }
 
-    fn apply(&mut self) -> Result<Duration> {
-        fs::write(
-            self.folder.path().join("config.json"),
-            self.config.to_string(),
-        )?;
+    /// A number from `/proc/PID/status`.
+    pub(crate) fn status(&self, label: &str) -> Result<u64> {
+        sum_of_status_lines(Path::new(&format!("/proc/{}", self.child.id())), label)
+    }
+
+    /// Writes the config and sends SIGHUP, at the time that it gives.
+    pub(crate) fn request_reload(&self) -> Result<Instant> {
+        self.rig.write(&self.config)?;
         thread::sleep(SETTLE);
         let began = Instant::now();
         self.signal(Signal::SIGHUP)?;
-        Ok(self.await_event("config.reloaded")? - began)
+        Ok(began)
     }
 
-    fn await_event(&self, name: &str) -> Result<Instant> {
-        loop {
-            let (arrived, line) = self
-                .log
-                .recv_timeout(PATIENCE)
-                .with_context(|| format!("no {name} event"))?;
+    /// Sends SIGTERM, and gives the time to the exit.
+    pub(crate) fn terminate(&mut self) -> Result<(Duration, ExitStatus)> {
+        let began = Instant::now();
+        self.signal(Signal::SIGTERM)?;
+        self.await_event("proc.exit")?;
+        let status = self.child.wait()?;
+        Ok((began.elapsed(), status))
+    }
+
+    pub(crate) fn await_event(&self, name: &str) -> Result<Instant> {
+        self.event_within(name, PATIENCE)?
+            .with_context(|| format!("no {name} event"))
+    }
+
+    /// When the next such event arrived. Those before it are skipped.
+    pub(crate) fn event_within(&self, name: &str, wait: Duration) -> Result<Option<Instant>> {
+        let until = Instant::now() + wait;
+        let left = || until.saturating_duration_since(Instant::now());
+        while let Ok((arrived, line)) = self.log.recv_timeout(left()) {
             ensure!(
                 !line.contains("config.invalid") && !line.contains("config.reload_rejected"),
                 "{line}"
             );
-            if line.contains(&format!("\"{name}\"")) {
-                return Ok(arrived);
+            if serde_json::from_str(&line).is_ok_and(|line: Value| line["event"] == name) {
+                return Ok(Some(arrived));
             }
         }
+        Ok(None)
+    }
+
+    pub(crate) fn await_model_call(&self) -> Result<Instant> {
+        let arrived = self.rig.peers.model_calls.recv_timeout(PATIENCE);
+        arrived.context("no model call")
+    }
+
+    fn apply(&mut self) -> Result<Duration> {
+        let began = self.request_reload()?;
+        Ok(self.await_event("config.reloaded")? - began)
     }
 
     fn signal(&self, signal: Signal) -> Result<()> {
@@ -192,11 +201,13 @@ impl Daemon {
 
 impl Drop for Daemon {
     fn drop(&mut self) {
-        let _ = self
-            .signal(Signal::SIGTERM)
-            .and_then(|()| self.await_event("proc.exit"));
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        // Once it has been waited for, its pid may be another's.
+        if let Ok(None) = self.child.try_wait()
+            && self.terminate().is_err()
+        {
+            let _ = self.child.kill();
+            let _ = self.child.wait();
+        }
     }
 }
 

@@ -1,10 +1,12 @@
-//! The scenarios that the `timings` and `gate` benchmarks share.
+//! The scenarios that the `timings`, `gate` and `scale` benchmarks share.
 //!
 //! `AGENTD_BIN` names the binary to measure. Without it, `ci/build` makes the reference.
 
 pub mod daemon;
 mod peers;
 pub mod relay;
+mod rig;
+pub mod scale;
 pub mod validate;
 
 use std::path::{Path, PathBuf};
@@ -12,6 +14,8 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+
+use rig::Carrier;
 
 /// Something that can be timed again and again.
 pub type Scenario<'a> = Box<dyn FnMut() -> Result<Duration> + 'a>;
@@ -45,6 +49,14 @@ impl Target {
             is_reference,
             offers_stdio,
         })
+    }
+
+    fn carrier(&self) -> Carrier {
+        if self.offers_stdio {
+            Carrier::Stdio
+        } else {
+            Carrier::Http
+        }
     }
 }
 

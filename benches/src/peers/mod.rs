@@ -1,6 +1,9 @@
 //! A mock model endpoint and mock MCP servers, which do as little as a daemon needs.
 
-use std::io::{BufRead, BufReader, Write};
+mod mcp;
+mod model;
+
+use std::io::{self, BufRead, BufReader, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
@@ -10,13 +13,18 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use agentd::http::{Body, RequestHead};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
+
+pub use mcp::{Answers, uri_on};
 
 pub const RESOURCE: &str = "bench://resource";
 
+const STREAM_HEAD: &str = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n";
+const MAX_REQUEST_BYTES: usize = 32 << 20;
+
 pub struct Peers {
-    /// Serves the model at `/v1`, and MCP at `/mcp`.
+    /// Serves the model at `/v1`, and each MCP server at `/mcp/NAME`.
     pub address: SocketAddr,
     /// When each model call arrived.
     pub model_calls: Receiver<Instant>,
@@ -30,8 +38,14 @@ struct Shared {
 
 #[derive(Default)]
 pub struct State {
-    pub handshakes: usize,
+    pub mcp: Answers,
     pub handshake_delay: Duration,
+    /// Whether an HTTP server answers with an event stream instead of JSON.
+    pub streams_replies: bool,
+    pub model_delay: Duration,
+    /// Whether the model's next reply is a call of the servers' tool.
+    pub calls_tool: bool,
+    pub last_model_request: String,
     /// Where updates go, with the framing before and after each.
     subscribers: Vec<(Box<dyn Write + Send>, &'static str, &'static str)>,
 }
@@ -87,7 +101,7 @@ impl Peers {
 
 fn accept<S: Send + 'static>(
     shared: &Arc<Shared>,
-    next: impl Fn() -> std::io::Result<S> + Send + 'static,
+    next: impl Fn() -> io::Result<S> + Send + 'static,
     serve: fn(&Shared, S) -> Result<()>,
 ) {
     let shared = Arc::clone(shared);
@@ -100,16 +114,19 @@ fn accept<S: Send + 'static>(
 }
 
 impl Shared {
-    fn serve_lines(&self, mut stream: UnixStream) -> Result<()> {
-        for line in BufReader::new(stream.try_clone()?).lines() {
+    /// A relay's first line is its server's name.
+    fn serve_lines(&self, stream: UnixStream) -> Result<()> {
+        let mut lines = BufReader::new(&stream).lines();
+        let server = lines.next().context("no name")??;
+        for line in lines {
             let request: Value = serde_json::from_str(&line?)?;
-            if request["method"] == "resources/subscribe" {
+            if request["method"] == "resources/subscribe" && request["params"]["uri"] == RESOURCE {
                 self.state()
                     .subscribers
                     .push((Box::new(stream.try_clone()?), "", "\n"));
             }
-            if let Some(reply) = self.answer(&request) {
-                stream.write_all(format!("{reply}\n").as_bytes())?;
+            if let Some(reply) = self.answer(&server, &request) {
+                (&stream).write_all((reply + "\n").as_bytes())?;
             }
         }
         Ok(())
@@ -119,68 +136,56 @@ impl Shared {
         stream.set_nodelay(true)?;
         let mut reader = BufReader::new(&stream);
         let head = RequestHead::read(&mut reader)?;
-        let request = serde_json::from_slice(&Body::new(reader, head.framing).bytes(1 << 20)?)
-            .unwrap_or_default();
+        let body = Body::new(reader, head.framing).bytes(MAX_REQUEST_BYTES)?;
+        let request: Value = serde_json::from_slice(&body).unwrap_or_default();
         if head.method == "GET" {
-            stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n")?;
+            stream.write_all(STREAM_HEAD.as_bytes())?;
             self.state()
                 .subscribers
                 .push((Box::new(stream), "data: ", "\n\n"));
             return Ok(());
         }
-        let reply = if head.target.starts_with("/mcp") {
-            self.answer(&request)
-        } else {
+        let Some(server) = head.target.strip_prefix("/mcp/") else {
             self.model_calls.send(Instant::now())?;
-            let choice = json!({
-                "index": 0,
-                "message": {"role": "assistant", "content": "done"},
-                "finish_reason": "stop",
-            });
-            Some(json!({
-                "choices": [choice],
-                "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
-            }))
+            let mut state = self.state();
+            state.last_model_request = String::from_utf8(body)?;
+            let (delay, calls_tool) = (state.model_delay, std::mem::take(&mut state.calls_tool));
+            drop(state);
+            thread::sleep(delay);
+            return send_json(stream, "200 OK", &model::reply(&request, calls_tool));
         };
-        let (status, body) = reply.map_or(("202 Accepted", String::new()), |reply| {
-            ("200 OK", reply.to_string())
-        });
-        let fields = format!(
-            "connection: close\r\ncontent-type: application/json\r\ncontent-length: {}",
-            body.len()
-        );
-        Ok(stream.write_all(format!("HTTP/1.1 {status}\r\n{fields}\r\n\r\n{body}").as_bytes())?)
+        let Some(reply) = self.answer(server, &request) else {
+            return send_json(stream, "202 Accepted", "");
+        };
+        let is_listen = request["method"] == "subscriptions/listen";
+        if !is_listen && !self.state().streams_replies {
+            return send_json(stream, "200 OK", &reply);
+        }
+        stream.write_all(format!("{STREAM_HEAD}data: {reply}\n\n").as_bytes())?;
+        if is_listen {
+            let _ = io::copy(&mut stream, &mut io::sink());
+            self.state().mcp.end_listen(server, &request["id"]);
+        }
+        Ok(())
     }
 
-    fn answer(&self, request: &Value) -> Option<Value> {
-        let id = request.get("id")?;
-        let result = match request["method"].as_str()? {
-            "initialize" => {
-                self.state().handshakes += 1;
-                let delay = self.state().handshake_delay;
-                thread::sleep(delay);
-                json!({
-                    "protocolVersion": request["params"]["protocolVersion"],
-                    "capabilities": {"tools": {}, "resources": {"subscribe": true}},
-                    "serverInfo": {"name": "mock", "version": "1"},
-                })
-            }
-            "tools/list" => json!({"tools": [{"name": "echo", "inputSchema": {"type": "object"}}]}),
-            "resources/list" => json!({"resources": [{"uri": RESOURCE, "name": "resource"}]}),
-            "resources/read" => json!({"contents": [{"uri": RESOURCE, "text": "content"}]}),
-            "resources/subscribe" | "resources/unsubscribe" | "ping" => json!({}),
-            _ => {
-                return Some(json!({
-                    "jsonrpc": "2.0",
-                    "id": id,
-                    "error": {"code": -32601, "message": "method not found"},
-                }));
-            }
-        };
-        Some(json!({"jsonrpc": "2.0", "id": id, "result": result}))
+    fn answer(&self, server: &str, request: &Value) -> Option<String> {
+        if request["method"] == "initialize" {
+            let delay = self.state().handshake_delay;
+            thread::sleep(delay);
+        }
+        self.state().mcp.reply(server, request)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn send_json(mut stream: TcpStream, status: &str, body: &str) -> Result<()> {
+    let fields = format!(
+        "connection: close\r\ncontent-type: application/json\r\ncontent-length: {}",
+        body.len()
+    );
+    Ok(stream.write_all(format!("HTTP/1.1 {status}\r\n{fields}\r\n\r\n{body}").as_bytes())?)
 }
