@@ -76,13 +76,10 @@ impl StdioTransport {
             ))
         })?;
 
-        let mut command = child::command(&launch.command, &launch.argv, &launch.env_passthrough);
-        command
-            .stdin(child_stdin)
-            .stdout(child_stdout)
-            .stderr(child_stderr);
+        let command = child::command(&launch.command, &launch.argv, &launch.env_passthrough);
+        let streams = [child_stdin.into(), child_stdout.into(), child_stderr.into()];
         let exit_inbox = Arc::clone(inbox);
-        let group = Group::spawn(command, move |status| {
+        let group = Group::spawn(&command, streams, move |status| {
             let reason = format!("the server ended with {status}");
             exit_inbox.lose(reason.clone());
             exited.send(reason);

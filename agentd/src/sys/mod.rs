@@ -5,6 +5,7 @@ pub mod inotify;
 pub mod limits;
 pub mod process;
 pub mod signals;
+pub mod spawn;
 
 use std::fs::File;
 use std::io;

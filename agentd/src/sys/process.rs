@@ -1,10 +1,10 @@
 //! Process groups and reaping.
 
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitStatus};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::{fs, io};
 
-use super::{check, limits, signals};
+use super::check;
 
 pub type Pid = libc::pid_t;
 
@@ -21,21 +21,6 @@ pub enum Stop {
 pub fn adopt_orphans() -> io::Result<()> {
     // SAFETY: this `prctl` option takes one integer and touches no memory.
     check(unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong) }).map(drop)
-}
-
-/// Has the command lead a new process group with default signals and limits, and be killed if the
-/// thread that spawns it dies.
-pub fn isolate(command: &mut Command) {
-    let prepare = || {
-        signals::restore_defaults();
-        limits::restore_open_files();
-        // SAFETY: this `prctl` option takes one integer and touches no memory.
-        check(unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) })
-            .map(drop)
-    };
-    // SAFETY: between fork and exec, `prepare` makes only async-signal-safe calls; it neither
-    // allocates nor locks.
-    unsafe { command.process_group(0).pre_exec(prepare) };
 }
 
 /// Signals the group that `leader` began, and says whether it has any member left.

@@ -1,8 +1,8 @@
 //! The `exec` tool: a program that `--enable-exec` lists, run with no shell and within limits.
 
+use std::fs::File;
 use std::io::{self, Read};
 use std::path;
-use std::process::Stdio;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -68,13 +68,11 @@ pub fn execute(program: &str, args: &[String], deadline: &Deadline) -> io::Resul
     })?;
 
     // A bare name must be the file that was validated, not whatever PATH finds.
-    let mut command = child::command(path::absolute(program)?, args, &[]);
-    command
-        .stdin(Stdio::null())
-        .stdout(writer.try_clone()?)
-        .stderr(writer);
+    let command = child::command(path::absolute(program)?, args, &[]);
+    let nothing = File::open("/dev/null")?;
+    let streams = [nothing.into(), writer.try_clone()?.into(), writer.into()];
     let (exited, exit) = wait::oneshot();
-    let group = Group::spawn(command, |status| exited.send(status))?;
+    let group = Group::spawn(&command, streams, |status| exited.send(status))?;
     let status = exit.wait(&deadline.within(MAX_TIME)).ok().flatten();
     group.kill();
 

@@ -5,12 +5,14 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::process::{Command, ExitStatus};
+use std::os::fd::OwnedFd;
+use std::process::ExitStatus;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 use std::{env, io};
 
 use crate::sys::process::{self, Pid, Stop};
+use crate::sys::spawn::{self, Program};
 use crate::util::wait::{Deadline, lock};
 
 /// The variables that every child gets.
@@ -45,26 +47,28 @@ struct Registry {
 pub struct Group(Pid);
 
 /// A command with no variables but the basic ones and `passthrough`.
-pub fn command(program: impl AsRef<OsStr>, args: &[String], passthrough: &[String]) -> Command {
+pub fn command(program: impl AsRef<OsStr>, args: &[String], passthrough: &[String]) -> Program {
     let names = BASE_ENV
         .into_iter()
         .chain(passthrough.iter().map(String::as_str));
-    let mut command = Command::new(program);
-    command
-        .args(args)
-        .env_clear()
-        .envs(names.filter_map(|name| Some((name, env::var_os(name)?))));
-    command
+    let names: Vec<_> = names.map(OsStr::new).collect();
+    Program {
+        path: program.as_ref().into(),
+        args: args.to_vec(),
+        env: env::vars_os()
+            .filter(|(name, _)| names.contains(&name.as_os_str()))
+            .collect(),
+    }
 }
 
 impl Group {
     /// Starts `command`, from a thread that must outlive it.
     /// `on_exit` is called when the leader ends, and must not block.
     pub fn spawn(
-        mut command: Command,
+        command: &Program,
+        streams: [OwnedFd; 3],
         on_exit: impl FnOnce(ExitStatus) + Send + 'static,
     ) -> io::Result<Self> {
-        process::isolate(&mut command);
         let mut registry = lock(&REGISTRY);
         if registry.closed {
             return Err(io::Error::other("the daemon is exiting"));
@@ -73,7 +77,7 @@ impl Group {
         registry.spawning += 1;
         // Loading a program can take any time, and signals must not wait for it.
         drop(registry);
-        let leader = command.spawn().map(|child| child.id() as Pid);
+        let leader = spawn::spawn(command, streams);
         let mut registry = lock(&REGISTRY);
         registry.spawning -= 1;
         if let Ok(leader) = leader {
@@ -120,6 +124,7 @@ pub fn reap() {
     } else {
         std::iter::from_fn(|| process::reap_one(None)).collect()
     };
+    let (has_ended, groups) = (!ended.is_empty(), registry.groups.len());
     for (pid, status) in ended {
         if let Some(on_exit) = registry.groups.get_mut(&pid).and_then(Option::take) {
             on_exit(status);
@@ -128,7 +133,10 @@ pub fn reap() {
     registry
         .groups
         .retain(|&leader, on_exit| on_exit.is_some() || process::signal_group(leader, Stop::Probe));
-    REAPED.notify_all();
+    // Most of a burst of signals find nothing left to reap, and every stopping server would wake.
+    if has_ended || registry.groups.len() < groups {
+        REAPED.notify_all();
+    }
 }
 
 /// Kills every descendant, those that left their group included, and allows no new child.

@@ -174,7 +174,7 @@ pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()>
         .map(drop)
 }
 
-/// The same, for work that does not recurse. A fork copies a page table for each large stack.
+/// The same, for work that does not recurse. There may be thousands of these.
 pub fn spawn_small(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     let thread = thread::Builder::new().name(name.into());
     thread.stack_size(128 << 10).spawn(work).map(drop)
