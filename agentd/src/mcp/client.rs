@@ -146,6 +146,10 @@ impl Client {
         self.transport.listen(self.bodiless(), &Cancel::default())
     }
 
+    pub fn has_costly_streams(&self) -> bool {
+        self.transport.has_costly_streams()
+    }
+
     /// Whether the server would say so if it had restarted, and forgotten its subscriptions.
     pub fn has_session_id(&self) -> bool {
         self.transport.has_session_id()

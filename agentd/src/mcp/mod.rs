@@ -5,6 +5,7 @@
 //! The `Worker` of a [`Server`] keeps a `Session` alive. A session speaks MCP through a `Client`,
 //! which pairs requests with the replies that an `McpTransport` delivers to its `Inbox`.
 
+mod bundles;
 mod client;
 mod content;
 mod handshake;

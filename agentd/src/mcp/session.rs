@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, Once};
 
 use serde_json::{Value, json};
 
+use super::bundles::Bundles;
 use super::client::{Client, Era, Listening};
 use super::content::{self, Contents};
 use super::handshake::{Handshake, PROBE_TIMEOUT};
@@ -23,6 +24,8 @@ pub struct Session {
     /// By URI, in the stateless era.
     /// One request for each lets it be dropped without a gap in the rest.
     listening: Mutex<HashMap<String, Listening>>,
+    /// Takes them over when there are many.
+    bundles: Mutex<Bundles>,
     session_stream: Once,
 }
 
@@ -35,6 +38,7 @@ impl Session {
             announces_tools: capabilities["tools"]["listChanged"] == true,
             tools: Mutex::default(),
             listening: Mutex::default(),
+            bundles: Mutex::default(),
             session_stream: Once::new(),
         };
         if session.announces_tools {
@@ -103,7 +107,21 @@ impl Session {
 
     /// The id of the `subscriptions/listen` that carries the updates of `uri`.
     pub fn listen_id(&self, uri: &str) -> Option<u64> {
-        lock(&self.listening).get(uri).map(|listening| listening.id)
+        let own = lock(&self.listening).get(uri).map(|listening| listening.id);
+        own.or_else(|| lock(&self.bundles).listen_id(uri))
+    }
+
+    pub fn needs_regrouping(&self) -> bool {
+        let singles = lock(&self.listening).len();
+        self.client.has_costly_streams() && lock(&self.bundles).is_due(singles)
+    }
+
+    /// Moves subscriptions to fewer streams. Each stream that it gives begins with a gap.
+    pub fn regroup(&self, deadline: impl Fn() -> Deadline) -> Vec<u64> {
+        if !self.needs_regrouping() {
+            return Vec::new();
+        }
+        lock(&self.bundles).regroup(&mut lock(&self.listening), &self.client, deadline)
     }
 
     pub fn subscribe(&self, uri: &str, deadline: &Deadline) -> Result<(), McpError> {
@@ -121,6 +139,7 @@ impl Session {
             self.client.stop_listening(&listening);
             return Err(McpError::Violation("declined the subscription"));
         }
+        lock(&self.bundles).take_out(uri);
         let replaced = lock(&self.listening).insert(uri.into(), listening);
         replaced.inspect(|replaced| self.client.stop_listening(replaced));
         Ok(())
@@ -133,6 +152,7 @@ impl Session {
                 .request("resources/unsubscribe", json!({"uri": uri}), deadline)
                 .map(drop);
         }
+        lock(&self.bundles).take_out(uri);
         let listening = lock(&self.listening).remove(uri);
         listening.inspect(|listening| self.client.stop_listening(listening));
         Ok(())

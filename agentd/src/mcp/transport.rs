@@ -14,6 +14,11 @@ pub trait McpTransport: Send + Sync {
     /// stream of a session.
     fn listen(&self, message: Outgoing, until: &Cancel) -> Result<(), McpError>;
 
+    /// Whether each stream holds a connection and a thread.
+    fn has_costly_streams(&self) -> bool {
+        false
+    }
+
     fn has_session_id(&self) -> bool {
         false
     }

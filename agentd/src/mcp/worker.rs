@@ -207,7 +207,12 @@ impl Worker {
                 }
                 _ => {}
             }
+            if session.needs_regrouping() {
+                catch_up_at.get_or_insert(Instant::now() + REPLAY_GRACE);
+            }
             if catch_up_at.take_if(|at| *at <= Instant::now()).is_some() {
+                let regrouped = session.regroup(|| self.stop.deadline(REQUEST_TIMEOUT));
+                gaps.extend(regrouped.into_iter().map(Some));
                 subscriber.catch_up(&std::mem::take(&mut gaps), &*self.report);
                 if session.announces_tools && !subscriber.is_lost() {
                     self.refresh_tools(session);

@@ -56,6 +56,10 @@ impl McpTransport for HttpTransport {
         Ok(())
     }
 
+    fn has_costly_streams(&self) -> bool {
+        true
+    }
+
     fn has_session_id(&self) -> bool {
         self.0.session.get().is_some()
     }
