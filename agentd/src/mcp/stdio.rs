@@ -18,6 +18,8 @@ use crate::util::wait::{self, Awaited, Cancel, Deadline, lock};
 
 /// Messages that may wait for a server that has stopped reading.
 const MAX_QUEUED_LINES: usize = 64;
+/// How long a full queue may stay full. Notifications can come faster than a sound server reads.
+const FULL_QUEUE_GRACE: Duration = Duration::from_secs(1);
 /// The reply to a server's request echoes its id, so a longer one is not sent.
 const MAX_RESPONSE_BYTES: usize = 4 << 10;
 /// A longer line is taken to have no end.
@@ -91,12 +93,12 @@ impl StdioTransport {
         })
     }
 
-    /// Never blocks: a server that does not read is left to the caller's deadline.
+    /// Waits only if the queue is full. A slow server is left to the caller's deadline.
     fn write(&self, message: &Outgoing) -> Result<(), McpError> {
         let queued = message
             .body
             .iter()
-            .try_for_each(|body| self.input.queue(format!("{body}\n")));
+            .try_for_each(|body| self.input.queue(format!("{body}\n"), FULL_QUEUE_GRACE));
         queued.inspect_err(|error| self.inbox.lose(error.to_string()))
     }
 }
@@ -119,13 +121,18 @@ impl McpTransport for StdioTransport {
 }
 
 impl StdinQueue {
-    fn queue(&self, line: String) -> Result<(), McpError> {
-        match lock(&self.0).as_ref().map(|lines| lines.try_send(line)) {
-            Some(Ok(())) => Ok(()),
-            Some(Err(TrySendError::Full(_))) => {
-                Err(McpError::Violation("has stopped reading its input"))
-            }
-            _ => Err(McpError::Lost("the server's input is closed".into())),
+    fn queue(&self, mut line: String, grace: Duration) -> Result<(), McpError> {
+        let began = Instant::now();
+        loop {
+            line = match lock(&self.0).as_ref().map(|lines| lines.try_send(line)) {
+                Some(Ok(())) => return Ok(()),
+                Some(Err(TrySendError::Full(line))) if began.elapsed() < grace => line,
+                Some(Err(TrySendError::Full(_))) => {
+                    return Err(McpError::Violation("has stopped reading its input"));
+                }
+                _ => return Err(McpError::Lost("the server's input is closed".into())),
+            };
+            std::thread::sleep(Duration::from_millis(1));
         }
     }
 }
@@ -182,7 +189,7 @@ impl StdoutReader {
         let lines = replies.iter().map(|reply| format!("{reply}\n"));
         for line in lines.filter(|line| line.len() <= MAX_RESPONSE_BYTES) {
             // A server that asks faster than it reads goes unanswered.
-            let _ = self.input.queue(line);
+            let _ = self.input.queue(line, Duration::ZERO);
         }
         true
     }
