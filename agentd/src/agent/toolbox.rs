@@ -61,7 +61,7 @@ impl Toolbox {
             Tool {
                 name: "subagent_spawn".into(),
                 description: SPAWN_DESCRIPTION.into(),
-                input_schema: spawn_schema(),
+                input_schema: spawn_schema().into(),
             },
             Target::Subagent,
         );

@@ -6,6 +6,7 @@ use super::{Api, Exchange, ModelReply, Prompt, ToolCall, ToolOffer, ending, sum_
 use crate::config::Config;
 use crate::secret::Redactor;
 use crate::tool::ToolResult;
+use crate::tool::schema::SchemaText;
 
 const DEFAULT_MAX_OUTPUT_TOKENS: u64 = 4096;
 const CUT_OFF: [&str; 3] = ["max_tokens", "model_context_window_exceeded", "pause_turn"];
@@ -20,10 +21,11 @@ pub(super) const API: Api = Api {
     decode,
 };
 
-fn objection(schema: &Value) -> Option<&'static str> {
+fn objection(schema: &SchemaText) -> Option<&'static str> {
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte);
     let is_refused =
         |name: &String| !(1..=64).contains(&name.len()) || !name.bytes().all(is_allowed);
+    let schema = schema.to_value();
     let mut names = schema["properties"].as_object()?.keys();
     names
         .any(is_refused)

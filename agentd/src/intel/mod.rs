@@ -15,6 +15,7 @@ use crate::http::retry_after::asked_wait;
 use crate::net::{Connector, Url};
 use crate::secret::{Redactor, SecretError, Template};
 use crate::tool::ToolResult;
+use crate::tool::schema::SchemaText;
 use crate::util::json;
 use crate::util::wait::Deadline;
 use failure::status_error;
@@ -40,7 +41,7 @@ pub struct Exchange {
 pub struct ToolOffer<'a> {
     pub name: &'a str,
     pub description: &'a str,
-    pub input_schema: &'a Value,
+    pub input_schema: &'a SchemaText,
 }
 
 pub struct ModelReply {
@@ -79,7 +80,7 @@ struct Api {
     fixed_headers: &'static [(&'static str, &'static str)],
     max_tools: usize,
     /// Why a request that offers a tool with this schema would be refused, if so.
-    objection: fn(&Value) -> Option<&'static str>,
+    objection: fn(&SchemaText) -> Option<&'static str>,
     encode: fn(&Prompt<'_>, &Config) -> Value,
     decode: fn(Value) -> Option<ModelReply>,
 }
@@ -124,7 +125,7 @@ pub fn max_tools(config: &Config) -> usize {
 }
 
 /// Why the endpoint would refuse a whole request for offering a tool with `schema`, if so.
-pub fn objection_to(schema: &Value, config: &Config) -> Option<&'static str> {
+pub fn objection_to(schema: &SchemaText, config: &Config) -> Option<&'static str> {
     (api(config).objection)(schema)
 }
 

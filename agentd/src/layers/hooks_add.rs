@@ -35,7 +35,7 @@ pub fn tool() -> Tool {
     Tool {
         name: name.into(),
         description: input_schema["description"].as_str().unwrap_or(name).into(),
-        input_schema,
+        input_schema: input_schema.into(),
     }
 }
 

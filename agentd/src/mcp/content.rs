@@ -21,7 +21,7 @@ pub fn tool(listing: &Members<'_>, redactor: &Redactor) -> Option<Tool> {
     Some(Tool {
         name: listing.text("name")?,
         description: redactor.text(listing.text("description").unwrap_or_default()),
-        input_schema: schema::fit(listing.get("inputSchema").unwrap_or_default()),
+        input_schema: schema::fit(listing.get("inputSchema").unwrap_or_default()).into(),
     })
 }
 

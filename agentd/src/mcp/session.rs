@@ -94,9 +94,12 @@ impl Session {
         arguments: &Value,
         deadline: &Deadline,
     ) -> Result<ToolResult, McpError> {
-        let result = self
-            .client
-            .call_tool(&tool.name, &tool.input_schema, arguments, deadline)?;
+        let result = self.client.call_tool(
+            &tool.name,
+            &tool.input_schema.to_value(),
+            arguments,
+            deadline,
+        )?;
         content::tool_result(&result)
     }
 

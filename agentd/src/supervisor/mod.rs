@@ -43,6 +43,7 @@ use crate::mcp::ServerEvent;
 use crate::reload::gate::{Controls, Snapshot};
 use crate::reload::{Reload, ReloadTrigger};
 use crate::secret::inline::masked_uri;
+use crate::sys::limits;
 use crate::sys::signals::Signal;
 use extension::ExtensionState;
 use reconfigure::Plan;
@@ -253,6 +254,12 @@ impl Supervisor {
 
     fn on_server_event(&mut self, id: ServerId, event: ServerEvent) {
         let is_current = self.servers.record(id, &event);
+        if matches!(event, ServerEvent::ToolsChanged | ServerEvent::Stopped)
+            && self.drain.is_none()
+            && !self.servers.has_retired()
+        {
+            limits::give_back_memory();
+        }
         if !is_current {
             return;
         }

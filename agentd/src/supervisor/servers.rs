@@ -255,6 +255,10 @@ impl ServerSet {
         self.spawn_failed || self.count_in(ServerState::Down) > 0
     }
 
+    pub fn has_retired(&self) -> bool {
+        !self.retired.is_empty()
+    }
+
     /// The servers that have yet to stop.
     pub fn alive(&self) -> usize {
         self.current.len() + self.retired.len()

@@ -38,3 +38,12 @@ pub fn keep_memory_small() {
         libc::mallopt(libc::M_ARENA_MAX, 1);
     }
 }
+
+/// By itself glibc gives back only the end of its heap, and so keeps what many small values took.
+pub fn give_back_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: `malloc_trim` takes an integer, and touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

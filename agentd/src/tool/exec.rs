@@ -33,7 +33,8 @@ pub fn tool(allowed: &[String]) -> Tool {
             "properties": properties,
             "required": ["command"],
             "additionalProperties": false,
-        }),
+        })
+        .into(),
     }
 }
 

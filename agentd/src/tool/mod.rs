@@ -3,13 +3,13 @@
 pub mod exec;
 pub mod schema;
 
-use serde_json::Value;
+use schema::SchemaText;
 
 #[derive(Debug, PartialEq)]
 pub struct Tool {
     pub name: String,
     pub description: String,
-    pub input_schema: Value,
+    pub input_schema: SchemaText,
 }
 
 pub struct ToolResult {

@@ -1,12 +1,36 @@
 //! Fits a tool's JSON Schema to what model endpoints accept. They refuse a whole request over one
 //! tool. Fitting only ever allows more, and the server still checks the arguments that it gets.
 
+use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 type Schema = Map<String, Value>;
 
 /// Bounds the references that are followed, which may form a loop.
 const MAX_FLATTENED: usize = 256;
+
+/// A schema as it is kept. As a tree it would take twenty times the memory.
+#[derive(Debug, PartialEq, Hash)]
+pub struct SchemaText(Box<str>);
+
+impl SchemaText {
+    /// One that fitting made too deep to be read again takes any object.
+    pub fn to_value(&self) -> Value {
+        serde_json::from_str(&self.0).unwrap_or_else(|_| fit(Value::Null))
+    }
+}
+
+impl From<Value> for SchemaText {
+    fn from(schema: Value) -> Self {
+        Self(schema.to_string().as_str().into())
+    }
+}
+
+impl Serialize for SchemaText {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.to_value().serialize(serializer)
+    }
+}
 
 /// An object's schema with `properties`, and with no choice or reference at its top.
 pub fn fit(mut schema: Value) -> Value {
