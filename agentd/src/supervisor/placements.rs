@@ -93,6 +93,17 @@ impl Placements {
         Some((state, subscriptions.first()?))
     }
 
+    /// The servers that have been asked for a subscription, and have yet to answer.
+    pub fn asked(&self) -> impl Iterator<Item = ServerId> {
+        let states = self.by_state.keys().copied();
+        states
+            .skip_while(|&state| state == SubscriptionState::Unplaced)
+            .map_while(|state| match state {
+                SubscriptionState::Asked { server, .. } => Some(server),
+                _ => None,
+            })
+    }
+
     pub fn in_states(&self, is_meant: impl Fn(SubscriptionState) -> bool) -> Vec<Subscription> {
         let meant = self.by_state.iter().filter(|(state, _)| is_meant(**state));
         meant

@@ -55,10 +55,12 @@ impl Supervisor {
 
     pub(super) fn advance_reload(&mut self, now: Instant) {
         loop {
+            // Two of the facts take a look at every server.
+            let is_active = self.reload.is_active();
             let facts = ReloadFacts {
                 steps_in_flight: self.sync_gate(),
-                settled: self.servers.is_settled() && self.subscriptions.is_settled(),
-                progress_at: Some(self.servers.progress_at(now)),
+                settled: is_active && self.servers.is_settled() && self.subscriptions.is_settled(),
+                progress_at: is_active.then(|| self.servers.progress_at(now)),
             };
             match self.reload.poll(Instant::now(), facts) {
                 None => return,
@@ -181,6 +183,7 @@ impl Supervisor {
     /// The Commit phase. The swap comes first, so whoever sees `config.reloaded` finds it true.
     fn commit(&mut self, plan: Plan, elapsed: Duration, quiesce_timeout: bool) {
         self.servers.stop_waiting();
+        self.subscriptions.stop_waiting();
         let changed = plan.config.changed_since(&self.config);
         let of_extension = self.context.extension.reload_fields(&AppliedReload {
             old: &self.config,

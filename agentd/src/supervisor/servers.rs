@@ -1,6 +1,6 @@
 //! The MCP servers, keyed by name, so that a reload touches only those that changed.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -61,6 +61,8 @@ struct RetiredServer {
     name: String,
     /// False while a step still uses it: then neither the reload nor its replacement waits for it.
     is_stopping: bool,
+    /// A reload waited for its end in vain, and no other does.
+    is_late: bool,
 }
 
 impl ManagedServer {
@@ -107,6 +109,7 @@ impl ServerSet {
             RetiredServer {
                 name,
                 is_stopping: Arc::into_inner(server).is_some(),
+                is_late: false,
             },
         );
     }
@@ -149,6 +152,7 @@ impl ServerSet {
 
     /// Goes on without the servers that `is_settled` waits for, and says so.
     pub fn stop_waiting(&mut self) {
+        (self.retired.values_mut()).for_each(|retired| retired.is_late = true);
         for managed in self.current.iter_mut().filter(|managed| managed.is_awaited) {
             (managed.is_awaited, managed.is_late) = (false, true);
             event!(
@@ -230,8 +234,10 @@ impl ServerSet {
 
     /// A server that waits for the one that it replaces is making progress: stops are bounded.
     pub fn progress_at(&self, now: Instant) -> Instant {
+        let stopping = self.retired.values().filter(|retired| retired.is_stopping);
+        let stopping: HashSet<_> = stopping.map(|retired| &retired.name).collect();
         let is_held_back =
-            |managed: &ManagedServer| managed.is_awaited && self.is_stopping(&managed.spec.name);
+            |managed: &ManagedServer| managed.is_awaited && stopping.contains(&managed.spec.name);
         if self.current.iter().any(is_held_back) {
             now
         } else {
@@ -242,7 +248,10 @@ impl ServerSet {
     /// Whether what the last reconcile began is done.
     pub fn is_settled(&self) -> bool {
         !self.current.iter().any(|managed| managed.is_awaited)
-            && !self.retired.values().any(|retired| retired.is_stopping)
+            && !self
+                .retired
+                .values()
+                .any(|retired| retired.is_stopping && !retired.is_late)
     }
 
     pub fn is_up(&self, name: &str) -> bool {

@@ -18,6 +18,8 @@ pub struct Subscriptions {
     entries: Placements,
     /// Unsubscribes that have yet to be answered.
     unsubscribing: BTreeSet<(ServerId, String)>,
+    /// Servers that a reload waited for in vain. No other does, until they take a subscription.
+    late: BTreeSet<ServerId>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -151,6 +153,7 @@ impl Subscriptions {
 
     /// The server is gone, so what it held must be subscribed and read again.
     pub fn server_lost(&mut self, server: ServerId) {
+        self.late.remove(&server);
         self.unsubscribing.retain(|&(asked, _)| asked != server);
         for held in self
             .entries
@@ -164,7 +167,14 @@ impl Subscriptions {
     /// Whether no connected server has yet to answer.
     pub fn is_settled(&self) -> bool {
         let first = self.entries.first_from(Unplaced);
-        self.unsubscribing.is_empty() && !matches!(first, Some((Unplaced | Asked { .. }, _)))
+        !matches!(first, Some((Unplaced, _)))
+            && self.unanswered().all(|server| self.late.contains(&server))
+    }
+
+    /// Goes on without the answers that `is_settled` waits for.
+    pub fn stop_waiting(&mut self) {
+        let unanswered: Vec<_> = self.unanswered().collect();
+        self.late.extend(unanswered);
     }
 
     pub fn next_wake(&self) -> Option<Instant> {
@@ -179,6 +189,7 @@ impl Subscriptions {
         content: Option<&str>,
         is_new: bool,
     ) -> Vec<Effect> {
+        self.late.remove(&server);
         let mut effects = Vec::new();
         for (subscription, updated) in self.asked_of(server, uri) {
             self.entries.reset(&subscription, Held { server });
@@ -230,6 +241,11 @@ impl Subscriptions {
             .into_iter()
             .filter_map(asked)
             .collect()
+    }
+
+    fn unanswered(&self) -> impl Iterator<Item = ServerId> {
+        let unsubscribing = self.unsubscribing.iter().map(|&(server, _)| server);
+        unsubscribing.chain(self.entries.asked())
     }
 
     fn retry_waiting(&mut self) {
@@ -399,6 +415,22 @@ mod tests {
         assert!(!subscriptions.is_settled());
         subscriptions.record(0, ServerEvent::Unsubscribed { uri: URI.into() });
         assert!(subscriptions.is_settled());
+    }
+
+    #[test]
+    fn a_server_that_does_not_answer_is_waited_for_once() {
+        let (now, mut subscriptions) = (Instant::now(), Subscriptions::default());
+        let mut is_settled_with = |servers: &[&str]| {
+            let wanted = servers.iter().map(|&server| subscription(Some(server)));
+            subscriptions.reconcile(&wanted.collect::<Vec<_>>());
+            place(&mut subscriptions, now, [ServerState::Up; 2]);
+            let is_settled = subscriptions.is_settled();
+            subscriptions.stop_waiting();
+            is_settled
+        };
+        assert!(!is_settled_with(&["a"]));
+        assert!(is_settled_with(&["a"]));
+        assert!(!is_settled_with(&["a", "b"]));
     }
 
     #[test]
