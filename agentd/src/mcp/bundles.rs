@@ -62,7 +62,7 @@ impl Bundles {
                 };
                 opened.push(id);
             }
-            client.stop_listening(&old);
+            client.close_stream(&old);
         }
         let mut uris: Vec<_> = singles.keys().cloned().collect();
         uris.sort();
@@ -74,7 +74,7 @@ impl Bundles {
             };
             opened.push(id);
             for old in bundle.iter().filter_map(|uri| singles.remove(uri)) {
-                client.stop_listening(&old);
+                client.close_stream(&old);
             }
         }
         opened
@@ -86,7 +86,7 @@ impl Bundles {
         let mut listening = client.listen(filter, deadline).ok()?;
         let agreed = listening.agreed.take();
         if agreed["resourceSubscriptions"].as_array().map(Vec::len) != Some(uris.len()) {
-            client.stop_listening(&listening);
+            client.close_stream(&listening);
             return None;
         }
         let id = listening.id;

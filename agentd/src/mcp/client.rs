@@ -136,9 +136,14 @@ impl Client {
     }
 
     pub fn stop_listening(&self, listening: &Listening) {
+        self.close_stream(listening);
+        self.abandon(listening.id);
+    }
+
+    /// Over HTTP, this alone tells the server to stop.
+    pub fn close_stream(&self, listening: &Listening) {
         self.inbox.forget(listening.id);
         listening.until.cancel();
-        self.abandon(listening.id);
     }
 
     /// Opens the stream on which a session's notifications arrive.
