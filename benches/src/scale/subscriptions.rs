@@ -52,11 +52,16 @@ pub fn measure(target: &Target, scores: &mut Scores) {
 }
 
 fn compare(target: &Target, spread: Spread) -> Result<Figures> {
+    // Ten of them last as long as the whole, and so meet as much noise.
+    let mean_of_tenths = || {
+        let tenths = (0..10).map(|_| Ok(subscribe(target, spread, COUNT / 10)?.1 / 10));
+        tenths.sum()
+    };
     let mut threads = 0;
     let [tenth, time] = medians_in_turn(
         ROUNDS,
         [
-            Box::new(|| Ok(subscribe(target, spread, COUNT / 10)?.1)),
+            Box::new(mean_of_tenths),
             Box::new(|| {
                 let (daemon, time) = subscribe(target, spread, COUNT)?;
                 threads = daemon.status("Threads:")?;
