@@ -21,3 +21,9 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: ci/slow-start
+  scale:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - run: ci/bench --scale
