@@ -77,11 +77,15 @@ impl Toolbox {
         }
         self.tools.retain(|(offered_name, tool, target)| {
             let (server, logged_name) = target.names();
+            // A profile need not know that the name was given a leading `_`.
+            let was_given_one = server.is_some_and(|server| !server.starts_with('_'));
+            let plain_name = offered_name.strip_prefix('_').filter(|_| was_given_one);
+            let plain_name = plain_name.unwrap_or(offered_name);
             extension.allows(
                 role,
                 config,
                 server,
-                &[&tool.name, logged_name, offered_name],
+                &[&tool.name, logged_name, offered_name, plain_name],
             )
         });
         self
@@ -179,6 +183,10 @@ fn wire_name(server: &str, tool: &str, is_taken: impl Fn(&str) -> bool) -> Strin
         }
     };
     let mut name: String = format!("{prefix}__{tool}").chars().map(fit).collect();
+    // Gemini takes no name that starts with a digit or a dash.
+    if !name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') {
+        name.insert(0, '_');
+    }
     if name.len() > MAX_NAME_BYTES || is_taken(&name) {
         let mut hasher = DefaultHasher::new();
         (server, tool).hash(&mut hasher);

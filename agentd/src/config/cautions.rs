@@ -44,7 +44,15 @@ pub fn about_server(transport: &Transport) -> Vec<(&'static str, Problem)> {
 pub fn about_header(value: &str) -> Option<Problem> {
     // What a template shows is its text without the references.
     let text = Template::parse(value).ok()?.to_string();
-    (has_variable(&text) || text.contains("{{")).then(not_expanded)
+    let word = text.rsplit([' ', '=']).next().unwrap_or_default();
+    let name = (word.strip_prefix('$')).or_else(|| word.strip_prefix('%')?.strip_suffix('%'));
+    let is_name = name.is_some_and(|name| name.starts_with(char::is_alphabetic));
+    (has_variable(&text) || text.contains("{{") || is_name).then(not_expanded)
+}
+
+/// For a model's name. A URI may well hold a `$`.
+pub fn about_model(name: &str) -> Option<Problem> {
+    has_variable(name).then(not_expanded)
 }
 
 /// A variable as shells, Compose, Kubernetes and editors write it.
@@ -52,11 +60,14 @@ fn has_variable(text: &str) -> bool {
     let names_one = |rest: &str| match rest.as_bytes() {
         [b'{' | b'(', first, ..] => first.is_ascii_alphabetic() || b"_{".contains(first),
         [first, second, ..] => {
-            first.is_ascii_uppercase() && (second.is_ascii_uppercase() || *second == b'_')
+            first.is_ascii_uppercase() && matches!(second, b'A'..=b'Z' | b'0'..=b'9' | b'_')
         }
         _ => false,
     };
-    text.split('$').skip(1).any(names_one) || text.contains("{env:")
+    text.split('$').skip(1).any(names_one)
+        || ["{env:", "{file:", "{secret:", "os.environ/"]
+            .iter()
+            .any(|start| text.contains(start))
 }
 
 fn not_expanded() -> Problem {
@@ -76,6 +87,11 @@ mod tests {
             "a ${env:TEAM}",
             "$TEAM",
             "$(TEAM)",
+            "Bearer $team",
+            "$K8S_TEAM",
+            "%TEAM%",
+            "$env:TEAM",
+            "{secret:TEAM}",
             "{env:TEAM}",
             "${{ secrets.TEAM }}",
             "{{ secret:TEAM }}",

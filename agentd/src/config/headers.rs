@@ -8,7 +8,7 @@ use super::document::describe::{self, Defs, Describe};
 use super::document::{Place, Report};
 use super::problem::{Code, Problem};
 use crate::net;
-use crate::secret::{self, SecretSource, Template};
+use crate::secret::{self, SecretSource, Template, inline};
 
 const MAX_HEADERS: usize = 100;
 const CREDENTIAL_HEADERS: [&str; 4] = [
@@ -105,7 +105,13 @@ impl Describe for Headers {
 
 impl Serialize for Headers {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.iter().map(|(name, value)| (name, value.to_string())))
+        let shown = |(name, value): (&str, &Template)| {
+            (
+                name.to_owned(),
+                inline::masked_header(name, &value.to_string()),
+            )
+        };
+        serializer.collect_map(self.iter().map(shown))
     }
 }
 

@@ -15,6 +15,7 @@ pub fn asked_wait(fields: &Fields) -> Option<Duration> {
     };
     let date = |name| parse_date(fields.get(name)?);
     number("retry-after-ms", 1000.0)
+        .or_else(|| number("x-ms-retry-after-ms", 1000.0))
         .or_else(|| number("retry-after", 1.0))
         .or_else(|| {
             let now = date("date").unwrap_or_else(SystemTime::now);

@@ -1,15 +1,16 @@
 //! The Anthropic Messages dialect.
 
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{Api, Exchange, ModelReply, Prompt, ToolCall, ToolOffer, ending, sum_of};
+use super::{Api, Ending, Exchange, ModelReply, Prompt, ToolCall, ToolOffer, sum_of};
 use crate::config::Config;
 use crate::secret::Redactor;
-use crate::tool::ToolResult;
 use crate::tool::schema::SchemaText;
+use crate::tool::{Arguments, ToolResult};
+use crate::util::json::Members;
 
 const DEFAULT_MAX_OUTPUT_TOKENS: u64 = 4096;
-const CUT_OFF: [&str; 3] = ["max_tokens", "model_context_window_exceeded", "pause_turn"];
 
 pub(super) const API: Api = Api {
     path: "/messages",
@@ -63,16 +64,21 @@ fn encode(prompt: &Prompt<'_>, config: &Config) -> Value {
     })
 }
 
-fn decode(document: Value) -> Option<ModelReply> {
+fn decode(document: &Value, text: &str) -> Option<ModelReply> {
     let blocks = document["content"].as_array()?;
-    let of_type = |kind: &'static str| blocks.iter().filter(move |block| block["type"] == kind);
-    let call = |block: &Value| {
+    let call = |block: Members<'_>| {
         Some(ToolCall {
-            id: block["id"].as_str()?.into(),
-            name: block["name"].as_str()?.into(),
-            arguments: block["input"].clone(),
+            id: block.text("id")?,
+            name: block.text("name")?,
+            arguments: Arguments::parse(block.raw("input").map_or("", RawValue::get)),
         })
     };
+    let calls: Vec<_> = Members::of(serde_json::from_str(text).ok()?)
+        .objects("content")
+        .filter(|block| block.text("type").as_deref() == Some("tool_use"))
+        .map(call)
+        .collect::<Option<_>>()?;
+    let reason = document["stop_reason"].as_str().unwrap_or_default();
     let counts = [
         "input_tokens",
         "cache_creation_input_tokens",
@@ -87,12 +93,14 @@ fn decode(document: Value) -> Option<ModelReply> {
     };
     let kept: Vec<_> = blocks.iter().filter(|block| !is_blank(block)).collect();
     Some(ModelReply {
-        text: of_type("text")
+        text: (blocks.iter())
+            .filter(|block| block["type"] == "text")
             .filter_map(|block| block["text"].as_str())
             .collect(),
-        calls: of_type("tool_use").map(call).collect::<Option<_>>()?,
         tokens: sum_of(&document["usage"], &counts),
-        ending: ending(&document["stop_reason"], &CUT_OFF, &["refusal"]),
+        ending: Ending::of(reason, !calls.is_empty()),
+        reason: reason.into(),
+        calls,
         redactor: Redactor::default(),
         message: json!({"role": "assistant", "content": kept}),
     })
@@ -107,9 +115,9 @@ mod tests {
         let call = |id| json!({"type": "tool_use", "id": id, "name": "echo", "input": {}});
         let content =
             json!([{"type": "thinking", "thinking": "hm", "signature": "s"}, call("a"), call("b")]);
-        let reply =
-            decode(json!({"content": content, "usage": {"input_tokens": 3, "output_tokens": 4}}))
-                .unwrap();
+        let document =
+            json!({"content": content, "usage": {"input_tokens": 3, "output_tokens": 4}});
+        let reply = decode(&document, &document.to_string()).unwrap();
         assert_eq!((reply.text.as_str(), reply.tokens), ("", 7));
 
         let results = [false, true]

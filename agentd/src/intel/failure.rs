@@ -21,6 +21,12 @@ pub enum IntelError {
         detail: Option<String>,
         retry: Retry,
     },
+    /// The provider's filter refused the prompt, in these words.
+    Filtered(String),
+    /// The provider broke its reply off, for this reason.
+    Aborted(String),
+    /// Something other than a model answered, with this.
+    Page(String),
     Malformed(String),
 }
 
@@ -35,30 +41,39 @@ pub enum Retry {
 impl IntelError {
     pub fn retry(&self) -> Retry {
         match self {
-            Self::Transport(HttpError::Io(_)) => Retry::WithBackoff,
+            Self::Transport(HttpError::Io(_)) | Self::Aborted(_) => Retry::WithBackoff,
             Self::Waiting(left) => Retry::After(*left),
             Self::Status { retry, .. } => *retry,
             _ => Retry::Never,
         }
     }
 
-    /// Whether the same request should succeed once the endpoint, a key or an account is mended.
+    /// Whether the same request should succeed once the endpoint, a key or an account is mended,
+    /// and costs nothing until then.
     pub fn is_temporary(&self) -> bool {
-        let is_about_access = matches!(
-            self,
-            Self::Secret(_)
-                | Self::Status {
-                    status: 401..=403 | 429,
-                    ..
-                }
-        );
-        is_about_access || self.retry() != Retry::Never
+        match self {
+            Self::Secret(_) | Self::Page(_) | Self::Waiting(_) => true,
+            Self::Status { status, .. } if !matches!(status, 200..300 | 400 | 413 | 422) => true,
+            Self::Aborted(_) => false,
+            _ => self.retry() != Retry::Never,
+        }
     }
 }
 
-/// The error in a reply, wherever its provider puts it. Gateways also send one with status 200.
-pub fn error_in(document: &Value) -> Option<&Value> {
-    let places = ["/error", "/0/error", "/choices/0/error"];
+/// Gateways send errors with status 200 too. A reply that `is_decoded` may have other messages.
+pub fn is_error(document: &Value, is_decoded: bool) -> bool {
+    error_in(document).is_some() || (!is_decoded && words_of(document).is_some())
+}
+
+/// The error in a reply, wherever its provider puts it.
+fn error_in(document: &Value) -> Option<&Value> {
+    let places = [
+        "/error",
+        "/error/0",
+        "/errors/0",
+        "/0/error",
+        "/choices/0/error",
+    ];
     let mut found = places.iter().filter_map(|place| document.pointer(place));
     found.find(|error| words_of(error).is_some() || !error["code"].is_null())
 }
@@ -66,19 +81,26 @@ pub fn error_in(document: &Value) -> Option<&Value> {
 pub fn status_error(head: &ResponseHead, body: &str, redactor: &Redactor) -> IntelError {
     let document: Value = serde_json::from_str(body).unwrap_or_default();
     let error = error_in(&document).unwrap_or(&document);
-    let stated = error["code"].as_u64();
-    let stated = stated.filter(|code| head.is_success() && (400..600).contains(code));
-    let status = stated.map_or(head.status, |code| code as u16);
-    let words = words_of(error).unwrap_or(body).trim();
-    let detail = match status {
-        _ if words.is_empty() => None,
-        401 | 403 => Some(redactor.quote_refusal(words)),
-        _ => Some(redactor.quote(words)),
+    let status = stated_status(error).filter(|_| head.is_success());
+    let status = status.unwrap_or(head.status);
+    // OpenRouter's own words say only that the provider behind it failed.
+    let cause = error["metadata"]["raw"].as_str();
+    let words: Vec<_> = [words_of(error).unwrap_or(body).trim()]
+        .into_iter()
+        .chain(cause)
+        .collect();
+    let detail = match (status, words.join(": ")) {
+        (_, words) if words.is_empty() => None,
+        (401 | 403, words) => Some(redactor.quote_refusal(&words)),
+        (_, words) => Some(redactor.quote(&words)),
     };
-    let retry = if error["code"] == "insufficient_quota" {
-        Retry::Never
-    } else {
-        retry_advice(status, &head.fields)
+    let retry = match (error["code"].as_str(), retry_advice(status, &head.fields)) {
+        (Some("content_filter" | "content_policy_violation"), _) => {
+            return IntelError::Filtered(detail.unwrap_or_default());
+        }
+        (Some("insufficient_quota"), _) => Retry::Never,
+        (_, Retry::WithBackoff) => stated_wait(error).map_or(Retry::WithBackoff, Retry::After),
+        (_, retry) => retry,
     };
     IntelError::Status {
         status,
@@ -87,10 +109,29 @@ pub fn status_error(head: &ResponseHead, body: &str, redactor: &Redactor) -> Int
     }
 }
 
+fn stated_status(error: &Value) -> Option<u16> {
+    let code = error["code"].to_string().trim_matches('"').parse().ok();
+    code.filter(|code| (400..600).contains(code))
+        .or(match error["type"].as_str() {
+            Some("rate_limit_error") => Some(429),
+            Some("overloaded_error" | "server_error" | "api_error") => Some(500),
+            _ => None,
+        })
+}
+
+/// Gemini asks for its wait in the body.
+fn stated_wait(error: &Value) -> Option<Duration> {
+    let mut details = error["details"].as_array()?.iter();
+    let seconds = details.find_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s'))?;
+    Duration::try_from_secs_f64(seconds.parse().ok()?).ok()
+}
+
 fn words_of(error: &Value) -> Option<&str> {
-    [error, &error["message"], &error["detail"]]
-        .into_iter()
-        .find_map(|words| words.as_str().filter(|words| !words.is_empty()))
+    let places = ["", "/message", "/detail", "/msg", "/base_resp/status_msg"];
+    let mut found = places
+        .iter()
+        .filter_map(|place| error.pointer(place)?.as_str());
+    found.find(|words| !words.is_empty())
 }
 
 /// The rules that both providers' own clients follow. Anthropic's 529 is among the 5xx.
@@ -126,6 +167,9 @@ impl fmt::Display for IntelError {
                 None => write!(f, "the model endpoint answered {status}"),
                 Some(detail) => write!(f, "the model endpoint answered {status}: {detail}"),
             },
+            Self::Filtered(words) => write!(f, "the model endpoint refused the prompt: {words}"),
+            Self::Aborted(reason) => write!(f, "the model endpoint broke its reply off: {reason}"),
+            Self::Page(text) => write!(f, "the model endpoint's reply is not JSON: {text}"),
             Self::Malformed(problem) => write!(f, "the model endpoint's reply {problem}"),
         }
     }
@@ -163,6 +207,7 @@ mod tests {
             (404, r#"{"error":"why"}"#),
             (403, r#"{"message":"why"}"#),
             (422, r#"{"detail":"why"}"#),
+            (400, r#"{"errors":[{"msg":"why"}]}"#),
             (502, "why\n"),
         ] {
             let expected = format!("the model endpoint answered {status}: why");
@@ -175,5 +220,27 @@ mod tests {
         let error = failure(200, "a: b", r#"{"error":{"code":429,"message":"why"}}"#);
         assert_eq!(error.to_string(), "the model endpoint answered 429: why");
         assert_eq!(error.retry(), Retry::WithBackoff);
+    }
+
+    #[test]
+    fn a_wait_or_a_cause_may_be_deep_in_the_body() {
+        let gemini = r#"[{"error":{"code":429,"details":[{},{"retryDelay":"3s"}]}}]"#;
+        let wait = Retry::After(Duration::from_secs(3));
+        assert_eq!(failure(429, "a: b", gemini).retry(), wait);
+        let router = r#"{"error":{"message":"failed","metadata":{"raw":"why"}}}"#;
+        assert!(
+            failure(400, "a: b", router)
+                .to_string()
+                .ends_with("failed: why")
+        );
+    }
+
+    #[test]
+    fn only_what_is_free_and_may_pass_is_temporary() {
+        for (status, is_temporary) in [(401, true), (404, true), (503, true), (400, false)] {
+            assert_eq!(failure(status, "a: b", "").is_temporary(), is_temporary);
+        }
+        assert!(IntelError::Page("<html>".into()).is_temporary());
+        assert!(!IntelError::Aborted("error".into()).is_temporary());
     }
 }

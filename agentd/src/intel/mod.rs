@@ -1,12 +1,14 @@
 //! One call to the model endpoint, in either dialect.
 
 mod anthropic;
+mod ending;
 mod failure;
 mod openai;
 mod quiet;
 
 use serde_json::Value;
 
+pub use ending::Ending;
 pub use failure::{IntelError, Retry};
 
 use crate::config::{Config, Dialect};
@@ -14,8 +16,8 @@ use crate::http::client::{ClientRequest, ClientResponse};
 use crate::http::retry_after::asked_wait;
 use crate::net::{Connector, Url};
 use crate::secret::{Redactor, SecretError, Template};
-use crate::tool::ToolResult;
 use crate::tool::schema::SchemaText;
+use crate::tool::{Arguments, ToolResult};
 use crate::util::json;
 use crate::util::wait::Deadline;
 use failure::status_error;
@@ -50,25 +52,18 @@ pub struct ModelReply {
     /// As the endpoint counted them, or else estimated from the bytes.
     pub tokens: u64,
     pub ending: Ending,
+    /// The provider's own word for the ending.
+    pub reason: String,
     /// Knows the request's secrets, which may have rotated since.
     pub redactor: Redactor,
     /// The message in the dialect's own form. It is sent back unchanged in later steps.
     message: Value,
 }
 
-/// Why the model stopped. The text is the provider's own word for it.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Ending {
-    Complete,
-    CutOff(&'static str),
-    Refused(&'static str),
-}
-
 pub struct ToolCall {
     pub id: String,
     pub name: String,
-    /// Anything but an object means that the model wrote bad arguments.
-    pub arguments: Value,
+    pub arguments: Arguments,
 }
 
 /// What differs between the dialects.
@@ -82,7 +77,8 @@ struct Api {
     /// Why a request that offers a tool with this schema would be refused, if so.
     objection: fn(&SchemaText) -> Option<&'static str>,
     encode: fn(&Prompt<'_>, &Config) -> Value,
-    decode: fn(Value) -> Option<ModelReply>,
+    /// Takes the reply both parsed and as text.
+    decode: fn(&Value, &str) -> Option<ModelReply>,
 }
 
 /// Makes one attempt. Secrets are read now, so a rotation takes effect at the next call.
@@ -148,14 +144,17 @@ fn read_reply(api: &Api, response: ClientResponse, sent: usize) -> Result<ModelR
         ));
     }
     let text = json::to_unicode(response.body.bytes(MAX_REPLY_BYTES)?);
-    let document = serde_json::from_str(&text).map_err(|_| {
-        IntelError::Malformed(format!("is not JSON: {}", preview(&text, &redactor)))
-    })?;
-    if failure::error_in(&document).is_some() {
+    let document = serde_json::from_str(&text).map_err(|_| not_json(&text, &redactor))?;
+    let decoded = (api.decode)(&document, &text);
+    if failure::is_error(&document, decoded.is_some()) {
         return Err(status_error(&head, &text, &redactor));
     }
-    let mut reply = (api.decode)(document)
-        .ok_or_else(|| IntelError::Malformed("is not in the configured dialect".into()))?;
+    let mut reply =
+        decoded.ok_or_else(|| IntelError::Malformed("is not in the configured dialect".into()))?;
+    reply.reason = redactor.quote(&reply.reason);
+    if reply.ending == Ending::Failed {
+        return Err(IntelError::Aborted(reply.reason));
+    }
     if reply.calls.len() > MAX_CALLS_PER_REPLY {
         return Err(IntelError::Malformed("has too many tool calls".into()));
     }
@@ -167,11 +166,13 @@ fn read_reply(api: &Api, response: ClientResponse, sent: usize) -> Result<ModelR
 }
 
 /// A proxy's page is worth quoting. Broken JSON may hold an answer, which is never logged.
-fn preview(text: &str, redactor: &Redactor) -> String {
+fn not_json(text: &str, redactor: &Redactor) -> IntelError {
     match text.trim() {
-        "" => "it is empty".into(),
-        text if text.contains("\"content\"") => "it is cut short, or a stream".into(),
-        text => redactor.quote(text),
+        "" => IntelError::Page("it is empty".into()),
+        text if text.contains("\"content\"") => {
+            IntelError::Malformed("is not JSON: it is cut short, or a stream".into())
+        }
+        text => IntelError::Page(redactor.quote(text)),
     }
 }
 
@@ -181,14 +182,17 @@ fn full_url(endpoint: &Url, rest: &str) -> Url {
     let mut segments = base.rsplit('/');
     let (last, before) = (segments.next().unwrap_or_default(), segments.next());
     let is_version = |segment: &str| matches!(segment.as_bytes(), [b'v', b'0'..=b'9', ..]);
+    // Azure, Vertex and Databricks put no version of the API's own in their paths.
+    let takes_no_version =
+        before == Some("deployments") || matches!(last, "openapi" | "serving-endpoints");
     let is_base = matches!(last, "" | "api" | "openai" | "anthropic" | "compat")
-        || before == Some("deployments")
+        || takes_no_version
         || endpoint.path.ends_with('/');
     // Anthropic's clients add the version themselves. OpenAI's take a base that has it.
     let has_version = rest != anthropic::API.path && base.split('/').any(is_version);
     let path = if base.ends_with(rest) || !(is_base || is_version(last)) {
         endpoint.path.clone()
-    } else if is_version(last) || has_version || before == Some("deployments") {
+    } else if is_version(last) || has_version || takes_no_version {
         format!("{base}{rest}")
     } else {
         format!("{base}/v1{rest}")
@@ -229,17 +233,6 @@ fn sum_of(usage: &Value, counts: &[&str]) -> u64 {
         .fold(0, u64::saturating_add)
 }
 
-/// The ending that `reason` stands for, given the dialect's words for the two bad ones.
-fn ending(reason: &Value, cut_off: &[&'static str], refused: &[&'static str]) -> Ending {
-    // Gemini adds a category after the word.
-    let reason = reason.as_str().unwrap_or_default();
-    let among =
-        |words: &[&'static str]| words.iter().copied().find(|word| reason.starts_with(word));
-    (among(refused).map(Ending::Refused))
-        .or(among(cut_off).map(Ending::CutOff))
-        .unwrap_or(Ending::Complete)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -255,6 +248,7 @@ mod tests {
             ("/v1beta/openai/", chat, "/v1beta/openai/chat/completions"),
             ("/api/paas/v4", chat, "/api/paas/v4/chat/completions"),
             ("/deployments/a", chat, "/deployments/a/chat/completions"),
+            ("/v1/a/openapi", chat, "/v1/a/openapi/chat/completions"),
             ("/proxy/", chat, "/proxy/v1/chat/completions"),
             ("/v1/chat/completions/", chat, "/v1/chat/completions/"),
             ("/custom", messages, "/custom"),

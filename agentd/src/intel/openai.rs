@@ -2,19 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{Api, Ending, Exchange, ModelReply, Prompt, ToolCall, ToolOffer, ending, sum_of};
+use super::{Api, Ending, Exchange, ModelReply, Prompt, ToolCall, ToolOffer, sum_of};
 use crate::config::Config;
 use crate::secret::Redactor;
-
-/// OpenAI's word, and those of other servers of this API.
-const CUT_OFF: [&str; 6] = [
-    "length",
-    "max_tokens",
-    "model_length",
-    "insufficient_system_resource",
-    "abort",
-    "error",
-];
+use crate::tool::Arguments;
 
 pub(super) const API: Api = Api {
     path: "/chat/completions",
@@ -61,22 +52,19 @@ fn encode(prompt: &Prompt<'_>, config: &Config) -> Value {
     body
 }
 
-fn decode(document: Value) -> Option<ModelReply> {
+fn decode(document: &Value, _text: &str) -> Option<ModelReply> {
     let choice = &document["choices"][0];
     let message = &choice["message"];
     let parts = || message["content"].as_array().into_iter().flatten();
     let refusal = (parts().chain([message]))
         .find_map(|part| part["refusal"].as_str().filter(|words| !words.is_empty()));
-    let ending = match refusal {
-        Some(_) => Ending::Refused("refusal"),
-        None => ending(
-            &choice["finish_reason"],
-            &CUT_OFF,
-            &["content_filter", "refusal"],
-        ),
-    };
+    let listed = message["tool_calls"]
+        .as_array()
+        .map_or(&[][..], Vec::as_slice);
+    let reason = refusal.map_or(choice["finish_reason"].as_str(), |_| Some("refusal"));
+    let ending = Ending::of(reason.unwrap_or_default(), !listed.is_empty());
     // A reply that was filtered, or spent on reasoning, may have no message at all.
-    if !message.is_object() && ending == Ending::Complete {
+    if !message.is_object() && ending.is_whole() {
         return None;
     }
     let text = parts().filter_map(|part| part["text"].as_str());
@@ -84,9 +72,8 @@ fn decode(document: Value) -> Option<ModelReply> {
         .chain(message["content"].as_str())
         .chain(refusal)
         .collect();
-    let listed = message["tool_calls"].as_array().into_iter().flatten();
-    let calls = listed
-        .filter(|_| ending == Ending::Complete)
+    let calls = (listed.iter())
+        .filter(|_| ending.is_whole())
         .map(decode_call)
         .collect::<Option<_>>()?;
     // Reasoning and its signatures stand beside the content, and providers demand them back.
@@ -99,6 +86,7 @@ fn decode(document: Value) -> Option<ModelReply> {
         tokens: sum_of(usage, &["prompt_tokens", "completion_tokens"])
             .max(sum_of(usage, &["total_tokens"])),
         ending,
+        reason: reason.unwrap_or_default().into(),
         redactor: Redactor::default(),
         message: message.into(),
     })
@@ -106,12 +94,12 @@ fn decode(document: Value) -> Option<ModelReply> {
 
 fn decode_call(call: &Value) -> Option<ToolCall> {
     let arguments = match &call["function"]["arguments"] {
-        Value::String(text) if text.trim().is_empty() => json!({}),
-        Value::String(text) => serde_json::from_str(text).unwrap_or_default(),
-        other => other.clone(),
+        Value::String(text) => Arguments::parse(text),
+        Value::Null => Arguments::parse(""),
+        other => Arguments::parse(&other.to_string()),
     };
     Some(ToolCall {
-        id: call["id"].as_str()?.into(),
+        id: call["id"].as_str().unwrap_or_default().into(),
         name: call["function"]["name"].as_str()?.into(),
         arguments,
     })
@@ -131,9 +119,13 @@ mod tests {
         });
         let usage = json!({"prompt_tokens": 3, "completion_tokens": 4});
         let message = json!({"role": "assistant", "reasoning_content": "hm", "tool_calls": [call]});
-        let reply = decode(json!({"choices": [{"message": message}], "usage": usage})).unwrap();
+        let reply = decode(
+            &json!({"choices": [{"message": message}], "usage": usage}),
+            "",
+        )
+        .unwrap();
         assert_eq!(
-            (&reply.calls[0].arguments, reply.tokens),
+            (&*reply.calls[0].arguments, reply.tokens),
             (&json!({"a": 1}), 7)
         );
 
@@ -169,21 +161,17 @@ mod tests {
                 "stop",
                 Ending::Complete,
             ),
-            (cut_call, "length", Ending::CutOff("length")),
-            (json!({"refusal": "no"}), "stop", Ending::Refused("refusal")),
+            (cut_call, "length", Ending::CutOff),
+            (json!({"refusal": "no"}), "stop", Ending::Refused),
             (
                 json!({"content": [{"refusal": "no"}]}),
                 "stop",
-                Ending::Refused("refusal"),
+                Ending::Refused,
             ),
-            (
-                Value::Null,
-                "content_filter: SAFETY",
-                Ending::Refused("content_filter"),
-            ),
+            (Value::Null, "content_filter: SAFETY", Ending::Refused),
         ] {
             let choice = json!({"message": message, "finish_reason": reason});
-            let reply = decode(json!({"choices": [choice]})).unwrap();
+            let reply = decode(&json!({"choices": [choice]}), "").unwrap();
             assert_eq!((reply.ending, reply.calls.len()), (expected, 0));
         }
     }

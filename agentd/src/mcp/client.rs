@@ -14,6 +14,7 @@ use super::transport::{McpTransport, Outgoing};
 use super::{McpError, headers};
 use crate::config::{self, ServerSpec};
 use crate::net::Connector;
+use crate::tool::Arguments;
 use crate::util::wait::{Cancel, Deadline, Interrupt};
 
 /// For telling a server that a request is abandoned. The run that gave up waits this long.
@@ -91,14 +92,15 @@ impl Client {
         &self,
         name: &str,
         schema: &Value,
-        arguments: &Value,
+        arguments: &Arguments,
         deadline: &Deadline,
     ) -> Result<Payload, McpError> {
         let (id, result) = self.exchange(
             "tools/call",
-            json!({"name": name, "arguments": arguments}),
+            json!({"name": name, "arguments": null}),
             deadline,
             |mut message| {
+                message.arguments = Some(arguments.text.clone());
                 if self.era == Era::Stateless {
                     message
                         .headers
@@ -114,6 +116,7 @@ impl Client {
     }
 
     pub fn notify(&self, method: &str, params: Value, deadline: &Deadline) -> Result<(), McpError> {
+        self.inbox.note_notification();
         self.transport
             .send(&self.outgoing(None, method, params), deadline)
     }
@@ -197,8 +200,8 @@ impl Client {
             Era::Stateless => STATELESS_VERSION,
         };
         Outgoing {
-            body: None,
             headers: vec![(VERSION_HEADER.into(), version.into())],
+            ..Outgoing::default()
         }
     }
 
@@ -218,6 +221,7 @@ impl Client {
         }
         Outgoing {
             body: Some(body),
+            arguments: None,
             headers,
         }
     }

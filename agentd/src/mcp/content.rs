@@ -13,7 +13,7 @@ use crate::util::json::{self, Members};
 /// What a read of a resource gave.
 pub struct Contents {
     pub text: String,
-    /// Of all that was read, binary data included.
+    /// Of what was read, with binary data and without `_meta`, which may differ each time.
     pub digest: u64,
 }
 
@@ -56,7 +56,10 @@ fn repeats(text: &str, structured: &str) -> bool {
 
 pub fn resource(payload: &Payload) -> Result<Contents, McpError> {
     let (result, mut hasher) = (complete(payload)?, DefaultHasher::new());
-    result.raw("contents").map(RawValue::get).hash(&mut hasher);
+    for block in result.objects("contents") {
+        let parts = ["uri", "text", "blob"].map(|key| block.raw(key).map(RawValue::get));
+        parts.hash(&mut hasher);
+    }
     Ok(Contents {
         text: joined(texts(&result, "contents"), payload),
         digest: hasher.finish(),

@@ -43,7 +43,12 @@ struct InboxState {
     /// `subscriptions/listen` requests that were acknowledged. A reply to one means that it ended.
     listening: HashSet<u64>,
     loss: Option<String>,
+    is_outage: bool,
     tools_changed: bool,
+    /// A notification was sent since the last reply, so an error without an id may be about that.
+    has_notified: bool,
+    /// Has read what was not JSON since the last message, in case a reply has line breaks in it.
+    broken: ReplyFinder,
 }
 
 impl Payload {
@@ -110,7 +115,11 @@ impl Inbox {
         };
         let Ok(messages) = messages else {
             let unreadable = McpError::Violation("sent a reply that is not valid JSON");
-            self.resolve(ReplyFinder::id_in(text.as_bytes())?, Err(unreadable));
+            let mut state = lock(&self.state);
+            state.broken.read(text.as_bytes());
+            let id = ReplyFinder::id_in(text.as_bytes()).or(state.broken.id());
+            drop(state);
+            self.resolve(id?, Err(unreadable));
             return None;
         };
         let deliver = |message| self.deliver(&Members::of(message), asked, redactor);
@@ -146,15 +155,20 @@ impl Inbox {
             }
             (Some(CANCELLED), None) => self.end_listening(params.get("requestId")?),
             (None, Some(id)) => {
-                let id = id.as_u64().or_else(|| id.as_str()?.parse().ok())?;
+                let id = id
+                    .to_string()
+                    .trim_matches('"')
+                    .trim_end_matches(".0")
+                    .parse()
+                    .ok()?;
+                lock(&self.state).has_notified = false;
                 self.end_listening(id);
                 self.resolve(id, outcome(message, redactor));
             }
             // A server that cannot read a request cannot give its id.
             (None, None) => {
-                let code = message.object("error")?.get::<i64>("code")?;
-                let id =
-                    asked.or_else(|| self.only_awaited().filter(|_| code == RpcError::PARSE))?;
+                message.object("error")?.get::<i64>("code")?;
+                let id = asked.or_else(|| self.only_awaited())?;
                 self.resolve(id, outcome(message, redactor));
             }
             _ => {}
@@ -168,16 +182,22 @@ impl Inbox {
 
     /// Ends the wait for request `id`, if there is one.
     pub fn resolve(&self, id: u64, outcome: Result<Payload, McpError>) {
-        if let Some(reply) = lock(&self.state).awaited.remove(&id) {
+        let mut state = lock(&self.state);
+        state.broken = ReplyFinder::default();
+        if let Some(reply) = state.awaited.remove(&id) {
             reply.send(outcome);
         }
     }
 
     /// Refuses new requests. Those in flight may still be answered.
     pub fn lose(&self, reason: String) {
+        self.lose_to(reason, false);
+    }
+
+    pub fn lose_to(&self, reason: String, is_outage: bool) {
         let mut state = lock(&self.state);
         if state.loss.is_none() {
-            state.loss = Some(reason);
+            (state.loss, state.is_outage) = (Some(reason), is_outage);
             (self.notify)(Notice::StateChanged);
         }
     }
@@ -194,6 +214,15 @@ impl Inbox {
         lock(&self.state).loss.clone()
     }
 
+    /// Whether the connection was lost to a proxy, and not to the server.
+    pub fn is_outage(&self) -> bool {
+        lock(&self.state).is_outage
+    }
+
+    pub fn note_notification(&self) {
+        lock(&self.state).has_notified = true;
+    }
+
     pub fn take_tools_changed(&self) -> bool {
         std::mem::take(&mut lock(&self.state).tools_changed)
     }
@@ -205,12 +234,9 @@ impl Inbox {
     }
 
     fn only_awaited(&self) -> Option<u64> {
-        let awaited = &lock(&self.state).awaited;
-        awaited
-            .keys()
-            .next()
-            .copied()
-            .filter(|_| awaited.len() == 1)
+        let state = lock(&self.state);
+        let first = state.awaited.keys().next().copied();
+        first.filter(|_| state.awaited.len() == 1 && !state.has_notified)
     }
 
     fn end_listening(&self, id: u64) {
@@ -225,7 +251,8 @@ fn outcome(response: &Members<'_>, redactor: &Redactor) -> Result<Payload, McpEr
         return payload(response.raw("result"), redactor);
     };
     let data = error.raw("data").map(json::compact);
-    let words: Vec<_> = error.text("message").into_iter().chain(data).collect();
+    let message = error.text("message").or_else(|| response.text("error"));
+    let words: Vec<_> = message.into_iter().chain(data).collect();
     Err(McpError::Refused {
         code: error.get("code").unwrap_or_default(),
         message: redactor.error(words.join(": ")),

@@ -34,7 +34,7 @@ use crate::util::wait::Interrupt;
 
 /// One message from a server, and also its whole list of tools.
 const MAX_MESSAGE_BYTES: usize = 8 << 20;
-/// For each request after the handshake, other than a tool call.
+/// For what a worker asks of a connected server, while its other subscriptions wait.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
@@ -42,7 +42,12 @@ pub enum McpError {
     Spawn(io::Error),
     Secret(SecretError),
     Http(HttpError),
-    Status(u16),
+    Status {
+        status: u16,
+        words: String,
+        /// What `Retry-After` asks for.
+        wait: Option<Duration>,
+    },
     /// Says where it leads.
     Redirect(String),
     /// The server has forgotten the session, so it did not act on the request.
@@ -64,7 +69,27 @@ impl McpError {
     pub fn for_log(&self) -> String {
         match self {
             Self::Refused { code, .. } => format!("the server answered with error {code}"),
+            Self::Status { status, .. } => format!("the server answered with HTTP status {status}"),
             other => other.to_string(),
+        }
+    }
+
+    fn status(&self) -> Option<u16> {
+        match self {
+            Self::Status { status, .. } => Some(*status),
+            _ => None,
+        }
+    }
+
+    /// Whether it is what a proxy says for a while, with the server behind it none the wiser.
+    fn is_outage(&self) -> bool {
+        matches!(self.status(), Some(429 | 502..=504))
+    }
+
+    fn asked_wait(&self) -> Duration {
+        match self {
+            Self::Status { wait, .. } => wait.unwrap_or_default(),
+            _ => Duration::ZERO,
         }
     }
 }
@@ -87,7 +112,8 @@ impl fmt::Display for McpError {
             Self::Spawn(error) => write!(f, "the server cannot be started: {error}"),
             Self::Secret(error) => write!(f, "the request was not sent: {error}"),
             Self::Http(error) => write!(f, "no usable reply from the server: {error}"),
-            Self::Status(status) => write!(f, "the server answered with HTTP status {status}"),
+            Self::Status { words, .. } if words.is_empty() => f.write_str(&self.for_log()),
+            Self::Status { words, .. } => write!(f, "{}: {words}", self.for_log()),
             Self::Redirect(what) => write!(f, "the server answered with {what}"),
             Self::SessionExpired => f.write_str("the session expired"),
             Self::Lost(reason) => f.write_str(reason),

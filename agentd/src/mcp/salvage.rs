@@ -29,7 +29,8 @@ impl ReplyFinder {
     pub fn read(&mut self, bytes: &[u8]) {
         for &byte in bytes {
             match byte {
-                _ if self.depth == 0 => self.depth = usize::from(byte == b'{'),
+                b'{' if self.depth == 0 => (self.depth, self.id, self.is_reply) = (1, None, false),
+                _ if self.depth == 0 => {}
                 _ if self.is_escaped => self.is_escaped = false,
                 b'"' => self.is_in_string = !self.is_in_string,
                 b'\\' => self.is_escaped = true,

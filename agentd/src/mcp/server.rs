@@ -5,15 +5,13 @@ use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use serde_json::Value;
-
 use super::last_reads::LastReads;
 use super::session::Session;
 use super::worker::{ServerEvent, SessionSlot, Worker, WorkerCommand};
 use super::{McpError, REQUEST_TIMEOUT};
 use crate::config::{ServerSpec, Subscription};
 use crate::net::Connector;
-use crate::tool::{Tool, ToolResult};
+use crate::tool::{Arguments, Tool, ToolResult};
 use crate::util::wait::{self, Cancel, Deadline, lock};
 
 /// The server is stopped when this is dropped, so it lives for as long as any step holds it.
@@ -23,6 +21,8 @@ pub struct Server {
     stop: Cancel,
     slot: Arc<Mutex<SessionSlot>>,
     reads: Arc<LastReads>,
+    /// A server that may be slow to start may be as slow over a read.
+    patience: Duration,
 }
 
 impl Server {
@@ -40,6 +40,7 @@ impl Server {
             stop: Cancel::default(),
             slot: Arc::default(),
             reads: Arc::default(),
+            patience: connect_timeout.max(REQUEST_TIMEOUT),
         };
         let worker = Worker {
             spec,
@@ -81,7 +82,7 @@ impl Server {
     pub fn call(
         &self,
         tool: &Tool,
-        arguments: &Value,
+        arguments: &Arguments,
         deadline: &Deadline,
     ) -> Result<ToolResult, McpError> {
         self.with_session(deadline, |session| session.call(tool, arguments, deadline))
@@ -89,7 +90,7 @@ impl Server {
 
     pub fn read(&self, uri: &str, deadline: &Deadline) -> Result<String, McpError> {
         let read = self.with_session(deadline, |session| {
-            session.read(uri, &deadline.within(REQUEST_TIMEOUT))
+            session.read(uri, &deadline.within(self.patience))
         });
         self.reads.record(uri, &read);
         read.map(|contents| contents.text)

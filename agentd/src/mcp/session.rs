@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Once};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::bundles::Bundles;
 use super::client::{Client, Era, Listening};
@@ -11,10 +11,12 @@ use super::content::{self, Contents};
 use super::handshake::{Handshake, PROBE_TIMEOUT};
 use super::protocol::STATELESS_VERSION;
 use super::{MAX_MESSAGE_BYTES, McpError};
-use crate::tool::{Tool, ToolResult};
+use crate::tool::{Arguments, Tool, ToolResult};
+use crate::util::clock;
 use crate::util::wait::{Deadline, lock};
 
 const MAX_TOOL_PAGES: usize = 1000;
+const MAX_READ_REPEATS: u32 = 4;
 
 pub struct Session {
     client: Client,
@@ -91,7 +93,7 @@ impl Session {
     pub fn call(
         &self,
         tool: &Tool,
-        arguments: &Value,
+        arguments: &Arguments,
         deadline: &Deadline,
     ) -> Result<ToolResult, McpError> {
         let result = self.client.call_tool(
@@ -103,9 +105,21 @@ impl Session {
         content::tool_result(&result)
     }
 
+    /// A read does nothing, so one that meets an outage is sent again.
     pub fn read(&self, uri: &str, deadline: &Deadline) -> Result<Contents, McpError> {
-        let params = json!({"uri": uri});
-        content::resource(&self.client.request("resources/read", params, deadline)?)
+        let mut failures = 0;
+        loop {
+            match self
+                .client
+                .request("resources/read", json!({"uri": uri}), deadline)
+            {
+                Err(error) if error.is_outage() && failures < MAX_READ_REPEATS => {
+                    failures += 1;
+                    deadline.sleep(clock::backoff(failures).max(error.asked_wait()))?;
+                }
+                read => return content::resource(&read?),
+            }
+        }
     }
 
     /// The id of the `subscriptions/listen` that carries the updates of `uri`.

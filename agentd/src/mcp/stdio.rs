@@ -96,7 +96,7 @@ impl StdioTransport {
     /// Waits only if the queue is full. A slow server is left to the caller's deadline.
     fn write(&self, message: &Outgoing) -> Result<(), McpError> {
         let queued = message
-            .body
+            .text()
             .iter()
             .try_for_each(|body| self.input.queue(format!("{body}\n"), FULL_QUEUE_GRACE));
         queued.inspect_err(|error| self.inbox.lose(error.to_string()))

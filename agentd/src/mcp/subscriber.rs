@@ -25,6 +25,8 @@ pub struct Subscriber<'a> {
     pub held: BTreeSet<String>,
     /// The last few connections were all short. A run for each would be an endless, paid loop.
     pub is_flapping: bool,
+    /// The last connection was lost to a proxy, which says nothing of the resources.
+    pub follows_outage: bool,
     /// The resources during whose read a connection was lost.
     pub fatal: &'a mut BTreeSet<String>,
 }
@@ -54,7 +56,7 @@ impl Subscriber<'_> {
             }
             _ => self.held.insert(uri.clone()),
         };
-        if self.reads.record(&uri, &read) && self.is_flapping {
+        if self.reads.record(&uri, &read) && (self.is_flapping || self.follows_outage) {
             return ServerEvent::Unchanged { uri };
         }
         let content = read.ok().map(|contents| contents.text);

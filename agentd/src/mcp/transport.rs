@@ -31,6 +31,8 @@ pub trait McpTransport: Send + Sync {
 #[derive(Clone, Default)]
 pub struct Outgoing {
     pub body: Option<Value>,
+    /// The JSON that stands in for the body's `"arguments": null`.
+    pub arguments: Option<String>,
     pub headers: Vec<(String, String)>,
 }
 
@@ -38,6 +40,16 @@ impl Outgoing {
     /// If it is a request.
     pub fn id(&self) -> Option<u64> {
         self.body.as_ref()?["id"].as_u64()
+    }
+
+    /// The body, as it goes on the wire.
+    pub fn text(&self) -> Option<String> {
+        let text = self.body.as_ref()?.to_string();
+        let Some(arguments) = &self.arguments else {
+            return Some(text);
+        };
+        let member = format!(r#""arguments":{arguments}"#);
+        Some(text.replacen(r#""arguments":null"#, &member, 1))
     }
 
     /// Another message, with none of this one's headers but the protocol's version.
@@ -48,6 +60,7 @@ impl Outgoing {
             .filter(|(name, _)| name == VERSION_HEADER);
         Self {
             body,
+            arguments: None,
             headers: version.cloned().collect(),
         }
     }

@@ -7,16 +7,17 @@ use std::sync::mpsc::{Receiver, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use super::McpError;
 use super::client::Client;
 use super::handshake;
 use super::inbox::Notice;
 use super::last_reads::LastReads;
 use super::session::Session;
 use super::subscriber::Subscriber;
-use super::{McpError, REQUEST_TIMEOUT};
-use crate::config::{ServerSpec, Subscription};
+use crate::config::{ServerSpec, Subscription, Transport};
 use crate::log::event;
 use crate::net::Connector;
+use crate::secret::Redactor;
 use crate::util::clock::{self, FOREVER};
 use crate::util::wait::{Cancel, Reply, lock};
 
@@ -90,6 +91,7 @@ impl Worker {
     pub fn run(self) {
         let (mut failures, mut pause) = (0_u32, FOREVER);
         let (mut short_connections, mut fatal) = (0_u32, BTreeSet::new());
+        let mut follows_outage = false;
         while self.wait_to_connect(pause) {
             let mut client = None;
             match self.connect(&mut client) {
@@ -102,9 +104,11 @@ impl Worker {
                         reads: &self.reads,
                         held: BTreeSet::new(),
                         is_flapping: short_connections >= FLAPPING_AFTER,
+                        follows_outage,
                         fatal: &mut fatal,
                     };
                     self.serve(&session, subscriber);
+                    follows_outage = session.client().inbox.is_outage();
                     short_connections = short_connections.saturating_add(1);
                     if began.elapsed() >= STABLE_AFTER {
                         (failures, short_connections) = (0, 0);
@@ -115,13 +119,7 @@ impl Worker {
                     Warn,
                     "mcp.connect.fail",
                     server = self.spec.name,
-                    error = match error {
-                        McpError::Interrupted(_) => format!(
-                            "no answer within --mcp-connect-timeout ({:?})",
-                            self.connect_timeout
-                        ),
-                        error => error.for_log(),
-                    }
+                    error = self.explain(&error)
                 ),
             }
             (self.report)(ServerEvent::Down);
@@ -130,6 +128,18 @@ impl Worker {
             pause = clock::backoff(failures);
         }
         (self.report)(ServerEvent::Stopped);
+    }
+
+    fn explain(&self, error: &McpError) -> String {
+        match (error, &self.spec.transport) {
+            (McpError::Interrupted(_), _) => format!(
+                "no answer within --mcp-connect-timeout ({:?})",
+                self.connect_timeout
+            ),
+            // A handshake has no arguments to quote, and the headers' secrets are masked.
+            (_, Transport::Http { .. }) => Redactor::default().quote(&error.to_string()),
+            (_, Transport::Stdio(_)) => error.for_log(),
+        }
     }
 
     /// Waits out `pause` or for a command to connect. False means that the server is to stop.
@@ -237,7 +247,7 @@ impl Worker {
     }
 
     fn refresh_tools(&self, session: &Session) {
-        match session.refresh_tools(&self.stop.deadline(REQUEST_TIMEOUT)) {
+        match session.refresh_tools(&self.stop.deadline(self.connect_timeout)) {
             Ok(true) => (self.report)(ServerEvent::ToolsChanged),
             Ok(false) => {}
             Err(error) => event!(

@@ -6,13 +6,13 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
-use std::os::unix::fs::MetadataExt;
 use std::path::{self, Component, Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
+use super::blind_spots::BlindSpots;
 use crate::log::event;
-use crate::sys::inotify::{self, Change, Inotify, Interest, WatchId};
+use crate::sys::inotify::{Change, Inotify, Interest, WatchId};
 use crate::util::wait;
 
 /// As in the kernel's own path resolution.
@@ -31,7 +31,7 @@ pub fn start(files: Vec<PathBuf>, on_change: impl Fn() + Send + 'static) -> io::
         files,
         entries: HashMap::new(),
         ids: HashSet::new(),
-        blind_spots: Vec::new(),
+        blind_spots: BlindSpots::default(),
     };
     watch.arm()?;
     wait::spawn("watch", move || {
@@ -51,8 +51,7 @@ struct Watch {
     /// The directory entries that decide what the files hold.
     entries: HashMap<(WatchId, OsString), PathBuf>,
     ids: HashSet<WatchId>,
-    /// As they were last logged.
-    blind_spots: Vec<String>,
+    blind_spots: BlindSpots,
 }
 
 /// When a change calls for a look at the files.
@@ -115,18 +114,7 @@ impl Watch {
         previous
             .difference(&self.ids)
             .for_each(|&id| self.inotify.unwatch(id));
-        let blind_spots: Vec<_> = self
-            .files
-            .iter()
-            .filter_map(|file| blind_spot(file))
-            .collect();
-        for error in blind_spots
-            .iter()
-            .filter(|spot| !self.blind_spots.contains(spot))
-        {
-            event!(Warn, "config.watch.fail", error = error);
-        }
-        self.blind_spots = blind_spots;
+        self.blind_spots.log_new(&self.files);
         Ok(())
     }
 
@@ -157,23 +145,6 @@ impl Watch {
         }
         Ok(())
     }
-}
-
-/// Why a change to `file` may go unseen, if so.
-fn blind_spot(file: &Path) -> Option<String> {
-    let name = file.display();
-    if let Some(kind) = inotify::remote_file_system(file) {
-        return Some(format!(
-            "{name} is on {kind}, where a change that is made elsewhere is not reported; send SIGHUP"
-        ));
-    }
-    // It is looked at twice, since a file that is just being replaced has no link either.
-    let is_unlinked = || fs::metadata(file).is_ok_and(|status| status.nlink() == 0);
-    (is_unlinked() && is_unlinked()).then(|| {
-        format!(
-            "{name} is mounted as a single file, and the original has been replaced; mount its folder"
-        )
-    })
 }
 
 /// Each symlink on the way to `file`, and then the file itself or the first entry that is missing.

@@ -26,34 +26,72 @@ const MIN_PREFIXED_KEY_BYTES: usize = 16;
 /// Each credential, as the index of its argument and its place in that.
 pub fn find(arguments: &[impl AsRef<str>]) -> Vec<(usize, Range<usize>)> {
     let mut found = Vec::new();
-    let mut follows_name = false;
+    let mut name = "";
     for (index, argument) in arguments.iter().map(AsRef::as_ref).enumerate() {
-        // An argument may be a whole script, or a header. One that follows a flag is a value.
-        let is_one_value = follows_name;
-        for word in argument.split(|c: char| c.is_whitespace() && !is_one_value) {
+        let mut note = |secret: &str| {
+            let start = secret.as_ptr().addr() - argument.as_ptr().addr();
+            found.extend(is_literal(secret).then_some((index, start..start + secret.len())));
+        };
+        if let Some(secret) = whole_value(name, argument) {
+            note(secret);
+            name = "";
+            continue;
+        }
+        // An argument may be a whole script.
+        for word in argument.split_whitespace() {
             let word = word.trim_matches(['"', '\'']);
-            if word.is_empty() {
+            if is_secret(name, word) && is_scheme(word) {
                 continue;
             }
-            let is_scheme = ["bearer", "basic", "token"]
-                .iter()
-                .any(|scheme| word.eq_ignore_ascii_case(scheme));
-            let secrets = if follows_name && !is_scheme && !word.starts_with('-') {
-                vec![word]
-            } else {
-                in_word(word)
-            };
-            for secret in secrets.into_iter().filter(|secret| is_literal(secret)) {
-                let start = secret.as_ptr().addr() - argument.as_ptr().addr();
-                found.push((index, start..start + secret.len()));
+            match whole_value(name, word) {
+                Some(secret) => note(secret),
+                None => in_word(word).into_iter().for_each(&mut note),
             }
-            let is_name = word.starts_with('-') || word.ends_with(':');
-            follows_name = (is_name && !word.contains('=') && is_secret_name(word))
-                || (follows_name && is_scheme)
-                || word.ends_with("Bearer");
+            let is_name = word.starts_with('-') || word.ends_with(':') || word.ends_with("Bearer");
+            name = if is_name && !word.contains('=') {
+                word
+            } else {
+                ""
+            };
         }
     }
     found
+}
+
+/// The credential that runs to the end of `text`: after the flag `before`, in `--flag=value`, or in
+/// a header.
+fn whole_value<'a>(before: &str, text: &'a str) -> Option<&'a str> {
+    if is_secret(before, text) && !text.starts_with('-') {
+        return Some(text);
+    }
+    let (name, value) = text.split_once(if text.starts_with('-') { '=' } else { ':' })?;
+    let is_plain = name
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    let value = value.trim().trim_matches(['"', '\'']);
+    (is_plain && !value.starts_with("//") && is_secret(name, value)).then(|| without_scheme(value))
+}
+
+/// A header's value as it may be shown.
+pub fn masked_header(name: &str, value: &str) -> String {
+    let secret = without_scheme(value);
+    if is_secret(name, value) && is_literal(secret) && !value.contains(MASK) {
+        value.replace(secret, MASK)
+    } else {
+        value.into()
+    }
+}
+
+fn without_scheme(value: &str) -> &str {
+    let split = value.split_once(' ').filter(|(first, _)| is_scheme(first));
+    split.map_or(value, |(_, rest)| rest.trim())
+}
+
+fn is_scheme(word: &str) -> bool {
+    let schemes = ["bearer", "basic", "token", "apikey"];
+    schemes
+        .iter()
+        .any(|scheme| word.eq_ignore_ascii_case(scheme))
 }
 
 /// The arguments with `***` for each credential.
@@ -101,7 +139,7 @@ fn in_word(word: &str) -> Vec<&str> {
                 break;
             };
             // In a URL, what stands before a colon is a host or a user.
-            if is_secret_name(name) && !name.starts_with("//") {
+            if is_secret(name, value) && !name.starts_with("//") {
                 secrets.push(value.trim_matches(['"', '\'']).trim_end_matches(['"', '}']));
                 break;
             }
@@ -119,23 +157,41 @@ fn is_host_and_path(text: &str) -> bool {
     })
 }
 
-fn is_secret_name(name: &str) -> bool {
+/// Some names, such as `--sort-key`, count only with a value that is no plain word.
+fn is_secret(name: &str, value: &str) -> bool {
     let letters = name.chars().filter(char::is_ascii_alphanumeric);
     let plain = letters.collect::<String>().to_ascii_lowercase();
-    matches!(plain.as_str(), "key" | "pass" | "pat" | "sig")
-        || ["_KEY", "_PASS", "_PAT"]
-            .iter()
-            .any(|end| name.ends_with(end))
+    let mut words = name.rsplit(|c: char| !c.is_ascii_alphanumeric());
+    let last = words.find(|word| !word.is_empty()).unwrap_or_default();
+    let is_last = |words: &[&str]| words.iter().any(|word| last.eq_ignore_ascii_case(word));
+    let is_odd = value.len() >= MIN_PREFIXED_KEY_BYTES
+        || (value.len() >= 8 && value.contains(|c: char| c.is_ascii_digit()));
+    let is_login = is_last(&["u", "user"])
+        && (value.split_once(':')).is_some_and(|(user, word)| user != word && !is_number(word));
+    matches!(plain.as_str(), "key" | "sig")
+        || name.ends_with("_KEY")
+        || is_last(&["pass", "pat", "cookie", "bearer", "credentials"])
         || SECRET_ENDINGS.iter().any(|end| plain.ends_with(end))
+        || (is_last(&["key", "auth"]) && is_odd && !is_identifier(value))
+        || is_login
+}
+
+fn is_number(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+fn is_identifier(text: &str) -> bool {
+    text.bytes()
+        .all(|byte| byte.is_ascii_lowercase() || byte == b'_')
 }
 
 /// Not the path of a file that holds the credential, nor a variable for a shell to fill in.
 fn is_literal(value: &str) -> bool {
-    !value.is_empty()
-        && value != "Bearer"
-        && !["/", "./", "../", "~/", "$"]
-            .iter()
-            .any(|start| value.starts_with(start))
+    let is_elsewhere = ["/", "./", "../", "~/", "$"]
+        .iter()
+        .any(|start| value.starts_with(start))
+        || [".json", ".pem"].iter().any(|end| value.ends_with(end));
+    !value.is_empty() && !is_scheme(value) && !is_elsewhere
 }
 
 #[cfg(test)]
@@ -165,6 +221,19 @@ mod tests {
                 "-c|exec a --password 'abc' -v",
                 "-c|exec a --password '***' -v",
             ),
+            ("--password=a,b c&d", "--password=***"),
+            ("-H|Authorization:Basic abc", "-H|Authorization:Basic ***"),
+            ("-H|Authorization: Other abc", "-H|Authorization: ***"),
+            ("-H|Cookie: session=abc", "-H|Cookie: ***"),
+            (
+                "--db-pass|abc|--openai-key|abc12345",
+                "--db-pass|***|--openai-key|***",
+            ),
+            ("-u|admin:abc|--auth=abc12345", "-u|***|--auth=***"),
+            (
+                "-c|curl -H 'Authorization: Bearer abc' a",
+                "-c|curl -H 'Authorization: Bearer ***' a",
+            ),
             ("ghp_abcdefghijklmnop", "***"),
         ] {
             let arguments: Vec<_> = typed.split('|').collect();
@@ -177,6 +246,7 @@ mod tests {
         for typed in [
             "-y|@scope/server@1.2.3|sk-learn",
             "--max-tokens|100|--sort-key|name|--token-file|token.txt",
+            "--auth|oauth|-u|1000:1000|--credentials|gcp.json|--partition-key|customer_account_id",
             "--key|/etc/tls/key.pem|--password|--verbose",
             "ssh://git@host:22/a|http://host:80/@scope/a|http://secret:8080",
             "-c|exec server --token \"$TOKEN\"",
@@ -184,5 +254,12 @@ mod tests {
             let arguments: Vec<_> = typed.split('|').collect();
             assert_eq!(find(&arguments), [], "{typed}");
         }
+    }
+
+    #[test]
+    fn a_header_is_masked_by_its_name() {
+        assert_eq!(masked_header("x-auth-token", "Bearer abc"), "Bearer ***");
+        assert_eq!(masked_header("x-auth-token", "v1 ***"), "v1 ***");
+        assert_eq!(masked_header("x-team", "abc12345"), "abc12345");
     }
 }

@@ -1,7 +1,5 @@
 //! Keeps secrets out of text that a peer sent or a user mistyped.
 
-use serde_json::Value;
-
 use super::{MASK, Secret, SecretSource, inline};
 use crate::util::text;
 
@@ -50,18 +48,9 @@ impl Redactor {
         self.in_prose().fold(text, mask)
     }
 
-    /// Whether a key or a string in `value` has a secret that prose would not show.
-    pub fn is_in(&self, value: &Value) -> bool {
-        let holds = |text: &str| self.in_prose().any(|secret| text.contains(secret));
-        match value {
-            Value::String(text) => holds(text),
-            Value::Number(number) => holds(&number.to_string()),
-            Value::Array(items) => items.iter().any(|item| self.is_in(item)),
-            Value::Object(members) => members
-                .iter()
-                .any(|(key, member)| holds(key) || self.is_in(member)),
-            _ => false,
-        }
+    /// Whether `text` has a secret that prose would not show.
+    pub fn is_in(&self, text: &str) -> bool {
+        self.text(text.into()) != text
     }
 
     /// Masks every secret, however short, in a peer's error.
@@ -134,10 +123,15 @@ pub fn looks_like_credential(text: &str) -> bool {
 }
 
 pub(super) fn has_key_prefix(text: &str) -> bool {
-    const PREFIXES: [&str; 9] = [
+    const PREFIXES: [&str; 14] = [
         "sk-",
         "sk_",
         "ghp_",
+        "gho_",
+        "ghs_",
+        "gsk_",
+        "hf_",
+        "AIza",
         "github_pat_",
         "glpat-",
         "xox",
@@ -150,8 +144,6 @@ pub(super) fn has_key_prefix(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn knowing(secrets: &[&str]) -> Redactor {
@@ -177,8 +169,8 @@ mod tests {
             r#"restart ollama, x7, ***, "***""#
         );
         assert_eq!(redactor.quote(words), r#"restart ***, ***, ***, "***""#);
-        assert!(!redactor.is_in(&json!({"unit": "ollama"})));
-        assert!(redactor.is_in(&json!({"a": [{"-eight\"ch-": 1}]})));
+        assert!(!redactor.is_in(r#"{"unit":"ollama"}"#));
+        assert!(redactor.is_in(r#"{"a":[{"-eight\"ch-":1}]}"#));
     }
 
     #[test]

@@ -217,6 +217,11 @@ impl Runs {
             (Cause::Resource(_), work) if is_worth_repeating && !outcome.acted && !is_forgotten => {
                 Some((work, backoff))
             }
+            (Cause::Resource(subscription), _) if failures > 0 && !is_forgotten => {
+                let uri = inline::masked_uri(&subscription.uri);
+                event!(Error, "trigger.dropped", uri = uri, acted = outcome.acted);
+                None
+            }
             _ => None,
         };
         if let Some((work, pause)) = pause {

@@ -6,6 +6,9 @@ use serde_json::{Map, Value, json};
 
 type Schema = Map<String, Value>;
 
+const TYPES: [&str; 7] = [
+    "object", "array", "string", "number", "integer", "boolean", "null",
+];
 /// Bounds the references that are followed, which may form a loop.
 const MAX_FLATTENED: usize = 256;
 
@@ -42,7 +45,27 @@ pub fn fit(mut schema: Value) -> Value {
     }
     top.insert("type".into(), "object".into());
     top.entry("properties").or_insert(json!({}));
-    top.into()
+    let mut fitted = Value::from(top);
+    let whole = fitted.clone();
+    drop_dangling(&mut fitted, &whole);
+    fitted
+}
+
+/// Fitting may have moved what a reference points to.
+fn drop_dangling(part: &mut Value, whole: &Value) {
+    match part {
+        Value::Object(members) => members.retain(|key, member| {
+            drop_dangling(member, whole);
+            let pointer = member.as_str().and_then(|target| target.strip_prefix('#'));
+            let is_plain = |pointer: &&str| pointer.starts_with('/') && !pointer.contains('%');
+            key != "$ref"
+                || pointer
+                    .filter(is_plain)
+                    .is_none_or(|at| whole.pointer(at).is_some())
+        }),
+        Value::Array(items) => items.iter_mut().for_each(|item| drop_dangling(item, whole)),
+        _ => {}
+    }
 }
 
 /// Takes the arguments of each branch into one list. An argument stays required if it always is.
@@ -113,6 +136,13 @@ fn mend(schema: &mut Value) {
         "properties" => value.is_object(),
         "required" => value.is_array(),
         "exclusiveMinimum" | "exclusiveMaximum" => value.is_number(),
+        "type" => value.is_array() || TYPES.iter().any(|kind| value == kind),
+        // OpenAI's regular expressions cannot look around.
+        "pattern" => value.as_str().is_some_and(|pattern| {
+            !["(?=", "(?!", "(?<"]
+                .iter()
+                .any(|look| pattern.contains(look))
+        }),
         "default" | "const" => true,
         _ => !value.is_null(),
     });
@@ -199,6 +229,19 @@ mod tests {
         assert_eq!(
             fitted["properties"]["a"]["items"],
             json!({"anyOf": [inner]})
+        );
+    }
+
+    #[test]
+    fn what_a_provider_cannot_follow_or_compile_is_dropped() {
+        let properties = json!({
+            "a": {"$ref": "#/anyOf/0/properties/b", "description": "kept"},
+            "b": {"type": "int", "pattern": "^(?!-)"},
+            "c": {"$ref": "#/properties/b"},
+        });
+        assert_eq!(
+            fit(json!({"anyOf": [{"properties": properties}]}))["properties"],
+            json!({"a": {"description": "kept"}, "b": {}, "c": {"$ref": "#/properties/b"}})
         );
     }
 }

@@ -65,6 +65,61 @@ fn a_reply_that_was_cut_off_or_refused_is_no_answer_and_calls_no_tool() {
 }
 
 #[test]
+fn a_prompt_that_a_filter_stops_is_a_refusal() {
+    let model = Model::start();
+    let mut daemon = Daemon::start(&mut model.agentd(&[]));
+    let error = json!({"error": {"code": "content_filter", "message": "filtered"}});
+    model.next_call().respond("400 No", error);
+    assert_eq!(daemon.event("intel.incomplete")["reason"], "filtered");
+    assert_eq!(daemon.exit_code(), 5);
+}
+
+#[test]
+fn a_reply_that_the_provider_broke_off_is_asked_for_again() {
+    let model = Model::start();
+    let mut daemon = Daemon::start(&mut model.agentd(&[]));
+    for (reason, text) in [("error", "half"), ("new_word", "whole")] {
+        let (_, reply) = openai(reason, json!({"content": text}));
+        model.next_call().respond("200 OK", reply);
+    }
+    assert_eq!(daemon.event("intel.incomplete")["reason"], "new_word");
+    assert_eq!((daemon.exit_code(), daemon.stdout()), (0, "whole\n".into()));
+}
+
+#[test]
+fn a_server_gets_each_digit_of_the_arguments() {
+    let arguments = r#"{"wei":25000000000000000001,"at":94.95886283158103,"arguments":null}"#;
+    let call = json!({"id": "1", "function": {"name": "s__t", "arguments": arguments}});
+    let (dialect, reply) = openai("tool_calls", json!({"tool_calls": [call]}));
+    let tool_use = format!(r#"{{"type":"tool_use","id":"1","name":"s__t","input":{arguments}}}"#);
+    for (dialect, reply) in [
+        (dialect, reply.to_string()),
+        (ANTHROPIC, format!(r#"{{"content":[{tool_use}]}}"#)),
+    ] {
+        let cases = r#"*tools/call*) printf %s "$line" >call; reply '{}' ;;"#;
+        let (_daemon, model, folder) = start(cases, &[dialect]);
+        model.next_call().respond("200 OK", reply);
+        model.next_call();
+        let sent = std::fs::read_to_string(folder.path().join("call")).unwrap();
+        assert!(
+            sent.contains(&format!(r#""arguments":{arguments}"#)),
+            "{sent}"
+        );
+    }
+}
+
+#[test]
+fn an_update_is_dropped_aloud_and_only_once_a_tool_has_run() {
+    let args = ["--mode=reactive", "--subscribe=x://y"];
+    let (daemon, model, _folder) = start("*tools/call*) reply '{}' ;;", &args);
+    for tool in ["no_such_tool", "s__t"] {
+        model.next_call().ask_for(tool, json!({}));
+        model.next_call().respond("401 No", "");
+    }
+    assert_eq!(daemon.event("trigger.dropped")["acted"], true);
+}
+
+#[test]
 fn the_history_is_what_the_provider_sent() {
     let model = Model::start();
     let _daemon = Daemon::start(&mut model.agentd(&[]));

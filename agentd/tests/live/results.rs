@@ -31,6 +31,14 @@ fn a_reply_that_cannot_be_read_fails_its_call_at_once() {
             "not valid JSON",
         ),
         ("reply null", "no result"),
+        (
+            r#"printf '{"result":{"a":"b\nc"},"id":%s}\n' $id"#,
+            "not valid JSON",
+        ),
+        (
+            r#"echo '{"id":null,"error":{"code":-32600,"message":"what"}}'"#,
+            "what",
+        ),
         (HUGE, "over"),
     ] {
         let told = told_after(script);

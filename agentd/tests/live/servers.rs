@@ -104,6 +104,18 @@ fn a_session_whose_handshake_fails_late_is_deleted_in_its_version() {
 }
 
 #[test]
+fn a_server_that_refuses_the_handshake_is_quoted() {
+    let server = Model::start();
+    let flag = format!("--mcp=s={}/mcp", server.url);
+    let daemon = Daemon::start(&mut Model::start().agentd(&[&flag]));
+    (0..2).for_each(|_| server.next_call().respond("421 No", "Invalid Host header"));
+    assert_eq!(
+        daemon.event("mcp.connect.fail")["error"],
+        "the server answered with HTTP status 421: Invalid Host header"
+    );
+}
+
+#[test]
 fn the_limit_on_a_handshake_is_a_setting_that_its_error_names() {
     let (mut daemon, _model, _folder) = start("*) ;;", &["--mcp-connect-timeout=100ms"]);
     let error = daemon.event("mcp.connect.fail")["error"].to_string();

@@ -29,30 +29,7 @@ impl Subscribed {
         std::fs::write(folder.path().join("a.json"), config.to_string()).unwrap();
         let mut command = model.agentd(&["--mode=reactive", "--config=a.json"]);
         let daemon = Daemon::start(command.env("TEAM", "acme").current_dir(&folder));
-        let (mut stream, mut is_read) = (None, false);
-        while stream.is_none() || !is_read {
-            let mut call = server.next_call();
-            match call.body["method"].as_str() {
-                None => {
-                    write!(call.stream, "HTTP/1.1 {STREAM}\r\n\r\n").unwrap();
-                    stream = Some(call.stream);
-                }
-                Some("server/discover") => call.respond("400 No", ""),
-                Some("notifications/initialized") => call.respond("202 OK", ""),
-                Some("initialize") => {
-                    let capabilities = json!({"tools": {}, "resources": {"subscribe": true}});
-                    give(
-                        call,
-                        json!({"protocolVersion": "2025-11-25", "capabilities": capabilities}),
-                    );
-                }
-                Some("tools/list") => give(call, json!({"tools": [{"name": "t"}]})),
-                Some(method) => {
-                    is_read |= method == "resources/read";
-                    give(call, contents("first"));
-                }
-            }
-        }
+        let stream = serve_a_new_session(&server);
         model.next_call().answer("done");
         daemon.event("run.end");
         (
@@ -61,7 +38,7 @@ impl Subscribed {
                 model,
                 server,
             },
-            stream.unwrap(),
+            stream,
         )
     }
 
@@ -90,6 +67,37 @@ impl Subscribed {
         self.model.next_call().ask_for("s__t", json!({}));
         self.server.next_call()
     }
+}
+
+/// Answers up to the first read, and gives the stream of notifications.
+fn serve_a_new_session(server: &Model) -> TcpStream {
+    let (mut stream, mut is_subscribed, mut is_read) = (None, false, false);
+    while stream.is_none() || !is_read {
+        let mut call = server.next_call();
+        match call.body["method"].as_str() {
+            None if call.head.method == "DELETE" => call.respond("200 OK", ""),
+            None => {
+                write!(call.stream, "HTTP/1.1 {STREAM}\r\n\r\n").unwrap();
+                stream = Some(call.stream);
+            }
+            Some("server/discover") => call.respond("400 No", ""),
+            Some("notifications/initialized") => call.respond("202 OK", ""),
+            Some("initialize") => {
+                let capabilities = json!({"tools": {}, "resources": {"subscribe": true}});
+                give(
+                    call,
+                    json!({"protocolVersion": "2025-11-25", "capabilities": capabilities}),
+                );
+            }
+            Some("tools/list") => give(call, json!({"tools": [{"name": "t"}]})),
+            Some(method) => {
+                is_subscribed |= method == "resources/subscribe";
+                is_read |= is_subscribed && method == "resources/read";
+                give(call, contents("first"));
+            }
+        }
+    }
+    stream.unwrap()
 }
 
 fn contents(text: &str) -> Value {
@@ -135,6 +143,7 @@ fn a_call_whose_stream_is_closed_is_resumed_and_not_sent_again() {
     let call = peers.tool_call(&mut stream);
     let reply = json!({"id": call.body["id"], "result": {"content": [{"text": "paid"}]}});
     call.respond(STREAM, "id: 8\nretry: 1\ndata:\n\n");
+    (0..3).for_each(|_| peers.server.next_call().respond("502 No", ""));
     let mut resumed = peers.reopened();
     assert_eq!(resumed.head.fields.get("last-event-id"), Some("8"));
     write!(resumed.stream, "data: {reply}\n\n").unwrap();
@@ -160,4 +169,30 @@ fn a_redirect_is_followed_within_its_origin_and_named_otherwise() {
             .last_message()
             .contains(&elsewhere.url)
     );
+}
+
+#[test]
+fn a_proxys_outage_starts_no_run_if_nothing_changed() {
+    let (peers, stream) = Subscribed::start();
+    drop(stream);
+    let mut refused_streams = 0;
+    while refused_streams < 3 {
+        let call = peers.server.next_call();
+        refused_streams += usize::from(call.head.method == "GET");
+        call.respond("502 No", "");
+    }
+    let mut stream = serve_a_new_session(&peers.server);
+    peers.daemon.event("subscribe");
+    announce(&mut stream);
+    peers.serve_read("second");
+    assert!(peers.model.next_call().last_message().ends_with("second"));
+}
+
+#[test]
+fn a_read_that_meets_an_outage_is_sent_again() {
+    let (peers, mut stream) = Subscribed::start();
+    announce(&mut stream);
+    peers.server.next_call().respond("503 No", "");
+    peers.serve_read("second");
+    assert!(peers.model.next_call().last_message().ends_with("second"));
 }

@@ -35,6 +35,7 @@ impl Run {
         if target.is_some() {
             self.notify(Moment::ToolStart { server, tool });
         }
+        self.has_acted |= target.is_some() && call.arguments.is_object() && !holds_secret;
         let mut logged_error = None;
         let result = match &target {
             None => Err(format!("there is no tool named {}", call.name)),
@@ -112,6 +113,7 @@ impl Run {
             deadline: self.deadline.within(config.deadline()),
             subagents: 0,
             history: Vec::new(),
+            has_acted: false,
             role,
         };
         metrics::SUBAGENTS.add(1);

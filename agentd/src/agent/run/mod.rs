@@ -33,6 +33,7 @@ pub struct Run {
     deadline: Deadline,
     subagents: u32,
     history: Vec<Exchange>,
+    has_acted: bool,
     role: Role,
 }
 
@@ -65,6 +66,7 @@ impl Run {
             deadline: cancel.deadline(config.deadline()),
             subagents: 0,
             history: Vec::new(),
+            has_acted: false,
             role,
         }
     }
@@ -101,7 +103,7 @@ impl Run {
         log::emit_if_enabled(level, end_event, &fields);
         Outcome {
             result,
-            acted: !self.history.is_empty(),
+            acted: self.has_acted,
         }
     }
 
@@ -188,10 +190,17 @@ impl Run {
             },
         ) {
             Ok(reply) => reply,
+            Err(IntelError::Filtered(words)) => {
+                event!(Warn, "intel.incomplete", reason = words);
+                return Err(RunError::Refused(String::new()));
+            }
             Err(error) => return Ok(Progress::Failed(error)),
         };
         self.budget.charge_step(reply.tokens);
-        if reply.calls.is_empty() || reply.ending != Ending::Complete {
+        if reply.ending != Ending::Complete {
+            event!(Warn, "intel.incomplete", reason = reply.reason);
+        }
+        if reply.calls.is_empty() || !reply.ending.is_whole() {
             return last_words(reply, &config).map(Progress::Answer);
         }
 
@@ -206,7 +215,7 @@ impl Run {
         for (call, target) in reply.calls.iter().zip(targets) {
             let before = Redactor::knowing(config.secrets());
             let holds_secret =
-                before.is_in(&call.arguments) || reply.redactor.is_in(&call.arguments);
+                before.is_in(&call.arguments.text) || reply.redactor.is_in(&call.arguments.text);
             let result = self.call_tool(call, target, &config, &step, holds_secret);
             // A secret may have rotated during the call.
             let redactor = Redactor::knowing(config.secrets());
@@ -246,18 +255,11 @@ impl Run {
 /// A reply that did not come to its own end is no answer, and its tool calls are not made.
 fn last_words(reply: ModelReply, config: &Config) -> Result<String, RunError> {
     let text = Redactor::knowing(config.secrets()).text(reply.redactor.text(reply.text));
-    let (reason, error) = match reply.ending {
-        Ending::Complete => return Ok(text),
-        Ending::CutOff(reason) => (reason, RunError::CutOff(text)),
-        Ending::Refused(reason) => (reason, RunError::Refused(text)),
-    };
-    event!(
-        Warn,
-        "intel.incomplete",
-        reason = reason,
-        msg = error.to_string()
-    );
-    Err(error)
+    match reply.ending {
+        Ending::Complete | Ending::Unknown => Ok(text),
+        Ending::CutOff | Ending::Failed => Err(RunError::CutOff(text)),
+        Ending::Refused => Err(RunError::Refused(text)),
+    }
 }
 
 fn status(result: &Result<String, RunError>) -> &'static str {

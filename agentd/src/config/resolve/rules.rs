@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::resolver::{Resolver, Scope};
+use crate::config::cautions;
 use crate::config::choices::{Mode, Tag};
 use crate::config::document::Place;
 use crate::config::problem::{Code, Problem};
@@ -18,6 +19,9 @@ const DEFAULT_POD_GRACE: Duration = Duration::from_secs(30);
 pub fn check(config: &Config, resolver: &mut Resolver<'_>) {
     restart_only_keys(resolver);
     watch(config, resolver);
+    if let Some(caution) = config.model.as_deref().and_then(cautions::about_model) {
+        resolver.report_at(&set::MODEL, caution);
+    }
     if let Some(problem) = trifecta_problem(config) {
         resolver.report_at(&set::MCP, problem);
     }

@@ -3,10 +3,9 @@
 use std::io::BufReader;
 use std::sync::{Arc, OnceLock};
 
-use serde_json::Value;
-
 use crate::config::Headers;
 use crate::http::client::{ClientRequest, ClientResponse};
+use crate::http::retry_after::asked_wait;
 use crate::http::{Cursor, EventStream};
 use crate::mcp::inbox::Inbox;
 use crate::mcp::protocol::{SESSION_HEADER, VERSION_HEADER};
@@ -71,11 +70,7 @@ impl HttpEndpoint {
         self.session
             .get()
             .inspect(|session| request.set(SESSION_HEADER, session));
-        let body = message
-            .body
-            .as_ref()
-            .map(Value::to_string)
-            .unwrap_or_default();
+        let body = message.text().unwrap_or_default();
         let response = request.send(body.as_bytes(), &self.tls, deadline)?;
         if let Some(redirect) = response.redirect() {
             return Err(McpError::Redirect(redirect));
@@ -116,20 +111,34 @@ impl HttpEndpoint {
             return Ok(());
         }
         let (head, id) = (response.head, sent.id());
+        let mut words = head
+            .fields
+            .get("www-authenticate")
+            .unwrap_or_default()
+            .to_owned();
         // An error status may carry the JSON-RPC error that explains it.
-        if id.is_some() && !matches!(head.status, 401 | 403) {
+        if id.is_some() {
             let body = response.body.bytes(MAX_MESSAGE_BYTES)?;
             if head.status == 400 && self.session.get().is_some() && disowns_session(&body) {
                 return Err(McpError::SessionExpired);
             }
-            self.deliver(body, &response.redactor, sent);
+            if !head.is_success() {
+                words = format!("{} {words}", String::from_utf8_lossy(&body).trim());
+            }
+            if !matches!(head.status, 401 | 403) {
+                self.deliver(body, &response.redactor, sent);
+            }
         }
         let is_answered = id.is_some_and(|id| !self.inbox.is_awaited(id));
         let is_accepted = head.is_success() && sent.body.is_some();
         if is_answered || is_accepted {
             Ok(())
         } else {
-            Err(McpError::Status(head.status))
+            Err(McpError::Status {
+                status: head.status,
+                words: response.redactor.quote_refusal(words.trim()),
+                wait: asked_wait(&head.fields),
+            })
         }
     }
 

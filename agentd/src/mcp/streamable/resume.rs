@@ -13,6 +13,8 @@ use crate::util::wait::{Deadline, Reply};
 
 /// Attempts in a row that may fail, as they do while a proxy restarts.
 const MAX_FAILURES: u32 = 3;
+/// The same in an outage, for a call whose tool has run. It comes to half a minute.
+const MAX_RESUMES: u32 = 8;
 /// A stream that is closed sooner than this is reopened with backoff.
 const STEADY_AFTER: Duration = Duration::from_millis(250);
 /// However short a `retry` the server asks for.
@@ -27,10 +29,11 @@ impl HttpEndpoint {
         let mut ended = self.receive(response, message, &mut cursor, is_awaited);
         while is_awaited()
             && cursor.last_id.is_some()
-            && failures < MAX_FAILURES
+            && failures < patience(&ended)
             && !is_unreadable(&ended)
         {
-            deadline.sleep(pause(&cursor, failures))?;
+            let asked = ended.as_ref().err().map(McpError::asked_wait);
+            deadline.sleep(pause(&cursor, failures).max(asked.unwrap_or_default()))?;
             let resume = from_cursor(message.in_same_version(None), &cursor);
             failures += 1;
             ended = self.open("GET", &resume, deadline).and_then(|response| {
@@ -73,27 +76,24 @@ impl HttpEndpoint {
                 return;
             }
             // Neither an id that the server refuses nor an event that is too large is met again.
-            if is_unreadable(&ended) || matches!(ended, Err(McpError::Status(400..500))) {
+            let status = ended.as_ref().err().and_then(McpError::status);
+            if is_unreadable(&ended) || matches!(status, Some(400..429)) {
                 cursor.last_id = None;
             }
             failures = if is_open { 0 } else { failures + 1 };
             let error = ended
                 .err()
                 .unwrap_or(McpError::Violation("ended its event stream"));
-            match (listen_id, &error) {
+            match (listen_id, status) {
                 (Some(id), _) if !self.inbox.is_listening(id) => {
                     return self.inbox.resolve(id, Err(error));
                 }
                 // This server offers no stream, which it may.
-                (None, McpError::Status(200..300 | 400 | 404..=406 | 501)) if is_first => return,
+                (None, Some(200..300 | 400 | 404..=406 | 501)) if is_first => return,
                 _ if is_open => {}
-                (_, error)
-                    if is_fatal(error)
-                        || failures >= MAX_FAILURES
-                        || matches!(error, McpError::Status(404)) =>
-                {
+                _ if is_fatal(&error) || failures >= MAX_FAILURES || status == Some(404) => {
                     let reason = format!("the event stream failed: {}", error.for_log());
-                    return self.inbox.lose(reason);
+                    return self.inbox.lose_to(reason, error.is_outage());
                 }
                 _ => {}
             }
@@ -103,7 +103,8 @@ impl HttpEndpoint {
             } else {
                 short_attempts.saturating_add(1)
             };
-            if deadline.sleep(pause(&cursor, short_attempts)).is_err() {
+            let pause = pause(&cursor, short_attempts).max(error.asked_wait());
+            if deadline.sleep(pause).is_err() {
                 return;
             }
             // The next head may be held back until an event comes, so this cannot wait for it.
@@ -122,6 +123,13 @@ fn pause(cursor: &Cursor, failures: u32) -> Duration {
     match cursor.retry {
         Some(asked) if failures == 0 => asked.max(MIN_PAUSE),
         asked => clock::backoff(failures).max(asked.unwrap_or_default()),
+    }
+}
+
+fn patience(ended: &Result<(), McpError>) -> u32 {
+    match ended {
+        Err(error) if error.is_outage() => MAX_RESUMES,
+        _ => MAX_FAILURES,
     }
 }
 

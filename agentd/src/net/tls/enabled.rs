@@ -95,6 +95,8 @@ fn with_hint(error: io::Error) -> io::Error {
          `-addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:HOST`"
     } else if words.contains("UnknownIssuer") {
         "add the authority that signed it to --tls-ca"
+    } else if words.contains("UnsupportedCertVersion") {
+        "the peer's certificate has no extensions; sign it with a subjectAltName"
     } else if words.contains("not valid for name") {
         "the host must be in the certificate's subjectAltName; the common name is not read"
     } else {
