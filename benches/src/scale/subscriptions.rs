@@ -14,7 +14,6 @@ use crate::{Target, medians_in_turn};
 
 const COUNT: usize = 10_000;
 const MAX_RATIO: f64 = 12.0;
-const ROUNDS: usize = 3;
 /// Each subscription starts a run. A slow model keeps those from competing with the rest.
 const MODEL_DELAY: Duration = Duration::from_millis(100);
 const DROP_LIMIT: Duration = Duration::from_secs(60);
@@ -57,9 +56,11 @@ fn compare(target: &Target, spread: Spread) -> Result<Figures> {
         let tenths = (0..10).map(|_| Ok(subscribe(target, spread, COUNT / 10)?.1 / 10));
         tenths.sum()
     };
+    // A short sample is noisier, and cheaper.
+    let rounds = if spread.carrier == Stdio { 7 } else { 3 };
     let mut threads = 0;
     let [tenth, time] = medians_in_turn(
-        ROUNDS,
+        rounds,
         [
             Box::new(mean_of_tenths),
             Box::new(|| {
