@@ -7,13 +7,13 @@ use std::sync::mpsc::{Receiver, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::McpError;
 use super::client::Client;
 use super::handshake;
 use super::inbox::Notice;
 use super::last_reads::LastReads;
 use super::session::Session;
 use super::subscriber::Subscriber;
+use super::{McpError, REQUEST_TIMEOUT};
 use crate::config::{ServerSpec, Subscription, Transport};
 use crate::log::event;
 use crate::net::Connector;
