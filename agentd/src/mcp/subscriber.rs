@@ -77,12 +77,13 @@ impl Subscriber<'_> {
     /// Reads what the streams in `gaps` carry the updates of, and reports what has changed.
     pub fn catch_up(&self, gaps: &BTreeSet<Option<u64>>, report: impl Fn(ServerEvent)) {
         let session = self.session;
-        let may_have_forgotten =
-            session.version() != STATELESS_VERSION && !session.client().has_session_id();
+        // Some servers tie a subscription to the stream, and not to the session.
+        let may_have_forgotten = session.version() != STATELESS_VERSION;
         let exposed = (self.held.iter()).filter(|uri| gaps.contains(&session.listen_id(uri)));
         for uri in exposed {
             let deadline = self.stop.deadline(REQUEST_TIMEOUT);
-            if may_have_forgotten && session.subscribe(uri, &deadline).is_err() {
+            let is_unrenewed = may_have_forgotten && session.subscribe(uri, &deadline).is_err();
+            if is_unrenewed && !session.client().has_session_id() {
                 let reason = "the server did not renew a subscription";
                 session.client().inbox.lose(reason.into());
             }

@@ -56,22 +56,28 @@ impl Model {
     }
 
     pub fn next_call(&self) -> Call {
-        let stream = self
-            .connections
-            .recv_timeout(PATIENCE)
-            .expect("a model call");
-        let mut reader = BufReader::new(&stream);
-        let head = RequestHead::read(&mut reader).unwrap();
-        let body = Body::new(reader, head.framing).bytes(1 << 24).unwrap();
-        Call {
-            body: serde_json::from_slice(&body).unwrap_or_default(),
-            head,
-            stream,
-        }
+        let stream = self.connections.recv_timeout(PATIENCE);
+        Call::read(stream.expect("a model call")).unwrap()
+    }
+
+    /// Every call that its sender lives to finish.
+    pub fn calls(&self) -> impl Iterator<Item = Call> {
+        self.connections.iter().filter_map(Call::read)
     }
 }
 
 impl Call {
+    fn read(stream: TcpStream) -> Option<Self> {
+        let mut reader = BufReader::new(&stream);
+        let head = RequestHead::read(&mut reader).ok()?;
+        let body = Body::new(reader, head.framing).bytes(1 << 24).ok()?;
+        Some(Self {
+            body: serde_json::from_slice(&body).unwrap_or_default(),
+            head,
+            stream,
+        })
+    }
+
     pub fn answer(self, text: &str) {
         self.reply(json!({"content": text}));
     }

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::net::TcpStream;
+use std::thread;
 
 use serde_json::{Value, json};
 
@@ -51,11 +52,33 @@ impl Subscribed {
         give(read, contents(text));
     }
 
+    /// Answers in the same session, with `text` for each read, up to a request that `is_last`.
+    fn serve_until(&self, text: &str, is_last: impl Fn(&Call) -> bool) -> Call {
+        loop {
+            let call = self.server.next_call();
+            assert_eq!(call.head.fields.get("mcp-session-id"), Some("1"));
+            if is_last(&call) {
+                return call;
+            }
+            give(call, contents(text));
+        }
+    }
+
+    fn serve_to_a_read(&self, text: &str) {
+        let read = self.serve_until(text, |call| call.body["method"] == "resources/read");
+        give(read, contents(text));
+    }
+
+    /// Answers until the model is called, and gives that run's task.
+    fn next_task(self, text: &'static str) -> String {
+        let server = self.server;
+        thread::spawn(move || server.calls().for_each(|call| give(call, contents(text))));
+        self.model.next_call().last_message().into()
+    }
+
     /// Takes the GET that reopens the stream, which must be in the same session.
     fn reopened(&self) -> Call {
-        let mut call = self.server.next_call();
-        assert_eq!(call.head.method, "GET");
-        assert_eq!(call.head.fields.get("mcp-session-id"), Some("1"));
+        let mut call = self.serve_until("first", |call| call.head.method == "GET");
         write!(call.stream, "HTTP/1.1 {STREAM}\r\n\r\n").unwrap();
         call
     }
@@ -119,13 +142,15 @@ fn a_closed_stream_is_resumed_and_starts_no_run_if_nothing_changed() {
     let (peers, mut stream) = Subscribed::start();
     write!(stream, "id: 7\nretry: 1\ndata:\n\n").unwrap();
     drop(stream);
-    let mut reopened = peers.reopened();
+    let reopened = peers.reopened();
     assert_eq!(reopened.head.fields.get("last-event-id"), Some("7"));
-    peers.serve_read("first");
+    peers.serve_to_a_read("first");
+    // A run for the first gap would have read its resource before the second is caught up with.
+    drop(reopened);
+    let mut reopened = peers.reopened();
+    peers.serve_to_a_read("first");
     announce(&mut reopened.stream);
-    peers.serve_read("second");
-    assert!(peers.model.next_call().last_message().ends_with("second"));
-    assert_eq!(peers.daemon.event("trigger.fired")["handle"], "0.2");
+    assert!(peers.next_task("second").ends_with("second"));
 }
 
 #[test]
@@ -133,8 +158,7 @@ fn a_change_while_the_stream_was_closed_starts_a_run() {
     let (peers, stream) = Subscribed::start();
     drop(stream);
     let _reopened = peers.reopened();
-    (0..2).for_each(|_| peers.serve_read("second"));
-    assert!(peers.model.next_call().last_message().ends_with("second"));
+    assert!(peers.next_task("second").ends_with("second"));
 }
 
 #[test]
