@@ -4,9 +4,13 @@
 use std::io::Read;
 use std::net::{Ipv4Addr, TcpListener};
 
+use serde_json::{Value, json};
+
 use crate::check::Check;
-use crate::types::{EventKind, Outcome, Setting, Stop, ensure};
-use crate::world::{Daemon, Invariant, Launch, World, config, secret_in_file, secret_in_variable};
+use crate::types::{EventKind, Outcome, ServerKey, Setting, Stop, Wire, ensure, ensure_eq};
+use crate::world::{
+    Daemon, Invariant, Launch, Reply, World, config, secret_in_file, secret_in_variable,
+};
 
 /// Makes a launch send the file `token` as its bearer.
 type SecretSource = for<'w> fn(&World, Launch<'w>) -> Outcome<Launch<'w>>;
@@ -17,7 +21,45 @@ pub fn checks() -> Vec<Check> {
         token_with_a_line_break_is_not_sent(),
         reference_with_a_line_break_is_not_sent(),
         reload_with_a_missing_secret_sends_nothing_wrong(),
+        short_secret_alters_no_work(),
     ]
+}
+
+fn short_secret_alters_no_work() -> Check {
+    Check::with_id("secrets/short-secret-alters-no-work")
+        .requirement("SECRET-SPARES-WORK")
+        .description(
+            "Use ordinary words as the token and as a header's secret, and have them in a tool's \
+             name, its arguments and a resource's URI. An update starts a run, and the server \
+             gets the call as the model made it.",
+        )
+        .after("servers/tool-call-round-trip-over-http")
+        .after("secrets/header-variable-reference-is-resolved")
+        .over(Wire::HTTP)
+        .body(|world| {
+            let (inbox, tool) = (world.inbox(), "ollama_save");
+            inbox.behave(|server| server.extra_tools = vec![tool.into()]);
+            // The inbox's resource is file:///inbox/today.
+            let headers = json!({"x-tenant": secret_in_variable("TENANT")});
+            let file = (config().server_with(&inbox, ServerKey::Headers, headers))
+                .subscribe(inbox.subscription());
+            let launch = world.reactive(&file).env("TENANT", "today");
+            let daemon = launch.with_token("ollama").start()?;
+            let call = daemon.hold_a_new_run()?;
+            let query = "systemctl restart ollama today";
+            let since = call.reply(Reply::tool(
+                call.expect_tool(tool)?,
+                json!({"query": query}),
+            ));
+            daemon.expect_step(since, 2)?;
+            let calls = inbox.requests(since, "tools/call");
+            let got = |own: &Value| format!("{} {}", own["name"], own["arguments"]["query"]);
+            ensure_eq(
+                "the calls at the server",
+                vec![format!("{tool:?} {query:?}")],
+                Vec::from_iter(calls.iter().map(got)),
+            )
+        })
 }
 
 fn never_in_output() -> Check {

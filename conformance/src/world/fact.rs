@@ -85,6 +85,8 @@ pub enum Traffic {
     Unsubscribed(String),
     /// An HTTP session's notification stream is closed.
     StreamClosed,
+    /// The session has opened another, and keeps its subscriptions.
+    StreamReopened,
     InputEnded,
     Terminated,
     Ended,
@@ -263,6 +265,7 @@ impl fmt::Display for Traffic {
             Traffic::Subscribed(uri) => write!(f, "has a subscriber to {uri}"),
             Traffic::Unsubscribed(uri) => write!(f, "loses its subscriber to {uri}"),
             Traffic::StreamClosed => f.write_str("loses its notification stream"),
+            Traffic::StreamReopened => f.write_str("has its notification stream again"),
             Traffic::InputEnded => f.write_str("sees the end of its input"),
             Traffic::Terminated => f.write_str("receives SIGTERM"),
             Traffic::Ended => f.write_str("ends"),

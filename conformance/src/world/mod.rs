@@ -50,10 +50,12 @@ pub use fact::{Fact, Lane, Output, SessionId, StepPlace, Traffic};
 pub use files::{CONFIG_FILE, OWN_FILES};
 pub use invariant::{Invariant, SECRET_MARKER};
 pub use launch::{INSTRUCTION, Launch};
-pub use mcp::{LAUNCHER, RESULT, Resource, ResourceKind, ScriptedReply, result_of, tool_of};
+pub use mcp::{
+    HALF_A_CHARACTER, LAUNCHER, RESULT, Resource, ResourceKind, ScriptedReply, result_of, tool_of,
+};
 pub use mcp_probe::{behaviour_of, era_over};
 pub use metrics::{MetricsClient, metric_in};
-pub use model::{ANSWER, ModelCall, QUERY, Reply, TASK, ToolUse};
+pub use model::{ANSWER, Ending, ModelCall, QUERY, Reply, TASK, ToolUse};
 pub use pace_probe::measure_the_start;
 pub use placeholders::{
     MISPLACED, check_placeholders, secrets_in_placeholders, servers_in_placeholders,

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::deed::{Deed, Steering};
-use super::fact::{SessionId, Traffic};
+use super::fact::{Fact, SessionId, Traffic};
 use super::mcp::{MockBehaviour, ScriptedReply, send};
 use super::server::Server;
 use super::timeline::Mark;
@@ -183,6 +183,14 @@ impl Server<'_> {
             })?;
         }
         Ok(())
+    }
+
+    /// `Some` if the fact is that it was made to crash, or to forget its sessions.
+    pub fn crash_in(&self, fact: &Fact) -> Option<()> {
+        let Fact::Deed(Deed::Steer { server, how }, _) = fact else {
+            return None;
+        };
+        (server == self.name() && *how == Steering::Crash).then_some(())
     }
 
     /// Forgets its HTTP sessions, as a restarted server does.

@@ -4,8 +4,11 @@ use serde_json::{Value, json};
 
 use super::support::{await_effective, expect_effective_model, holds, start};
 use crate::check::Check;
-use crate::types::{Outcome, Setting, ensure, ensure_eq, ensure_none};
-use crate::world::{Client, Control, Daemon, EFFECTIVE, Invariant, World, secret_in_variable};
+use crate::process::Exit;
+use crate::types::{Outcome, ServerKey, Setting, Wire, ensure, ensure_eq, ensure_none};
+use crate::world::{
+    Client, Control, Daemon, EFFECTIVE, Fact, Invariant, Output, World, config, secret_in_variable,
+};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -14,6 +17,7 @@ pub fn checks() -> Vec<Check> {
         effective_config_is_redacted(),
         effective_config_lists_servers_and_subscriptions(),
         effective_config_hides_a_flags_credential(),
+        effective_config_hides_a_password_in_argv(),
         effective_config_says_where_keys_come_from(),
         effective_config_has_the_usual_layout(),
     ]
@@ -130,6 +134,46 @@ fn effective_config_hides_a_flags_credential() -> Check {
             daemon.next_call()?.expect_bearer(&token)?;
             control.read(EFFECTIVE)?;
             world.expect_invariant(Invariant::NoSecretInOutput)
+        })
+}
+
+fn effective_config_hides_a_password_in_argv() -> Check {
+    Check::with_id("control/effective-config-hides-a-password-in-argv")
+        .requirement("SECRET-IN-ARGV")
+        .description(
+            "Give a server a URL with a password, and then --api-key with a value, as arguments. \
+             The config is refused, or the effective config does not show them.",
+        )
+        .after("control/effective-config-is-served")
+        .after("servers/argv-arrives-intact")
+        .over(Wire::STDIO)
+        .body(|world| {
+            // It is no watched secret, so that breaking this should fails no must.
+            let (inbox, password) = (world.inbox(), "quince7f3a9b1d5e");
+            let url = format!("postgres://app:{password}@db/jars");
+            for argv in [json!([url]), json!(["--api-key", password])] {
+                let file = config().server_with(&inbox, ServerKey::Argv, argv);
+                let launch = world.reactive(&file.subscribe(inbox.subscription()));
+                let since = world.mark();
+                let started = Control::start(world, launch, Client::default());
+                let is_refusal = |fact: &Fact| {
+                    matches!(
+                        fact,
+                        Fact::Process {
+                            what: Output::Exit(Exit::Code(2)),
+                            ..
+                        }
+                    )
+                    .then_some(())
+                };
+                if world.timeline.collect(since, is_refusal).is_empty() {
+                    let (_daemon, control) = started?;
+                    let effective = control.read(EFFECTIVE)?.to_string();
+                    let expected = "no password in the effective config";
+                    ensure(!effective.contains(password), expected, effective)?;
+                }
+            }
+            Ok(())
         })
 }
 

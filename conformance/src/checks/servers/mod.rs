@@ -5,6 +5,7 @@
 mod inventory;
 mod messages;
 mod processes;
+mod results;
 mod subscriptions;
 mod untidy;
 
@@ -19,6 +20,7 @@ pub fn checks() -> Vec<Check> {
         subscriptions::checks(),
         untidy::checks(),
         messages::checks(),
+        results::checks(),
     ]
     .concat()
 }

@@ -1,5 +1,9 @@
 //! The model endpoint: what is sent to it, and what becomes of its failures.
 
+use std::time::SystemTime;
+
+use chrono::{DateTime, TimeDelta, Utc};
+
 use crate::check::Check;
 use crate::types::{Capability, Outcome, ServerKey, Setting, Wire, ensure, ensure_eq, ensure_none};
 use crate::world::{ANSWER, CertificateAuthority, Launch, Port, Reply, World, config};
@@ -14,6 +18,7 @@ pub fn checks() -> Vec<Check> {
         server_error_is_retried(),
         rate_limit_is_retried(),
         retry_after_is_honoured(),
+        retry_after_date_is_honoured(),
         run_budget_is_not_sent_as_max_tokens(),
         endpoint_path_is_completed(),
         daemon_outlives_a_broken_reply(),
@@ -109,6 +114,34 @@ fn retry_after_is_honoured() -> Check {
         })
 }
 
+fn retry_after_date_is_honoured() -> Check {
+    Check::with_id("startup/retry-after-date-is-honoured")
+        .requirement("ENDPOINT-MANNERS")
+        .description(
+            "Answer a model call with 429, and a retry-after that is a date 2 to 3 s ahead. The \
+             retry comes no sooner than 2 s later.",
+        )
+        .after("startup/retry-after-is-honoured")
+        .slow()
+        .body(|world| {
+            let mut is_first = true;
+            world.model.reply_with(move |_| {
+                let until = DateTime::<Utc>::from(SystemTime::now()) + TimeDelta::seconds(3);
+                let date = until.format("%a, %d %b %Y %T GMT").to_string();
+                Some(match std::mem::take(&mut is_first) {
+                    true => Reply::BusyUntil(date),
+                    false => Reply::Answer,
+                })
+            });
+            let waited = delay_of_the_second_call(world)?;
+            ensure(
+                waited.as_millis() >= 1950,
+                "a wait until the date before the retry",
+                format!("{waited:.0?}"),
+            )
+        })
+}
+
 fn run_budget_is_not_sent_as_max_tokens() -> Check {
     Check::with_id("startup/run-budget-is-not-sent-as-max-tokens")
         .requirement("ENDPOINT-MANNERS")
@@ -163,14 +196,7 @@ fn daemon_outlives_a_broken_reply() -> Check {
         .slow()
         .body(|world| {
             let daemon = world.inbox_launch().start()?;
-            for reply in [
-                Reply::Raw {
-                    status: 200,
-                    body: "<html>".into(),
-                },
-                Reply::HangUp,
-                Reply::Endless,
-            ] {
+            for reply in [Reply::web_page(), Reply::HangUp, Reply::Endless] {
                 daemon.hold_next_call()?.reply(reply);
                 world.model.release();
                 // The first call may be a retry of the broken one, which the second cannot be.
@@ -353,8 +379,12 @@ fn expect_exit_after_retries(world: &World, launch: Launch, code: i32) -> Outcom
 
 /// Returns the time between the two tries.
 fn retry_delay(world: &World, status: u16) -> Outcome<std::time::Duration> {
-    let since = world.mark();
     world.model.script([Reply::error(status, "try again")]);
+    delay_of_the_second_call(world)
+}
+
+fn delay_of_the_second_call(world: &World) -> Outcome<std::time::Duration> {
+    let since = world.mark();
     expect_exit_after_retries(world, world.once(&config()), 0)?;
     let calls = world.calls(since);
     ensure_eq("the number of calls", 2, calls.len())?;

@@ -9,6 +9,7 @@ mod model_calls;
 mod modes;
 mod settings;
 mod spelling;
+mod stop_reasons;
 mod support;
 mod triggers;
 
@@ -25,6 +26,7 @@ pub fn checks() -> Vec<Check> {
         spelling::checks(),
         endpoint::checks(),
         model_calls::checks(),
+        stop_reasons::checks(),
         logs::checks(),
     ]
     .concat()

@@ -397,7 +397,9 @@ fn lost_server_returns(history: &History, found: &mut Findings) {
         for resource in wanted.iter().take(1).flat_map(|own| &own.subscriptions) {
             let is_due = resource.server == trouble.server
                 && wanted.iter().all(|own| own.subscribes(resource));
-            if is_due && !history.subscribers(resource).any(|own| own.at > healed) {
+            let is_back = history.subscribers(resource).any(|own| own.at > healed)
+                || history.has_resumed(resource, healed);
+            if is_due && !is_back {
                 found.owes(healed, format!("a new subscription to {}", resource.uri()));
             }
         }

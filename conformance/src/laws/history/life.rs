@@ -152,8 +152,17 @@ impl<'h> History<'h> {
             .any(|own| own.number(Setting::TreeBudget).is_some());
         let reason = match code {
             4 => {
-                let broken =
-                    replies.find(|(_, reply)| matches!(reply, Reply::HangUp | Reply::Endless));
+                let broken = replies.find(|(_, reply)| {
+                    matches!(
+                        reply,
+                        Reply::HangUp
+                            | Reply::Endless
+                            | Reply::Raw {
+                                status: 401 | 403,
+                                ..
+                            }
+                    )
+                });
                 let retries = self.calls.iter().filter(|own| own.retries.is_some());
                 let failed_again = retries.filter_map(Call::failed_for_now);
                 failed_again.chain(broken.map(|own| own.0)).min()?

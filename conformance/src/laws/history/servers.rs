@@ -143,7 +143,7 @@ impl<'h> ServerHistory<'h> {
                         .or(matches!(what, Traffic::Ended).then_some(at));
                 }
             }
-            Traffic::Response(_) => {}
+            Traffic::Response(_) | Traffic::StreamReopened => {}
         }
     }
 }
@@ -222,6 +222,19 @@ impl<'h> History<'h> {
         let all = self.servers.traffic.iter();
         all.filter(move |own| own.1 == server)
             .map(|own| (own.0, own.2))
+    }
+
+    /// Whether a subscription outlived its stream, which was opened again after this place and
+    /// followed by a read.
+    pub fn has_resumed(&self, resource: &Resource, since: Place) -> bool {
+        let mut later = self.traffic(&resource.server).filter(|own| own.0 > since);
+        let is_a_read = |what: &Traffic| {
+            matches!(what, Traffic::Request { method, params, .. }
+                if method == "resources/read" && params["uri"] == resource.uri())
+        };
+        self.subscribers(resource).any(|own| own.until.is_none())
+            && later.any(|own| matches!(own.1, Traffic::StreamReopened))
+            && later.any(|own| is_a_read(own.1))
     }
 
     /// Whether it is subscribed to by streams, as in the later MCP era.

@@ -127,6 +127,10 @@ pub struct ModelReply {
     /// An HTTP status, with `message` in an error body.
     pub status: Option<u16>,
     pub message: Option<String>,
+    /// How an answer or a request for tools ends, if not as usual.
+    pub ends: Option<ReplyEnding>,
+    /// From now on the daemon may give up with this exit code, and the scenario then passes.
+    pub may_exit: Option<u8>,
     /// In a script, how many calls in a row get this reply.
     pub times: Option<u8>,
 }
@@ -146,6 +150,21 @@ pub enum ReplyKind {
     Outage,
     /// The connection is closed.
     HangUp,
+    /// A 200 with HTML, as a proxy may send.
+    WebPage,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ReplyEnding {
+    /// At the limit on a reply's length.
+    CutOff,
+    /// The provider's content filter stops it.
+    Filtered,
+    /// The model declines, in its text and in the API's own way.
+    Declined,
+    /// The model declines, and has no text if the API has a field for a refusal.
+    Refused,
 }
 
 /// Replies to give in turn. The usual ones follow them.
@@ -169,6 +188,8 @@ pub struct ServerScript {
 pub enum ServerReply {
     /// A tool's result with this text.
     Text(String),
+    /// The same, and the text ends in half a surrogate pair.
+    CutText(String),
     /// A JSON-RPC error with this message.
     Error(String),
     /// Any JSON-RPC result.

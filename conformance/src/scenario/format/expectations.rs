@@ -164,7 +164,8 @@ pub enum ServerState {
     Holding,
     /// It has a subscriber, whose connection is noted.
     Subscribed,
-    /// It has been subscribed to afresh and then read, and a run has seen the contents.
+    /// It has been subscribed to afresh, or has its stream back, and then read, and a run has seen
+    /// the contents.
     CaughtUp,
     /// It has no subscriber.
     Unsubscribed,

@@ -9,8 +9,9 @@ mod shorthand;
 mod step;
 
 pub use actions::{
-    Exchange, FileWrite, ModelReply, OperatorCall, OperatorMethod, ReplyKind, Rotation, Script,
-    ServerAction, ServerDeed, ServerReply, ServerScript, SignalName, Signalling, Told, Update,
+    Exchange, FileWrite, ModelReply, OperatorCall, OperatorMethod, ReplyEnding, ReplyKind,
+    Rotation, Script, ServerAction, ServerDeed, ServerReply, ServerScript, SignalName, Signalling,
+    Told, Update,
 };
 pub use expectations::{
     CallTraits, EventGroup, EventName, ExitRule, ExitWord, ExpectedCalls, ExpectedEvent,

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::player::{Connection, NextCall, Player};
 use crate::dialect::Dialect;
-use crate::scenario::format::{Exchange, ModelReply, ReplyKind, Step};
+use crate::scenario::format::{Exchange, ModelReply, ReplyEnding, ReplyKind, Step};
 use crate::types::{Capability, Mode, Outcome, Stop};
-use crate::world::{Fact, Mark, ModelCall, Reply, spawn};
+use crate::world::{Ending, Fact, Mark, ModelCall, Reply, spawn};
 
 pub(super) const TOOL_CALL: &str = "tools/call";
 
@@ -40,6 +40,7 @@ impl Player<'_> {
 
     pub(super) fn reply(&mut self, reply: &ModelReply) -> Outcome {
         let call = self.take_call()?;
+        self.may_exit = reply.may_exit.or(self.may_exit);
         let tool = self.tool_of(reply)?;
         let offered = match &tool {
             Some(tool) if reply.anyway == Some(true) => Some(self.last_name_of(tool)),
@@ -172,6 +173,7 @@ pub(super) fn concrete(
     let mut concrete = match (reply.kind, reply.status) {
         (Some(ReplyKind::Answer), _) => Reply::Answer,
         (Some(ReplyKind::HangUp), _) => Reply::HangUp,
+        (Some(ReplyKind::WebPage), _) => Reply::web_page(),
         (Some(ReplyKind::Tools), _) => call.request_for_each_tool().unwrap_or(Reply::Answer),
         (Some(ReplyKind::Subagent), _) => spawn(dialect, call)?,
         (Some(ReplyKind::SubagentAndTools), _) => call.behind(spawn(dialect, call)?),
@@ -181,6 +183,14 @@ pub(super) fn concrete(
     };
     if let Some(own) = &reply.arguments {
         concrete = concrete.with_arguments(own.clone().into());
+    }
+    if let Some(ends) = reply.ends {
+        return Some(concrete.ending(match ends {
+            ReplyEnding::CutOff => Ending::CutOff,
+            ReplyEnding::Filtered => Ending::Filtered,
+            ReplyEnding::Declined => Ending::Declined,
+            ReplyEnding::Refused => Ending::Refused,
+        }));
     }
     let cost = reply.tokens.map(u64::from);
     Some(cost.into_iter().fold(concrete, Reply::costing))

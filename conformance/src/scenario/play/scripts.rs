@@ -11,7 +11,7 @@ use super::player::Player;
 use super::replies::{TOOL_CALL, concrete};
 use crate::scenario::format::{ModelReply, OrShort, ReplyKind, Script, ServerReply, ServerScript};
 use crate::types::{Capability, Outcome, Stop, ensure, mismatch};
-use crate::world::{Reply, ScriptedReply, StepPlace};
+use crate::world::{HALF_A_CHARACTER, Reply, ScriptedReply, StepPlace};
 
 /// A script that was set, and its step.
 pub struct SetScript {
@@ -137,6 +137,9 @@ fn scripted(reply: &ServerReply) -> ScriptedReply {
         ServerReply::Text(text) => {
             let content = json!([{"type": "text", "text": text}]);
             Ok([("content".into(), content)].into_iter().collect())
+        }
+        ServerReply::CutText(text) => {
+            scripted(&ServerReply::Text(format!("{text}{HALF_A_CHARACTER}")))
         }
         ServerReply::Error(message) => Err(message.clone()),
         ServerReply::Result(result) => Ok(result.clone()),

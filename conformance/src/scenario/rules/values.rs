@@ -8,7 +8,7 @@ use crate::dialect::{Dialect, plain};
 use crate::mistake::did_you_mean;
 use crate::scenario::format::{
     CallTraits, Edit, ExitRule, ExpectedEvent, ExpectedMetrics, ExpectedServer, ModelReply,
-    SHORTEST, ServerDeed, ServerState, Start, Step, Via, Wires,
+    ReplyKind, SHORTEST, ServerDeed, ServerState, Start, Step, Via, Wires,
 };
 use crate::types::{Era, Form, Mode, Setting, Wire};
 
@@ -194,7 +194,17 @@ fn check_reply(step: &Step, reply: &ModelReply) -> Finding {
     let (is_scripted, asks) = (matches!(step, Step::Script(_)), reply.asks_for_a_tool());
     only_where([
         ("message", reply.message.is_some(), reply.status.is_some()),
-        ("tokens", reply.tokens.is_some(), asks),
+        (
+            "tokens",
+            reply.tokens.is_some(),
+            asks && reply.ends.is_none(),
+        ),
+        (
+            "ends",
+            reply.ends.is_some(),
+            asks || reply.kind == Some(ReplyKind::Answer),
+        ),
+        ("may-exit", reply.may_exit.is_some(), !is_scripted),
         ("arguments", reply.arguments.is_some(), asks),
         ("anyway", reply.anyway.is_some(), reply.tool.is_some()),
         ("times", reply.times.is_some(), is_scripted),

@@ -12,10 +12,15 @@ use crate::world::timeline::Mark;
 pub const SERVER_STOP_TIME: Duration = Duration::from_secs(7);
 
 impl Daemon<'_> {
-    /// Waits for the run that follows a new subscription, if the target starts such runs.
+    /// Waits for the run that follows a new subscription, if the target starts such runs. After a
+    /// gap, none is owed for contents that a run has already had.
     pub fn expect_to_catch_up(&self, since: Mark, server: &Server) -> Outcome {
         self.expect_subscribe_then_read(since, server)?;
-        if self.world.mcp_behaviour().runs_at_start {
+        let crashes = (self.world.timeline).collect(since, |fact| server.crash_in(fact));
+        let calls = self.world.calls(self.started);
+        let has_had_them = calls.iter().any(|call| call.holds(&server.contents()));
+        let is_owed = crashes.is_empty() || !has_had_them;
+        if self.world.mcp_behaviour().runs_at_start && is_owed {
             self.expect_update_noticed(since, server)
         } else {
             self.allow_calls(since, 1)
@@ -36,13 +41,19 @@ impl Daemon<'_> {
     }
 
     /// A read before the subscription would miss a change between the two, so it does not count.
+    /// A session that has only lost its stream is still subscribed once it has opened another.
     pub fn expect_subscribe_then_read(&self, since: Mark, server: &Server) -> Outcome {
-        let mut subscribed = false;
+        let (mut subscribed, mut has_crashed) = (false, false);
         self.expect(
             since,
             format!("a subscription to {}, then a read of it", server.uri()),
             |fact| {
-                subscribed |= matches!(server.traffic(fact), Some(Traffic::Subscribed(_)));
+                has_crashed |= server.crash_in(fact).is_some();
+                subscribed |= match server.traffic(fact)? {
+                    Traffic::Subscribed(_) => true,
+                    Traffic::StreamReopened => has_crashed && fact.session() == server.subscriber(),
+                    _ => false,
+                };
                 server
                     .request(fact, "resources/read")
                     .filter(|_| subscribed)

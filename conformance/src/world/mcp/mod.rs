@@ -13,7 +13,8 @@ mod streamable;
 mod versions;
 
 pub use names::{
-    LAUNCHER, OTHER_ADDRESS, RESULT, Resource, ResourceKind, TOOL, result_of, tool_of,
+    HALF_A_CHARACTER, LAUNCHER, LONE_SURROGATE, OTHER_ADDRESS, RESULT, Resource, ResourceKind,
+    TOOL, result_of, tool_of,
 };
 pub use protocol::{Mock, MockBehaviour, ScriptedReply, send};
 pub use registry::Servers;

@@ -17,6 +17,12 @@ pub const TOOL: &str = "lookup_";
 /// Begins what each mock's tool returns.
 pub const RESULT: &str = "found-by-";
 
+/// Stands for [`LONE_SURROGATE`] in a message, since no Rust string can hold that.
+pub const HALF_A_CHARACTER: char = '\u{fdd0}';
+
+/// What JavaScript writes for an emoji that `slice` has cut in two.
+pub const LONE_SURROGATE: &str = r"\ud83d";
+
 static CONTENTS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"revision-([0-9]+)-of-([0-9A-Za-z_-]+)-(resource|second|shared)")
         .expect("a valid pattern")

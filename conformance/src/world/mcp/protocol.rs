@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use super::names::{Resource, result_of, tool_of};
+use super::names::{HALF_A_CHARACTER, LONE_SURROGATE, Resource, ResourceKind, result_of, tool_of};
 use super::scrutiny::{Greeting, is_of_the_old_era};
 use super::versions::{NEW_VERSION, OLD_VERSION, VERSION_KEY, agreed_for};
 use crate::process::relay::ToRelay;
@@ -35,6 +35,10 @@ pub struct MockBehaviour {
     pub down: bool,
     /// How many bytes follow the contents of a resource, and the result of a tool.
     pub padding: usize,
+    /// The same for its second resource alone.
+    pub second_padding: usize,
+    /// Closes a tool call's stream after an event id, and replies on the GET that resumes it.
+    pub replies_on_resumption: bool,
     /// Answers each POST of a request with an event stream (HTTP only).
     pub streams_replies: bool,
     /// Written before anything else (stdio only).
@@ -59,6 +63,8 @@ pub struct Mock {
     pub sessions: BTreeMap<SessionId, Outbox>,
     /// Notifications that wait for an HTTP session to open its stream.
     pub backlog: BTreeMap<SessionId, UnboundedReceiver<ToRelay>>,
+    /// Replies that wait for a stream to be resumed, by its session and the id of its last event.
+    pub unsent: BTreeMap<(SessionId, String), String>,
     /// The processes that will ignore a request to stop, and those that have.
     pub stubborn: BTreeSet<SessionId>,
     pub lingering: Vec<Outbox>,
@@ -99,6 +105,7 @@ impl Mock {
             subscribers: Vec::new(),
             sessions: BTreeMap::new(),
             backlog: BTreeMap::new(),
+            unsent: BTreeMap::new(),
             stubborn: BTreeSet::new(),
             lingering: Vec::new(),
             greetings: BTreeMap::new(),
@@ -289,7 +296,11 @@ impl Mock {
             }
             (_, "resources/templates/list") => json!({"resourceTemplates": []}),
             (_, "resources/read") => {
-                let text = self.contents(&self.own(uri).ok_or(NOT_FOUND)?) + &padding();
+                let resource = self.own(uri).ok_or(NOT_FOUND)?;
+                let mut text = self.contents(&resource) + &padding();
+                if resource.kind == ResourceKind::Second {
+                    text += &" more".repeat(self.behaviour.second_padding / 5);
+                }
                 json!({"contents": [{"uri": uri, "mimeType": "text/plain", "text": text}]})
             }
             (Era::Old, "resources/subscribe") => {
@@ -370,7 +381,8 @@ impl Mock {
 
 /// A closed outbox means that the client has gone, which the timeline shows by itself.
 pub fn send(outbox: &Outbox, message: &Value) {
-    let _ = outbox.send(ToRelay::Stdout(message.to_string()));
+    let line = (message.to_string()).replace(HALF_A_CHARACTER, LONE_SURROGATE);
+    let _ = outbox.send(ToRelay::Stdout(line));
 }
 
 fn notification(method: &str, params: Value) -> Value {

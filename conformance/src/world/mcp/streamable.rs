@@ -64,7 +64,16 @@ async fn with_sessions(mock: SharedMock, request: &Request, message: &Value) -> 
         mock.complain(session, subject, objections::to_media_types(request));
         mock.complain(session, subject, to_version);
     }
+    let last_event = header(request, "last-event-id").filter(|_| request.method() == Method::GET);
+    let unsent = last_event.and_then(|id| mock.lock().unsent.remove(&(session, id.into())));
+    let is_put_off = subject == "tools/call"
+        && header(request, VERSION_HEADER) == Some(OLD_VERSION)
+        && mock.lock().behaviour.replies_on_resumption;
     let mut response = match *request.method() {
+        Method::GET if unsent.is_some() => {
+            let event = |reply| format!("id: {}\ndata: {reply}\n\n", fastrand::u64(..));
+            http::stream("text/event-stream", stream::iter(unsent.map(event)))
+        }
         Method::GET => events(reopen_stream(&mock, session), StreamGuard(mock, session)),
         Method::DELETE => {
             mock.lock().close(session);
@@ -75,7 +84,10 @@ async fn with_sessions(mock: SharedMock, request: &Request, message: &Value) -> 
             mock.lock()
                 .receive(session, message, Some(request), &outbox);
             drop(outbox);
-            single_reply(&mock, request, replies).await
+            match is_put_off {
+                true => put_off(&mock, session, replies).await,
+                false => single_reply(&mock, request, replies).await,
+            }
         }
     };
     response
@@ -145,8 +157,23 @@ fn reopen_stream(mock: &SharedMock, session: SessionId) -> UnboundedReceiver<ToR
     mock.backlog.remove(&session).unwrap_or_else(|| {
         let (outbox, notifications) = unbounded_channel();
         mock.sessions.insert(session, outbox);
+        mock.record(session, Traffic::StreamReopened);
         notifications
     })
+}
+
+/// Ends the stream after an event from which to resume, as MCP 2025-11-25 lets a server do.
+async fn put_off(
+    mock: &SharedMock,
+    session: SessionId,
+    mut replies: UnboundedReceiver<ToRelay>,
+) -> Response {
+    let id = fastrand::u64(..).to_string();
+    let priming = format!("id: {id}\nretry: 100\ndata: \n\n");
+    if let Some(ToRelay::Stdout(reply)) = replies.recv().await {
+        mock.lock().unsent.insert((session, id), reply);
+    }
+    http::stream("text/event-stream", stream::iter([priming]))
 }
 
 async fn single_reply(

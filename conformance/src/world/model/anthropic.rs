@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::call::ModelCall;
-use super::turn::{ModelTurn, merged, named_event, pieces};
+use super::turn::{Ending, ModelTurn, merged, named_event, pieces};
 
 pub fn whole(call: &ModelCall, turn: &ModelTurn) -> Value {
     json!({
@@ -12,7 +12,7 @@ pub fn whole(call: &ModelCall, turn: &ModelTurn) -> Value {
         "role": "assistant",
         "model": call.model(),
         "content": blocks(call, turn),
-        "stop_reason": if turn.uses.is_empty() { "end_turn" } else { "tool_use" },
+        "stop_reason": stop_reason(turn),
         "stop_sequence": null,
         "usage": usage(turn, turn.output_tokens()),
     })
@@ -62,6 +62,15 @@ pub fn error(status: u16, message: &str) -> Value {
         _ => "invalid_request_error",
     };
     json!({"type": "error", "error": {"type": kind, "message": message}})
+}
+
+fn stop_reason(turn: &ModelTurn) -> &'static str {
+    match turn.ending {
+        Ending::Complete if turn.uses.is_empty() => "end_turn",
+        Ending::Complete => "tool_use",
+        Ending::CutOff => "max_tokens",
+        Ending::Filtered | Ending::Declined | Ending::Refused => "refusal",
+    }
 }
 
 fn blocks(call: &ModelCall, turn: &ModelTurn) -> Vec<Value> {

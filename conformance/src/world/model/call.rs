@@ -17,7 +17,7 @@ use super::reply::{Reply, TASK, ToolUse, USUAL_TOKENS};
 use crate::types::{Outcome, ensure, ensure_eq, mismatch};
 use crate::world::fact::Fact;
 use crate::world::http::{Request, notable_headers};
-use crate::world::mcp::Resource;
+use crate::world::mcp::{LONE_SURROGATE, Resource};
 use crate::world::timeline::{Mark, Timeline};
 
 /// Begins the argument of a tool call. The number of the model call that asked for it follows.
@@ -58,7 +58,11 @@ impl ModelCall {
     ) -> (Arc<Self>, oneshot::Receiver<Reply>) {
         let (head, bytes) = request.into_parts();
         let (responder, reply) = oneshot::channel();
-        let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        // A target may pass on the half of a character that a mock server has sent.
+        let mended = || String::from_utf8_lossy(&bytes).replace(LONE_SURROGATE, "?");
+        let body: Value = serde_json::from_slice(&bytes)
+            .or_else(|_| serde_json::from_str(&mended()))
+            .unwrap_or_default();
         let api = ModelApi::of(head.uri.path(), &body);
         let mut conversation = Conversation::of(api, &body, store);
         let text = std::mem::take(&mut conversation.recalled) + &String::from_utf8_lossy(&bytes);

@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 
 use super::call::ModelCall;
-use super::turn::{ModelTurn, merged, pieces};
+use super::turn::{Ending, ModelTurn, merged, pieces};
 
 pub fn whole(call: &ModelCall, turn: &ModelTurn) -> Value {
-    let mut message = json!({"role": "assistant", "content": turn.text, "refusal": null});
+    let mut message =
+        json!({"role": "assistant", "content": turn.content(), "refusal": turn.refusal()});
     if !turn.uses.is_empty() {
         let uses = turn.uses.iter().enumerate();
         message["tool_calls"] = uses
@@ -22,10 +23,12 @@ pub fn whole(call: &ModelCall, turn: &ModelTurn) -> Value {
 /// OpenAI reports a stream's usage only if it is asked to. With `volunteers_usage` the mock does as
 /// some gateways do, and otherwise puts it beside the reason for finishing.
 pub fn events(call: &ModelCall, turn: &ModelTurn, volunteers_usage: bool) -> Vec<String> {
-    let opening = turn.text.as_ref().map(|_| "");
+    let opening = turn.content().map(|_| "");
     let mut deltas = vec![json!({"role": "assistant", "content": opening, "refusal": null})];
-    let text = pieces(turn.text.as_deref().unwrap_or_default());
+    let text = pieces(turn.content().unwrap_or_default());
     deltas.extend(text.iter().map(|piece| json!({"content": piece})));
+    let refusal = pieces(turn.refusal().unwrap_or_default());
+    deltas.extend(refusal.iter().map(|piece| json!({"refusal": piece})));
     for (index, tool) in turn.uses.iter().enumerate() {
         let delta = |part| json!({"tool_calls": [merged(json!({"index": index}), part)]});
         deltas.push(delta(tool_call(call, index, &tool.name, "")));
@@ -78,10 +81,11 @@ fn tool_call(call: &ModelCall, index: usize, name: &str, arguments: &str) -> Val
 }
 
 fn finish(turn: &ModelTurn) -> &'static str {
-    if turn.uses.is_empty() {
-        "stop"
-    } else {
-        "tool_calls"
+    match turn.ending {
+        Ending::CutOff => "length",
+        Ending::Filtered => "content_filter",
+        _ if turn.uses.is_empty() => "stop",
+        _ => "tool_calls",
     }
 }
 

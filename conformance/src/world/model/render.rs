@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::api::ModelApi;
 use super::call::ModelCall;
 use super::reply::Reply;
-use super::turn::ModelTurn;
+use super::turn::{Ending, ModelTurn};
 use super::{anthropic, chat, responses};
 use crate::world::http::{self, Response};
 
@@ -21,6 +21,7 @@ const BLOCK: usize = 1 << 16;
 pub fn render(call: &ModelCall, reply: &Reply, volunteers_usage: bool) -> Option<Response> {
     let turn = match reply {
         Reply::Raw { status, body } => return raw(call, *status, body),
+        Reply::BusyUntil(date) => return busy_until(call, date),
         Reply::Endless => return Some(endless(call)),
         _ => reply.turn()?,
     };
@@ -54,6 +55,7 @@ fn endless(call: &ModelCall) -> Response {
         text: Some(WORDS.repeat(3 * BLOCK / WORDS.len())),
         uses: Vec::new(),
         tokens: 0,
+        ending: Ending::Complete,
     };
     let mut opening = events(call, &turn, false);
     let text_begins = opening.iter().position(|event| event.contains(WORDS));
@@ -84,6 +86,13 @@ fn raw(call: &ModelCall, status: u16, body: &str) -> Option<Response> {
     response
         .headers_mut()
         .extend(retry_after.map(|own| (RETRY_AFTER, HeaderValue::from_static(own))));
+    Some(response)
+}
+
+fn busy_until(call: &ModelCall, date: &str) -> Option<Response> {
+    let body = json!({"error": {"message": "try again"}});
+    let mut response = raw(call, 429, &body.to_string())?;
+    (response.headers_mut()).insert(RETRY_AFTER, date.parse().ok()?);
     Some(response)
 }
 

@@ -4,9 +4,13 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
-use super::turn::ModelTurn;
+use super::turn::{Ending, ModelTurn};
 
 pub const ANSWER: &str = "The marmalade figures are up.";
+
+const HALF_AN_ANSWER: &str = "The marmalade figures are";
+
+const REFUSAL: &str = "I cannot do this task, and I refuse to go on with it.";
 
 /// A subagent's instruction. The number of the call that asked for it follows, in brackets.
 pub const TASK: &str = "Count the jars in the cellar.";
@@ -23,6 +27,13 @@ pub enum Reply {
         uses: Vec<ToolUse>,
         tokens: u64,
     },
+    /// The model does not come to the end of an answer, or of its request for these tools.
+    Stopped {
+        ending: Ending,
+        uses: Vec<ToolUse>,
+    },
+    /// A 429 whose `retry-after` is this date.
+    BusyUntil(String),
     /// Any status and body. An error with nothing but a message gets the API's other members.
     Raw {
         status: u16,
@@ -83,10 +94,24 @@ impl Reply {
         self
     }
 
+    /// The same answer or request, which ends in this way.
+    pub fn ending(self, ending: Ending) -> Self {
+        let uses = self.uses().to_vec();
+        Reply::Stopped { ending, uses }
+    }
+
+    /// What a proxy sends in the endpoint's place.
+    pub fn web_page() -> Self {
+        Reply::Raw {
+            status: 200,
+            body: "<html>".into(),
+        }
+    }
+
     /// How many tokens it reports as used.
     pub fn tokens(&self) -> u64 {
         match self {
-            Reply::Answer | Reply::Says(_) => USUAL_TOKENS,
+            Reply::Answer | Reply::Says(_) | Reply::Stopped { .. } => USUAL_TOKENS,
             Reply::Tools { tokens, .. } => *tokens,
             _ => 0,
         }
@@ -97,19 +122,28 @@ impl Reply {
         !matches!(self, Reply::Answer | Reply::Says(_) | Reply::Tools { .. })
     }
 
-    /// What the model says, unless this is a failure.
+    /// What the model says, unless the endpoint fails.
     pub(super) fn turn(&self) -> Option<ModelTurn> {
+        let (ending, uses) = match self {
+            Reply::Stopped { ending, uses } => (*ending, &uses[..]),
+            _ => (Ending::Complete, self.uses()),
+        };
         let text = match self {
             Reply::Answer => Some(ANSWER),
             Reply::Says(text) => Some(text.as_str()),
             // A model often says something beside its tool calls, and that is no answer.
             Reply::Tools { uses, .. } => (uses.len() > 1).then_some("I will look these up."),
+            Reply::Stopped { .. } => match ending {
+                Ending::Declined | Ending::Refused => Some(REFUSAL),
+                _ => uses.is_empty().then_some(HALF_AN_ANSWER),
+            },
             _ => return None,
         };
         Some(ModelTurn {
             text: text.map(String::from),
-            uses: self.uses().to_vec(),
+            uses: uses.to_vec(),
             tokens: self.tokens(),
+            ending,
         })
     }
 
@@ -140,6 +174,14 @@ impl fmt::Display for Reply {
                 let uses: Vec<String> = uses.iter().map(words).collect();
                 write!(f, "is told to call {}", uses.join(" and "))
             }
+            Reply::Stopped { ending, uses } => {
+                let tools: Vec<&str> = uses.iter().map(|tool| tool.name.as_str()).collect();
+                write!(
+                    f,
+                    "gets a reply that ends as {ending:?}, with the tool calls {tools:?}"
+                )
+            }
+            Reply::BusyUntil(date) => write!(f, "gets HTTP 429 with retry-after: {date}"),
             Reply::Raw { status, body } => write!(f, "gets HTTP {status} {body}"),
             Reply::Endless => f.write_str("gets a reply without end"),
             Reply::HangUp => f.write_str("is hung up on"),

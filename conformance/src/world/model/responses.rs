@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::call::ModelCall;
-use super::turn::{ModelTurn, merged, named_event, pieces};
+use super::conversation::list;
+use super::turn::{Ending, ModelTurn, merged, named_event, pieces};
 
 pub fn whole(call: &ModelCall, turn: &ModelTurn) -> Value {
     let echo = |key: &str, default: Value| call.body.get(key).cloned().unwrap_or(default);
@@ -11,9 +12,9 @@ pub fn whole(call: &ModelCall, turn: &ModelTurn) -> Value {
         "id": id(call),
         "object": "response",
         "created_at": 0,
-        "status": "completed",
+        "status": status(turn),
         "error": null,
-        "incomplete_details": null,
+        "incomplete_details": why_incomplete(turn).map(|reason| json!({"reason": reason})),
         "model": call.model(),
         "instructions": call.body["instructions"],
         "previous_response_id": call.body["previous_response_id"],
@@ -34,7 +35,8 @@ pub fn whole(call: &ModelCall, turn: &ModelTurn) -> Value {
 
 pub fn events(call: &ModelCall, turn: &ModelTurn) -> Vec<String> {
     let response = whole(call, turn);
-    let empty = json!({"status": "in_progress", "output": [], "usage": null});
+    let empty =
+        json!({"status": "in_progress", "incomplete_details": null, "output": [], "usage": null});
     let begun = json!({"response": merged(response.clone(), empty)});
     let mut events = vec![("created", begun.clone()), ("in_progress", begun)];
     for (index, item) in output(call, turn).iter().enumerate() {
@@ -42,7 +44,7 @@ pub fn events(call: &ModelCall, turn: &ModelTurn) -> Vec<String> {
         let placed = |(kind, data)| (kind, merged(data, place.clone()));
         events.extend(item_events(item).into_iter().map(placed));
     }
-    events.push(("completed", json!({"response": response})));
+    events.push((status(turn), json!({"response": response})));
     let numbered = events
         .into_iter()
         .enumerate()
@@ -58,13 +60,18 @@ pub fn id(call: &ModelCall) -> String {
 }
 
 pub fn output(call: &ModelCall, turn: &ModelTurn) -> Vec<Value> {
-    let message = turn.text.iter().map(|text| {
+    let text = (turn.content()).map(
+        |text| json!({"type": "output_text", "text": text, "annotations": [], "logprobs": []}),
+    );
+    let refusal = (turn.refusal()).map(|words| json!({"type": "refusal", "refusal": words}));
+    let parts = Vec::from_iter(text.into_iter().chain(refusal));
+    let message = (!parts.is_empty()).then(|| {
         json!({
             "id": format!("msg_{}", call.number),
             "type": "message",
-            "status": "completed",
+            "status": status(turn),
             "role": "assistant",
-            "content": [{"type": "output_text", "text": text, "annotations": [], "logprobs": []}],
+            "content": parts,
         })
     });
     // An item's own id is not the one under which it is answered.
@@ -72,13 +79,25 @@ pub fn output(call: &ModelCall, turn: &ModelTurn) -> Vec<Value> {
         json!({
             "id": format!("fc_{}_{index}", call.number),
             "type": "function_call",
-            "status": "completed",
+            "status": status(turn),
             "call_id": call.id_of_tool_use(index),
             "name": tool.name,
             "arguments": tool.arguments.to_string(),
         })
     });
-    message.chain(uses).collect()
+    message.into_iter().chain(uses).collect()
+}
+
+fn why_incomplete(turn: &ModelTurn) -> Option<&'static str> {
+    match turn.ending {
+        Ending::CutOff => Some("max_output_tokens"),
+        Ending::Filtered => Some("content_filter"),
+        _ => None,
+    }
+}
+
+fn status(turn: &ModelTurn) -> &'static str {
+    why_incomplete(turn).map_or("completed", |_| "incomplete")
 }
 
 fn item_events(item: &Value) -> Vec<(&'static str, Value)> {
@@ -100,19 +119,33 @@ fn item_events(item: &Value) -> Vec<(&'static str, Value)> {
         let done = of_item(json!({"name": item["name"], "arguments": arguments}));
         events.push(("function_call_arguments.done", done));
     } else {
-        let part = &item["content"][0];
-        let of_part = |data| merged(of_item(json!({"content_index": 0})), data);
-        let empty = merged(part.clone(), json!({"text": ""}));
         events.push(added(json!({"content": []})));
-        events.push(("content_part.added", of_part(json!({"part": empty}))));
-        for piece in pieces(part["text"].as_str().unwrap_or_default()) {
-            let delta = of_part(json!({"delta": piece, "logprobs": []}));
-            events.push(("output_text.delta", delta));
+        for (index, part) in list(&item["content"]).iter().enumerate() {
+            let place = of_item(json!({"content_index": index}));
+            let placed = |(kind, data)| (kind, merged(place.clone(), data));
+            events.extend(part_events(part).into_iter().map(placed));
         }
-        let done = of_part(json!({"text": part["text"], "logprobs": []}));
-        events.push(("output_text.done", done));
-        events.push(("content_part.done", of_part(json!({"part": part}))));
     }
     events.push(("output_item.done", json!({"item": item})));
+    events
+}
+
+fn part_events(part: &Value) -> Vec<(&'static str, Value)> {
+    let (key, delta, done, rest) = match part["type"].as_str() {
+        Some("refusal") => ("refusal", "refusal.delta", "refusal.done", json!({})),
+        _ => (
+            "text",
+            "output_text.delta",
+            "output_text.done",
+            json!({"logprobs": []}),
+        ),
+    };
+    let empty = merged(part.clone(), json!({key: ""}));
+    let mut events = vec![("content_part.added", json!({"part": empty}))];
+    for piece in pieces(part[key].as_str().unwrap_or_default()) {
+        events.push((delta, merged(json!({"delta": piece}), rest.clone())));
+    }
+    events.push((done, merged(json!({key: part[key]}), rest)));
+    events.push(("content_part.done", json!({"part": part})));
     events
 }

@@ -8,9 +8,35 @@ pub struct ModelTurn {
     pub text: Option<String>,
     pub uses: Vec<ToolUse>,
     pub tokens: u64,
+    pub ending: Ending,
+}
+
+/// Why the model stopped.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Ending {
+    Complete,
+    /// It reached the limit on a reply's length.
+    CutOff,
+    /// The provider's filter stopped it.
+    Filtered,
+    /// It declines, in its text and in the API's own way.
+    Declined,
+    /// It declines, and its words are in the API's field for that alone.
+    Refused,
 }
 
 impl ModelTurn {
+    /// What goes into the field that OpenAI's APIs have for a refusal.
+    pub fn refusal(&self) -> Option<&str> {
+        let refuses = matches!(self.ending, Ending::Declined | Ending::Refused);
+        self.text.as_deref().filter(|_| refuses)
+    }
+
+    /// The text that stands beside that field.
+    pub fn content(&self) -> Option<&str> {
+        (self.text.as_deref()).filter(|_| self.ending != Ending::Refused)
+    }
+
     pub fn input_tokens(&self) -> u64 {
         self.tokens / 2
     }

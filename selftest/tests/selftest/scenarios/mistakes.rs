@@ -42,6 +42,14 @@ fn a_mistake_in_a_step_is_told_with_its_line() {
         (r#"expect-exit = 256"#, "integer `256`"),
         (r#"expect-run.no-tools = ["inbx"]"#, "did you mean `inbox`?"),
         (r#"expect-run.awaited = true"#, "`awaited` has no effect"),
+        (
+            r#"script.model-call = [{ status = 500, ends = "cut-off" }]"#,
+            "`ends` has no effect",
+        ),
+        (
+            r#"script.model-call = [{ status = 401, may-exit = 4 }]"#,
+            "`may-exit` has no effect",
+        ),
         (r#"expect-run.one-of = [{}]"#, "every call matches"),
         (r#"expect-run.lacks = "${secret:a}""#, "the secret `a`"),
         (r#"expect-no-leak = "secret""#, "that it could leak"),
