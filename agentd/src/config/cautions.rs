@@ -57,6 +57,10 @@ pub fn about_model(name: &str) -> Option<Problem> {
 
 /// A variable as shells, Compose, Kubernetes and editors write it.
 fn has_variable(text: &str) -> bool {
+    // Most text has none of these, and is spared the searches below.
+    if !text.bytes().any(|byte| b"${/".contains(&byte)) {
+        return false;
+    }
     let names_one = |rest: &str| match rest.as_bytes() {
         [b'{' | b'(', first, ..] => first.is_ascii_alphabetic() || b"_{".contains(first),
         [first, second, ..] => {

@@ -40,7 +40,7 @@ pub fn find(arguments: &[impl AsRef<str>]) -> Vec<(usize, Range<usize>)> {
         // An argument may be a whole script.
         for word in argument.split_whitespace() {
             let word = word.trim_matches(['"', '\'']);
-            if is_secret(name, word) && is_scheme(word) {
+            if is_scheme(word) && is_secret(name, word) {
                 continue;
             }
             match whole_value(name, word) {
@@ -159,6 +159,9 @@ fn is_host_and_path(text: &str) -> bool {
 
 /// Some names, such as `--sort-key`, count only with a value that is no plain word.
 fn is_secret(name: &str, value: &str) -> bool {
+    if name.is_empty() {
+        return false;
+    }
     let letters = name.chars().filter(char::is_ascii_alphanumeric);
     let plain = letters.collect::<String>().to_ascii_lowercase();
     let mut words = name.rsplit(|c: char| !c.is_ascii_alphanumeric());
