@@ -3,7 +3,10 @@
    matches too much or nothing changes no behaviour. */
 SECTIONS {
     /* Generic code that agentd shares with the crates below, and that bears their names. */
-    .text.shared : { *(.text.*grow_one* .text.*4core3fmt*) }
+    .text.shared : {
+        *(.text.*4core3fmt* .text.*4core3ptr* .text.*4core3str* .text.*4core5slice*)
+        *(.text.*raw_vec* .text.*5alloc3vec*)
+    }
     .text.seldom : {
         /* Rust's backtraces */
         *(.text.*backtrace_rs* .text.*gimli* .text.*addr2line*)
