@@ -98,7 +98,7 @@ fn report_live(target: &Target) -> Result<()> {
         reload,
         "a start of /bin/true",
         one_start,
-        2.0,
+        1.0,
     );
     let [react, one_start] = medians_in_turn(101, [Box::new(|| daemon.react()), start()])?;
     compare(

@@ -13,7 +13,7 @@ use crate::{Target, relay};
 
 /// The reference waits 2 s for a server that it does not yet know to be hung.
 const MAX_FIRST_GAP: Duration = Duration::from_secs(3);
-const MAX_LATER_GAP: Duration = Duration::from_secs(1);
+const MAX_LATER_GAP: Duration = Duration::from_millis(500);
 const RELOAD_LIMIT: Duration = Duration::from_secs(40);
 
 /// What the hung server keeps a reload waiting for.
