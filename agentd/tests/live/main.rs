@@ -1,6 +1,7 @@
 //! What the reference promises beyond the contract, and the conformance suite therefore leaves out:
 //! its own limits, and how it treats peers that misbehave.
 
+mod bundles;
 mod control;
 mod exec;
 mod harness;
