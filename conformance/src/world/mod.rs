@@ -55,7 +55,7 @@ pub use mcp::{
 };
 pub use mcp_probe::{behaviour_of, era_over};
 pub use metrics::{MetricsClient, metric_in};
-pub use model::{ANSWER, Ending, ModelCall, QUERY, Reply, TASK, ToolUse};
+pub use model::{ANSWER, ModelCall, QUERY, Reply, StopReason, TASK, ToolUse};
 pub use pace_probe::measure_the_start;
 pub use placeholders::{
     MISPLACED, check_placeholders, secrets_in_placeholders, servers_in_placeholders,

@@ -22,6 +22,11 @@ impl Server<'_> {
         self.mock.lock().behaviour.padding = bytes;
     }
 
+    /// Makes this one resource so long that a target may be unable to read it.
+    pub fn swell(&self, bytes: usize) {
+        self.behave(|server| server.padding_of.extend([(self.resource.kind, bytes)]));
+    }
+
     /// Answers each POST with an event stream, and not with JSON.
     pub fn stream_replies(&self) {
         self.mock.lock().behaviour.streams_replies = true;

@@ -78,16 +78,14 @@ fn oversized_resource_fails_alone(wire: Wire) -> Check {
         .over(wire)
         .slow()
         .body(|world| {
-            let (inbox, other) = (world.inbox(), world.server("other")?);
-            let file = (world.inbox_config())
-                .subscribe(world.server("inbox/second")?.subscription())
-                .server(&other)
-                .subscribe(world.server("other/second")?.subscription())
-                .subscribe(other.subscription());
-            let servers = [inbox, other];
-            for server in &servers {
-                server.behave(|own| own.second_padding = OVERSIZED);
-            }
+            // The order is the same whether a target goes by the file or sorts the URIs.
+            let servers = [world.server("left/second")?, world.server("right")?];
+            let large = [world.server("left")?, world.server("right/second")?];
+            large.iter().for_each(|own| own.swell(OVERSIZED));
+            let file = (config().watching(&servers[0]))
+                .subscribe(large[0].subscription())
+                .watching(&large[1])
+                .subscribe(servers[1].subscription());
             let daemon = world.reactive(&file).spawn()?;
             daemon.await_subscriber(&servers[0])?;
             // Long enough for a fourth connection, if the pause doubles from a quarter of a second.

@@ -3,7 +3,7 @@
 use crate::check::Check;
 use crate::process::Exit;
 use crate::types::{Capability, Outcome, Setting, ensure};
-use crate::world::{Ending, Launch, Reply, World, config};
+use crate::world::{Launch, Reply, StopReason, World, config};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -21,7 +21,7 @@ fn cut_off_answer_is_no_success() -> Check {
              the exit code is not 0.",
         )
         .after("startup/once-calls-the-model")
-        .body(|world| expect_no_success(world, world.once(&config()), Ending::CutOff))
+        .body(|world| expect_no_success(world, world.once(&config()), StopReason::CutOff))
 }
 
 fn anthropic_cut_off_answer_is_no_success() -> Check {
@@ -39,7 +39,7 @@ fn anthropic_cut_off_answer_is_no_success() -> Check {
                 .set(Setting::Endpoint, world.url("/v1/messages"))
                 .set(Setting::ModelApi, "anthropic")
                 .with_token(world.secret("anthropic"));
-            expect_no_success(world, launch, Ending::CutOff)
+            expect_no_success(world, launch, StopReason::CutOff)
         })
 }
 
@@ -51,11 +51,11 @@ fn filtered_answer_is_no_success() -> Check {
              again, or the exit code is not 0.",
         )
         .after("startup/once-calls-the-model")
-        .body(|world| expect_no_success(world, world.once(&config()), Ending::Filtered))
+        .body(|world| expect_no_success(world, world.once(&config()), StopReason::Filtered))
 }
 
 /// A run that asks again gets a whole answer, and may then succeed.
-fn expect_no_success(world: &World, launch: Launch, ending: Ending) -> Outcome {
+fn expect_no_success(world: &World, launch: Launch, ending: StopReason) -> Outcome {
     world.model.script([Reply::Answer.ending(ending)]);
     let process = launch.spawn()?;
     process.expect_call(process.started)?;

@@ -6,7 +6,7 @@ use super::player::{Connection, NextCall, Player};
 use crate::dialect::Dialect;
 use crate::scenario::format::{Exchange, ModelReply, ReplyEnding, ReplyKind, Step};
 use crate::types::{Capability, Mode, Outcome, Stop};
-use crate::world::{Ending, Fact, Mark, ModelCall, Reply, spawn};
+use crate::world::{Fact, Mark, ModelCall, Reply, StopReason, spawn};
 
 pub(super) const TOOL_CALL: &str = "tools/call";
 
@@ -186,10 +186,10 @@ pub(super) fn concrete(
     }
     if let Some(ends) = reply.ends {
         return Some(concrete.ending(match ends {
-            ReplyEnding::CutOff => Ending::CutOff,
-            ReplyEnding::Filtered => Ending::Filtered,
-            ReplyEnding::Declined => Ending::Declined,
-            ReplyEnding::Refused => Ending::Refused,
+            ReplyEnding::CutOff => StopReason::CutOff,
+            ReplyEnding::Filtered => StopReason::Filtered,
+            ReplyEnding::Declined => StopReason::Declined,
+            ReplyEnding::Refused => StopReason::Refused,
         }));
     }
     let cost = reply.tokens.map(u64::from);

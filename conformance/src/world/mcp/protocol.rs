@@ -35,8 +35,8 @@ pub struct MockBehaviour {
     pub down: bool,
     /// How many bytes follow the contents of a resource, and the result of a tool.
     pub padding: usize,
-    /// The same for its second resource alone.
-    pub second_padding: usize,
+    /// The same for single resources.
+    pub padding_of: BTreeMap<ResourceKind, usize>,
     /// Closes a tool call's stream after an event id, and replies on the GET that resumes it.
     pub replies_on_resumption: bool,
     /// Answers each POST of a request with an event stream (HTTP only).
@@ -297,10 +297,8 @@ impl Mock {
             (_, "resources/templates/list") => json!({"resourceTemplates": []}),
             (_, "resources/read") => {
                 let resource = self.own(uri).ok_or(NOT_FOUND)?;
-                let mut text = self.contents(&resource) + &padding();
-                if resource.kind == ResourceKind::Second {
-                    text += &" more".repeat(self.behaviour.second_padding / 5);
-                }
+                let own = self.behaviour.padding_of.get(&resource.kind).unwrap_or(&0);
+                let text = self.contents(&resource) + &padding() + &" more".repeat(own / 5);
                 json!({"contents": [{"uri": uri, "mimeType": "text/plain", "text": text}]})
             }
             (Era::Old, "resources/subscribe") => {

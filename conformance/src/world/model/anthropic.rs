@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::call::ModelCall;
-use super::turn::{Ending, ModelTurn, merged, named_event, pieces};
+use super::turn::{ModelTurn, StopReason, merged, named_event, pieces};
 
 pub fn whole(call: &ModelCall, turn: &ModelTurn) -> Value {
     json!({
@@ -66,10 +66,10 @@ pub fn error(status: u16, message: &str) -> Value {
 
 fn stop_reason(turn: &ModelTurn) -> &'static str {
     match turn.ending {
-        Ending::Complete if turn.uses.is_empty() => "end_turn",
-        Ending::Complete => "tool_use",
-        Ending::CutOff => "max_tokens",
-        Ending::Filtered | Ending::Declined | Ending::Refused => "refusal",
+        StopReason::Complete if turn.uses.is_empty() => "end_turn",
+        StopReason::Complete => "tool_use",
+        StopReason::CutOff => "max_tokens",
+        StopReason::Filtered | StopReason::Declined | StopReason::Refused => "refusal",
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::call::ModelCall;
-use super::turn::{Ending, ModelTurn, merged, pieces};
+use super::turn::{ModelTurn, StopReason, merged, pieces};
 
 pub fn whole(call: &ModelCall, turn: &ModelTurn) -> Value {
     let mut message =
@@ -82,8 +82,8 @@ fn tool_call(call: &ModelCall, index: usize, name: &str, arguments: &str) -> Val
 
 fn finish(turn: &ModelTurn) -> &'static str {
     match turn.ending {
-        Ending::CutOff => "length",
-        Ending::Filtered => "content_filter",
+        StopReason::CutOff => "length",
+        StopReason::Filtered => "content_filter",
         _ if turn.uses.is_empty() => "stop",
         _ => "tool_calls",
     }

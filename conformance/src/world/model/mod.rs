@@ -17,4 +17,4 @@ pub use call::{ModelCall, QUERY};
 pub use endpoint::Model;
 pub use objections::DUE_TO_THE_CONFIG;
 pub use reply::{ANSWER, Reply, TASK, ToolUse};
-pub use turn::Ending;
+pub use turn::StopReason;

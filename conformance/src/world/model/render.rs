@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::api::ModelApi;
 use super::call::ModelCall;
 use super::reply::Reply;
-use super::turn::{Ending, ModelTurn};
+use super::turn::{ModelTurn, StopReason};
 use super::{anthropic, chat, responses};
 use crate::world::http::{self, Response};
 
@@ -55,7 +55,7 @@ fn endless(call: &ModelCall) -> Response {
         text: Some(WORDS.repeat(3 * BLOCK / WORDS.len())),
         uses: Vec::new(),
         tokens: 0,
-        ending: Ending::Complete,
+        ending: StopReason::Complete,
     };
     let mut opening = events(call, &turn, false);
     let text_begins = opening.iter().position(|event| event.contains(WORDS));

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
-use super::turn::{Ending, ModelTurn};
+use super::turn::{ModelTurn, StopReason};
 
 pub const ANSWER: &str = "The marmalade figures are up.";
 
@@ -29,7 +29,7 @@ pub enum Reply {
     },
     /// The model does not come to the end of an answer, or of its request for these tools.
     Stopped {
-        ending: Ending,
+        ending: StopReason,
         uses: Vec<ToolUse>,
     },
     /// A 429 whose `retry-after` is this date.
@@ -95,7 +95,7 @@ impl Reply {
     }
 
     /// The same answer or request, which ends in this way.
-    pub fn ending(self, ending: Ending) -> Self {
+    pub fn ending(self, ending: StopReason) -> Self {
         let uses = self.uses().to_vec();
         Reply::Stopped { ending, uses }
     }
@@ -126,7 +126,7 @@ impl Reply {
     pub(super) fn turn(&self) -> Option<ModelTurn> {
         let (ending, uses) = match self {
             Reply::Stopped { ending, uses } => (*ending, &uses[..]),
-            _ => (Ending::Complete, self.uses()),
+            _ => (StopReason::Complete, self.uses()),
         };
         let text = match self {
             Reply::Answer => Some(ANSWER),
@@ -134,7 +134,7 @@ impl Reply {
             // A model often says something beside its tool calls, and that is no answer.
             Reply::Tools { uses, .. } => (uses.len() > 1).then_some("I will look these up."),
             Reply::Stopped { .. } => match ending {
-                Ending::Declined | Ending::Refused => Some(REFUSAL),
+                StopReason::Declined | StopReason::Refused => Some(REFUSAL),
                 _ => uses.is_empty().then_some(HALF_AN_ANSWER),
             },
             _ => return None,

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::call::ModelCall;
 use super::conversation::list;
-use super::turn::{Ending, ModelTurn, merged, named_event, pieces};
+use super::turn::{ModelTurn, StopReason, merged, named_event, pieces};
 
 pub fn whole(call: &ModelCall, turn: &ModelTurn) -> Value {
     let echo = |key: &str, default: Value| call.body.get(key).cloned().unwrap_or(default);
@@ -90,8 +90,8 @@ pub fn output(call: &ModelCall, turn: &ModelTurn) -> Vec<Value> {
 
 fn why_incomplete(turn: &ModelTurn) -> Option<&'static str> {
     match turn.ending {
-        Ending::CutOff => Some("max_output_tokens"),
-        Ending::Filtered => Some("content_filter"),
+        StopReason::CutOff => Some("max_output_tokens"),
+        StopReason::Filtered => Some("content_filter"),
         _ => None,
     }
 }

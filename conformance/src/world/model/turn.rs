@@ -8,12 +8,12 @@ pub struct ModelTurn {
     pub text: Option<String>,
     pub uses: Vec<ToolUse>,
     pub tokens: u64,
-    pub ending: Ending,
+    pub ending: StopReason,
 }
 
 /// Why the model stopped.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Ending {
+pub enum StopReason {
     Complete,
     /// It reached the limit on a reply's length.
     CutOff,
@@ -28,13 +28,13 @@ pub enum Ending {
 impl ModelTurn {
     /// What goes into the field that OpenAI's APIs have for a refusal.
     pub fn refusal(&self) -> Option<&str> {
-        let refuses = matches!(self.ending, Ending::Declined | Ending::Refused);
+        let refuses = matches!(self.ending, StopReason::Declined | StopReason::Refused);
         self.text.as_deref().filter(|_| refuses)
     }
 
     /// The text that stands beside that field.
     pub fn content(&self) -> Option<&str> {
-        (self.text.as_deref()).filter(|_| self.ending != Ending::Refused)
+        (self.text.as_deref()).filter(|_| self.ending != StopReason::Refused)
     }
 
     pub fn input_tokens(&self) -> u64 {
