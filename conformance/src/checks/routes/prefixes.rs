@@ -1,5 +1,7 @@
 //! Each trouble that the named server of a subscription can have. No other server gets it instead.
 
+use serde_json::Value;
+
 use super::support::{Change, Name, apply, has, named, wires};
 use crate::checks::tables::Table;
 use crate::types::{Outcome, ensure_none};
@@ -47,11 +49,15 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
     };
     // A target may give up for any of these troubles.
     let timeline = &world.timeline;
+    // The time for a wrong turn counts from the refusal, and not from the handshake.
+    let is_the_trouble = |traffic: &&Traffic| {
+        let names_it = |params: &Value| params.to_string().contains(&other.uri());
+        !has(choices, "refuses-it")
+            || matches!(traffic, Traffic::Request { params, .. } if names_it(params))
+    };
     timeline.find(daemon.started, world.short_timeout(), |fact| {
-        guest
-            .traffic(fact)
-            .map(drop)
-            .or(daemon.exit_in(fact).map(drop))
+        let trouble = guest.traffic(fact).filter(is_the_trouble).map(drop);
+        trouble.or(daemon.exit_in(fact).map(drop))
     })?;
     if has(choices, "goes-down")
         && daemon
