@@ -34,13 +34,13 @@ pub struct Notifier(Mutex<NotifierState>);
 
 #[derive(Default)]
 struct NotifierState {
-    streams: BTreeMap<u64, Subscriber>,
+    streams: BTreeMap<u64, Follower>,
     /// Oldest first.
     sessions: VecDeque<(String, BTreeSet<&'static str>)>,
     next_key: u64,
 }
 
-struct Subscriber {
+struct Follower {
     audience: Audience,
     messages: SyncSender<String>,
 }
@@ -53,7 +53,7 @@ impl Notifier {
             return None;
         }
         let (messages, receiver) = mpsc::sync_channel(MAX_BACKLOG);
-        let stream = Subscriber { audience, messages };
+        let stream = Follower { audience, messages };
         if let Audience::Listen { uris, tools, .. } = &stream.audience {
             let mut agreed = json!({"resourceSubscriptions": uris});
             if *tools {
@@ -120,7 +120,7 @@ impl Notifier {
 
     pub fn tools_changed(&self) {
         let has_opted_out =
-            |stream: &Subscriber| matches!(stream.audience, Audience::Listen { tools: false, .. });
+            |stream: &Follower| matches!(stream.audience, Audience::Listen { tools: false, .. });
         lock(&self.0)
             .streams
             .retain(|_, stream| has_opted_out(stream) || stream.notify(TOOLS_CHANGED, json!({})));
@@ -139,7 +139,7 @@ impl Notifier {
     }
 }
 
-impl Subscriber {
+impl Follower {
     /// False if the stream has fallen too far behind, or is gone.
     fn notify(&self, method: &str, mut params: Value) -> bool {
         if let Audience::Listen { id, .. } = &self.audience {

@@ -47,7 +47,7 @@ impl Subscriber<'_> {
             self.fatal.insert(uri.clone());
         }
         match &read {
-            // In this era a server acknowledges any URI, so only the read shows whose a bare one is.
+            // In this era a server acknowledges any URI, so only a read shows whose it is.
             Err(error @ McpError::Refused { .. })
                 if server.is_none() && session.version() == STATELESS_VERSION =>
             {

@@ -28,20 +28,18 @@ impl BlindSpots {
     }
 
     fn find(&mut self, file: &Path, mounts: &str) -> Option<String> {
-        let name = file.display();
-        if let Some(kind) = inotify::remote_file_system(file) {
-            return Some(format!(
-                "{name} is on {kind}, where a change that is made elsewhere is not reported; send SIGHUP"
-            ));
-        }
-        self.has_lost_its_original(fs::canonicalize(file).ok()?.to_str()?, mounts).then(|| {
-            format!(
-                "{name} is mounted as a single file, and the original has been replaced; mount its folder"
-            )
-        })
+        let why = if let Some(kind) = inotify::remote_file_system(file) {
+            format!("is on {kind}, where a change made elsewhere is not reported; send SIGHUP")
+        } else if self.has_lost_its_original(fs::canonicalize(file).ok()?.to_str()?, mounts) {
+            "is mounted as a single file, and the original has been replaced; mount its folder"
+                .into()
+        } else {
+            return None;
+        };
+        Some(format!("{} {why}", file.display()))
     }
 
-    /// A mount stays with the old file when an editor renames or deletes it (proc_pid_mountinfo(5)).
+    /// A mount stays with the old file when an editor renames or deletes it.
     fn has_lost_its_original(&mut self, file: &str, mounts: &str) -> bool {
         let on_top =
             mounts

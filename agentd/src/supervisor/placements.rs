@@ -112,7 +112,7 @@ impl Placements {
             .collect()
     }
 
-    /// Those that `server` has been asked for or holds under `uri`: at most a bare and a prefixed one.
+    /// What `server` has been asked for or holds under `uri`: at most a bare and a prefixed entry.
     pub fn at(&self, server: ServerId, uri: &str) -> Vec<(Subscription, SubscriptionState)> {
         let bare = Subscription {
             uri: uri.into(),

@@ -207,7 +207,10 @@ mod tests {
 
     #[test]
     fn a_choice_at_the_top_becomes_one_list_of_arguments() {
-        let by = |kind: &str| json!({"properties": {"by": {"const": kind}, kind: {}}, "required": ["by", kind]});
+        let by = |kind: &str| {
+            let properties = json!({"by": {"const": kind}, kind: {}});
+            json!({"properties": properties, "required": ["by", kind]})
+        };
         let fitted =
             fit(json!({"oneOf": [by("id"), {"$ref": "#/$defs/a"}], "$defs": {"a": by("url")}}));
         let either = json!({"anyOf": [{"const": "id"}, {"const": "url"}]});

@@ -11,7 +11,7 @@ use crate::harness::{Call, Daemon, Model};
 const STREAM: &str = "200 OK\r\ncontent-type: text/event-stream";
 const URI: &str = "x://acme/inbox";
 
-/// A daemon that has subscribed to a server, for which the test answers, and has ended its first run.
+/// A daemon that has ended its first run, and the server, for which the test answers.
 struct Subscribed {
     daemon: Daemon,
     model: Model,

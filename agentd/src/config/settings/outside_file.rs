@@ -101,7 +101,7 @@ pub static SERVE_BEARER_FILE: Setting = Setting::with_operand("--serve-bearer-fi
 
 pub static TLS_CA: Setting = Setting::with_operand("--tls-ca", "FILE")
     .variables(&["AGENT_TLS_CA"])
-    .help("Authorities to trust for outbound HTTPS, besides the public roots. It is read at each connection.");
+    .help("Authorities to trust for outbound HTTPS, besides the public roots.");
 
 pub static POLICY: Setting = Setting::with_operand("--policy", "FILE")
     .variables(&["AGENT_POLICY"])
