@@ -83,24 +83,33 @@ fn joined(blocks: Vec<String>, payload: &Payload) -> String {
     payload.redactor.text(whole.unwrap_or_default())
 }
 
-/// Content blocks or resource contents, as text. Binary data is named and left out.
+/// Content blocks or resource contents, as text.
 fn texts(result: &Members<'_>, key: &str) -> Vec<String> {
     let render = |block: Members<'_>| {
-        let block = block.object("resource").unwrap_or(block);
-        if let Some(text) = block.text("text") {
-            return text;
-        }
-        if block.text("type").as_deref() == Some("resource_link") {
-            let parts = ["uri", "name", "description"].into_iter();
-            let parts: Vec<_> = parts.filter_map(|key| block.text(key)).collect();
-            return format!("[link: {}]", parts.join(" | "));
-        }
-        let kind = block.text("mimeType");
-        format!("[{} content left out]", kind.as_deref().unwrap_or("binary"))
+        let Some(resource) = block.object("resource") else {
+            return text_of(&block);
+        };
+        // The model needs the URI to ask a tool for the same resource.
+        let uri = resource.text("uri").unwrap_or_default();
+        format!("[resource: {uri}]\n{}", text_of(&resource))
     };
     // Each block costs memory of its own, and the model is shown far fewer than this.
     let blocks = result.objects(key).take(MAX_MESSAGE_BYTES / 64);
     blocks.map(render).collect()
+}
+
+/// Binary data is named and left out.
+fn text_of(block: &Members<'_>) -> String {
+    if let Some(text) = block.text("text") {
+        return text;
+    }
+    if block.text("type").as_deref() == Some("resource_link") {
+        let parts = ["uri", "name", "description"].into_iter();
+        let parts: Vec<_> = parts.filter_map(|key| block.text(key)).collect();
+        return format!("[link: {}]", parts.join(" | "));
+    }
+    let kind = block.text("mimeType");
+    format!("[{} content left out]", kind.as_deref().unwrap_or("binary"))
 }
 
 #[cfg(test)]
@@ -128,7 +137,7 @@ mod tests {
             tool_result(&payload(json!({"content": content})))
                 .unwrap()
                 .text,
-            "a\n[image/png content left out]\nb\n[link: x://z | c]"
+            "a\n[image/png content left out]\n[resource: x://y]\nb\n[link: x://z | c]"
         );
     }
 
