@@ -20,8 +20,8 @@ pub enum Notice {
     /// A stream was closed, and notifications may have been missed. With the id of its
     /// `subscriptions/listen`, if it is not the one stream of a session.
     Gap(Option<u64>),
-    /// The connection was lost, or the tools changed. It is raised once however often that happens,
-    /// and its handler must not block.
+    /// The connection was lost, its stream was refused, or the tools changed. It is raised once
+    /// however often that happens, and its handler must not block.
     StateChanged,
 }
 
@@ -45,6 +45,7 @@ struct InboxState {
     loss: Option<String>,
     is_outage: bool,
     tools_changed: bool,
+    has_no_stream: bool,
     /// A notification was sent since the last reply, so an error without an id may be about that.
     has_notified: bool,
     /// Has read what was not JSON since the last message, in case a reply has line breaks in it.
@@ -217,6 +218,16 @@ impl Inbox {
     /// Whether the connection was lost to a proxy, and not to the server.
     pub fn is_outage(&self) -> bool {
         lock(&self.state).is_outage
+    }
+
+    pub fn note_no_stream(&self) {
+        lock(&self.state).has_no_stream = true;
+        (self.notify)(Notice::StateChanged);
+    }
+
+    /// True once, if the server offers no stream for its notifications.
+    pub fn take_no_stream(&self) -> bool {
+        std::mem::take(&mut lock(&self.state).has_no_stream)
     }
 
     pub fn note_notification(&self) {

@@ -217,6 +217,14 @@ impl Worker {
                 }
                 _ => {}
             }
+            if !subscriber.held.is_empty() && inbox.take_no_stream() {
+                event!(
+                    Warn,
+                    "mcp.stream.refused",
+                    server = self.spec.name,
+                    msg = "the server offers no event stream, so its updates will not arrive"
+                );
+            }
             if session.needs_regrouping() {
                 catch_up_at.get_or_insert(Instant::now() + REPLAY_GRACE);
             }

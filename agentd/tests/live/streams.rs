@@ -105,13 +105,7 @@ fn serve_a_new_session(server: &Model) -> TcpStream {
             }
             Some("server/discover") => call.respond("400 No", ""),
             Some("notifications/initialized") => call.respond("202 OK", ""),
-            Some("initialize") => {
-                let capabilities = json!({"tools": {}, "resources": {"subscribe": true}});
-                give(
-                    call,
-                    json!({"protocolVersion": "2025-11-25", "capabilities": capabilities}),
-                );
-            }
+            Some("initialize") => give(call, handshake()),
             Some("tools/list") => give(call, json!({"tools": [{"name": "t"}]})),
             Some(method) => {
                 is_subscribed |= method == "resources/subscribe";
@@ -121,6 +115,11 @@ fn serve_a_new_session(server: &Model) -> TcpStream {
         }
     }
     stream.unwrap()
+}
+
+fn handshake() -> Value {
+    let capabilities = json!({"tools": {}, "resources": {"subscribe": true}});
+    json!({"protocolVersion": "2025-11-25", "capabilities": capabilities})
 }
 
 fn contents(text: &str) -> Value {
@@ -219,4 +218,25 @@ fn a_read_that_meets_an_outage_is_sent_again() {
     peers.server.next_call().respond("503 No", "");
     peers.serve_read("second");
     assert!(peers.model.next_call().last_message().ends_with("second"));
+}
+
+#[test]
+fn a_subscription_with_no_stream_to_carry_it_draws_a_warning() {
+    let (model, server) = (Model::start(), Model::start());
+    let (entry, uri) = (
+        format!("--mcp=s={}", server.url),
+        format!("--subscribe={URI}"),
+    );
+    let daemon = Daemon::start(&mut model.agentd(&["--mode=reactive", &entry, &uri]));
+    thread::spawn(move || {
+        for call in server.calls() {
+            match call.body["method"].as_str() {
+                None | Some("server/discover") => call.respond("405 No", ""),
+                Some("initialize") => give(call, handshake()),
+                Some("tools/list") => give(call, json!({"tools": []})),
+                Some(_) => give(call, contents("first")),
+            }
+        }
+    });
+    assert_eq!(daemon.event("mcp.stream.refused")["server"], "s");
 }

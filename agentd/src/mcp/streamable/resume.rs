@@ -89,7 +89,9 @@ impl HttpEndpoint {
                     return self.inbox.resolve(id, Err(error));
                 }
                 // This server offers no stream, which it may.
-                (None, Some(200..300 | 400 | 404..=406 | 501)) if is_first => return,
+                (None, Some(200..300 | 400 | 404..=406 | 501)) if is_first => {
+                    return self.inbox.note_no_stream();
+                }
                 _ if is_open => {}
                 _ if is_fatal(&error) || failures >= MAX_FAILURES || status == Some(404) => {
                     let reason = format!("the event stream failed: {}", error.for_log());
