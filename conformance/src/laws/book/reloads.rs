@@ -329,11 +329,8 @@ fn reload_waits_for_steps(history: &History, found: &mut Findings) {
         let changes = verdict.event.get(Field::Changed).as_array();
         let is_free =
             changes.is_none_or(|changes| changes.is_empty()) || history.need_not_wait(trigger);
-        for call in history
-            .calls
-            .iter()
-            .filter(|call| call.at < trigger.at && !is_free)
-        {
+        let calls = history.calls.iter().enumerate();
+        for (index, call) in calls.filter(|(_, call)| call.at < trigger.at && !is_free) {
             let is_asked = call.end.is_none_or(|(at, _)| at > verdict.at);
             let is_in_a_tool = call.tools.iter().any(|(_, asked, server)| {
                 let held = history
@@ -341,7 +338,7 @@ fn reload_waits_for_steps(history: &History, found: &mut Findings) {
                     .find_map(|made| history.held(made));
                 held.is_some_and(|(from, until)| from < verdict.at && verdict.at < until)
             });
-            if (is_asked || is_in_a_tool)
+            if (is_asked || (is_in_a_tool && !history.may_await_its_subagent(index, trigger.at)))
                 && !history.has_trouble(call.at, verdict.at)
                 && !history.may_be_over(call, verdict.at)
             {

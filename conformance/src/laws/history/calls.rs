@@ -105,6 +105,14 @@ impl<'h> History<'h> {
             .filter(move |own| own.tree == tree)
     }
 
+    /// Whether the step of this call may have been only waiting for its subagent. A target can take
+    /// that for a boundary, so that the step's later tool calls race with a reload.
+    pub fn may_await_its_subagent(&self, index: usize, at: Place) -> bool {
+        let has_gone_on = (self.calls[index].tools.iter())
+            .any(|(_, asked, server)| self.tool_calls(server, asked).any(|made| made.at < at));
+        !has_gone_on && (self.calls.iter()).any(|own| own.origin == Origin::Subagent { of: index })
+    }
+
     pub(super) fn link_calls(&mut self) {
         for index in 0..self.calls.len() {
             self.calls[index].tools = self.tools_asked(&self.calls[index]);
