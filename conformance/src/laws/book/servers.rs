@@ -264,7 +264,7 @@ fn unchanged_process_is_kept(history: &History, found: &mut Findings) {
         let (server, session) = (process.server, process.session);
         let Some(at) = process
             .stopped
-            .filter(|at| !history.may_be_draining(*at) && !history.may_give_up())
+            .filter(|at| !history.may_be_draining(*at) && !may_be_giving_up(history, *at))
             .filter(|at| !is_about_to_exit(history, *at))
         else {
             continue;
@@ -290,6 +290,12 @@ fn unchanged_process_is_kept(history: &History, found: &mut Findings) {
             );
         }
     }
+}
+
+/// A reason to give up explains no stop if the daemon went on, and all its servers were well.
+fn may_be_giving_up(history: &History, at: Place) -> bool {
+    let went_on = history.settles.iter().any(|own| *own > at);
+    history.may_give_up() && (!went_on || history.has_trouble(history.settled_before(at), at))
 }
 
 /// The servers see a crash first, but the law of exits says best what has happened.
