@@ -3,7 +3,7 @@
 use super::player::{Connection, NextCall, Player};
 use super::replies::TOOL_CALL;
 use crate::scenario::format::{ExpectedServer, ServerAction, ServerDeed, ServerState};
-use crate::types::{Outcome, Stop, ensure, ensure_eq, ensure_none};
+use crate::types::{Form, Outcome, Stop, ensure, ensure_eq, ensure_none};
 use crate::world::Server;
 
 impl Player<'_> {
@@ -26,8 +26,14 @@ impl Player<'_> {
                 server.refuse_connections();
                 server.crash_and_wait()?;
                 // No daemon need say that it has noticed, and the next step must not overtake that.
+                // Over HTTP, it first tries a few times to open its stream again.
+                let tries = if self.world.form() == Form::Http {
+                    3
+                } else {
+                    1
+                };
                 if let Ok(daemon) = self.daemon() {
-                    daemon.wait_or_end(self.world.reaction_time())?;
+                    daemon.wait_or_end(self.world.reaction_time() * tries)?;
                 }
                 self.handshake_may_hang = true;
             }
