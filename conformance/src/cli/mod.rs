@@ -5,6 +5,7 @@ mod args;
 mod dispatch;
 mod entry_point;
 mod mock;
+mod output_files;
 mod rerun;
 mod run;
 mod tools;

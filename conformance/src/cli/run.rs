@@ -1,7 +1,6 @@
 //! A suite run, from the arguments to the reports.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::Path;
 use std::time::Instant;
 
@@ -9,6 +8,7 @@ use anyhow::{Context, anyhow, ensure};
 
 use super::args::RunArgs;
 use super::entry_point::EntryPoint;
+use super::output_files::{check_all_writable, check_writable_folder, write};
 use super::rerun::rerun_arguments;
 use super::{tools, verdict};
 use crate::check::Check;
@@ -98,7 +98,7 @@ pub fn run(
         );
     }
     let dialect = args.dialect.as_deref().map(chosen_dialect).transpose()?;
-    prepare_folders(args)?;
+    check_outputs(args)?;
 
     let located = locate(
         &args
@@ -252,18 +252,14 @@ fn chosen_dialect(name_or_file: &Path) -> anyhow::Result<&'static Dialect> {
 }
 
 /// So that a path that cannot be written is found before the checks run, not after.
-fn prepare_folders(args: &RunArgs) -> anyhow::Result<()> {
-    let files = [
-        &args.json,
-        &args.junit,
-        &args.markdown,
-        &args.html,
-        &args.write_known_failures,
-    ];
-    let folders = files.into_iter().flatten().filter_map(|file| file.parent());
-    folders.chain(args.keep.as_deref()).try_for_each(|folder| {
-        fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))
-    })
+fn check_outputs(args: &RunArgs) -> anyhow::Result<()> {
+    let reports = [&args.json, &args.junit, &args.markdown, &args.html];
+    let inputs = [&args.bin, &args.dialect, &args.golden];
+    let lists = (args.write_known_failures.iter()).chain(&args.known_failures);
+    check_all_writable(reports.into_iter().flatten(), lists)?;
+    let outputs = reports.into_iter().chain([&args.write_known_failures]);
+    check_all_writable(outputs.flatten(), inputs.into_iter().flatten())?;
+    (args.keep.as_deref()).map_or(Ok(()), check_writable_folder)
 }
 
 fn write_reports(args: &RunArgs, report: &Report) -> anyhow::Result<()> {
@@ -279,8 +275,4 @@ fn write_reports(args: &RunArgs, report: &Report) -> anyhow::Result<()> {
         path.iter()
             .try_for_each(|path| write(path, &render(report)?))
     })
-}
-
-fn write(path: &Path, text: &str) -> anyhow::Result<()> {
-    fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
 }

@@ -52,6 +52,19 @@ impl DialectUsed {
         }
     }
 
+    /// The reverse of `new`, for rows that were read from a file.
+    pub(super) fn restore_gaps(&self, rows: &mut [Row]) {
+        let mut rows: BTreeMap<String, &mut Row> =
+            rows.iter_mut().map(|row| (row.id.clone(), row)).collect();
+        for gap in &self.unjudged {
+            for id in gap.whole.iter().chain(&gap.in_part) {
+                if let Some(row) = rows.get_mut(id) {
+                    row.gaps.push(gap.reason.clone());
+                }
+            }
+        }
+    }
+
     /// The end of the closing line.
     pub(super) fn caveat(&self) -> String {
         format!(

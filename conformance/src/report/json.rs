@@ -75,7 +75,11 @@ impl Report {
             "{} has format {version}, from a newer suite",
             path.display()
         );
-        serde_json::from_value(json).with_context(not_a_report)
+        let mut report: Report = serde_json::from_value(json).with_context(not_a_report)?;
+        if let Some(dialect) = &report.dialect {
+            dialect.restore_gaps(&mut report.checks);
+        }
+        Ok(report)
     }
 
     pub fn with_status(&self, status: Status) -> impl Iterator<Item = &Row> {

@@ -3,6 +3,7 @@
 pub mod compare;
 mod coverage;
 mod dialect;
+mod findings;
 pub mod html;
 mod json;
 pub mod junit;
@@ -16,6 +17,7 @@ pub mod terminal;
 
 pub use coverage::Coverage;
 pub use dialect::{DialectUsed, Unjudged};
+pub use findings::Cause;
 pub use json::{FORMAT_VERSION, Group, Partial, Report};
 pub use own_requirements::OwnRequirements;
 pub use profiles::{Conformity, ProfileVerdict};
