@@ -69,6 +69,12 @@ impl Check {
         self.after.iter().chain(&self.following)
     }
 
+    /// The ids of the checks with which it is skipped.
+    pub fn required(&self) -> Vec<&String> {
+        let is_required = |id: &&String| !self.optional_after.contains(id);
+        self.after.iter().filter(is_required).collect()
+    }
+
     /// The check of a `should`, or of the user's own requirement, may provoke what no target is
     /// bound to survive.
     pub fn is_binding(&self) -> bool {

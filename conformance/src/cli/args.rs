@@ -8,7 +8,10 @@ use clap::{Args, Parser, Subcommand};
 use itertools::{Either, Itertools};
 use strum::IntoEnumIterator;
 
+use super::merge::MergeArgs;
+use super::reports::ReportArgs;
 use crate::requirements::Profile;
+use crate::runner::Shard;
 use crate::scenario::check_server_name;
 use crate::types::Capability;
 
@@ -80,6 +83,8 @@ pub enum CliCommand {
         /// The folder to write them to
         dir: PathBuf,
     },
+    /// Join the JSON reports of a suite run's shards into one report, with one verdict
+    Merge(MergeArgs),
     /// Show the regressions and fixes between two JSON reports; exit 1 on a regression
     Compare {
         /// The earlier report, as written by --json
@@ -112,6 +117,15 @@ pub struct RunArgs {
     /// Leave out the checks whose ids contain this
     #[arg(long, value_name = "FILTER")]
     pub skip: Vec<String>,
+    /// Run one check for each `must` requirement, which takes seconds
+    #[arg(long, conflicts_with_all = ["thorough", "rerun_failed", "shard"])]
+    pub quick: bool,
+    /// Run the checks that failed or warned in this JSON report, and those that they blocked
+    #[arg(long, value_name = "REPORT")]
+    pub rerun_failed: Option<PathBuf>,
+    /// Run one of N equal parts of the checks; `merge` joins their JSON reports
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
     /// How many checks run at once at most [default: up to 24 for each core, and fewer if the
     /// target is costly to start]
     #[arg(long, short, value_name = "N", alias = "test-threads")]
@@ -125,7 +139,7 @@ pub struct RunArgs {
     /// Stop at the first failure
     #[arg(long)]
     pub fail_fast: bool,
-    /// Print no line for a check that passes
+    /// Print no progress lines, and with --verbose no line for a check that passes
     #[arg(long, short)]
     pub quiet: bool,
 
@@ -183,18 +197,8 @@ pub struct RunArgs {
     #[arg(long, help_heading = "Verdict")]
     pub update_golden: bool,
 
-    /// Write the versioned JSON report
-    #[arg(long, value_name = "FILE", help_heading = "Reports")]
-    pub json: Option<PathBuf>,
-    /// Write JUnit XML
-    #[arg(long, value_name = "FILE", help_heading = "Reports")]
-    pub junit: Option<PathBuf>,
-    /// Write a Markdown summary for a CI job
-    #[arg(long, value_name = "FILE", help_heading = "Reports")]
-    pub markdown: Option<PathBuf>,
-    /// Write a self-contained HTML page
-    #[arg(long, value_name = "FILE", help_heading = "Reports")]
-    pub html: Option<PathBuf>,
+    #[command(flatten)]
+    pub reports: ReportArgs,
     /// Save each check's sandbox with its timeline
     #[arg(long, value_name = "DIR", help_heading = "Reports")]
     pub keep: Option<PathBuf>,

@@ -7,7 +7,7 @@ use clap::Parser;
 use super::args::{Cli, CliCommand};
 use super::entry_point::EntryPoint;
 use super::run::{self, CommandCheck};
-use super::{mock, tools};
+use super::{merge, mock, tools};
 use crate::checks::explore;
 use crate::process::{ProcessTree, inherited, reaper, relay, stand_in};
 
@@ -42,7 +42,7 @@ fn dispatch(entry_point: EntryPoint) -> anyhow::Result<bool> {
     entry_point.return_to_the_users_folder()?;
     let cli = Cli::parse();
     match cli.command {
-        None => run::run(entry_point, &cli.run, None),
+        None => run::run(entry_point, cli.run, None),
         Some(CliCommand::Explore {
             seed,
             steps,
@@ -53,17 +53,18 @@ fn dispatch(entry_point: EntryPoint) -> anyhow::Result<bool> {
             let check =
                 explore::saving_exploration("explore/chosen-seed", seed, steps.into(), Some(save));
             let command = format!("explore --seed {seed} --steps {steps}");
-            run::run(entry_point, &run, Some(CommandCheck { command, check }))
+            run::run(entry_point, run, Some(CommandCheck { command, check }))
         }
         Some(CliCommand::Soak { reloads, run }) => {
             let check = explore::soak("explore/soak", reloads);
             let command = format!("soak --reloads {reloads}");
-            run::run(entry_point, &run, Some(CommandCheck { command, check }))
+            run::run(entry_point, run, Some(CommandCheck { command, check }))
         }
         Some(CliCommand::Explain { id, fixtures }) => tools::explain(&id, &fixtures),
         Some(CliCommand::Mock { servers, era }) => mock::run(&servers, &era),
         Some(CliCommand::ScenarioSchema) => tools::scenario_schema(),
         Some(CliCommand::Export { dir }) => tools::export(&dir),
+        Some(CliCommand::Merge(args)) => merge::run(&args),
         Some(CliCommand::Compare { before, after }) => tools::compare(&before, &after),
         Some(CliCommand::SchemaDiff { old, new }) => tools::schema_diff(&old, &new),
     }

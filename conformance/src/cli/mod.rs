@@ -2,12 +2,17 @@
 //! same arguments, and differ only by their [`EntryPoint`].
 
 mod args;
+mod choice;
 mod dispatch;
 mod entry_point;
+mod merge;
 mod mock;
 mod output_files;
+mod reports;
 mod rerun;
+mod rerun_failed;
 mod run;
+mod suite_run;
 mod tools;
 mod verdict;
 

@@ -7,11 +7,13 @@ use std::sync::{Arc, LazyLock};
 use nix::sys::signal::{SigSet, Signal};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+static SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+static REQUESTED: AtomicBool = AtomicBool::new(false);
 
 pub fn arm() -> std::io::Result<()> {
     for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, Arc::clone(&REQUESTED))?;
+        signal_hook::flag::register(signal, Arc::clone(&SIGNALLED))?;
     }
     Ok(())
 }
@@ -26,5 +28,9 @@ pub fn request() {
 }
 
 pub fn requested() -> bool {
-    REQUESTED.load(Ordering::Relaxed)
+    REQUESTED.load(Ordering::Relaxed) || was_signalled()
+}
+
+pub fn was_signalled() -> bool {
+    SIGNALLED.load(Ordering::Relaxed)
 }

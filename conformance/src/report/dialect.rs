@@ -28,6 +28,17 @@ pub struct Unjudged {
 
 impl DialectUsed {
     pub fn new(dialect: &Dialect, rows: &[Row]) -> Self {
+        let mut used = DialectUsed {
+            name: printable(&dialect.name),
+            about: printable(dialect.about()),
+            respells: !dialect.is_rfc(),
+            unjudged: Vec::new(),
+        };
+        used.gather_gaps(rows);
+        used
+    }
+
+    pub fn gather_gaps(&mut self, rows: &[Row]) {
         let mut gaps: BTreeMap<&str, Unjudged> = BTreeMap::new();
         for (row, reason) in rows
             .iter()
@@ -44,15 +55,10 @@ impl DialectUsed {
             }
             .push(row.id.clone());
         }
-        DialectUsed {
-            name: printable(&dialect.name),
-            about: printable(dialect.about()),
-            respells: !dialect.is_rfc(),
-            unjudged: gaps.into_values().collect(),
-        }
+        self.unjudged = gaps.into_values().collect();
     }
 
-    /// The reverse of `new`, for rows that were read from a file.
+    /// The reverse of `gather_gaps`, for rows that were read from a file.
     pub(super) fn restore_gaps(&self, rows: &mut [Row]) {
         let mut rows: BTreeMap<String, &mut Row> =
             rows.iter_mut().map(|row| (row.id.clone(), row)).collect();

@@ -13,6 +13,7 @@ use super::own_requirements::OwnRequirements;
 use super::plural::counted;
 use super::profiles::{Conformity, ProfileVerdict};
 use super::row::{Row, Status, Tally};
+use super::shard::ShardSummary;
 use super::target::TargetSummary;
 use crate::requirements::{self, Requirement};
 use crate::user_file::read_text;
@@ -36,6 +37,9 @@ pub struct Report {
     /// Set if some checks were not run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub partial: Option<Partial>,
+    /// A signal ended the suite run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub interrupted: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub profiles: Vec<ProfileVerdict>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -48,6 +52,8 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub coverage: Vec<Coverage>,
     pub checks: Vec<Row>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<ShardSummary>,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -191,9 +197,22 @@ impl Report {
         mended.into_iter().chain(errors).collect()
     }
 
+    pub(super) fn stale_lines(&self) -> impl Iterator<Item = String> {
+        let stale = self.stale_known_failures.iter();
+        stale.map(|why| format!("stale known failure, delete its line: {why}"))
+    }
+
     fn limits_of_the_verdict(&self) -> Option<String> {
         if let Some(Partial { checks, of }) = self.partial {
-            return Some(format!("; a partial run, {checks} of {of} checks"));
+            let shard = self.shard.as_ref();
+            let shard = shard.map(|own| format!(", shard {}/{}", own.index, own.count));
+            let why = shard.unwrap_or_default()
+                + if self.interrupted {
+                    ", interrupted"
+                } else {
+                    ""
+                };
+            return Some(format!("; a partial run, {checks} of {of} checks{why}"));
         }
         let open = (self.profiles.iter()).filter(|own| own.verdict == Conformity::NotJudged);
         let names = open.map(|own| own.name).join(", ");

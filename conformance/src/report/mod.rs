@@ -1,5 +1,6 @@
 //! The result of a suite run. Users store its JSON form, and the other formats are made from it.
 
+pub mod brief;
 pub mod compare;
 mod coverage;
 mod dialect;
@@ -11,7 +12,9 @@ pub mod markdown;
 mod own_requirements;
 mod plural;
 mod profiles;
+mod progress;
 mod row;
+mod shard;
 mod target;
 pub mod terminal;
 
@@ -22,6 +25,7 @@ pub use json::{FORMAT_VERSION, Group, Partial, Report};
 pub use own_requirements::OwnRequirements;
 pub use profiles::{Conformity, ProfileVerdict};
 pub use row::{Row, Status, Tally, TimelineRow};
+pub use shard::ShardSummary;
 pub use target::{HashedFile, PaceSummary, TargetSummary};
 
 // Deprecated paths; see `compat`.

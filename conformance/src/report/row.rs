@@ -48,6 +48,15 @@ impl Row {
         self.timeline.clear();
     }
 
+    /// The two parts of a failure's detail.
+    pub fn expected_and_seen(&self) -> Option<(&str, &str)> {
+        let (expected, seen) = self
+            .detail
+            .strip_prefix("expected:")?
+            .split_once("\nseen:")?;
+        Some((expected.trim(), seen.trim()))
+    }
+
     /// Expected and seen, on one line.
     pub fn headline(&self) -> String {
         let words: Vec<&str> = self.detail.split_whitespace().collect();
@@ -89,6 +98,10 @@ impl Tally {
         rows.into_iter()
             .for_each(|row| *counts.entry(row.status).or_default() += 1);
         Tally(counts)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 }
 

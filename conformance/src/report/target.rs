@@ -82,6 +82,15 @@ impl TargetSummary {
         });
     }
 
+    /// Adds what another shard has learned by trying.
+    pub fn absorb(&mut self, other: TargetSummary) {
+        let names = self.capabilities.drain(..).chain(other.capabilities);
+        self.capabilities = names.unique().collect();
+        for (name, found) in other.learned {
+            *self.learned.entry(name).or_default() |= found;
+        }
+    }
+
     /// The program, with its script if it has one.
     pub fn command(&self) -> String {
         let files = self.files.iter().map(|own| &own.path);

@@ -1,13 +1,12 @@
-//! What the user reads while the suite runs, and when it ends.
+//! The start of a suite run's output, its end in full detail, and the scorecard.
 
 use std::fmt::Write as _;
 use std::io::Write as _;
 
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-
 use super::json::Report;
 use super::plural::counted;
 use super::profiles::{Conformity, ProfileVerdict};
+pub use super::progress::Progress;
 use super::row::{Row, Status};
 use super::target::TargetSummary;
 use crate::escape::printable;
@@ -34,37 +33,7 @@ pub fn print_header(subject: &TargetSummary, dialect: &str) {
     ));
 }
 
-/// A line for each check that ran and, on a terminal, a bar below.
-pub struct Progress {
-    bar: ProgressBar,
-    quiet: bool,
-}
-
-impl Progress {
-    pub fn new(total: usize, quiet: bool) -> Self {
-        let style = ProgressStyle::with_template("{bar:40} {pos}/{len} checks, {elapsed}");
-        let bar = ProgressBar::new(total as u64)
-            .with_style(style.unwrap_or(ProgressStyle::default_bar()));
-        Progress {
-            bar: bar.with_finish(indicatif::ProgressFinish::AndClear),
-            quiet,
-        }
-    }
-
-    /// For when other lines are printed meanwhile.
-    pub fn hide_the_bar(&self) {
-        self.bar.set_draw_target(ProgressDrawTarget::hidden());
-    }
-
-    pub fn finished(&self, row: &Row) {
-        if row.status <= Status::Error || (row.status == Status::Pass && !self.quiet) {
-            self.bar
-                .suspend(|| say(format_args!("{:<5} {}", row.status, row.id)));
-        }
-        self.bar.inc(1);
-    }
-}
-
+/// With the evidence and the timelines, for `--verbose`.
 pub fn conclusion(report: &Report) -> Result<String, std::fmt::Error> {
     let (mut evidence, mut summary) = (String::new(), String::new());
     let mut has_own_heading = false;
@@ -112,20 +81,22 @@ pub fn conclusion(report: &Report) -> Result<String, std::fmt::Error> {
     for line in [report.covered(), report.target.findings(), report.mishaps()].concat() {
         writeln!(summary, "{line}")?;
     }
-    for stale in &report.stale_known_failures {
-        writeln!(summary, "stale known failure, delete its line: {stale}")?;
-    }
-    let checks = counted(report.checks.len(), "check", "checks");
-    let seconds = report.seconds;
+    (report.stale_lines()).try_for_each(|line| writeln!(summary, "{line}"))?;
     // A partial run judges few profiles or none, and its last line says so.
-    let is_shown =
-        |own: &&ProfileVerdict| report.partial.is_none() || own.verdict != Conformity::NotJudged;
-    let profiles = report.profiles.iter().filter(is_shown);
-    let profiles: String = profiles.map(|own| format!("{own}\n")).collect();
-    Ok(format!(
-        "{evidence}\n{summary}{checks} in {seconds:.1} s\n\n{profiles}{}",
-        report.closing_line()
-    ))
+    let scorecard = scorecard(report, |own| own.verdict != Conformity::NotJudged);
+    Ok(format!("{evidence}\n{summary}{scorecard}"))
+}
+
+/// The verdict on each profile and on the whole. `is_of_note` picks the profiles of a partial run.
+pub(super) fn scorecard(report: &Report, is_of_note: fn(&ProfileVerdict) -> bool) -> String {
+    let checks = counted(report.checks.len(), "check", "checks");
+    let (seconds, verdict) = (report.seconds, report.closing_line());
+    let shown = report
+        .profiles
+        .iter()
+        .filter(|own| report.partial.is_none() || is_of_note(own));
+    let profiles: String = shown.map(|own| format!("{own}\n")).collect();
+    format!("{checks} in {seconds:.1} s\n\n{profiles}{verdict}")
 }
 
 // A deprecated path; see `compat`.

@@ -164,8 +164,14 @@ impl<'c> Causes<'c> {
         }
     }
 
-    /// A scenario that fails by itself is one more sighting if its law has failed elsewhere.
-    pub fn block_sightings(&self, done: &mut HashMap<&'c str, Row>, is_strict: bool) {
+    /// A scenario that fails by itself is one more sighting if its law has failed elsewhere, or
+    /// is listed: the sandboxes that break it may be another shard's.
+    pub fn block_sightings(
+        &self,
+        done: &mut HashMap<&'c str, Row>,
+        known: &KnownFailures,
+        is_strict: bool,
+    ) {
         for scene in self
             .scenes
             .iter()
@@ -178,6 +184,7 @@ impl<'c> Causes<'c> {
             let row = done.get_mut(scene.check.id.as_str());
             match row.filter(|own| own.status != Status::Known) {
                 Some(row) if has_failed => row.block(law.id),
+                Some(row) if known.excuses(law.id) => row.status = Status::Known,
                 Some(row) if level_of(law) == Level::Should && !is_strict => {
                     row.status = Status::Warn
                 }

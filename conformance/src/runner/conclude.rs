@@ -44,13 +44,17 @@ impl<'r> Runner<'r> {
             rows.into_iter()
                 .map(|(check, row)| (check.id.as_str(), row)),
         );
-        causes.block_sightings(done, self.strict);
+        causes.block_sightings(done, self.known, self.strict);
         causes::group_failed_cases(self.all, done);
         self.shrink_failed_cases(done);
     }
 
     /// A profile that `--require` names may have known failures, but must have been judged.
-    pub(super) fn conclude_required_profiles(&self, done: &mut HashMap<&'r str, Row>) {
+    pub(super) fn conclude_required_profiles(
+        &self,
+        done: &mut HashMap<&'r str, Row>,
+        is_cut_short: bool,
+    ) {
         let profiles = &self.target.required_profiles;
         let check = self.all.iter().find(|own| own.id == REQUIRED);
         let is_open = done
@@ -59,6 +63,10 @@ impl<'r> Runner<'r> {
         let Some(check) = check.filter(|_| is_open && !profiles.is_empty()) else {
             return;
         };
+        if is_cut_short {
+            done.remove(REQUIRED);
+            return;
+        }
         let rows: Vec<Row> = done
             .values()
             .cloned()

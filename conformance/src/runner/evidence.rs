@@ -71,11 +71,19 @@ pub fn save(world: &World, to: &Path) -> std::io::Result<()> {
     fs::write(to.join("timeline.txt"), lines)
 }
 
+/// Without the sandbox's passing path, and the values of the user's variables.
+pub fn for_a_report(text: &str, world: &World) -> String {
+    masked(text, &world.dir().to_string_lossy(), &world.target.binary)
+}
+
+fn masked(text: &str, sandbox: &str, binary: &Binary) -> String {
+    binary.masked(&text.replace(sandbox, "$SANDBOX"))
+}
+
 fn row(entry: &Entry, sandbox: &str, binary: &Binary) -> TimelineRow {
-    let text = entry.fact.to_string().replace(sandbox, "$SANDBOX");
     TimelineRow {
         ms: entry.at.as_millis().try_into().unwrap_or(u64::MAX),
         lane: entry.fact.lane(),
-        text: printable(&binary.masked(&text)),
+        text: printable(&masked(&entry.fact.to_string(), sandbox, binary)),
     }
 }

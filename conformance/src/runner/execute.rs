@@ -8,7 +8,7 @@ use std::time::Instant;
 use itertools::Itertools;
 use strum::IntoEnumIterator;
 
-use super::evidence::{print_as_it_happens, save, timeline_rows, truncate_middle};
+use super::evidence::{for_a_report, print_as_it_happens, save, timeline_rows, truncate_middle};
 use super::execution::{Ending, Execution, Violation};
 use crate::check::Check;
 use crate::escape::printable;
@@ -97,7 +97,7 @@ fn ending(outcome: Outcome, world: &World) -> Ending {
             let seen = end.map_or(seen.clone(), |end| format!("{end}\nand so: {seen}"));
             Ending::Failed {
                 expected,
-                seen: target.binary.masked(&seen),
+                seen: for_a_report(&seen, world),
             }
         }
         Err(stop @ Stop::NotOffered(missing)) => {
@@ -124,7 +124,7 @@ fn violations(world: &World, check: &Check) -> Vec<Violation> {
             invariant,
             check: check.id.clone(),
             expected,
-            seen: world.target.binary.masked(&seen),
+            seen: for_a_report(&seen, world),
             timeline: truncate_middle(timeline_rows(world)),
         }),
         _ => None,

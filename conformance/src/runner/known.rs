@@ -6,6 +6,8 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use itertools::Itertools;
 
+use super::reason;
+use super::schedule::watches_all;
 use crate::check::{Check, LawsRole};
 use crate::laws;
 use crate::report::{Row, Status};
@@ -103,19 +105,26 @@ fn entries_for<'r>(row: &'r Row, all: &[Check]) -> Vec<(&'r str, String)> {
         all.iter()
             .any(|own| own.id == **id && own.laws == LawsRole::Judge)
     };
+    let Some(check) = all.iter().find(|own| own.id == row.id) else {
+        return Vec::new();
+    };
     match laws::find(&row.id).filter(|_| !scenes.is_empty()) {
         Some(_)
             if row.status != Status::Known
                 && scenes.len() <= FEW_CASES
                 && scenes.iter().all(is_a_case) =>
         {
-            let reason = |id: &'r String| (id.as_str(), format!("It breaks {}.", row.id));
-            scenes.into_iter().map(reason).collect()
+            let entry = |id: &'r String| (id.as_str(), reason::of_case_that_breaks(check));
+            scenes.into_iter().map(entry).collect()
         }
-        Some(_) => vec![(&row.id, row.headline())],
+        Some(_) => vec![(&row.id, reason::of_failure(row, check))],
         None => {
             let has_failed = row.status.is_defect() || row.seen_in.is_some();
-            Vec::from_iter(has_failed.then(|| (row.id.as_str(), row.headline())))
+            let reason = match &row.blocked_by {
+                Some(other) => reason::of_case_like(other),
+                None => reason::of_failure(row, check),
+            };
+            Vec::from_iter(has_failed.then_some((row.id.as_str(), reason)))
         }
     }
 }
@@ -123,9 +132,8 @@ fn entries_for<'r>(row: &'r Row, all: &[Check]) -> Vec<(&'r str, String)> {
 /// An invariant or a law may be broken only in a sandbox that the filters leave out. And a check
 /// that asks the laws may have failed for one that is now set aside.
 fn now_passes(check: &Check, all: &[Check], rows: &[Row]) -> bool {
-    let watches_all = check.invariant.is_some() || laws::find(&check.id).is_some();
     let is_set_aside = |row: &Row| row.status == Status::Blocked && laws::find(&row.id).is_some();
-    let conclusive = (!watches_all || rows.len() == all.len())
+    let conclusive = (!watches_all(check) || rows.len() == all.len())
         && (check.laws != LawsRole::Advise || !rows.iter().any(is_set_aside));
     conclusive
         && rows

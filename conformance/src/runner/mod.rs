@@ -8,12 +8,17 @@ mod execution;
 mod known;
 mod obstacles;
 mod queue;
+mod quick;
+mod reason;
 mod schedule;
 mod second_try;
 mod selection;
+mod shard;
 mod shrink;
 
 pub use evidence::print_as_it_happens;
 pub use known::KnownFailures;
-pub use schedule::Runner;
+pub use quick::one_for_each_must;
+pub use schedule::{Runner, watches_all};
 pub use selection::Selection;
+pub use shard::Shard;

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use anyhow::{anyhow, ensure};
+use anyhow::bail;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::causes::{Causes, Scene, level_of};
@@ -87,7 +87,8 @@ impl<'r> Runner<'r> {
         }
     }
 
-    /// A prerequisite that was not chosen is reported only if it is to blame for something.
+    /// A prerequisite that was not chosen is reported only if it is to blame for something. After
+    /// an interrupt, the rows are those of the checks that had finished.
     pub fn run(
         &self,
         chosen: &[&'r Check],
@@ -133,9 +134,9 @@ impl<'r> Runner<'r> {
             error,
             ..
         } = shared.into_inner();
-        if !failed_fast {
-            ensure!(!interrupt::requested(), "interrupted");
-            error.map_or(Ok(()), |error| Err(anyhow!(error)))?;
+        let is_cut_short = interrupt::requested();
+        if let Some(error) = error.filter(|_| !is_cut_short) {
+            bail!(error);
         }
 
         self.conclude_laws(&causes, &mut done);
@@ -150,7 +151,7 @@ impl<'r> Runner<'r> {
             }
             finished(row);
         }
-        self.conclude_required_profiles(&mut done);
+        self.conclude_required_profiles(&mut done, is_cut_short);
         // A case passes whatever a law that was set aside would have said, so the cause must show.
         let is_judged = |check: &&Check| {
             let row = done.get(check.id.as_str());
@@ -203,7 +204,8 @@ impl<'r> Runner<'r> {
             if let Some(trouble) = self.target.probe_trouble.get() {
                 state.error = Some(format!("cannot probe the target: {trouble}"));
             }
-            if execution.has_erred() && interrupt::requested() {
+            // A wait that was cut short may have made it pass or fail.
+            if interrupt::requested() {
                 break;
             }
             if !is_a_second_try && (state.second_tries).is_due(check, &execution, self.known) {
@@ -305,6 +307,6 @@ impl<'r> Runner<'r> {
 }
 
 /// Whether its row must wait until every sandbox is over.
-fn watches_all(check: &Check) -> bool {
+pub fn watches_all(check: &Check) -> bool {
     check.invariant.is_some() || laws::find(&check.id).is_some()
 }
