@@ -14,11 +14,13 @@ use crate::report::{Row, ShardSummary};
 use crate::runner::{KnownFailures, Selection, one_for_each_must, watches_all};
 use crate::target::Target;
 
-/// The checks that all shards have between them, before `--quick` has picked among them.
 pub struct Choice<'c> {
     args: &'c RunArgs,
     all: &'c [Check],
+    /// Before `--quick` or `--shard` has picked among them.
     wanted: Vec<&'c Check>,
+    /// For a target that offers everything.
+    pub checks: Vec<&'c Check>,
 }
 
 impl<'c> Choice<'c> {
@@ -36,27 +38,54 @@ impl<'c> Choice<'c> {
         if let Some(earlier) = earlier {
             earlier.keep_its_checks(&mut wanted, all)?;
         }
-        Ok(Choice { args, all, wanted })
-    }
-
-    /// Only `--quick` depends on the target.
-    pub fn checks(&self, target: Option<&Target>) -> anyhow::Result<Vec<&'c Check>> {
-        let chosen = self.of_all_shards(target);
+        let checks = match (args.quick, args.shard) {
+            (true, _) => one_for_each_must(&wanted, all, None),
+            (_, Some(shard)) => shard.deal(&wanted, &Vec::from_iter(args.required_profiles()))?,
+            _ => wanted.clone(),
+        };
         ensure!(
-            !chosen.is_empty(),
+            !checks.is_empty(),
             "--quick finds no check of a `must` among those chosen"
         );
-        let required = Vec::from_iter(self.args.required_profiles());
-        match self.args.shard {
-            Some(shard) => shard.deal(&chosen, &required),
-            None => Ok(chosen),
+        Ok(Choice {
+            args,
+            all,
+            wanted,
+            checks,
+        })
+    }
+
+    pub fn checks_for(&self, target: &Target) -> Vec<&'c Check> {
+        match self.args.quick {
+            true => one_for_each_must(&self.wanted, self.all, Some(target)),
+            false => self.checks.clone(),
+        }
+    }
+
+    /// `--quick` leaves checks out to save time, not to look away from their failures.
+    pub fn passed_over(&self) -> &[&'c Check] {
+        if self.args.quick { &self.wanted } else { &[] }
+    }
+
+    /// The rerun command of a law or an invariant also names a sandbox for it to watch.
+    pub fn is_one_check(&self) -> bool {
+        match self.checks[..] {
+            [_] => true,
+            [one, other] => watches_all(one) || watches_all(other),
+            _ => false,
         }
     }
 
     pub fn check_required_profiles(&self) -> anyhow::Result<()> {
-        let (extent, chosen) = (Extent::of(self.all), self.of_all_shards(None));
+        // Between them the shards have all that is wanted.
+        let chosen = if self.args.quick {
+            &self.checks
+        } else {
+            &self.wanted
+        };
         for profile in self.args.required_profiles() {
-            let left_out = extent.left_out(profile, chosen.iter().map(|own| &own.requirement));
+            let left_out =
+                Extent::of(self.all).left_out(profile, chosen.iter().map(|own| &own.requirement));
             let cause = match (self.args.quick, &self.args.rerun_failed) {
                 (true, _) => "--quick leaves",
                 (false, Some(_)) => "--rerun-failed leaves",
@@ -101,16 +130,4 @@ impl<'c> Choice<'c> {
             known_everywhere: everywhere.map(|own| own.id.clone()).collect(),
         })
     }
-
-    fn of_all_shards(&self, target: Option<&Target>) -> Vec<&'c Check> {
-        match self.args.quick {
-            true => one_for_each_must(&self.wanted, self.all, target),
-            false => self.wanted.clone(),
-        }
-    }
-}
-
-/// The rerun command of a law or an invariant also names the sandbox for it to watch.
-pub fn is_one_check(chosen: &[&Check]) -> bool {
-    chosen.len() == 1 || (chosen.len() == 2 && chosen.iter().any(|own| watches_all(own)))
 }

@@ -36,7 +36,7 @@ pub fn run(args: &MergeArgs) -> anyhow::Result<bool> {
     let report = merged(files)?;
     let dialect = report.dialect.as_ref().map_or("", |own| &own.name);
     terminal::print_header(&report.target, dialect);
-    args.reports.deliver(&report)?;
+    args.reports.deliver(&report, false)?;
     reports::outcome(&report)
 }
 

@@ -36,10 +36,10 @@ impl ReportArgs {
     }
 
     /// A file that cannot be written after all costs none of the others.
-    pub fn deliver(&self, report: &Report) -> anyhow::Result<()> {
+    pub fn deliver(&self, report: &Report, is_one_check: bool) -> anyhow::Result<()> {
         let written = (self.formats()).map(|(path, render)| write(path, &render(report)?));
         let written: Vec<_> = written.collect();
-        say(match self.verbose {
+        say(match self.verbose || is_one_check {
             true => terminal::conclusion(report)?,
             false => report::brief::conclusion(report),
         });

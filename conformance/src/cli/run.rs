@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 
 use super::args::RunArgs;
-use super::choice::{Choice, is_one_check};
+use super::choice::Choice;
 use super::entry_point::EntryPoint;
 use super::output_files::{check_all_writable, check_writable_folder, write};
 use super::rerun::rerun_arguments;
@@ -67,11 +67,9 @@ pub fn run(
         args.filters.push(command_check.check.id.clone());
         all.push(command_check.check);
     }
-    args.reports.verbose |=
-        is_one_check(&Choice::new(&args, &all, earlier.as_ref())?.checks(None)?);
     let choice = Choice::new(&args, &all, earlier.as_ref())?;
     if args.list {
-        list(&args, &choice.checks(None)?);
+        list(&args, &choice.checks);
         return Ok(true);
     }
     let suite_run = SuiteRun {
@@ -120,7 +118,9 @@ pub fn run(
         },
         report => report?,
     };
-    let delivered = args.reports.deliver(&report);
+    let delivered = args
+        .reports
+        .deliver(&report, suite_run.choice.is_one_check());
     // A list that lacks the failures of the checks that did not run would pass for a whole one.
     if let Some(path) = args
         .write_known_failures

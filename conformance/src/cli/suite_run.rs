@@ -31,7 +31,7 @@ pub struct SuiteRun<'r> {
 
 impl SuiteRun<'_> {
     pub fn check_arguments(&self) -> anyhow::Result<()> {
-        let count = self.choice.checks(None)?.len();
+        let count = self.choice.checks.len();
         ensure!(
             count == 1 || !self.args.wait_for_debugger,
             "--wait-for-debugger takes one check, not {count}; give its id after --exact"
@@ -58,7 +58,7 @@ impl SuiteRun<'_> {
         let version = probe::version(&target);
         // What the target seems to offer would be down to the interrupt.
         ensure!(!interrupt::was_signalled(), INTERRUPTED);
-        let chosen = self.choice.checks(Some(&target))?;
+        let chosen = self.choice.checks_for(&target);
         (target.golden, target.waits_for_cron) = (golden, args.wait_for_cron);
         target.required = args.required_capabilities().collect();
         if args.shard.is_none_or(Shard::is_first) {
@@ -81,10 +81,11 @@ impl SuiteRun<'_> {
             fail_fast: args.fail_fast,
             is_one_test_of_many: is_under_nextest(),
             known: self.known,
+            also_reported: self.choice.passed_over(),
             scratch,
             keep: args.keep.as_deref(),
         };
-        let progress = match args.reports.verbose {
+        let progress = match args.reports.verbose || self.choice.is_one_check() {
             true => Progress::new(chosen.len(), args.quiet),
             false => Progress::brief(chosen.len(), args.quiet),
         };

@@ -84,8 +84,8 @@ fn heading(cause: &Cause) -> String {
 
 fn others_and_rerun(report: &Report, cause: &Cause) -> impl Iterator<Item = String> {
     let others = at_most(cause.others.iter().map(|own| printable(&own.id)).collect());
-    let others = (!others.is_empty()).then(|| format!("  also:  {}", others.join(", ")));
-    let rerun = format!("  rerun: {}", report.rerun_command(cause.example));
+    let others = (!others.is_empty()).then(|| format!("  also:     {}", others.join(", ")));
+    let rerun = format!("  rerun:    {}", report.rerun_command(cause.example));
     others.into_iter().chain([rerun])
 }
 

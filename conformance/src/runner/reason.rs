@@ -3,6 +3,7 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 
 use crate::check::Check;
@@ -26,33 +27,38 @@ static UNSTEADY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("it is fixed")
 });
 
-/// The rule that the check stands for, and what the target did instead if that is short and steady.
+/// What the target did, if that can be said briefly, and otherwise the rule that it breaks.
 pub fn of_failure(row: &Row, check: &Check) -> String {
     let observation = row.expected_and_seen().and_then(|(expected, seen)| {
         let seen = match seen.contains(NOTHING) {
             true => NOTHING.into(),
             false => steady(&QUOTATION.replace(seen.lines().next()?, ""))?,
         };
-        Some(format!(" Expected {}, saw {seen}.", steady(expected)?))
+        Some(format!("expected {}, saw {seen}.", steady(expected)?))
     });
-    rule_of(check) + &observation.unwrap_or_default()
+    let words = observation.unwrap_or_else(|| rule_of(check));
+    format!("Breaks {} ({}): {words}", check.requirement, check.level())
 }
 
 pub fn of_case_that_breaks(law: &Check) -> String {
-    format!("{} The case breaks {}.", rule_of(law), law.id)
+    let Check {
+        id, requirement, ..
+    } = law;
+    format!(
+        "Breaks {id}, of {requirement} ({}): {}",
+        law.level(),
+        rule_of(law)
+    )
 }
 
 pub fn of_case_like(other: &str) -> String {
-    format!("It fails in the same way as {other}.")
+    format!("Fails in the same way as {other}.")
 }
 
+/// On one line, which the text of a user's own requirement need not be.
 fn rule_of(check: &Check) -> String {
     let text = check.cited().map_or("", |own| own.text);
-    let sentence = text.split_inclusive(". ").next().unwrap_or_default();
-    // One of the user's own may span lines.
-    let words = Vec::from_iter(sentence.split_whitespace()).join(" ");
-    let words = words.trim_end_matches('.');
-    format!("{} ({}): {words}.", check.requirement, check.level())
+    text.split_whitespace().join(" ")
 }
 
 fn steady(text: &str) -> Option<String> {

@@ -34,6 +34,8 @@ pub struct Runner<'r> {
     /// Each other check is a test of its own too, and reports its own failure.
     pub is_one_test_of_many: bool,
     pub known: &'r KnownFailures,
+    /// Checks that were not chosen, and are reported if they run as prerequisites and fail.
+    pub also_reported: &'r [&'r Check],
     /// Where the sandboxes are made, and where they are kept afterwards.
     pub scratch: &'r Path,
     pub keep: Option<&'r Path>,
@@ -173,10 +175,12 @@ impl<'r> Runner<'r> {
             .all
             .iter()
             .filter_map(|check| done.remove(check.id.as_str()));
+        let is_of_interest = |row: &Row| self.also_reported.iter().any(|own| own.id == row.id);
         let is_relevant = |row: &Row| {
             is_chosen(&row.id)
                 || blamed.contains(&row.id)
-                || (row.status.is_defect() && (row.id == REQUIRED || failed_fast))
+                || (row.status.is_defect()
+                    && (row.id == REQUIRED || failed_fast || is_of_interest(row)))
         };
         Ok(rows.filter(is_relevant).collect())
     }

@@ -101,7 +101,8 @@ fn explain_gives_the_requirement_and_the_description() {
 
 #[test]
 fn the_manual_names_every_flag() {
-    let manual = std::fs::read_to_string(repository().join("docs/suite.md")).unwrap();
+    let page = |name| std::fs::read_to_string(repository().join(name)).unwrap();
+    let manual = page("docs/suite.md") + &page("docs/reports.md");
     let help = TestDir::new().run("--help", 0);
     let names = regex::Regex::new("--[a-z-]+|AGENTD_CONFORMANCE_[A-Z_]+").unwrap();
     names

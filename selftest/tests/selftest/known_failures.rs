@@ -1,6 +1,6 @@
 //! Known-failure lists.
 
-use crate::support::{REFUSES_ALL, TestDir, assert_has, with_status};
+use crate::support::{CACHES_THE_TOKEN, REFUSES_ALL, TestDir, assert_has, with_status};
 
 const BASE: &str = "validate/accepts-the-smallest-config";
 
@@ -11,7 +11,7 @@ fn a_written_list_excuses_the_failure_and_what_it_blocks_until_it_passes() {
     dir.run(&format!("{broken} --write-known-failures known.txt"), 1);
     assert_has(
         &dir.read("known.txt"),
-        &format!("{BASE} # expected: exit 0; seen: exit 2"),
+        &format!("{BASE} # Breaks FILE-SHAPE (must): expected exit 0, saw exit 2"),
     );
 
     let excused = dir.report(&format!("{broken} --known-failures known.txt"), 0);
@@ -23,6 +23,28 @@ fn a_written_list_excuses_the_failure_and_what_it_blocks_until_it_passes() {
 
     let mended = format!("{} {BASE} --known-failures known.txt", dir.wrapped(""));
     assert_has(&dir.run(&mended, 1), &format!("{BASE} now passes"));
+}
+
+#[test]
+fn a_written_reason_quotes_no_log_line_path_or_token_and_is_the_same_each_time() {
+    let dir = TestDir::new();
+    let noisy =
+        r#"case "$*" in *--validate-config*) echo "$$ $PWD $(date +%N)" >&2; exit 2;; esac"#;
+    let target = dir.wrapped(&format!("{noisy}\n{CACHES_THE_TOKEN}"));
+    let lists = ["one", "two"].map(|file| {
+        let checks = format!("{BASE} token-rotates-between-runs");
+        dir.run(
+            &format!("{target} {checks} --write-known-failures {file}"),
+            1,
+        );
+        dir.read(file)
+    });
+    assert_eq!(lists[0], lists[1]);
+    assert_has(&lists[0], "expected exit 0, saw exit 2.\n");
+    assert_has(
+        &lists[0],
+        "# Breaks SECRET-ROTATES (must): A secret file is read at each call",
+    );
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod odd_machines;
 mod profiles;
 mod released_paths;
 mod reports;
+mod runs;
 mod scenarios;
 mod schema_diff;
 mod slow_targets;

@@ -36,7 +36,7 @@ fn a_targets_output_stays_text_in_every_format() {
 #[test]
 fn a_failure_shows_its_evidence_and_a_command_that_reruns_it_alone() {
     let dir = TestDir::new();
-    let printed = dir.run("--bin /bin/false --timeout-scale 2", 1);
+    let printed = dir.run("--bin /bin/false --timeout-scale 2 --verbose", 1);
     for part in [
         "MANIFEST (must, RFC 0014 §5",
         "expected: exit 0",

@@ -39,6 +39,7 @@ fn new_deadline_binds_the_next_run() -> Check {
         .after("limits/deadline-ends-a-daemons-run")
         .after("reload/sighup-applies-a-new-model")
         .after("startup/reactive-runs-on-an-update")
+        .slow()
         .body(|world| {
             let daemon = world.inbox_launch().start()?;
             daemon.reload(&with_a_short_deadline(world))?;

@@ -114,6 +114,7 @@ fn loop_runs_again() -> Check {
             "Start in loop mode with an interval of 1 s. Runs repeat, and none comes early.",
         )
         .after("startup/once-calls-the-model")
+        .slow()
         .body(|world| runs_again(world, Mode::Loop))
 }
 

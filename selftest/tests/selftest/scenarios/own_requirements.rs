@@ -38,7 +38,7 @@ fn a_broken_one_fails_the_run_and_not_the_verdict_on_the_rfc() {
     let printed = dir.run(&line(&format!("acme/ sigterm-exits-0 {formats}")), 1);
     assert_has(
         &printed,
-        "\nyour own requirements:\nACME-1 (must, your own): Calls",
+        "\nyour own requirements:\n\nFAIL acme/bad\n  ACME-1 (must, your own): Calls",
     );
     assert!(printed.contains(
         "\nfails your own requirements: 1 passed, 1 failed; conforms: 1 passed, 0 failed; a partial"
