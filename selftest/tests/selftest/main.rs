@@ -5,6 +5,7 @@ mod command_line;
 mod corpus;
 mod debugging;
 mod dialects;
+mod formats;
 mod gate;
 mod generated_cases;
 mod hostile_targets;
