@@ -8,6 +8,7 @@ use clap::{Args, Parser, Subcommand};
 use itertools::{Either, Itertools};
 use strum::IntoEnumIterator;
 
+use super::matrix::MatrixArgs;
 use super::merge::MergeArgs;
 use super::reports::ReportArgs;
 use crate::requirements::Profile;
@@ -92,6 +93,8 @@ pub enum CliCommand {
         /// The later report
         after: PathBuf,
     },
+    /// Put JSON reports side by side, in Markdown or HTML
+    Matrix(MatrixArgs),
     /// List the breaking changes from one config schema to another; exit 1 if there are any
     SchemaDiff {
         /// The earlier schema, as JSON or an insta snapshot

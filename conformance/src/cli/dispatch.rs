@@ -7,7 +7,7 @@ use clap::Parser;
 use super::args::{Cli, CliCommand};
 use super::entry_point::EntryPoint;
 use super::run::{self, CommandCheck};
-use super::{merge, mock, tools};
+use super::{matrix, merge, mock, tools};
 use crate::checks::explore;
 use crate::process::{ProcessTree, inherited, reaper, relay, stand_in};
 
@@ -66,6 +66,7 @@ fn dispatch(entry_point: EntryPoint) -> anyhow::Result<bool> {
         Some(CliCommand::Export { dir }) => tools::export(&dir),
         Some(CliCommand::Merge(args)) => merge::run(&args),
         Some(CliCommand::Compare { before, after }) => tools::compare(&before, &after),
+        Some(CliCommand::Matrix(args)) => matrix::run(&args),
         Some(CliCommand::SchemaDiff { old, new }) => tools::schema_diff(&old, &new),
     }
 }

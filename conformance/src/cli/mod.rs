@@ -5,6 +5,7 @@ mod args;
 mod choice;
 mod dispatch;
 mod entry_point;
+mod matrix;
 mod merge;
 mod mock;
 mod output_files;

@@ -8,13 +8,18 @@ mod findings;
 pub mod html;
 mod json;
 pub mod junit;
+mod listing;
 pub mod markdown;
+mod markdown_text;
+pub mod matrix;
 mod own_requirements;
+mod pages;
 mod plural;
 mod profiles;
 mod progress;
 mod row;
 mod shard;
+mod shares;
 mod target;
 pub mod terminal;
 
