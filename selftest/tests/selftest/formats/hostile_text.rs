@@ -19,7 +19,7 @@ fn a_targets_output_stays_text_in_every_format() {
         assert!(!text.contains(['\u{1b}', '\u{1}']));
         assert!(!text.lines().any(|line| line.trim_start().starts_with("::")));
     }
-    assert!(!html.contains("<script"));
+    assert_eq!(html.matches("<script").count(), 1, "only the page's own");
     assert_has(&markdown, "`````text\nexpected: exit 0");
     let junit = roxmltree::Document::parse(&xml).unwrap();
     let failures: Vec<_> = junit

@@ -66,7 +66,8 @@ fn a_broken_one_fails_the_run_and_not_the_verdict_on_the_rfc() {
         r"| fail | `ACME-1` | must | Calls use \<b\>our\</b\> \| model. |",
     );
     let html = dir.read("r.html");
-    let (contract, own) = html.split_once("<h2>Your own requirements</h2>").unwrap();
+    let (_, checks) = html.split_once("<h2>Every check</h2>").unwrap();
+    let (contract, own) = (checks.split_once("<h3>Your own requirements</h3>")).unwrap();
     assert!(contract.contains("DRAIN-EXITS-0") && !contract.contains("ACME-"));
     assert!(own.contains("ACME-2") && !own.contains("DRAIN-EXITS-0") && !own.contains("<b>"));
 }
