@@ -11,7 +11,7 @@ const NASTY: &str = concat!(
 fn a_targets_output_stays_text_in_every_format() {
     let dir = TestDir::new();
     let formats = "--json r/r.json --junit r/r.xml --markdown r/r.md --html r/r.html";
-    let printed = dir.run(&format!("{} {formats}", dir.script(NASTY)), 1);
+    let printed = dir.run(&format!("{} --verbose {formats}", dir.script(NASTY)), 1);
     let [xml, markdown, html] = ["r/r.xml", "r/r.md", "r/r.html"].map(|file| dir.read(file));
 
     for text in [&printed, &xml, &markdown, &html] {
