@@ -42,7 +42,7 @@ pub(super) fn of(columns: &[MatrixColumn], checks: usize) -> Vec<String> {
 fn of_one_column(column: &MatrixColumn) -> impl Iterator<Item = String> {
     let MatrixColumn { label, report, .. } = column;
     let partial = (report.partial).map(|Partial { checks, of, .. }| {
-        format!("{label} is a partial run, of {checks} of {of} checks.")
+        format!("{label} is a partial run: {checks} of {of} checks.")
     });
     let no_verdict =
         (report.no_verdict.as_ref()).map(|why| format!("{label} has no verdict: {why}"));
