@@ -1,5 +1,7 @@
 //! What became of a set of checks in one report, for a cell of a table or a bar.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -31,7 +33,10 @@ pub struct Share {
 impl Shares {
     /// `None` stands for an absent check.
     pub fn of(results: impl IntoIterator<Item = Option<Status>>) -> Self {
-        let counts = results.into_iter().counts();
+        let mut counts: BTreeMap<_, usize> = BTreeMap::new();
+        for result in results {
+            *counts.entry(result).or_default() += 1;
+        }
         let order = |result: &Option<Status>| (*result != Some(Status::Pass), result.is_none());
         let results = counts
             .keys()
