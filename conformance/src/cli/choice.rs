@@ -14,7 +14,7 @@ use crate::report::{Row, ShardSummary};
 use crate::runner::{KnownFailures, Selection, one_for_each_must, watches_all};
 use crate::target::Target;
 
-pub struct Choice<'c> {
+pub struct ChosenChecks<'c> {
     args: &'c RunArgs,
     all: &'c [Check],
     /// Before `--quick` or `--shard` has picked among them.
@@ -23,7 +23,7 @@ pub struct Choice<'c> {
     pub checks: Vec<&'c Check>,
 }
 
-impl<'c> Choice<'c> {
+impl<'c> ChosenChecks<'c> {
     pub fn new(
         args: &'c RunArgs,
         all: &'c [Check],
@@ -47,7 +47,7 @@ impl<'c> Choice<'c> {
             !checks.is_empty(),
             "--quick finds no check of a `must` among those chosen"
         );
-        Ok(Choice {
+        Ok(ChosenChecks {
             args,
             all,
             wanted,

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 
 use super::args::RunArgs;
-use super::choice::Choice;
+use super::choice::ChosenChecks;
 use super::entry_point::EntryPoint;
 use super::output_files::{check_all_writable, check_writable_folder, write};
 use super::rerun::rerun_arguments;
@@ -67,7 +67,7 @@ pub fn run(
         args.filters.push(command_check.check.id.clone());
         all.push(command_check.check);
     }
-    let choice = Choice::new(&args, &all, earlier.as_ref())?;
+    let choice = ChosenChecks::new(&args, &all, earlier.as_ref())?;
     if args.list {
         list(&args, &choice.checks);
         return Ok(true);

@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{Context, ensure};
 
 use super::args::RunArgs;
-use super::choice::Choice;
+use super::choice::ChosenChecks;
 use super::rerun_failed::EarlierRun;
 use super::verdict::{self, Extent, INTERRUPTED};
 use crate::check::Check;
@@ -22,7 +22,7 @@ use crate::{checks, probe};
 pub struct SuiteRun<'r> {
     pub args: &'r RunArgs,
     pub all: &'r [Check],
-    pub choice: Choice<'r>,
+    pub choice: ChosenChecks<'r>,
     pub known: &'r KnownFailures,
     pub earlier: Option<&'r EarlierRun>,
     /// The command that reruns a check, up to its id.

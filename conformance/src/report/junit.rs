@@ -1,5 +1,5 @@
 //! JUnit XML: one test suite to a family, and one for the user's own requirements. It keeps to
-//! `junit-10.xsd` of Jenkins' xUnit plugin, which refuses a file with anything more in it.
+//! `junit-10.xsd` of Jenkins' xUnit plugin, but for the root's `skipped`, which users may read.
 
 use std::time::Duration;
 
@@ -32,9 +32,7 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
     for name in names {
         junit.add_test_suite(suite(report, name, cases.remove(name).unwrap_or_default()));
     }
-    // The schema has this count on each test suite, but not on the root, where the crate puts it.
-    let on_the_root = format!(r#" skipped="{}""#, junit.skipped);
-    Ok(legal(&junit.to_string()?.replacen(&on_the_root, "", 1)))
+    Ok(legal(&junit.to_string()?))
 }
 
 /// Its time is the sum of its cases' times. They overlap, so it can exceed that of the whole.

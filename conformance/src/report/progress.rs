@@ -13,11 +13,11 @@ const FEWEST_FOR_TENTHS: u64 = 100;
 /// On a terminal, a bar below the lines.
 pub struct Progress {
     bar: ProgressBar,
-    lines: Lines,
+    lines: ProgressLines,
     failed: AtomicUsize,
 }
 
-enum Lines {
+enum ProgressLines {
     /// For each check that ran, or only for those that did not pass.
     EachCheck {
         is_quiet: bool,
@@ -36,7 +36,7 @@ impl Progress {
             .with_style(style.unwrap_or(ProgressStyle::default_bar()));
         Progress {
             bar: bar.with_finish(ProgressFinish::AndClear),
-            lines: Lines::EachCheck { is_quiet: quiet },
+            lines: ProgressLines::EachCheck { is_quiet: quiet },
             failed: AtomicUsize::new(0),
         }
     }
@@ -46,9 +46,9 @@ impl Progress {
         let progress = Progress::new(total, quiet);
         let has_lines = !quiet && progress.bar.is_hidden() && total as u64 >= FEWEST_FOR_TENTHS;
         let lines = if has_lines {
-            Lines::EachTenth
+            ProgressLines::EachTenth
         } else {
-            Lines::None
+            ProgressLines::None
         };
         Progress { lines, ..progress }
     }
@@ -66,12 +66,12 @@ impl Progress {
         self.bar.inc(1);
         let (done, total) = (self.bar.position(), self.bar.length().unwrap_or(0));
         match self.lines {
-            Lines::EachCheck { is_quiet }
+            ProgressLines::EachCheck { is_quiet }
                 if row.status <= Status::Error || (row.status == Status::Pass && !is_quiet) =>
             {
                 (self.bar).suspend(|| say(format_args!("{:<5} {}", row.status, row.id)));
             }
-            Lines::EachTenth if done < total && done * 10 % total < 10 => {
+            ProgressLines::EachTenth if done < total && done * 10 % total < 10 => {
                 let (seconds, failed) = (self.bar.elapsed().as_secs(), self.bar.message());
                 say(format_args!("{done}/{total} checks, {seconds} s{failed}"));
             }

@@ -71,12 +71,12 @@ fn each_family_is_one_suite_with_its_counts_and_time() {
 /// Each element has just these attributes, and stands in this parent. All of it is allowed by
 /// `junit-10.xsd` of Jenkins' xUnit plugin.
 #[test]
-fn it_has_what_its_readers_need_and_nothing_that_they_refuse() {
+fn it_has_the_elements_and_attributes_that_its_readers_expect() {
     let xml = render(&parsed(varied())).unwrap();
     let junit = Document::parse(&xml).unwrap();
     for node in junit.descendants().filter(Node::is_element) {
         let expected = match node.tag_name().name() {
-            "testsuites" => ("", "name tests failures errors time"),
+            "testsuites" => ("", "name tests skipped failures errors time"),
             "testsuite" => (
                 "testsuites",
                 "name tests skipped errors failures time package",

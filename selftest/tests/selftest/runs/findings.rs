@@ -111,3 +111,17 @@ fn the_rerun_command_of_an_invariant_names_two_checks_and_still_shows_the_timeli
     assert!(rerun.ends_with("startup/log-lines-are-json startup/a-run-calls-a-tool"));
     assert_has(&dir.run(rerun, 1), "| timeline:");
 }
+
+#[test]
+fn a_targets_output_cannot_drive_the_terminal_or_a_ci_log() {
+    let dir = TestDir::new();
+    let target = dir.script(r"printf '\r::error::forged \033[2J ##[group]\n' >&2; exit 3");
+    let printed = dir.run(&target, 1);
+    assert_has(&printed, "::error::forged");
+    assert!(!printed.contains(['\u{1b}', '\r']) && !printed.contains("##["));
+    assert!(
+        !printed
+            .lines()
+            .any(|line| line.trim_start().starts_with("::"))
+    );
+}
