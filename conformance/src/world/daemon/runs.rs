@@ -20,18 +20,20 @@ impl Daemon<'_> {
         self.allow_calls(self.started, subscriptions)
     }
 
-    /// Waits for up to `count` model calls that are likely, but that no check here depends on.
+    /// Waits for up to `count` model calls that are likely, and for as long as they keep coming: a
+    /// check that limits their number would otherwise pass a daemon for being slow.
     pub fn allow_calls(&self, since: Mark, count: usize) -> Outcome {
-        let mut seen = 0;
-        self.look_for(
-            self.world.short_timeout(),
-            since,
-            "a daemon that stays up",
-            |fact| {
+        for wanted in 1..=count {
+            let mut seen = 0;
+            let is_the_next = |fact: &Fact| {
                 seen += usize::from(fact.call().is_some());
-                (seen >= count).then_some(())
-            },
-        )?;
+                (seen >= wanted).then_some(())
+            };
+            let (within, what) = (self.world.short_timeout(), "a daemon that stays up");
+            if self.look_for(within, since, what, is_the_next)?.is_none() {
+                break;
+            }
+        }
         Ok(())
     }
 
