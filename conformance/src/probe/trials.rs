@@ -7,7 +7,9 @@ use crate::dialect::{Dialect, RfcFile};
 use crate::process::Exit;
 use crate::target::Target;
 use crate::types::{Capability, Era, Outcome, Setting, Wire};
-use crate::world::{CertificateAuthority, Client, Control, EFFECTIVE, Launch, Port, World, config};
+use crate::world::{
+    CertificateAuthority, Client, Control, EFFECTIVE, Launch, Port, World, config, loopback_host,
+};
 
 /// The first byte of a TLS client's greeting.
 const HANDSHAKE: u8 = 0x16;
@@ -73,7 +75,8 @@ fn speaks_tls(world: &World) -> Outcome<Option<bool>> {
     let listener = port.occupy()?;
     listener.set_nonblocking(true)?;
     let endpoint = format!(
-        "https://localhost:{}/v1/chat/completions",
+        "https://{}:{}/v1/chat/completions",
+        loopback_host(),
         port.address.port()
     );
     let process = world

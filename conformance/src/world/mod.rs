@@ -18,6 +18,7 @@ mod http;
 mod invariant;
 mod launch;
 mod listeners;
+mod loopback;
 mod mcp;
 mod mcp_probe;
 mod metrics;
@@ -50,6 +51,7 @@ pub use fact::{Fact, Lane, Output, SessionId, StepPlace, Traffic};
 pub use files::{CONFIG_FILE, OWN_FILES};
 pub use invariant::{Invariant, SECRET_MARKER};
 pub use launch::{INSTRUCTION, Launch};
+pub use loopback::loopback_host;
 pub use mcp::{
     HALF_A_CHARACTER, LAUNCHER, RESULT, Resource, ResourceKind, ScriptedReply, result_of, tool_of,
 };

@@ -15,6 +15,7 @@ use super::certificates::Identity;
 use super::deed::Deed;
 use super::fact::{Fact, Lane, StepPlace};
 use super::listeners::Listeners;
+use super::loopback::loopback_host;
 use super::model::{Model, ModelCall};
 use super::timeline::{Mark, Timeline};
 use super::{mcp, router};
@@ -221,6 +222,6 @@ impl<'t> World<'t> {
     pub fn serve_tls(&self, identity: &Identity) -> Outcome<String> {
         let tls = Some(identity.acceptor()?);
         let address = router::serve(&self.listeners, &self.model, &self.servers, tls)?;
-        Ok(format!("https://localhost:{}", address.port()))
+        Ok(format!("https://{}:{}", loopback_host(), address.port()))
     }
 }

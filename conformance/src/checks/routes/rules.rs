@@ -162,7 +162,7 @@ fn rules() -> Vec<Row> {
         .after(&["validate/rejects-an-inline-api-key"]),
         // A reload may leave a reference that does not resolve to the requests.
         rule("unset-second-reference", |trial, _| {
-            let references = ["PATH", "NOT_SET_ANYWHERE"].map(secret_in_variable);
+            let references = ["TMPDIR", "NOT_SET_ANYWHERE"].map(secret_in_variable);
             trial.add_header("x-trace", &references.join(" "))
         })
         .after(&["validate/rejects-a-reference-to-an-unset-variable"])

@@ -6,7 +6,9 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use crate::check::Check;
 use crate::types::{Capability, Outcome, ServerKey, Setting, Wire, ensure, ensure_eq, ensure_none};
-use crate::world::{ANSWER, CertificateAuthority, Launch, Port, Reply, World, config};
+use crate::world::{
+    ANSWER, CertificateAuthority, Launch, Port, Reply, World, config, loopback_host,
+};
 
 const REFUSALS: [u16; 2] = [401, 403];
 
@@ -297,7 +299,7 @@ fn certificate_for_another_host_is_refused() -> Check {
             for [certified, reached] in [["127.0.0.1", "localhost"], ["localhost", "127.0.0.1"]] {
                 let origin = world
                     .serve_tls(&authority.issue_for(&[certified])?)?
-                    .replace("localhost", reached);
+                    .replace(loopback_host(), reached);
                 let process = launch
                     .clone()
                     .set(Setting::Endpoint, format!("{origin}/v1/chat/completions"))
