@@ -9,7 +9,7 @@ use super::entry_point::EntryPoint;
 use super::run::{self, CommandCheck};
 use super::{matrix, merge, mock, tools};
 use crate::checks::explore;
-use crate::process::{ProcessTree, inherited, reaper, relay, stand_in};
+use crate::process::{ProcessTree, inherited, program, reaper, stand_in};
 
 /// Runs the suite's command line. Exit 0: conforms. Exit 1: does not. Exit 2: could not run.
 pub fn main(entry_point: EntryPoint) -> ExitCode {
@@ -32,7 +32,9 @@ fn dispatch(entry_point: EntryPoint) -> anyhow::Result<bool> {
         .collect();
     match words.split_first() {
         Some((first, _)) if first == reaper::ARGUMENT => return reaper::run().map(|()| true),
-        Some((first, rest)) if first == relay::ARGUMENT => return relay::run(rest).map(|()| true),
+        Some((first, rest)) if first == program::ARGUMENT => {
+            return program::run(rest).map(|()| true);
+        }
         Some((first, rest)) if first == stand_in::ARGUMENT => {
             std::process::exit(stand_in::run(rest)?)
         }

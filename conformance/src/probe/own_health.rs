@@ -6,21 +6,21 @@ use anyhow::anyhow;
 use serde_json::json;
 
 use crate::dialect::Dialect;
-use crate::process::{Exit, Footprint, Signal};
+use crate::process::{Exit, Footprint, Program, Signal};
 use crate::target::{Binary, Target};
 use crate::types::{Era, Form, Outcome, Stop, Wire, ensure};
-use crate::world::{ANSWER, Client, Mark, World};
+use crate::world::{ANSWER, Client, Finished, Mark, World};
 
 type Trial = fn(&World) -> Outcome;
 
-/// It stands in for the target, and sends a line to a program or else a signal to itself.
-const SCRIPT: &str =
-    "#!/bin/sh\ncase $1 in /*) echo \"$2\" | \"$1\";; *) kill -s \"$1\" $$;; esac\n";
+/// The file of the program that stands in for the target.
+const PROGRAM: &str = "program";
 
 pub fn check_own_health(scratch: &Path) -> anyhow::Result<()> {
     let trials: [(&str, Trial); 5] = [
         (
-            "run a program in TMPDIR, which must not be mounted noexec",
+            "run a program in TMPDIR, which must not be mounted noexec (give Docker \
+             --tmpfs /tmp:exec)",
             programs_run,
         ),
         ("signal a process", signals_arrive),
@@ -29,25 +29,23 @@ pub fn check_own_health(scratch: &Path) -> anyhow::Result<()> {
         ("reach its mock server", the_server_answers),
     ];
     let dir = scratch.join("own-health");
-    let script = Binary::plain(dir.join("script"));
-    let target = Target::new(script, Dialect::rfc(), scratch);
+    let target = Target::new(Binary::plain(dir.join(PROGRAM)), Dialect::rfc(), scratch);
     let cannot =
         |what: &str, stop: Stop| anyhow!("on this machine the suite cannot {what}: {stop}");
     let world = World::new(&target, &dir, Some(Wire::STDIO.in_era(Era::Old)))
-        .and_then(|world| world.write_program("script", SCRIPT).map(|_| world))
         .map_err(|stop| cannot("make a sandbox with its mocks", stop))?;
     (trials.into_iter())
         .try_for_each(|(what, trial)| trial(&world).map_err(|stop| cannot(what, stop)))
 }
 
 fn programs_run(world: &World) -> Outcome {
-    world.run_with_args(vec!["0".into()])?.expect_exit(0)
+    run(world, &Program::Harmless)?.expect_exit(0)
 }
 
 fn signals_arrive(world: &World) -> Outcome {
     for signal in [Signal::SIGHUP, Signal::SIGINT, Signal::SIGTERM] {
-        let name = signal.as_str().trim_start_matches("SIG");
-        let ended = world.run_with_args(vec![name.into()])?;
+        let name = signal.to_string();
+        let ended = run(world, &Program::Signaller { signal: name })?;
         let expected = Exit::Signal(signal as i32);
         ensure(ended.exit == expected, expected, ended)?;
     }
@@ -77,12 +75,18 @@ fn the_server_answers(world: &World) -> Outcome {
         "a handshake over HTTP",
         over_http,
     )?;
-    let ended = world.run_with_args(vec![inbox.address(Form::Stdio), request.to_string()])?;
+    let (callee, line) = (inbox.address(Form::Stdio), request.to_string());
+    let ended = run(world, &Program::Caller { callee, line })?;
     ensure(
         ended.stdout.contains("serverInfo"),
         "a handshake over stdio",
         ended,
     )
+}
+
+fn run(world: &World, program: &Program) -> Outcome<Finished> {
+    world.write_program(PROGRAM, program)?;
+    world.run_with_args(Vec::new())
 }
 
 fn post(world: &World, url: &str, body: &serde_json::Value) -> Outcome<String> {

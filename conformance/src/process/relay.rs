@@ -16,9 +16,6 @@ use signal_hook::iterator::Signals;
 
 use super::channel::send;
 
-/// Starts the suite's binary in this role.
-pub const ARGUMENT: &str = "--internal-relay";
-
 /// How the target started the server.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ServerStart {
@@ -43,20 +40,17 @@ pub enum ToRelay {
     Exit,
 }
 
-/// `args` is the suite's port, the server's name, and then whatever the target passed.
-pub fn run(args: &[String]) -> anyhow::Result<()> {
-    let [port, server, argv @ ..] = args else {
-        anyhow::bail!("expected a port and a name")
-    };
+/// `port` is the suite's, and `argv` is what the target passed.
+pub(super) fn run(port: u16, server: String, argv: &[String]) -> anyhow::Result<()> {
     let mut signals = Signals::new([signal_hook::consts::SIGTERM])?;
-    let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port.parse()?)).context("no suite")?;
+    let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).context("no suite")?;
     stream.set_nodelay(true)?;
     let writer = Arc::new(Mutex::new(stream.try_clone()?));
     let tell = move |message: FromRelay| send(&*writer.lock(), &message);
 
     let text = |raw: std::ffi::OsString| raw.to_string_lossy().into_owned();
     tell(FromRelay::Started(ServerStart {
-        server: server.clone(),
+        server,
         pid: std::process::id(),
         argv: argv.to_vec(),
         env: std::env::vars_os()

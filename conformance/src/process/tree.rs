@@ -14,8 +14,8 @@ use nix::unistd::Pid;
 use parking_lot::Mutex;
 
 use super::channel::send;
-use super::files::FORK_LOCK;
 use super::output::{Forwarder, Observer, Streams};
+use super::program::FORK_LOCK;
 use super::reaper::{self, SpawnRequest};
 use crate::types::{Outcome, Stop};
 

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use super::deed::{Contents, Deed};
 use super::fact::Fact;
 use super::sandbox::World;
-use crate::process;
+use crate::process::{self, Program};
 use crate::types::Outcome;
 
 pub const CONFIG_FILE: &str = "config/config.json";
@@ -95,9 +95,9 @@ impl World<'_> {
         )
     }
 
-    /// Writes a script that the target can run, and returns its path.
-    pub fn write_program(&self, name: &str, script: &str) -> Outcome<String> {
-        process::write_script(&self.dir.join(name), script)?;
+    /// Writes a program that the target can run, and returns its path.
+    pub fn write_program(&self, name: &str, program: &Program) -> Outcome<String> {
+        program.write(&self.dir.join(name))?;
         Ok(self.path(name))
     }
 

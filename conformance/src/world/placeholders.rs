@@ -1,5 +1,6 @@
 //! The `${placeholders}` of a fixture. `fixtures/README.md` describes each kind.
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
@@ -8,6 +9,7 @@ use super::mcp::Resource;
 use super::sandbox::World;
 use crate::dialect::Dialect;
 use crate::mistake::did_you_mean;
+use crate::process::Program;
 use crate::types::{Form, Outcome, Stop};
 
 /// Stands where no secret belongs. Quoting it is unwise rather than forbidden, so it is not one of
@@ -115,7 +117,16 @@ fn value(world: &World, kind: &str, name: &str) -> Outcome<String> {
         "secret" if name.is_empty() => world.secret("inline"),
         "secret" => world.secret(name),
         "secret-file" => world.write("secret", world.secret("file"))?,
-        "exec" => which::which("true")?.display().to_string(),
+        "exec" => harmless_program(world, name)?,
         _ => MISPLACED.into(),
     })
+}
+
+/// It is written once, since the target may be running it.
+fn harmless_program(world: &World, name: &str) -> Outcome<String> {
+    let file = format!("servers/harmless{}.exec", name.replace('/', "."));
+    match world.path(&file) {
+        path if Path::new(&path).exists() => Ok(path),
+        _ => world.write_program(&file, &Program::Harmless),
+    }
 }

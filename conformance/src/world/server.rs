@@ -11,7 +11,8 @@ use super::mcp::{LAUNCHER, Mock, OTHER_ADDRESS, Resource, ResourceKind, result_o
 use super::sandbox::World;
 use super::timeline::Mark;
 use crate::dialect::Dialect;
-use crate::process::relay::{self, ServerStart};
+use crate::process::relay::ServerStart;
+use crate::process::{HelperSession, Program};
 use crate::types::{Form, Outcome, ServerKey, ensure_none};
 
 /// The server whose updates start runs.
@@ -31,7 +32,7 @@ impl World<'_> {
     pub fn server(&self, name: &str) -> Outcome<Server<'_>> {
         let resource = Resource::named(name);
         if self.servers.find(&resource.server).is_none() {
-            self.write_launcher(&resource.server, "exec ")?;
+            self.write_server(&resource.server, &resource.server, None)?;
         }
         Ok(self.handle(resource))
     }
@@ -46,7 +47,7 @@ impl World<'_> {
     }
 
     pub(super) fn install_inbox(&self) -> Outcome {
-        self.write_launcher(INBOX, "exec ").map(drop)
+        self.write_server(INBOX, INBOX, None).map(drop)
     }
 
     fn handle(&self, resource: Resource) -> Server<'_> {
@@ -74,21 +75,15 @@ impl World<'_> {
         }
     }
 
-    /// A script, so that `command` needs no arguments and the config's `argv` is the check's own.
-    fn write_launcher(&self, file: &str, exec: &str) -> Outcome<String> {
-        let suite = std::env::current_exe()?.display().to_string();
-        let port = self
-            .servers
-            .relay_port
-            .get()
-            .copied()
-            .unwrap_or_default()
-            .to_string();
-        let relay = shlex::try_join([&suite, relay::ARGUMENT, &port, file])?;
-        self.write_program(
-            &format!("servers/{file}"),
-            &format!("#!/bin/sh\n{exec}{relay} \"$@\"\nexit\n"),
-        )
+    /// A command of its own, so that the config's `argv` is the check's. The server reports `name`.
+    fn write_server(&self, file: &str, name: &str, helper: Option<String>) -> Outcome<String> {
+        let port = self.servers.relay_port.get().copied().unwrap_or_default();
+        let name = name.into();
+        self.write_command(file, &Program::Server { port, name, helper })
+    }
+
+    fn write_command(&self, file: &str, program: &Program) -> Outcome<String> {
+        self.write_program(&format!("servers/{file}"), program)
     }
 }
 
@@ -130,22 +125,26 @@ impl Server<'_> {
 
     /// A command that stays in place as the server's parent, as `npx` and `sh -c` do.
     pub fn behind_launcher(&self) -> Outcome<String> {
-        self.world
-            .write_launcher(&format!("{}{LAUNCHER}", self.name()), "")
+        let (world, name) = (self.world, format!("{}{LAUNCHER}", self.name()));
+        let child = world.write_server(&format!("{name}.child"), &name, None)?;
+        world.write_command(&name, &Program::Launcher { child })
     }
 
-    /// A command that first runs this line of shell, and then becomes the server.
-    pub fn after_running(&self, line: &str) -> Outcome<String> {
-        let file = format!("{}{LAUNCHER}", self.name());
-        self.world.write_launcher(&file, &format!("{line}\nexec "))
+    /// A command whose server starts a process that would outlive it.
+    pub fn with_a_helper(&self, session: HelperSession) -> Outcome<String> {
+        let (world, name) = (self.world, format!("{}{LAUNCHER}", self.name()));
+        let file = format!("{}.helper", self.name());
+        let helper = world.write_command(&file, &Program::Helper(session))?;
+        world.write_server(&name, &name, Some(helper))
     }
 
     /// Another command or endpoint that leads to the same server.
     pub fn other_address(&self) -> Outcome<String> {
         match self.world.form() {
-            Form::Stdio => self
-                .world
-                .write_launcher(&format!("{}{OTHER_ADDRESS}", self.name()), "exec "),
+            Form::Stdio => {
+                let name = format!("{}{OTHER_ADDRESS}", self.name());
+                self.world.write_server(&name, &name, None)
+            }
             Form::Http => Ok(self.address(Form::Http) + OTHER_ADDRESS),
         }
     }

@@ -9,6 +9,13 @@ use crate::support::{REFERENCE, SUITE, TestDir, assert_has, printed, row, with_s
 const SOME_OF_EACH: &str = "reload/sighup-applies-a-new-model drain/sigterm-exits-0-when-idle \
                             a-run-calls-a-tool subscribe-flag-adds-to-the-file";
 
+/// Checks in which the target runs a server or a hook, or is offered a program.
+const OWN_PROGRAMS: &str = "--exact servers/tool-call-round-trip-over-stdio \
+                            layers/exec-hook-runs-a-listed-binary \
+                            validate/accepts-exec-binaries-in-a-variable";
+
+const ALL_PASS: &str = "conforms: 3 passed, 0 failed";
+
 /// Runs the suite through `launcher`, a line of shell that ends in front of a command.
 #[track_caller]
 fn run_through(launcher: &str, code: i32) -> String {
@@ -32,6 +39,30 @@ fn inherited_state_changes_nothing() {
         "exec <&-",
     ] {
         assert_has(&run_through(launcher, 0), "\nconforms: ");
+    }
+}
+
+#[test]
+fn it_needs_no_variable_and_no_program_on_the_path() {
+    let dir = TestDir::new();
+    let line = format!("--bin '{}' --strict {OWN_PROGRAMS}", *REFERENCE);
+    let output = dir.command(&line).env_clear().output();
+    assert_has(&printed(&output.unwrap().assert().code(0)), ALL_PASS);
+}
+
+/// No `#!` line can hold these paths.
+#[test]
+fn it_runs_from_a_folder_with_a_space_or_a_long_name() {
+    for folder in ["my tools".into(), "x".repeat(250)] {
+        let dir = TestDir::new();
+        let suite = dir.path(&folder).join("suite");
+        // A copy of ours could be open in another test's fork, and then could not be run.
+        let mut install = Command::new("install");
+        install.arg("-D").arg(SUITE).arg(&suite).assert().success();
+        let mut command = Command::new(suite);
+        command.args(["--bin", &REFERENCE, "--strict"]);
+        let output = command.args(OWN_PROGRAMS.split(' ')).output();
+        assert_has(&printed(&output.unwrap().assert().code(0)), ALL_PASS);
     }
 }
 

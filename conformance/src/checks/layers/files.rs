@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 
+use crate::process::Program;
 use crate::types::{Outcome, Setting, ensure, ensure_eq};
 use crate::world::{Config, Event, Launch, ModelCall, World};
 
@@ -118,12 +119,11 @@ pub struct Recorder {
 impl Recorder {
     pub fn new(world: &World, name: &str) -> Outcome<Self> {
         let trace = world.path(&format!("{name}.trace"));
-        let script = format!(
-            "#!/bin/sh\nprintf '%s\\n' \"$@\" >> {}\n",
-            shlex::try_quote(&trace)?
-        );
+        let program = Program::Recorder {
+            trace: trace.clone(),
+        };
         Ok(Recorder {
-            program: world.write_program(name, &script)?,
+            program: world.write_program(name, &program)?,
             trace,
         })
     }

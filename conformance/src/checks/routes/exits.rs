@@ -2,6 +2,7 @@
 
 use super::support::{Change, Name, has, named};
 use crate::checks::tables::Table;
+use crate::process::HelperSession;
 use crate::types::{Mode, Outcome, ServerKey, Setting, Wire};
 use crate::world::{Invariant, Reply, World, config};
 
@@ -52,8 +53,8 @@ fn play(world: &World, choices: &[&Name]) -> Outcome {
     world.choose_wire(Wire::STDIO);
     let (guest, dead) = (world.server("guest")?, world.server("dead")?);
     let command = match choices[1].name {
-        _ if has(choices, "with-a-helper") => guest.after_running("sleep 600 >/dev/null 2>&1 &")?,
-        "with-a-detached-helper" => guest.after_running("setsid sleep 600 >/dev/null 2>&1 &")?,
+        _ if has(choices, "with-a-helper") => guest.with_a_helper(HelperSession::Shared)?,
+        "with-a-detached-helper" => guest.with_a_helper(HelperSession::Detached)?,
         _ => guest.address(world.form()),
     };
     let is_stuck = has(choices, "stubborn-in-its-handshake");

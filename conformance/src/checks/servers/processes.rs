@@ -122,8 +122,8 @@ fn server_behind_a_launcher_is_killed() -> Check {
     Check::with_id("servers/server-behind-a-launcher-is-killed")
         .requirement("SERVER-GROUP")
         .description(
-            "Remove a server that runs under a shell and ignores the end of its input and SIGTERM. \
-             The server's own process ends.",
+            "Remove a server that runs under a launcher and ignores the end of its input and \
+             SIGTERM. The server's own process ends.",
         )
         .after("servers/removed-server-is-let-go-over-stdio")
         .over(Wire::STDIO)

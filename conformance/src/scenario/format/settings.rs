@@ -151,7 +151,7 @@ pub struct ServerEntry {
 pub enum Via {
     /// Another command or endpoint that leads to the same mock.
     OtherAddress,
-    /// A shell that stays in place as the server's parent.
+    /// A program that stays in place as the server's parent.
     Launcher,
 }
 
