@@ -12,7 +12,9 @@ jobs:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0 # ci/last-release builds an older commit.
-      - uses: mamba-org/setup-micromamba@v2 # For ci/interop.
+      - uses: mamba-org/setup-micromamba@v2 # For ci/interop and ci/without-rust.
+      - name: Let bubblewrap make user namespaces
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
   action:
     runs-on: ubuntu-latest
