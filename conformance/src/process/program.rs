@@ -6,11 +6,12 @@
 use std::fs::{self, OpenOptions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use nix::sys::signal::{Signal, raise};
 use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
@@ -62,6 +63,10 @@ pub enum HelperSession {
 impl Program {
     pub fn write(&self, path: &Path) -> io::Result<()> {
         let script = [first_line()?.into_bytes(), frame(self)?].concat();
+        // The target may be running it.
+        if fs::read(path).is_ok_and(|known| known == script) {
+            return Ok(());
+        }
         let _no_forks = FORK_LOCK.write();
         fs::write(path, script)?;
         fs::set_permissions(path, PermissionsExt::from_mode(0o755))
@@ -87,7 +92,7 @@ pub fn run(args: &[String]) -> anyhow::Result<()> {
             helper.as_deref().map(start_helper).transpose()?;
             relay::run(port, name, args)
         }
-        Program::Launcher { child } => run_to_its_end(Command::new(child).args(args)),
+        Program::Launcher { child } => exit_with(Command::new(child).args(args)),
         Program::Helper(session) => {
             if session == HelperSession::Detached {
                 nix::unistd::setsid()?;
@@ -100,7 +105,7 @@ pub fn run(args: &[String]) -> anyhow::Result<()> {
             let (input, mut writer) = io::pipe()?;
             writeln!(writer, "{line}")?;
             drop(writer);
-            run_to_its_end(Command::new(callee).stdin(input))
+            exit_with(Command::new(callee).stdin(input))
         }
         Program::Signaller { signal } => Ok(raise(signal.parse::<Signal>()?)?),
     }
@@ -129,8 +134,9 @@ fn start_helper(path: &str) -> io::Result<()> {
     ready.read_exact(&mut [0])
 }
 
-fn run_to_its_end(command: &mut Command) -> anyhow::Result<()> {
-    let status = command.status()?;
-    ensure!(status.success(), "its child ended with {status}");
-    Ok(())
+/// Exits as a shell would, and silently, since its stderr may be the target's log.
+fn exit_with(child: &mut Command) -> anyhow::Result<()> {
+    let status = child.status()?;
+    let by_signal = status.signal().map(|signal| 128 + signal);
+    std::process::exit(status.code().or(by_signal).unwrap_or(1))
 }

@@ -1,6 +1,5 @@
 //! The `${placeholders}` of a fixture. `fixtures/README.md` describes each kind.
 
-use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
@@ -117,16 +116,10 @@ fn value(world: &World, kind: &str, name: &str) -> Outcome<String> {
         "secret" if name.is_empty() => world.secret("inline"),
         "secret" => world.secret(name),
         "secret-file" => world.write("secret", world.secret("file"))?,
-        "exec" => harmless_program(world, name)?,
+        "exec" => {
+            let file = format!("servers/harmless{}.exec", name.replace('/', "."));
+            world.write_program(&file, &Program::Harmless)?
+        }
         _ => MISPLACED.into(),
     })
-}
-
-/// It is written once, since the target may be running it.
-fn harmless_program(world: &World, name: &str) -> Outcome<String> {
-    let file = format!("servers/harmless{}.exec", name.replace('/', "."));
-    match world.path(&file) {
-        path if Path::new(&path).exists() => Ok(path),
-        _ => world.write_program(&file, &Program::Harmless),
-    }
 }
