@@ -105,13 +105,14 @@ fn keeps_the_baseline() -> Check {
         .after("schema/is-draft-2020-12")
         .only_in_the_rfc_dialect()
         .body(|world| {
-            let breaks = schema::breaks(&schema::baseline(), &export(world)?);
-            let breaks =
-                breaks.map_err(|error| mismatch("a schema that can be compared", error))?;
-            // A constraint that cannot be compared is tried on the fixtures by another check.
+            // The rules that this leaves out are tried on the fixtures by another check.
+            let broken = schema::broken_promises(&export(world)?).map_err(incomparable)?;
             ensure_none(
                 "a schema that keeps all that RFC 0017 promises",
-                breaks.iter().filter(|found| found.certain),
+                broken.iter().map(|found| match &found.document {
+                    Some(document) => format!("{found}, as in {document}"),
+                    None => found.to_string(),
+                }),
             )
         })
 }
@@ -131,14 +132,12 @@ fn matches_the_golden() -> Check {
                 .as_ref()
                 .ok_or(Stop::Inapplicable("no golden is named by --golden".into()))?;
             let golden = Golden::read(path).map_err(|error| Stop::Broken(format!("{error:#}")))?;
-            let drift = golden
-                .drift(&export(world)?)
-                .map_err(|error| mismatch("a schema that can be compared", error))?;
+            let drift = golden.drift(&export(world)?).map_err(incomparable)?;
             let Some(drift) = drift else { return Ok(()) };
             let breaks: String = drift
                 .breaks
                 .iter()
-                .map(|found| format!("breaks {found}\n"))
+                .map(|found| found.report() + "\n")
                 .collect();
             let expected = format!(
                 "the schema in {} (--update-golden rewrites it)",
@@ -215,6 +214,10 @@ fn binds_the_schema(case: &Case) -> bool {
     let is_binding =
         case.level == Level::Must || (case.kind == Kind::Invalid && case.id != NULL_CASE);
     case.expect.warnings.is_empty() && is_binding
+}
+
+fn incomparable(error: anyhow::Error) -> Stop {
+    mismatch("a schema that can be compared", error)
 }
 
 fn export(world: &World) -> Outcome<Value> {

@@ -2,20 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{anyhow, ensure};
+use anyhow::ensure;
 
 use crate::check::Check;
 use crate::corpus::{self, Corpus};
-use crate::escape::printable;
 use crate::mistake::did_you_mean_or;
 use crate::report::Report;
 use crate::report::compare::Comparison;
 use crate::report::terminal::say;
-use crate::schema::golden::Golden;
-use crate::schema::{self, Break};
-use crate::target::Target;
-use crate::types::Command;
-use crate::{checks, probe, scenario};
+use crate::{checks, scenario};
 
 pub fn explain(id: &str, fixtures: &[PathBuf]) -> anyhow::Result<bool> {
     let mut all = checks::all(&Corpus::load(fixtures)?)?;
@@ -78,47 +73,4 @@ pub fn compare(before: &Path, after: &Path) -> anyhow::Result<bool> {
     let comparison = Comparison::between(&Report::read(before)?, &Report::read(after)?);
     say(&comparison);
     Ok(comparison.regressions.is_empty())
-}
-
-pub fn schema_diff(old: &Path, new: &Path) -> anyhow::Result<bool> {
-    let breaks = schema::breaks(&Golden::read(old)?.schema, &Golden::read(new)?.schema)?;
-    list(&breaks);
-    say(if breaks.is_empty() {
-        "compatible"
-    } else {
-        "not compatible"
-    });
-    Ok(breaks.is_empty())
-}
-
-pub fn update_golden(target: &Target, path: &Path) -> anyhow::Result<bool> {
-    let no_schema = |stop| anyhow!("the target printed no schema: {stop}");
-    let printed = probe::ask(target, Command::Schema).map_err(no_schema)?;
-    let schema = printed.json().map_err(no_schema)?;
-    let golden = path.exists().then(|| Golden::read(path)).transpose()?;
-    if let Some(drift) = golden
-        .as_ref()
-        .map(|golden| golden.drift(&schema))
-        .transpose()?
-        .flatten()
-    {
-        drift.diff.lines().map(printable).for_each(say);
-        list(&drift.breaks);
-        if drift.same_major && !drift.breaks.is_empty() {
-            say(
-                "refused: a breaking change needs a new major version in x-agent-contract-version \
-                 (RFC 0017 §4.2)",
-            );
-            return Ok(false);
-        }
-    }
-    Golden::write(path, golden.as_ref(), &printed.stdout)?;
-    say(format_args!("wrote {}", path.display()));
-    Ok(true)
-}
-
-fn list(breaks: &[Break]) {
-    breaks
-        .iter()
-        .for_each(|found| say(format_args!("breaks {}", printable(&found.to_string()))));
 }

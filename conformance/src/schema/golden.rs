@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use serde_json::Value;
 
 use super::contract::major;
 use super::diff::{Break, breaks};
+use super::draft;
 use crate::user_file::read_text;
 
 pub struct Golden {
@@ -31,13 +32,7 @@ impl Golden {
         let (header, body) = text.split_at(fence.map_or(0, |(index, fence)| index + fence.len()));
         let schema: Value = serde_json::from_str(body)
             .with_context(|| format!("{} is not JSON", path.display()))?;
-        ensure!(
-            schema.is_object(),
-            "{} is not a schema: it holds no object",
-            path.display()
-        );
-        jsonschema::draft202012::meta::validate(&schema)
-            .map_err(|error| anyhow::anyhow!("{} is not a schema: {error}", path.display()))?;
+        draft::validate(&schema).with_context(|| format!("{} is not a schema", path.display()))?;
         Ok(Golden {
             header: header.into(),
             schema,

@@ -2,11 +2,16 @@
 
 mod contract;
 mod diff;
+pub mod draft;
+mod explain;
+mod formula;
 pub mod golden;
 mod keys;
-mod pattern;
+mod loosened;
 mod shape;
+mod solve;
+mod translate;
 
 pub use contract::{baseline, major};
-pub use diff::{Break, breaks};
+pub use diff::{Break, breaks, broken_promises};
 pub use keys::{has_any_key, has_key, has_server_key};

@@ -1,6 +1,10 @@
 //! Schemas are compared by what they accept.
 
-use conformance::schema::{baseline, breaks, has_server_key};
+mod changes;
+mod limits;
+mod random;
+
+use conformance::schema::{baseline, breaks, broken_promises, has_server_key};
 use serde_json::{Value, json};
 
 use crate::support::{TestDir, assert_has};
@@ -149,7 +153,7 @@ fn each_kind_of_break_is_named_with_its_path() {
         (
             "/not",
             json!({"required": ["model"]}),
-            "$: the keyword not is new or changed, and cannot be shown to be harmless",
+            r#"$: no longer accepts {"model":"a"}"#,
         ),
     ] {
         assert_eq!(between(&baseline(), &edited(pointer, value)), [expected]);
@@ -175,6 +179,91 @@ fn a_target_with_only_http_servers_owes_no_stdio_keys() {
     );
 }
 
+fn broken(schema: &Value) -> Vec<String> {
+    let found = broken_promises(schema).unwrap();
+    found.iter().map(ToString::to_string).collect()
+}
+
+#[test]
+fn the_baseline_lets_a_target_say_how_its_keys_go_together() {
+    let variant = |keys: &[&str], required: &str| {
+        let mut server = baseline().pointer(SERVER).unwrap().clone();
+        let properties = server["properties"].as_object_mut().unwrap();
+        properties.retain(|key, _| keys.contains(&key.as_str()));
+        properties.insert(required.into(), json!({"type": "string"}));
+        server["required"] = json!(["name", required]);
+        server
+    };
+    let http = variant(&["name", "tags"], "endpoint");
+    let stdio = variant(&["name", "tags", "argv", "env_passthrough"], "command");
+    let headers = "/properties/intelligence_headers";
+    for (pointer, value) in [
+        (SERVER, json!({"oneOf": [http, stdio]})),
+        (SERVER, http),
+        ("/dependentRequired", json!({"subscribe": ["mcp_servers"]})),
+        (
+            "/allOf",
+            json!([{"if": {"required": ["limits"]}, "then": {"required": ["model"]}}]),
+        ),
+        (
+            &format!("{SERVER}/not"),
+            json!({"required": ["argv", "tags"]}),
+        ),
+        (
+            &format!("{headers}/propertyNames"),
+            json!({"pattern": "^[!-~]+$"}),
+        ),
+        (
+            &format!("{headers}/patternProperties"),
+            json!({"^Auth": {"pattern": "secret:"}}),
+        ),
+        ("/properties/model/format", json!("uri")),
+        (
+            &format!("{SERVER}/properties/name/pattern"),
+            json!("^(?!\\s)"),
+        ),
+    ] {
+        assert_eq!(
+            broken(&edited(pointer, value.clone())),
+            [""; 0],
+            "{pointer} = {value}"
+        );
+    }
+}
+
+#[test]
+fn the_baseline_keeps_each_key_and_value_and_its_objects_closed() {
+    for (pointer, value, expected) in [
+        (
+            "/properties/log_level/not",
+            json!({"const": "warn"}),
+            r#"log_level: no longer accepts "warn""#,
+        ),
+        (
+            "/properties/max_tokens/multipleOf",
+            json!(2),
+            "max_tokens: must now be a multiple of 2",
+        ),
+        (
+            "/$defs/Limit/type",
+            json!("string"),
+            "limits.deadline_secs: no longer accepts type integer",
+        ),
+        (
+            &format!("{SERVER}/properties/argv"),
+            Value::Null,
+            "mcp_servers[].argv: the key is removed",
+        ),
+        (
+            &format!("{SERVER}/additionalProperties"),
+            json!(true),
+            "mcp_servers[]: the object is now open to unknown keys",
+        ),
+    ] {
+        assert_eq!(broken(&edited(pointer, value))[0], expected);
+    }
+}
+
 #[test]
 fn a_recursive_schema_ends_and_a_circular_reference_is_refused() {
     let tree = |leaf: &str| {
@@ -183,8 +272,8 @@ fn a_recursive_schema_ends_and_a_circular_reference_is_refused() {
     };
     assert_eq!(between(&tree("string"), &tree("string")), [""; 0]);
     assert_eq!(
-        between(&tree("string"), &tree("null"))[0],
-        "child.leaf: no longer accepts type string"
+        between(&tree("string"), &tree("null")),
+        ["leaf: no longer accepts type string"]
     );
     let circle = json!({"$ref": "#"});
     assert_has(
@@ -239,10 +328,94 @@ fn a_golden_takes_additions_and_takes_breaks_only_with_a_new_major() {
 
     assert_has(
         &update(&baseline(), 1),
-        "breaks extra: the key is removed\nrefused",
+        "breaks extra: the key is removed\n  was valid: {\"extra\":\"a\"}\nrefused: a breaking",
     );
     assert_eq!(dir.read("golden.snap"), format!("{header}{wider:#}\n"));
 
     update(&edited("/x-agent-contract-version", json!("2.0")), 0);
     assert!(!dir.read("golden.snap").contains("extra"));
+}
+
+/// Two patterns that mean the same, which no automaton can show.
+fn beyond_telling() -> [Value; 2] {
+    ["^(?!x)", "^(?![x])"].map(|it| edited("/properties/model/pattern", json!(it)))
+}
+
+#[test]
+fn what_cannot_be_told_fails_the_gate_and_says_how_to_go_on() {
+    let dir = TestDir::new();
+    let [old, new] = beyond_telling();
+    dir.write("old.json", old.to_string());
+    dir.write("new.json", new.to_string());
+    assert_eq!(
+        dir.run("schema-diff old.json new.json", 1),
+        "cannot tell model: the pattern ^(?![x]) cannot be compared\ncannot tell\n"
+    );
+
+    let target = dir.script(&format!("cat '{}'", dir.path("new.json").display()));
+    let update = format!("{target} --update-golden --golden old.json");
+    assert_has(&dir.run(&update, 1), "delete old.json and run this again");
+    assert_eq!(dir.read("old.json"), old.to_string());
+    std::fs::remove_file(dir.path("old.json")).unwrap();
+    dir.run(&update, 0);
+    assert_eq!(dir.read("old.json"), format!("{new}\n"));
+
+    dir.write("new.json", r#"{"type": "text"}"#);
+    assert_has(
+        &dir.run(&update, 2),
+        "what the target printed is not a schema",
+    );
+    assert_eq!(dir.read("old.json"), format!("{new}\n"));
+}
+
+#[test]
+fn a_document_is_printed_whole_and_cannot_drive_a_terminal() {
+    let dir = TestDir::new();
+    let value = format!(
+        "\u{1b}[2J\u{9b}\u{202e}##[error]\u{1f980}{}",
+        "x".repeat(1000)
+    );
+    dir.write("old.json", json!({"enum": [value, 1]}).to_string());
+    dir.write("new.json", json!({"enum": [1]}).to_string());
+    let printed = dir.run("schema-diff old.json new.json", 1);
+    assert!(!printed.contains(['\u{1b}', '\u{9b}', '\u{202e}']) && !printed.contains("##["));
+    let document = printed
+        .lines()
+        .find_map(|it| it.strip_prefix("  was valid: "));
+    assert_eq!(
+        serde_json::from_str::<Value>(document.unwrap()).unwrap(),
+        value
+    );
+    assert!(printed.ends_with("\nnot compatible\n"));
+}
+
+#[test]
+fn a_file_is_read_by_its_own_draft_or_refused_by_name() {
+    let dir = TestDir::new();
+    let draft = |name: &str| format!("http://json-schema.org/{name}/schema#");
+    let mut schema = json!({"minimum": 0, "exclusiveMinimum": true, "items": [{}]});
+    for (name, code, expected) in [
+        ("draft-04", 0, "compatible"),
+        ("draft-07", 2, "schema.json is not a schema"),
+        (
+            "draft-03",
+            2,
+            "its $schema is \"http://json-schema.org/draft-03/schema#\"",
+        ),
+    ] {
+        schema["$schema"] = draft(name).into();
+        dir.write("schema.json", schema.to_string());
+        assert_has(
+            &dir.run("schema-diff schema.json schema.json", code),
+            expected,
+        );
+    }
+    dir.write("other.json", "{}");
+    let beside = format!("file://{}", dir.path("other.json").display());
+    for reference in ["other.json", &beside, "#/$defs/Gone", "#gone"] {
+        dir.write("schema.json", json!({"$ref": reference}).to_string());
+        let printed = dir.run("schema-diff other.json schema.json", 2);
+        assert_has(&printed, "in the new schema, cannot follow");
+        assert_has(&printed, reference.trim_start_matches('#'));
+    }
 }
