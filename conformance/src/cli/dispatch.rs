@@ -7,7 +7,7 @@ use clap::Parser;
 use super::args::{Cli, CliCommand};
 use super::entry_point::EntryPoint;
 use super::run::{self, CommandCheck};
-use super::{matrix, merge, mock, tools};
+use super::{matrix, merge, mock, schemas, tools};
 use crate::checks::explore;
 use crate::process::{ProcessTree, inherited, program, reaper, stand_in};
 
@@ -69,6 +69,6 @@ fn dispatch(entry_point: EntryPoint) -> anyhow::Result<bool> {
         Some(CliCommand::Merge(args)) => merge::run(&args),
         Some(CliCommand::Compare { before, after }) => tools::compare(&before, &after),
         Some(CliCommand::Matrix(args)) => matrix::run(&args),
-        Some(CliCommand::SchemaDiff { old, new }) => tools::schema_diff(&old, &new),
+        Some(CliCommand::SchemaDiff { old, new }) => schemas::diff(&old, &new),
     }
 }

@@ -13,6 +13,7 @@ mod reports;
 mod rerun;
 mod rerun_failed;
 mod run;
+mod schemas;
 mod suite_run;
 mod tools;
 mod verdict;

@@ -12,7 +12,7 @@ use super::rerun::rerun_arguments;
 use super::rerun_failed::EarlierRun;
 use super::suite_run::SuiteRun;
 use super::verdict::INTERRUPTED;
-use super::{reports, tools};
+use super::{reports, schemas};
 use crate::check::Check;
 use crate::corpus::Corpus;
 use crate::dialect::Dialect;
@@ -107,7 +107,7 @@ pub fn run(
         probe::check_own_health(scratch.path())?;
         let golden =
             golden.context("--update-golden needs --golden FILE, as the target names no golden")?;
-        return tools::update_golden(&unasked, &golden);
+        return schemas::update_golden(&unasked, &golden);
     }
 
     let report = match suite_run.judge(binary, dialect, golden, scratch.path()) {
