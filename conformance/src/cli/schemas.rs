@@ -27,7 +27,7 @@ pub fn update_golden(target: &Target, path: &Path) -> anyhow::Result<bool> {
     let no_schema = |stop| anyhow!("the target printed no schema: {stop}");
     let printed = probe::ask(target, Command::Schema).map_err(no_schema)?;
     let schema = printed.json().map_err(no_schema)?;
-    schema::draft::validate(&schema).context("what the target printed is not a schema")?;
+    schema::validate(&schema).context("what the target printed is not a schema")?;
     let golden = path.exists().then(|| Golden::read(path)).transpose()?;
     let drift = golden.as_ref().map(|golden| golden.drift(&schema));
     if let Some(drift) = drift.transpose()?.flatten() {

@@ -55,13 +55,14 @@ impl LooseningWalk<'_> {
             variants.retain(|&variant| self.is_possible(&[variant, kind]));
             variants
         });
-        if let ([old], [new]) = (&olds[..], &news[..]) {
-            return vec![(*old, *new)];
-        }
         let mut pairs = Vec::new();
         for &old in olds.iter().filter(|old| !news.contains(old)) {
             let mut takers = news.clone();
             takers.retain(|&new| self.is_possible(&[old, new, kind]));
+            // Its one variant may only have gained a required key.
+            if takers.is_empty() && olds.len() == 1 {
+                takers.clone_from(&news);
+            }
             if !takers.is_empty() {
                 pairs.push((old, self.solver.formulas.any(takers)));
             }

@@ -2,7 +2,7 @@
 
 mod contract;
 mod diff;
-pub mod draft;
+mod draft;
 mod explain;
 mod formula;
 pub mod golden;
@@ -14,4 +14,5 @@ mod translate;
 
 pub use contract::{baseline, major};
 pub use diff::{Break, breaks, broken_promises};
+pub use draft::validate;
 pub use keys::{has_any_key, has_key, has_server_key};

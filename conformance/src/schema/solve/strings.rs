@@ -19,13 +19,12 @@ const LONG: usize = 1000;
 const STEPS_OF_AN_AUTOMATON: usize = 20_000;
 
 /// Tried where an automaton cannot help: one of each format, and some that most rules refuse.
-const SAMPLES: [&str; 18] = [
+const SAMPLES: [&str; 17] = [
     "a@example.com",
     "https://example.com/a",
     "2000-01-01T00:00:00Z",
     "2000-01-01",
     "00:00:00Z",
-    "P1D",
     "192.0.2.1",
     "2001:db8::1",
     "123e4567-e89b-42d3-a456-426614174000",

@@ -11,10 +11,6 @@ use crate::schema::formula::{
     ValueKinds,
 };
 
-/// Those that drafts 4 to 7 assert. Any other format, such as `uint32`, is an annotation.
-const FORMATS: &str = "date date-time duration email hostname idn-email idn-hostname ipv4 ipv6 iri \
-    iri-reference json-pointer regex relative-json-pointer time uri uri-reference uri-template uuid";
-
 type Terms = anyhow::Result<Vec<Term>>;
 
 impl SchemaTranslator<'_> {
@@ -91,7 +87,7 @@ impl SchemaTranslator<'_> {
             let asserts = |argument: &&str| match keyword {
                 "pattern" => true,
                 _ if schema.draft > Draft::Draft7 => false,
-                "format" => FORMATS.split(' ').any(|format| format == *argument),
+                "format" => is_defined_format(argument, schema.draft),
                 _ => true,
             };
             let Some(argument) = schema.read(keyword, Value::as_str)?.filter(asserts) else {
@@ -267,6 +263,12 @@ impl SchemaTranslator<'_> {
             .map(|remark| self.formulas.term(Constraint::Note(remark)))
             .collect()
     }
+}
+
+/// Any other, such as `uint32`, is an annotation. The validator is built without the `idn-` ones.
+fn is_defined_format(format: &str, draft: Draft) -> bool {
+    jsonschema::options().is_known_format(draft, format)
+        || (draft == Draft::Draft7 && ["idn-email", "idn-hostname"].contains(&format))
 }
 
 fn kinds_of(stated: &Value, draft: Draft) -> Option<ValueKinds> {

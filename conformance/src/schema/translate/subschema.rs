@@ -38,7 +38,8 @@ impl<'r> Subschema<'r> {
     pub fn get(&self, keyword: &str) -> Option<&'r Value> {
         let value = self.value.get(keyword)?;
         let is_beside_a_ref = keyword != "$ref" && self.value.get("$ref").is_some();
-        let is_ignored = is_beside_a_ref && self.draft <= Draft::Draft7;
+        let is_ignored = (is_beside_a_ref && self.draft <= Draft::Draft7)
+            || (keyword == "$recursiveRef" && self.draft != Draft::Draft201909);
         (self.draft.is_known_keyword(keyword) && !is_ignored).then_some(value)
     }
 

@@ -196,9 +196,17 @@ fn the_baseline_lets_a_target_say_how_its_keys_go_together() {
     };
     let http = variant(&["name", "tags"], "endpoint");
     let stdio = variant(&["name", "tags", "argv", "env_passthrough"], "command");
+    let mut flattened = json!({"oneOf": [http, stdio], "unevaluatedProperties": false});
+    for variant in flattened["oneOf"].as_array_mut().unwrap() {
+        variant
+            .as_object_mut()
+            .unwrap()
+            .remove("additionalProperties");
+    }
     let headers = "/properties/intelligence_headers";
     for (pointer, value) in [
         (SERVER, json!({"oneOf": [http, stdio]})),
+        (SERVER, flattened),
         (SERVER, http),
         ("/dependentRequired", json!({"subscribe": ["mcp_servers"]})),
         (

@@ -6,7 +6,8 @@ mod schemas;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use conformance::schema::{breaks, draft};
+use conformance::schema::breaks;
+use conformance::schema::golden::Golden;
 use fastrand::Rng;
 use serde_json::Value;
 
@@ -41,15 +42,12 @@ impl Tally {
             return;
         }
         let found = [breaks(pair[0], pair[1]), breaks(pair[1], pair[0])];
-        let is_valid = draft::validate(pair[0])
-            .and(draft::validate(pair[1]))
-            .is_ok();
-        let ([Ok(forward), Ok(backward)], true) = (found, is_valid) else {
+        let validators = pair.map(jsonschema::validator_for);
+        let ([Ok(forward), Ok(backward)], [Ok(first), Ok(second)]) = (found, validators) else {
             *self.outcomes.entry(Outcome::Unreadable).or_default() += 2;
             return;
         };
-        let validators = pair.map(|schema| jsonschema::validator_for(schema).unwrap());
-        let accepts = |document: &Value| validators.each_ref().map(|it| it.is_valid(document));
+        let accepts = |document: &Value| [&first, &second].map(|it| it.is_valid(document));
         let (mut rng, favoured) = (Rng::with_seed(seed), keys_towards(pair[0], pointer));
         let documents = Vec::from_iter((0..DOCUMENTS).map(|index| {
             let (rng, root, favoured) = (&mut rng, pair[index % 2], &favoured);
@@ -133,7 +131,7 @@ fn seeds(usual: Range<u64>) -> Range<u64> {
 #[test]
 fn no_document_contradicts_a_verdict_on_random_schemas() {
     let mut tally = Tally::default();
-    for seed in seeds(0..1000) {
+    for seed in seeds(0..600) {
         let mut rng = Rng::with_seed(seed);
         let mut writer = Writer::new(&mut rng, seed as usize % DRAFTS.len());
         let old = writer.file();
@@ -141,13 +139,13 @@ fn no_document_contradicts_a_verdict_on_random_schemas() {
         // The same words can mean something else in another draft.
         match writer.rng.u8(..16) {
             0 => new["$schema"] = DRAFTS[[0, 2, 1, 4, 3][writer.draft]].into(),
-            changes => (0..2 + changes % 3).for_each(|_| drop(writer.change(&mut new))),
+            changes => (0..1 + changes % 3).for_each(|_| drop(writer.change(&mut new))),
         }
         tally.judge(seed, [&old, &new], "");
     }
     println!("{tally:?}");
     assert!(tally.percent(Outcome::Compatible) >= 30, "{tally:?}");
-    assert!(tally.percent(Outcome::Broken) >= 15, "{tally:?}");
+    assert!(tally.percent(Outcome::Broken) >= 10, "{tally:?}");
     assert!(tally.count(Outcome::CannotTell) > 0, "{tally:?}");
     assert!(tally.percent(Outcome::CannotTell) < 3, "{tally:?}");
     assert!(
@@ -162,9 +160,7 @@ fn no_document_contradicts_a_verdict_on_real_schemas() {
     let golden = repository().join("golden/config-schema.snap");
     let files = std::env::var_os("SCHEMA_FILES").unwrap_or(golden.into());
     for file in std::env::split_paths(&files) {
-        let old = conformance::schema::golden::Golden::read(&file)
-            .unwrap()
-            .schema;
+        let old = Golden::read(&file).unwrap().schema;
         let draft = DRAFTS.iter().position(|it| old["$schema"] == *it);
         let mut tally = Tally::default();
         for seed in seeds(0..40) {

@@ -188,7 +188,7 @@ impl<'r> Writer<'r> {
             "multipleOf" => pick(rng, json!([0.1, 0.5, 1, 1.5, 2, 3]).as_array().unwrap()),
             _ if keyword.starts_with("min") || keyword.starts_with("max") => rng.u8(..4).into(),
             "pattern" => word(rng, PATTERNS).into(),
-            "format" => word(rng, "date ipv4 email uint8").into(),
+            "format" => word(rng, "date ipv4 email uuid uint8").into(),
             "contentEncoding" => "base64".into(),
             "description" => pick(rng, &KEYS).into(),
             "uniqueItems" => (rng.u8(..4) > 0).into(),
@@ -234,11 +234,14 @@ impl<'r> Writer<'r> {
 
     /// Changes one subschema, and returns the pointer to it.
     pub fn change(&mut self, root: &mut Value) -> String {
-        // A change counts for less the deeper it lies, and for nothing in an unused definition.
-        let pointers = subschemas(root, "");
-        let pair = [(); 2].map(|()| pick(self.rng, &pointers));
-        let cost = |pointer: &String| (pointer.contains("def"), pointer.matches('/').count());
-        let pointer = pair.into_iter().min_by_key(cost).unwrap();
+        // A change to a definition that nothing uses would show nothing.
+        let mut pointers = subschemas(root, "");
+        let is_definition = |it: &str| it.starts_with("/$defs") || it.starts_with("/definitions");
+        let refers = |it: &str| root.pointer(it).unwrap().get("$ref").is_some();
+        if !pointers.iter().any(|it| !is_definition(it) && refers(it)) {
+            pointers.retain(|it| !is_definition(it));
+        }
+        let pointer = pick(self.rng, &pointers);
         let schema = root.pointer_mut(&pointer).unwrap();
         let of_type = TYPES
             .split(' ')
@@ -257,6 +260,9 @@ impl<'r> Writer<'r> {
             (1, _) => schema[keyword] = self.value_of(keyword, 1),
             (2, _) => schema["allOf"] = json!([{keyword: value}]),
             (3, _) => schema["not"] = json!({"not": {keyword: value}}),
+            (4, "$ref" | "const") => {
+                (schema[keyword], schema["$schema"]) = (value, pick(self.rng, &DRAFTS).into());
+            }
             (4, "anyOf") => schema["oneOf"] = value,
             (4, "oneOf" | "allOf") => schema["anyOf"] = value,
             (4..=6, _) => schema[keyword] = self.nudged(keyword, value),
