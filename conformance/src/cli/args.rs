@@ -95,7 +95,8 @@ pub enum CliCommand {
     },
     /// Put JSON reports side by side, in Markdown or HTML
     Matrix(MatrixArgs),
-    /// List the breaking changes from one config schema to another; exit 1 if there are any
+    /// List the breaking changes from one config schema to another, each with a config that it
+    /// breaks; exit 1 unless they are shown to be compatible
     SchemaDiff {
         /// The earlier schema, as JSON or an insta snapshot
         old: PathBuf,
@@ -195,8 +196,8 @@ pub struct RunArgs {
     /// target's Cargo.toml]
     #[arg(long, value_name = "FILE", help_heading = "Verdict")]
     pub golden: Option<PathBuf>,
-    /// Show how the schema differs from the golden, and rewrite the golden; a breaking change is
-    /// refused unless the major version changes
+    /// Show how the schema differs from the golden, and rewrite the golden; a change that is
+    /// not shown to be compatible is refused unless the major version changes
     #[arg(long, help_heading = "Verdict")]
     pub update_golden: bool,
 
