@@ -57,8 +57,7 @@ impl LooseningWalk<'_> {
         });
         let mut pairs = Vec::new();
         for &old in olds.iter().filter(|old| !news.contains(old)) {
-            let mut takers = news.clone();
-            takers.retain(|&new| self.is_possible(&[old, new, kind]));
+            let mut takers = self.takers(old, &news, kind);
             // Its one variant may only have gained a required key.
             if takers.is_empty() && olds.len() == 1 {
                 takers.clone_from(&news);
@@ -68,6 +67,24 @@ impl LooseningWalk<'_> {
             }
         }
         pairs
+    }
+
+    /// Those that take one example of `old`, which is quick to tell, or else any of its values.
+    fn takers(&mut self, old: Term, news: &[Term], kind: Term) -> Vec<Term> {
+        let mut takers = Vec::new();
+        if let Solution::Example(value) = self.solver.ask(&[old, kind]) {
+            takers.extend(
+                news.iter()
+                    .filter(|&&new| self.solver.judge(new, &value) == Some(true)),
+            );
+        }
+        if takers.is_empty() {
+            takers.extend(
+                news.iter()
+                    .filter(|&&new| self.is_possible(&[old, new, kind])),
+            );
+        }
+        takers
     }
 
     fn is_possible(&mut self, terms: &[Term]) -> bool {

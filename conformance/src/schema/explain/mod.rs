@@ -17,6 +17,8 @@ use super::formula::{Constraint, Opened, Remark, Scalar, Term, ValueKinds};
 use super::solve::{MAX_NESTING, Solution, Solver};
 
 const MAX_LEADS: usize = 1000;
+/// What it costs to take a piece apart, besides the questions to the solver.
+const STEPS_OF_A_PIECE: usize = 500;
 
 /// Something that may be refused, in the value that is being compared.
 #[derive(Clone)]
@@ -191,6 +193,7 @@ impl Explainer<'_> {
 
     /// The leads of one piece of the new schema.
     fn piece(&mut self, sides: Sides, piece: Term) -> Vec<Lead> {
+        self.solver.spend(STEPS_OF_A_PIECE);
         let solution = self.solver.ask(&[sides.old, !piece]);
         let leads = match self.solver.formulas.open(piece) {
             _ if solution.is_impossible() => return Vec::new(),

@@ -69,12 +69,15 @@ impl Formulas {
         })
     }
 
-    /// The options of an `anyOf` or a `oneOf`. A condition has none, as one of its options is a
-    /// negation.
+    /// The options of an `anyOf` or a `oneOf`. A condition has none, which is told by an option
+    /// that is a negation, and nor has the rule for a key that may be unevaluated.
     pub fn variants(&self, term: Term) -> Option<Vec<Term>> {
+        let is_variant = |&option: &Term| {
+            !option.is_negated() && !matches!(**self.constraint(option), Constraint::Values { .. })
+        };
         match self.open(term) {
-            Opened::Either(options) if term != NOTHING && !term.is_negated() => {
-                Some(options).filter(|options| !options.iter().any(|it| it.is_negated()))
+            Opened::Either(options) if !term.is_negated() => {
+                options.iter().all(is_variant).then_some(options)
             }
             _ => None,
         }

@@ -21,8 +21,8 @@ use super::formula::{ANYTHING, Constraint, Formulas, Term, ValueKinds};
 use branch::{Branch, Gathered};
 
 /// A step is about one look at one constraint.
-const MAX_STEPS_OF_A_QUESTION: usize = 5_000_000;
-const MAX_STEPS: usize = 4 * MAX_STEPS_OF_A_QUESTION;
+const MAX_STEPS_OF_A_QUESTION: usize = 10_000_000;
+const MAX_STEPS: usize = 3 * MAX_STEPS_OF_A_QUESTION;
 pub const MAX_NESTING: usize = 200;
 
 #[derive(Clone)]

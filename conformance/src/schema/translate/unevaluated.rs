@@ -86,12 +86,14 @@ impl SchemaTranslator<'_> {
         for (key, rules) in schema.map("dependentSchemas")? {
             next.push((self.has_key(key), rules));
         }
-        // Validators differ on whether this keyword of older drafts evaluates anything.
+        // Validators differ on whether these keywords of older drafts evaluate anything.
         let has_old_rules = schema
             .map("dependencies")?
             .iter()
             .any(|it| it.1.value.is_object());
-        Ok((!has_old_rules).then_some(next))
+        let has_old_reference =
+            schema.draft > Draft::Draft201909 && schema.value.get("$recursiveRef").is_some();
+        Ok((!has_old_rules && !has_old_reference).then_some(next))
     }
 
     fn other_keys(&mut self, applied: &Applied, rest: Term) -> anyhow::Result<Option<Term>> {

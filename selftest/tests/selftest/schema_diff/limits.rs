@@ -30,10 +30,11 @@ fn closed(properties: Value, required: &[&str]) -> Value {
 fn a_recursive_union_of_many_variants_is_compared_in_full() {
     let union = |count: usize, most: usize| {
         let variant = |index: usize| {
+            let most = if index == 7 { most } else { 9 };
             let keys = json!({
                 "kind": {"const": index},
                 "steps": {"type": "array", "items": {"$ref": "#"}},
-                format!("size{index}"): {"type": "integer", "maximum": if index == 7 { most } else { 9 }},
+                format!("size{index}"): {"type": "integer", "maximum": most},
             });
             closed(keys, &["kind"])
         };
@@ -46,6 +47,24 @@ fn a_recursive_union_of_many_variants_is_compared_in_full() {
             "kind: no longer accepts 59",
             "size7: the greatest value falls from 9 to 8"
         ]
+    );
+}
+
+/// As schemars writes an enum that is flattened into a struct.
+#[test]
+fn many_flattened_variants_are_compared_in_full() {
+    let flattened = |count: usize| {
+        let variant = |index: usize| {
+            let keys = json!({"kind": {"const": index}, format!("a{index}"): {"type": "string"}});
+            json!({"properties": keys, "required": ["kind"]})
+        };
+        let variants = Vec::from_iter((0..count).map(variant));
+        json!({"type": "object", "oneOf": variants, "unevaluatedProperties": false})
+    };
+    assert_eq!(between(&flattened(40), &flattened(41)), [""; 0]);
+    assert_has(
+        &between(&flattened(41), &flattened(40)).concat(),
+        "kind: no longer accepts 40",
     );
 }
 
