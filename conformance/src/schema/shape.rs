@@ -1,8 +1,10 @@
 //! A schema with its references and combinators multiplied out.
 
 use std::collections::BTreeSet;
+use std::error::Error;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
+use referencing::{Draft, Registry, Resolver, Retrieve, Uri};
 use serde_json::Value;
 
 const MAX_DEPTH: usize = 64;
@@ -14,7 +16,7 @@ pub struct Shape<'s>(Vec<&'s Value>);
 
 impl<'s> Shape<'s> {
     /// Every way to satisfy all of `nodes`. There is none if they accept nothing.
-    pub fn alternatives(root: &'s Value, nodes: &[&'s Value]) -> anyhow::Result<Vec<Self>> {
+    pub fn alternatives(root: &Resolver<'s>, nodes: &[&'s Value]) -> anyhow::Result<Vec<Self>> {
         all_of(root, nodes.iter().copied(), 0)
     }
 
@@ -43,8 +45,37 @@ impl<'s> Shape<'s> {
     }
 }
 
+/// Stands in for every other file, so that a reference to one hides no key of this one.
+struct EmptySchemas;
+
+impl Retrieve for EmptySchemas {
+    fn retrieve(&self, _: &Uri<String>) -> Result<Value, Box<dyn Error + Send + Sync>> {
+        Ok(Value::Bool(true))
+    }
+}
+
+/// Answers a question about a schema, given the means to follow its references.
+pub fn ask(
+    schema: &Value,
+    question: impl for<'s> FnOnce(&Resolver<'s>, Vec<Shape<'s>>) -> bool,
+) -> bool {
+    const BASE: &str = "json-schema:///";
+    let answer = || {
+        let resource = Draft::default().detect(schema).create_resource_ref(schema);
+        let registry = Registry::new()
+            .retriever(EmptySchemas)
+            .add(BASE, resource)?
+            .prepare()?;
+        let root = registry
+            .resolver(referencing::uri::from_str(BASE)?)
+            .in_subresource(resource)?;
+        anyhow::Ok(question(&root, Shape::alternatives(&root, &[schema])?))
+    };
+    answer().unwrap_or(false)
+}
+
 fn all_of<'s>(
-    root: &'s Value,
+    root: &Resolver<'s>,
     nodes: impl Iterator<Item = &'s Value>,
     depth: usize,
 ) -> anyhow::Result<Vec<Shape<'s>>> {
@@ -55,7 +86,11 @@ fn all_of<'s>(
         })
 }
 
-fn expand<'s>(root: &'s Value, node: &'s Value, depth: usize) -> anyhow::Result<Vec<Shape<'s>>> {
+fn expand<'s>(
+    root: &Resolver<'s>,
+    node: &'s Value,
+    depth: usize,
+) -> anyhow::Result<Vec<Shape<'s>>> {
     ensure!(
         depth < MAX_DEPTH,
         "references nest more than {MAX_DEPTH} deep"
@@ -64,19 +99,9 @@ fn expand<'s>(root: &'s Value, node: &'s Value, depth: usize) -> anyhow::Result<
         return Ok(Vec::new());
     }
     let list = |name: &str| node[name].as_array().into_iter().flatten();
-    let referenced = node["$ref"].as_str().map(|reference| {
-        let found = reference
-            .strip_prefix('#')
-            .and_then(|pointer| root.pointer(pointer));
-        found.with_context(|| {
-            format!("cannot follow $ref {reference:?}: it must point into the same file")
-        })
-    });
-    let parts = all_of(
-        root,
-        referenced.transpose()?.into_iter().chain(list("allOf")),
-        depth + 1,
-    )?;
+    let referenced = node["$ref"].as_str().map(|own| root.lookup(own));
+    let referenced = referenced.transpose()?.map(|own| own.contents());
+    let parts = all_of(root, referenced.into_iter().chain(list("allOf")), depth + 1)?;
     let mut shapes = product(&[Shape(vec![node])], &parts)?;
     for combinator in ["anyOf", "oneOf"]
         .into_iter()

@@ -427,3 +427,24 @@ fn a_file_is_read_by_its_own_draft_or_refused_by_name() {
         assert_has(&printed, reference.trim_start_matches('#'));
     }
 }
+
+#[test]
+fn a_servers_key_is_found_behind_any_kind_of_reference() {
+    let server = json!({"$anchor": "server", "properties": {"command": {}}});
+    for reference in [
+        "#server",
+        "#/$defs/Opt%3CT%3E",
+        "urn:ours#/$defs/Opt%3CT%3E",
+    ] {
+        let schema = json!({
+            "$id": "urn:ours",
+            "$defs": {"Opt<T>": server},
+            "properties": {
+                "mcp_servers": {"items": {"$ref": reference}},
+                "elsewhere": {"$ref": "urn:another-file"},
+            },
+        });
+        let found = ["command", "endpoint"].map(|key| has_server_key(&schema, key));
+        assert_eq!(found, [true, false], "{reference}");
+    }
+}
