@@ -125,6 +125,7 @@ fn schedule_runs_by_the_clock() -> Check {
             "Start in schedule mode with an interval of 1 s. Runs repeat, and none comes early.",
         )
         .after("startup/once-calls-the-model")
+        .slow()
         .body(|world| runs_again(world, Mode::Schedule))
 }
 

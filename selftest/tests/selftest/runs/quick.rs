@@ -35,6 +35,14 @@ fn on_the_reference_it_skips_only_what_the_arguments_or_the_clock_rule_out() {
         ]
     );
     assert!(report["partial"].is_object());
+    // The alternatives to these wait for the clock for longer.
+    for id in [
+        "startup/loop-runs-again",
+        "reload/works-in-loop-mode",
+        "reload/edits-and-rotations-interleave",
+    ] {
+        assert_eq!(row(&report, id)["status"], "pass");
+    }
 }
 
 #[test]
