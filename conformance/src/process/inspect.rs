@@ -59,6 +59,16 @@ pub fn cpu_time(pid: i32) -> Duration {
     Duration::from_millis(total * 1000 / procfs::ticks_per_second())
 }
 
+pub fn with_descendants(pid: i32) -> Vec<i32> {
+    let below = descendants(pid).into_iter().map(|stat| stat.pid);
+    below.chain([pid]).collect()
+}
+
+/// `None` if the process has ended.
+pub fn resident_kib(pid: i32) -> Option<u64> {
+    Process::new(pid).ok()?.status().ok()?.vmrss
+}
+
 /// A zombie still exists.
 pub fn exists(pid: i32) -> bool {
     Process::new(pid).is_ok()

@@ -290,22 +290,30 @@ impl<'w> Launch<'w> {
             let keeps_times = world.tolerates_lookalike_files();
             world.keeps_times.store(keeps_times, Ordering::Relaxed);
         }
-        let line = self.write_files()?;
         let deed = is_agent.then(|| Deed::Launch(self.invocation()));
+        world.run(self.into_request()?, deed)
+    }
+
+    /// What `validate` would run, for a caller that runs it many times.
+    pub fn validation_request(mut self) -> Outcome<SpawnRequest> {
+        self.command = Command::Validate;
+        Ok(self.world.for_the_target(self.into_request()?))
+    }
+
+    /// Also writes the files that it names.
+    fn into_request(self) -> Outcome<SpawnRequest> {
+        let line = self.write_files()?;
         let args = self.world.dialect().invocation(
             self.command,
             self.mode(),
             [line.args, self.request.args].concat(),
         )?;
         let env = line.env.into_iter().chain(self.request.env).collect();
-        self.world.run(
-            SpawnRequest {
-                args,
-                env,
-                ..self.request
-            },
-            deed,
-        )
+        Ok(SpawnRequest {
+            args,
+            env,
+            ..self.request
+        })
     }
 
     /// `None` if it has an argument or a variable of the target's that is no known setting.

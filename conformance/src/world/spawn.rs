@@ -49,40 +49,47 @@ impl World<'_> {
     }
 
     /// `launch` is given if the target is to do work.
-    pub(super) fn run(
-        &self,
-        mut request: SpawnRequest,
-        launch: Option<Deed>,
-    ) -> Outcome<Daemon<'_>> {
-        let binary = &self.target.binary;
-        request.args.splice(0..0, binary.args.iter().cloned());
-        let (words, is_agent) = (format!("runs {}", describe(&request)), launch.is_some());
+    pub(super) fn run(&self, request: SpawnRequest, launch: Option<Deed>) -> Outcome<Daemon<'_>> {
+        let words = format!("runs {}", describe(&self.target.binary.args, &request));
+        let is_agent = launch.is_some();
         let started = match launch {
             Some(deed) => self.log_deed(deed, words),
             None => self.log_action(words),
         };
-        let env = self
-            .usual_variables()
-            .into_iter()
-            .chain(request.env)
-            .collect();
-        let request = SpawnRequest {
+        let request = match self.tell_the_user {
+            Some(tell) => self.hand_to_the_user(self.for_the_target(request), tell)?,
+            None => self.for_the_target(request),
+        };
+        self.watch(&request, started, is_agent)
+    }
+
+    /// Starts a program that is not the target, such as the suite in another role.
+    pub fn start_program(&self, request: &SpawnRequest) -> Outcome<Daemon<'_>> {
+        self.watch(request, self.mark(), false)
+    }
+
+    /// Adds the target's program, and what each of its starts is given.
+    pub(super) fn for_the_target(&self, request: SpawnRequest) -> SpawnRequest {
+        let binary = &self.target.binary;
+        let env = self.usual_variables().into_iter().chain(request.env);
+        SpawnRequest {
             program: binary.path.clone(),
             dir: self.dir().into(),
-            env,
+            args: [binary.args.clone(), request.args].concat(),
+            env: env.collect(),
             grace: self.short_timeout(),
             ..request
-        };
-        let request = match self.tell_the_user {
-            Some(tell) => self.hand_to_the_user(request, tell)?,
-            None => request,
-        };
+        }
+    }
+
+    fn watch(&self, request: &SpawnRequest, started: Mark, is_agent: bool) -> Outcome<Daemon<'_>> {
+        let binary = &self.target.binary;
         let writer = TimelineWriter {
             timeline: self.timeline.clone(),
             dialect: self.dialect(),
         };
         (self.timeline).allow_a_start(binary.scaled(self.target.pace().start_allowance()));
-        let tree = ProcessTree::start(&request, writer).inspect_err(|trouble| {
+        let tree = ProcessTree::start(request, writer).inspect_err(|trouble| {
             if self.is_a_probe {
                 self.target.note_probe_trouble(trouble);
             }
@@ -133,14 +140,14 @@ impl World<'_> {
 }
 
 /// The command as a shell would take it, without the user's own variables.
-fn describe(request: &SpawnRequest) -> String {
+fn describe(usual_args: &[String], request: &SpawnRequest) -> String {
     let mut words: Vec<_> = request
         .env
         .iter()
         .map(|(name, value)| format!("{name}={}", quote(value)))
         .collect();
     words.push("TARGET".into());
-    words.extend(request.args.iter().map(|arg| quote(arg)));
+    words.extend(usual_args.iter().chain(&request.args).map(|arg| quote(arg)));
     words.join(" ")
 }
 

@@ -3,10 +3,25 @@
 use super::running::Daemon;
 use crate::process::{self, Footprint};
 use crate::types::{Outcome, ensure};
+use crate::world::fact::Fact;
 
 impl Daemon<'_> {
     pub fn footprint(&self) -> Footprint {
         Footprint::of(self.tree.pid)
+    }
+
+    /// Its own process, and all below it but the mock servers.
+    pub fn processes(&self) -> Vec<i32> {
+        let servers = self
+            .world
+            .timeline
+            .collect(self.started, |fact| match fact {
+                Fact::Server { what, .. } => what.start_record()?.pid.try_into().ok(),
+                _ => None,
+            });
+        let mut all = process::with_descendants(self.tree.pid);
+        all.retain(|pid| !servers.contains(pid));
+        all
     }
 
     /// Waits for descriptors, threads and children to come back down.
