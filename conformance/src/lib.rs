@@ -7,6 +7,8 @@
 //! `docs/architecture.md` says what each module is for, and which it may import.
 
 #[doc(hidden)]
+pub mod bench;
+#[doc(hidden)]
 pub mod check;
 #[doc(hidden)]
 pub mod checks;

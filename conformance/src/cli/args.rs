@@ -8,6 +8,7 @@ use clap::{Args, Parser, Subcommand};
 use itertools::{Either, Itertools};
 use strum::IntoEnumIterator;
 
+use super::bench::BenchArgs;
 use super::matrix::MatrixArgs;
 use super::merge::MergeArgs;
 use super::reports::ReportArgs;
@@ -67,6 +68,11 @@ pub enum CliCommand {
         #[command(flatten)]
         run: RunArgs,
     },
+    /// Compare the speed and memory of two builds, or hold validation to under 1 ms
+    ///
+    /// Exit 0: nothing is past its limit. Exit 1: something is, or the binary fails a scenario or
+    /// has lost one. Exit 2: it could not run, or the result is inconclusive.
+    Bench(BenchArgs),
     /// Run the mock model and mock MCP servers alone, and log what reaches them
     Mock {
         /// The name of a server to run
@@ -234,7 +240,7 @@ pub struct LibtestArgs {
     color: Option<String>,
 }
 
-fn variable(text: &str) -> Result<(String, String), String> {
+pub(super) fn variable(text: &str) -> Result<(String, String), String> {
     match text.split_once('=') {
         Some(("", _)) => Err("the name is empty".into()),
         Some((name, value)) => Ok((name.into(), value.into())),
@@ -255,7 +261,7 @@ fn server_name(text: &str) -> Result<String, String> {
     check_server_name(text).map(|()| text.into())
 }
 
-fn scale(text: &str) -> Result<f64, &'static str> {
+pub(super) fn scale(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
         .filter(|factor| (0.1..=100.0).contains(factor))

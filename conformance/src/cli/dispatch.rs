@@ -7,9 +7,9 @@ use clap::Parser;
 use super::args::{Cli, CliCommand};
 use super::entry_point::EntryPoint;
 use super::run::{self, CommandCheck};
-use super::{matrix, merge, mock, schemas, tools};
+use super::{bench, matrix, merge, mock, schemas, tools};
 use crate::checks::explore;
-use crate::process::{ProcessTree, inherited, program, reaper, stand_in};
+use crate::process::{ProcessTree, inherited, program, reaper, stand_in, stopwatch};
 
 /// Runs the suite's command line. Exit 0: conforms. Exit 1: does not. Exit 2: could not run.
 pub fn main(entry_point: EntryPoint) -> ExitCode {
@@ -38,6 +38,7 @@ fn dispatch(entry_point: EntryPoint) -> anyhow::Result<bool> {
         Some((first, rest)) if first == stand_in::ARGUMENT => {
             std::process::exit(stand_in::run(rest)?)
         }
+        Some((first, _)) if first == stopwatch::ARGUMENT => return stopwatch::run().map(|()| true),
         _ => {}
     }
     inherited::normalise()?;
@@ -62,6 +63,7 @@ fn dispatch(entry_point: EntryPoint) -> anyhow::Result<bool> {
             let command = format!("soak --reloads {reloads}");
             run::run(entry_point, run, Some(CommandCheck { command, check }))
         }
+        Some(CliCommand::Bench(args)) => bench::run(entry_point, &args),
         Some(CliCommand::Explain { id, fixtures }) => tools::explain(&id, &fixtures),
         Some(CliCommand::Mock { servers, era }) => mock::run(&servers, &era),
         Some(CliCommand::ScenarioSchema) => tools::scenario_schema(),

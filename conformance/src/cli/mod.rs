@@ -2,6 +2,7 @@
 //! same arguments, and differ only by their [`EntryPoint`].
 
 mod args;
+mod bench;
 mod choice;
 mod dispatch;
 mod entry_point;

@@ -146,7 +146,7 @@ fn list(args: &RunArgs, chosen: &[&Check]) {
 }
 
 /// By its real path, since the target has another working folder and may resolve links.
-fn make_scratch() -> anyhow::Result<tempfile::TempDir> {
+pub(super) fn make_scratch() -> anyhow::Result<tempfile::TempDir> {
     let parent = std::env::temp_dir();
     let make = |parent| {
         tempfile::Builder::new()
@@ -166,7 +166,7 @@ fn make_scratch() -> anyhow::Result<tempfile::TempDir> {
     Ok(scratch)
 }
 
-fn chosen_dialect(name_or_file: &Path) -> anyhow::Result<&'static Dialect> {
+pub(super) fn chosen_dialect(name_or_file: &Path) -> anyhow::Result<&'static Dialect> {
     if let Some(built_in) = Dialect::built_in()
         .iter()
         .find(|dialect| name_or_file.as_os_str() == dialect.name.as_str())

@@ -10,7 +10,7 @@ mod json;
 pub mod junit;
 mod listing;
 pub mod markdown;
-mod markdown_text;
+pub(crate) mod markdown_text;
 pub mod matrix;
 mod own_requirements;
 mod pages;

@@ -1,5 +1,6 @@
 //! One test binary, so that the suite is linked once.
 
+mod bench;
 mod capabilities;
 mod command_line;
 mod corpus;
