@@ -79,17 +79,6 @@ impl Daemon {
         })
     }
 
-    /// From SIGHUP to `config.reloaded`, with a changed model.
-    pub fn reload(&mut self) -> Result<Duration> {
-        self.config["model"] = if self.config["model"] == "model-0" {
-            "model-1"
-        } else {
-            "model-0"
-        }
-        .into();
-        self.apply()
-    }
-
     /// From a server's notification to the model call that it causes.
     pub fn react(&mut self) -> Result<Duration> {
         thread::sleep(SETTLE);

@@ -1,4 +1,5 @@
-//! The scenarios that the `timings`, `gate` and `scale` benchmarks share.
+//! What `agentd-conformance bench` cannot measure: the reference in process, and a daemon with many
+//! servers. The `timings`, `figures` and `scale` benchmarks share it.
 //!
 //! `AGENTD_BIN` names the binary to measure. Without it, `ci/build` makes the reference.
 
@@ -11,7 +12,7 @@ pub mod validate;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
@@ -58,18 +59,6 @@ impl Target {
             Carrier::Http
         }
     }
-}
-
-/// Times a process from its spawn to its exit, which must be a success.
-pub fn process(mut command: Command) -> Scenario<'static> {
-    command.env_clear().stderr(Stdio::null());
-    Box::new(move || {
-        let began = Instant::now();
-        let status = command.status()?;
-        let elapsed = began.elapsed();
-        ensure!(status.success(), "{command:?} ended with {status}");
-        Ok(elapsed)
-    })
 }
 
 /// The median of each scenario. They take turns, so that a noisy moment slows them all alike.

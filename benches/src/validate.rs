@@ -1,9 +1,8 @@
-//! `--validate-config`, in process and as a whole process, and what each is compared with.
+//! `--validate-config`, in process, and what it is compared with.
 
 use std::fs;
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Instant;
 
 use agentd::config::{self, Inputs, Scope};
@@ -11,11 +10,11 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{Scenario, Target, process, stdout_of};
+use crate::Scenario;
 
 const TYPICAL: &str = include_str!("../typical.json");
 
-/// The files and the empty program, in a temporary folder.
+/// The config files, in a temporary folder.
 pub struct Workbench(TempDir);
 
 impl Workbench {
@@ -23,21 +22,8 @@ impl Workbench {
         Ok(Self(TempDir::new()?))
     }
 
-    /// For a target without stdio servers, each server gets an endpoint instead.
-    pub fn typical_file(&self, offers_stdio: bool) -> Result<PathBuf> {
-        if offers_stdio {
-            return self.write("typical.json", TYPICAL);
-        }
-        let mut file: Value =
-            serde_json::from_str(&config::blank_comments(TYPICAL).unwrap_or_default())?;
-        for server in file["mcp_servers"].as_array_mut().into_iter().flatten() {
-            *server = json!({
-                "name": server["name"],
-                "endpoint": "http://127.0.0.1:9/mcp",
-                "tags": server["tags"],
-            });
-        }
-        self.write("typical-http.json", &format!("{file:#}"))
+    pub fn typical_file(&self) -> Result<PathBuf> {
+        self.write("typical.json", TYPICAL)
     }
 
     /// A file with `count` servers and as many subscriptions.
@@ -58,32 +44,11 @@ impl Workbench {
         self.write(&format!("large-{count}.json"), &format!("{file:#}"))
     }
 
-    /// `int main(){}`, linked statically: the least that a process can cost.
-    pub fn empty_program(&self) -> Result<Scenario<'static>> {
-        let (source, program) = (
-            self.write("empty.c", "int main(){}\n")?,
-            self.0.path().join("empty"),
-        );
-        stdout_of(
-            Command::new("cc")
-                .args(["-O2", "-static", "-o"])
-                .arg(&program)
-                .arg(source),
-        )?;
-        Ok(process(Command::new(program)))
-    }
-
     fn write(&self, name: &str, text: &str) -> Result<PathBuf> {
         let path = self.0.path().join(name);
         fs::write(&path, text)?;
         Ok(path)
     }
-}
-
-pub fn whole_process(target: &Target, file: &Path) -> Scenario<'static> {
-    let mut command = Command::new(&target.path);
-    command.args(arguments(file));
-    process(command)
 }
 
 /// The reference's pipeline, from its arguments to its verdict, with the read of the file.
