@@ -1,4 +1,5 @@
 # Tries every fault and lawful variant, and the whole suite on the published releases and on a slow target.
+# It also runs the benchmarks at scale, and tests the accuracy of `bench`.
 # The CI of each change tries a sample of the faults.
 name: Faults
 on:
@@ -27,3 +28,9 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: ci/bench --scale
+  bench-accuracy:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - run: ci/bench-accuracy
