@@ -41,6 +41,9 @@ pub const MANIFEST: &str = "startup/prints-a-manifest";
 /// The check that fails when the target lacks what `--require` names.
 pub const REQUIRED: &str = "startup/offers-what-is-required";
 
+/// The check that reads `--golden`.
+pub const GOLDEN: &str = "schema/matches-the-golden";
+
 /// All other checks depend on these, so a dialect that cannot express one gets no verdict.
 pub const ESSENTIAL: [&str; 10] = [
     "validate/accepts-the-smallest-config",

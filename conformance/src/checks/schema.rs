@@ -118,7 +118,7 @@ fn keeps_the_baseline() -> Check {
 }
 
 fn matches_the_golden() -> Check {
-    Check::with_id("schema/matches-the-golden")
+    Check::with_id(super::GOLDEN)
         .requirement("SCHEMA-GOLDEN")
         .description(
             "Compare the schema with the file named by --golden or by the target's Cargo.toml. \

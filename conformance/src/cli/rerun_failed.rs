@@ -31,6 +31,10 @@ impl EarlierRun {
         let ids = rows.flat_map(|own| [&own.id].into_iter().chain(&own.seen_in));
         let ids: BTreeSet<String> = ids.cloned().collect();
         ensure!(
+            !ids.is_empty() || !report.interrupted,
+            "{name} was interrupted before any check failed; run the suite again"
+        );
+        ensure!(
             !ids.is_empty(),
             "nothing to rerun: no check failed or warned in {name}"
         );

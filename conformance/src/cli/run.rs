@@ -1,6 +1,6 @@
 //! The main command: reads what the arguments name, starts the suite run and hands on its report.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
@@ -107,6 +107,7 @@ pub fn run(
         probe::check_own_health(scratch.path())?;
         let golden =
             golden.context("--update-golden needs --golden FILE, as the target names no golden")?;
+        say("--update-golden runs no check, and writes no report");
         return schemas::update_golden(&unasked, &golden);
     }
 
@@ -191,10 +192,13 @@ pub(super) fn chosen_dialect(name_or_file: &Path) -> anyhow::Result<&'static Dia
 
 /// So that a path that cannot be written is found before the checks run, not after.
 fn check_outputs(args: &RunArgs) -> anyhow::Result<()> {
-    let inputs = [&args.bin, &args.dialect, &args.golden];
+    let scripts = Vec::from_iter(args.args.iter().map(PathBuf::from));
+    let inputs = [&args.bin, &args.dialect, &args.golden]
+        .into_iter()
+        .flatten();
     let lists = (args.write_known_failures.iter()).chain(&args.known_failures);
     check_all_writable(args.reports.files(), lists)?;
     let outputs = args.reports.files().chain(&args.write_known_failures);
-    check_all_writable(outputs, inputs.into_iter().flatten())?;
+    check_all_writable(outputs, inputs.chain(&scripts))?;
     (args.keep.as_deref()).map_or(Ok(()), check_writable_folder)
 }

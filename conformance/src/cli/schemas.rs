@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
+use serde_json::Value;
 
 use crate::escape::printable;
 use crate::probe;
@@ -13,7 +14,7 @@ use crate::target::Target;
 use crate::types::Command;
 
 pub fn diff(old: &Path, new: &Path) -> anyhow::Result<bool> {
-    let breaks = schema::breaks(&Golden::read(old)?.schema, &Golden::read(new)?.schema)?;
+    let breaks = schema::breaks(&read(old)?, &read(new)?)?;
     breaks.iter().map(Break::report).for_each(say);
     say(match &breaks[..] {
         [] => "compatible",
@@ -41,6 +42,17 @@ pub fn update_golden(target: &Target, path: &Path) -> anyhow::Result<bool> {
     Golden::write(path, golden.as_ref(), &printed.stdout)?;
     say(format_args!("wrote {}", path.display()));
     Ok(true)
+}
+
+/// To a validator, a config or a report is a schema that accepts anything. Here it is a mistake.
+fn read(path: &Path) -> anyhow::Result<Value> {
+    let schema = Golden::read(path)?.schema;
+    ensure!(
+        schema::has_a_keyword(&schema),
+        "{} is not a schema: none of its keys is a keyword of JSON Schema",
+        path.display()
+    );
+    Ok(schema)
 }
 
 fn refuse_a_document(breaks: &[Break]) -> bool {

@@ -15,6 +15,7 @@ use crate::process::{inherited, interrupt};
 use crate::report::terminal::{self, Progress};
 use crate::report::{self, DialectUsed, OwnRequirements, Report, Row, TargetSummary};
 use crate::runner::{KnownFailures, Runner, Shard};
+use crate::schema::golden::Golden;
 use crate::target::{Binary, Pace, Target};
 use crate::types::Capability;
 use crate::{checks, probe};
@@ -36,6 +37,19 @@ impl SuiteRun<'_> {
             count == 1 || !self.args.wait_for_debugger,
             "--wait-for-debugger takes one check, not {count}; give its id after --exact"
         );
+        let is_compared = self
+            .choice
+            .checks
+            .iter()
+            .any(|own| own.id == checks::GOLDEN);
+        if let Some(path) = self
+            .args
+            .golden
+            .as_ref()
+            .filter(|_| is_compared && !self.args.update_golden)
+        {
+            Golden::read(path)?;
+        }
         self.choice.check_required_profiles()
     }
 

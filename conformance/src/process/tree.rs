@@ -56,8 +56,12 @@ impl ProcessTree {
             is_plain: request.memory_limit.is_none() && !request.blocks_stdout,
         };
         tree.pid = start.recv()?.map_err(|error| {
+            let hint = match request.program.is_file() && error.contains("os error 2)") {
+                true => "; its interpreter is missing, or its #! line ends in CRLF",
+                false => "",
+            };
             Stop::Broken(format!(
-                "cannot start {}: {error}",
+                "cannot start {}: {error}{hint}",
                 request.program.display()
             ))
         })?;

@@ -72,7 +72,7 @@ pub struct Group<'r> {
 
 impl Report {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
-        let not_a_report = || format!("{} is not a JSON report", path.display());
+        let not_a_report = || format!("{} is not a JSON report of a suite run", path.display());
         let json: serde_json::Value =
             serde_json::from_str(&read_text(path)?).with_context(not_a_report)?;
         let version = json["format_version"].as_u64().with_context(not_a_report)?;
@@ -244,6 +244,13 @@ impl Report {
             (Some(false), true) => format!("fails your own requirements: {own}"),
             (Some(false), false) => format!("fails your own requirements: {own}; {contract}"),
         };
+        let stale = self.stale_known_failures.len();
+        if stale > 0 {
+            line += &format!(
+                "; {}",
+                counted(stale, "stale known failure", "stale known failures")
+            );
+        }
         line.extend(self.limits_of_the_verdict());
         line.extend(
             self.dialect

@@ -93,6 +93,8 @@ fn compare(old: &Value, new: &Value, reading: Reading) -> anyhow::Result<Vec<Bre
     let mut formulas = Formulas::new();
     let was = translate(old, Reading::Whole, &mut formulas).map_err(in_the("old"))?;
     let is = translate(new, reading, &mut formulas).map_err(in_the("new"))?;
+    // Only a validator finds a pattern that is no regular expression.
+    let before = validator(old).map_err(in_the("old"))?;
     if old == new {
         return Ok(Vec::new());
     }
@@ -100,9 +102,8 @@ fn compare(old: &Value, new: &Value, reading: Reading) -> anyhow::Result<Vec<Bre
     let leads = refusals(&mut solver, was, is);
     let mut found = Vec::new();
     if !leads.is_empty() {
-        let old = validator(old).map_err(in_the("old"))?;
-        let new = validator(new).map_err(in_the("new"))?;
-        found.extend(leads.into_iter().map(|lead| confirm(lead, &old, &new)));
+        let after = validator(new).map_err(in_the("new"))?;
+        found.extend(leads.into_iter().map(|lead| confirm(lead, &before, &after)));
     }
     for (path, what) in loosenings(&mut solver, was, is) {
         found.push(Break::new(&path, what.into(), true));

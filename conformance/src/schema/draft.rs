@@ -27,3 +27,11 @@ pub fn validate(schema: &Value) -> anyhow::Result<()> {
     jsonschema::meta::validate(schema)
         .map_err(|error| anyhow!("{error}, at #{}", error.instance_path()))
 }
+
+/// The empty schema counts as having one.
+pub fn has_a_keyword(schema: &Value) -> bool {
+    let is_known = |key: &String| of_file(schema).is_ok_and(|own| own.is_known_keyword(key));
+    schema
+        .as_object()
+        .is_some_and(|own| own.is_empty() || own.keys().any(is_known))
+}

@@ -14,5 +14,5 @@ mod translate;
 
 pub use contract::{baseline, major};
 pub use diff::{Break, breaks, broken_promises};
-pub use draft::validate;
+pub use draft::{has_a_keyword, validate};
 pub use keys::{has_any_key, has_key, has_server_key};

@@ -56,6 +56,7 @@ fn an_id_that_does_not_exist_is_stale() {
         1,
     );
     assert_has(&printed, "reload/never-was no longer exists");
+    assert_has(&printed, "1 passed, 0 failed; 1 stale known failure");
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::check::Check;
 use crate::corpus::{Case, Corpus, Kind, MISPLACED};
 use crate::process::Exit;
 use crate::requirements::Level;
-use crate::types::{Capability, EventKind, Field, Outcome, Setting, ensure, ensure_none};
+use crate::types::{Capability, EventKind, Field, Outcome, Setting, Stop, ensure, ensure_none};
 use crate::world::{Event, Finished, World, config};
 
 const ARE_EVENTS: &str = "validate/diagnostics-are-json-events";
@@ -316,12 +316,11 @@ fn refusals<'c>(
         let twin = case.twin.as_ref().and_then(|twin| twin.validated.get());
         is_refused(finished) && !twin.is_some_and(|said| said.as_ref().is_ok_and(is_refused))
     });
-    ensure(
-        !results.is_empty(),
-        "at least one of these fixtures to be refused",
-        "none",
-    )?;
-    Ok(results)
+    let why = "the target refused none of the configs whose diagnostics this would read";
+    match results.is_empty() {
+        true => Err(Stop::Inapplicable(why.into())),
+        false => Ok(results),
+    }
 }
 
 fn errors_are_reported(world: &World, refusals: Vec<(&Case, Finished)>) -> Outcome {

@@ -125,3 +125,32 @@ fn a_targets_output_cannot_drive_the_terminal_or_a_ci_log() {
             .any(|line| line.trim_start().starts_with("::"))
     );
 }
+
+#[test]
+fn a_validator_that_accepts_everything_is_not_blamed_for_its_diagnostics() {
+    let dir = TestDir::new();
+    let target = dir.wrapped(r#"case "$*" in *--validate-config*) "$agentd" "$@"; exit 0;; esac"#);
+    let printed = dir.run(
+        &format!("{target} diagnostics-are-json rejects-a-misspelled-key"),
+        1,
+    );
+    assert!(headings(&printed)[0].starts_with("FAIL validate/rejects-a-misspelled-key"));
+    assert_eq!(headings(&printed).len(), 1, "{printed}");
+}
+
+#[test]
+fn a_wrapper_that_was_saved_with_crlf_is_not_called_missing() {
+    let dir = TestDir::new();
+    dir.write("source", "#!/bin/sh\r\nexit 0\r\n");
+    // Another process writes it, or a fork in this one could hold it open.
+    let mut install = std::process::Command::new("install");
+    assert!(
+        install
+            .arg(dir.path("source"))
+            .arg(dir.path("agentd"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert_has(&dir.run("", 2), "its #! line ends in CRLF");
+}

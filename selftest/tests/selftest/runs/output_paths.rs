@@ -16,6 +16,8 @@ fn a_path_that_cannot_be_written_is_refused_before_the_target_starts() {
         assert_has(&printed, &format!("cannot write {path}"));
     }
     for (arguments, cause) in [
+        ("--json target.sh", "it is also an input"),
+        ("--golden missing.json", "cannot read missing.json"),
         ("--keep /proc", "cannot write in /proc"),
         (
             "--json folder/file --html ./folder/../folder/file",

@@ -448,3 +448,20 @@ fn a_servers_key_is_found_behind_any_kind_of_reference() {
         assert_eq!(found, [true, false], "{reference}");
     }
 }
+
+#[test]
+fn a_file_that_is_no_schema_is_never_called_compatible() {
+    let dir = TestDir::new();
+    dir.write("any.json", "{}");
+    dir.write(
+        "config.json",
+        r#"{"model": "x", "limits": {"max_steps": 3}}"#,
+    );
+    dir.write("spoiled.json", r#"{"type": "string", "pattern": "("}"#);
+    assert_has(
+        &dir.run("schema-diff any.json config.json", 2),
+        "config.json is not a schema",
+    );
+    dir.run("schema-diff spoiled.json any.json", 2);
+    dir.run("schema-diff spoiled.json spoiled.json", 2);
+}
