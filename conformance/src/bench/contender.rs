@@ -7,7 +7,7 @@ use anyhow::bail;
 
 use super::benchmark::Benchmark;
 use super::conditions::Conditions;
-use super::live::{self, Turn};
+use super::live::{self, TurnSamples};
 use super::validation::Validation;
 use crate::dialect::Dialect;
 use crate::probe;
@@ -90,8 +90,8 @@ impl Contender {
         }
     }
 
-    pub(super) fn take_turn(&self, conditions: &Conditions, wanted: &[Benchmark]) -> Turn {
-        let mut turn = Turn::default();
+    pub(super) fn take_turn(&self, conditions: &Conditions, wanted: &[Benchmark]) -> TurnSamples {
+        let mut turn = TurnSamples::default();
         let outcome = self.in_a_sandbox(conditions, |world| {
             live::take_turn(world, conditions, wanted, &mut turn)
         });

@@ -10,7 +10,7 @@ use super::benchmark::Benchmark;
 use super::conditions::Conditions;
 use super::contender::Contender;
 use super::report::BenchReport;
-use super::score::{Limit, Ruling, Score, Side};
+use super::score::{BenchResult, Limit, Score, Side};
 use super::validation::{Validation, write_empty_program};
 use crate::process::{SpawnRequest, interrupt, page_cache};
 use crate::types::{Form, Outcome, Stop};
@@ -85,7 +85,7 @@ impl Contest<'_> {
 
     fn needs_more_rounds(&self, score: &Score) -> bool {
         let is_early = score.rounds() < self.fewest_rounds;
-        !score.is_void() && (is_early || score.ruling() == Ruling::Inconclusive)
+        !score.is_void() && (is_early || score.ruling() == BenchResult::Inconclusive)
     }
 
     fn limit(&self, benchmark: Benchmark) -> Option<Limit> {

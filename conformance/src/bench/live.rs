@@ -16,13 +16,13 @@ const REPEATS: usize = 6;
 
 /// What one life of a daemon has shown.
 #[derive(Default)]
-pub struct Turn {
+pub struct TurnSamples {
     samples: Vec<(Benchmark, f64)>,
     /// What ended it early, with the benchmarks that are to blame.
     pub stop: Option<(Vec<Benchmark>, Stop)>,
 }
 
-impl Turn {
+impl TurnSamples {
     pub fn samples_of(&self, benchmark: Benchmark) -> impl Iterator<Item = f64> {
         let own = self.samples.iter().filter(move |own| own.0 == benchmark);
         own.map(|own| own.1)
@@ -40,7 +40,7 @@ pub fn take_turn(
     world: &World,
     conditions: &Conditions,
     wanted: &[Benchmark],
-    turn: &mut Turn,
+    turn: &mut TurnSamples,
 ) -> Outcome {
     let daemon = world.inbox_launch().start()?;
     let timed = TimedDaemon {

@@ -2,7 +2,7 @@
 //!
 //! A [`Contender`] takes samples of each [`Benchmark`] under [`Conditions`] that are the same for
 //! both sides. A [`Contest`] has the sides take turns, round after round, until the [`Interval`] of
-//! each benchmark gives it a [`Ruling`]. `docs/performance.md` has the method.
+//! each benchmark gives it a [`BenchResult`]. `docs/performance.md` has the method.
 
 mod benchmark;
 mod conditions;
@@ -21,4 +21,4 @@ pub use contender::Contender;
 pub use contest::Contest;
 pub use interval::Interval;
 pub use report::BenchReport;
-pub use score::{Limit, Ruling, Score, Side};
+pub use score::{BenchResult, Limit, Score, Side};

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::interval::Interval;
 use super::report::{BenchReport, BenchRow, ContenderSummary};
-use super::score::{Limit, Ruling};
+use super::score::{BenchResult, Limit};
 use crate::report::markdown_text::{escaped, fenced, table};
 
 const COLUMNS: usize = 7;
@@ -76,19 +76,19 @@ impl BenchReport {
     }
 
     fn closing_line(&self) -> String {
-        let named = |is_wanted: fn(Ruling) -> bool| {
+        let named = |is_wanted: fn(BenchResult) -> bool| {
             let rows = self.scenarios.iter().filter(|row| is_wanted(row.result));
             rows.map(BenchRow::headline).join(", ")
         };
         let verdict = match &self.no_verdict {
             Some(why) => format!("no verdict: {why}"),
-            None if !self.passed => format!("failed: {}", named(Ruling::is_a_finding)),
+            None if !self.passed => format!("failed: {}", named(BenchResult::is_a_finding)),
             None => match self.scenarios.iter().find_map(|row| row.limit) {
                 Some(limit) => format!("passed: nothing is past {}", limit.in_words()),
                 None => "measured, with no limit".into(),
             },
         };
-        match named(|own| own == Ruling::NotMeasured).as_str() {
+        match named(|own| own == BenchResult::NotMeasured).as_str() {
             "" => verdict,
             left_out => format!("{verdict}; {left_out}"),
         }
@@ -123,10 +123,10 @@ impl BenchRow {
 
     fn headline(&self) -> String {
         match (self.result, self.limit) {
-            (Ruling::PastTheLimit, Some(limit)) => {
+            (BenchResult::PastTheLimit, Some(limit)) => {
                 format!("{} is past {}", self.name, limit.in_words())
             }
-            (Ruling::Failed, _) => format!("{} does not work", self.name),
+            (BenchResult::Failed, _) => format!("{} does not work", self.name),
             (result, _) => format!("{} is {result}", self.name),
         }
     }

@@ -10,7 +10,7 @@ use super::conditions::Conditions;
 use super::contender::Contender;
 use super::contest::Contest;
 use super::interval::{CONFIDENCE, Interval};
-use super::score::{Limit, Ruling, Score, Side};
+use super::score::{BenchResult, Limit, Score, Side};
 use crate::escape::printable;
 use crate::probe;
 use crate::process::interrupt;
@@ -47,7 +47,7 @@ pub(super) struct ContenderSummary {
 #[derive(Serialize)]
 pub(super) struct BenchRow {
     pub name: Benchmark,
-    pub result: Ruling,
+    pub result: BenchResult,
     /// Why a side has no figures.
     pub why: Option<String>,
     pub unit: &'static str,
@@ -124,11 +124,13 @@ impl BenchRow {
 
 fn no_verdict(rows: &[BenchRow]) -> Option<String> {
     let undecided = |has_stopped: bool| {
-        let rows = rows.iter().filter(|row| row.result == Ruling::Inconclusive);
+        let rows = rows
+            .iter()
+            .filter(|row| row.result == BenchResult::Inconclusive);
         let rows = rows.filter(|row| row.why.is_some() == has_stopped);
         Some(rows.map(|row| row.name).join(", ")).filter(|names| !names.is_empty())
     };
-    let is_unmeasured = |row: &BenchRow| row.result == Ruling::NotMeasured;
+    let is_unmeasured = |row: &BenchRow| row.result == BenchResult::NotMeasured;
     let is_the_gate = |row: &&BenchRow| matches!(row.limit, Some(Limit::Excess(_)));
     if interrupt::requested() {
         Some("interrupted".into())

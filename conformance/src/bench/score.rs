@@ -25,7 +25,7 @@ pub enum Limit {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "lowercase")]
-pub enum Ruling {
+pub enum BenchResult {
     /// The whole interval is within the limit.
     Ok,
     /// The whole interval is past it.
@@ -44,9 +44,12 @@ pub enum Ruling {
     Measured,
 }
 
-impl Ruling {
+impl BenchResult {
     pub fn is_a_finding(self) -> bool {
-        matches!(self, Ruling::PastTheLimit | Ruling::Failed | Ruling::Lost)
+        matches!(
+            self,
+            BenchResult::PastTheLimit | BenchResult::Failed | BenchResult::Lost
+        )
     }
 }
 
@@ -118,15 +121,15 @@ impl Score {
         self.paired(|new, baseline| new - baseline)
     }
 
-    pub fn ruling(&self) -> Ruling {
+    pub fn ruling(&self) -> BenchResult {
         match &self.stops {
-            [Some(Stop::Mismatch { .. }), _] => Ruling::Failed,
+            [Some(Stop::Mismatch { .. }), _] => BenchResult::Failed,
             [Some(_), None | Some(Stop::Mismatch { .. })] if self.has_an_earlier_build() => {
-                Ruling::Lost
+                BenchResult::Lost
             }
-            [_, Some(Stop::Mismatch { .. })] => Ruling::Inconclusive,
+            [_, Some(Stop::Mismatch { .. })] => BenchResult::Inconclusive,
             [None, None] => self.ruling_of_the_samples(),
-            _ => Ruling::NotMeasured,
+            _ => BenchResult::NotMeasured,
         }
     }
 
@@ -134,19 +137,19 @@ impl Score {
         matches!(self.limit, Some(Limit::Ratio(_)))
     }
 
-    fn ruling_of_the_samples(&self) -> Ruling {
+    fn ruling_of_the_samples(&self) -> BenchResult {
         let (interval, limit) = match self.limit {
             Some(Limit::Ratio(limit)) => (self.ratio(), limit),
             Some(Limit::Excess(limit)) => (self.excess(), limit),
             None => {
                 let own = Interval::around_the_median(&self.rounds[Side::New as usize]);
-                return own.map_or(Ruling::Inconclusive, |_| Ruling::Measured);
+                return own.map_or(BenchResult::Inconclusive, |_| BenchResult::Measured);
             }
         };
         match interval {
-            Some(Interval { high, .. }) if high <= limit => Ruling::Ok,
-            Some(Interval { low, .. }) if low > limit => Ruling::PastTheLimit,
-            _ => Ruling::Inconclusive,
+            Some(Interval { high, .. }) if high <= limit => BenchResult::Ok,
+            Some(Interval { low, .. }) if low > limit => BenchResult::PastTheLimit,
+            _ => BenchResult::Inconclusive,
         }
     }
 

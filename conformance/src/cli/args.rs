@@ -202,8 +202,9 @@ pub struct RunArgs {
     /// target's Cargo.toml]
     #[arg(long, value_name = "FILE", help_heading = "Verdict")]
     pub golden: Option<PathBuf>,
-    /// Show how the schema differs from the golden, and rewrite the golden instead of running checks; a change that is
-    /// not shown to be compatible is refused unless the major version changes
+    /// Show how the schema differs from the golden, and rewrite the golden instead of running
+    /// checks; a change that is not shown to be compatible is refused unless the major version
+    /// changes
     #[arg(long, help_heading = "Verdict")]
     pub update_golden: bool,
 

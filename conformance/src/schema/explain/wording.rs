@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::escape::shorten;
-use crate::schema::formula::{Constraint, Limit, Measure, Span, Term, ValueKinds};
+use crate::schema::formula::{Constraint, Measure, NumberLimit, Span, Term, ValueKinds};
 use crate::schema::solve::Solver;
 
 pub fn lost_value(value: &Value) -> String {
@@ -24,7 +24,7 @@ pub fn lost_type(value: &Value) -> String {
     format!("no longer accepts type {name}")
 }
 
-pub fn narrower(solver: &mut Solver, old: Term, new: Limit) -> String {
+pub fn narrower(solver: &mut Solver, old: Term, new: NumberLimit) -> String {
     let mut span = Span::default();
     for constraint in solver.formulas.demands(old) {
         match *constraint {
@@ -35,7 +35,7 @@ pub fn narrower(solver: &mut Solver, old: Term, new: Limit) -> String {
     let is_value = new.measure == Measure::Value;
     let fraction = solver.formulas.kinds(ValueKinds::FRACTION);
     let is_whole = !is_value || solver.ask(&[old, fraction]).is_impossible();
-    let end = |limit: Limit| match limit.last_whole() {
+    let end = |limit: NumberLimit| match limit.last_whole() {
         Some(whole) if is_whole && limit.at.ratio().is_some() => whole.to_string(),
         _ if !limit.is_exclusive => limit.at.to_string(),
         _ if limit.is_upper => format!("below {}", limit.at),

@@ -13,7 +13,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 pub use kinds::ValueKinds;
-pub use number::{Exact, Limit, Measure, Ratio, Span};
+pub use number::{Exact, Measure, NumberLimit, Ratio, Span};
 pub use outline::Inner;
 pub use text::{TextRule, TextTest};
 
@@ -47,7 +47,7 @@ pub enum Constraint {
     Link(Term),
     Kinds(ValueKinds),
     Among(BTreeSet<Scalar>),
-    Bound(Limit),
+    Bound(NumberLimit),
     MultipleOf(Exact),
     Text(TextRule),
     Required(Rc<str>),
@@ -258,7 +258,7 @@ impl Formulas {
                     let item = self.equal_to(item);
                     parts.push(self.term(Constraint::Item(index, item)));
                 }
-                let least = Limit::at_least(Measure::Items, Exact::from(items.len()));
+                let least = NumberLimit::at_least(Measure::Items, Exact::from(items.len()));
                 parts.push(self.term(Constraint::Bound(least)));
                 parts.push(self.items_from(items.len(), NOTHING));
             }

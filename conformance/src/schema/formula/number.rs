@@ -146,16 +146,16 @@ impl Measure {
 
 /// A bound on a number, or on the size of a string, an array or an object.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Limit {
+pub struct NumberLimit {
     pub measure: Measure,
     pub is_upper: bool,
     pub is_exclusive: bool,
     pub at: Exact,
 }
 
-impl Limit {
+impl NumberLimit {
     pub fn at_least(measure: Measure, at: Exact) -> Self {
-        Limit {
+        NumberLimit {
             measure,
             is_upper: false,
             is_exclusive: false,
@@ -164,7 +164,7 @@ impl Limit {
     }
 
     pub fn opposite(self) -> Self {
-        Limit {
+        NumberLimit {
             is_upper: !self.is_upper,
             is_exclusive: !self.is_exclusive,
             ..self
@@ -189,12 +189,12 @@ impl Limit {
 /// What is left between bounds.
 #[derive(Clone, Copy, Default)]
 pub struct Span {
-    pub lower: Option<Limit>,
-    pub upper: Option<Limit>,
+    pub lower: Option<NumberLimit>,
+    pub upper: Option<NumberLimit>,
 }
 
 impl Span {
-    pub fn narrow(&mut self, limit: Limit) {
+    pub fn narrow(&mut self, limit: NumberLimit) {
         let end = if limit.is_upper {
             &mut self.upper
         } else {
@@ -212,8 +212,15 @@ impl Span {
 
     /// The least and the greatest size within it. The greatest is `usize::MAX` if there is none.
     pub fn sizes(self) -> Option<(usize, usize)> {
-        let least = self.lower.and_then(Limit::last_whole).unwrap_or(0).max(0);
-        let greatest = self.upper.and_then(Limit::last_whole).unwrap_or(FAR + 1);
+        let least = self
+            .lower
+            .and_then(NumberLimit::last_whole)
+            .unwrap_or(0)
+            .max(0);
+        let greatest = self
+            .upper
+            .and_then(NumberLimit::last_whole)
+            .unwrap_or(FAR + 1);
         let size = |count| usize::try_from(count).unwrap_or(usize::MAX);
         (least <= greatest).then(|| (size(least), size(greatest)))
     }

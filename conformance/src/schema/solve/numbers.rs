@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::branch::Gathered;
 use super::evaluate::every;
 use super::{Solution, Solver};
-use crate::schema::formula::{Constraint, Exact, Limit, Ratio, Span, ValueKinds};
+use crate::schema::formula::{Constraint, Exact, NumberLimit, Ratio, Span, ValueKinds};
 
 const MAX_TRIES: usize = 2000;
 
@@ -67,8 +67,8 @@ fn divisors(constraints: &[Rc<Constraint>]) -> impl Iterator<Item = Ratio> {
 
 /// Multiples of `step` from the one nearest to zero outward, and whether the span has no other.
 fn whole_numbers(span: Span, step: i128) -> (Vec<Exact>, bool) {
-    let least = span.lower.and_then(Limit::last_whole);
-    let greatest = span.upper.and_then(Limit::last_whole);
+    let least = span.lower.and_then(NumberLimit::last_whole);
+    let greatest = span.upper.and_then(NumberLimit::last_whole);
     let first = least.map_or(i128::MIN, |least| -(-least).div_euclid(step));
     let last = greatest.map_or(i128::MAX, |greatest| greatest.div_euclid(step));
     let start = 0.max(first).min(last);

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::subschema::{Destination, Subschema};
 use super::{Reading, SchemaTranslator};
 use crate::schema::formula::{
-    ANYTHING, Constraint, Exact, Limit, Measure, NOTHING, Remark, Scalar, Term, TextRule,
+    ANYTHING, Constraint, Exact, Measure, NOTHING, NumberLimit, Remark, Scalar, Term, TextRule,
     ValueKinds,
 };
 
@@ -64,7 +64,7 @@ impl SchemaTranslator<'_> {
                     _ => keyword.starts_with("exclusive"),
                 };
                 limits.extend(schema.read(keyword, Exact::of)?.map(|at| {
-                    Constraint::Bound(Limit {
+                    Constraint::Bound(NumberLimit {
                         measure,
                         is_upper,
                         is_exclusive,

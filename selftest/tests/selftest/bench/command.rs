@@ -43,7 +43,8 @@ fn every_scenario_is_compared_across_two_dialects() {
         FILES[0].1.replace("--validate-config", "--check"),
     );
     let renames = r#"for arg; do shift; case $arg in
-        --validate-config) exit 2;; --check) arg=--validate-config;; esac; set -- "$@" "$arg"; done"#;
+        --validate-config) exit 2;; --check) arg=--validate-config;; esac
+        set -- "$@" "$arg"; done"#;
     let line = as_old(&dir, renames);
     let line = format!("{line} --against-dialect own.toml {ANY_RATIO} --markdown out/bench.md");
     let report = dir.report(&line, 0);
@@ -99,7 +100,8 @@ fn alone_it_holds_validation_to_a_millisecond() {
 #[test]
 fn work_that_is_not_done_is_never_timed() {
     let keeps_its_file = r#"case "$*" in *reactive*) for arg; do shift; case $arg in
-        */config.json) cp "$arg" copy.json; arg=$PWD/copy.json;; esac; set -- "$@" "$arg"; done;; esac"#;
+        */config.json) cp "$arg" copy.json; arg=$PWD/copy.json;; esac
+        set -- "$@" "$arg"; done;; esac"#;
     let ends_badly = r#"case "$*" in *reactive*)
         trap 'kill $!; wait; exit 3' TERM; "$agentd" "$@" & wait;; esac"#;
     let approves_all = r#"case "$*" in *--validate-config*) exit 0;; esac"#;

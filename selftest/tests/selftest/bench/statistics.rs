@@ -1,6 +1,6 @@
 //! The interval and the rulings, on seeded samples.
 
-use conformance::bench::{Benchmark, Interval, Limit, Ruling, Score, Side};
+use conformance::bench::{BenchResult, Benchmark, Interval, Limit, Score, Side};
 use conformance::types::{Capability, Stop, mismatch};
 use fastrand::Rng;
 
@@ -21,12 +21,12 @@ fn noisy(rng: &mut Rng, usual: f64) -> f64 {
 }
 
 /// Samples until there is a ruling, as a contest does.
-fn ruling_on_a_slowdown(seed: u64, factor: f64) -> Ruling {
+fn ruling_on_a_slowdown(seed: u64, factor: f64) -> BenchResult {
     let (mut rng, mut score) = (
         Rng::with_seed(seed),
         Score::new(Benchmark::Start, SEVEN_PERCENT),
     );
-    while score.ruling() == Ruling::Inconclusive && score.rounds() < 2000 {
+    while score.ruling() == BenchResult::Inconclusive && score.rounds() < 2000 {
         score.add_round(&[noisy(&mut rng, factor)], &[noisy(&mut rng, 1.0)]);
     }
     score.ruling()
@@ -73,8 +73,8 @@ fn the_interval_holds_however_often_it_is_looked_at() {
 #[test]
 fn fifteen_percent_is_caught_and_no_change_raises_no_alarm() {
     for seed in 0..40 {
-        assert_eq!(ruling_on_a_slowdown(seed, 1.15), Ruling::PastTheLimit);
-        assert_eq!(ruling_on_a_slowdown(seed, 1.0), Ruling::Ok);
+        assert_eq!(ruling_on_a_slowdown(seed, 1.15), BenchResult::PastTheLimit);
+        assert_eq!(ruling_on_a_slowdown(seed, 1.0), BenchResult::Ok);
     }
 }
 
@@ -84,7 +84,7 @@ fn an_interval_across_the_limit_decides_nothing() {
     for new in [1.0, 1.2].repeat(50) {
         score.add_round(&[new], &[1.0]);
     }
-    assert_eq!(score.ruling(), Ruling::Inconclusive);
+    assert_eq!(score.ruling(), BenchResult::Inconclusive);
 }
 
 #[test]
@@ -102,15 +102,15 @@ fn a_round_that_a_side_missed_does_not_count() {
     let mut score = steady(SEVEN_PERCENT, 1.0, &[1.0]);
     score.add_round(&[9.0], &[]);
     score.add_round(&[], &[9.0]);
-    assert_eq!((score.rounds(), score.ruling()), (11, Ruling::Ok));
+    assert_eq!((score.rounds(), score.ruling()), (11, BenchResult::Ok));
 }
 
 #[test]
 fn the_gate_goes_by_the_difference_and_not_the_ratio() {
     let gate = |new, empty| steady(Some(Limit::Excess(1.0)), new, &[empty]).ruling();
-    assert_eq!(gate(1.0, 0.1), Ruling::Ok);
-    assert_eq!(gate(21.1, 20.0), Ruling::PastTheLimit);
-    assert_eq!(steady(None, 5.0, &[]).ruling(), Ruling::Measured);
+    assert_eq!(gate(1.0, 0.1), BenchResult::Ok);
+    assert_eq!(gate(21.1, 20.0), BenchResult::PastTheLimit);
+    assert_eq!(steady(None, 5.0, &[]).ruling(), BenchResult::Measured);
 }
 
 #[test]
@@ -118,14 +118,14 @@ fn a_side_that_stops_voids_its_figures_however_good() {
     let fails = || Some(mismatch("exit 0", "exit 1"));
     let lacks = || Some(Stop::NotOffered(Capability::HotReload));
     for (new, old, expected) in [
-        (fails(), None, Ruling::Failed),
-        (fails(), fails(), Ruling::Failed),
-        (fails(), lacks(), Ruling::Failed),
-        (lacks(), None, Ruling::Lost),
-        (lacks(), fails(), Ruling::Lost),
-        (lacks(), lacks(), Ruling::NotMeasured),
-        (None, lacks(), Ruling::NotMeasured),
-        (None, fails(), Ruling::Inconclusive),
+        (fails(), None, BenchResult::Failed),
+        (fails(), fails(), BenchResult::Failed),
+        (fails(), lacks(), BenchResult::Failed),
+        (lacks(), None, BenchResult::Lost),
+        (lacks(), fails(), BenchResult::Lost),
+        (lacks(), lacks(), BenchResult::NotMeasured),
+        (None, lacks(), BenchResult::NotMeasured),
+        (None, fails(), BenchResult::Inconclusive),
     ] {
         let mut score = steady(SEVEN_PERCENT, 0.5, &[1.0]);
         new.into_iter().for_each(|why| score.stop(Side::New, why));
