@@ -16,6 +16,12 @@ jobs:
       - name: Let bubblewrap make user namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
+  install-and-shim:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: ci/install
+      - run: ci/faults third-spelling
   action:
     runs-on: ubuntu-latest
     steps:
